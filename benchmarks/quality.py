@@ -15,7 +15,7 @@ from pathlib import Path
 from harness import print_table
 
 from memory import Memory
-from memory.retrieval import beir, evaluation
+from memory.search import beir, eval
 
 STRANGERS = 50
 """How many questions of each other set a store is asked."""
@@ -30,9 +30,7 @@ class Store:
 
     def evaluate(self, mode="hybrid", rerank=False):
         workspace = self.memory._workspace
-        return evaluation.run(
-            workspace.retriever, workspace.view(), self.suite, mode=mode, rerank=rerank
-        )
+        return eval.run(workspace.retriever, workspace.view(), self.suite, mode=mode, rerank=rerank)
 
     def false_alarms(self, others):
         """Which of the others' questions get a strong hit. Sets named `x-…` are one family."""

@@ -19,8 +19,8 @@ import numpy as np
 
 from memory import embedding
 from memory.tokens import estimate_tokens
+from memory.transcripts.api_shapes import loaded_tools
 from memory.window import ToolSearch, audit, digest
-from memory.window.capture.shapes import loaded_tools
 
 
 class Remembering:

@@ -6,13 +6,13 @@ __all__ = ["Event", "HalflifeError", "Memory", "Note", "Problem"]
 # Names load on first use, and `typing` not at all: every hook and command starts here.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from memory.api import Memory
     from memory.errors import HalflifeError
-    from memory.facade import Memory
     from memory.notes.model import Event, Note, Problem
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'memory' has no attribute {name!r}")
-        home = {"Memory": "facade", "HalflifeError": "errors"}.get(name, "notes.model")
+        home = {"Memory": "api", "HalflifeError": "errors"}.get(name, "notes.model")
         return getattr(__import__(f"memory.{home}", fromlist=[name]), name)

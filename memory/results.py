@@ -3,27 +3,27 @@
 Import them from here. The modules that define them are not part of the public interface.
 """
 
+from memory.briefing.context import Briefing
+from memory.briefing.goal import Goal
+from memory.briefing.handoff import Cited, Handoff
 from memory.errors import Problem
-from memory.lifecycle.checking import Bearing
-from memory.lifecycle.handoffs import Cited, Handoff
-from memory.lifecycle.importing import Imported, ImportedNote, SkippedFile, UnmappedField
+from memory.importing.import_ import Imported, ImportedNote, SkippedFile, UnmappedField
+from memory.index.indexer import IndexResult
+from memory.lifecycle.add import Added
+from memory.lifecycle.check import Bearing
 from memory.lifecycle.incidents import Incident
-from memory.lifecycle.jobs import JobRun
-from memory.lifecycle.overlap.finding import Group, Version
-from memory.lifecycle.overlap.wording import Mark
-from memory.lifecycle.overview import Departure, Edge, Overview
-from memory.lifecycle.skills.exporting import Exported
-from memory.lifecycle.skills.matching import SkillMatch
-from memory.lifecycle.skills.testing import SkillCheck, SkillReport
-from memory.lifecycle.syncing.sync import SyncResult
-from memory.lifecycle.writing import Added
 from memory.notes.model import Event, Note, Omission
-from memory.retrieval.evaluation import Evaluation, Miss
-from memory.retrieval.graph import Neighbour
-from memory.retrieval.hits import Explanation, Hit, SearchResult
-from memory.retrieval.indexer import IndexResult
-from memory.window.briefing import Briefing
-from memory.window.goals import Goal
+from memory.overlap.overlap import Group, Version
+from memory.overlap.wording import Mark
+from memory.report.overview import Departure, Edge, Overview
+from memory.schedules.jobs import JobRun
+from memory.search.eval import Evaluation, Miss
+from memory.search.hits import Explanation, Hit, SearchResult
+from memory.search.related import Neighbour
+from memory.skills.export import Exported
+from memory.skills.match import SkillMatch
+from memory.skills.test import SkillCheck, SkillReport
+from memory.sync.sync import SyncResult
 
 __all__ = [
     "Added",

@@ -1,9 +1,11 @@
 """Fixtures: real folders, real git, real SQLite and the real model."""
 
+import json
 import os
+from pathlib import Path
 
 import pytest
-from helpers import TODAY, Cli
+from helpers import MEMORY, TODAY, Cli
 
 from memory.files import cache_folder
 
@@ -43,3 +45,46 @@ def memory(tmp_path):
 
     with Memory.init(tmp_path) as opened:
         yield opened
+
+
+@pytest.fixture
+def hook(cli, memory):
+    """Sends one event to `memory hook` in this process, and returns the reply."""
+
+    def send(payload, *arguments):
+        return json.loads(cli("hook", *arguments, stdin=json.dumps(payload)).out or "{}")
+
+    return send
+
+
+@pytest.fixture
+def own_cache(monkeypatch, tmp_path_factory):
+    """A user's cache with no model in it, and no failures of other tests."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("MEMORY_CACHE", str(folder))
+    monkeypatch.setenv("HF_HOME", str(folder / "hub"))
+    return folder
+
+
+@pytest.fixture
+def on_path(monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(MEMORY).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+CRONTAB = """#!/bin/sh
+table="$(dirname "$0")/table"
+if [ -e "$table.denied" ]; then echo "You are not allowed to use this program" >&2; exit 1; fi
+if [ "$1" != -l ]; then cat > "$table"; exit; fi
+if [ ! -e "$table" ]; then echo "no crontab for tester" >&2; exit 1; fi
+cat "$table"
+"""
+
+
+@pytest.fixture(autouse=True)
+def table(isolated, tmp_path_factory, monkeypatch):
+    """The file of a stand-in for `crontab`, which keeps every test from the real user's."""
+    folder = tmp_path_factory.mktemp("bin")
+    (folder / "crontab").write_text(CRONTAB)
+    (folder / "crontab").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+    return folder / "table"

@@ -33,7 +33,9 @@ class Root(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"No such command {cmd_name!r}.{suggestion(cmd_name, COMMANDS)}")
-        module = importlib.import_module(f"memory.cli.{COMMANDS[cmd_name][0]}")
+        # `import` is a keyword, so that command's module is called `import_`.
+        module_name = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
+        module = importlib.import_module(f"memory.cli.commands.{module_name}")
         commands = (item for item in vars(module).values() if isinstance(item, click.Command))
         return next(item for item in commands if item.name == cmd_name)
 
@@ -41,7 +43,7 @@ class Root(click.Group):
         width = max(map(len, COMMANDS))
         for job, commands in MENU.items():
             with formatter.section(job):
-                formatter.write_dl([(name.ljust(width), it[1]) for name, it in commands.items()])
+                formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
 
 
 root = Root(

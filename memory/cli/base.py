@@ -11,9 +11,7 @@ import click
 from memory.text import decode, printable
 
 if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
-
-    from memory.facade import Memory
+    from memory.api import Memory
 
 FOUND_SOMETHING = 3
 """The exit status of a checking command that ran and found something."""
@@ -43,7 +41,7 @@ class Run:
     @property
     def memory(self) -> Memory:
         if self._memory is None:
-            from memory.facade import Memory
+            from memory.api import Memory
 
             self._memory = Memory(self.store, today=self.today, on_warning=self.warn)
         return self._memory
@@ -130,7 +128,7 @@ def command(
 ) -> Callable[[Callable[..., int | None]], click.Command]:
     """Declare a command. The function takes a `Run` and its options; it may return an exit status.
 
-    A module named in the menu is searched for a command with the menu's name.
+    Put it in a module of the same name in `cli/commands/`, and list it in the menu.
     """
 
     def declare(function: Callable[..., int | None]) -> click.Command:
@@ -163,10 +161,3 @@ def text_or_stdin(value: str, limit: int = 2**20) -> str:
 
         raise HalflifeError("too_large", f"Standard input is over {limit:,} bytes. Send less.")
     return decode(data)
-
-
-def complete_id(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    """Pass as `shell_complete` to an argument that takes a note's id."""
-    from memory.cli.completion import note_ids
-
-    return note_ids(context, typed)

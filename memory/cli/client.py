@@ -3,7 +3,7 @@
 import os
 import sys
 
-from memory.integrations.service import wire
+from memory.service import protocol
 
 
 def ask_service(arguments: list[str], store: str | None) -> int | None:
@@ -14,8 +14,8 @@ def ask_service(arguments: list[str], store: str | None) -> int | None:
     except (OSError, AttributeError):
         return None
     request: dict[str, object] = {"arguments": arguments, "folder": folder}
-    request |= {"variables": wire.variables(), "terminals": terminals}
-    answer = wire.exchange(root, request)
+    request |= {"variables": protocol.variables(), "terminals": terminals}
+    answer = protocol.exchange(root, request)
     if not isinstance(answer, tuple):
         return None
     status, writes = answer

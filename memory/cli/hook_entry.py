@@ -64,7 +64,7 @@ class Call:
             return
         self._noted.add(message)
         with contextlib.suppress(Exception):
-            from memory.integrations.hooks import failures
+            from memory.hooks import failures
 
             with contextlib.suppress(Exception):
                 self._root = self._root or self._find_root()
@@ -73,7 +73,7 @@ class Call:
     def _answer(self) -> str:
         import json
 
-        from memory.integrations.hooks.events import KINDS, MAX_BYTES, read_event
+        from memory.hooks.events import KINDS, MAX_BYTES, read_event
 
         options, wrong = self._options()
         harness = options.get("--harness")
@@ -91,8 +91,8 @@ class Call:
         if not event.kind:
             return ""
 
-        from memory.facade import Memory
-        from memory.integrations.hooks.handling import respond
+        from memory.api import Memory
+        from memory.hooks.hook import respond
 
         self._root = self._find_root()
         actor = os.environ.get("MEMORY_ACTOR") or event.harness

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from memory.cli.base import Cell, Line, Run, Span
+from memory.text import plural
 
 if TYPE_CHECKING:
-    from memory.lifecycle.writing import Added
+    from memory.lifecycle.add import Added
     from memory.notes.model import Event, Note
 
 
@@ -56,3 +58,18 @@ def emit_added(run: Run, added: Added) -> None:
     rows += [["pushed out", Span(it.id, "cyan"), it.reason] for it in added.displaced]
     rows += [["similar", Span(it.id, "cyan"), it.title] for it in added.similar]
     run.emit(added, run.table(rows))
+
+
+def progress_line() -> Callable[[int, int], None] | None:
+    """A counter that overwrites itself, for a terminal only."""
+
+    def show(done: int, total: int) -> None:
+        line = f"Embedding: {done:,} of {plural(total, 'note')}"
+        sys.stderr.write(f"\r{line}" if done < total else f"\r{' ' * len(line)}\r")
+        sys.stderr.flush()
+
+    return show if sys.stderr.isatty() else None
+
+
+def provenance(keys: dict[str, object]) -> list[tuple[str, object]]:
+    return [(key, keys[key]) for key in ("owner", "source") if keys[key]]

@@ -11,7 +11,7 @@ from memory.errors import HalflifeError
 from memory.notes.store import find_root
 
 if TYPE_CHECKING:
-    from memory.facade import Memory
+    from memory.api import Memory
 
 
 class _ServedRun(Run):

@@ -1,1 +1,1 @@
-"""Halflife inside other programs: MCP, harness hooks, schedules, the service, reports."""
+"""Only keeps a released import path working. Nothing new belongs here."""

@@ -1,1 +1,1 @@
-"""What happens to notes over time: layers, pruning, decisions, facts, skills and overlap."""
+"""A note's life: adding, editing, deciding, reviewing, forgetting and restoring it."""

@@ -5,23 +5,23 @@ from typing import NamedTuple
 
 from memory.errors import HalflifeError
 from memory.files import write_atomic
-from memory.lifecycle.workspace import Workspace
-from memory.notes import ids, past, standing
+from memory.index.catalog import FILE_NAME, TITLE, names_of
+from memory.index.rows import pack, unpack
+from memory.index.view import View
+from memory.notes import git_history, ids, standing
 from memory.notes.model import Record
-from memory.retrieval.catalog import FILE_NAME, TITLE, names_of
-from memory.retrieval.rows import pack, unpack
-from memory.retrieval.view import View
 from memory.text import fold
+from memory.workspace import Workspace
 
 
 class Deletion(NamedTuple):
-    revision: past.Revision
+    revision: git_history.Revision
     record: Record
 
 
 def deleted_while_binding(ws: Workspace, view: View) -> list[Deletion]:
     """The decisions that were in force when their files went, and that nothing has replaced."""
-    if (head := past.head(ws.store)) is None:
+    if (head := git_history.head(ws.store)) is None:
         return []
     commit, shallow = head
     if shallow:
@@ -29,8 +29,10 @@ def deleted_while_binding(ws: Workspace, view: View) -> list[Deletion]:
             "This clone is shallow, so decisions deleted before its history begins cannot be "
             "seen. `git fetch --unshallow` brings the rest."
         )
-    gone = _decisions(ws, "deleted now", f"{commit} {ws.catalog.generation}", past.uncommitted)
-    gone += _decisions(ws, "deleted before", f"{commit} {shallow}", past.committed)
+    gone = _decisions(
+        ws, "deleted now", f"{commit} {ws.catalog.generation}", git_history.uncommitted
+    )
+    gone += _decisions(ws, "deleted before", f"{commit} {shallow}", git_history.committed)
     latest = {it.record.id: it for it in reversed(gone)}
     return [
         it
@@ -40,16 +42,16 @@ def deleted_while_binding(ws: Workspace, view: View) -> list[Deletion]:
 
 
 def _decisions(
-    ws: Workspace, name: str, key: str, changes: Callable[..., list[past.Revision]]
+    ws: Workspace, name: str, key: str, changes: Callable[..., list[git_history.Revision]]
 ) -> list[Deletion]:
     """Git's answer is kept in the index, because the briefing asks on every call."""
 
-    def ask() -> list[tuple[past.Revision, str]]:
-        found = past.deleted(ws.store, changes(ws.store, "D"))
+    def ask() -> list[tuple[git_history.Revision, str]]:
+        found = git_history.deleted(ws.store, changes(ws.store, "D"))
         return [(revision, pack(it)) for revision, it in found if it.type == "decision"]
 
     kept = ws.catalog.index.remember(name, f"{key} {ws.store.prefix}", ask)
-    return [Deletion(past.Revision(*revision), unpack(record)) for revision, record in kept]
+    return [Deletion(git_history.Revision(*revision), unpack(record)) for revision, record in kept]
 
 
 def is_present(view: View, record: Record) -> bool:
@@ -57,7 +59,7 @@ def is_present(view: View, record: Record) -> bool:
     moved = view.catalog.named(fold(record.id.rpartition("/")[2]), FILE_NAME)
     renamed = view.catalog.named(ids.reference(record.title), TITLE)
     others = [*moved, *(it for it in renamed if it.created == record.created)]
-    return any(it.id == record.id or past.same_note(it, record) for it in others)
+    return any(it.id == record.id or git_history.same_note(it, record) for it in others)
 
 
 def _was_binding(view: View, record: Record, gone: list[Deletion]) -> bool:
@@ -75,10 +77,10 @@ def _was_binding(view: View, record: Record, gone: list[Deletion]) -> bool:
 def bring_back(ws: Workspace, reference: str) -> Record | None:
     """Write a deleted note's files again, as git last had them."""
     store, name = ws.store, ids.reference(reference)
-    revisions = past.uncommitted(store, "D") + past.committed(store, "D")
+    revisions = git_history.uncommitted(store, "D") + git_history.committed(store, "D")
     found = [
         (revision, record)
-        for revision, record in past.deleted(store, revisions)
+        for revision, record in git_history.deleted(store, revisions)
         if f"/{fold(record.id)}".endswith(f"/{name}") or name in dict(names_of(record))
     ]
     if len(found) > 1:
@@ -90,7 +92,7 @@ def bring_back(ws: Workspace, reference: str) -> Record | None:
     folder = record.path.removesuffix(ids.SKILL_FILE) if ids.keys_path(record.path) else None
     beside = [it for it in revisions if folder and it.path.startswith(folder) and it != revision]
     files = [*(it for it in beside if it.commit == revision.commit), revision]
-    contents = past.blobs(store, (it.old_blob for it in files))
+    contents = git_history.blobs(store, (it.old_blob for it in files))
     for it in files:
         if it.old_blob in contents and not store.file(it.path).exists():
             write_atomic(store.file(it.path), contents[it.old_blob])

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memory.lifecycle import deletions, facts, preferences, pruning
-from memory.lifecycle.workspace import Workspace
+from memory.index.view import View
+from memory.lifecycle import deletions, fact, preferences, prune
 from memory.notes.model import Note, Record
 from memory.notes.schema import LAYERS, REQUIRED, UNKNOWN
-from memory.retrieval.view import View
 from memory.text import shell_word
+from memory.workspace import Workspace
 
 ANYONE = "the store's maintainers"
 
@@ -104,7 +104,7 @@ def _conflicting_facts(view: View) -> Iterator[Incident]:
         " where entity is not null and status = 'active' group by 1, 2 having count(*) > 1)"
     )
     holding = [note for note in view.stand_all(view.catalog.select(rivalled)) if note.active]
-    for rivals in facts.conflicts(holding):
+    for rivals in fact.conflicts(holding):
         entity, attribute = str(rivals[0].entity), str(rivals[0].attribute)
         values = " and ".join(f'"{note.value}"' for note in rivals)
         problem = f"{entity} {attribute} is {values} at once. State the right value"
@@ -127,6 +127,6 @@ def _pinned_over_cap(view: View) -> Iterator[Incident]:
 
 def _held_prunes(view: View) -> Iterator[Incident]:
     for layer in LAYERS:
-        if alarm := pruning.too_much(view, layer, pruning.plan(view, layer)):
+        if alarm := prune.too_much(view, layer, prune.plan(view, layer)):
             problem = f"{alarm} It waits until you confirm what holds (`memory review`), or"
             yield _incident(layer, "prune_held", problem, "prune", f"--layer {layer} --force")

@@ -3,9 +3,9 @@
 import zlib
 from collections.abc import Iterable
 
-from memory.notes.model import Note
-from memory.retrieval.view import View
-from memory.text import fold, one_line
+from memory.index.view import View
+from memory.notes.model import Note, is_for
+from memory.text import one_line
 from memory.tokens import estimate_tokens
 
 _UNDATED_STRENGTH = 0.5
@@ -29,10 +29,6 @@ def cap(view: View) -> int:
 
 def cap_reason(view: View) -> str:
     return f"beyond the preferences' cap of {cap(view):,} tokens"
-
-
-def is_for(note: Note, actor: str) -> bool:
-    return not note.audience or fold(actor) in map(fold, note.audience)
 
 
 def within_cap(notes: Iterable[Note], limit: int) -> list[Note]:

@@ -1,1 +1,1 @@
-"""Notes as files: schema, frontmatter, standing on a date, locks, git and importers."""
+"""The note format: schema, frontmatter, markdown, standing on a date, and the files themselves."""

@@ -7,8 +7,8 @@ from typing import Any
 from memory.errors import HalflifeError
 from memory.notes import markdown
 from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, MAX_NOTE_BYTES
-from memory.notes.yamlread import Node, Unreadable, key_name, read_yaml, repeated
-from memory.notes.yamlwrite import block, inline
+from memory.notes.yaml_reader import Node, Unreadable, key_name, read_yaml, repeated
+from memory.notes.yaml_writer import block, inline
 from memory.text import sniff
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from memory.errors import Problem as Problem
 from memory.notes.schema import FACT_KEYS, IN_FORCE, LAYER_OF
+from memory.text import fold
 
 
 @dataclass(frozen=True)
@@ -163,3 +164,7 @@ class Omission:
 
     id: str
     reason: str
+
+
+def is_for(note: Note, actor: str) -> bool:
+    return not note.audience or fold(actor) in map(fold, note.audience)

@@ -21,7 +21,7 @@ from memory.notes.schema import (
     type_named,
 )
 from memory.notes.values import read_value
-from memory.notes.yamlread import Unreadable
+from memory.notes.yaml_reader import Unreadable
 from memory.text import correction, decode, one_line, suggestion
 
 

@@ -13,7 +13,7 @@ from memory.errors import HalflifeError
 from memory.files import ignored_folder, inside, locked, write_atomic
 from memory.notes import ids
 from memory.notes.model import Problem, Record
-from memory.notes.tree import Scan, read_bytes
+from memory.notes.scan import Scan, read_bytes
 from memory.settings import FILE_NAME, load_settings
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ class Store:
 
 @contextlib.contextmanager
 def _refusing(what: str) -> Iterator[None]:
-    from memory.notes.yamlread import Unreadable
+    from memory.notes.yaml_reader import Unreadable
 
     try:
         yield

@@ -7,25 +7,25 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from memory.window.auditing.measure import audit as audit
+    from memory.window.auditing.audit import audit as audit
     from memory.window.auditing.results import Audit as Audit
-    from memory.window.digesting import Digest as Digest
-    from memory.window.digesting import digest as digest
-    from memory.window.loop import Window as Window
+    from memory.window.digesting.digest import Digest as Digest
+    from memory.window.digesting.digest import digest as digest
     from memory.window.spill import Spill as Spill
     from memory.window.spill import spill_command as spill_command
     from memory.window.spill import spill_stream as spill_stream
     from memory.window.spill import spill_text as spill_text
-    from memory.window.toolsearch import ToolSearch as ToolSearch
+    from memory.window.tools import ToolSearch as ToolSearch
+    from memory.window.window import Window as Window
 
 _HOMES = {
     "Audit": "auditing.results",
-    "Digest": "digesting",
+    "Digest": "digesting.digest",
     "Spill": "spill",
-    "ToolSearch": "toolsearch",
-    "Window": "loop",
-    "audit": "auditing.measure",
-    "digest": "digesting",
+    "ToolSearch": "tools",
+    "Window": "window",
+    "audit": "auditing.audit",
+    "digest": "digesting.digest",
     "spill_command": "spill",
     "spill_stream": "spill",
     "spill_text": "spill",

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Literal
 import apsw
 
 from memory.embedding import Embedder
-from memory.retrieval import terms
-from memory.window.surroundings import nearby_model
+from memory.language import terms
+from memory.window.nearby_store import nearby_model
 
 if TYPE_CHECKING:
     from memory.embedding.models import Vectors

@@ -9,7 +9,8 @@ from helpers import TODAY, git
 from originals import nygard, only, put, reasons, results, skill, snapshot
 
 from memory import HalflifeError, Memory
-from memory.notes.importers.instructions import find_instruction_files, split_rules
+from memory.importing.instruction_files import find_instruction_files
+from memory.language.sections import split_rules
 
 TOKEN = "ghp_" + "a1B2" * 9
 

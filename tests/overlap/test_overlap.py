@@ -5,7 +5,7 @@ import pytest
 from helpers import day, git, write_note
 
 from memory import Memory
-from memory.lifecycle.overlap.wording import differences
+from memory.overlap.wording import differences
 
 RULE = "Never commit generated files to the repository."
 OTHERS = [

@@ -14,10 +14,10 @@ import pytest
 from helpers import day, write_note
 
 from memory import Memory
-from memory.integrations.service import wire
-from memory.integrations.service.health import service_problems
-from memory.lifecycle import jobs
 from memory.notes.store import Store
+from memory.schedules import jobs
+from memory.service import protocol
+from memory.service.health import service_problems
 
 # The command, which also tells how it was answered. It is patient, as a test machine may be busy.
 CLIENT = """
@@ -123,14 +123,14 @@ def test_it_follows_the_files_and_the_settings(root, ask):
 
 
 def test_it_is_private_single_and_stops_cleanly(root, ask, cli):
-    socket = root / wire.SOCKET
+    socket = root / protocol.SOCKET
     with serving(root) as process:
         assert [it.stat().st_mode & 0o777 for it in (socket, socket.parent)] == [0o600, 0o700]
         assert "already running" in cli("--store", root, "serve", status=1).err
         assert ask("related", "no-such-note", served=False)[0] == 1
         assert ask("skill", "match", "text", "--error=-", served=False)[0] == 0
-        request = {"folder": str(root), "variables": wire.variables(), "terminals": [False] * 2}
-        assert wire.exchange(str(root), request | {"arguments": ["confirm", "retry"]}) is None
+        request = {"folder": str(root), "variables": protocol.variables(), "terminals": [False] * 2}
+        assert protocol.exchange(str(root), request | {"arguments": ["confirm", "retry"]}) is None
         assert not cli.json("--store", root, "show", "retry")["note"]["history"]
         process.send_signal(signal.SIGINT)
         assert (process.wait(), process.stderr.read()) == (0, b"")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from memory.lifecycle.syncing.driver import merge_file
 from memory.notes.frontmatter import Document
+from memory.sync.merge_driver import merge_file
 
 CREATED = "  - {at: 2026-01-01T00:00:00Z, action: created}\n"
 EARLY = "  - {at: 2026-02-01T00:00:00Z, action: confirmed, by: ana, ticket: '007'}  # seen\n"

@@ -48,7 +48,7 @@ def test_the_page_never_replaces_the_capture(cli):
 def test_the_package_is_lazy_and_whole():
     code = "import sys, memory.window.spill, memory.window.statements; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "apsw", "subprocess", "memory.window.capture"} & set(loaded)
+    assert not {"numpy", "apsw", "subprocess", "memory.transcripts"} & set(loaded)
     assert all(callable(getattr(window, name)) for name in window.__all__)
 
 
@@ -93,7 +93,7 @@ def test_captured_text_stays_text(cli, open_page):
 
 
 def test_the_policy_stops_a_script_that_slips_in(open_page):
-    from memory.integrations.html.page import Html, page
+    from memory.html_page import Html, page
 
     stray = Html("<script>document.title += ' stray'</script>")
     Path("a.html").write_text(page("t", stray, script="document.title += ' own'"))

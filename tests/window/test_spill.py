@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from helpers import MEMORY, git
 
+from memory.language.restating import missing
 from memory.window import spill_stream, spill_text
-from memory.window.statements import missing
 
 LONG = "".join(f"line {n} is fine\n" for n in range(3000))
 

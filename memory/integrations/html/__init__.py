@@ -1,1 +1,1 @@
-"""Self-contained HTML pages."""
+"""Only keeps a released import path working. Nothing new belongs here."""

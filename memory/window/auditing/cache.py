@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator
 
 from memory.text import plural
+from memory.transcripts.conversation import Conversation, Request
 from memory.window.auditing.results import CacheMiss, Finding
-from memory.window.capture.conversation import Conversation, Request
 
 SMALLEST_CACHED = 1024
 """No provider caches a shorter prefix."""

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from memory.text import one_line, plural
+from memory.transcripts.api_shapes import FROM_MODEL
+from memory.transcripts.conversation import Change, Conversation, Item
 from memory.window.auditing.results import Finding
-from memory.window.capture.conversation import Change, Conversation, Item
-from memory.window.capture.shapes import FROM_MODEL
 from memory.window.limits import (
     BULK_FILES,
     CORE_TOOLS,

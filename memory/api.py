@@ -1,0 +1,631 @@
+"""`Memory`, the library's face. Each method hands its work to one feature's folder.
+
+Features are imported inside the methods, so that a command loads only what it uses.
+"""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from memory.errors import HalflifeError
+from memory.notes.dates import as_date
+from memory.notes.store import Store, find_root
+from memory.settings import Settings
+from memory.text import listed
+from memory.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memory.briefing.context import Briefing
+    from memory.briefing.goal import Goal
+    from memory.briefing.handoff import Handoff
+    from memory.errors import Problem
+    from memory.hooks.agent_context import Conversation
+    from memory.importing.import_ import Imported
+    from memory.index.indexer import IndexResult
+    from memory.lifecycle.add import Added
+    from memory.lifecycle.check import Bearing
+    from memory.lifecycle.incidents import Incident
+    from memory.notes.model import Event, Note
+    from memory.overlap.overlap import Group
+    from memory.report.overview import Overview
+    from memory.schedules.jobs import JobRun
+    from memory.search.eval import Evaluation
+    from memory.search.hits import SearchResult
+    from memory.search.related import Neighbour
+    from memory.skills.export import Exported
+    from memory.skills.match import SkillMatch
+    from memory.skills.test import SkillReport
+    from memory.sync.sync import SyncResult
+
+
+class Memory:
+    """One store. Every call sees its files as they are at that moment."""
+
+    # Opening and closing
+
+    def __init__(
+        self,
+        store: str | os.PathLike[str] | None = None,
+        *,
+        today: date | str | None = None,
+        actor: str | None = None,
+        on_warning: Callable[[str], None] | None = None,
+        passive: bool = False,
+    ) -> None:
+        """Open `store`, else MEMORY_STORE, else the nearest `memory.toml` upward.
+
+        Warnings go to `on_warning`, or else to the `memory` logger. A `passive` memory never
+        downloads a model, builds the index or waits for it, which suits a hook.
+        """
+        self._workspace = Workspace(
+            Store(find_root(store)),
+            warn=on_warning or _log,
+            today=today,
+            actor=actor,
+            passive=passive,
+        )
+
+    @classmethod
+    def init(
+        cls,
+        folder: str | os.PathLike[str] = ".",
+        *,
+        knowledge: str | None = None,
+        index: str | None = None,
+    ) -> Self:
+        """Create a store in `folder`, unless it is one already, and open it."""
+        from memory.lifecycle.init import create_store
+
+        return cls(create_store(Path(folder), knowledge, index))
+
+    @property
+    def root(self) -> Path:
+        return self._workspace.store.root
+
+    @property
+    def settings(self) -> Settings:
+        return self._workspace.settings
+
+    @property
+    def today(self) -> date:
+        return self._workspace.today
+
+    def close(self) -> None:
+        self._workspace.catalog.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _lend(self, today: str | None, on_warning: Callable[[str], None]) -> None:
+        """Let the service's warm store answer one more caller as a newly opened one would."""
+        workspace = self._workspace
+        workspace.fixed_today = as_date(today, "--today") if today else None
+        workspace.on_warning = on_warning
+        if workspace.catalog.index.in_memory:
+            workspace.catalog.index.close()  # So that this caller is warned too.
+
+    # Writing and reading notes
+
+    def add(
+        self,
+        type: str,
+        title: str,
+        body: str = "",
+        *,
+        owner: str | None = None,
+        source: str | None = None,
+        status: str | None = None,
+        tags: Sequence[str] = (),
+        supersedes: Sequence[str] = (),
+        pinned: bool = False,
+        aliases: Sequence[str] = (),
+        applies_to: Sequence[str] = (),
+        audience: Sequence[str] = (),
+        expires: date | str | None = None,
+        half_life: float | None = None,
+        allow_secrets: bool = False,
+    ) -> Added:
+        """Write a note, unless an active one says exactly the same."""
+        from memory.lifecycle import add
+
+        fields: dict[str, object] = {"type": type, "title": title, "status": status}
+        fields |= {"owner": owner, "source": source, "tags": tags, "supersedes": supersedes}
+        fields |= {"aliases": aliases, "applies_to": applies_to, "audience": audience}
+        fields |= {"pinned": pinned, "expires": expires, "half_life": half_life}
+        return add.add(self._workspace, fields, body or "", allow_secrets=allow_secrets)
+
+    def show(self, id: str) -> Note:
+        """One note, by its id, a unique tail of that, its slug, its title or an alias."""
+        return self._workspace.view().find(id)
+
+    def edit(
+        self,
+        id: str,
+        *,
+        title: str | None = None,
+        body: str | None = None,
+        append: str | None = None,
+        owner: str | None = None,
+        source: str | None = None,
+        tags: Sequence[str] = (),
+        untag: Sequence[str] = (),
+        supersedes: Sequence[str] = (),
+        pinned: bool | None = None,
+        aliases: Sequence[str] = (),
+        applies_to: Sequence[str] = (),
+        audience: Sequence[str] = (),
+        expires: date | str | None = None,
+        half_life: float | None = None,
+        unset: Sequence[str] = (),
+        reason: str | None = None,
+        allow_secrets: bool = False,
+    ) -> Note:
+        """Change a note. Lists are added to, `unset` removes keys, and the clock runs on."""
+        from memory.lifecycle import edit
+
+        fields: dict[str, object] = {"title": title, "owner": owner, "source": source}
+        fields |= {"pinned": pinned, "expires": expires, "half_life": half_life, "tags": tags}
+        fields |= {"audience": audience, "applies_to": applies_to, "aliases": aliases}
+        change = edit.Change(
+            fields | {"supersedes": supersedes}, body, append, listed(untag), listed(unset)
+        )
+        return edit.edit(self._workspace, id, change, reason, allow_secrets=allow_secrets)
+
+    def list(
+        self,
+        *,
+        type: str | None = None,
+        layer: str | None = None,
+        status: str | None = None,
+        tags: Sequence[str] = (),
+        owner: str | None = None,
+        entity: str | None = None,
+        all: bool = False,
+    ) -> builtins.list[Note]:
+        """The active notes that pass every filter; with `all` or `status`, others too."""
+        from memory.lifecycle.list import select
+
+        return select(
+            self._workspace.view(),
+            type=type,
+            layer=layer,
+            status=status,
+            tags=tags,
+            owner=owner,
+            entity=entity,
+            everything=all,
+        )
+
+    def fact_set(
+        self,
+        entity: str,
+        attribute: str,
+        value: str,
+        *,
+        valid_from: date | str | None = None,
+        owner: str | None = None,
+        source: str | None = None,
+        aliases: Sequence[str] = (),
+        tags: Sequence[str] = (),
+        allow_secrets: bool = False,
+    ) -> Added:
+        """State a value, from today or `valid_from`. It closes the one that held before."""
+        from memory.lifecycle.fact import set_value
+
+        fields: dict[str, object] = {"entity": entity, "attribute": attribute, "value": value}
+        fields |= {"valid_from": valid_from, "owner": owner, "source": source}
+        fields |= {"aliases": aliases, "tags": tags}
+        return set_value(self._workspace, fields, allow_secrets=allow_secrets)
+
+    def fact_get(
+        self,
+        entity: str,
+        attribute: str | None = None,
+        *,
+        as_of: date | str | None = None,
+        all: bool = False,
+    ) -> builtins.list[Note]:
+        """The values that hold today or on `as_of`; with `all`, every value there has been."""
+        from memory.lifecycle import fact
+
+        return fact.get(self._workspace, entity, attribute, as_of, every=all)
+
+    def fact_unset(self, entity: str, attribute: str, reason: str) -> builtins.list[Event]:
+        """End a value today, with nothing in its place."""
+        from memory.lifecycle.fact import unset
+
+        return unset(self._workspace, entity, attribute, _given(reason))
+
+    # Finding
+
+    def search(
+        self,
+        query: str,
+        k: int = 5,
+        *,
+        type: str | Iterable[str] | None = None,
+        layer: str | Iterable[str] | None = None,
+        tags: str | Iterable[str] | None = None,
+        entity: str | None = None,
+        all: bool = False,
+        as_of: date | str | None = None,
+        budget: int | None = None,
+        mode: str = "hybrid",
+        rerank: bool = False,
+        explain: bool = False,
+    ) -> SearchResult:
+        """The `k` active notes that best match `query`, by meaning and by keyword.
+
+        Filters apply before the best are chosen. A superseded note's successor takes its place,
+        unless `all` asks for notes of every status. `budget` caps the hits' tokens.
+        """
+        return self._workspace.retriever.search(
+            self._workspace.view(as_of),
+            query,
+            k,
+            types=type,
+            layers=layer,
+            tags=tags,
+            entity=entity,
+            all=all,
+            budget=budget,
+            mode=mode,
+            rerank=rerank,
+            explain=explain,
+        )
+
+    def related(
+        self, id: str, *, depth: int = 1, k: int = 8, all: bool = False
+    ) -> builtins.list[Neighbour]:
+        """The notes joined to one by links, supersession, an entity or meaning (`k` at most)."""
+        from memory.search.related import neighbours
+
+        view = self._workspace.view()
+        return neighbours(self._workspace.retriever, view, view.find(id), depth, k, all=all)
+
+    def context(self, task: str | None = None, *, budget: int | None = None) -> Briefing:
+        """The briefing for an agent, within `budget` tokens. Without a task it loads no model."""
+        from memory.briefing.context import brief
+
+        return brief(self._workspace, task, budget)
+
+    # Decisions
+
+    def binding(self, path: str | os.PathLike[str] | None = None) -> builtins.list[Note]:
+        """The accepted decisions and active conventions; with `path`, those that govern it."""
+        from memory.lifecycle.binding import binding
+        from memory.notes.globs import store_path
+
+        return binding(self._workspace.view(), store_path(self.root, path) if path else None)
+
+    def check(self, plan: str, k: int = 10) -> builtins.list[Bearing]:
+        """The binding rules and the rejections that bear on a plan, closest first."""
+        from memory.lifecycle.check import check
+
+        return check(self._workspace, self._workspace.view(), plan, k)
+
+    def accept(self, id: str, reason: str | None = None) -> builtins.list[Event]:
+        """Put a proposal into force. What it supersedes goes out of force."""
+        from memory.lifecycle.accept import accept
+
+        return accept(self._workspace, id, reason)
+
+    def reject(self, id: str, reason: str) -> builtins.list[Event]:
+        """Turn a proposal down. `check` goes on answering with the reason."""
+        from memory.lifecycle.reject import reject
+
+        return reject(self._workspace, id, _given(reason))
+
+    def incidents(self) -> builtins.list[Incident]:
+        """What needs a person now."""
+        from memory.lifecycle.incidents import find
+
+        return find(self._workspace, self._workspace.view())
+
+    # Reviewing and forgetting
+
+    def review(self, *, layer: str | None = None, owner: str | None = None) -> builtins.list[Note]:
+        """The notes that are due for review, weakest first."""
+        from memory.lifecycle.review import due
+
+        return due(self._workspace.view(), layer=layer, owner=owner)
+
+    def confirm(self, *ids: str, reason: str | None = None) -> builtins.list[Event]:
+        """Say that notes still hold, which restarts their clocks."""
+        from memory.lifecycle.confirm import confirm
+
+        return confirm(self._workspace, [it for given in ids for it in listed(given)], reason)
+
+    def forget(self, id: str, reason: str) -> builtins.list[Event]:
+        """Archive a note. Its file stays."""
+        from memory.lifecycle.forget import forget
+
+        return forget(self._workspace, id, _given(reason))
+
+    def restore(
+        self, id: str, reason: str | None = None, *, as_new: bool = False
+    ) -> builtins.list[Event]:
+        """Bring back an archived or deleted note, or with `as_new` a copy of a superseded one."""
+        from memory.lifecycle.restore import restore
+
+        return restore(self._workspace, id, reason, as_new=as_new)
+
+    def prune(
+        self, layer: str | None = None, *, dry_run: bool = False, force: bool = False
+    ) -> builtins.list[Event]:
+        """Archive what has decayed or expired. A run that takes much of a layer needs `force`."""
+        from memory.lifecycle.prune import prune
+
+        return prune(self._workspace, layer, dry_run=dry_run, force=force)
+
+    def log(self, since: date | str | None = None) -> builtins.list[Event]:
+        """What happened to the notes, oldest first, hand edits and deletions in git included."""
+        from memory.lifecycle.log import events
+
+        return events(self._workspace, as_date(since, "--since") if since else None)
+
+    # Skills
+
+    def skill_promote(
+        self,
+        id: str,
+        name: str,
+        when: str = "",
+        *,
+        examples: Sequence[str] = (),
+        counter_examples: Sequence[str] = (),
+        commands: Sequence[str] = (),
+        paths: Sequence[str] = (),
+        errors: Sequence[str] = (),
+        allow_secrets: bool = False,
+    ) -> Note:
+        """Make a skill of a lesson. Given the same lesson and name again, add to its triggers."""
+        from memory.skills.promote import promote
+
+        triggers = {"when": [when], "examples": examples, "not": counter_examples}
+        triggers |= {"commands": commands, "paths": paths, "errors": errors}
+        return promote(self._workspace, id, name, triggers, allow_secrets=allow_secrets)
+
+    def skill_match(
+        self,
+        text: str | None = None,
+        *,
+        command: str | None = None,
+        path: str | os.PathLike[str] | None = None,
+        error: str | None = None,
+    ) -> builtins.list[SkillMatch]:
+        """At most three skills that fire, exact conditions first. Only `text` loads the model."""
+        from memory.skills.match import match
+
+        return match(self._workspace, self._workspace.view(), text, command, path, error)
+
+    def skill_test(self, *names: str) -> SkillReport:
+        """Try the triggers of these skills, or of all, on their examples and counter-examples."""
+        from memory.skills.test import run_checks
+
+        return run_checks(self._workspace, names)
+
+    def skill_export(
+        self,
+        harnesses: Sequence[str] = (),
+        *,
+        to: str | os.PathLike[str] | None = None,
+        dry_run: bool = False,
+        remove: bool = False,
+    ) -> builtins.list[Exported]:
+        """Copy the active skills to where these harnesses look, and take retired copies away.
+
+        `to` is the project, by default the repository that holds the store. `remove` takes away
+        every copy that this store made.
+        """
+        from memory.skills.export import export
+
+        return export(self._workspace, harnesses, to, dry_run=dry_run, remove=remove)
+
+    # Sharing with a team
+
+    def overlap(
+        self,
+        *paths: str | os.PathLike[str],
+        loose: bool = False,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> builtins.list[Group]:
+        """Rules stated more than once in the notes, the project's instruction files and `paths`.
+
+        `loose` finds freer rewordings, with more false alarms. `progress` hears of texts embedded
+        and in all.
+        """
+        from memory.overlap.overlap import find
+
+        return find(self._workspace, paths, loose=loose, progress=progress)
+
+    def import_notes(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        owner: str | None = None,
+        type: str | None = None,
+        status: str | None = None,
+        tags: Sequence[str] = (),
+        overwrite: bool = False,
+        allow_secrets: bool = False,
+        dry_run: bool = False,
+    ) -> Imported:
+        """Make notes of a file or a folder, which stays as it is. It is safe to repeat.
+
+        `owner`, `type` and a decision's `status` serve where an original states none.
+        `overwrite` settles each conflict in favour of the original.
+        """
+        from memory.importing.import_ import import_notes
+
+        return import_notes(
+            self._workspace,
+            path,
+            {"owner": owner, "type": type, "status": status, "tags": tags},
+            dry_run=dry_run,
+            overwrite=overwrite,
+            allow_secrets=allow_secrets,
+        )
+
+    def sync(self, message: str | None = None) -> SyncResult:
+        """Commit the store's files, integrate the remote and push. A conflict changes nothing."""
+        from memory.sync.sync import sync
+
+        return sync(self._workspace, message)
+
+    def install_merge_driver(self) -> Path:
+        """Make plain `git merge` join notes as `sync` does. Returns the attributes file."""
+        from memory.sync.merge_driver import install
+
+        return install(self._workspace.store)
+
+    # Agents' conversations
+
+    def handoff_save(
+        self,
+        goal: str,
+        *,
+        decisions: Sequence[str] = (),
+        constraints: Sequence[str] = (),
+        next_steps: Sequence[str] = (),
+        questions: Sequence[str] = (),
+        dead_ends: Sequence[str] = (),
+        done: Sequence[str] = (),
+        thread: str = "main",
+        conversation: str | None = None,
+        allow_secrets: bool = False,
+    ) -> Added:
+        """Write a handoff in place of its thread's last one, and make `goal` the current goal."""
+        from memory.briefing import goal as goals
+        from memory.briefing import handoff
+
+        lists = {"decisions": decisions, "constraints": constraints, "next_steps": next_steps}
+        lists |= {"questions": questions, "dead_ends": dead_ends, "done": done}
+        added = handoff.save(self._workspace, goal, lists, thread, allow_secrets=allow_secrets)
+        goals.put(self._workspace, goal, conversation, added.note.thread)
+        return added
+
+    def handoff_show(self, id: str | None = None, *, thread: str | None = None) -> Handoff | None:
+        """The latest handoff, or the one named, with its decisions as they stand today."""
+        from memory.briefing import handoff
+
+        return handoff.show(self._workspace, self._workspace.view(), id, thread)
+
+    def goal(self, text: str | None = None, *, conversation: str | None = None) -> Goal:
+        """The goal that hooks restate. `text` sets it first, and an empty one ends it."""
+        from memory.briefing import goal as goals
+
+        if text is None:
+            return goals.get(self._workspace, conversation)
+        return goals.put(self._workspace, text, conversation)
+
+    def ledger(self, conversation: str, since: date | str | None = None) -> builtins.list[Event]:
+        """What entered one conversation's context, what was withheld or left it, and why."""
+        from memory.briefing import ledger
+        from memory.notes.dates import as_date
+
+        first_day = str(as_date(since, "--since")) if since else ""
+        return [it for it in ledger.events(self._workspace, conversation) if it.at >= first_day]
+
+    def _conversation(self, conversation: str, agent: str = "") -> Conversation:
+        """For the hooks. It follows the harnesses, so it is not part of the frozen interface."""
+        from memory.hooks.agent_context import Conversation
+
+        return Conversation(self._workspace, conversation, agent)
+
+    # Looking after the store
+
+    def index(
+        self, *, rebuild: bool = False, progress: Callable[[int, int], None] | None = None
+    ) -> IndexResult:
+        """Index and embed whatever has changed. `progress` hears of notes done and in all."""
+        workspace = self._workspace
+        result = workspace.retriever.update(rebuild=rebuild, progress=progress)
+        # Taking a view also names the files that could not be read.
+        if workspace.view().active("skill"):
+            from memory.skills.match import prepare
+
+            catalog = workspace.catalog
+            state = f"{catalog.generation} {catalog.index.get('model')}"
+            catalog.index.remember("skills embedded", state, lambda: prepare(workspace))
+        return result
+
+    def verify_index(self) -> builtins.list[Problem]:
+        """Compare the index with a fresh reading of every file. It embeds nothing."""
+        from memory.index import health
+
+        return health.problems(self._workspace.retriever)
+
+    def lint(self, *, fix: bool = False) -> builtins.list[Problem]:
+        """What is wrong with the notes. `fix` first completes and normalises their keys."""
+        from memory.lifecycle import lint, lint_fix
+
+        if fix:
+            lint_fix.fix(self._workspace)
+        return lint.lint(self._workspace)
+
+    def evaluate(
+        self,
+        file: str | os.PathLike[str] | None = None,
+        *,
+        mode: str = "hybrid",
+        rerank: bool = False,
+    ) -> Evaluation:
+        """Ask the questions in `file`, or else in `eval.yaml` in the knowledge folder."""
+        from memory.search import eval, eval_file
+
+        retriever = self._workspace.retriever
+        suite = eval_file.read(self._workspace.view(), file)
+        retriever.update(embed=mode != "keyword")
+        return eval.run(retriever, self._workspace.view(), suite, mode=mode, rerank=rerank)
+
+    @classmethod
+    def evaluate_beir(
+        cls,
+        folder: str | os.PathLike[str],
+        *,
+        mode: str = "hybrid",
+        rerank: bool = False,
+        on_warning: Callable[[str], None] | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Evaluation:
+        """Write a set in the BEIR layout into a temporary store, index it and search it."""
+        from memory.search import beir, eval
+
+        with beir.as_store(folder) as (root, suite), cls(root, on_warning=on_warning) as memory:
+            retriever = memory._workspace.retriever
+            retriever.update(embed=mode != "keyword", progress=progress)
+            view = memory._workspace.view()
+            return eval.run(retriever, view, suite, mode=mode, rerank=rerank)
+
+    def run_job(self, name: str) -> JobRun:
+        """Run one scheduled job now, and record how it went. A failure is its outcome."""
+        from memory.schedules.jobs import run
+
+        return run(self._workspace, name)
+
+    def overview(self) -> Overview:
+        """All that `memory report` shows. It downloads no model, and works without one."""
+        from memory.report.overview import overview
+
+        return overview(self._workspace)
+
+
+def _log(message: str) -> None:
+    import logging
+
+    logging.getLogger("memory").warning("%s", message)
+
+
+def _given(reason: str) -> str:
+    if not reason.strip():
+        raise HalflifeError("usage", "The reason is empty. Say why, for whoever asks later.")
+    return reason

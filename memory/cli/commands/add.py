@@ -1,0 +1,29 @@
+"""`memory add`."""
+
+from typing import Any
+
+import click
+
+from memory.cli.base import Run, command, text_or_stdin
+from memory.cli.options import complete_type, key_options
+from memory.cli.rows import emit_added
+
+
+@command(
+    "add",
+    example='memory add lesson "Retries need idempotency keys" --body "Timeouts hide success."\n'
+    'memory add decision "Jobs run on PostgreSQL" --owner platform --source docs/queue.md',
+)
+@click.argument("kind", metavar="TYPE", shell_complete=complete_type)
+@click.argument("title")
+@click.option("--body", default="", metavar="TEXT", help="The text; - reads standard input.")
+@click.option("--status", help="proposed, active, accepted or rejected.")
+@click.option("--pinned", is_flag=True, help="Keep it from every schedule.")
+@key_options
+def add(run: Run, kind: str, title: str, body: str, **options: Any) -> None:
+    """Record a lesson, decision, convention or preference.
+
+    A decision needs --owner and --source, and is a proposal unless given --status accepted.
+    An exact repeat makes no second note.
+    """
+    emit_added(run, run.memory.add(kind, title, text_or_stdin(body), **options))

@@ -1,0 +1,30 @@
+"""`memory check`."""
+
+import click
+
+from memory.cli.base import Line, Run, Span, command, text_or_stdin
+from memory.cli.rows import note_cells, provenance
+
+
+@command(
+    "check", example='memory check "Queue the emails in a Redis list"\nmemory check - < plan.md'
+)
+@click.argument("plan", metavar="PLAN", nargs=-1, required=True)
+@click.option("-k", type=click.IntRange(min=1), default=10, metavar="N", help="At most N rules.")
+def check(run: Run, plan: tuple[str, ...], k: int) -> None:
+    """Show the binding rules and the rejections that bear on PLAN; - reads standard input.
+
+    It finds the rules on the same subject. Whether the plan agrees with them is yours to judge.
+    """
+    found = run.memory.check(text_or_stdin(" ".join(plan)), k)
+    lines: list[Line] = []
+    for bearing in found:
+        lines += run.table([note_cells(bearing.note)])
+        verb = "bears on" if bearing.match == "strong" else "may bear on"
+        details = [*provenance(vars(bearing.note)), (verb, bearing.passage)]
+        details += [("it replaced", bearing.via.title)] if bearing.via else []
+        details += [("rejected because", bearing.rejection)] if bearing.rejection else []
+        lines += [[Span(f"  {label}: ", "dim"), str(text)] for label, text in details]
+    run.emit(
+        {"notes": found}, lines or "No rule is close to this plan. `memory binding` lists them all."
+    )

@@ -1,0 +1,58 @@
+"""`memory cron`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from memory.cli.base import FOUND_SOMETHING, Run, command
+from memory.cli.options import no_prune_option
+from memory.errors import HalflifeError
+from memory.text import plural
+
+
+@command("cron", example="memory cron --install --no-prune")
+@click.option("--install", is_flag=True, help="Put the lines in your crontab, or update them.")
+@click.option("--remove", is_flag=True, help="Take this store's lines out of your crontab.")
+@no_prune_option
+@click.option("--run", "job", metavar="JOB", help="Run one job now, as its line does.")
+def cron(run: Run, install: bool, remove: bool, no_prune: bool, job: str | None) -> int:
+    """Print the crontab lines for this store's schedules. Your other lines are never touched.
+
+    The jobs are index, incidents, prune-preferences, prune-facts and prune-conventions.
+    """
+    if install + remove + (job is not None) > 1:
+        raise click.UsageError("Give only one of --install, --remove and --run.")
+    if job is not None:
+        return _run_job(run, job)
+
+    from memory.notes.store import Store
+    from memory.schedules import cron
+
+    if remove:
+        lines = cron.remove(_root_even_if_gone(run))
+        run.emit({"lines": lines}, f"Removed {plural(len(lines), 'line')} from your crontab.")
+    elif install:
+        lines = cron.install(Store(run.memory.root), prune=not no_prune)
+        run.emit({"lines": lines}, f"Your crontab has {plural(len(lines), 'line')} for this store.")
+    else:
+        lines = cron.lines(run.memory.settings, prune=not no_prune)
+        run.emit({"lines": lines}, lines)
+    return 0
+
+
+def _run_job(run: Run, job: str) -> int:
+    """Cron mails whatever a job prints, so one that went well prints nothing."""
+    done = run.memory.run_job(job)
+    if done.outcome == "failed":
+        raise HalflifeError("job_failed", f"{done.job} failed in {run.memory.root}: {done.message}")
+    found = done.outcome == "found"
+    run.emit(done, [f"Incidents in {run.memory.root}:", done.message] if found else [])
+    return FOUND_SOMETHING if found else 0
+
+
+def _root_even_if_gone(run: Run) -> Path:
+    from memory.notes.store import find_root
+
+    chosen = run.store or os.environ.get("MEMORY_STORE")
+    return Path(chosen).expanduser().resolve() if chosen else find_root()

@@ -1,0 +1,60 @@
+"""`memory eval`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command
+from memory.cli.options import mode_option, rerank_option
+from memory.cli.rows import progress_line
+from memory.text import one_line, plural
+
+if TYPE_CHECKING:
+    from memory.search.eval import Evaluation
+
+_BEIR_MISSES_SHOWN = 10
+
+
+@command("eval", example="memory eval\nmemory eval --beir data/scifact --mode keyword")
+@click.argument("file", required=False, type=click.Path())
+@click.option("--beir", metavar="DIR", help="Run a public set in the BEIR layout instead.")
+@mode_option
+@rerank_option
+def evaluate(run: Run, file: str | None, beir: str | None, mode: str, rerank: bool) -> int:
+    """Test that questions find the right notes, and exit 3 below the file's thresholds.
+
+    FILE is eval.yaml in the knowledge folder, unless another is given.
+    """
+    if beir is None:
+        result = run.memory.evaluate(file, mode=mode, rerank=rerank)
+    elif file:
+        raise click.UsageError("Give a FILE or --beir, not both.")
+    else:
+        from memory.api import Memory
+
+        result = Memory.evaluate_beir(
+            beir, mode=mode, rerank=rerank, on_warning=run.warn, progress=progress_line()
+        )
+    run.emit(result, _lines(result, _BEIR_MISSES_SHOWN if beir else len(result.misses)))
+    return FOUND_SOMETHING if result.failures else 0
+
+
+def _lines(result: Evaluation, shown: int) -> Iterator[Line]:
+    for miss in result.misses[:shown]:
+        yield [Span("miss", "yellow"), f"  {one_line(miss.query, 100)}"]
+        yield f"  wanted: {', '.join(miss.missing) or 'nothing'}"
+        yield f"  found:  {', '.join(miss.found[:3]) or 'nothing'}"
+    if len(result.misses) > shown:
+        yield f"… and {len(result.misses) - shown} more misses; --json lists them all."
+    measures = {
+        f"recall@{result.k}": result.recall,
+        "MRR": result.mrr,
+        f"nDCG@{result.k}": result.ndcg,
+        "silence": result.silence,
+    }
+    figures = ", ".join(f"{name} {it:.3f}" for name, it in measures.items() if it is not None)
+    yield f"{plural(result.queries, 'question')}: {figures}"
+    yield from (Span(failure, "red") for failure in result.failures)

@@ -1,0 +1,33 @@
+"""`memory merge-driver`."""
+
+from pathlib import Path
+
+import click
+
+from memory.cli.base import Run, command
+from memory.errors import HalflifeError
+
+
+@command("merge-driver", example="memory merge-driver --install")
+@click.argument("files", metavar="[BASE OURS THEIRS [PATH]]", nargs=-1)
+@click.option("--install", is_flag=True, help="Make git use it in this clone.")
+def merge_driver(run: Run, files: tuple[str, ...], install: bool) -> None:
+    """Merge two versions of a note into OURS. Git calls this, with %O %A %B %P.
+
+    `memory sync` merges this way by itself. After --install, so do git's merge, pull and rebase.
+    """
+    if len(files) not in ((0,) if install else (3, 4)):
+        raise click.UsageError("Give either --install or BASE OURS THEIRS [PATH].")
+    if install:
+        attributes = run.memory.install_merge_driver()
+        run.emit({"attributes": attributes}, "Git now merges this clone's notes key by key.")
+        return
+    # No store is opened: in a merge, memory.toml itself may hold conflict markers.
+    from memory.sync.merge_driver import drive
+
+    base, ours, theirs = map(Path, files[:3])
+    path = files[3] if len(files) == 4 else ours.name if ours.suffix else "note.md"
+    if conflicts := drive(base, ours, theirs, path):
+        message = f"{path}: both sides changed {', '.join(conflicts)}. Keep one side of each."
+        raise HalflifeError("conflict", message)
+    run.emit({"path": path}, [])

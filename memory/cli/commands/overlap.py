@@ -1,0 +1,73 @@
+"""`memory overlap`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from memory.cli.base import FOUND_SOMETHING, Cell, Line, Run, Span, command
+from memory.text import plural
+
+if TYPE_CHECKING:
+    from memory.overlap.overlap import Group, Version
+
+_GROUPS_SHOWN = 20
+_MEMBERS_SHOWN = 8
+
+
+@command("overlap", example="memory overlap\nmemory overlap docs ../other-service")
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
+@click.option("--loose", is_flag=True, help="Also find freer rewordings, with more false alarms.")
+@click.option("--all", "every", is_flag=True, help="Print every group and every version.")
+def overlap(run: Run, paths: tuple[str, ...], loose: bool, every: bool) -> int:
+    """Find one rule stated in several places, and mark where its versions differ.
+
+    It compares the notes, the repository's instruction files (CLAUDE.md, AGENTS.md, GEMINI.md,
+    Cursor's and Copilot's rules) and the markdown at each PATH. It changes nothing, and exits 3 if
+    it found any.
+    """
+    groups = run.memory.overlap(
+        *paths, loose=loose, progress=_count if sys.stderr.isatty() else None
+    )
+    shown = groups if every else groups[:_GROUPS_SHOWN]
+    lines = [line for group in shown for line in _lines(run, group, every)]
+    summary = f"{plural(len(groups), 'rule')} stated in several places."
+    if len(shown) < len(groups):
+        summary += f" --all prints the other {len(groups) - len(shown):,}."
+    run.emit({"groups": groups}, [*lines, summary if groups else "No rule is stated twice."])
+    return FOUND_SOMETHING if groups else 0
+
+
+def _count(done: int, total: int) -> None:
+    click.echo(f"\r\x1b[K{done / total:.0%}" if done < total else "\r\x1b[K", nl=False, err=True)
+
+
+def _lines(run: Run, group: Group, every: bool) -> Iterator[Line]:
+    kinds = " and ".join(f"{kind}s" for kind in group.differences)
+    yield [
+        Span(f"{len(group.members):,} places", "bold"),
+        Span(f", with different {kinds}" if kinds else "", "red"),
+    ]
+    members = group.members if every else group.members[:_MEMBERS_SHOWN]
+    places = [f"{it.path}:{it.line}" for it in members]
+    width = max(map(len, places)) if run.terminal else 0
+    for member, place in zip(members, places, strict=True):
+        yield [f"  {member.action:<9}  ", Span(place.ljust(width), "cyan"), "  ", *_marked(member)]
+    if len(members) < len(group.members):
+        yield f"  and {len(group.members) - len(members):,} more, which --all prints"
+    elif group.command:
+        yield ["  $ ", Span(group.command, "bold")]
+    if any(it.action == "edit" for it in members):
+        yield [Span("  Take the rule out of the lines marked `edit`.", "dim")]
+    yield ""
+
+
+def _marked(member: Version) -> Iterator[Cell]:
+    at = 0
+    for mark in member.marks:
+        yield from (member.text[at : mark.start], Span(f"«{mark.text}»", "red"))
+        at = mark.end
+    yield member.text[at:]

@@ -1,0 +1,32 @@
+"""`memory report`."""
+
+import click
+
+from memory.cli.base import Run, command
+from memory.text import plural
+
+
+@command("report", example="memory report --out public/memory.html")
+@click.option(
+    "--out",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    default="memory-report.html",
+    show_default=True,
+    help="Where to write the page.",
+)
+def report(run: Run, out: str) -> None:
+    """Write the store as one HTML page, which works offline.
+
+    It shows incidents, reviews due, the layers, what was forgotten, decisions and every note's
+    text, so publish it only to those who may read the store.
+    """
+    from memory.report.report import write_report
+
+    overview = run.memory.overview()
+    path = write_report(overview, out)
+    notes, incidents, due = len(overview.notes), len(overview.incidents), len(overview.due)
+    run.emit(
+        {"path": path, "notes": notes, "incidents": incidents, "due": due},
+        f"Wrote {out}: {plural(notes, 'note')}, {plural(incidents, 'incident')}, {due:,} due.",
+    )

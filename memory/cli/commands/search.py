@@ -1,0 +1,58 @@
+"""`memory search`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memory.cli.base import Line, Run, Span, command, text_or_stdin
+from memory.cli.options import POSITIVE, mode_option, rerank_option
+from memory.cli.rows import note_cells
+
+if TYPE_CHECKING:
+    from memory.search.hits import Hit, SearchResult
+
+
+@command("search", example='memory search "why did we drop Redis" --type decision')
+@click.argument("query", nargs=-1, required=True)
+@click.option("-k", type=POSITIVE, default=5, metavar="N", help="How many hits; 5 by default.")
+@click.option("--type", multiple=True, metavar="TYPE", help="Only this type. May be repeated.")
+@click.option("--layer", multiple=True, metavar="LAYER", help="Only this layer. May be repeated.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only notes with each such tag.")
+@click.option("--entity", metavar="NAME", help="Only notes about this entity.")
+@click.option("--all", is_flag=True, help="Include notes that are not active.")
+@click.option("--as-of", metavar="DATE", help="Search what held on this date.")
+@click.option("--budget", type=POSITIVE, metavar="N", help="Show hits for N tokens at most.")
+@mode_option
+@rerank_option
+@click.option("--explain", is_flag=True, help="Show the parts of each score.")
+def search(run: Run, query: tuple[str, ...], **options: Any) -> None:
+    """Find notes by meaning and by keyword. A QUERY of `-` is read from standard input."""
+    result = run.memory.search(text_or_stdin(" ".join(query)), **options)
+    run.emit(result, _result_lines(run, result))
+
+
+def _result_lines(run: Run, result: SearchResult) -> Iterator[Line]:
+    from memory.search.hits import NO_STRONG_MATCH
+
+    if NO_STRONG_MATCH in result.warnings:
+        yield NO_STRONG_MATCH + (" These are the nearest:" if result.hits else "")
+    for hit, heading in zip(result.hits, run.table(map(_heading, result.hits)), strict=True):
+        yield heading
+        if hit.snippet != hit.note.title:
+            yield [Span(f"  {hit.line}: ", "dim"), hit.snippet]
+        if why := hit.explanation:
+            parts = f"meaning {why.meaning} + keywords {why.keywords} + exact {why.exact}"
+            parts += f" + rerank {why.rerank}" if why.rerank else ""
+            basis = f"cosine {why.cosine or 'unknown'}, coverage {why.coverage}"
+            yield Span(f"  score {hit.score} = {parts} ({basis})", "dim")
+    for omission in result.omitted:
+        yield Span(f"left out: {omission.id} ({omission.reason})", "dim")
+
+
+def _heading(hit: Hit) -> list[str | Span]:
+    *labels, title = note_cells(hit.note)
+    replaces = [Span(f"(replaces {hit.via})", "dim")] if hit.via else []
+    return [*labels, Span("" if hit.strong else "weak", "yellow"), title, *replaces]

@@ -1,0 +1,32 @@
+"""`memory serve`."""
+
+import os
+import sys
+
+from memory.cli.base import Run, command
+from memory.cli.options import no_prune_option
+from memory.text import printable
+
+
+@command("serve", example="memory serve")
+@no_prune_option
+def serve(run: Run, no_prune: bool) -> None:
+    """Keep the index current, run the schedules, and answer searches from a warm model.
+
+    It stays in the foreground, prints one line when it is ready, and stops on Ctrl-C or SIGTERM.
+    """
+    from memory.cli.served import answer
+    from memory.service import serve
+
+    root = run.memory.root
+    if run.today:
+        os.environ["MEMORY_TODAY"] = str(run.memory.today)  # For the jobs, which are processes.
+
+    def ready() -> None:
+        run.emit({"store": root, "pid": os.getpid()}, f"Serving {root}. Ctrl-C stops it.")
+        sys.stdout.flush()
+
+    def log(message: str) -> None:
+        sys.stderr.write(printable(message) + "\n")
+
+    serve.serve(root, answer, prune=not no_prune, ready=ready, log=log)

@@ -1,0 +1,56 @@
+"""`memory setup`."""
+
+import click
+
+from memory.cli.base import Line, Run, Span, command
+
+_HARNESSES = click.Choice(["claude-code", "codex", "cursor", "gemini"], case_sensitive=False)
+_LOOKS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@command("setup", example="memory setup claude-code --dry-run\nmemory setup codex --spill")
+@click.argument("harness", type=_HARNESSES)
+@click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and make none.")
+@click.option("--remove", is_flag=True, help="Take out what setup put in.")
+@click.option(
+    "--spill/--no-spill",
+    default=None,
+    help="Give the agent a receipt in place of a large tool result.  [default: as it is, else off]",
+)
+@click.option(
+    "--project",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False),
+    help="The folder in which the harness is started.  [default: the store]",
+)
+@click.option("--command", "program", metavar="PATH", help="Where the harness finds `memory`.")
+def setup(
+    run: Run,
+    harness: str,
+    dry_run: bool,
+    remove: bool,
+    spill: bool | None,
+    project: str | None,
+    program: str | None,
+) -> None:
+    """Install hooks, the MCP server, skills and instructions in a project's harness files.
+
+    It merges with what is there, and running it again changes nothing.
+    """
+    from memory.setup.setup import set_up
+
+    result = set_up(
+        run.memory,
+        harness,
+        project=project,
+        program=program,
+        spill=spill,
+        dry_run=dry_run,
+        remove=remove,
+    )
+    lines: list[Line] = []
+    for change in result.changes if dry_run else ():
+        lines += [Span(it, _LOOKS.get(it[:1], "")) for it in change.diff.splitlines()]
+    lines += run.table([it.action, Span(it.path, "cyan"), it.reason or ""] for it in result.changes)
+    lines += ["This was a dry run. Nothing changed."] if dry_run else result.advice
+    run.emit(result, lines or "There was nothing to remove.")

@@ -1,0 +1,114 @@
+"""`memory skill` and its subcommands."""
+
+from typing import Any
+
+import click
+
+from memory.cli.base import (
+    FOUND_SOMETHING,
+    Cell,
+    Line,
+    Run,
+    Span,
+    command,
+    command_group,
+    text_or_stdin,
+)
+from memory.cli.options import complete_id
+from memory.text import one_line, plural
+
+skill = command_group(
+    "skill",
+    help="Promote, match, test and export skills: procedures that load only when they fit.",
+    example='memory skill match --command "cd app && git push"',
+)
+
+
+@command(
+    "promote",
+    group=skill,
+    example="memory skill promote pull-before-pushing --name safe-push \\\n"
+    '  --when "a push is rejected" --example "git refuses my push" --on-command "git push"',
+)
+@click.argument("note_id", metavar="ID", shell_complete=complete_id)
+@click.option("--name", required=True, help="Lowercase letters, digits and hyphens.")
+@click.option("--when", default="", help="The situation in which it applies. A new skill needs it.")
+@click.option("--example", "examples", multiple=True, help="A request on which it should fire.")
+@click.option("--not", "counter_examples", multiple=True, help="One on which it must not.")
+@click.option("--on-command", "commands", multiple=True, metavar="GLOB", help="A shell command.")
+@click.option("--on-path", "paths", multiple=True, metavar="GLOB", help="A file that is touched.")
+@click.option("--on-error", "errors", multiple=True, metavar="GLOB", help="A part of an error.")
+@click.option("--allow-secrets", is_flag=True, help="Write what looks like a credential.")
+def promote(run: Run, note_id: str, **options: Any) -> None:
+    """Make an Agent Skills folder of a lesson.
+
+    Examples and conditions may be repeated. Run it again with the same ID and name to add more.
+    """
+    note = run.memory.skill_promote(note_id, **options)
+    row: list[Cell] = [Span(note.id, "cyan"), note.path, f"from {note.source}"]
+    run.emit({"note": note.as_json(whole=True)}, run.table([row]))
+
+
+@command(
+    "match",
+    group=skill,
+    example='memory skill match "git refuses my push"\nmake 2>&1 | memory skill match --error -',
+)
+@click.argument("text", required=False)
+@click.option("--command", metavar="LINE", help="A shell line that is about to run.")
+@click.option("--path", metavar="FILE", help="A file that is about to be touched.")
+@click.option("--error", metavar="TEXT", help="An error's text; - reads standard input.")
+def match(run: Run, text: str | None, error: str | None, **seen: str | None) -> None:
+    """List the skills that fire, at most three, each with its reason.
+
+    TEXT is a request, matched by meaning. The options are exact and load no model.
+    """
+    text, error = (it and text_or_stdin(it, 16 * 2**20) for it in (text, error))
+    found = run.memory.skill_match(text, error=error, **seen)
+    lines = run.table(
+        [Span(it.name, "cyan"), f"{it.score:.2f}", it.path, it.reason] for it in found
+    )
+    run.emit({"skills": found}, lines or "No skill fires.")
+
+
+@command("test", group=skill, example="memory skill test")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+def check(run: Run, names: tuple[str, ...]) -> int:
+    """Try each skill on its examples, each left out in turn, and on its counter-examples.
+
+    Names the skills that steal each other's requests. Exits 3 on a failure.
+    """
+    report = run.memory.skill_test(*names)
+    lines: list[Line] = [
+        [
+            Span(it.skill, "cyan"),
+            f': {it.kind} "{one_line(it.text, 80)}": ',
+            Span(it.message, "red"),
+        ]
+        for it in report.failures
+    ]
+    if report.without_examples:
+        lines.append(f"No examples to try: {', '.join(report.without_examples)}.")
+    skills = plural(len({it.skill for it in report.checks}), "skill")
+    lines.append(f"{skills}, {plural(len(report.checks), 'check')}, {len(report.failures)} failed.")
+    run.emit(report, lines)
+    return FOUND_SOMETHING if report.failures else 0
+
+
+@command("export", group=skill, example="memory skill export\nmemory skill export codex --dry-run")
+@click.argument("harnesses", metavar="[HARNESS]...", nargs=-1)
+@click.option("--to", metavar="DIR", help="The project, instead of the store's repository.")
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@click.option("--remove", is_flag=True, help="Take away every copy that this store made.")
+def export(run: Run, harnesses: tuple[str, ...], **options: Any) -> None:
+    """Copy the active skills to where claude-code, codex, cursor and gemini look for them.
+
+    Copies of retired skills are removed. Other skills, and copies edited since, are left alone.
+    """
+    done = run.memory.skill_export(harnesses, **options)
+    lines = run.table([it.action, Span(it.path, "cyan"), it.reason or ""] for it in done)
+    if not done:
+        lines.append("No skills to remove." if options["remove"] else "No skills to export.")
+    elif options["dry_run"]:
+        lines.append("This was a dry run. Nothing was changed.")
+    run.emit({"skills": done}, lines)

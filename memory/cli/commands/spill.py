@@ -1,0 +1,51 @@
+"""`memory spill`."""
+
+import sys
+
+import click
+
+from memory.cli.base import Run, command
+from memory.errors import HalflifeError
+from memory.window.nearby_store import spill_folder
+from memory.window.spill import FAT_TOKENS, spill_command, spill_stream
+
+_SHELL_STATUS = {"command_not_runnable": 126, "command_not_found": 127}
+
+
+@command(
+    "spill",
+    example="memory spill -- pytest -x\ngit log --stat | memory spill",
+    context_settings={"allow_interspersed_args": False},
+)
+@click.argument("words", metavar="[-- COMMAND...]", nargs=-1, type=click.UNPROCESSED)
+@click.option(
+    "--limit",
+    metavar="TOKENS",
+    type=click.IntRange(0, 1_000_000),
+    default=FAT_TOKENS,
+    help=f"The most that passes through. [default: {FAT_TOKENS}]",
+)
+def spill(run: Run, words: tuple[str, ...], limit: int) -> int:
+    """Run a command, or read standard input, and keep large output out of the context window.
+
+    Small output passes through. Large output goes to a private file, and one line gives its path,
+    size, first and last lines, and errors. The exit status is the command's.
+    """
+    if not words and sys.stdin.isatty():
+        raise click.UsageError("Give a command after --, or pipe output in.")
+    folder = spill_folder(run.store)
+    try:
+        if words:
+            result = spill_command(words, folder, limit=limit)
+        else:
+            result = spill_stream(sys.stdin.buffer, folder, limit=limit)
+    except HalflifeError as error:
+        if run.json or error.code not in _SHELL_STATUS:
+            raise
+        run.warn(f"error: {error.message}")
+        return _SHELL_STATUS[error.code]
+    if result.path or run.json or run.terminal:
+        run.emit(result, result.text.splitlines())
+    else:
+        sys.stdout.buffer.write(result._raw)  # the next program in a pipe gets the very bytes
+    return result.status or 0

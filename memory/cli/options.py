@@ -1,0 +1,88 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+
+import click
+from click.shell_completion import CompletionItem
+
+from memory.cli.base import Run
+from memory.errors import HalflifeError
+from memory.notes.schema import TYPES
+from memory.text import one_line, printable, shell_word
+
+_KEY_OPTIONS = (
+    click.option("--owner", help="Who answers for it."),
+    click.option("--source", help="Where it came from: a link, a meeting, a file."),
+    click.option("--tag", "tags", multiple=True, help="A label. May be repeated."),
+    click.option("--supersedes", multiple=True, metavar="ID", help="A note that it replaces."),
+    click.option("--alias", "aliases", multiple=True, help="Another name for it."),
+    click.option("--applies-to", multiple=True, metavar="GLOB", help="Paths that it governs."),
+    click.option("--audience", multiple=True, metavar="ACTOR", help="Whose briefing loads it."),
+    click.option("--expires", metavar="DATE", help="The last day on which it is wanted."),
+    click.option("--half-life", type=float, metavar="DAYS", help="Instead of the layer's."),
+    click.option("--allow-secrets", is_flag=True, help="Write what looks like a credential."),
+)
+
+
+def complete_type(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    return [name for name in TYPES if name.startswith(typed)]
+
+
+def key_options(function: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_KEY_OPTIONS):
+        function = option(function)
+    return function
+
+
+no_prune_option = click.option(
+    "--no-prune", is_flag=True, help="Leave the pruning to another clone."
+)
+
+
+conversation_option = click.option(
+    "--conversation", metavar="ID", help="Whose goal it is.  [default: the calling agent's]"
+)
+
+
+POSITIVE = click.IntRange(min=1)
+
+
+mode_option = click.option(
+    "--mode",
+    type=click.Choice(["hybrid", "semantic", "keyword"], case_sensitive=False),
+    default="hybrid",
+    help="Rank by meaning and keywords (the default), or by one of them.",
+)
+
+
+rerank_option = click.option(
+    "--rerank", is_flag=True, help="Blend in a cross-encoder. Needs sentence-transformers."
+)
+
+
+def note_ids(context: click.Context, typed: str) -> list[CompletionItem]:
+    """The ids, or failing that the file names, that start with what was typed."""
+    from memory.api import Memory
+
+    try:
+        with Memory(
+            context.ensure_object(Run).store, on_warning=lambda _: None, passive=True
+        ) as it:
+            notes = it.list(all=True)
+    except (HalflifeError, OSError):
+        return []
+    # Shells insert a completion as it is, so an id that would need quotes is not offered.
+    titles = {note.id: note.title for note in notes if shell_word(note.id) == note.id}
+    if not any(note_id.startswith(typed) for note_id in titles):
+        titles = {note_id.rpartition("/")[2]: title for note_id, title in titles.items()}
+    return [
+        CompletionItem(name, help=printable(one_line(title, 60)))
+        for name, title in titles.items()
+        if name.startswith(typed)
+    ]
+
+
+def complete_id(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Pass as `shell_complete` to an argument that takes a note's id."""
+
+    return note_ids(context, typed)

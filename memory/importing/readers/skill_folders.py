@@ -1,0 +1,52 @@
+"""Agent Skills folders, which are copied as they are."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+
+from memory.importing.drafts import Draft, Skip, digest
+from memory.importing.readers.properties import Properties
+from memory.notes import ids
+from memory.notes.frontmatter import Document
+from memory.text import decode, one_line
+
+_KEYS = (
+    *("title", "status", "owner", "source", "created", "expires", "pinned", "half_life"),
+    *("tags", "aliases", "applies_to", "audience", "triggers"),
+)
+_MAX_NAME, _MAX_DESCRIPTION = 64, 1024
+
+
+def read_skill(folder: Path, files: Mapping[str, bytes]) -> Draft:
+    """`files` are the folder's, by their paths in it."""
+    copies = dict(files)
+    document = Document(copies[ids.SKILL_FILE])
+    description = one_line(str(document.fields.get("description", "")))
+    if not 0 < len(description) <= _MAX_DESCRIPTION:
+        raise Skip("a skill needs a `description` of at most 1,024 characters")
+    written = document.fields.get("name")
+    name = _valid_name(str(written or "")) or _valid_name(folder.name)
+    if not name:
+        raise Skip("a skill needs a `name` of lowercase letters, digits and hyphens")
+    unmapped = {}
+    if name != written:
+        document.set("name", name)
+        copies[ids.SKILL_FILE] = document.to_bytes()
+        unmapped["name"] = f"not a valid name of a skill; changed to `{name}`"
+    properties = Properties(Document(copies.pop(ids.SKILL_KEYS_FILE, b""), bare=True).fields)
+    properties.take("type")
+    fields = {key: value for key in _KEYS if (value := properties.take(key))}
+    unmapped |= dict.fromkeys(properties.left, f"left in the original {ids.SKILL_KEYS_FILE}")
+    fields = {"type": "skill", "title": name, "name": name} | fields
+    return Draft(folder / ids.SKILL_FILE, fields, "", files_digest(files), "", unmapped, copies)
+
+
+def files_digest(files: Mapping[str, bytes]) -> str:
+    """Line ends do not count, since git may change them."""
+    return digest(*(part for name in sorted(files) for part in (name, decode(files[name]))))
+
+
+def _valid_name(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", plain))[:_MAX_NAME].rstrip("-")

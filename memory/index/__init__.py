@@ -1,0 +1,1 @@
+"""The SQLite index: the catalog of notes, their passages and vectors, and the view on a date."""

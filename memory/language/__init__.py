@@ -1,0 +1,1 @@
+"""Working with text: terms, sentences, sections, chunks, shell lines and token budgets."""

@@ -1,0 +1,42 @@
+"""`accept`: putting a proposal into force."""
+
+from memory.errors import HalflifeError
+from memory.notes.model import Event, Note
+from memory.notes.schema import UNKNOWN, active_word
+from memory.workspace import Workspace
+
+_INSTEAD = {
+    "archived": "Bring it back first with `memory restore`.",
+    "rejected": "To reopen the question, add a new proposal.",
+    "superseded": "To return to it, add a new proposal that supersedes its successor.",
+}
+
+
+def accept(ws: Workspace, reference: str, reason: str | None) -> list[Event]:
+    from memory.lifecycle.fields import require_keys
+    from memory.lifecycle.supersession import stamp_predecessors
+
+    with ws.writing() as view:
+        note = view.find(reference)
+        if note.active:
+            return []
+        require_proposal(note)
+        require_keys(note.type, vars(note), f" to `memory edit {note.id}` first")
+        replaced = view.stand_all(filter(None, map(view.resolve, note.supersedes)))
+        for lost in (written for written in note.supersedes if not view.resolve(written)):
+            ws.warn(f"`{lost}`, which it supersedes, names no one note. See `memory lint`.")
+        status, fields = active_word(note.type), {"reviewed": ws.today}
+        event = ws.record(note, "accepted", reason, status=status, fields=fields)
+        for old in replaced:
+            for rival in view.latest(old) if old.status == "superseded" else ():
+                ws.warn(f"{rival.id} also replaced {old.id}, and stays {rival.status}.")
+        return [event, *stamp_predecessors(ws, note, replaced)]
+
+
+def require_proposal(note: Note) -> None:
+    if note.type == "fact" and note.written_status != "proposed" and note.status == "proposed":
+        message = f"{note.id} begins to hold on {note.valid_from}. `memory forget` withdraws it."
+        raise HalflifeError("not_allowed", message)
+    if note.status not in ("proposed", UNKNOWN):
+        instead = _INSTEAD.get(note.status, "Supersede it, or end it with `memory forget`.")
+        raise HalflifeError("not_allowed", f"{note.id} is {note.status}, not proposed. {instead}")

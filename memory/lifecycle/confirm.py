@@ -1,0 +1,22 @@
+"""`confirm`: saying that notes still hold, which restarts their clocks."""
+
+from collections.abc import Iterable
+
+from memory.errors import HalflifeError
+from memory.notes.model import Event
+from memory.text import shell_word
+from memory.workspace import Workspace
+
+
+def confirm(ws: Workspace, references: Iterable[str], reason: str | None) -> list[Event]:
+    with ws.writing() as view:
+        notes = list({note.id: note for note in map(view.find, references)}.values())
+        for note in notes:
+            if not note.active:
+                verb = {"archived": "restore", "proposed": "accept"}.get(note.status, "show")
+                message = f"{note.id} is {note.status}, so nothing was confirmed."
+                raise HalflifeError("not_allowed", f"{message} Try `memory {verb}`.")
+            if note.expired:
+                change = f"memory edit {shell_word(note.id)} --expires DATE"
+                ws.warn(f"{note.id} stays expired until you run `{change}`.")
+        return [ws.record(it, "confirmed", reason, fields={"reviewed": ws.today}) for it in notes]

@@ -1,1 +1,0 @@
-"""Readers for what people already have. They only read: `memory.lifecycle` does the writing."""

@@ -1,0 +1,1 @@
+"""The store as one HTML page."""

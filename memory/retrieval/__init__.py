@@ -1,1 +1,0 @@
-"""Finding notes: the SQLite index, chunks, ranking, the graph and evaluation."""

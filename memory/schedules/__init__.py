@@ -1,0 +1,1 @@
+"""The scheduled jobs, and running them from cron or from the service."""

@@ -1,0 +1,1 @@
+"""Finding notes: ranking, filters, the graph and evaluation."""

@@ -1,0 +1,95 @@
+"""Which skills fit what an agent was asked or is doing."""
+
+import os
+from dataclasses import dataclass
+
+from memory.errors import HalflifeError
+from memory.index.view import View
+from memory.notes.globs import store_path
+from memory.notes.model import Note
+from memory.skills.conditions import fired
+from memory.skills.meaning import name_of
+from memory.text import one_line
+from memory.workspace import Workspace
+
+MOST = 3
+_FAR_BEHIND = 0.25
+"""A skill that trails the best by this much only shares its subject."""
+
+
+@dataclass(frozen=True)
+class SkillMatch:
+    """A skill that fired. An exact condition scores 1."""
+
+    note: Note
+    score: float
+    reason: str
+
+    @property
+    def name(self) -> str:
+        return name_of(self.note)
+
+    @property
+    def id(self) -> str:
+        return self.note.id
+
+    @property
+    def path(self) -> str:
+        return self.note.path
+
+    @property
+    def description(self) -> str:
+        return self.note.description or self.note.title
+
+    def as_json(self) -> dict[str, object]:
+        names = ("name", "score", "reason", "id", "path", "description")
+        return {name: getattr(self, name) for name in names}
+
+
+def match(
+    ws: Workspace,
+    view: View,
+    text: str | None,
+    command: str | None,
+    path: str | os.PathLike[str] | None,
+    error: str | None,
+) -> list[SkillMatch]:
+    if text is command is path is error is None:
+        raise HalflifeError("usage", "Nothing to match. Give a text, --command, --path or --error.")
+    skills = view.active("skill")
+    paths = [store_path(ws.store.root, path)] if path else []
+    exact = fired(skills, command=command, paths=paths, error=error)
+    found = {it.note.id: SkillMatch(it.note, 1.0, it.reason) for it in exact}
+    if text and any(map(str.isalnum, text)) and len(found) < min(MOST, len(skills)):
+        for it in _by_meaning(ws, skills, text):
+            found.setdefault(it.id, it)
+    return list(found.values())[:MOST]
+
+
+def _by_meaning(ws: Workspace, skills: list[Note], text: str) -> list[SkillMatch]:
+    from memory.skills.meaning import Triggers
+
+    try:
+        triggers = Triggers(ws, skills)
+    except HalflifeError as error:
+        if error.code != "no_model":
+            raise
+        ws.warn(f"Skills were matched by their exact conditions only. {error.message}")
+        return []
+    firing = list(filter(triggers.fires, triggers.ranked(triggers.embed(text))))
+    found = []
+    for skill, score, closest, _ in firing:
+        if score <= firing[0].score - _FAR_BEHIND:
+            break
+        kind = "example" if closest in skill.triggers.get("examples", ()) else "description"
+        reason = f'the text is close to its {kind} "{one_line(closest, 80)}"'
+        found.append(SkillMatch(skill, score, reason))
+    return found
+
+
+def prepare(ws: Workspace) -> None:
+    """Embed the skills' phrases ahead of time, so that a hook does not have to."""
+    if skills := ws.view(quiet=True).active("skill"):
+        from memory.skills.meaning import Triggers
+
+        Triggers(ws, skills)

@@ -1,0 +1,1 @@
+"""The digest: one page of passages from many files or a long log."""

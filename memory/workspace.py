@@ -1,0 +1,168 @@
+"""What every operation on a store works with: its files, its index, the date and the actor."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, date, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from memory.index.catalog import Catalog
+from memory.index.database import Index
+from memory.index.view import View
+from memory.notes import ids
+from memory.notes.dates import as_date, timestamp
+from memory.notes.model import Event, Note, Record, is_for
+from memory.notes.store import Store
+from memory.text import one_line
+
+if TYPE_CHECKING:
+    from memory.notes.frontmatter import Document
+    from memory.search.search import Retriever
+
+MAX_EVENTS = 200
+
+
+class Workspace:
+    """An open store. A `passive` one, for hooks, never downloads, builds or waits."""
+
+    def __init__(
+        self,
+        store: Store,
+        *,
+        warn: Callable[[str], None],
+        today: date | str | None = None,
+        actor: str | None = None,
+        passive: bool = False,
+    ) -> None:
+        self.store = store
+        self.settings = store.settings
+        self.on_warning = warn
+        self.passive = passive
+        self.fixed_today = as_date(today, "--today") if today else None
+        self.fixed_actor = actor
+        self.catalog = Catalog(store, Index(store.index_folder, warn=self.warn, passive=passive))
+
+    def warn(self, message: str) -> None:
+        self.on_warning(message)
+
+    @property
+    def today(self) -> date:
+        if self.fixed_today:
+            return self.fixed_today
+        chosen = os.environ.get("MEMORY_TODAY")
+        return as_date(chosen, "MEMORY_TODAY") if chosen else datetime.now(UTC).date()
+
+    @property
+    def actor(self) -> str:
+        return one_line(self.fixed_actor or os.environ.get("MEMORY_ACTOR") or self._user)
+
+    def is_for_actor(self, note: Note) -> bool:
+        """Finding the actor can take a call to git, so only a note with an audience asks."""
+        return not note.audience or is_for(note, self.actor)
+
+    @cached_property
+    def _user(self) -> str:
+        import getpass
+
+        from memory import git
+
+        with contextlib.suppress(KeyError, OSError):
+            return git.line(self.store.root, "config", "user.name") or getpass.getuser()
+        return "unknown"
+
+    @cached_property
+    def retriever(self) -> Retriever:
+        from memory.search.search import Retriever
+
+        return Retriever(self.catalog, self.settings, warn=self.warn, passive=self.passive)
+
+    def view(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
+        """The working tree as it is now. Each call names what could not be read."""
+        self.catalog.refresh()
+        view = View(self.catalog, self.today, as_date(as_of, "--as-of") if as_of else None)
+        broken = [it.problems[0] for it in self.catalog.select("troubled and status = 'broken'")]
+        for problem in (
+            (*self.settings.warnings, *self.catalog.skipped, *broken) if not quiet else ()
+        ):
+            self.warn(str(problem))
+        return view
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[View]:
+        """Hold the store's lock, with a view that no other writer can outdate."""
+        with self.store.lock():
+            yield self.view()
+
+    def reread(self, record: Record) -> Note:
+        """A note as it stands after a write."""
+        return self.view().stand(self.store.read(record.path))
+
+    def event(
+        self, note_id: str, action: str, reason: str | None = None, **more: str | None
+    ) -> Event:
+        """An event by this actor, at this time of day on today's date."""
+        at = timestamp(datetime.combine(self.today, datetime.now(UTC).time()))
+        return Event(at, note_id, action, self.actor, one_line(reason or "") or None, **more)
+
+    def create(
+        self, fields: Mapping[str, object], body: str = "", *, folder: str = "", reason: str = ""
+    ) -> Record:
+        """Write a new note, dated today unless `fields` says otherwise, with its first event."""
+        event = self.event("", "created", reason, to_status=str(fields["status"]))
+        dated = {"created": self.today, "reviewed": self.today, "history": [event.as_written()]}
+        return self.store.create(dated | dict(fields), body, folder)
+
+    def record(
+        self,
+        note: Note,
+        action: str,
+        reason: str | None = None,
+        *,
+        status: str | None = None,
+        fields: Mapping[str, object] | None = None,
+        details: Mapping[str, str | None] | None = None,
+        body: str | None = None,
+        append: str | None = None,
+        screen: bool = True,
+    ) -> Event:
+        """Change a note and append the event that says so, in one write.
+
+        `details` are further fields of the event. `screen` refuses a credential in the reason.
+        """
+        from memory.notes.credentials import refuse_credentials
+
+        if screen:
+            refuse_credentials(reason, can_override=False)
+        changes, more = dict(fields or {}), dict(details or {})
+        if status is not None:
+            changes["status"] = status
+            more |= {"from_status": note.status, "to_status": status}
+        elif note.written_status == "archived" and note.active:
+            # A review voided the schedule's archive, so the file may as well say so.
+            changes["status"] = note.status
+        event = self.event(note.id, action, reason, **more)
+        with self.store.lock(), contextlib.ExitStack() as files:
+            keys = text = files.enter_context(self.store.editing(note.path))
+            if ids.keys_path(note.path):
+                text = files.enter_context(self.store.editing(note.path, keys=False))
+            if body is not None:
+                text.set_body(body)
+            if append:
+                text.append_body(append)
+            for name, value in changes.items():
+                keys.set(name, value)
+            if len(note.history) >= MAX_EVENTS:
+                _drop_routine_event(keys, note)
+            keys.append("history", event.as_written())
+        return event
+
+
+def _drop_routine_event(document: Document, note: Note) -> None:
+    """Keep a long life within the frontmatter's limit. Git still has what is dropped."""
+    routine = (n for n, it in enumerate(note.history) if it.action in ("confirmed", "edited"))
+    oldest = next(routine, None)
+    entries = document.fields["history"]
+    document.set("history", [entry for n, entry in enumerate(entries) if n != oldest])

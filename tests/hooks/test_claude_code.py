@@ -1,0 +1,58 @@
+"""The real Claude Code CLI, against a stand-in for the model. Set CLAUDE_CLI to its path."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from helpers import write_note
+from standin import call, claude, model, say
+
+PROGRAM = os.environ.get("CLAUDE_CLI")
+pytestmark = pytest.mark.skipif(not PROGRAM, reason="CLAUDE_CLI does not name the Claude Code CLI")
+
+
+def test_what_claude_code_sends_to_the_model(cli, memory, on_path):
+    write_note("decisions/queue", title="Jobs run on PostgreSQL", status="accepted", owner="ops")
+    write_note("lessons/seq", "Pass -w for equal widths.", triggers="{commands: [seq]}")
+    write_note("lessons/lock", "Delete the stale lock file.", triggers="{errors: [ELOCKED]}")
+    with open("memory.toml", "a") as file:
+        file.write('[hooks.block]\nWrite = "the tree is frozen"\n')
+    cli("index")
+    cli("setup", "claude-code", "--spill")
+    script = [
+        call("Bash", command='memory goal "Port the mailer"'),
+        call("Bash", command="seq 1 20000"),
+        call("Write", file_path=os.path.abspath("new.txt"), content="text"),
+        call("Bash", command="echo ELOCKED; exit 1"),
+        call("Grep", pattern="^1.*", path="numbers.txt", output_mode="content", head_limit=1500),
+        call("mcp__memory__search", query="job queue"),
+        call("Bash", command="memory add lesson 'Mail is slow'"),
+        call("Agent", description="Read", prompt="Which queue?", subagent_type="memory-digest"),
+    ]
+    Path("numbers.txt").write_text("".join(f"{number}\n" for number in range(10_000, 20_000)))
+    options = ["--allowedTools", "Bash,Write,Grep,Agent,mcp__memory", "--mcp-config", ".mcp.json"]
+    with model(script) as (url, requests):
+        claude(PROGRAM, url, "Get to work", *options)
+        first, last = (json.dumps(it["messages"]) for it in (requests[0], requests[7]))
+        subagent = next(it for it in requests if "memory digest" in json.dumps(it["system"]))
+        script[:] = [say("<summary>The goal is to port the mailer.</summary>")]
+        claude(PROGRAM, url, "/compact", "--continue")
+        compacted = len(requests)
+        claude(PROGRAM, url, "Go on", "--continue")
+
+    assert "Jobs run on PostgreSQL" in first and "memory check" in first
+    assert "Jobs run on PostgreSQL" in json.dumps(subagent["messages"])
+    spilled = re.search(r"Saved 20,000 lines \S+ bytes\) to (\S+) \| exit status 0", last)
+    assert Path(spilled[1]).read_text().split() == [str(n) for n in range(1, 20_001)]
+    assert "Saved 1,500 lines" in last
+    assert "the tree is frozen" in last and not Path("new.txt").exists()
+    assert "Write" in [tool["name"] for tool in requests[7]["tools"]]
+    for text in ("equal widths", "stale lock", "The current goal: Port the mailer", "binding, "):
+        assert text in last
+    assert memory.show("Mail is slow").history[0].by == "claude-code"
+    assert "compaction lost" in json.dumps(requests[compacted])  # as the output of /compact
+    assert "Jobs run on PostgreSQL" in json.dumps(requests[compacted]["messages"])
+    lost = {it.id for it in memory.ledger("last") if it.action == "lost"}
+    assert "decisions/queue" in lost and "goal" not in lost

@@ -1,0 +1,133 @@
+"""The installed server, through the SDK's own client."""
+
+import asyncio
+import json
+import os
+import subprocess
+
+from helpers import MEMORY, write_note
+from mcp import Client, StdioServerParameters
+from payloads import decision
+
+from memory.tokens import estimate_tokens
+
+
+def talk(conversation):
+    async def session():
+        server = StdioServerParameters(command=MEMORY, args=["mcp"], env=dict(os.environ))
+        async with Client(server) as client:
+
+            async def call(tool, fails=False, **arguments):
+                result = await client.call_tool(tool, arguments)
+                assert (result.is_error, result.structured_content) == (fails, None), result
+                return result.content[0].text
+
+            await conversation(client, call)
+
+    asyncio.run(session())
+
+
+def test_an_agents_day(memory):
+    decision("queue", "Background jobs run on PostgreSQL, not Redis")
+    write_note("lessons/long", "word " * 3000 + "the end")
+
+    async def conversation(client, call):
+        tools = (await client.list_tools()).tools
+        sent = json.dumps([it.model_dump(by_alias=True, exclude_none=True) for it in tools])
+        assert len(tools) <= 8 and estimate_tokens(sent) < 1500 and len(sent) < 4 * 1500
+        writing = {it.name for it in tools if not it.annotations.read_only_hint}
+        assert writing == {"record", "handoff", "forget"}
+
+        await call("record", type="lesson", title="Retries need idempotency keys", body="Or twice.")
+        await call("record", type="fact", entity="mailer", attribute="port", value="587")
+        found = await asyncio.gather(*(call("search", query="retry safely") for _ in range(4)))
+        assert all("Retries need idempotency keys" in it for it in found)
+        assert "port: 587" in await call("facts", entity="Mailer")
+        bearing = await call("check", plan="Run the background jobs on Redis")
+        assert "strong match) [decisions/queue]" in bearing
+        assert "offset 12000" in await call("read", id="long")
+        assert (await call("read", id="long", offset=12000)).endswith("the end")
+        assert "ends at offset" in await call("read", id="long", offset=24000)
+        await call("handoff", goal="Port the mailer", decisions=["queue"], next_steps=["Test it"])
+        briefing = await call("context")
+        assert "## Binding" in briefing and "- Test it" in briefing
+        assert "archived" in await call("forget", id="retries-need-idempotency-keys", reason="Old")
+        assert "No note is called" in await call("read", fails=True, id="nothing")
+        assert "reason is empty" in await call("forget", fails=True, id="long", reason=" ")
+        assert "nothing was written" in await call(
+            "record", fails=True, type="lesson", title="ghp_" + "a1" * 18
+        )
+        write_note("lessons/broken", title="[")
+        assert "warning: knowledge/lessons/broken.md" in await call("facts", entity="mailer")
+        assert (await client.list_tools()).tools == tools
+
+    talk(conversation)
+    forgotten = memory.show("retries-need-idempotency-keys").history[-1]
+    assert (forgotten.by, forgotten.reason) == ("mcp", "Old")
+
+
+def test_no_route_makes_or_unseats_a_binding_note(memory):
+    files = [
+        decision("queue", "Jobs run on PostgreSQL"),
+        write_note("conventions/tabs", title="Indent with tabs"),
+        write_note("conventions/logs", title="Log as JSON", superseded_by="new-logging"),
+        write_note("conventions/port", title="One port", entity="mailer", attribute="port"),
+        decision("odd", "Maybe", status="pondering"),
+    ]
+    before, binding = [it.read_bytes() for it in files], memory.binding()
+    provenance = {"owner": "ops", "source": "chat"}
+
+    async def conversation(_, call):
+        for kind in ("decision", "convention", "lesson", "preference"):
+            said = await call(
+                "record", type=kind, title="Spaces", supersedes=["tabs"], **provenance
+            )
+            assert "(proposed)" in said
+        rule = {"type": "convention", "title": "Commit often"}
+        assert "(proposed)" in await call("record", **rule, status="active")
+        successor = {"type": "decision", "title": "Use Kafka", "supersedes": ["queue"]}
+        assert "`owner`" in await call("record", fails=True, **successor)
+        assert "memory accept" in await call("record", **successor, **provenance)
+        await call("forget", id="use-kafka", reason="A proposal may be withdrawn")
+        await call("record", fails=True, type="lesson", title="Kafka", supersedes=["queue"])
+        await call("record", fails=True, type="Conventions", title="Commit rarely")
+        fact = {"type": "fact", "entity": "mailer", "attribute": "port", "value": "25"}
+        await call("record", fails=True, **fact, supersedes=["tabs"])
+        await call("record", **fact)
+        await call("record", fails=True, type="lesson", title="New logging")
+        await call("record", fails=True, **fact | {"entity": "new", "attribute": "logging"})
+        await call("handoff", fails=True, goal="New Logging!")
+        await call("handoff", goal="Indent with tabs", decisions=["queue"], supersedes=["tabs"])
+        for name in ("queue", "conventions/tabs", "Log as JSON", "odd"):
+            assert "only a person" in await call("forget", fails=True, id=name, reason="In my way")
+
+    talk(conversation)
+    assert [it.read_bytes() for it in files] == before and memory.binding() == binding
+    memory.accept(memory.list(type="convention", status="proposed", owner="ops")[0].id)
+    assert memory.show("conventions/tabs").status == "superseded"
+
+
+def test_no_new_name_brings_a_superseded_rule_back(memory):
+    decision("0001", "Use Redis")
+    decision("0002", "Use Kafka", supersedes="[Use Redis]")
+    write_note("conventions/tabs", title="Tabs", superseded_by="spaces")
+    write_note("conventions/spaces-7c1e", title="Indent with spaces")
+    decision("nightly-04fa", "Deploy at night")
+    decision("daily", "Deploy by day", supersedes="[decisions/nightly-04fa]")
+    binding = memory.binding()
+    assert len(binding) == 3
+
+    async def conversation(_, call):
+        for kind in ("lesson", "convention"):
+            for title in ("Use Redis", "Spaces"):
+                assert "what binds" in await call("record", fails=True, type=kind, title=title)
+        await call("handoff", fails=True, goal="use redis")
+        await call("record", type="lesson", title="Nightly")
+
+    talk(conversation)
+    assert memory.binding() == binding
+
+
+def test_it_ends_when_its_client_does(memory):
+    done = subprocess.run([MEMORY, "mcp"], input=b"", capture_output=True, timeout=60)
+    assert (done.returncode, done.stdout) == (0, b"")
