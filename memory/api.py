@@ -16,7 +16,7 @@ from memory.errors import HalflifeError
 from memory.notes.dates import as_date
 from memory.notes.store import Store, find_root
 from memory.settings import Settings
-from memory.text import listed
+from memory.text import as_list
 from memory.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from memory.briefing.goal import Goal
     from memory.briefing.handoff import Handoff
     from memory.errors import Problem
-    from memory.hooks.agent_context import Conversation
+    from memory.hooks.agent_context import AgentContext
     from memory.importing.import_ import Imported
     from memory.index.indexer import IndexResult
     from memory.lifecycle.add import Added
@@ -174,8 +174,8 @@ class Memory:
         fields: dict[str, object] = {"title": title, "owner": owner, "source": source}
         fields |= {"pinned": pinned, "expires": expires, "half_life": half_life, "tags": tags}
         fields |= {"audience": audience, "applies_to": applies_to, "aliases": aliases}
-        change = edit.Change(
-            fields | {"supersedes": supersedes}, body, append, listed(untag), listed(unset)
+        change = edit.EditRequest(
+            fields | {"supersedes": supersedes}, body, append, as_list(untag), as_list(unset)
         )
         return edit.edit(self._workspace, id, change, reason, allow_secrets=allow_secrets)
 
@@ -342,7 +342,7 @@ class Memory:
         """Say that notes still hold, which restarts their clocks."""
         from memory.lifecycle.confirm import confirm
 
-        return confirm(self._workspace, [it for given in ids for it in listed(given)], reason)
+        return confirm(self._workspace, [it for given in ids for it in as_list(given)], reason)
 
     def forget(self, id: str, reason: str) -> builtins.list[Event]:
         """Archive a note. Its file stays."""
@@ -535,11 +535,11 @@ class Memory:
         first_day = str(as_date(since, "--since")) if since else ""
         return [it for it in ledger.events(self._workspace, conversation) if it.at >= first_day]
 
-    def _conversation(self, conversation: str, agent: str = "") -> Conversation:
+    def _conversation(self, conversation: str, agent: str = "") -> AgentContext:
         """For the hooks. It follows the harnesses, so it is not part of the frozen interface."""
-        from memory.hooks.agent_context import Conversation
+        from memory.hooks.agent_context import AgentContext
 
-        return Conversation(self._workspace, conversation, agent)
+        return AgentContext(self._workspace, conversation, agent)
 
     # Looking after the store
 

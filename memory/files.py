@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from memory.errors import HalflifeError
 
@@ -80,7 +81,7 @@ def _try_lock(descriptor: int) -> bool:
     return True
 
 
-def inside(root: Path, path: Path) -> Path:
+def require_inside(root: Path, path: Path) -> Path:
     """Return `path`, or refuse it if `..` or a symbolic link takes it out of `root`."""
     if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
         raise HalflifeError(
@@ -110,3 +111,15 @@ def cache_folder() -> Path:
     if base := os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA"):
         return Path(base, "halflife")
     return Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache") / "halflife"
+
+
+def open_private(path: Path, mode: str) -> IO[str]:
+    """Open a file that only its owner can read, and never through a link."""
+    extra = getattr(os, "O_NOFOLLOW", 0)
+    return open(
+        path,
+        mode,
+        encoding="utf-8",
+        errors="replace",
+        opener=lambda name, flags: os.open(name, flags | extra, 0o600),
+    )

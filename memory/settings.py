@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory.errors import HalflifeError, Problem
-from memory.files import inside
+from memory.files import require_inside
 from memory.text import decode, suggestion
 
 FILE_NAME = "memory.toml"
@@ -87,7 +87,7 @@ class Settings:
         if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) and not folder.exists():
             return name
         try:
-            return str(inside(self.root, folder))
+            return str(require_inside(self.root, folder))
         except HalflifeError as error:
             raise HalflifeError(
                 error.code,
@@ -97,7 +97,7 @@ class Settings:
 
 
 def load_settings(root: Path) -> Settings:
-    path = inside(root, root / FILE_NAME)
+    path = require_inside(root, root / FILE_NAME)
     with open(path, "rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:

@@ -69,7 +69,7 @@ def fold(text: str) -> str:
     return one_line(unicodedata.normalize("NFKC", well_formed(text)).casefold())
 
 
-def listed(given: str | Iterable[str] | None) -> list[str]:
+def as_list(given: str | Iterable[str] | None) -> list[str]:
     """A caller's list of texts. One text is one item, not a list of letters."""
     return [given] if isinstance(given, str) else list(given or ())
 
@@ -95,6 +95,6 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean `{close[0]}`?" if close else ""
 
 
-def correction(word: str, choices: Collection[str]) -> str:
+def suggestion_or_choices(word: str, choices: Collection[str]) -> str:
     """The `suggestion` for `word` or, if nothing resembles it, all the choices."""
     return suggestion(word, choices) or f" Use one of: {', '.join(choices)}."

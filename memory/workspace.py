@@ -98,7 +98,7 @@ class Workspace:
 
     def reread(self, record: Record) -> Note:
         """A note as it stands after a write."""
-        return self.view().stand(self.store.read(record.path))
+        return self.view().as_note(self.store.read(record.path))
 
     def event(
         self, note_id: str, action: str, reason: str | None = None, **more: str | None
@@ -115,7 +115,7 @@ class Workspace:
         dated = {"created": self.today, "reviewed": self.today, "history": [event.as_written()]}
         return self.store.create(dated | dict(fields), body, folder)
 
-    def record(
+    def change_note(
         self,
         note: Note,
         action: str,

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-from memory.briefing.layout import Entry, Section, lay_out
+from memory.briefing.layout import BriefingEntry, BriefingSection, lay_out
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle import incidents, preferences
@@ -28,69 +28,77 @@ class Briefing:
     omitted: tuple[Omission, ...]
 
 
-def brief(ws: Workspace, task: str | None, budget: int | None) -> Briefing:
-    limit = ws.settings["context.max_tokens"] if budget is None else budget
+def brief(workspace: Workspace, task: str | None, budget: int | None) -> Briefing:
+    limit = workspace.settings["context.max_tokens"] if budget is None else budget
     if limit < 1:
         raise HalflifeError("usage", f"A budget of {limit} holds nothing. Give a number above 0.")
-    view = ws.view()
-    wishes = list(filter(ws.is_for_actor, view.active("preference")))
+    view = workspace.view()
+    wishes = list(filter(workspace.is_for_actor, view.active("preference")))
     # Strengths cross as the days pass, and review dates do not.
     loaded = sorted(preferences.within_cap(wishes, preferences.cap(view)), key=_newest_first)
     kept = {note.id for note in loaded}
     over = [Omission(it.id, preferences.cap_reason(view)) for it in wishes if it.id not in kept]
-    relevant = _relevant(ws, view, task) if task and task.strip() else {}
-    rules = sorted(filter(ws.is_for_actor, binding(view)), key=_newest_first)
+    relevant = _relevant(workspace, view, task) if task and task.strip() else {}
+    rules = sorted(filter(workspace.is_for_actor, binding(view)), key=_newest_first)
     order = {note_id: place for place, note_id in enumerate(relevant)}
     rules.sort(key=lambda note: order.get(note.id, len(order)))
     facts = [entry for note, entry in relevant.values() if note.type == "fact"]
     lessons = [entry for note, entry in relevant.values() if note.type == "lesson"]
     rejections = [entry for note, entry in relevant.values() if note.status == "rejected"]
-    caps = {name: ws.settings.layer(name).max_tokens for name in ("facts", "conventions")}
+    caps = {name: workspace.settings.layer(name).max_tokens for name in ("facts", "conventions")}
     sections = [
-        Section("Incidents", 1.0, [_incident(it) for it in incidents.find(ws, view)]),
-        Section("Preferences", 6.0, [Entry(it.id, preferences.entry(it)) for it in loaded]),
-        Section("Binding", 2.0, [_rule(note) for note in rules], caps["conventions"]),
-        Section("Rejected before", 0.4, rejections),
-        Section("Facts", 0.6, facts, caps["facts"]),
-        Section("Lessons", 1.0, lessons, caps["conventions"]),
+        BriefingSection(
+            "Incidents", 1.0, [_incident(it) for it in incidents.find(workspace, view)]
+        ),
+        BriefingSection(
+            "Preferences", 6.0, [BriefingEntry(it.id, preferences.entry(it)) for it in loaded]
+        ),
+        BriefingSection("Binding", 2.0, [_rule(note) for note in rules], caps["conventions"]),
+        BriefingSection("Rejected before", 0.4, rejections),
+        BriefingSection("Facts", 0.6, facts, caps["facts"]),
+        BriefingSection("Lessons", 1.0, lessons, caps["conventions"]),
     ]
     leaving = _leaving_soon(view, wishes, kept)
     text, shown, cut = lay_out(sections, limit, lambda count: _notices(count + len(over), leaving))
     omitted = over + [Omission(it.id, f"{why} ({it.kind})") for it, why in cut]
     if omitted and not text:
-        ws.warn(f"Nothing fits a budget of {limit}. `memory context --omitted` lists what was cut.")
+        workspace.warn(
+            f"Nothing fits a budget of {limit}. `memory context --omitted` lists what was cut."
+        )
     included = dict.fromkeys(entry.id for entry in shown if entry.kind == "note")
     return Briefing(text, estimate_tokens(text), tuple(included), tuple(omitted))
 
 
 def _newest_first(note: Note) -> tuple[bool, int, bool, int]:
     day = (note.clock or date.min).toordinal()
-    return not note.pinned, -day, note.type != "decision", preferences.lot(note)
+    return not note.pinned, -day, note.type != "decision", preferences.tie_break(note)
 
 
-def _incident(incident: incidents.Incident) -> Entry:
-    return Entry(incident.id, f"- For {incident.owner}: {one_line(incident.message)}", "incident")
+def _incident(incident: incidents.Incident) -> BriefingEntry:
+    return BriefingEntry(
+        incident.id, f"- For {incident.owner}: {one_line(incident.message)}", "incident"
+    )
 
 
-def _rule(note: Note) -> Entry:
+def _rule(note: Note) -> BriefingEntry:
     labels = [note.type, note.owner, note.label if note.overdue else None]
     labels += [f"for {', '.join(note.applies_to)}"] if note.applies_to else []
     # A title such as "Git" or "Code style" only names the subject, and the rule is in the text.
     is_label = note.type == "convention" and len(note.title.rpartition(": ")[2].split()) <= 2
     text = one_line(preferences.entry(note), 300) if is_label else f"- {note.title}"
-    return Entry(note.id, f"{text} ({'; '.join(filter(None, labels))}) [{note.id}]")
+    return BriefingEntry(note.id, f"{text} ({'; '.join(filter(None, labels))}) [{note.id}]")
 
 
-def _fact(note: Note) -> Entry:
-    return Entry(note.id, one_line(f"- {note.entity} {note.attribute}: {note.value}"))
+def _fact(note: Note) -> BriefingEntry:
+    return BriefingEntry(note.id, one_line(f"- {note.entity} {note.attribute}: {note.value}"))
 
 
-def _relevant(ws: Workspace, view: View, task: str) -> dict[str, tuple[Note, Entry]]:
+def _relevant(workspace: Workspace, view: View, task: str) -> dict[str, tuple[Note, BriefingEntry]]:
     """The facts on entities that the task names, then strong matches, best first."""
     from memory.lifecycle.check import check
 
     text = fold(task)
-    found: dict[str, tuple[Note, Entry]] = {}
+    found: dict[str, tuple[Note, BriefingEntry]] = {}
     for name in view.entity_names():
         if name in text and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text):
             facts = (
@@ -99,20 +107,22 @@ def _relevant(ws: Workspace, view: View, task: str) -> dict[str, tuple[Note, Ent
                 if note.active and note.type == "fact" and note.value
             )
             found |= {note.id: (note, _fact(note)) for note in facts}
-    for bearing in check(ws, view, task):
+    for bearing in check(workspace, view, task):
         note = bearing.note
         if note.binding:
             found[note.id] = note, _rule(note)
         elif bearing.match == "strong":
             line = f"- {note.title}: {bearing.rejection or 'no reason given'} [{note.id}]"
-            found[note.id] = note, Entry(note.id, line)
-    for hit in ws.retriever.search(view, task, k=10, types=("fact", "lesson")).hits:
+            found[note.id] = note, BriefingEntry(note.id, line)
+    for hit in workspace.retriever.search(view, task, k=10, types=("fact", "lesson")).hits:
         if hit.match == "strong":
             note, snippet = hit.note, one_line(hit.snippet, 240)
             detail = f": {snippet}" if snippet and snippet != note.title else ""
-            lesson = Entry(note.id, f"- {note.title}{detail} [{note.id}]")
+            lesson = BriefingEntry(note.id, f"- {note.title}{detail} [{note.id}]")
             found.setdefault(note.id, (note, _fact(note) if note.value else lesson))
-    return {note.id: (note, entry) for note, entry in found.values() if ws.is_for_actor(note)}
+    return {
+        note.id: (note, entry) for note, entry in found.values() if workspace.is_for_actor(note)
+    }
 
 
 def _leaving_soon(view: View, notes: list[Note], kept: set[str]) -> list[str]:

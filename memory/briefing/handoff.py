@@ -86,7 +86,7 @@ class Handoff:
 
 
 def save(
-    ws: Workspace,
+    workspace: Workspace,
     goal: str,
     lists: Mapping[str, Sequence[str]],
     thread: str,
@@ -102,7 +102,7 @@ def save(
     }
     if not allow_secrets:
         refuse_credentials(goal, thread, *(it for items in entries.values() for it in items))
-    with ws.writing() as view:
+    with workspace.writing() as view:
         cited = dict.fromkeys(view.find(it).id for it in entries["decisions"])
         entries["decisions"] = [f"[[{note_id}]]" for note_id in cited]
         body = "\n\n".join(
@@ -111,29 +111,37 @@ def save(
             if entries[name]
         )
         last = [it for it in view.active("handoff") if fold(it.thread) == fold(thread)]
-        if [(it.title, it.body.strip(), it.clock) for it in last] == [(goal, body, ws.today)]:
+        if [(it.title, it.body.strip(), it.clock) for it in last] == [
+            (goal, body, workspace.today)
+        ]:
             return Added("duplicate", last[0])
         fields = {"type": "handoff", "title": goal, "status": "active", "thread": thread}
-        note = ws.reread(ws.create(fields | {"supersedes": [it.id for it in last]}, body))
+        note = workspace.reread(
+            workspace.create(fields | {"supersedes": [it.id for it in last]}, body)
+        )
         for old in last:
-            _warn_of_dropped(ws, _read(view, old), {*cited, *entries["constraints"]})
-        return Added("created", note, events=tuple(stamp_predecessors(ws, note, last)))
+            _warn_of_dropped(workspace, _read(view, old), {*cited, *entries["constraints"]})
+        return Added("created", note, events=tuple(stamp_predecessors(workspace, note, last)))
 
 
-def _warn_of_dropped(ws: Workspace, old: Handoff, kept: set[str]) -> None:
+def _warn_of_dropped(workspace: Workspace, old: Handoff, kept: set[str]) -> None:
     bound = [*(it.id for it in old.decisions if it.binding), *old.constraints]
     if dropped := [it for it in bound if it not in kept]:
-        ws.warn(
+        workspace.warn(
             f"Not carried over from the last handoff: {'; '.join(dropped)}. "
             f"`memory handoff show {shell_word(old.note.id)}` still has them."
         )
 
 
-def show(ws: Workspace, view: View, reference: str | None, thread: str | None) -> Handoff | None:
+def show(
+    workspace: Workspace, view: View, reference: str | None, thread: str | None
+) -> Handoff | None:
     """The handoff named, else the newest one that is active, of `thread` or of any."""
     records = view.catalog.select("type = 'handoff' and status != 'superseded'")
-    notes = [note for note in view.stand_all(records) if note.active and ws.is_for_actor(note)]
-    notes.sort(key=lambda note: _written_at(ws, note), reverse=True)
+    notes = [
+        note for note in view.as_notes(records) if note.active and workspace.is_for_actor(note)
+    ]
+    notes.sort(key=lambda note: _written_at(workspace, note), reverse=True)
     wanted = (it for it in notes if not thread or fold(it.thread) == fold(thread))
     chosen = view.find(reference) if reference else next(wanted, None)
     if chosen is None:
@@ -143,11 +151,11 @@ def show(ws: Workspace, view: View, reference: str | None, thread: str | None) -
     return _read(view, chosen, [it for it in notes if it.id != chosen.id])
 
 
-def _written_at(ws: Workspace, note: Note) -> tuple[str, int]:
+def _written_at(workspace: Workspace, note: Note) -> tuple[str, int]:
     """The file's time only orders handoffs of one second, and undated ones."""
     changed = 0
     with contextlib.suppress(OSError):
-        changed = ws.store.file(note.path).stat().st_mtime_ns
+        changed = workspace.store.file(note.path).stat().st_mtime_ns
     return next((it.at for it in note.history), str(note.created or "")), changed
 
 
@@ -160,7 +168,7 @@ def _read(view: View, note: Note, others: Sequence[Note] = ()) -> Handoff:
     cited = {}
     for reference in (*(it for group in written for it in group), *rules):
         if record := view.resolve(reference):
-            cited[record.id] = _cite(view, view.stand(record))
+            cited[record.id] = _cite(view, view.as_note(record))
         elif reference.startswith("[[") or " " not in reference:
             cited[reference] = Cited(reference.strip("[]"), "", "missing")
         else:

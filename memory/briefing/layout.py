@@ -9,24 +9,24 @@ HEADING = "# Team memory\n"
 _NOTICE_SHARE = 0.25
 
 
-class Entry(NamedTuple):
+class BriefingEntry(NamedTuple):
     id: str
     text: str
     kind: str = "note"
 
 
-class Section(NamedTuple):
+class BriefingSection(NamedTuple):
     """`entries` come most wanted first. `weight` sets the share that is reserved for them."""
 
     title: str
     weight: float
-    entries: Sequence[Entry]
+    entries: Sequence[BriefingEntry]
     cap: int | None = None
 
 
 def lay_out(
-    sections: Sequence[Section], budget: int, notices: Callable[[int], list[str]]
-) -> tuple[str, list[Entry], list[tuple[Entry, str]]]:
+    sections: Sequence[BriefingSection], budget: int, notices: Callable[[int], list[str]]
+) -> tuple[str, list[BriefingEntry], list[tuple[BriefingEntry, str]]]:
     """The text, the entries in it, and those cut, each with the reason.
 
     `notices` gives the wordings of the opening notice, longest first, for a number of cuts.
@@ -56,12 +56,12 @@ def lay_out(
     return text if excess <= 0 else "", shown, cut
 
 
-def _render(section: Section, entries: Sequence[Entry]) -> str:
+def _render(section: BriefingSection, entries: Sequence[BriefingEntry]) -> str:
     lines = "".join(f"{entry.text}\n" for entry in entries)
     return f"\n## {section.title}\n{lines}" if entries else ""
 
 
-def _choose(sections: Sequence[Section], room: int) -> list[list[Entry]]:
+def _choose(sections: Sequence[BriefingSection], room: int) -> list[list[BriefingEntry]]:
     """Each section fills its own share, and then they take what is left, in order."""
     weights = sum(section.weight for section in sections)
     filled = [_fill(section, int(room * section.weight / weights)) for section in sections]
@@ -71,7 +71,7 @@ def _choose(sections: Sequence[Section], room: int) -> list[list[Entry]]:
     return [entries for entries, _ in filled]
 
 
-def _fill(section: Section, room: int) -> tuple[list[Entry], int]:
+def _fill(section: BriefingSection, room: int) -> tuple[list[BriefingEntry], int]:
     """The first entries that fit. One that is too big even by itself blocks none."""
     heading = estimate_tokens(f"\n## {section.title}\n")
     room = min(room - heading, section.cap or room)

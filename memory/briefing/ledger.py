@@ -11,10 +11,9 @@ import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 from memory.errors import HalflifeError
-from memory.files import locked
+from memory.files import locked, open_private
 from memory.notes.model import Event
 from memory.notes.store import Store
 from memory.workspace import Workspace
@@ -24,7 +23,7 @@ _LEDGER = "ledger.jsonl"
 _PATIENCE = 3.0
 
 
-class State:
+class ContextState:
     """One context. Not a dataclass, because making one costs every hook a millisecond."""
 
     def __init__(self, conversation: str = "", agent: str = "") -> None:
@@ -43,7 +42,7 @@ class State:
         """A call under way that is about to set or ask for the goal."""
         self.replaced: dict[str, str] = {}
         """What was loaded before the last compaction."""
-        self.halves: list[str] = []
+        self.compaction_events: list[str] = []
         """Which of a compaction's two events have come. Harnesses differ on their order."""
         self.unbriefed = False
         self.notice = ""
@@ -54,55 +53,47 @@ class State:
 class Ledger:
     """One context of one conversation."""
 
-    def __init__(self, ws: Workspace, conversation: str, agent: str = "") -> None:
-        self.ws = ws
+    def __init__(self, workspace: Workspace, conversation: str, agent: str = "") -> None:
+        self.workspace = workspace
         self.conversation = conversation
         self.agent = agent
         self._events: list[Event] = []
 
-    def peek(self) -> State:
-        folder = self.ws.store.state(FOLDER, _file_name(self.conversation), create=False)
-        return _read_state(folder / self._state_name) or State(self.conversation, self.agent)
+    def peek(self) -> ContextState:
+        folder = self.workspace.store.state_path(
+            FOLDER, _file_name(self.conversation), create=False
+        )
+        return _read_state(folder / self._state_name) or ContextState(self.conversation, self.agent)
 
     @contextlib.contextmanager
-    def changing(self) -> Iterator[State]:
+    def changing(self) -> Iterator[ContextState]:
         """The state, under the conversation's lock. What `record` is told is saved with it."""
-        self.ws.store.state(FOLDER).mkdir(mode=0o700, exist_ok=True)
-        folder = self.ws.store.state(FOLDER, _file_name(self.conversation))
+        self.workspace.store.state_path(FOLDER).mkdir(mode=0o700, exist_ok=True)
+        folder = self.workspace.store.state_path(FOLDER, _file_name(self.conversation))
         folder.mkdir(mode=0o700, exist_ok=True)
         with locked(folder / "lock", _PATIENCE):
             os.chmod(folder / "lock", 0o600)
             self._events = []
-            state = _read_state(folder / self._state_name) or State(self.conversation, self.agent)
+            state = _read_state(folder / self._state_name) or ContextState(
+                self.conversation, self.agent
+            )
             yield state
             if self._events:
-                with private(folder / _LEDGER, "a") as file:
+                with open_private(folder / _LEDGER, "a") as file:
                     # The line break comes first, so that a line torn by a crash spoils no other.
                     file.write("".join(f"\n{json.dumps(it.as_json())}" for it in self._events))
-            with private(folder / "next", "w") as file:
+            with open_private(folder / "next", "w") as file:
                 json.dump(vars(state), file)
             os.replace(folder / "next", folder / self._state_name)
 
     def record(self, subject: str, action: str, reason: str) -> None:
         """Note an event, inside `changing`. `subject` is a note's id, a tool's name or `goal`."""
         where = f"subagent {self.agent}: " if self.agent else ""
-        self._events.append(self.ws.event(subject, action, where + reason))
+        self._events.append(self.workspace.event(subject, action, where + reason))
 
     @property
     def _state_name(self) -> str:
         return f"agent-{_file_name(self.agent)}.json" if self.agent else "main.json"
-
-
-def private(path: Path, mode: str) -> IO[str]:
-    """Open a file that only its owner can read, and never through a link."""
-    extra = getattr(os, "O_NOFOLLOW", 0)
-    return open(
-        path,
-        mode,
-        encoding="utf-8",
-        errors="replace",
-        opener=lambda name, flags: os.open(name, flags | extra, 0o600),
-    )
 
 
 def _file_name(given: str) -> str:
@@ -113,13 +104,13 @@ def _file_name(given: str) -> str:
     return blake2b(given.encode(errors="replace"), digest_size=12).hexdigest()
 
 
-def _read_state(path: Path) -> State | None:
+def _read_state(path: Path) -> ContextState | None:
     """A file that is damaged, or that another release wrote, gives what it can."""
-    state = State()
+    state = ContextState()
     try:
-        with private(path, "r") as file:
+        with open_private(path, "r") as file:
             kept = json.load(file)
-        for name, blank in vars(State()).items():
+        for name, blank in vars(ContextState()).items():
             if type(kept.get(name)) is type(blank):
                 setattr(state, name, kept[name])
     except (OSError, ValueError, AttributeError):
@@ -127,10 +118,10 @@ def _read_state(path: Path) -> State | None:
     return state if state.conversation else None
 
 
-def contexts(store: Store, seconds: float = float("inf")) -> list[State]:
+def contexts(store: Store, seconds: float = float("inf")) -> list[ContextState]:
     """The contexts that were active in the last `seconds`, the latest first."""
     found = []
-    for path in store.state(FOLDER, create=False).glob("*/*.json"):
+    for path in store.state_path(FOLDER, create=False).glob("*/*.json"):
         with contextlib.suppress(OSError):
             changed = path.stat().st_mtime
             if time.time() - changed <= seconds and (state := _read_state(path)):
@@ -138,10 +129,10 @@ def contexts(store: Store, seconds: float = float("inf")) -> list[State]:
     return [state for _, state in sorted(found, key=lambda it: -it[0])]
 
 
-def events(ws: Workspace, given: str) -> list[Event]:
+def events(workspace: Workspace, given: str) -> list[Event]:
     """The ledger of a conversation, named by its id, the start of that, or `last`."""
-    expire(ws.store)
-    known = list(dict.fromkeys(state.conversation for state in contexts(ws.store)))
+    expire(workspace.store)
+    known = list(dict.fromkeys(state.conversation for state in contexts(workspace.store)))
     fitting = [it for it in known if it == given] or [it for it in known if it.startswith(given)]
     fitting = known[:1] if given == "last" and given not in known else fitting
     if len(fitting) != 1:
@@ -150,8 +141,8 @@ def events(ws: Workspace, given: str) -> list[Event]:
         problem = "fits several conversations" if fitting else "has no ledger on this machine"
         raise HalflifeError("ambiguous" if fitting else "not_found", f"`{given}` {problem}. {hint}")
     found = []
-    path = ws.store.state(FOLDER, _file_name(fitting[0]), _LEDGER, create=False)
-    with contextlib.suppress(FileNotFoundError), private(path, "r") as file:
+    path = workspace.store.state_path(FOLDER, _file_name(fitting[0]), _LEDGER, create=False)
+    with contextlib.suppress(FileNotFoundError), open_private(path, "r") as file:
         for line in file:
             with contextlib.suppress(ValueError, TypeError):
                 found.append(Event(**json.loads(line)))
@@ -162,7 +153,7 @@ def expire(store: Store) -> None:
     """Delete the ledgers and spilled results that nothing has touched for `hooks.keep_days`."""
     oldest = time.time() - store.settings["hooks.keep_days"] * 86400
     for name, pattern in ((FOLDER, "*"), ("spill", "*.spill.txt")):
-        for path in store.state(name, create=False).glob(pattern):
+        for path in store.state_path(name, create=False).glob(pattern):
             with contextlib.suppress(OSError):
                 if path.is_symlink():
                     continue

@@ -10,7 +10,7 @@ _SERVED = (["search"], ["related"], ["check"], ["context"], ["skill", "match"])
 
 def main() -> None:
     arguments = sys.argv[1:]
-    words, store = skim(arguments)
+    words, store = split_arguments(arguments)
     _spare_a_short_process(words)
     if words[:1] == ["hook"]:
         from memory.cli.hook_entry import run_hook
@@ -45,7 +45,7 @@ def gains_from_service(words: list[str]) -> bool:
     return name in _SERVED and len(words) > len(name) and "-" not in words
 
 
-def skim(arguments: list[str]) -> tuple[list[str], str | None]:
+def split_arguments(arguments: list[str]) -> tuple[list[str], str | None]:
     """The words that are no options, and `--store`, without click. A call for help has none."""
     words: list[str] = []
     store = None

@@ -21,7 +21,7 @@ _PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR", "GEMINI_PROJEC
 def run_hook(arguments: Sequence[str]) -> int:
     """Answer the event and end the process, by the deadline whatever it is waiting for."""
     gc.disable()
-    call = Call(arguments)
+    call = HookCall(arguments)
     ending = threading.Lock()
 
     def give_up() -> None:
@@ -41,7 +41,7 @@ def run_hook(arguments: Sequence[str]) -> int:
     os._exit(0)
 
 
-class Call:
+class HookCall:
     """One call of the hook."""
 
     def __init__(self, arguments: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from memory.cli import gains_from_service, skim
+from memory.cli import gains_from_service, split_arguments
 from memory.cli.app import run
 from memory.cli.base import FOUND_SOMETHING, Run
 from memory.errors import HalflifeError
@@ -29,7 +29,7 @@ class _ServedRun(Run):
 
 def answer(arguments: list[str], warm: Memory) -> int | None:
     """The command's exit status. With `None` the client runs it, and meets any failure itself."""
-    if not gains_from_service(skim(arguments)[0]):
+    if not gains_from_service(split_arguments(arguments)[0]):
         return None
     status = run(arguments, _ServedRun(warm))
     return status if status in (0, FOUND_SOMETHING) else None

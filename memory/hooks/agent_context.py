@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memory.briefing import goal, ledger
-from memory.briefing.ledger import Ledger, State
+from memory.briefing.ledger import ContextState, Ledger
 from memory.errors import HalflifeError
 from memory.hooks.offers import HEADING, Offer, for_call, for_prompt, lacks_vectors
 from memory.text import one_line, plural
@@ -19,17 +19,17 @@ _HANDOFF_BYTES = 3000
 _NAMED_IN_NOTICE = 3
 
 
-class Conversation:
+class AgentContext:
     """Each method returns the text to give the agent, which is usually empty."""
 
-    def __init__(self, ws: Workspace, conversation: str, agent: str = "") -> None:
-        self._ws = ws
-        self._ledger = Ledger(ws, conversation, agent)
+    def __init__(self, workspace: Workspace, conversation: str, agent: str = "") -> None:
+        self._workspace = workspace
+        self._ledger = Ledger(workspace, conversation, agent)
 
     def start(self, source: str) -> str:
         """The briefing and, except for a subagent, the latest handoff."""
-        with self._excusing():
-            ledger.expire(self._ws.store)
+        with self._warning_on_failure():
+            ledger.expire(self._workspace.store)
         with self._state() as state:
             if source == "compact":
                 self._note_compaction(state, "start")
@@ -40,17 +40,21 @@ class Conversation:
             state.ended = False
             goal.adopt_waiting(self._ledger, state)
         briefing = self._brief("after compaction" if source == "compact" else f"at {source}")
-        if source == "startup" and lacks_vectors(self._ws):
+        if source == "startup" and lacks_vectors(self._workspace):
             self.hold_notice("Halflife: prompts will miss notes until you run `memory index`.")
         return briefing
 
     def prompt(self, text: str) -> str:
         with self._state() as state:
-            state.calling, state.halves = "", []
+            state.calling, state.compaction_events = "", []
             goal.adopt_waiting(self._ledger, state)
         if state.unbriefed:
             return self._brief("after compaction")
-        return self._deliver(for_prompt(self._ws, text), by_title_too=True) if text.strip() else ""
+        return (
+            self._deliver(for_prompt(self._workspace, text), by_title_too=True)
+            if text.strip()
+            else ""
+        )
 
     def announce(self, call: str) -> None:
         """Before a tool call, so that a goal which the call sets can find this context."""
@@ -60,18 +64,18 @@ class Conversation:
 
     def conditions(self, command: str = "", paths: Sequence[str] = (), error: str = "") -> str:
         """The skills and rules whose condition holds, unless their text is here already."""
-        offers = for_call(self._ws, command, paths, error, self._peek().detailed)
+        offers = for_call(self._workspace, command, paths, error, self._peek().detailed)
         return self._deliver(offers, by_title_too=False)
 
     def step(self, call: str) -> str:
         """After a tool call: every few steps the goal, or the briefing if compaction took it."""
         with self._state() as state:
             goal.adopt_waiting(self._ledger, state)
-            state.halves = []
+            state.compaction_events = []
             if goal.is_about_goal(call):
                 state.calling = ""
             state.steps += 1
-            every = self._ws.settings["hooks.goal_every"]
+            every = self._workspace.settings["hooks.goal_every"]
             due = state.goal and state.steps % every == 0 and not state.unbriefed
             if due:
                 self._ledger.record("goal", "restated", state.goal)
@@ -124,56 +128,56 @@ class Conversation:
     def end(self) -> None:
         with self._state() as state:
             state.ended = True
-        ledger.expire(self._ws.store)
+        ledger.expire(self._workspace.store)
 
-    def _peek(self) -> State:
-        with self._excusing():
+    def _peek(self) -> ContextState:
+        with self._warning_on_failure():
             return self._ledger.peek()
-        return State(self._ledger.conversation, self._ledger.agent)
+        return ContextState(self._ledger.conversation, self._ledger.agent)
 
     @contextlib.contextmanager
-    def _state(self) -> Iterator[State]:
+    def _state(self) -> Iterator[ContextState]:
         """Where no ledger can be kept, the agent is still served."""
         stack = contextlib.ExitStack()
-        state = State(self._ledger.conversation, self._ledger.agent)
-        with self._excusing():
+        state = ContextState(self._ledger.conversation, self._ledger.agent)
+        with self._warning_on_failure():
             state = stack.enter_context(self._ledger.changing())
         try:
             yield state
         finally:
-            with self._excusing():
+            with self._warning_on_failure():
                 stack.close()
 
     @contextlib.contextmanager
-    def _excusing(self) -> Iterator[None]:
+    def _warning_on_failure(self) -> Iterator[None]:
         try:
             yield
         except (OSError, HalflifeError) as error:
-            self._ws.warn(f"The ledger could not be written: {error}")
+            self._workspace.warn(f"The ledger could not be written: {error}")
 
-    def _note_compaction(self, state: State, half: str) -> None:
-        if half in state.halves or not state.halves:
+    def _note_compaction(self, state: ContextState, half: str) -> None:
+        if half in state.compaction_events or not state.compaction_events:
             state.replaced = state.loaded | ({"goal": state.goal} if state.goal else {})
-            state.loaded, state.detailed, state.skipped, state.halves = {}, [], [], []
+            state.loaded, state.detailed, state.skipped, state.compaction_events = {}, [], [], []
             state.unbriefed = True
             self._ledger.record("context", "compacted", "a summary replaced the history")
-        state.halves = [] if state.halves else [half]
+        state.compaction_events = [] if state.compaction_events else [half]
 
     def _brief(self, when: str) -> str:
         from memory.briefing.context import brief
         from memory.briefing.handoff import show as show_handoff
 
-        ws, before = self._ws, self._peek()
-        view = ws.view()
+        workspace, before = self._workspace, self._peek()
+        view = workspace.view()
         handoff = None
         if not before.agent:
-            own = before.thread and show_handoff(ws, view, None, before.thread)
-            handoff = own or show_handoff(ws, view, None, None)
+            own = before.thread and show_handoff(workspace, view, None, before.thread)
+            handoff = own or show_handoff(workspace, view, None, None)
         whole = handoff.text if handoff else ""
         shown = clip(whole, _HANDOFF_BYTES, "(`memory handoff show` has the rest.)")
-        budget = min(ws.settings["context.max_tokens"], MAX_TOKENS)
+        budget = min(workspace.settings["context.max_tokens"], MAX_TOKENS)
         while True:
-            briefing = brief(ws, None, budget)
+            briefing = brief(workspace, None, budget)
             text = "\n\n".join(
                 filter(None, (briefing.text.strip(), shown, _goal_line(before.goal)))
             )
@@ -199,7 +203,10 @@ class Conversation:
         """What fits the budget and is new to this context. Parallel hooks never both give one."""
         if not offers:
             return ""
-        budget, text = min(self._ws.settings["hooks.prompt_tokens"], MAX_TOKENS // 2), HEADING
+        budget, text = (
+            min(self._workspace.settings["hooks.prompt_tokens"], MAX_TOKENS // 2),
+            HEADING,
+        )
         with self._state() as state:
             for offer in offers:
                 note_id = offer.note.id

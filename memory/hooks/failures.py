@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
-from memory.files import cache_folder, ignored_folder
+from memory.files import cache_folder, ignored_folder, open_private
 from memory.notes.store import STATE_FOLDER, own_folder
 from memory.text import one_line
 
@@ -19,7 +19,6 @@ _MOST_SHOWN = 10
 
 def note(root: Path | None, folder: Path, message: str) -> None:
     """Write to the store's private folder or, failing that, to the user's cache."""
-    from memory.briefing.ledger import private
 
     entry = {"at": time.time(), "folder": str(folder), "message": one_line(message, 500)}
     for path in _places(root):
@@ -29,7 +28,7 @@ def note(root: Path | None, folder: Path, message: str) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             if path.exists() and path.stat().st_size > _MAX_BYTES:
                 os.replace(path, path.with_suffix(".old"))
-            with private(path, "a") as file:
+            with open_private(path, "a") as file:
                 file.write(f"\n{json.dumps(entry)}")
             return
 

@@ -8,7 +8,7 @@ from typing import Any
 from memory.api import Memory
 from memory.errors import HalflifeError
 from memory.hooks import replies, tool_results
-from memory.hooks.agent_context import Conversation
+from memory.hooks.agent_context import AgentContext
 from memory.hooks.events import HookEvent
 from memory.notes.globs import store_path
 from memory.notes.store import Store
@@ -41,7 +41,7 @@ def respond(
     return reply | replies.notice(event, conversation.take_notice())
 
 
-def _compacted(event: HookEvent, conversation: Conversation) -> dict[str, Any]:
+def _compacted(event: HookEvent, conversation: AgentContext) -> dict[str, Any]:
     summary = event.text("compact_summary") if "compact_summary" in event.fields else None
     line = conversation.compacted(summary)
     if event.harness == "claude-code" and event.text("trigger") != "manual":
@@ -49,7 +49,7 @@ def _compacted(event: HookEvent, conversation: Conversation) -> dict[str, Any]:
     return replies.notice(event, line)
 
 
-def _before(memory: Memory, event: HookEvent, conversation: Conversation) -> dict[str, Any]:
+def _before(memory: Memory, event: HookEvent, conversation: AgentContext) -> dict[str, Any]:
     for pattern, why in memory.settings["hooks.block"].items():
         if fnmatchcase(event.tool.casefold(), pattern.strip().casefold()):
             reason = why.strip() or "no reason was given"
@@ -64,14 +64,14 @@ def _before(memory: Memory, event: HookEvent, conversation: Conversation) -> dic
 def _after(
     memory: Memory,
     event: HookEvent,
-    conversation: Conversation,
+    conversation: AgentContext,
     spill: bool,
     warn: Callable[[str], None],
 ) -> dict[str, Any]:
     spilled = None
     if spill and replies.can_replace(event):
         try:
-            folder = Store(memory.root).state("spill")
+            folder = Store(memory.root).state_path("spill")
             spilled = tool_results.spill(event, folder, memory.settings["hooks.spill_tokens"])
         except (OSError, HalflifeError) as fault:
             warn(f"A result could not be spilled, so the agent got all of it: {fault}")

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from memory.notes.model import Note
-from memory.notes.standing import stand
+from memory.notes.standing import note_on_date
 from memory.text import fold, one_line, shell_word
 from memory.workspace import Workspace
 
@@ -51,24 +51,24 @@ class Offer(NamedTuple):
         return [f"{head}{summary}\n  {text}{cut}", head + summary + more]
 
 
-def for_prompt(ws: Workspace, prompt: str) -> list[Offer]:
+def for_prompt(workspace: Workspace, prompt: str) -> list[Offer]:
     """The skills that fire, then the strong matches. A skill comes only by its triggers."""
     from memory.skills import match
 
-    if not _is_affordable(ws):
+    if not _is_affordable(workspace):
         return []
-    view = ws.view()
-    skills = match.match(ws, view, prompt, None, None, None)
+    view = workspace.view()
+    skills = match.match(workspace, view, prompt, None, None, None)
     offers = [_whole(it.note, it.reason) for it in skills]
     types = ("preference", "fact", "convention", "decision", "lesson")
-    for hit in ws.retriever.search(view, prompt, _MOST_HITS, types=types, explain=True).hits:
-        if hit.strong and _deserves_interrupting(ws, prompt, hit):
+    for hit in workspace.retriever.search(view, prompt, _MOST_HITS, types=types, explain=True).hits:
+        if hit.strong and _deserves_interrupting(workspace, prompt, hit):
             offer = _whole(hit.note, "a strong match")
             offers.append(offer._replace(detail=hit.snippet) if offer.detail[_SHORT:] else offer)
-    return _for_actor(ws, offers)
+    return _for_actor(workspace, offers)
 
 
-def _deserves_interrupting(ws: Workspace, prompt: str, hit: Hit) -> bool:
+def _deserves_interrupting(workspace: Workspace, prompt: str, hit: Hit) -> bool:
     """`strong` is set for questions, and most prompts are not: "go on" resembles some note too.
 
     Chance resemblances get closer as a store grows and as a prompt shrinks, so the bar rises.
@@ -83,64 +83,81 @@ def _deserves_interrupting(ws: Workspace, prompt: str, hit: Hit) -> bool:
         return True
     if why.cosine is None:
         return not is_terse
-    known = ws.retriever.embedder().calibration
-    crowding = min(1.0, math.log(ws.catalog.count(), _CROWDED))
+    known = workspace.retriever.embedder().calibration
+    crowding = min(1.0, math.log(workspace.catalog.count(), _CROWDED))
     bar = known.strong + (known.same_subject - known.strong) * (crowding + is_terse) / 2
     return why.cosine + _WORDING_CREDIT * why.coverage * (1 - known.unrelated) >= bar
 
 
 def for_call(
-    ws: Workspace, command: str, paths: Sequence[str], error: str, given: Collection[str]
+    workspace: Workspace, command: str, paths: Sequence[str], error: str, given: Collection[str]
 ) -> list[Offer]:
     """The notes whose exact condition holds. `given` are the ids that the context has already."""
-    if not (command or paths or error) or not _is_affordable(ws):
+    if not (command or paths or error) or not _is_affordable(workspace):
         return []
 
     def offers(notes: Sequence[Note]) -> list[Offer]:
         from memory.skills.conditions import fired
 
         found = fired(notes, command=command, paths=paths, error=error)
-        return _for_actor(ws, (_whole(it.note, it.reason) for it in found))
+        return _for_actor(workspace, (_whole(it.note, it.reason) for it in found))
 
     # Without an index a view parses every note, which only a match is worth.
-    if not ws.catalog.index.path.exists() and all(
-        it.note.id in given for it in offers(_unindexed_with_conditions(ws))
+    if not workspace.catalog.index.path.exists() and all(
+        it.note.id in given for it in offers(_unindexed_with_conditions(workspace))
     ):
         return []
-    notes = ws.view().with_conditions()
+    notes = workspace.view().with_conditions()
     return offers(notes) if notes else []
 
 
-def _unindexed_with_conditions(ws: Workspace) -> list[Note]:
+def _unindexed_with_conditions(workspace: Workspace) -> list[Note]:
     """The notes that may have a condition, and are active unless another one supersedes them."""
     notes = []
-    for path in ws.store.scan().stamps:
+    for path in workspace.store.scan().stamps:
         with contextlib.suppress(OSError):
-            contents = ws.store.contents(path)
+            contents = workspace.store.contents(path)
             text = b"".join(contents).replace(b"\0", b"").lower()  # UTF-16 too
             if b"triggers" in text or b"applies" in text:
-                notes.append(stand(ws.store.parse(path, contents), (), ws.today, ws.settings))
+                notes.append(
+                    note_on_date(
+                        workspace.store.parse(path, contents),
+                        (),
+                        workspace.today,
+                        workspace.settings,
+                    )
+                )
     return [note for note in notes if note.active]
 
 
-def _is_affordable(ws: Workspace) -> bool:
-    if ws.catalog.index.path.exists() or len(ws.store.scan().stamps) <= _MOST_UNINDEXED:
+def _is_affordable(workspace: Workspace) -> bool:
+    if (
+        workspace.catalog.index.path.exists()
+        or len(workspace.store.scan().stamps) <= _MOST_UNINDEXED
+    ):
         return True
-    ws.warn("There is no index, so prompts and tool calls bring up no notes. Run `memory index`.")
+    workspace.warn(
+        "There is no index, so prompts and tool calls bring up no notes. Run `memory index`."
+    )
     return False
 
 
-def lacks_vectors(ws: Workspace) -> bool:
+def lacks_vectors(workspace: Workspace) -> bool:
     """Whether, as after a clone or a large pull, more notes wait to be embedded than hooks take."""
     from memory.embedding import known_key
     from memory.index.indexer import PASSIVE_NOTES
     from memory.index.vectors import backlog
 
-    index, model = ws.catalog.index, known_key(ws.settings.model, ws.settings.backend)
-    if model is None or ws.catalog.count() <= PASSIVE_NOTES:
+    index, model = (
+        workspace.catalog.index,
+        known_key(workspace.settings.model, workspace.settings.backend),
+    )
+    if model is None or workspace.catalog.count() <= PASSIVE_NOTES:
         return False
     return index.run(
-        lambda: not ws.retriever.follow() or len(backlog(index, model)) > PASSIVE_NOTES
+        lambda: (
+            not workspace.retriever.update_passages() or len(backlog(index, model)) > PASSIVE_NOTES
+        )
     )
 
 
@@ -150,9 +167,9 @@ def _whole(note: Note, why: str) -> Offer:
     return Offer(note, why, rest.strip() if repeats_title else note.body.strip())
 
 
-def _for_actor(ws: Workspace, offers: Iterable[Offer]) -> list[Offer]:
+def _for_actor(workspace: Workspace, offers: Iterable[Offer]) -> list[Offer]:
     kept: dict[str, Offer] = {}
     for offer in offers:
-        if ws.is_for_actor(offer.note):
+        if workspace.is_for_actor(offer.note):
             kept.setdefault(offer.note.id, offer)
     return list(kept.values())

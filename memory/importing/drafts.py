@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 
-class Skip(Exception):
+class SkipFile(Exception):
     """Raised by a reader with the reason why a file makes no note."""
 
 

@@ -9,10 +9,10 @@ from typing import Any
 from memory.errors import HalflifeError
 from memory.importing.drafts import Draft
 from memory.importing.links import Links, Target
-from memory.importing.originals import Reading
+from memory.importing.originals import Originals
 from memory.importing.origins import Origins
 from memory.importing.provenance import Matcher
-from memory.importing.steps import Step
+from memory.importing.steps import ImportStep
 from memory.importing.supersession import resolve_supersession
 from memory.index.view import View
 from memory.lifecycle import preferences
@@ -63,7 +63,7 @@ class Imported:
 
 
 def import_notes(
-    ws: Workspace,
+    workspace: Workspace,
     given: str | os.PathLike[str],
     options: Mapping[str, object],
     *,
@@ -71,27 +71,27 @@ def import_notes(
     overwrite: bool,
     allow_secrets: bool,
 ) -> Imported:
-    path, defaults = _checked_path(ws, given), _checked_defaults(options)
+    path, defaults = _checked_path(workspace, given), _checked_defaults(options)
     if not allow_secrets:
         refuse_credentials(*defaults.values())
-    origins = Origins(ws.store.root, path if path.is_dir() else path.parent)
-    own = (ws.store.knowledge, ws.store.index_folder)
-    reading = Reading(path, origins, own, defaults.get("type"), allow_secrets)
-    with ws.writing() as view:
-        matcher = Matcher(view.notes(), origins, ws.actor)
-        steps = _steps(ws, view, reading, origins, matcher)
-        _connect(ws, steps, origins, matcher)
+    origins = Origins(workspace.store.root, path if path.is_dir() else path.parent)
+    own = (workspace.store.knowledge, workspace.store.index_folder)
+    reading = Originals(path, origins, own, defaults.get("type"), allow_secrets)
+    with workspace.writing() as view:
+        matcher = Matcher(view.notes(), origins, workspace.actor)
+        steps = _steps(workspace, view, reading, origins, matcher)
+        _connect(workspace, steps, origins, matcher)
         for step in steps:
             step.decide(defaults, overwrite)
         _require_owners(steps)
         if not dry_run:
-            _write(ws, steps)
+            _write(workspace, steps)
         if not dry_run and any(it.result == "created" and it.type == "preference" for it in steps):
-            _warn_of_cap(ws)
+            _warn_of_cap(workspace)
     reading.skipped |= {it.draft.file: str(it.reason) for it in steps if it.result == "skipped"}
     done = [step for step in steps if step.result != "skipped"]
     if unsaid := sum(step.result == "created" and step.lacks_status for step in done):
-        ws.warn(
+        workspace.warn(
             f"Decisions that state no status are proposals, and do not bind ({unsaid:,} here). "
             "If they hold, import again with --status accepted."
         )
@@ -112,15 +112,14 @@ def import_notes(
     )
 
 
-def _checked_path(ws: Workspace, given: str | os.PathLike[str]) -> Path:
+def _checked_path(workspace: Workspace, given: str | os.PathLike[str]) -> Path:
     path = Path(os.path.realpath(os.path.expanduser(given)))
     if not os.fspath(given) or not (path.is_file() or path.is_dir()):
         message = f"There is no file or folder `{os.fspath(given)}`. Check the path."
         raise HalflifeError("not_found", message)
-    if path.is_relative_to(ws.store.knowledge):
-        message = (
-            f"{path} is in the store already. Name a file or folder outside {ws.store.prefix}/."
-        )
+    if path.is_relative_to(workspace.store.knowledge):
+        prefix = workspace.store.prefix
+        message = f"{path} is in the store already. Name a file or folder outside {prefix}/."
         raise HalflifeError("usage", message)
     return path.parent if path.name == ids.SKILL_FILE else path
 
@@ -136,16 +135,16 @@ def _checked_defaults(options: Mapping[str, object]) -> dict[str, Any]:
 
 
 def _steps(
-    ws: Workspace, view: View, reading: Reading, origins: Origins, matcher: Matcher
-) -> list[Step]:
+    workspace: Workspace, view: View, reading: Originals, origins: Origins, matcher: Matcher
+) -> list[ImportStep]:
     names = {draft: origins.name(draft.file, draft.section) for draft in reading.drafts}
     matches = matcher.match(names)
     taken = {fold(it) for it in view.catalog.column("select id from notes")}
-    broken = {record.id for record in view.troubled() if record.broken}
-    new: dict[str, Step] = {}
+    broken = {record.id for record in view.with_errors() if record.broken}
+    new: dict[str, ImportStep] = {}
     steps = []
     for draft, name in names.items():
-        step = Step(ws, draft, name, origins.note_id(draft), matches.get(draft))
+        step = ImportStep(workspace, draft, name, origins.note_id(draft), matches.get(draft))
         steps.append(step)
         if step.match:
             continue
@@ -165,9 +164,11 @@ def _steps(
     return steps
 
 
-def _connect(ws: Workspace, steps: list[Step], origins: Origins, matcher: Matcher) -> None:
+def _connect(
+    workspace: Workspace, steps: list[ImportStep], origins: Origins, matcher: Matcher
+) -> None:
     """References may lead to the notes of this import, and to those of an earlier one."""
-    root, live = ws.store.root, [step for step in steps if step.result != "skipped"]
+    root, live = workspace.store.root, [step for step in steps if step.result != "skipped"]
     targets = [Target(it.draft.file, _names(it.draft.fields), it.id, root / it.path) for it in live]
     for note, mark in matcher.unclaimed.items():
         file = origins.locate(mark.origin)
@@ -188,7 +189,7 @@ def _names(fields: Mapping[str, Any]) -> tuple[str, ...]:
     return (fields["title"], *fields.get("aliases", ()))
 
 
-def _require_owners(steps: list[Step]) -> None:
+def _require_owners(steps: list[ImportStep]) -> None:
     new = (step for step in steps if step.result == "created" and step.type == "decision")
     if ownerless := [step.origin for step in new if not step.fields.get("owner")]:
         raise HalflifeError(
@@ -198,25 +199,25 @@ def _require_owners(steps: list[Step]) -> None:
         )
 
 
-def _write(ws: Workspace, steps: list[Step]) -> None:
+def _write(workspace: Workspace, steps: list[ImportStep]) -> None:
     """New notes are written side by side, since each mostly waits for the disk."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(Step.create, [step for step in steps if step.result == "created"]))
+        list(pool.map(ImportStep.create, [step for step in steps if step.result == "created"]))
     for step in steps:
         if step.result == "updated":
             step.update()
 
 
-def _warn_of_cap(ws: Workspace) -> None:
-    view = ws.view()
+def _warn_of_cap(workspace: Workspace) -> None:
+    view = workspace.view()
     for note in preferences.beyond_cap(view):
-        ws.warn(f"{note.id} is {preferences.cap_reason(view)}. Shorten or forget some.")
+        workspace.warn(f"{note.id} is {preferences.cap_reason(view)}. Shorten or forget some.")
 
 
 def _orphans(
-    path: Path, reading: Reading, origins: Origins, matcher: Matcher
+    path: Path, reading: Originals, origins: Origins, matcher: Matcher
 ) -> Iterator[ImportedNote]:
     """Notes that still stand although their file or section is gone. An import removes none."""
     read = {draft.file for draft in reading.drafts}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from memory.importing.drafts import Draft, Skip
+from memory.importing.drafts import Draft, SkipFile
 from memory.importing.instruction_files import is_instruction_file
 from memory.importing.origins import Origins
 from memory.importing.readers.plain_markdown import read_page
@@ -25,7 +25,7 @@ _RECORD_TEMPLATE = re.compile(r"(?i)(\d+-)?template|adr-template.*")
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^():]+\.md\)")
 
 
-class Reading:
+class Originals:
     """The drafts in a file or a folder. Nothing under `own`, the store's folders, is read."""
 
     def __init__(
@@ -63,7 +63,7 @@ class Reading:
                 self.drafts.append(read_skill(file.parent, self._skill_files(file.parent, files)))
             else:
                 self.drafts += self._drafts(file)
-        except Skip as error:
+        except SkipFile as error:
             reason = str(error)
         except Unreadable as error:
             reason = f"line {error.line}: {error.message.rstrip('.')}"
@@ -90,15 +90,15 @@ class Reading:
         if file != self._path:
             self._pass_over(file, rules)
         if not rules and file.suffix.lower() not in _MARKDOWN:
-            raise Skip("not markdown")
+            raise SkipFile("not markdown")
         document = Document(self._screened(read_bytes(file)))
         if "\0" in document.body:
-            raise Skip("not text")
+            raise SkipFile("not text")
         if rules:
             return read_sections(file, document, "convention", self._origins.scope(file))
         if file.name == "MEMORY.md":
             if all(_INDEX_ENTRY.match(rule.text) for rule in split_rules(document.body)):
-                raise Skip("only an index of the other memories")
+                raise SkipFile("only an index of the other memories")
             return read_sections(file, document, self._default_type or "lesson")
         return [read_page(file, document, self._default_type, self._in_vault)]
 
@@ -106,21 +106,21 @@ class Reading:
         """What a folder holds besides notes. Such a file is imported when it is named itself."""
         folders = [it.lower() for it in file.parent.relative_to(self._path).parts]
         if file.name == "CLAUDE.local.md":
-            raise Skip("one person's own; name the file to import it")
+            raise SkipFile("one person's own; name the file to import it")
         hidden = file.name.startswith(".") or any(it.startswith(".") for it in folders)
         if hidden and not rules and file.parent.name != "memory":
-            raise Skip("a hidden file")
+            raise SkipFile("a hidden file")
         filed = "templates" in folders and (
             self._in_vault or file.stem.lower().endswith("template")
         )
         if file.suffix == ".md" and (filed or _RECORD_TEMPLATE.fullmatch(file.stem)):
-            raise Skip("a template; name the file to import it")
+            raise SkipFile("a template; name the file to import it")
 
     def _screened(self, data: bytes, where: str = "") -> bytes:
         text = "" if self._allow_secrets else decode(data)
         for start, kind in find_credentials(text):
             line = text.count("\n", 0, start) + 1
-            raise Skip(
+            raise SkipFile(
                 f"{where}line {line} seems to hold {kind}; remove it, or pass --allow-secrets"
             )
         return data

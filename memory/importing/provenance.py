@@ -23,7 +23,7 @@ _MARK = re.compile(r"imported from (.+) \(([0-9a-f]{10})/([0-9a-f]{10})\)")
 _ALIKE = 0.5
 
 
-class Mark(NamedTuple):
+class ImportMark(NamedTuple):
     """One import: the original's name and version, and the fingerprint of what was written."""
 
     origin: str
@@ -32,7 +32,7 @@ class Mark(NamedTuple):
     event: Event
 
 
-class Match(NamedTuple):
+class NoteMatch(NamedTuple):
     """`how` is `origin` (the same file), `copy` (the same text) or `guess` (a like text)."""
 
     note: Note
@@ -43,9 +43,9 @@ def mark(origin: str, version: str, written: str) -> str:
     return f"imported from {origin} ({version}/{written})"
 
 
-def marks(note: Note) -> list[Mark]:
+def marks(note: Note) -> list[ImportMark]:
     found = ((_MARK.fullmatch(event.reason or ""), event) for event in note.history)
-    return [Mark(it[1], it[2], it[3], event) for it, event in found if it]
+    return [ImportMark(it[1], it[2], it[3], event) for it, event in found if it]
 
 
 def fingerprint(fields: Mapping[str, Any], body: str, copies: Mapping[str, bytes]) -> str:
@@ -61,9 +61,9 @@ class Matcher:
         self.last = {note: found[-1] for note in notes if (found := marks(note))}
         self.unclaimed = dict(self.last)
 
-    def match(self, names: Mapping[Draft, str]) -> dict[Draft, Match]:
+    def match(self, names: Mapping[Draft, str]) -> dict[Draft, NoteMatch]:
         """`names` has each draft's origin. The surer kinds of match are made first."""
-        matches: dict[Draft, Match] = {}
+        matches: dict[Draft, NoteMatch] = {}
         by_origin = _grouped((it.origin, note) for note, it in self.last.items())
         for draft, name in names.items():
             for note in by_origin.get(name, ()):
@@ -91,9 +91,9 @@ class Matcher:
                 matches[draft] = self._claim(like, how)
         return matches
 
-    def _claim(self, note: Note, how: str) -> Match:
+    def _claim(self, note: Note, how: str) -> NoteMatch:
         self.unclaimed.pop(note, None)
-        return Match(note, how)
+        return NoteMatch(note, how)
 
     def _is_current(self, draft: Draft, note: Note) -> bool:
         return self.last[note].version == draft.version

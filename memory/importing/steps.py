@@ -6,7 +6,7 @@ from typing import Any
 
 from memory.files import write_atomic
 from memory.importing.drafts import Draft
-from memory.importing.provenance import FOLLOWED, Match, fingerprint, mark, marks
+from memory.importing.provenance import FOLLOWED, NoteMatch, fingerprint, mark, marks
 from memory.notes import ids
 from memory.notes.frontmatter import Document
 from memory.notes.model import Note
@@ -21,11 +21,11 @@ from memory.workspace import Workspace
 _OVERWRITE = "--overwrite takes this version"
 
 
-class Step:
+class ImportStep:
     def __init__(
-        self, ws: Workspace, draft: Draft, origin: str, new_id: str, match: Match | None
+        self, workspace: Workspace, draft: Draft, origin: str, new_id: str, match: NoteMatch | None
     ) -> None:
-        self._ws, self.draft, self.origin, self.match = ws, draft, origin, match
+        self._workspace, self.draft, self.origin, self.match = workspace, draft, origin, match
         self.id = match.note.id if match else new_id
         self.type: str = match.note.type if match else draft.fields["type"]
         self.title: str = draft.fields["title"]
@@ -34,7 +34,7 @@ class Step:
         self.result = ""
         self.reason: str | None = None
         self.fields: dict[str, Any] = {}
-        self._twin: Step | None = None
+        self._twin: ImportStep | None = None
         self._files: dict[str, bytes] = {}
         self._text_changes = True
         self._mark = ""
@@ -44,12 +44,12 @@ class Step:
         if self.match:
             return self.match.note.path
         end = f"/{ids.SKILL_FILE}" if self.draft.copies else ".md"
-        return f"{self._ws.store.prefix}/{self.id}{end}"
+        return f"{self._workspace.store.prefix}/{self.id}{end}"
 
     def skip(self, reason: str) -> None:
         self.result, self.reason = "skipped", reason
 
-    def repeat(self, twin: "Step") -> None:
+    def repeat(self, twin: "ImportStep") -> None:
         """This original says just what another of the same import does."""
         self._twin, self.id = twin, twin.id
         self.result, self.reason = "unchanged", f"the same as {twin.origin}"
@@ -83,20 +83,20 @@ class Step:
         return fields
 
     def _prepare(self) -> None:
-        ws, draft = self._ws, self.draft
+        workspace, draft = self._workspace, self.draft
         self.lacks_status = self.type == "decision" and "status" not in self.fields
         self.status = self.fields.get("status", "proposed" if self.lacks_status else "active")
         reason = mark(self.origin, draft.version, self._fingerprint())
-        created = ws.event("", "created", reason, to_status=self.status)
+        created = workspace.event("", "created", reason, to_status=self.status)
         history = [it.as_written() for it in (*self.fields.get("history", ()), created)]
-        fields = {"source": self.origin, "created": ws.today} | self.fields
-        fields |= {"status": self.status, "reviewed": ws.today, "history": history}
+        fields = {"source": self.origin, "created": workspace.today} | self.fields
+        fields |= {"status": self.status, "reviewed": workspace.today, "history": history}
         keys = ids.keys_path(self.path) if draft.copies else None
         data = Document.new(fields, draft.body, bare=bool(keys)).to_bytes()
         self._files = {keys or self.path: data} | self._copies()
         self.result = "created"
 
-    def _compare(self, match: Match, overwrite: bool) -> None:
+    def _compare(self, match: NoteMatch, overwrite: bool) -> None:
         note, earlier = match.note, marks(match.note)
         last = earlier[-1] if earlier else None
         written = fingerprint(vars(note), note.body, self._present(note))
@@ -126,7 +126,7 @@ class Step:
             self._mark = mark(self.origin, self.draft.version, kept)
             Document.new({}, self.draft.body)  # Refuses now what could not be written later.
 
-    def _doubt(self, match: Match, written: str) -> str | None:
+    def _doubt(self, match: NoteMatch, written: str) -> str | None:
         """Why taking the original's text might lose something."""
         earlier = marks(match.note)
         if not earlier:
@@ -159,7 +159,7 @@ class Step:
         """The files that a skill has in the store, but for its keys and hidden ones."""
         if not self.draft.copies:
             return {}
-        folder = self._ws.store.file(note.path).parent
+        folder = self._workspace.store.file(note.path).parent
         files = (it.path for it in walk(folder) if not it.passed_over and it.path.name[0] != ".")
         present = {file.relative_to(folder).as_posix(): read_bytes(file) for file in files}
         present.pop(ids.SKILL_KEYS_FILE, None)
@@ -174,7 +174,7 @@ class Step:
         if self._text_changes:
             self._put(self._copies())
             for name in self._present(note).keys() - self.draft.copies.keys():
-                self._ws.store.file(f"{self.path.rpartition('/')[0]}/{name}").unlink()
+                self._workspace.store.file(f"{self.path.rpartition('/')[0]}/{name}").unlink()
             stated = self.fields.keys() - {"type", "status", "history"}
             changes = {
                 key: self.fields.get(key) or None for key in KEYS if key in {*stated, *FOLLOWED}
@@ -183,12 +183,12 @@ class Step:
                 changes[key] = (
                     tuple(dict.fromkeys((*getattr(note, key), *self.fields[key]))) or None
                 )
-            changes["reviewed"] = self._ws.today
+            changes["reviewed"] = self._workspace.today
             if any(it.origin == note.source for it in marks(note)):
                 changes.setdefault("source", self.origin)
         body = self.draft.body if self._text_changes and not self.draft.copies else None
         status = self.fields.get("status")
-        self._ws.record(
+        self._workspace.change_note(
             note, "edited", self._mark, status=status, fields=changes, body=body, screen=False
         )
 
@@ -198,4 +198,4 @@ class Step:
         for path, data in files.items():
             original = self.draft.file.parent / path.removeprefix(f"{folder}/")
             runs = bool(self.draft.copies) and os.access(original, os.X_OK)
-            write_atomic(self._ws.store.file(path), data, mode=0o755 if runs else None)
+            write_atomic(self._workspace.store.file(path), data, mode=0o755 if runs else None)

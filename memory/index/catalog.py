@@ -55,7 +55,7 @@ FILE_NAME, SLUG, TITLE = range(3)
 """The ranks of a note's names. Aliases rank with the title."""
 
 
-class Changes(NamedTuple):
+class ChangeCounts(NamedTuple):
     added: int = 0
     changed: int = 0
     removed: int = 0
@@ -87,11 +87,11 @@ class Catalog:
         self._feed, self._current = None, None
         self.index.close()
 
-    def refresh(self, *, rebuild: bool = False) -> Changes:
+    def refresh(self, *, rebuild: bool = False) -> ChangeCounts:
         """Bring the catalog level with the files. `rebuild` reads every one of them again."""
         return self.index.run(lambda: self._refresh(rebuild))
 
-    def _refresh(self, rebuild: bool) -> Changes:
+    def _refresh(self, rebuild: bool) -> ChangeCounts:
         self.index.revalidate()
         self._refreshes += 1
         if self._feed is None and self._refreshes > 2:
@@ -101,7 +101,7 @@ class Catalog:
             self._feed = ChangeFeed(self.store.knowledge)
         current, self._current = self._current, None
         quiet = self._feed is not None and not self._feed.changed()
-        changes = Changes()
+        changes = ChangeCounts()
         if rebuild or self.index.get("catalog") != _LAYOUT:
             changes = self._update(rebuild)
         elif not (quiet and current == self._state()) and self._scan() != self._stamps():
@@ -122,7 +122,7 @@ class Catalog:
     def _stamps(self) -> dict[str, str]:
         return dict(self.index.db.execute("select path, stamp from notes"))
 
-    def _update(self, rebuild: bool) -> Changes:
+    def _update(self, rebuild: bool) -> ChangeCounts:
         """The files are looked at under the lock, so that no writer can store an older state."""
         with self.index.write() as db:
             fresh = rebuild or self.index.get("catalog") != _LAYOUT
@@ -142,7 +142,7 @@ class Catalog:
             if fresh or gone or new:
                 self.index.put("generation", os.urandom(8).hex())
         changed = sum(path in known for path in new)
-        return Changes(len(new) - changed, changed, len(gone))
+        return ChangeCounts(len(new) - changed, changed, len(gone))
 
     def _read(self, db: apsw.Connection, path: str, stamp: str) -> bool:
         """Read one file, and say whether its note changed."""

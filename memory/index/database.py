@@ -27,7 +27,7 @@ _UNWRITABLE = (
 )
 
 
-def is_ours(folder: Path) -> bool:
+def is_free_for_index(folder: Path) -> bool:
     """Whether `folder` is free to be the index: absent, empty, or made by us."""
     try:
         names = os.listdir(folder)
@@ -173,7 +173,7 @@ class Index:
 
     def _connect(self) -> apsw.Connection:
         self._identity = self._file_identity()
-        if not is_ours(self.path.parent):
+        if not is_free_for_index(self.path.parent):
             why = f"{self.path.parent} is not Halflife's; set `paths.index` to a new folder"
             return self._use_memory(why, copy=False)
         if self.passive and self._identity is None:
@@ -193,7 +193,7 @@ class Index:
             with locked(self.path.with_suffix(".db-lock")):
                 if db.pragma("user_version") == 0:
                     db.pragma("journal_mode", "wal")
-                    _lay_out(db)
+                    _create_meta_table(db)
         if db.pragma("user_version") != VERSION:
             raise apsw.CorruptError("another version wrote it")
         db.pragma("synchronous", "normal")
@@ -215,7 +215,7 @@ class Index:
                     with db.backup("main", file, "main") as backup:
                         backup.step()
                     return db
-        _lay_out(db)
+        _create_meta_table(db)
         return db
 
     def _adopt(self, db: apsw.Connection, *, in_memory: bool) -> apsw.Connection:
@@ -235,7 +235,7 @@ def loads(text: str) -> Any:
         raise apsw.CorruptError("a row is unreadable") from None
 
 
-def _lay_out(db: apsw.Connection) -> None:
+def _create_meta_table(db: apsw.Connection) -> None:
     db.execute(
         "begin immediate; create table if not exists meta (key text primary key, value);"
         f"pragma user_version = {VERSION}; commit"

@@ -30,7 +30,7 @@ def _faults(indexer: Indexer) -> Iterator[tuple[str, str]]:
     if differing := [record.path for record in records if store.read(record.path) != record]:
         count = plural(len(differing), "note")
         yield "error", f"it disagrees with {count}, such as {differing[0]}. {_REBUILD}"
-    indexer.follow()
+    indexer.update_passages()
     model = embedding.known_key(store.settings.model, store.settings.backend) or index.get("model")
     if len(waiting := vectors.backlog(index, model or "")) > PASSIVE_NOTES:
         count = plural(len(waiting), "note")

@@ -12,7 +12,7 @@ import apsw
 from memory import embedding
 from memory.errors import HalflifeError
 from memory.index import passages, vectors
-from memory.index.catalog import Catalog, Changes
+from memory.index.catalog import Catalog, ChangeCounts
 from memory.settings import Settings
 from memory.text import one_line, plural
 
@@ -80,9 +80,9 @@ class Indexer:
             self._failure = (time.monotonic() + _RETRY_DOWNLOAD_AFTER, error)
             raise
 
-    def follow(self) -> bool:
+    def update_passages(self) -> bool:
         """Bring the keyword index up to date. Only a passive indexer may give up."""
-        return passages.follow(self.catalog, seconds=_PASSIVE_SECONDS if self.passive else None)
+        return passages.update(self.catalog, seconds=_PASSIVE_SECONDS if self.passive else None)
 
     def update(
         self, *, rebuild: bool = False, embed: bool = True, progress: vectors.Progress | None = None
@@ -91,7 +91,7 @@ class Indexer:
         self._failure = None
         key = embedding.known_key(self.settings.model, self.settings.backend)
         changes = self.index.run(lambda: self._rebuild(key) if rebuild else self.catalog.refresh())
-        self.index.run(self.follow)
+        self.index.run(self.update_passages)
         try:
             embedded = self.index.run(lambda: self._embed_all(key, progress)) if embed else 0
         except HalflifeError as error:
@@ -101,25 +101,27 @@ class Indexer:
             ) from None
         return IndexResult(self.catalog.count(), *changes, embedded)
 
-    def _rebuild(self, model: str | None) -> Changes:
+    def _rebuild(self, model: str | None) -> ChangeCounts:
         """One transaction, so that searches see the old index until the new one is whole."""
         self.index.revalidate()
         with self.index.write() as db:
             if (found := db.execute("pragma quick_check(1)").get) != "ok":
                 raise apsw.CorruptError(one_line(found, 80))
             changes = self.catalog.refresh(rebuild=True)
-            passages.lay_out(self.index, afresh=True)
-            passages.follow(self.catalog)
+            passages.create_tables(self.index, afresh=True)
+            passages.update(self.catalog)
             vectors.tidy(self.index, model)
         return changes
 
     def _embed_all(self, model: str | None, progress: vectors.Progress | None) -> int:
         if model is None or not embedding.status().ready:
             model = self.embedder().key
-        self.follow()
+        self.update_passages()
         embedded = 0
         if waiting := self.backlog(model):
-            embedded = vectors.work_off(self.catalog, self.embedder(), waiting, progress=progress)
+            embedded = vectors.embed_backlog(
+                self.catalog, self.embedder(), waiting, progress=progress
+            )
             self.backlog(model)  # Finding it empty spares the next search the look.
         return embedded
 

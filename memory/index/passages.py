@@ -36,7 +36,7 @@ create table if not exists vectors (model text, key integer, checksum integer,
 """
 
 
-class Passage(NamedTuple):
+class IndexedPassage(NamedTuple):
     meaning: str
     """The text to embed, or nothing."""
     words: str
@@ -59,7 +59,7 @@ def summary(record: Record) -> str:
     return "\n".join(filter(None, [stated, record.description, *record.triggers.get("when", ())]))
 
 
-def passages_of(record: Record) -> list[Passage]:
+def passages_of(record: Record) -> list[IndexedPassage]:
     from memory.language import chunks
 
     # A title such as `2026-03-02` or `0042` can be looked up, but has no meaning to embed.
@@ -75,11 +75,11 @@ def passages_of(record: Record) -> list[Passage]:
     found = []
     for start, end, headings in chunks.split(record.body[skip:])[: 2**POSITION_BITS - 2]:
         text = "\n".join([*headings, record.body[skip + start : skip + end].strip()])
-        found.append(Passage(f"{title}\n{text}".strip(), text, skip + start, skip + end))
+        found.append(IndexedPassage(f"{title}\n{text}".strip(), text, skip + start, skip + end))
     if (stated := summary(record)) or record.aliases or not found:
         meaning = "\n".join(filter(None, [record.title, *record.aliases, stated]))
-        found.append(Passage(meaning, stated))
-    return [Passage(title, head), *found]
+        found.append(IndexedPassage(meaning, stated))
+    return [IndexedPassage(title, head), *found]
 
 
 def _folders(record: Record) -> str:
@@ -96,7 +96,7 @@ def is_current(index: Index) -> bool:
     return bool(index.get("followed") == f"{_LAYOUT} {index.get('generation')}")
 
 
-def lay_out(index: Index, *, afresh: bool = False) -> None:
+def create_tables(index: Index, *, afresh: bool = False) -> None:
     """Create the tables, if they are missing or in another layout."""
     if afresh or index.get("passages layout") != _LAYOUT:
         with index.write() as db:
@@ -106,13 +106,13 @@ def lay_out(index: Index, *, afresh: bool = False) -> None:
                 index.put("followed", "")
 
 
-def follow(catalog: Catalog, *, seconds: float | None = None) -> bool:
+def update(catalog: Catalog, *, seconds: float | None = None) -> bool:
     """Bring the passages level with the catalog. False if `seconds` were not enough."""
     index = catalog.index
     deadline = None if seconds is None else time.monotonic() + seconds
     while not is_current(index):
         with index.write() as db:
-            lay_out(index)
+            create_tables(index)
             if _advance(catalog, db, deadline):
                 index.put("followed", f"{_LAYOUT} {index.get('generation')}")
                 return True
@@ -146,7 +146,9 @@ def _advance(catalog: Catalog, db: apsw.Connection, deadline: float | None) -> b
     return len(new) <= _NOTES_A_TRANSACTION
 
 
-def numbered_passages(catalog: Catalog, numbers: list[int]) -> Iterator[tuple[int, list[Passage]]]:
+def numbered_passages(
+    catalog: Catalog, numbers: list[int]
+) -> Iterator[tuple[int, list[IndexedPassage]]]:
     for number in numbers:
         for record in catalog.select("number = ?", (number,)):
             yield number, passages_of(record)

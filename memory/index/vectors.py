@@ -44,7 +44,7 @@ def backlog(index: Index, model: str) -> list[int]:
     return waiting
 
 
-def work_off(
+def embed_backlog(
     catalog: Catalog,
     embedder: Embedder,
     numbers: list[int],

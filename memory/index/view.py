@@ -35,16 +35,18 @@ class View:
         self.as_of = as_of
         self._active: dict[tuple[str, ...], list[Note]] = {}
 
-    def stand(self, record: Record) -> Note:
+    def as_note(self, record: Record) -> Note:
         day, rewind = self.as_of or self.today, self.as_of is not None
-        return standing.stand(record, self.successors(record), day, self.settings, rewind=rewind)
+        return standing.note_on_date(
+            record, self.successors(record), day, self.settings, rewind=rewind
+        )
 
-    def stand_all(self, records: Iterable[Record]) -> list[Note]:
-        return [self.stand(record) for record in records if not record.broken]
+    def as_notes(self, records: Iterable[Record]) -> list[Note]:
+        return [self.as_note(record) for record in records if not record.broken]
 
     def notes(self, *types: str) -> list[Note]:
         """Every note of these types, or of all, whatever its status, by id."""
-        return self.stand_all(self.catalog.select(_of_types(types), types))
+        return self.as_notes(self.catalog.select(_of_types(types), types))
 
     def active(self, *types: str) -> list[Note]:
         """The notes in force. Those that their own files rule out are not even read."""
@@ -55,21 +57,21 @@ class View:
                 "(status in ('active', 'accepted') or (type, status) = ('fact', 'superseded'))"
             )
             records = self.catalog.select(f"{_of_types(types)} and {possible}", types)
-            self._active[types] = [note for note in self.stand_all(records) if note.active]
+            self._active[types] = [note for note in self.as_notes(records) if note.active]
         return list(self._active[types])
 
     def get(self, note_id: str) -> Note | None:
         """The note with exactly this id."""
-        return next(iter(self.stand_all(self.catalog.select("id = ?", (note_id,)))), None)
+        return next(iter(self.as_notes(self.catalog.select("id = ?", (note_id,)))), None)
 
     def numbered(self, number: int) -> Note | None:
         """The note with this `number` in the catalog."""
-        return next(iter(self.stand_all(self.catalog.select("number = ?", (number,)))), None)
+        return next(iter(self.as_notes(self.catalog.select("number = ?", (number,)))), None)
 
     def with_conditions(self) -> list[Note]:
         """The active notes that have `triggers` or `applies_to`."""
         records = self.catalog.select("number in (select number from refs where kind = 'trigger')")
-        return [note for note in self.stand_all(records) if note.active]
+        return [note for note in self.as_notes(records) if note.active]
 
     def about(self, entity: str) -> list[Note]:
         """The notes on an entity, named in any letter case or by an alias of one of its facts."""
@@ -77,13 +79,13 @@ class View:
             "entity in (select entity from refs join notes using (number)"
             " where kind = 'entity' and name = ?)"
         )
-        return self.stand_all(self.catalog.select(where, (fold(entity),)))
+        return self.as_notes(self.catalog.select(where, (fold(entity),)))
 
     def entity_names(self) -> list[str]:
         """Every entity and every alias of one, folded."""
         return self.catalog.column("select distinct name from refs where kind = 'entity'")
 
-    def ending(self, *types: str) -> list[Note]:
+    def due_for_archive(self, *types: str) -> list[Note]:
         """The notes of these types that have run out today. The others are not read."""
         where = (
             "number in (select number from notes where type = ? and status = 'active' and"
@@ -97,9 +99,9 @@ class View:
                 where, (kind, str(self.today), standing.type_half_life(kind, self.settings))
             )
         ]
-        return [it for it in self.stand_all(records) if it.archive_on and it.overdue]
+        return [it for it in self.as_notes(records) if it.archive_on and it.overdue]
 
-    def troubled(self) -> list[Record]:
+    def with_errors(self) -> list[Record]:
         """The notes that are broken or have an error."""
         return self.catalog.select("troubled")
 
@@ -166,7 +168,7 @@ class View:
         if found[0].broken:
             message = f"{found[0].path} cannot be read. `memory lint` gives the line and the fix."
             raise HalflifeError("invalid_note", message)
-        return self.stand(found[0])
+        return self.as_note(found[0])
 
     @cached_property
     def _claimed(self) -> set[str]:
@@ -203,7 +205,7 @@ class View:
         while pending:
             current = pending.pop()
             later = current.superseded_by if current.status == "superseded" else ()
-            following = self.stand_all(filter(None, map(self.resolve, later)))
+            following = self.as_notes(filter(None, map(self.resolve, later)))
             ends += [] if following else [current]
             pending += [it for it in following if it.id not in seen]
             seen.update(it.id for it in following)

@@ -12,25 +12,25 @@ _INSTEAD = {
 }
 
 
-def accept(ws: Workspace, reference: str, reason: str | None) -> list[Event]:
+def accept(workspace: Workspace, reference: str, reason: str | None) -> list[Event]:
     from memory.lifecycle.fields import require_keys
     from memory.lifecycle.supersession import stamp_predecessors
 
-    with ws.writing() as view:
+    with workspace.writing() as view:
         note = view.find(reference)
         if note.active:
             return []
         require_proposal(note)
         require_keys(note.type, vars(note), f" to `memory edit {note.id}` first")
-        replaced = view.stand_all(filter(None, map(view.resolve, note.supersedes)))
+        replaced = view.as_notes(filter(None, map(view.resolve, note.supersedes)))
         for lost in (written for written in note.supersedes if not view.resolve(written)):
-            ws.warn(f"`{lost}`, which it supersedes, names no one note. See `memory lint`.")
-        status, fields = active_word(note.type), {"reviewed": ws.today}
-        event = ws.record(note, "accepted", reason, status=status, fields=fields)
+            workspace.warn(f"`{lost}`, which it supersedes, names no one note. See `memory lint`.")
+        status, fields = active_word(note.type), {"reviewed": workspace.today}
+        event = workspace.change_note(note, "accepted", reason, status=status, fields=fields)
         for old in replaced:
             for rival in view.latest(old) if old.status == "superseded" else ():
-                ws.warn(f"{rival.id} also replaced {old.id}, and stays {rival.status}.")
-        return [event, *stamp_predecessors(ws, note, replaced)]
+                workspace.warn(f"{rival.id} also replaced {old.id}, and stays {rival.status}.")
+        return [event, *stamp_predecessors(workspace, note, replaced)]
 
 
 def require_proposal(note: Note) -> None:

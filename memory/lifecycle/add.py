@@ -36,32 +36,34 @@ class Added:
     """What the addition did to notes that were there before."""
 
 
-def add(ws: Workspace, given: Mapping[str, object], body: str, *, allow_secrets: bool) -> Added:
+def add(
+    workspace: Workspace, given: Mapping[str, object], body: str, *, allow_secrets: bool
+) -> Added:
     fields = _new_fields(given)
     if not allow_secrets:
         refuse_credentials(body, *fields.values())
     # The model is slow to load, so the neighbours are found before the lock is taken.
-    similar = ws.retriever.similar(ws.view(), f"{fields['title']}\n\n{body}", k=4)
-    with ws.writing() as view:
+    similar = workspace.retriever.similar(workspace.view(), f"{fields['title']}\n\n{body}", k=4)
+    with workspace.writing() as view:
         replaced = predecessors(view, fields["type"], fields.get("supersedes", ()))
         fields["supersedes"] = tuple(note.id for note in replaced)
         is_preference = fields["type"] == "preference"
         before = {it.id for it in preferences.beyond_cap(view)} if is_preference else set()
         if note := _duplicate(view, fields, body):
-            result, events = "duplicate", _repeat(ws, note, fields)
+            result, events = "duplicate", _repeat(workspace, note, fields)
         else:
             if (fields["type"], fields["status"]) == ("handoff", "active"):
                 last = (it for it in view.active("handoff") if fold(it.thread) == "main")
                 replaced += [it for it in last if it.id not in fields["supersedes"]]
                 fields["supersedes"] = tuple(it.id for it in replaced)
-            note = ws.reread(ws.create(fields, body))
-            result, events = "created", stamp_predecessors(ws, note, replaced)
-        beyond = preferences.beyond_cap(ws.view()) if is_preference else []
+            note = workspace.reread(workspace.create(fields, body))
+            result, events = "created", stamp_predecessors(workspace, note, replaced)
+        beyond = preferences.beyond_cap(workspace.view()) if is_preference else []
         others = [it for it in similar if it.id not in (note.id, *fields["supersedes"])]
         displaced = [Omission(it.id, preferences.cap_reason(view)) for it in beyond]
         return Added(
             result,
-            ws.reread(note),
+            workspace.reread(note),
             tuple(others[:3]),
             tuple(it for it in displaced if it.id not in before),
             tuple(events),
@@ -85,7 +87,7 @@ def _new_fields(given: Mapping[str, object]) -> dict[str, Any]:
 
 def _duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | None:
     """The standing note that says exactly this, to the same readers."""
-    for note in view.stand_all(view.catalog.named(ids.reference(fields["title"]), TITLE)):
+    for note in view.as_notes(view.catalog.named(ids.reference(fields["title"]), TITLE)):
         if (
             (note.active or note.status in ("proposed", fields["status"]))
             and (note.type, fold(note.title)) == (fields["type"], fold(fields["title"]))
@@ -99,21 +101,23 @@ def _duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | None:
     return None
 
 
-def _repeat(ws: Workspace, note: Note, fields: Mapping[str, Any]) -> list[Event]:
+def _repeat(workspace: Workspace, note: Note, fields: Mapping[str, Any]) -> list[Event]:
     def has(name: str) -> bool:
         own, given = getattr(note, name), fields[name]
         return not given or ({*given} <= {*own} if KEYS[name].kind == "list" else given == own)
 
     if unused := [name for name in fields if name not in ("title", "status") and not has(name)]:
-        ws.warn(f"{note.id} keeps its own {', '.join(unused)}. `memory edit` changes that.")
+        workspace.warn(f"{note.id} keeps its own {', '.join(unused)}. `memory edit` changes that.")
     if note.status == "proposed" and fields["status"] != "proposed":
-        ws.warn(f"{note.id} is still a proposal. `memory accept` or `memory reject` settles it.")
-    return restate(ws, note) if note.type == "preference" else []
+        workspace.warn(
+            f"{note.id} is still a proposal. `memory accept` or `memory reject` settles it."
+        )
+    return restate(workspace, note) if note.type == "preference" else []
 
 
-def restate(ws: Workspace, note: Note) -> list[Event]:
+def restate(workspace: Workspace, note: Note) -> list[Event]:
     """Stating an active preference or fact again restarts its clock, and ends a past expiry."""
-    if not note.active or (note.clock and note.clock >= ws.today and not note.expired):
+    if not note.active or (note.clock and note.clock >= workspace.today and not note.expired):
         return []
-    fields = {"reviewed": ws.today, **({"expires": None} if note.expired else {})}
-    return [ws.record(note, "confirmed", "stated again", fields=fields)]
+    fields = {"reviewed": workspace.today, **({"expires": None} if note.expired else {})}
+    return [workspace.change_note(note, "confirmed", "stated again", fields=fields)]

@@ -44,26 +44,28 @@ class Bearing:
         return self.note.as_json() | own | {"via": via}
 
 
-def check(ws: Workspace, view: View, plan: str, limit: int | None = None) -> list[Bearing]:
-    found = [*_by_meaning(ws, view, plan), *_by_path(view, plan)]
+def check(workspace: Workspace, view: View, plan: str, limit: int | None = None) -> list[Bearing]:
+    found = [*_by_meaning(workspace, view, plan), *_by_path(view, plan)]
     best: dict[str, Bearing] = {}
     for bearing in sorted(found, key=lambda it: (it.match == "weak", -it.score)):
         best.setdefault(bearing.note.id, bearing)
     strong = sum(bearing.match == "strong" for bearing in best.values())
     ranked = list(best.values())[: strong + MOST_WEAK]
     if limit is not None and len(ranked) > limit:
-        ws.warn(f"{len(ranked) - limit} more bear on the plan. `-k {len(ranked)}` shows all.")
+        workspace.warn(
+            f"{len(ranked) - limit} more bear on the plan. `-k {len(ranked)}` shows all."
+        )
     return ranked[:limit]
 
 
-def _by_meaning(ws: Workspace, view: View, plan: str) -> Iterator[Bearing]:
+def _by_meaning(workspace: Workspace, view: View, plan: str) -> Iterator[Bearing]:
     """A plan that breaks a rule often resembles the option that lost, so those are matched too."""
 
     def counts(note: Note) -> bool:
         return note.binding or note.status in ("superseded", "rejected")
 
     for passage in passages(plan):
-        found = ws.retriever.search(view, passage, k=8, types=RULES, where=counts, all=True)
+        found = workspace.retriever.search(view, passage, k=8, types=RULES, where=counts, all=True)
         for hit in found.hits:
             if hit.strong or hit.score >= WEAK_SCORE:
                 for rule in view.latest(hit.note):

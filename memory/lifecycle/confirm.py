@@ -8,8 +8,8 @@ from memory.text import shell_word
 from memory.workspace import Workspace
 
 
-def confirm(ws: Workspace, references: Iterable[str], reason: str | None) -> list[Event]:
-    with ws.writing() as view:
+def confirm(workspace: Workspace, references: Iterable[str], reason: str | None) -> list[Event]:
+    with workspace.writing() as view:
         notes = list({note.id: note for note in map(view.find, references)}.values())
         for note in notes:
             if not note.active:
@@ -18,5 +18,8 @@ def confirm(ws: Workspace, references: Iterable[str], reason: str | None) -> lis
                 raise HalflifeError("not_allowed", f"{message} Try `memory {verb}`.")
             if note.expired:
                 change = f"memory edit {shell_word(note.id)} --expires DATE"
-                ws.warn(f"{note.id} stays expired until you run `{change}`.")
-        return [ws.record(it, "confirmed", reason, fields={"reviewed": ws.today}) for it in notes]
+                workspace.warn(f"{note.id} stays expired until you run `{change}`.")
+        return [
+            workspace.change_note(it, "confirmed", reason, fields={"reviewed": workspace.today})
+            for it in notes
+        ]

@@ -19,20 +19,23 @@ class Deletion(NamedTuple):
     record: Record
 
 
-def deleted_while_binding(ws: Workspace, view: View) -> list[Deletion]:
+def deleted_while_binding(workspace: Workspace, view: View) -> list[Deletion]:
     """The decisions that were in force when their files went, and that nothing has replaced."""
-    if (head := git_history.head(ws.store)) is None:
+    if (head := git_history.head(workspace.store)) is None:
         return []
     commit, shallow = head
     if shallow:
-        ws.warn(
+        workspace.warn(
             "This clone is shallow, so decisions deleted before its history begins cannot be "
             "seen. `git fetch --unshallow` brings the rest."
         )
     gone = _decisions(
-        ws, "deleted now", f"{commit} {ws.catalog.generation}", git_history.uncommitted
+        workspace,
+        "deleted now",
+        f"{commit} {workspace.catalog.generation}",
+        git_history.uncommitted,
     )
-    gone += _decisions(ws, "deleted before", f"{commit} {shallow}", git_history.committed)
+    gone += _decisions(workspace, "deleted before", f"{commit} {shallow}", git_history.committed)
     latest = {it.record.id: it for it in reversed(gone)}
     return [
         it
@@ -42,15 +45,15 @@ def deleted_while_binding(ws: Workspace, view: View) -> list[Deletion]:
 
 
 def _decisions(
-    ws: Workspace, name: str, key: str, changes: Callable[..., list[git_history.Revision]]
+    workspace: Workspace, name: str, key: str, changes: Callable[..., list[git_history.Revision]]
 ) -> list[Deletion]:
     """Git's answer is kept in the index, because the briefing asks on every call."""
 
     def ask() -> list[tuple[git_history.Revision, str]]:
-        found = git_history.deleted(ws.store, changes(ws.store, "D"))
+        found = git_history.deleted(workspace.store, changes(workspace.store, "D"))
         return [(revision, pack(it)) for revision, it in found if it.type == "decision"]
 
-    kept = ws.catalog.index.remember(name, f"{key} {ws.store.prefix}", ask)
+    kept = workspace.catalog.index.remember(name, f"{key} {workspace.store.prefix}", ask)
     return [Deletion(git_history.Revision(*revision), unpack(record)) for revision, record in kept]
 
 
@@ -71,12 +74,12 @@ def _was_binding(view: View, record: Record, gone: list[Deletion]) -> bool:
         if any(ids.reference(it).rpartition("/")[2] in names for it in other.supersedes)
     ]
     successors += filter(None, map(view.resolve, record.superseded_by))
-    return standing.stand(record, successors, view.today, view.settings).binding
+    return standing.note_on_date(record, successors, view.today, view.settings).binding
 
 
-def bring_back(ws: Workspace, reference: str) -> Record | None:
+def bring_back(workspace: Workspace, reference: str) -> Record | None:
     """Write a deleted note's files again, as git last had them."""
-    store, name = ws.store, ids.reference(reference)
+    store, name = workspace.store, ids.reference(reference)
     revisions = git_history.uncommitted(store, "D") + git_history.committed(store, "D")
     found = [
         (revision, record)

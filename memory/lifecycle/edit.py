@@ -18,7 +18,7 @@ _REMOVABLE = (
 )
 
 
-class Change(NamedTuple):
+class EditRequest(NamedTuple):
     fields: Mapping[str, object]
     body: str | None = None
     append: str | None = None
@@ -27,13 +27,18 @@ class Change(NamedTuple):
 
 
 def edit(
-    ws: Workspace, reference: str, change: Change, reason: str | None, *, allow_secrets: bool
+    workspace: Workspace,
+    reference: str,
+    change: EditRequest,
+    reason: str | None,
+    *,
+    allow_secrets: bool,
 ) -> Note:
     fields = checked_fields(change.fields)
     _, body, append, untag, unset = change
     if not allow_secrets:
         refuse_credentials(body, append, reason, *fields.values())
-    with ws.writing() as view:
+    with workspace.writing() as view:
         note = view.find(reference)
         if not (fields or append or untag or unset or body is not None):
             message = f"Nothing to change. Give an option, or edit {note.path} by hand."
@@ -50,9 +55,11 @@ def edit(
         changed = [*changes, *(["body"] if body is not None or append else [])]
         if changed:
             why = reason or f"changed {', '.join(changed)}"
-            ws.record(note, "edited", why, fields=changes, body=body, append=append, screen=False)
-            stamp_predecessors(ws, note, replaced)
-        return ws.reread(note)
+            workspace.change_note(
+                note, "edited", why, fields=changes, body=body, append=append, screen=False
+            )
+            stamp_predecessors(workspace, note, replaced)
+        return workspace.reread(note)
 
 
 def _changes(

@@ -27,14 +27,21 @@ def timeline(view: View, entity: str, attribute: str | None = None) -> list[Note
 
 
 def get(
-    ws: Workspace, entity: str, attribute: str | None, as_of: date | str | None, *, every: bool
+    workspace: Workspace,
+    entity: str,
+    attribute: str | None,
+    as_of: date | str | None,
+    *,
+    every: bool,
 ) -> list[Note]:
-    notes = timeline(ws.view(as_of), entity, attribute)
+    notes = timeline(workspace.view(as_of), entity, attribute)
     holding = [note for note in notes if note.active]
     for rivals in conflicts(holding):
-        ws.warn(f"{rivals[0].entity} {rivals[0].attribute} has {len(rivals)} values at once.")
+        workspace.warn(
+            f"{rivals[0].entity} {rivals[0].attribute} has {len(rivals)} values at once."
+        )
     if notes and not holding and not every:
-        ws.warn(f"No value holds. `--all` shows {plural(len(notes), 'other value')}.")
+        workspace.warn(f"No value holds. `--all` shows {plural(len(notes), 'other value')}.")
     return notes if every else holding
 
 
@@ -50,26 +57,28 @@ def conflicts(holding: Iterable[Note]) -> list[list[Note]]:
 _UNSET = {"cause": "unset"}
 
 
-def set_value(ws: Workspace, given: Mapping[str, object], *, allow_secrets: bool) -> Added:
+def set_value(workspace: Workspace, given: Mapping[str, object], *, allow_secrets: bool) -> Added:
     fields = checked_fields(given)
     if empty := [key for key in FACT_KEYS if key not in fields]:
         raise HalflifeError("usage", f"The {empty[0]} is empty. To end a fact, use `fact unset`.")
     if not allow_secrets:
         refuse_credentials(f"{fields['attribute']}: {fields['value']}", *fields.values())
-    start = fields.setdefault("valid_from", ws.today)
-    with ws.writing() as view:
+    start = fields.setdefault("valid_from", workspace.today)
+    with workspace.writing() as view:
         entity = fields["entity"] = _own_name(view, fields["entity"])
         values = _values(view, entity, fields["attribute"])
-        then = {it.id for it in _values(ws.view(start), entity, fields["attribute"]) if it.active}
+        then = {
+            it.id for it in _values(workspace.view(start), entity, fields["attribute"]) if it.active
+        }
         holding = [note for note in values if note.id in then]
         same = [it for it in holding if it.value == fields["value"] and it.status != "archived"]
         if same:
-            events = _restate(ws, same[0], fields.get("aliases", ()))
-            events += [_close(ws, it, start, same[0]) for it in holding if it is not same[0]]
-            return Added("duplicate", ws.reread(same[0]), events=tuple(events))
+            events = _restate(workspace, same[0], fields.get("aliases", ()))
+            events += [_close(workspace, it, start, same[0]) for it in holding if it is not same[0]]
+            return Added("duplicate", workspace.reread(same[0]), events=tuple(events))
         fields |= {"type": "fact", "status": "active", "supersedes": [it.id for it in holding]}
-        note = ws.reread(ws.create(fields | _ending(values, start, ws.today)))
-        return Added("created", note, events=tuple(stamp_predecessors(ws, note, holding)))
+        note = workspace.reread(workspace.create(fields | _ending(values, start, workspace.today)))
+        return Added("created", note, events=tuple(stamp_predecessors(workspace, note, holding)))
 
 
 def _own_name(view: View, entity: str) -> str:
@@ -94,28 +103,32 @@ def _ending(values: list[Note], start: date, today: date) -> dict[str, object]:
     return {}
 
 
-def _restate(ws: Workspace, note: Note, aliases: Iterable[str]) -> list[Event]:
-    events = restate(ws, note)
+def _restate(workspace: Workspace, note: Note, aliases: Iterable[str]) -> list[Event]:
+    events = restate(workspace, note)
     if new := [alias for alias in aliases if alias not in note.aliases]:
         fields = {"aliases": [*note.aliases, *new]}
-        events.append(ws.record(note, "edited", "changed aliases", fields=fields))
+        events.append(workspace.change_note(note, "edited", "changed aliases", fields=fields))
     return events
 
 
-def _close(ws: Workspace, note: Note, day: date, winner: Note) -> Event:
-    status = "superseded" if note.active and day <= ws.today else None
+def _close(workspace: Workspace, note: Note, day: date, winner: Note) -> Event:
+    status = "superseded" if note.active and day <= workspace.today else None
     reason = f"replaced by {winner.id}"
-    return ws.record(note, "superseded", reason, status=status, fields={"valid_until": day})
+    return workspace.change_note(
+        note, "superseded", reason, status=status, fields={"valid_until": day}
+    )
 
 
-def unset(ws: Workspace, entity: str, attribute: str, reason: str) -> list[Event]:
-    with ws.writing() as view:
+def unset(workspace: Workspace, entity: str, attribute: str, reason: str) -> list[Event]:
+    with workspace.writing() as view:
         holding = [it for it in _values(view, _own_name(view, entity), attribute) if it.active]
         if not holding:
             message = f"`{entity}` has no `{attribute}` now. `memory fact get` shows what it has."
             raise HalflifeError("not_found", message)
-        fields = {"valid_until": ws.today}
+        fields = {"valid_until": workspace.today}
         return [
-            ws.record(note, "archived", reason, status="archived", fields=fields, details=_UNSET)
+            workspace.change_note(
+                note, "archived", reason, status="archived", fields=fields, details=_UNSET
+            )
             for note in holding
         ]

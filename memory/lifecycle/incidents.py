@@ -27,11 +27,11 @@ class Incident:
     command: str
 
 
-def find(ws: Workspace, view: View) -> list[Incident]:
+def find(workspace: Workspace, view: View) -> list[Incident]:
     return [
         *(it for note in _open_rules(view) for it in _of_rule(view, note)),
         *_unreadable(view),
-        *_deleted(ws, view),
+        *_deleted(workspace, view),
         *_conflicting_facts(view),
         *_pinned_over_cap(view),
         *_held_prunes(view),
@@ -43,7 +43,7 @@ def _open_rules(view: View) -> list[Note]:
         "(type = 'decision' and status in ('accepted', 'proposed', ?1))"
         " or (type = 'convention' and status = ?1)"
     )
-    return view.stand_all(view.catalog.select(where, (UNKNOWN,)))
+    return view.as_notes(view.catalog.select(where, (UNKNOWN,)))
 
 
 def _incident(about: Record | str, kind: str, problem: str, verb: str, *rest: str) -> Incident:
@@ -80,7 +80,7 @@ def _of_rule(view: View, note: Note) -> Iterator[Incident]:
 
 def _unreadable(view: View) -> Iterator[Incident]:
     """A decision's file, or one of the values that say whether it binds, cannot be read."""
-    for record in view.troubled():
+    for record in view.with_errors():
         if record.type == "decision" and record.unread:
             where = record.unread[0]
             effect = "it does not bind" if record.broken else "its standing may be wrong"
@@ -88,8 +88,8 @@ def _unreadable(view: View) -> Iterator[Incident]:
             yield _incident(record, "unreadable", problem, "lint")
 
 
-def _deleted(ws: Workspace, view: View) -> Iterator[Incident]:
-    for revision, record in deletions.deleted_while_binding(ws, view):
+def _deleted(workspace: Workspace, view: View) -> Iterator[Incident]:
+    for revision, record in deletions.deleted_while_binding(workspace, view):
         when = f"by {revision.by} on {revision.at[:10]}" if revision.commit else "in this checkout"
         problem = (
             f'"{record.title}" was deleted {when} while it was binding. '
@@ -103,7 +103,7 @@ def _conflicting_facts(view: View) -> Iterator[Incident]:
         "type = 'fact' and (entity, attribute) in (select entity, attribute from notes"
         " where entity is not null and status = 'active' group by 1, 2 having count(*) > 1)"
     )
-    holding = [note for note in view.stand_all(view.catalog.select(rivalled)) if note.active]
+    holding = [note for note in view.as_notes(view.catalog.select(rivalled)) if note.active]
     for rivals in fact.conflicts(holding):
         entity, attribute = str(rivals[0].entity), str(rivals[0].attribute)
         values = " and ".join(f'"{note.value}"' for note in rivals)
@@ -114,7 +114,7 @@ def _conflicting_facts(view: View) -> Iterator[Incident]:
 
 def _pinned_over_cap(view: View) -> Iterator[Incident]:
     pinned = [note for note in view.active("preference") if note.pinned]
-    fullest = max(preferences.readerships(pinned), key=lambda it: sum(map(preferences.size, it)))
+    fullest = max(preferences.by_reader(pinned), key=lambda it: sum(map(preferences.size, it)))
     if (total := sum(map(preferences.size, fullest))) > preferences.cap(view):
         largest = max(fullest, key=preferences.size)
         problem = (
@@ -127,6 +127,6 @@ def _pinned_over_cap(view: View) -> Iterator[Incident]:
 
 def _held_prunes(view: View) -> Iterator[Incident]:
     for layer in LAYERS:
-        if alarm := prune.too_much(view, layer, prune.plan(view, layer)):
+        if alarm := prune.mass_archive_warning(view, layer, prune.plan(view, layer)):
             problem = f"{alarm} It waits until you confirm what holds (`memory review`), or"
             yield _incident(layer, "prune_held", problem, "prune", f"--layer {layer} --force")

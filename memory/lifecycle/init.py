@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.files import ignored_folder, write_atomic
-from memory.index.database import is_ours
+from memory.index.database import is_free_for_index
 from memory.notes.schema import TYPES
 from memory.notes.store import Store, own_folder
 from memory.settings import FILE_NAME, FORMAT
@@ -19,7 +19,9 @@ def create_store(place: Path, knowledge: str | None, index: str | None) -> Path:
         paths = {"knowledge": knowledge or _unused(root, "knowledge")}
         paths["index"] = index or _unused(root, "index")
         chosen = {name: own_folder(root, f"--{name}", path) for name, path in paths.items()}
-        if not is_ours(chosen["index"]) or chosen["knowledge"].is_relative_to(chosen["index"]):
+        if not is_free_for_index(chosen["index"]) or chosen["knowledge"].is_relative_to(
+            chosen["index"]
+        ):
             message = f"{chosen['index']} is in use, and git would ignore it. Name a new folder."
             raise HalflifeError("usage", message)
         lines = ["# This file marks a Halflife store. Every other setting is optional."]
@@ -41,7 +43,7 @@ def create_store(place: Path, knowledge: str | None, index: str | None) -> Path:
             )
     for kind in TYPES:
         store.file(f"{store.prefix}/{kind}s").mkdir(parents=True, exist_ok=True)
-    if is_ours(store.index_folder):
+    if is_free_for_index(store.index_folder):
         ignored_folder(store.index_folder)
     return root
 

@@ -18,21 +18,25 @@ SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
 MAX_SKILL_DESCRIPTION = 1024
 
 
-def lint(ws: Workspace) -> list[Problem]:
-    view = ws.view(quiet=True)
+def lint(workspace: Workspace) -> list[Problem]:
+    view = workspace.view(quiet=True)
     records = view.catalog.select()
-    problems = [*ws.settings.warnings, *ws.catalog.skipped, *_clashes(records)]
+    problems = [*workspace.settings.warnings, *workspace.catalog.skipped, *_clashes(records)]
     for record in records:
         problems += record.problems
         if not record.broken:
-            problems += [*_links(view, record), *_supersession(ws, view, record)]
-            problems += [*_dates(ws, record), *_credentials(record), *_skill(ws, record)]
+            problems += [*_links(view, record), *_supersession(workspace, view, record)]
+            problems += [
+                *_dates(workspace, record),
+                *_credentials(record),
+                *_skill(workspace, record),
+            ]
     return sorted(problems, key=lambda it: (it.path != FILE_NAME, it.path, it.line or 0))
 
 
-def _at_key(ws: Workspace, record: Record, key: str, severity: str, message: str) -> Problem:
+def _at_key(workspace: Workspace, record: Record, key: str, severity: str, message: str) -> Problem:
     beside = ids.keys_path(record.path)
-    text, keys = ws.store.contents(record.path)
+    text, keys = workspace.store.contents(record.path)
     line = Document(keys if beside else text, bare=bool(beside)).line_of(key)
     return Problem(beside or record.path, line, severity, message)
 
@@ -61,11 +65,11 @@ def _links(view: View, record: Record) -> Iterator[Problem]:
             yield Problem(record.path, line, "warning", f"the link `{target}` {why}")
 
 
-def _supersession(ws: Workspace, view: View, record: Record) -> Iterator[Problem]:
+def _supersession(workspace: Workspace, view: View, record: Record) -> Iterator[Problem]:
     for key in ("supersedes", "superseded_by"):
         for written in getattr(record, key):
             if why := _unresolved(view, written):
-                yield _at_key(ws, record, key, "warning", f"`{written}` in `{key}` {why}")
+                yield _at_key(workspace, record, key, "warning", f"`{written}` in `{key}` {why}")
             if (other := view.resolve(written)) is None:
                 continue
             if (
@@ -73,23 +77,23 @@ def _supersession(ws: Workspace, view: View, record: Record) -> Iterator[Problem
                 and ids.slug_of(other.id) == other.id.rpartition("/")[2]
             ):
                 message = f"`{written}` is gone, and is taken for {other.id}. If so, write that."
-                yield _at_key(ws, record, key, "warning", message)
+                yield _at_key(workspace, record, key, "warning", message)
             old, new = (other, record) if key == "supersedes" else (record, other)
             if old.id in view.lineage(new):
                 message = f"a supersession cycle runs through {other.id}. Remove one of its steps."
-                yield _at_key(ws, record, key, "error", message)
+                yield _at_key(workspace, record, key, "error", message)
             elif old.type == "decision" and new.type != "decision":
                 message = f"only a decision can supersede the decision {old.id}. Remove the entry."
-                yield _at_key(ws, record, key, "error", message)
+                yield _at_key(workspace, record, key, "error", message)
 
 
-def _dates(ws: Workspace, record: Record) -> Iterator[Problem]:
-    if record.reviewed and (record.reviewed - ws.today).days > 1:
+def _dates(workspace: Workspace, record: Record) -> Iterator[Problem]:
+    if record.reviewed and (record.reviewed - workspace.today).days > 1:
         message = "`reviewed` is in the future, so the note does not decay. Correct it."
-        yield _at_key(ws, record, "reviewed", "warning", message)
+        yield _at_key(workspace, record, "reviewed", "warning", message)
     if record.valid_from and record.valid_until and record.valid_until < record.valid_from:
         message = "`valid_until` is before `valid_from`, so it never holds. Correct one."
-        yield _at_key(ws, record, "valid_until", "error", message)
+        yield _at_key(workspace, record, "valid_until", "error", message)
 
 
 def _credentials(record: Record) -> Iterator[Problem]:
@@ -102,10 +106,13 @@ def _credentials(record: Record) -> Iterator[Problem]:
         yield Problem(record.path, line, "warning", message)
 
 
-def _skill(ws: Workspace, record: Record) -> Iterator[Problem]:
+def _skill(workspace: Workspace, record: Record) -> Iterator[Problem]:
     if not ids.keys_path(record.path):
         return
-    document, folder = Document(ws.store.contents(record.path)[0]), record.id.rpartition("/")[2]
+    document, folder = (
+        Document(workspace.store.contents(record.path)[0]),
+        record.id.rpartition("/")[2],
+    )
     if document.fields.get("name") != folder or not SKILL_NAME.fullmatch(folder):
         message = "give `name` and the folder one name, of lowercase letters, digits and hyphens."
         yield Problem(record.path, document.line_of("name"), "error", message)

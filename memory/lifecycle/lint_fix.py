@@ -13,27 +13,33 @@ from memory.text import plural
 from memory.workspace import Workspace
 
 
-def fix(ws: Workspace) -> None:
+def fix(workspace: Workspace) -> None:
     """An undated note gets its first commit's date, or today's if it has no commit yet."""
-    with ws.store.lock():
-        records = [it for it in ws.view(quiet=True).catalog.select() if not it.broken]
+    with workspace.store.lock():
+        records = [it for it in workspace.view(quiet=True).catalog.select() if not it.broken]
         undated = any(record.created is None for record in records)
         first = (
-            git_history.first_commits(ws.store) if undated and git_history.head(ws.store) else {}
+            git_history.first_commits(workspace.store)
+            if undated and git_history.head(workspace.store)
+            else {}
         )
         fixed = 0
         for record in records:
-            began = date.fromisoformat(first[record.id].at[:10]) if record.id in first else ws.today
-            before = ws.store.contents(record.path)
+            began = (
+                date.fromisoformat(first[record.id].at[:10])
+                if record.id in first
+                else workspace.today
+            )
+            before = workspace.store.contents(record.path)
             try:
                 if before[0].strip():
-                    with ws.store.editing(record.path) as document:
+                    with workspace.store.editing(record.path) as document:
                         _normalise(document, record, min(began, record.reviewed or began))
             except HalflifeError as error:
-                ws.warn(error.message)
-            fixed += ws.store.contents(record.path) != before
+                workspace.warn(error.message)
+            fixed += workspace.store.contents(record.path) != before
     if fixed:
-        ws.warn(f"Put the frontmatter of {plural(fixed, 'note')} in order.")
+        workspace.warn(f"Put the frontmatter of {plural(fixed, 'note')} in order.")
 
 
 def _normalise(document: Document, record: Record, began: date) -> None:

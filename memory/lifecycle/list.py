@@ -6,13 +6,13 @@ from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes.model import Note
 from memory.notes.schema import IN_FORCE, LAYER_OF, LAYERS, STATUSES, TYPES, type_named
-from memory.text import correction, fold, listed
+from memory.text import as_list, fold, suggestion_or_choices
 
 
 def one_of(word: str, choices: Sequence[str], what: str) -> str:
     if word.lower() in choices:
         return word.lower()
-    raise HalflifeError("usage", f"`{word}` is not a {what}.{correction(word, choices)}")
+    raise HalflifeError("usage", f"`{word}` is not a {what}.{suggestion_or_choices(word, choices)}")
 
 
 def checked_type(word: str) -> str:
@@ -40,7 +40,7 @@ def select(
     kinds = [kind for kind in types_of(layer) if not type or kind == checked_type(type)]
     wanted = one_of(status, STATUSES, "status") if status else "active"
     statuses = IN_FORCE if wanted in IN_FORCE else (wanted,)
-    labels = set(map(fold, listed(tags)))
+    labels = set(map(fold, as_list(tags)))
     return [
         note
         for note in (view.about(entity) if entity else view.notes(*kinds))

@@ -12,21 +12,21 @@ from memory.notes.schema import IN_FORCE
 from memory.workspace import Workspace
 
 
-def events(ws: Workspace, since: date | None = None) -> list[Event]:
+def events(workspace: Workspace, since: date | None = None) -> list[Event]:
     """Every event on or after `since`, oldest first."""
-    view, first_day = ws.view(), str(since or "")
+    view, first_day = workspace.view(), str(since or "")
     notes = view.notes()
     found = [event for note in notes for event in note.history]
     revisions: list[git_history.Revision] = []
     added: dict[str, git_history.Revision] = {}
-    if git_history.head(ws.store):
-        pending = git_history.uncommitted(ws.store)
-        now = ws.event("", "").at
-        revisions = [it._replace(at=now) for it in pending] + git_history.committed(ws.store)
-        added = git_history.first_commits(ws.store)
+    if git_history.head(workspace.store):
+        pending = git_history.uncommitted(workspace.store)
+        now = workspace.event("", "").at
+        revisions = [it._replace(at=now) for it in pending] + git_history.committed(workspace.store)
+        added = git_history.first_commits(workspace.store)
     recent = [revision for revision in revisions if revision.at >= first_day]
-    found += _edited_by_hand(ws, recent)
-    for revision, record in git_history.deleted(ws.store, recent):
+    found += _edited_by_hand(workspace, recent)
+    for revision, record in git_history.deleted(workspace.store, recent):
         if not deletions.is_present(view, record) or view.get(record.id):
             found += [] if view.get(record.id) else [*record.history, *_arrival(record, added)]
             found.append(_from_git(revision, record.id, "deleted", f'"{record.title}"'))
@@ -66,9 +66,9 @@ def _unseating(view: View, note: Note) -> list[Event]:
     ]
 
 
-def _edited_by_hand(ws: Workspace, revisions: list[git_history.Revision]) -> Iterator[Event]:
+def _edited_by_hand(workspace: Workspace, revisions: list[git_history.Revision]) -> Iterator[Event]:
     """Commands leave an event in the file. A change that left none was a person's."""
-    store = ws.store
+    store = workspace.store
     changes = [it for it in revisions if it.kind in "MR" and git_history.note_path(store, it.path)]
     contents = git_history.blobs(store, (blob for it in changes for blob in (it.old_blob, it.blob)))
     for revision in reversed(changes):

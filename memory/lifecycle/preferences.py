@@ -46,15 +46,15 @@ def within_cap(notes: Iterable[Note], limit: int) -> list[Note]:
 def _claim(note: Note) -> tuple[bool, float, str, int]:
     strength = _UNDATED_STRENGTH if note.strength is None else note.strength
     touched = max((event.at for event in note.history), default="")
-    return note.pinned, strength, touched, lot(note)
+    return note.pinned, strength, touched, tie_break(note)
 
 
-def lot(note: Note) -> int:
+def tie_break(note: Note) -> int:
     """A tie-break that every clone draws alike, and that favours no name."""
     return zlib.crc32(entry(note).encode())
 
 
-def readerships(notes: list[Note]) -> list[list[Note]]:
+def by_reader(notes: list[Note]) -> list[list[Note]]:
     """What each actor that some audience names would load, and what anyone else would."""
     actors = {"", *(actor for note in notes for actor in note.audience)}
     return [[note for note in notes if is_for(note, actor)] for actor in sorted(actors)]
@@ -64,5 +64,5 @@ def beyond_cap(view: View, leaving: Iterable[str] = ()) -> list[Note]:
     """The active preferences that no actor's briefing has room for, once `leaving` have left."""
     gone = set(leaving)
     notes = [note for note in view.active("preference") if note.id not in gone]
-    loaded = {it.id for readers in readerships(notes) for it in within_cap(readers, cap(view))}
+    loaded = {it.id for readers in by_reader(notes) for it in within_cap(readers, cap(view))}
     return [note for note in notes if note.id not in loaded]

@@ -15,32 +15,34 @@ MANY_NOTES = 10
 MUCH_OF_LAYER = 0.25
 
 
-class Leaving(NamedTuple):
+class PlannedArchive(NamedTuple):
     note: Note
     cause: str
     reason: str
 
 
-def plan(view: View, layer: str) -> list[Leaving]:
+def plan(view: View, layer: str) -> list[PlannedArchive]:
     """What pruning this layer would archive today."""
-    leaving = [_run_out(view, note) for note in view.ending(*types_of(layer))]
+    leaving = [_run_out(view, note) for note in view.due_for_archive(*types_of(layer))]
     if layer == "preferences":
         beyond = preferences.beyond_cap(view, (it.note.id for it in leaving))
         reason = preferences.cap_reason(view)
         leaving += [
-            Leaving(note, "cap", reason) for note in beyond if standing.may_be_archived(note)
+            PlannedArchive(note, "cap", reason) for note in beyond if standing.may_be_archived(note)
         ]
     return leaving
 
 
-def _run_out(view: View, note: Note) -> Leaving:
+def _run_out(view: View, note: Note) -> PlannedArchive:
     if note.expired:
-        return Leaving(note, "expiry", f"expired on {note.expires}")
+        return PlannedArchive(note, "expiry", f"expired on {note.expires}")
     life = standing.half_life(note, view.settings)
-    return Leaving(note, "age", f"not reviewed since {note.clock}, at a half-life of {life:g} days")
+    return PlannedArchive(
+        note, "age", f"not reviewed since {note.clock}, at a half-life of {life:g} days"
+    )
 
 
-def too_much(view: View, layer: str, leaving: list[Leaving]) -> str | None:
+def mass_archive_warning(view: View, layer: str, leaving: list[PlannedArchive]) -> str | None:
     """Why a run must stop, if it must. A wrong clock or setting looks just like this."""
     if len(leaving) <= MANY_NOTES:
         return None
@@ -50,39 +52,43 @@ def too_much(view: View, layer: str, leaving: list[Leaving]) -> str | None:
     return f"Pruning would archive {len(leaving):,} of the {size:,} notes in the {layer} layer."
 
 
-def prune(ws: Workspace, layer: str | None, *, dry_run: bool, force: bool) -> list[Event]:
+def prune(workspace: Workspace, layer: str | None, *, dry_run: bool, force: bool) -> list[Event]:
     if dry_run:
-        planned = _planned(ws, ws.view(), layer, stop=False, force=force)
-        return [ws.event(it.note.id, "archived", it.reason, **_details(it)) for it in planned]
-    with ws.writing() as view:
+        planned = _planned(workspace, workspace.view(), layer, stop=False, force=force)
         return [
-            ws.record(it.note, "archived", it.reason, status="archived", details=_details(it))
-            for it in _planned(ws, view, layer, stop=True, force=force)
+            workspace.event(it.note.id, "archived", it.reason, **_details(it)) for it in planned
+        ]
+    with workspace.writing() as view:
+        return [
+            workspace.change_note(
+                it.note, "archived", it.reason, status="archived", details=_details(it)
+            )
+            for it in _planned(workspace, view, layer, stop=True, force=force)
         ]
 
 
 def _planned(
-    ws: Workspace, view: View, layer: str | None, *, stop: bool, force: bool
-) -> list[Leaving]:
-    for record in view.troubled():
+    workspace: Workspace, view: View, layer: str | None, *, stop: bool, force: bool
+) -> list[PlannedArchive]:
+    for record in view.with_errors():
         if record.unread and not record.broken and record.type in PERISHABLE:
-            ws.warn(f"{record.unread[0]} Until then, it is not pruned.")
+            workspace.warn(f"{record.unread[0]} Until then, it is not pruned.")
     planned = []
     for name in [one_of(layer, LAYERS, "layer")] if layer else LAYERS:
         leaving = plan(view, name)
-        if not force and (alarm := too_much(view, name, leaving)):
+        if not force and (alarm := mass_archive_warning(view, name, leaving)):
             if stop:
                 raise HalflifeError(
                     "needs_force",
                     f"{alarm} Nothing was archived. See them with --dry-run, confirm those that "
                     "still hold, then prune with --force.",
                 )
-            ws.warn(f"{alarm} A real run would stop, unless given --force.")
+            workspace.warn(f"{alarm} A real run would stop, unless given --force.")
         planned += leaving
     return planned
 
 
-def _details(leaving: Leaving) -> dict[str, str | None]:
+def _details(leaving: PlannedArchive) -> dict[str, str | None]:
     seen = str(leaving.note.clock) if leaving.note.clock else None
     statuses = {"from_status": leaving.note.status, "to_status": "archived"}
     return statuses | {"cause": leaving.cause, "seen": seen}

@@ -5,10 +5,10 @@ from memory.notes.model import Event
 from memory.workspace import Workspace
 
 
-def reject(ws: Workspace, reference: str, reason: str) -> list[Event]:
-    with ws.writing() as view:
+def reject(workspace: Workspace, reference: str, reason: str) -> list[Event]:
+    with workspace.writing() as view:
         note = view.find(reference)
         if note.status == "rejected":
             return []
         require_proposal(note)
-        return [ws.record(note, "rejected", reason, status="rejected")]
+        return [workspace.change_note(note, "rejected", reason, status="rejected")]

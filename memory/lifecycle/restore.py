@@ -15,25 +15,29 @@ from memory.workspace import Workspace
 _NOT_COPIED = ("status", "created", "reviewed", "expires", "history", "supersedes", "superseded_by")
 
 
-def restore(ws: Workspace, reference: str, reason: str | None, *, as_new: bool) -> list[Event]:
-    with ws.writing() as view:
+def restore(
+    workspace: Workspace, reference: str, reason: str | None, *, as_new: bool
+) -> list[Event]:
+    with workspace.writing() as view:
         try:
             note = view.find(reference)
         except HalflifeError as error:
-            if error.code != "not_found" or not (gone := deletions.bring_back(ws, reference)):
+            if error.code != "not_found" or not (
+                gone := deletions.bring_back(workspace, reference)
+            ):
                 raise
-            note = ws.reread(gone)
+            note = workspace.reread(gone)
             if note.status != "archived":
-                why, fields = reason or "brought back from git", {"reviewed": ws.today}
-                return [ws.record(note, "restored", why, fields=fields)]
+                why, fields = reason or "brought back from git", {"reviewed": workspace.today}
+                return [workspace.change_note(note, "restored", why, fields=fields)]
         if as_new:
-            return [_copy(ws, note)]
+            return [_copy(workspace, note)]
         if note.active:
-            ws.warn(f"{note.id} is {note.status} already.")
+            workspace.warn(f"{note.id} is {note.status} already.")
             return []
         _require_restorable(view, note)
-        warn_of_linked_skill(ws, view, note)
-        return _reinstate(ws, view, note, reason)
+        warn_of_linked_skill(workspace, view, note)
+        return _reinstate(workspace, view, note, reason)
 
 
 def _require_restorable(view: View, note: Note) -> None:
@@ -63,23 +67,23 @@ def _was_unset(note: Note) -> bool:
     return any(event.cause == "unset" for event in since_restored)
 
 
-def _reinstate(ws: Workspace, view: View, note: Note, reason: str | None) -> list[Event]:
-    fields: dict[str, object] = {"reviewed": ws.today}
+def _reinstate(workspace: Workspace, view: View, note: Note, reason: str | None) -> list[Event]:
+    fields: dict[str, object] = {"reviewed": workspace.today}
     if _was_unset(note):
         fields["valid_until"] = None
     if note.expired:
         fields["expires"] = None
-        ws.warn(f"{note.id} had expired on {note.expires}, and now has no expiry date.")
+        workspace.warn(f"{note.id} had expired on {note.expires}, and now has no expiry date.")
     beyond = preferences.beyond_cap(view)
     status = standing.status_before_archive(note)
-    event = ws.record(note, "restored", reason, status=status, fields=fields)
-    for other in preferences.beyond_cap(ws.view()):
+    event = workspace.change_note(note, "restored", reason, status=status, fields=fields)
+    for other in preferences.beyond_cap(workspace.view()):
         if other.id not in (it.id for it in beyond):
-            ws.warn(f"{other.id} is now {preferences.cap_reason(view)}.")
+            workspace.warn(f"{other.id} is now {preferences.cap_reason(view)}.")
     return [event]
 
 
-def _copy(ws: Workspace, note: Note) -> Event:
+def _copy(workspace: Workspace, note: Note) -> Event:
     """A decision comes back as a proposal to replace what replaced it; others stand beside it."""
     if note.type in ("fact", "skill") or note.status not in ("superseded", "rejected"):
         message = "--as-new is for a superseded or rejected note, other than a fact or a skill."
@@ -87,9 +91,9 @@ def _copy(ws: Workspace, note: Note) -> Event:
     fields = {key: getattr(note, key) for key in KEYS if key not in _NOT_COPIED}
     fields["thread"] = note.thread if note.type == "handoff" else None
     fields["status"] = "proposed" if note.type == "decision" else "active"
-    successors = [it.id for it in ws.view().latest(note) if it.active]
+    successors = [it.id for it in workspace.view().latest(note) if it.active]
     if note.type == "decision":
         fields["supersedes"] = successors
     elif successors:
-        ws.warn(f"{', '.join(successors)} stays active beside it.")
-    return ws.create(fields, note.body, reason=f"a copy of {note.id}").history[0]
+        workspace.warn(f"{', '.join(successors)} stays active beside it.")
+    return workspace.create(fields, note.body, reason=f"a copy of {note.id}").history[0]

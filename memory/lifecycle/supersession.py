@@ -17,7 +17,9 @@ def predecessors(view: View, kind: str, references: Iterable[str]) -> list[Note]
     return notes
 
 
-def stamp_predecessors(ws: Workspace, successor: Note, replaced: Iterable[Note]) -> list[Event]:
+def stamp_predecessors(
+    workspace: Workspace, successor: Note, replaced: Iterable[Note]
+) -> list[Event]:
     """Write into the old notes what their successor has already made true.
 
     `replaced` stand as they did before. The successor is written first, so a crash between the
@@ -25,11 +27,13 @@ def stamp_predecessors(ws: Workspace, successor: Note, replaced: Iterable[Note])
     """
     events = []
     for old in replaced:
-        now = ws.reread(old)
+        now = workspace.reread(old)
         if now.status == "superseded" and successor.id in now.superseded_by:
             fields = {"superseded_by": now.superseded_by, "valid_until": now.valid_until}
             status = None if old.status == "superseded" else "superseded"
             reason = f"replaced by {successor.id}"
             given = {name: value for name, value in fields.items() if value}
-            events.append(ws.record(old, "superseded", reason, status=status, fields=given))
+            events.append(
+                workspace.change_note(old, "superseded", reason, status=status, fields=given)
+            )
     return events

@@ -22,7 +22,7 @@ from memory.notes.schema import (
 )
 from memory.notes.values import read_value
 from memory.notes.yaml_reader import Unreadable
-from memory.text import correction, decode, one_line, suggestion
+from memory.text import decode, one_line, suggestion, suggestion_or_choices
 
 
 def parse_note(note_id: str, path: str, data: bytes, keys: bytes = b"") -> Record:
@@ -127,7 +127,7 @@ class _Reader:
     def type(self, written: str | None, note_id: str) -> str:
         kind = type_named(written or "") or _folder_type(note_id)
         if written and not type_named(written):
-            hint = correction(written, TYPES)
+            hint = suggestion_or_choices(written, TYPES)
             self.report("type", "warning", f"unknown type `{written}` is read as {kind}.{hint}")
         return kind
 
@@ -136,7 +136,7 @@ class _Reader:
             return "proposed" if kind == "decision" else "active"
         if written.lower() in STATUSES:
             return active_word(kind) if written.lower() in IN_FORCE else written.lower()
-        hint = correction(written, STATUSES)
+        hint = suggestion_or_choices(written, STATUSES)
         if kind in RULES:
             self.report("status", "error", f"unknown status `{written}` does not bind.{hint}")
             return UNKNOWN

@@ -23,7 +23,7 @@ def type_half_life(note_type: str, settings: Settings) -> float:
     return float(settings[f"layers.{LAYER_OF[note_type]}.{key}"])
 
 
-def stand(
+def note_on_date(
     record: Record,
     successors: Sequence[Record],
     day: date,

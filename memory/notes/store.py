@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memory.errors import HalflifeError
-from memory.files import ignored_folder, inside, locked, write_atomic
+from memory.files import ignored_folder, locked, require_inside, write_atomic
 from memory.notes import ids
 from memory.notes.model import Problem, Record
 from memory.notes.scan import Scan, read_bytes
@@ -68,12 +68,12 @@ class Store:
         self._writer = threading.RLock()
         self._holding = False
 
-    def state(self, *parts: str, create: bool = True) -> Path:
+    def state_path(self, *parts: str, create: bool = True) -> Path:
         """A path in this machine's own folder, which is private and which git ignores."""
         folder = own_folder(self.root, STATE_FOLDER, STATE_FOLDER)
         if create:
             ignored_folder(folder, mode=0o700)
-        return inside(folder, folder.joinpath(*parts))
+        return require_inside(folder, folder.joinpath(*parts))
 
     def scan(self, visit: Callable[[str], None] | None = None) -> Scan:
         return Scan(self.knowledge, self.prefix, visit)
@@ -84,7 +84,7 @@ class Store:
 
     def file(self, path: str) -> Path:
         """Where a path of the store is on disk. It must stay among the notes."""
-        return inside(self.knowledge, self.root / path)
+        return require_inside(self.knowledge, self.root / path)
 
     def contents(self, path: str) -> tuple[bytes, bytes]:
         """The bytes of a note that a scan found and, for a skill, of its keys."""
@@ -119,7 +119,7 @@ class Store:
             if self._holding:
                 yield
                 return
-            with locked(self.state("write.lock")):
+            with locked(self.state_path("write.lock")):
                 self._holding = True
                 try:
                     yield

@@ -27,7 +27,7 @@ _TEXTS_AT_ONCE = 512
 
 
 def group(
-    ws: Workspace,
+    workspace: Workspace,
     texts: Sequence[str],
     comparable: Callable[[int, int], bool],
     *,
@@ -37,11 +37,11 @@ def group(
     """Sort distinct texts into groups, by position. `margin` is added to the likeness needed."""
     if len(texts) < 2:
         return [[n] for n in range(len(texts))]
-    embedder = ws.retriever.embedder()
+    embedder = workspace.retriever.embedder()
     vectors = np.empty((len(texts), embedder.dimensions), np.float32)
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         batch = texts[start : start + _TEXTS_AT_ONCE]
-        vectors[start : start + len(batch)] = ws.retriever.vectors(batch)
+        vectors[start : start + len(batch)] = workspace.retriever.vectors(batch)
         progress(len(batch))
     zero = embedder.calibration.same_subject
     words_of = lru_cache(4096)(words)

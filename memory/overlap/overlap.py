@@ -42,15 +42,15 @@ class Group:
 
 
 def find(
-    ws: Workspace,
+    workspace: Workspace,
     paths: Sequence[str | os.PathLike[str]],
     *,
     loose: bool,
     progress: Callable[[int, int], None] | None,
 ) -> list[Group]:
-    notes = ws.view().active(*TYPES)
+    notes = workspace.view().active(*TYPES)
     said = [*(it for note in notes for it in statements.of_note(note))]
-    said += statements.of_files(ws, paths)
+    said += statements.of_files(workspace, paths)
     sentences = _by_text((without_numbers(it.text), it) for it in said)
     # A long lesson is compared as a whole, through the vector that search has for it already.
     stories = _by_text(
@@ -67,9 +67,9 @@ def find(
             progress(done, len(sentences) + len(stories))
 
     margin = _LOOSE if loose else 0.0
-    found = _groups(ws, sentences, margin, advance)
-    found += _groups(ws, stories, margin + _WHOLE_LESSON, advance)
-    merger = _Merger(ws, found, said)
+    found = _groups(workspace, sentences, margin, advance)
+    found += _groups(workspace, stories, margin + _WHOLE_LESSON, advance)
+    merger = _Merger(workspace, found, said)
     groups = sorted(map(merger.plan, found), key=_urgency)
     return _without_repeats(groups)
 
@@ -82,14 +82,17 @@ def _by_text(pairs: Iterable[tuple[str, Statement]]) -> dict[str, list[Statement
 
 
 def _groups(
-    ws: Workspace, places: dict[str, list[Statement]], margin: float, advance: Callable[[int], None]
+    workspace: Workspace,
+    places: dict[str, list[Statement]],
+    margin: float,
+    advance: Callable[[int], None],
 ) -> list[list[Statement]]:
     listed = list(places.values())
 
     def comparable(one: int, other: int) -> bool:
         return _in_several_places([*listed[one][:8], *listed[other][:8]])
 
-    found = grouping.group(ws, list(places), comparable, margin=margin, progress=advance)
+    found = grouping.group(workspace, list(places), comparable, margin=margin, progress=advance)
     merged = ([it for number in numbers for it in listed[number]] for numbers in found)
     return [_one_a_note(it) for it in merged if _in_several_places(it)]
 
@@ -116,8 +119,10 @@ def _rank(statement: Statement) -> tuple[object, ...]:
 class _Merger:
     """Superseding retires a whole note, so it is proposed only where no other rule would go."""
 
-    def __init__(self, ws: Workspace, groups: list[list[Statement]], said: list[Statement]) -> None:
-        self._ws = ws
+    def __init__(
+        self, workspace: Workspace, groups: list[list[Statement]], said: list[Statement]
+    ) -> None:
+        self._workspace = workspace
         self._sentences = Counter(it.path for it in said if it.note and it.line)
         self._repeated: Counter[tuple[str, str]] = Counter()
         for found in groups:
@@ -150,7 +155,7 @@ class _Merger:
     def _line(self, statement: Statement) -> int:
         if statement.line or not (note := statement.note):
             return statement.line or 1
-        document = Document(self._ws.store.raw(note.path) or b"")
+        document = Document(self._workspace.store.raw(note.path) or b"")
         if "title" in document.fields:
             return document.line_of("title")
         lines = enumerate(note.body.split("\n"), note.body_line)

@@ -71,25 +71,25 @@ def is_long(note: Note) -> bool:
     return has_code or len(split_rules(note.body)) > _SHORT_NOTE
 
 
-def of_files(ws: Workspace, named: Sequence[str | os.PathLike[str]]) -> Iterator[Statement]:
+def of_files(workspace: Workspace, named: Sequence[str | os.PathLike[str]]) -> Iterator[Statement]:
     """Those of the project's instruction files, and of the markdown at the paths named."""
-    root = ws.store.root
+    root = workspace.store.root
     project = project_folder(root)
     files = find_instruction_files(project)
     for given in named:
         files += _markdown_at(Path(os.path.expanduser(given)).resolve())
     for file in dict.fromkeys(files):
-        if file.is_relative_to(ws.store.knowledge):
+        if file.is_relative_to(workspace.store.knowledge):
             continue
         near = file.is_relative_to(project)
         shown = (Path(os.path.relpath(file, root)) if near else file).as_posix()
         try:
             if file.stat().st_size > MAX_NOTE_BYTES:
-                ws.warn(f"{shown} is over 1 MiB and was not compared. Split it.")
+                workspace.warn(f"{shown} is over 1 MiB and was not compared. Split it.")
                 continue
             text = decode(file.read_bytes())
         except OSError as error:
-            ws.warn(f"{shown} was not compared: {error.strerror}.")
+            workspace.warn(f"{shown} was not compared: {error.strerror}.")
             continue
         yield from (Statement(shown, *it) for it in _sentences(text, 1))
 

@@ -60,46 +60,46 @@ class Overview:
     unreadable: tuple[str, ...]
 
 
-def overview(ws: Workspace) -> Overview:
-    view = ws.view()
-    nearest = _nearest(ws)
+def overview(workspace: Workspace) -> Overview:
+    view = workspace.view()
+    nearest = _nearest(workspace)
     # The review queue also knows which preferences are due for want of room.
     due = {note.id: note for note in due_for_review(view, layer=None, owner=None)}
     notes = [due.get(note.id, note) for note in view.notes()]
-    readerships = preferences.readerships(view.active("preference"))
-    fullest = max(readerships, key=lambda readers: sum(map(preferences.size, readers)))
+    by_reader = preferences.by_reader(view.active("preference"))
+    fullest = max(by_reader, key=lambda readers: sum(map(preferences.size, readers)))
     loaded = preferences.within_cap(fullest, preferences.cap(view))
     return Overview(
-        name=ws.store.root.name,
+        name=workspace.store.root.name,
         today=view.today,
         notes=tuple(notes),
-        incidents=tuple(incidents.find(ws, view)),
+        incidents=tuple(incidents.find(workspace, view)),
         due=tuple(due.values()),
         loaded={note.id: preferences.size(note) for note in loaded},
         left_out={note.id: preferences.size(note) for note in fullest if note not in loaded},
         cap=preferences.cap(view),
-        half_lives={it: float(ws.settings[f"layers.{it}.half_life"]) for it in LAYERS},
-        forgotten=_forgotten(ws, notes),
+        half_lives={it: float(workspace.settings[f"layers.{it}.half_life"]) for it in LAYERS},
+        forgotten=_forgotten(workspace, notes),
         edges=_edges(view, notes, nearest),
-        unreadable=tuple(record.path for record in view.troubled() if record.broken),
+        unreadable=tuple(record.path for record in view.with_errors() if record.broken),
     )
 
 
-def _nearest(ws: Workspace) -> dict[str, list[tuple[str, float]]]:
+def _nearest(workspace: Workspace) -> dict[str, list[tuple[str, float]]]:
     try:
-        ws.retriever.embedder(build=False)
+        workspace.retriever.embedder(build=False)
     except HalflifeError as error:
-        ws.warn(f"Similar notes are left out. {error.message}")
+        workspace.warn(f"Similar notes are left out. {error.message}")
         return {}
-    return ws.retriever.all_nearest(_SIMILAR)
+    return workspace.retriever.all_nearest(_SIMILAR)
 
 
-def _forgotten(ws: Workspace, notes: list[Note]) -> tuple[Departure, ...]:
+def _forgotten(workspace: Workspace, notes: list[Note]) -> tuple[Departure, ...]:
     """What has come back since is not forgotten."""
     statuses = {note.id: note.status for note in notes}
     latest = {
         event.id: event
-        for event in log.events(ws, days_after(ws.today, -RECENT_DAYS))
+        for event in log.events(workspace, days_after(workspace.today, -RECENT_DAYS))
         if event.action == statuses.get(event.id, "deleted") in ("archived", "deleted")
     }
     events = sorted(latest.values(), key=lambda it: it.at, reverse=True)

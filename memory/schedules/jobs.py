@@ -45,19 +45,19 @@ def scheduled(settings: Settings, *, prune: bool = True) -> dict[str, Schedule]:
     return {job: it for job, key in wanted.items() if (it := schedule_of(settings, key))}
 
 
-def run(ws: Workspace, name: str) -> JobRun:
+def run(workspace: Workspace, name: str) -> JobRun:
     job = one_of(name, tuple(JOBS), "job")
-    actor = ws.fixed_actor
-    with locked(ws.store.state("jobs.lock"), timeout=3600):
-        ws.fixed_actor = actor or ACTOR
+    actor = workspace.fixed_actor
+    with locked(workspace.store.state_path("jobs.lock"), timeout=3600):
+        workspace.fixed_actor = actor or ACTOR
         try:
-            outcome, message = _work(ws, job)
+            outcome, message = _work(workspace, job)
         except (HalflifeError, OSError) as error:
             outcome, message = "failed", str(error)
         finally:
-            ws.fixed_actor = actor
+            workspace.fixed_actor = actor
         done = JobRun(job, timestamp(datetime.now(UTC)), outcome, message)
-        write_atomic(_record(ws.store, job), dumps(done).encode())
+        write_atomic(_record(workspace.store, job), dumps(done).encode())
     return done
 
 
@@ -78,38 +78,38 @@ def waiting_since(store: Store, job: str) -> datetime | None:
 
 
 def mark_scheduled(store: Store) -> None:
-    if not store.state("jobs", "since.json").exists():
+    if not store.state_path("jobs", "since.json").exists():
         write_atomic(_record(store, "since"), b"{}")
 
 
 def _record(store: Store, job: str) -> Path:
-    return store.state("jobs", f"{job}.json", create=False)
+    return store.state_path("jobs", f"{job}.json", create=False)
 
 
-def _work(ws: Workspace, job: str) -> tuple[str, str]:
+def _work(workspace: Workspace, job: str) -> tuple[str, str]:
     if job == "index":
-        return "ok", f"Indexed {plural(ws.retriever.update(rebuild=True).notes, 'note')}."
+        return "ok", f"Indexed {plural(workspace.retriever.update(rebuild=True).notes, 'note')}."
     if job == "incidents":
-        found = incidents.find(ws, ws.view())
+        found = incidents.find(workspace, workspace.view())
         lines = [f"{it.kind} {it.id}, for {it.owner}: {it.message}" for it in found]
         return ("found", "\n".join(lines)) if found else ("ok", "No incidents.")
-    return "ok", f"Archived {plural(_prune(ws, job.removeprefix('prune-')), 'note')}."
+    return "ok", f"Archived {plural(_prune(workspace, job.removeprefix('prune-')), 'note')}."
 
 
-def _prune(ws: Workspace, layer: str) -> int:
+def _prune(workspace: Workspace, layer: str) -> int:
     """With `prune.sync`, a clone that cannot catch up first prunes nothing."""
     from memory.sync.sync import sync
 
-    if ws.settings["prune.sync"]:
-        sync(ws, None)
-    with ws.store.lock():
-        events = prune.prune(ws, layer, dry_run=False, force=False)
-        view = ws.view()
+    if workspace.settings["prune.sync"]:
+        sync(workspace, None)
+    with workspace.store.lock():
+        events = prune.prune(workspace, layer, dry_run=False, force=False)
+        view = workspace.view()
         paths = [note.path for event in events if (note := view.get(event.id))]
     reasons = "\n".join(f"{event.id}: {event.reason}" for event in events)
     message = f"Archive {plural(len(events), 'note')} of the {layer} layer\n\n{reasons}"
-    if events and ws.settings["prune.sync"]:
-        sync(ws, message)
-    elif events and ws.settings["prune.commit"]:
-        git.commit_files(ws.store.root, [ids.keys_path(it) or it for it in paths], message)
+    if events and workspace.settings["prune.sync"]:
+        sync(workspace, message)
+    elif events and workspace.settings["prune.commit"]:
+        git.commit_files(workspace.store.root, [ids.keys_path(it) or it for it in paths], message)
     return len(events)

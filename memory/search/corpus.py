@@ -85,7 +85,7 @@ class Corpus:
         return found
 
 
-class Scanner:
+class VectorScanner:
     """Compares a query with every row, to choose candidates.
 
     A process that searches once lets sqlite-vec stream through the file. One that searches again

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.files import inside
+from memory.files import require_inside
 from memory.index.view import View
 from memory.notes.yaml_reader import Node, Unreadable, key_name, read_yaml
 from memory.search.eval import MEASURES, Case, Suite
@@ -26,7 +26,7 @@ cases:
 
 def read(view: View, file: str | os.PathLike[str] | None = None) -> Suite:
     store = view.catalog.store
-    path = Path(file) if file else inside(store.root, store.knowledge / FILE_NAME)
+    path = Path(file) if file else require_inside(store.root, store.knowledge / FILE_NAME)
     if not path.exists():
         raise HalflifeError("not_found", f"There is no {path}. Write one like this:{_EXAMPLE}")
     with open(path, "rb") as opened:

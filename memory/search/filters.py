@@ -8,13 +8,13 @@ from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes.model import Note
 from memory.notes.schema import LAYER_OF, LAYERS, TYPES
-from memory.text import fold, listed, suggestion
+from memory.text import as_list, fold, suggestion
 
 Names = str | Iterable[str] | None
 
 
 @dataclass(frozen=True)
-class Filter:
+class NoteFilter:
     types: frozenset[str] | None = None
     tags: frozenset[str] = frozenset()
     ids: frozenset[str] | None = None
@@ -54,14 +54,14 @@ def make_filter(
     tags: Names = None,
     entity: str | None = None,
     where: Callable[[Note], bool] | None = None,
-) -> Filter:
+) -> NoteFilter:
     """A note must have one of the types, lie in one of the layers, and have all the tags."""
     kinds, tiers = chosen(types, TYPES, "type"), chosen(layers, LAYERS, "layer")
     both = frozenset(it for it in kinds or TYPES if not tiers or LAYER_OF[it] in tiers)
     about = view.about(entity) if entity else None
-    return Filter(
+    return NoteFilter(
         both if kinds or tiers else None,
-        frozenset(map(_tag, listed(tags or None))),
+        frozenset(map(_tag, as_list(tags or None))),
         None if about is None else frozenset(note.id for note in about),
         where,
     )
@@ -70,7 +70,7 @@ def make_filter(
 def chosen(given: Names, choices: tuple[str, ...], what: str) -> list[str]:
     """Names from a fixed set, in any letter case, singular or plural."""
     spelled = {choice.removesuffix("s"): choice for choice in choices}
-    names = listed(given or None)
+    names = as_list(given or None)
     for name in names:
         if fold(name).removesuffix("s") not in spelled:
             raise HalflifeError(

@@ -19,7 +19,7 @@ import numpy as np
 from memory.index import passages
 from memory.index.database import Index
 from memory.index.passages import POSITION_BITS
-from memory.search.corpus import POSITION_MASK, Corpus, Scanner, integers
+from memory.search.corpus import POSITION_MASK, Corpus, VectorScanner, integers
 from memory.search.hits import Explanation
 from memory.search.keywords import Keywords, Matches
 
@@ -51,12 +51,12 @@ class Candidate(NamedTuple):
     why: Explanation
 
 
-class Engine:
+class Ranker:
     """Ranks queries, and keeps between them whatever the next one can use."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._scanner = Scanner()
+        self._scanner = VectorScanner()
         self._keywords: Keywords | None = None
 
     def rank(self, words: str, embedder: Embedder | None, vector: Vectors | None) -> Ranking:
@@ -117,7 +117,7 @@ class Ranking:
     def __init__(
         self,
         corpus: Corpus,
-        scanner: Scanner,
+        scanner: VectorScanner,
         meaning: Meaning | None,
         matches: Matches,
         exact: dict[int, float],

@@ -65,7 +65,7 @@ def _written_edges(view: View, note: Note, *, all: bool) -> Iterator[tuple[str, 
         "backlink": [*view.backlinks(note)],
     }
     for kind, found in records.items():
-        yield from ((kind, it) for it in view.stand_all(filter(None, found)))
+        yield from ((kind, it) for it in view.as_notes(filter(None, found)))
     same_entity = view.about(note.entity) if note.entity else []
     yield from (("entity", it) for it in same_entity if all or it.active)
 

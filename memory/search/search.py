@@ -14,7 +14,7 @@ from memory.index.indexer import PASSIVE_NOTES, Indexer
 from memory.index.view import View
 from memory.language import terms
 from memory.notes.model import Note, Omission
-from memory.search.filters import Filter, Names, chosen, make_filter
+from memory.search.filters import Names, NoteFilter, chosen, make_filter
 from memory.search.hits import NO_STRONG_MATCH, Hit, SearchResult, snippet
 from memory.search.selection import Choice, choose, within_budget
 from memory.text import plural, well_formed
@@ -22,7 +22,7 @@ from memory.text import plural, well_formed
 if TYPE_CHECKING:
     from memory.embedding.models import Embedder, Vectors
     from memory.embedding.torch_backend import Reranker
-    from memory.search.ranking import Engine, Ranking
+    from memory.search.ranking import Ranker, Ranking
 
 MODES = ("hybrid", "semantic", "keyword")
 _LONGEST_QUERY = 8192
@@ -99,7 +99,9 @@ class Retriever(Indexer):
             vector = embedder.embed([text])[0] if embedder else None
             with self._snapshot(missing):
                 ranking = self._engine.rank(text if missing else "", embedder, vector)
-                found = choose(view, ranking.same_subject(), k, Filter(where=where), inactive=False)
+                found = choose(
+                    view, ranking.same_subject(), k, NoteFilter(where=where), inactive=False
+                )
             return [it.note for it in found[0]]
 
         return self.index.run(work) if text else []
@@ -119,7 +121,7 @@ class Retriever(Indexer):
             whole = self._note_vector(note)
             title = passages.passages_of(note)[0].meaning
             point = whole + (self.vectors([title])[0] if title else whole)
-            others = Filter(where=lambda it: it.id != note.id and (all or it.active))
+            others = NoteFilter(where=lambda it: it.id != note.id and (all or it.active))
             with self._snapshot(warnings):
                 ranking = self._engine.rank_by_contrast(embedder, point)
                 found = choose(view, ranking.candidates(k), k, others, inactive=True)[0]
@@ -161,7 +163,7 @@ class Retriever(Indexer):
         embedder = self.embedder()
 
         def work() -> bytes:
-            passages.lay_out(self.index)
+            passages.create_tables(self.index)
             found = vectors.fetch(self.index, embedder, texts)[0]
             return b"".join(found[text] for text in texts)
 
@@ -169,10 +171,10 @@ class Retriever(Indexer):
         return rows.reshape(len(texts), embedder.dimensions)
 
     @cached_property
-    def _engine(self) -> Engine:
-        from memory.search.ranking import Engine
+    def _engine(self) -> Ranker:
+        from memory.search.ranking import Ranker
 
-        return Engine(self.index)
+        return Ranker(self.index)
 
     @cached_property
     def _reranker(self) -> Reranker:
@@ -184,7 +186,7 @@ class Retriever(Indexer):
         self, query: str, warnings: list[str], seconds: float, *, build: bool = True
     ) -> Embedder | None:
         """The model, after it has worked on the backlog for a while. `warnings` says what lacks."""
-        self.follow()
+        self.update_passages()
         if not self.index.db.execute("select 1 from passages limit 1").get:
             return None
         try:
@@ -200,7 +202,7 @@ class Retriever(Indexer):
                 with self._snapshot([]):
                     waiting = self._engine.likeliest_first(query, waiting)
             allowed = 0.05 if self.passive else seconds
-            vectors.work_off(self.catalog, embedder, waiting, seconds=allowed)
+            vectors.embed_backlog(self.catalog, embedder, waiting, seconds=allowed)
             waiting = self.backlog(embedder.key)
         if waiting:
             warnings.append(
@@ -213,7 +215,7 @@ class Retriever(Indexer):
     def _snapshot(self, warnings: list[str]) -> Iterator[None]:
         """A read transaction in which the passages are those of the catalog's notes."""
         for tries_left in (2, 1, 0):
-            if not (followed := self.follow()):
+            if not (followed := self.update_passages()):
                 warnings.append("Some notes are not indexed yet. Run `memory index`.")
             with self.index.db:
                 if not followed or not tries_left or passages.is_current(self.index):
@@ -221,7 +223,7 @@ class Retriever(Indexer):
                     return
 
     def _choose(
-        self, view: View, ranking: Ranking, k: int, keep: Filter, *, inactive: bool
+        self, view: View, ranking: Ranking, k: int, keep: NoteFilter, *, inactive: bool
     ) -> tuple[list[Choice], list[Omission]]:
         return choose(view, ranking.candidates(k, keep.numbers(view)), k, keep, inactive=inactive)
 

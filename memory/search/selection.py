@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memory.index.view import View
 from memory.notes.model import Note, Omission
-from memory.search.filters import Filter
+from memory.search.filters import NoteFilter
 from memory.search.hits import Hit, SearchResult
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Choice(NamedTuple):
 
 
 def choose(
-    view: View, candidates: Iterable[Candidate], k: int, keep: Filter, *, inactive: bool
+    view: View, candidates: Iterable[Candidate], k: int, keep: NoteFilter, *, inactive: bool
 ) -> tuple[list[Choice], list[Omission]]:
     """The best `k` notes, and the strong matches that were passed over as not active."""
     chosen: dict[str, Choice] = {}

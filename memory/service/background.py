@@ -15,7 +15,7 @@ from memory.schedules.cron import PROGRAM
 _GRACE_SECONDS = 2.0
 
 
-class Chores:
+class BackgroundCommands:
     """Runs `memory` commands one after another. Any thread may `add`; one calls `advance`."""
 
     def __init__(self, root: Path, log: Callable[[str], None]) -> None:

@@ -17,7 +17,7 @@ _LATE = timedelta(days=1)
 
 
 def is_serving(root: Path) -> bool:
-    lock = Store(root).state(protocol.LOCK, create=False)
+    lock = Store(root).state_path(protocol.LOCK, create=False)
     try:
         if lock.exists():
             with locked(lock, timeout=0):

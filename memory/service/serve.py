@@ -16,7 +16,7 @@ from memory.schedules import jobs
 from memory.schedules.timetable import Timetable
 from memory.service import protocol
 from memory.service.answering import Answerer, Command, listening
-from memory.service.background import Chores
+from memory.service.background import BackgroundCommands
 from memory.service.watcher import watching
 from memory.settings import FILE_NAME
 
@@ -40,14 +40,14 @@ def serve(
     with contextlib.ExitStack() as stack:
         try:
             # `doctor` holds the lock for a moment to see whether anyone else does.
-            stack.enter_context(locked(store.state(protocol.LOCK), timeout=0.2))
+            stack.enter_context(locked(store.state_path(protocol.LOCK), timeout=0.2))
         except HalflifeError:
             message = f"`memory serve` is already running for {root}. Stop that one first."
             raise HalflifeError("already_serving", message) from None
         stopped = stack.enter_context(_signals())
         listener = _listen(store, stack, log)
         answerer = stack.enter_context(contextlib.closing(Answerer(root, command)))
-        chores = stack.enter_context(contextlib.closing(Chores(root, log)))
+        chores = stack.enter_context(contextlib.closing(BackgroundCommands(root, log)))
         upkeep = stack.enter_context(contextlib.closing(_Upkeep(root, chores, prune, log)))
         announced = False
         while not stopped:
@@ -68,7 +68,7 @@ def _listen(
     store: Store, stack: contextlib.ExitStack, log: Callable[[str], None]
 ) -> socket.socket | None:
     """Some systems and shared folders have no sockets. The rest of the service works there."""
-    store.state("serve")
+    store.state_path("serve")
     try:
         if hasattr(socket, "AF_UNIX"):
             return stack.enter_context(listening(store.root))
@@ -95,7 +95,9 @@ def _signals() -> Iterator[list[int]]:
 class _Upkeep:
     """The watcher and the schedules, kept in line with `memory.toml` as it changes."""
 
-    def __init__(self, root: Path, chores: Chores, prune: bool, log: Callable[[str], None]) -> None:
+    def __init__(
+        self, root: Path, chores: BackgroundCommands, prune: bool, log: Callable[[str], None]
+    ) -> None:
         self._root, self._chores, self._log = root, chores, log
         self._timetable = Timetable(lambda job: chores.add("cron", "--run", job), prune=prune)
         self._watch = contextlib.ExitStack()

@@ -30,7 +30,7 @@ _NEXT = {
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     """`action` is `created`, `updated`, `unchanged`, `removed` or `skipped`."""
 
     path: str
@@ -43,12 +43,12 @@ class Change:
 class SetUp:
     harness: str
     dry_run: bool
-    changes: tuple[Change, ...]
+    changes: tuple[FileChange, ...]
     advice: tuple[str, ...]
 
 
 @dataclass
-class File:
+class PlannedFile:
     """A file's bytes before and after. `None` is no file."""
 
     name: str
@@ -87,7 +87,7 @@ def set_up(
         files = plan(wiring)
         for other in others if remove else ():  # two harnesses may read one instruction file
             files.pop((folder / instruction_files(folder, other)[0]).resolve(), None)
-        originals = _Originals(store, harness)
+        originals = _SavedOriginals(store, harness)
         if remove:
             originals.restore(files)
         elif not before:
@@ -99,11 +99,11 @@ def set_up(
     changes = [_change(it) for it in files.values() if it.old != it.new or not remove]
     if exporting and not dry_run:
         exported = export()
-    changes += [Change(it.path, it.action, reason=it.reason) for it in exported]
+    changes += [FileChange(it.path, it.action, reason=it.reason) for it in exported]
     return SetUp(harness, dry_run, tuple(changes), () if remove else _advice(wiring, files))
 
 
-def plan(wiring: Wiring, after: dict[Path, File] | None = None) -> dict[Path, File]:
+def plan(wiring: Wiring, after: dict[Path, PlannedFile] | None = None) -> dict[Path, PlannedFile]:
     """What each file would become, starting from the disk or from the outcome of `after`."""
     files = {path: replace(file) for path, file in (after or {}).items()}
     for name, edit in wiring.edits():
@@ -116,7 +116,7 @@ def plan(wiring: Wiring, after: dict[Path, File] | None = None) -> dict[Path, Fi
             raise HalflifeError("outside_store", f"{message} Put a real file in its place.")
         if path not in files:
             data = path.read_bytes() if path.exists() else None
-            files[path] = File(name, data, data)
+            files[path] = PlannedFile(name, data, data)
         file = files[path]
         try:
             raw, encoding, mark = sniff(file.new or b"")
@@ -135,23 +135,23 @@ def plan(wiring: Wiring, after: dict[Path, File] | None = None) -> dict[Path, Fi
     return files
 
 
-class _Originals:
+class _SavedOriginals:
     """The few files that taking our part out would not give back to the byte, such as `{}`."""
 
     def __init__(self, store: Store, harness: str) -> None:
         self._store, self._name = store, f"before-{harness}.json"
         self._kept: dict[str, list[str]] = {}
         with contextlib.suppress(OSError, ValueError, TypeError):
-            self._kept = dict(json.loads(store.state(self._name, create=False).read_bytes()))
+            self._kept = dict(json.loads(store.state_path(self._name, create=False).read_bytes()))
 
-    def keep(self, files: dict[Path, File], undone: dict[Path, File]) -> None:
+    def keep(self, files: dict[Path, PlannedFile], undone: dict[Path, PlannedFile]) -> None:
         for path, file in files.items():
             if file.old is None or not file.new or BEGIN in decode(file.old):
                 continue
             if file.old not in (file.new, undone[path].new):
                 self._kept[str(path)] = [file.old.hex(), file.new.hex()]
 
-    def restore(self, files: dict[Path, File]) -> None:
+    def restore(self, files: dict[Path, PlannedFile]) -> None:
         for path, file in files.items():
             with contextlib.suppress(KeyError, ValueError, TypeError):
                 original, written = map(bytes.fromhex, self._kept.pop(str(path)))
@@ -159,9 +159,11 @@ class _Originals:
 
     def save(self) -> None:
         if self._kept:
-            write_atomic(self._store.state(self._name), json.dumps(self._kept).encode(), mode=0o600)
+            write_atomic(
+                self._store.state_path(self._name), json.dumps(self._kept).encode(), mode=0o600
+            )
         else:
-            self._store.state(self._name).unlink(missing_ok=True)
+            self._store.state_path(self._name).unlink(missing_ok=True)
 
 
 def _program(given: str | None, installed: list[str]) -> str:
@@ -176,7 +178,7 @@ def _program(given: str | None, installed: list[str]) -> str:
     return beside or "memory"
 
 
-def _write(project: Path, path: Path, file: File) -> None:
+def _write(project: Path, path: Path, file: PlannedFile) -> None:
     if file.new == file.old:
         return
     if file.new is not None:
@@ -188,16 +190,16 @@ def _write(project: Path, path: Path, file: File) -> None:
             folder.rmdir()
 
 
-def _change(file: File) -> Change:
+def _change(file: PlannedFile) -> FileChange:
     if file.old == file.new:
-        return Change(file.name, "unchanged")
+        return FileChange(file.name, "unchanged")
     action = "created" if file.old is None else "removed" if file.new is None else "updated"
     old, new = (decode(it or b"").splitlines() for it in (file.old, file.new))
     lines = difflib.unified_diff(old, new, f"a/{file.name}", f"b/{file.name}", lineterm="")
-    return Change(file.name, action, "\n".join(lines))
+    return FileChange(file.name, action, "\n".join(lines))
 
 
-def _advice(wiring: Wiring, files: dict[Path, File]) -> tuple[str, ...]:
+def _advice(wiring: Wiring, files: dict[Path, PlannedFile]) -> tuple[str, ...]:
     advice = []
     if os.path.isabs(wiring.program):
         advice.append(

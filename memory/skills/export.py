@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import inside, write_atomic
+from memory.files import require_inside, write_atomic
 from memory.notes import ids
 from memory.project import project_folder
-from memory.text import correction, listed
+from memory.text import as_list, suggestion_or_choices
 from memory.workspace import Workspace
 
 FOLDERS = {"claude-code": ".claude/skills"} | dict.fromkeys(
@@ -43,23 +43,23 @@ class _File(NamedTuple):
 
 
 def export(
-    ws: Workspace,
+    workspace: Workspace,
     harnesses: Sequence[str],
     to: str | os.PathLike[str] | None,
     *,
     dry_run: bool,
     remove: bool,
 ) -> list[Exported]:
-    project = Path(os.path.expanduser(to)).resolve() if to else project_folder(ws.store.root)
+    project = Path(os.path.expanduser(to)).resolve() if to else project_folder(workspace.store.root)
     if not project.is_dir():
         raise HalflifeError("not_found", f"{project} is not a folder. Give --to a project's root.")
     # One of the folders is often a link to the other.
-    folders = {inside(project, project / it).resolve(): it for it in _folders(harnesses)}
+    folders = {require_inside(project, project / it).resolve(): it for it in _folders(harnesses)}
     linked = any((project / it).resolve() != project / it for it in FOLDERS.values())
-    origin = Path(os.path.relpath(ws.store.knowledge, project)).as_posix()
+    origin = Path(os.path.relpath(workspace.store.knowledge, project)).as_posix()
     results = []
-    with contextlib.nullcontext() if dry_run else ws.store.lock():
-        active, statuses = ({}, {}) if remove else _skills(ws)
+    with contextlib.nullcontext() if dry_run else workspace.store.lock():
+        active, statuses = ({}, {}) if remove else _skills(workspace)
         for folder, shown in folders.items():
             copied = {it.parent.name for it in folder.glob(f"*/{RECEIPT}")}
             for name in sorted(active.keys() | copied):
@@ -74,37 +74,37 @@ def export(
 
 
 def _folders(harnesses: Sequence[str]) -> list[str]:
-    names = listed(harnesses)
+    names = as_list(harnesses)
     for name in names:
         if name not in FOLDERS:
-            hint = correction(name, FOLDERS)
+            hint = suggestion_or_choices(name, FOLDERS)
             raise HalflifeError("usage", f"Skills cannot be exported for `{name}`.{hint}")
     return [FOLDERS[name] for name in names or FOLDERS]
 
 
-def _skills(ws: Workspace) -> tuple[dict[str, dict[str, _File]], dict[str, str]]:
+def _skills(workspace: Workspace) -> tuple[dict[str, dict[str, _File]], dict[str, str]]:
     """The files of each active skill, and the status of every skill."""
-    view = ws.view()
+    view = workspace.view()
     active, statuses = {}, {}
-    for record in (*view.notes("skill"), *(it for it in view.troubled() if it.broken)):
+    for record in (*view.notes("skill"), *(it for it in view.with_errors() if it.broken)):
         name = record.id.removeprefix("skills/")
         if ids.keys_path(record.path):
             statuses[name] = "unreadable" if record.broken else record.status
             if statuses[name] == "active":
-                active[name] = _files(ws, ws.store.file(record.path).parent)
+                active[name] = _files(workspace, workspace.store.file(record.path).parent)
         elif record.type == "skill" and record.status == "active":
-            ws.warn(f"{record.path} is not exported. Move it to skills/<name>/SKILL.md.")
+            workspace.warn(f"{record.path} is not exported. Move it to skills/<name>/SKILL.md.")
     return active, statuses
 
 
-def _files(ws: Workspace, folder: Path) -> dict[str, _File]:
+def _files(workspace: Workspace, folder: Path) -> dict[str, _File]:
     files = {}
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
         if name.as_posix() == ids.SKILL_KEYS_FILE or {*name.parts} & {*_NOT_COPIED}:
             continue
         if path.is_symlink():
-            ws.warn(f"{path} is a link, and is not exported. Put the real file there.")
+            workspace.warn(f"{path} is a link, and is not exported. Put the real file there.")
         elif path.is_file():
             files[name.as_posix()] = _File(path.read_bytes(), path.stat().st_mode & 0o777 | 0o600)
     return files

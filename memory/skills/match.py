@@ -47,7 +47,7 @@ class SkillMatch:
 
 
 def match(
-    ws: Workspace,
+    workspace: Workspace,
     view: View,
     text: str | None,
     command: str | None,
@@ -57,24 +57,24 @@ def match(
     if text is command is path is error is None:
         raise HalflifeError("usage", "Nothing to match. Give a text, --command, --path or --error.")
     skills = view.active("skill")
-    paths = [store_path(ws.store.root, path)] if path else []
+    paths = [store_path(workspace.store.root, path)] if path else []
     exact = fired(skills, command=command, paths=paths, error=error)
     found = {it.note.id: SkillMatch(it.note, 1.0, it.reason) for it in exact}
     if text and any(map(str.isalnum, text)) and len(found) < min(MOST, len(skills)):
-        for it in _by_meaning(ws, skills, text):
+        for it in _by_meaning(workspace, skills, text):
             found.setdefault(it.id, it)
     return list(found.values())[:MOST]
 
 
-def _by_meaning(ws: Workspace, skills: list[Note], text: str) -> list[SkillMatch]:
+def _by_meaning(workspace: Workspace, skills: list[Note], text: str) -> list[SkillMatch]:
     from memory.skills.meaning import Triggers
 
     try:
-        triggers = Triggers(ws, skills)
+        triggers = Triggers(workspace, skills)
     except HalflifeError as error:
         if error.code != "no_model":
             raise
-        ws.warn(f"Skills were matched by their exact conditions only. {error.message}")
+        workspace.warn(f"Skills were matched by their exact conditions only. {error.message}")
         return []
     firing = list(filter(triggers.fires, triggers.ranked(triggers.embed(text))))
     found = []
@@ -87,9 +87,9 @@ def _by_meaning(ws: Workspace, skills: list[Note], text: str) -> list[SkillMatch
     return found
 
 
-def prepare(ws: Workspace) -> None:
+def prepare(workspace: Workspace) -> None:
     """Embed the skills' phrases ahead of time, so that a hook does not have to."""
-    if skills := ws.view(quiet=True).active("skill"):
+    if skills := workspace.view(quiet=True).active("skill"):
         from memory.skills.meaning import Triggers
 
-        Triggers(ws, skills)
+        Triggers(workspace, skills)

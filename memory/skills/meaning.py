@@ -57,12 +57,12 @@ class Triggers:
     from the middle of the ordinary requests, which leaves what is particular about it.
     """
 
-    def __init__(self, ws: Workspace, skills: Sequence[Note]) -> None:
+    def __init__(self, workspace: Workspace, skills: Sequence[Note]) -> None:
         self.skills = skills
         self.threshold = threshold(sum(len(wanted(it)) for it in skills))
-        self._retriever = ws.retriever
+        self._retriever = workspace.retriever
         phrases = [it for skill in skills for it in (*wanted(skill), *_unwanted(skill))]
-        rows = _stored(ws, [*REQUESTS, *phrases])
+        rows = _stored(workspace, [*REQUESTS, *phrases])
         self._middle = rows[: len(REQUESTS)].mean(axis=0)
         self.vectors = dict(zip(phrases, _unit(rows[len(REQUESTS) :] - self._middle), strict=True))
 
@@ -92,15 +92,15 @@ def _unwanted(skill: Note) -> tuple[str, ...]:
     return skill.triggers.get("not", ())
 
 
-def _stored(ws: Workspace, texts: list[str]) -> Vectors:
+def _stored(workspace: Workspace, texts: list[str]) -> Vectors:
     """A hook embeds for a moment only. What it got done is kept for the next."""
-    if not ws.passive:
-        return ws.retriever.vectors(texts)
+    if not workspace.passive:
+        return workspace.retriever.vectors(texts)
     deadline, batches = time.monotonic() + _PASSIVE_SECONDS, []
     for start in range(0, len(texts), _BATCH):
         if time.monotonic() > deadline:
             raise HalflifeError("no_model", "Their phrases are not embedded. Run `memory index`.")
-        batches.append(ws.retriever.vectors(texts[start : start + _BATCH]))
+        batches.append(workspace.retriever.vectors(texts[start : start + _BATCH]))
     return np.concatenate(batches)
 
 

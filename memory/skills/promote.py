@@ -24,21 +24,21 @@ _ADVISED_LINES = 500
 
 
 def promote(
-    ws: Workspace, reference: str, name: str, given: Phrases, *, allow_secrets: bool
+    workspace: Workspace, reference: str, name: str, given: Phrases, *, allow_secrets: bool
 ) -> Note:
     _check_name(name)
     written = {kind: [it] if isinstance(it, str) else [*it] for kind, it in given.items()}
     triggers = {kind: it for kind, it in read_value("triggers", written).items() if it}
     if not allow_secrets:
         refuse_credentials(*(phrase for phrases in triggers.values() for phrase in phrases))
-    with ws.writing() as view:
+    with workspace.writing() as view:
         lesson = _lesson(view, reference, name)
         skill = view.get(f"skills/{name}")
         if skill and skill.source and (it := view.resolve(skill.source)) and it.id == lesson.id:
-            return _extend(ws, skill, lesson, triggers)
-        path = _create(ws, name, lesson, triggers)
-        ws.record(lesson, "promoted", f"became skills/{name}")
-        return ws.view().stand(ws.store.read(path))
+            return _extend(workspace, skill, lesson, triggers)
+        path = _create(workspace, name, lesson, triggers)
+        workspace.change_note(lesson, "promoted", f"became skills/{name}")
+        return workspace.view().as_note(workspace.store.read(path))
 
 
 def _lesson(view: View, reference: str, name: str) -> Note:
@@ -81,20 +81,26 @@ def _description(lesson: Note, triggers: Phrases) -> str:
     return re.sub("-{3,}", "—", " ".join(it if it[-1] in ".!?。" else f"{it}." for it in sentences))
 
 
-def _create(ws: Workspace, name: str, lesson: Note, triggers: Phrases) -> str:
-    path = f"{ws.store.prefix}/skills/{name}"
-    folder = ws.store.file(path)
+def _create(workspace: Workspace, name: str, lesson: Note, triggers: Phrases) -> str:
+    path = f"{workspace.store.prefix}/skills/{name}"
+    folder = workspace.store.file(path)
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
         raise HalflifeError("exists", f"{path} is there already. Choose another --name.")
     body = lesson.body.strip("\n")
     if markdown.first_heading(body) != lesson.title:
         body = f"# {lesson.title}\n\n{body}"
     if body.count("\n") > _ADVISED_LINES:
-        ws.warn(f"{path} is over {_ADVISED_LINES} lines. Move details to files beside SKILL.md.")
+        workspace.warn(
+            f"{path} is over {_ADVISED_LINES} lines. Move details to files beside SKILL.md."
+        )
     head = {"name": name, "description": _description(lesson, triggers)}
-    event = ws.event("", "created", f"promoted from {lesson.id}", to_status="active")
+    event = workspace.event("", "created", f"promoted from {lesson.id}", to_status="active")
     keys = {"status": "active", "owner": lesson.owner, "source": lesson.id}
-    dates = {"created": ws.today, "reviewed": ws.today, "history": [event.as_written()]}
+    dates = {
+        "created": workspace.today,
+        "reviewed": workspace.today,
+        "history": [event.as_written()],
+    }
     try:
         text = Document.new({**head, "metadata": {"source": lesson.id}}, body)
         more = {"tags": lesson.tags, "triggers": triggers}
@@ -112,7 +118,7 @@ def _create(ws: Workspace, name: str, lesson: Note, triggers: Phrases) -> str:
     return f"{path}/{ids.SKILL_FILE}"
 
 
-def _extend(ws: Workspace, skill: Note, lesson: Note, given: Phrases) -> Note:
+def _extend(workspace: Workspace, skill: Note, lesson: Note, given: Phrases) -> Note:
     """Promoting again adds to the triggers. The text may have been improved, so it stays."""
     if not skill.active:
         message = f"{skill.id} is {skill.status}. Choose another --name, or run"
@@ -123,8 +129,8 @@ def _extend(ws: Workspace, skill: Note, lesson: Note, given: Phrases) -> Note:
         triggers[kind] = tuple(dict.fromkeys([*before, *phrases]))
     description = _description(lesson, triggers)
     if triggers != skill.triggers:
-        ws.record(skill, "edited", "changed triggers", fields={"triggers": triggers})
+        workspace.change_note(skill, "edited", "changed triggers", fields={"triggers": triggers})
     if triggers["when"] != skill.triggers.get("when"):
-        with ws.store.editing(skill.path, keys=False) as text:
+        with workspace.store.editing(skill.path, keys=False) as text:
             text.set("description", description)
-    return ws.reread(skill)
+    return workspace.reread(skill)

@@ -40,19 +40,19 @@ class SkillReport:
         return {"failures": self.failures, **vars(self)}
 
 
-def run_checks(ws: Workspace, names: Sequence[str]) -> SkillReport:
-    view = ws.view()
+def run_checks(workspace: Workspace, names: Sequence[str]) -> SkillReport:
+    view = workspace.view()
     skills = view.active("skill")
     chosen = list(dict.fromkeys(_named(view, it) for it in names)) or skills
     # Triggers that cannot be read never fire, which must not look like a pass.
     checks = [
         SkillCheck(record.id.rpartition("/")[2], "file", problem.path, False, str(problem))
-        for record in view.troubled()
+        for record in view.with_errors()
         if record.type == "skill" and (record.id in (it.id for it in chosen) or not names)
         for problem in record.unread
     ]
     if chosen:
-        triggers = Triggers(ws, skills)
+        triggers = Triggers(workspace, skills)
         checks += [check for skill in chosen for check in _checks(triggers, skill)]
     bare = (name_of(it) for it in chosen if not it.triggers.get("examples"))
     return SkillReport(tuple(checks), tuple(bare))

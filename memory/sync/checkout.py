@@ -11,15 +11,15 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import inside, write_atomic
+from memory.files import require_inside, write_atomic
 from memory.sync import trees
 from memory.sync.git_locks import taking_locks
-from memory.sync.repository import Change, GitFailed, Repository
+from memory.sync.repository import GitFailed, Repository, TreeChange
 
 _SUBMODULE = "160000"
 
 
-class Landing(NamedTuple):
+class Checkout(NamedTuple):
     """A branch moves from `head` to `commit`, which took in the files of the tree `snapshot`."""
 
     branch: str
@@ -29,10 +29,10 @@ class Landing(NamedTuple):
 
 
 def _journal(repository: Repository) -> Path:
-    return repository.store.state("sync.json")
+    return repository.store.state_path("sync.json")
 
 
-def announce(repository: Repository, landing: Landing) -> None:
+def announce(repository: Repository, landing: Checkout) -> None:
     write_atomic(_journal(repository), json.dumps(landing).encode())
 
 
@@ -40,22 +40,22 @@ def withdraw(repository: Repository) -> None:
     _journal(repository).unlink(missing_ok=True)
 
 
-def announced(repository: Repository) -> Landing | None:
+def announced(repository: Repository) -> Checkout | None:
     """The landing that an earlier run did not get to finish, if the branch still awaits it."""
     with contextlib.suppress(OSError, ValueError, TypeError):
-        landing = Landing(*json.loads(_journal(repository).read_bytes()))
+        landing = Checkout(*json.loads(_journal(repository).read_bytes()))
         names = (landing.head, landing.snapshot, landing.commit)
         if all(map(str.isalnum, filter(None, names))) and _awaits(repository, landing):
             return landing if repository.resolve(f"{landing.snapshot}^{{tree}}") else None
     return None
 
 
-def _awaits(repository: Repository, landing: Landing) -> bool:
+def _awaits(repository: Repository, landing: Checkout) -> bool:
     branch = repository.ask("symbolic-ref", "--quiet", "HEAD")
     return (branch, repository.resolve("HEAD")) == (landing.branch, landing.head)
 
 
-def require_room(repository: Repository, landing: Landing) -> None:
+def require_room(repository: Repository, landing: Checkout) -> None:
     """Refuse a commit that would overwrite the user's work outside the store."""
     changes = repository.changes(landing.snapshot, landing.commit)
     if not (foreign := [it for it in changes if not repository.owns(it.path)]):
@@ -83,7 +83,7 @@ def require_room(repository: Repository, landing: Landing) -> None:
         ) from None
 
 
-def land(repository: Repository, landing: Landing) -> None:
+def land(repository: Repository, landing: Checkout) -> None:
     """Update the files, then git's index, then the branch. Raises `Conflicts` before any of it."""
     with repository.store.lock():
         if not _awaits(repository, landing):
@@ -104,7 +104,7 @@ def land(repository: Repository, landing: Landing) -> None:
         repository.run("update-index", "-q", "--refresh")
 
 
-def _with_later_edits(repository: Repository, landing: Landing, now: str) -> str:
+def _with_later_edits(repository: Repository, landing: Checkout, now: str) -> str:
     """The tree that the files should have. Writers did not wait for the network."""
     if now == landing.snapshot:
         return landing.commit
@@ -114,7 +114,7 @@ def _with_later_edits(repository: Repository, landing: Landing, now: str) -> str
     return trees.merge(repository, ours, theirs)
 
 
-def _write(repository: Repository, changes: list[Change]) -> None:
+def _write(repository: Repository, changes: list[TreeChange]) -> None:
     arriving = [it for it in changes if not it.deleted]
     staging = repository.scratch / f"files-{os.urandom(4).hex()}"
     if arriving:
@@ -150,7 +150,7 @@ def _place(repository: Repository, path: str) -> Path:
     """Where a path is on disk. No link that came with the commit may lead it elsewhere."""
     target = repository.top / path
     if (
-        inside(repository.top, target.parent).resolve()
+        require_inside(repository.top, target.parent).resolve()
         != repository.top.resolve() / Path(path).parent
     ):
         message = f"{target.parent} is a link, so {path} was not written. Make it a real folder."

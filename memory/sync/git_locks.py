@@ -15,7 +15,7 @@ _STEP_SECONDS = 3.0
 @contextlib.contextmanager
 def taking_locks(repository: Repository, *names: str) -> Iterator[None]:
     """Note what git is about to lock for us. The note stays only if we or git are killed."""
-    mark = repository.store.state(_MARK)
+    mark = repository.store.state_path(_MARK)
     mark.write_bytes(os.fsencode(" ".join(names)))
     try:
         yield
@@ -26,7 +26,7 @@ def taking_locks(repository: Repository, *names: str) -> Iterator[None]:
 
 def clear_stale_locks(repository: Repository, tracking: str) -> None:
     """Remove a lock only if a killed step was about to take it, and it was made at that time."""
-    mark = repository.store.state(_MARK)
+    mark = repository.store.state_path(_MARK)
     if not mark.exists():
         return
     began, names = mark.stat().st_mtime, os.fsdecode(mark.read_bytes()).split()

@@ -28,7 +28,7 @@ _UNFINISHED = {
 }
 
 
-class Change(NamedTuple):
+class TreeChange(NamedTuple):
     """What a path becomes. A deletion has a `mode` of zeros."""
 
     path: str
@@ -64,7 +64,7 @@ class Repository:
         self.top, self.folder = (Path(os.fsdecode(it)) for it in found.stdout.splitlines())
         self.root = store.root.relative_to(self.top.resolve())
         self.owned = [(self.root / name).as_posix() for name in (FILE_NAME, store.prefix)]
-        self.scratch = store.state("sync", os.urandom(4).hex())
+        self.scratch = store.state_path("sync", os.urandom(4).hex())
         self.git_died = False
         self.branch = self.ask("symbolic-ref", "--quiet", "HEAD")
 
@@ -154,14 +154,14 @@ class Repository:
             "commit-tree", *options, tree, stdin=os.fsencode(message + "\n"), terminal=sign
         )
 
-    def changes(self, old: str, new: str) -> list[Change]:
+    def changes(self, old: str, new: str) -> list[TreeChange]:
         """How to get from one tree or commit to another."""
         old, new = (it or self.tree("") for it in (old, new))
         words = self.paths("diff-tree", "-r", "-z", "--no-renames", old, new) if old != new else []
         pairs = zip(words[::2], words[1::2], strict=True)
-        return [Change(path, *described.split()[1:4:2]) for described, path in pairs]
+        return [TreeChange(path, *described.split()[1:4:2]) for described, path in pairs]
 
-    def new_index(self, changes: Iterable[Change] = (), *, copy: bool = False) -> Path:
+    def new_index(self, changes: Iterable[TreeChange] = (), *, copy: bool = False) -> Path:
         """An index of our own. A `copy` of the user's spares reading unchanged files."""
         self.scratch.mkdir(parents=True, exist_ok=True)
         index = self.scratch / f"index-{os.urandom(4).hex()}"
@@ -171,7 +171,7 @@ class Repository:
         self.stage(index, changes)
         return index
 
-    def stage(self, index: Path | None, changes: Iterable[Change]) -> None:
+    def stage(self, index: Path | None, changes: Iterable[TreeChange]) -> None:
         """Put entries into an index of our own or, with `None`, into the user's."""
         ordered = sorted(changes, key=lambda it: not it.deleted)
         if lines := "".join(f"{it.mode} {it.blob}\t{it.path}\0" for it in ordered):

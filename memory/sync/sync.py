@@ -10,7 +10,7 @@ from memory.errors import HalflifeError
 from memory.files import locked
 from memory.notes.markdown import conflict_line
 from memory.sync import checkout, git_locks, trees
-from memory.sync.checkout import Landing
+from memory.sync.checkout import Checkout
 from memory.sync.merge_driver import is_merged_by_key
 from memory.sync.remote import Remote
 from memory.sync.repository import Repository
@@ -35,14 +35,14 @@ class SyncResult:
     pushed: tuple[str, ...]
 
 
-def sync(ws: Workspace, message: str | None) -> SyncResult:
-    repository = Repository(ws.store)
-    with locked(ws.store.state("sync.lock"), timeout=300):
+def sync(workspace: Workspace, message: str | None) -> SyncResult:
+    repository = Repository(workspace.store)
+    with locked(workspace.store.state_path("sync.lock"), timeout=300):
         repository.require_settled()
         remote = Remote.of(repository)
         git_locks.clear_stale_locks(repository, remote.tracking if remote else "")
         try:
-            return _Sync(ws, repository, remote, message).run()
+            return _Sync(workspace, repository, remote, message).run()
         except trees.Conflicts as error:
             raise _conflict(repository, remote, error.found) from None
         finally:
@@ -51,9 +51,18 @@ def sync(ws: Workspace, message: str | None) -> SyncResult:
 
 class _Sync:
     def __init__(
-        self, ws: Workspace, repository: Repository, remote: Remote | None, message: str | None
+        self,
+        workspace: Workspace,
+        repository: Repository,
+        remote: Remote | None,
+        message: str | None,
     ) -> None:
-        self.ws, self.repository, self.remote, self.message = ws, repository, remote, message
+        self.workspace, self.repository, self.remote, self.message = (
+            workspace,
+            repository,
+            remote,
+            message,
+        )
 
     def run(self) -> SyncResult:
         repository = self.repository
@@ -69,7 +78,7 @@ class _Sync:
         ours = repository.commit(snapshot, [head], message, final=True) if committed else head
         for attempt in range(ATTEMPTS):
             commit = self._integrate(head, ours, tip, message)
-            planned = Landing(repository.branch, head, snapshot, commit)
+            planned = Checkout(repository.branch, head, snapshot, commit)
             if commit != head:
                 checkout.require_room(repository, planned)
                 checkout.announce(repository, planned)
@@ -92,7 +101,7 @@ class _Sync:
     def _warn_of_new_branch(self, remote: Remote) -> None:
         """A clone on `master` beside a team on `main` would otherwise seem to be in step."""
         if others := remote.other_branches():
-            self.ws.warn(
+            self.workspace.warn(
                 f"{remote.name} had no branch {remote.branch}, so it was created. Clones on "
                 f"{one_line(', '.join(others), 100)} see these notes only once it is merged."
             )
@@ -147,7 +156,7 @@ class _Sync:
     def _snapshot(self, head: str) -> tuple[str, tuple[str, ...]]:
         """The tree of `head` with the store's files as they are, and the paths that differ."""
         repository = self.repository
-        with self.ws.store.lock():
+        with self.workspace.store.lock():
             index = trees.snapshot(repository, head)
         if repository.ask("check-ignore", "--", repository.owned[1]):
             message = f"Git ignores {repository.owned[1]}, so new notes cannot be shared."
@@ -166,7 +175,7 @@ class _Sync:
 
     def _describe(self, paths: tuple[str, ...]) -> str:
         what = paths[0] if len(paths) == 1 else plural(len(paths), "file")
-        return f"Update memory: {what}\n\nSynced by {self.ws.actor}."
+        return f"Update memory: {what}\n\nSynced by {self.workspace.actor}."
 
     def _integrate(self, head: str, ours: str, tip: str, message: str) -> str:
         """The commit that holds both sides. It is a merge only if the user made commits."""

@@ -7,9 +7,9 @@ from memory.errors import HalflifeError
 from memory.files import TEMPORARY_SUFFIX
 from memory.notes.git_history import blobs
 from memory.sync.merge_driver import DRIVER, merge_file
-from memory.sync.repository import Change, GitFailed, Repository
+from memory.sync.repository import GitFailed, Repository, TreeChange
 
-_DROPPINGS = (
+_EDITOR_FILES = (
     f"*{TEMPORARY_SUFFIX}",
     "*~",
     ".#*",
@@ -35,7 +35,7 @@ def snapshot(repository: Repository, head: str) -> Path:
     repository.must("read-tree", "--reset", head or repository.tree(""), index=index)
     changed = repository.paths(
         *("ls-files", "-z", "--others", "--modified", "--exclude-standard"),
-        *(f"--exclude={pattern}" for pattern in _DROPPINGS),
+        *(f"--exclude={pattern}" for pattern in _EDITOR_FILES),
         *("--", *(f":(literal){path}" for path in repository.owned)),
         index=index,
     )
@@ -76,18 +76,18 @@ def merge(repository: Repository, ours: str, theirs: str) -> str:
     tree, *entries = filter(None, os.fsdecode(done.stdout).split("\0"))
     if not done.returncode:
         return tree
-    stages: dict[str, dict[str, Change]] = {}
+    stages: dict[str, dict[str, TreeChange]] = {}
     for entry in entries:
         described, _, path = entry.partition("\t")
         mode, blob, stage = described.split()
-        stages.setdefault(path, {})[stage] = Change(path, mode, blob)
+        stages.setdefault(path, {})[stage] = TreeChange(path, mode, blob)
     index = repository.new_index()
     repository.must("read-tree", tree, index=index)
     repository.stage(index, _resolved(repository, stages))
     return repository.must("write-tree", index=index)
 
 
-def _resolved(repository: Repository, stages: dict[str, dict[str, Change]]) -> list[Change]:
+def _resolved(repository: Repository, stages: dict[str, dict[str, TreeChange]]) -> list[TreeChange]:
     """Git numbers a path's versions: 1 is the ancestor, 2 ours and 3 theirs."""
     contents = blobs(repository.store, (it.blob for one in stages.values() for it in one.values()))
     resolved, conflicts = [], {}
@@ -102,7 +102,7 @@ def _resolved(repository: Repository, stages: dict[str, dict[str, Change]]) -> l
             continue
         blob = repository.must("hash-object", "-w", "--stdin", stdin=merged.data)
         our_mode_stayed = versions.get("1", versions["2"]).mode == versions["2"].mode
-        resolved.append(Change(path, versions["3" if our_mode_stayed else "2"].mode, blob))
+        resolved.append(TreeChange(path, versions["3" if our_mode_stayed else "2"].mode, blob))
     if conflicts:
         raise Conflicts(conflicts)
     return resolved

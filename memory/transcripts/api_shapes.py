@@ -24,7 +24,7 @@ class Block(NamedTuple):
     call_id: str = ""
 
 
-class Reported(NamedTuple):
+class ReportedUsage(NamedTuple):
     """A provider's figures for one request. `prompt` includes what was read from the cache."""
 
     prompt: int
@@ -160,7 +160,7 @@ def cache_marks(value: Any) -> Iterator[Json]:
                 yield from cache_marks(part[key])
 
 
-def reported(usage: Json) -> Reported | None:
+def reported(usage: Json) -> ReportedUsage | None:
     """Anthropic counts cached tokens beside its input; OpenAI counts them inside it."""
     prompt = count(usage.get("prompt_tokens", usage.get("input_tokens")))
     details = mapping(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
@@ -170,11 +170,13 @@ def reported(usage: Json) -> Reported | None:
         return None
     if details or "cached_input_tokens" in usage or "prompt_tokens" in usage:
         read = count(details.get("cached_tokens", usage.get("cached_input_tokens")))
-        return Reported(prompt or 0, read, count(details.get("cache_write_tokens")) or 0, False)
+        return ReportedUsage(
+            prompt or 0, read, count(details.get("cache_write_tokens")) or 0, False
+        )
     if "cache_read_input_tokens" in usage:
         read = read or 0
     hour = count(mapping(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
-    return Reported((prompt or 0) + (read or 0) + written, read, written, bool(hour))
+    return ReportedUsage((prompt or 0) + (read or 0) + written, read, written, bool(hour))
 
 
 def reply_messages(response: Json) -> list[Json]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from memory.tokens import estimate_tokens
 from memory.transcripts import api_shapes, intent
 from memory.transcripts.api_shapes import FROM_MODEL, Block
-from memory.transcripts.conversation import Change, Conversation, Item, Request, moment
+from memory.transcripts.conversation import Conversation, Item, PrefixChange, Request, moment
 from memory.transcripts.json_records import Json, mapping, parsed, sequence, string
 
 _OPEN_THREADS = 32
@@ -38,10 +38,10 @@ class _Thread:
         if conversation.requests and tools != was_tools:
             behind = sum(size for _, size in conversation.tools or ())
             behind += (conversation.system_tokens or 0) + sent
-            changes.append(Change("tools", *_tool_change(was_tools, tools), behind))
+            changes.append(PrefixChange("tools", *_tool_change(was_tools, tools), behind))
         if was_system is not None and system != was_system:
             behind = (conversation.system_tokens or 0) + sent
-            changes.append(Change("system", *_text_change(was_system, system), behind))
+            changes.append(PrefixChange("system", *_text_change(was_system, system), behind))
         if body.get("previous_response_id") or body.get("conversation"):
             conversation.whole_history &= bool(self.reply)
             for block, where in self.reply + placed:
@@ -64,7 +64,7 @@ class _Thread:
             request.cache_seconds = 86400
         return request
 
-    def _replace(self, placed: list[tuple[Block, str]], place: str) -> list[Change]:
+    def _replace(self, placed: list[tuple[Block, str]], place: str) -> list[PrefixChange]:
         """Make the window this history. A block that only moved keeps its identity."""
         conversation, old = self.conversation, self.blocks
         new = [block for block, _ in placed]
@@ -88,10 +88,10 @@ class _Thread:
         if fresh and len(new) < len(old) and shrunk:
             conversation.summarised(gone, "\n".join(fresh), place)
         where = placed[same][1].removeprefix(place).strip()
-        return [Change("messages", where, "", sum(item.tokens for item in gone))]
+        return [PrefixChange("messages", where, "", sum(item.tokens for item in gone))]
 
 
-class Traffic:
+class ApiTraffic:
     """Reads requests and responses in the order in which they were captured."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from memory.language.restating import missing
 from memory.tokens import estimate_tokens
 from memory.transcripts import intent
-from memory.transcripts.api_shapes import FROM_MODEL, Block, Kind, Reported
+from memory.transcripts.api_shapes import FROM_MODEL, Block, Kind, ReportedUsage
 
 
 @dataclass(slots=True)
@@ -28,7 +28,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Change:
+class PrefixChange:
     """How a request's prefix differs from the one before, and the tokens that lose the cache."""
 
     part: str
@@ -47,8 +47,8 @@ class Request:
     system: int | None
     tools: int | None
     history: int
-    usage: Reported | None = None
-    changes: list[Change] = field(default_factory=list)
+    usage: ReportedUsage | None = None
+    changes: list[PrefixChange] = field(default_factory=list)
     asks_for_cache: bool = True
     cache_seconds: int = 300
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.transcripts.api_shapes import reported
-from memory.transcripts.api_traffic import Traffic
+from memory.transcripts.api_traffic import ApiTraffic
 from memory.transcripts.claude_code import ClaudeCode
 from memory.transcripts.codex import Codex
 from memory.transcripts.conversation import Conversation
@@ -25,7 +25,7 @@ def read(paths: Iterable[Path], warn: Warn) -> list[Conversation]:
     """Every conversation in the files. Only a folder may hold files of other kinds."""
     named = list(paths)
     files = [file for path in named for file in (_listed(path) if path.is_dir() else [path])]
-    traffic, found = Traffic(), list[Conversation]()
+    traffic, found = ApiTraffic(), list[Conversation]()
     for file in _by_time(files, warn) if any(map(_is_random, files)) else files:
         try:
             found += _read_file(file, traffic, warn)
@@ -40,7 +40,7 @@ def read(paths: Iterable[Path], warn: Warn) -> list[Conversation]:
     return found
 
 
-def _read_file(path: Path, traffic: Traffic, warn: Warn) -> list[Conversation]:
+def _read_file(path: Path, traffic: ApiTraffic, warn: Warn) -> list[Conversation]:
     transcript: ClaudeCode | Codex | None = None
     known = False
     for number, (line, record) in enumerate(records(path, warn)):

@@ -23,7 +23,7 @@ def spill_folder(store: str | None = None) -> Path | None:
     """The store's folder for spills, or None for the user's cache."""
     found = _store(store)
     try:
-        return found.state("spill") if found and os.access(found.root, os.W_OK) else None
+        return found.state_path("spill") if found and os.access(found.root, os.W_OK) else None
     except (HalflifeError, OSError):
         return None
 

@@ -199,7 +199,9 @@ def test_fuzzed_events_get_an_answer_or_a_plain_refusal(cli, memory, monkeypatch
     write_note("lessons/all", "Text.", triggers="{commands: [make], errors: [1], paths: ['**']}")
     memory.list()
     noted = set()
-    monkeypatch.setattr("memory.cli.hook_entry.Call.fail", lambda _, message: noted.add(message))
+    monkeypatch.setattr(
+        "memory.cli.hook_entry.HookCall.fail", lambda _, message: noted.add(message)
+    )
     samples = [start(), prompt("make it"), before("Edit", {"file_path": "a"}), compacted("Text")]
     samples += [after("Bash", "make", shell(NUMBERS, "oh")), failed("make", "Exit code 1")]
     samples += [after("mcp__a__b", {}, {"content": [{"type": "text", "text": NUMBERS}]})]

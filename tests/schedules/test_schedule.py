@@ -63,7 +63,7 @@ def test_missed_runs_are_made_up_once_and_others_wait(memory, monkeypatch):
     store, ran = Store(memory.root), queue.Queue()
     memory.run_job("incidents")
     jobs.mark_scheduled(store)
-    os.utime(store.state("jobs", "since.json"), (0, 0))
+    os.utime(store.state_path("jobs", "since.json"), (0, 0))
     timetable = Timetable(ran.put, prune=False)
     try:
         timetable.follow(store)

@@ -19,9 +19,9 @@ def hook(run: Run, harness: str | None, spill: bool) -> None:
 
     It always exits 0. `memory doctor` shows what went wrong.
     """
-    from memory.cli.hook_entry import Call
+    from memory.cli.hook_entry import HookCall
 
     given = {"--store": run.store, "--today": run.today, "--harness": harness}
     arguments = [f"{name}={value}" for name, value in given.items() if value]
     arguments += [*["--spill"] * spill, *click.get_current_context().args]
-    sys.stdout.write(Call(arguments).answer())
+    sys.stdout.write(HookCall(arguments).answer())

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from memory.importing.drafts import Draft, Skip, as_text, digest
+from memory.importing.drafts import Draft, SkipFile, as_text, digest
 from memory.importing.readers import decision_records
 from memory.importing.readers.properties import Properties
 from memory.importing.readers.statuses import status_for
@@ -33,7 +33,7 @@ def read_page(file: Path, document: Document, default_type: str | None, in_vault
         written |= {(f"metadata.{it}" if it in written else it): nested[it] for it in nested}
     properties, stem = Properties(written), as_text(file.stem)
     if not properties.left and not body.strip():
-        raise Skip("empty")
+        raise SkipFile("empty")
     fields = _auto_memory(properties) or {"type": _type(file, body, properties, default_type)}
     title = properties.take("title") or fields.get("title") or _heading(body) or stem
     fields["title"] = one_line(title, _MAX_TITLE) or "Untitled"

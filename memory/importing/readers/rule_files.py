@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from memory.importing.drafts import Draft, Skip, as_text, digest
+from memory.importing.drafts import Draft, SkipFile, as_text, digest
 from memory.importing.readers.properties import Properties
 from memory.language.sections import Section, split_rules, split_sections
 from memory.notes import ids
@@ -36,7 +36,7 @@ def read_sections(file: Path, document: Document, kind: str, scope: str = "") ->
         draft.unmapped = {} if drafts else properties.unmapped()
         drafts.append(draft)
     if not drafts:
-        raise Skip("holds no rules of its own")
+        raise SkipFile("holds no rules of its own")
     return drafts
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
-from memory.importing.drafts import Draft, Skip, digest
+from memory.importing.drafts import Draft, SkipFile, digest
 from memory.importing.readers.properties import Properties
 from memory.notes import ids
 from memory.notes.frontmatter import Document
@@ -24,11 +24,11 @@ def read_skill(folder: Path, files: Mapping[str, bytes]) -> Draft:
     document = Document(copies[ids.SKILL_FILE])
     description = one_line(str(document.fields.get("description", "")))
     if not 0 < len(description) <= _MAX_DESCRIPTION:
-        raise Skip("a skill needs a `description` of at most 1,024 characters")
+        raise SkipFile("a skill needs a `description` of at most 1,024 characters")
     written = document.fields.get("name")
     name = _valid_name(str(written or "")) or _valid_name(folder.name)
     if not name:
-        raise Skip("a skill needs a `name` of lowercase letters, digits and hyphens")
+        raise SkipFile("a skill needs a `name` of lowercase letters, digits and hyphens")
     unmapped = {}
     if name != written:
         document.set("name", name)

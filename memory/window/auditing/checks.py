@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from memory.text import one_line, plural
 from memory.transcripts.api_shapes import FROM_MODEL
-from memory.transcripts.conversation import Change, Conversation, Item
+from memory.transcripts.conversation import Conversation, Item, PrefixChange
 from memory.window.auditing.results import Finding
 from memory.window.limits import (
     BULK_FILES,
@@ -135,7 +135,7 @@ def tools_changed(conversation: Conversation) -> Iterator[Finding]:
         )
 
 
-def _changes(conversation: Conversation, part: str) -> list[tuple[int, Change]]:
+def _changes(conversation: Conversation, part: str) -> list[tuple[int, PrefixChange]]:
     numbered = enumerate(conversation.requests)
     return [(at, it) for at, request in numbered for it in request.changes if it.part == part]
 
