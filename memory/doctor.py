@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 
-from memory import embedding, git
+from memory import embedding
 from memory.api import Memory
 from memory.errors import HalflifeError, Problem
+from memory.git import Git
 from memory.service import health as service
 from memory.settings import FILE_NAME
 from memory.setup import health as harnesses
@@ -80,10 +81,10 @@ def _of_git(memory: Memory) -> list[Problem]:
     folder = memory.settings["paths.knowledge"]
     if not shutil.which("git"):
         message = "it is not on PATH, so `sync` fails and `log` misses hand edits. Install it."
-    elif not git.line(memory.root, "rev-parse", "--git-dir"):
+    elif not Git(memory.root).try_output("rev-parse", "--git-dir"):
         message = "the store is in no repository, so a deleted note is gone. Run `git init`."
-    elif git.line(
-        memory.root, "--no-literal-pathspecs", "check-ignore", "--", f"{folder}/lessons/note.md"
+    elif Git(memory.root).try_output(
+        "--no-literal-pathspecs", "check-ignore", "--", f"{folder}/lessons/note.md"
     ):
         message = f"it ignores {folder}, so notes are never shared. Remove that from .gitignore."
     else:

@@ -1,55 +1,115 @@
-"""Running git. A store works without it, so `read` answers `None` where git cannot."""
+"""Running git. Every git process that Halflife starts is started here."""
 
 import os
 import subprocess
+import time
 from pathlib import Path
 
 from memory.errors import HalflifeError
 
+_TIMEOUT_SECONDS = 600
+_LOCK_WAIT_SECONDS = 5.0
 
-def run(
-    folder: Path, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None
-) -> subprocess.CompletedProcess[bytes]:
-    """Run git in `folder`. Paths are taken literally, and its messages are in English."""
-    fixed = {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0"}
-    try:
-        return subprocess.run(
-            ["git", "-c", "core.quotepath=off", "-c", "log.showSignature=false", *arguments],
-            cwd=folder,
-            input=stdin,
-            capture_output=True,
-            env=os.environ | fixed | (env or {}),
-            check=False,
-        )
-    except OSError as error:
-        message = f"git could not be run ({error.strerror}). Install it, or add it to PATH."
-        raise HalflifeError("no_git", message) from None
+# These keep the user's configuration from changing the form of git's output.
+_SETTINGS = ("-c", "core.quotepath=off", "-c", "log.showSignature=false")
 
 
-def read(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
-    """Git's output, or `None` if it is missing or fails."""
-    try:
-        done = run(folder, *arguments, stdin=stdin)
-    except HalflifeError:
-        return None
-    return done.stdout if done.returncode == 0 else None
+class GitFailed(HalflifeError):
+    """A git command that failed. `output` is what git printed."""
+
+    def __init__(self, command: str, folder: Path, output: str) -> None:
+        super().__init__("git", f"`git {command}` failed in {folder}: {output}")
+        self.output = output
 
 
-def line(folder: Path, *arguments: str) -> str:
-    """Git's output as text, or nothing."""
-    return (read(folder, *arguments) or b"").decode(errors="replace").strip()
+class Git:
+    """Runs git in one folder, with its messages in English.
 
+    With `literal_paths`, a path that holds `*` or starts with `:` is only a path.
+    """
 
-def must(folder: Path, *arguments: str) -> str:
-    """Git's output, or an error with what git said."""
-    done = run(folder, *arguments)
-    if done.returncode:
-        said = (done.stderr or done.stdout).decode(errors="replace").strip()
-        raise HalflifeError("git", f"`git {arguments[0]}` failed in {folder}: {said}")
-    return done.stdout.decode(errors="replace").strip()
+    def __init__(self, folder: Path, *, literal_paths: bool = True) -> None:
+        self.folder = folder
+        self.was_killed = False
+        """Whether a signal ended one of the commands, which may have left a lock file behind."""
+        self._literal_paths = literal_paths
 
+    def run(
+        self, *arguments: str, stdin: bytes = b"", index: Path | None = None, terminal: bool = False
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run one command. `index` is a file to use in place of the user's index.
 
-def commit_files(folder: Path, paths: list[str], message: str) -> None:
-    """Commit just these files. Whatever else is staged stays staged."""
-    must(folder, "add", "--", *paths)
-    must(folder, "commit", "--quiet", "--message", message, "--", *paths)
+        Git gets a session of its own, so that it finishes its step and removes its lock files
+        even if this process is killed. Pass `terminal` where it may have to ask for a password.
+        """
+        try:
+            process = subprocess.Popen(
+                ["git", *_SETTINGS, *arguments],
+                cwd=self.folder,
+                env=self._environment(index),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=not terminal,
+            )
+        except OSError as error:
+            message = f"git could not be run ({error.strerror}). Install it, or add it to PATH."
+            raise HalflifeError("no_git", message) from None
+        with process:
+            try:
+                stdout, stderr = process.communicate(stdin, _TIMEOUT_SECONDS)
+            except subprocess.TimeoutExpired:
+                reason = f"no answer in {_TIMEOUT_SECONDS} seconds."
+                raise GitFailed(arguments[0], self.folder, reason) from None
+            finally:
+                process.terminate()
+        if process.returncode < 0:
+            self.was_killed = True
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def output(
+        self, *arguments: str, stdin: bytes = b"", index: Path | None = None, terminal: bool = False
+    ) -> str:
+        """Git's output, or `GitFailed`. It waits a little for a lock that another git holds."""
+        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+        while True:
+            result = self.run(*arguments, stdin=stdin, index=index, terminal=terminal)
+            if result.returncode == 0:
+                return os.fsdecode(result.stdout).removesuffix("\n")
+            complaint = (result.stderr + result.stdout).decode(errors="replace").strip()
+            if ".lock': File exists" not in complaint or time.monotonic() > deadline:
+                raise GitFailed(arguments[0], self.folder, complaint)
+            time.sleep(0.05)
+
+    def paths(self, *arguments: str, index: Path | None = None) -> list[str]:
+        """The paths that a command lists. Its arguments must include `-z`."""
+        return [path for path in self.output(*arguments, index=index).split("\0") if path]
+
+    def try_bytes(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        """Git's output, or nothing if git is missing or fails. A store works without git."""
+        try:
+            result = self.run(*arguments, stdin=stdin)
+        except HalflifeError:
+            return b""
+        return result.stdout if result.returncode == 0 else b""
+
+    def try_output(self, *arguments: str) -> str:
+        """As `try_bytes`, but as text and without the last line end."""
+        return os.fsdecode(self.try_bytes(*arguments)).removesuffix("\n")
+
+    def commit_files(self, paths: list[str], message: str) -> None:
+        """Commit just these files. Whatever else is staged stays staged."""
+        self.output("add", "--", *paths)
+        self.output("commit", "--quiet", "--message", message, "--", *paths, terminal=True)
+
+    def _environment(self, index: Path | None) -> dict[str, str]:
+        environment = os.environ | {
+            "LC_ALL": "C",
+            "GIT_LITERAL_PATHSPECS": "1" if self._literal_paths else "0",
+            "GIT_OPTIONAL_LOCKS": "0",
+        }
+        # Inside a git hook, this variable names the index of the commit that is being made.
+        environment.pop("GIT_INDEX_FILE", None)
+        if index:
+            environment["GIT_INDEX_FILE"] = str(index)
+        return environment

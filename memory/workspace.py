@@ -67,10 +67,10 @@ class Workspace:
     def _user(self) -> str:
         import getpass
 
-        from memory import git
+        from memory.git import Git
 
         with contextlib.suppress(KeyError, OSError):
-            return git.line(self.store.root, "config", "user.name") or getpass.getuser()
+            return Git(self.store.root).try_output("config", "user.name") or getpass.getuser()
         return "unknown"
 
     @cached_property

@@ -134,9 +134,9 @@ def _main_worktree(catalog: Catalog) -> Iterator[apsw.Connection | None]:
     db = None
     top = repository_of(catalog.store.root)
     if top and (top / ".git").is_file():
-        from memory import git
+        from memory.git import Git
 
-        shared = Path(top, git.line(top, "rev-parse", "--git-common-dir"))
+        shared = Path(top, Git(top).try_output("rev-parse", "--git-common-dir"))
         with contextlib.suppress(apsw.Error, ValueError):
             path = shared.parent / catalog.index.path.relative_to(top)
             if shared.name == ".git":

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from memory import git
 from memory.files import repository_of
+from memory.git import Git
 from memory.notes import ids
 from memory.notes.dates import timestamp
 from memory.notes.model import Record
@@ -34,7 +34,7 @@ def head(store: Store) -> tuple[str, bool] | None:
     """The current commit and whether the clone is shallow; `None` without a commit or git."""
     if repository_of(store.root) is None:
         return None
-    answer = git.line(store.root, "rev-parse", "HEAD", "--is-shallow-repository").split()
+    answer = Git(store.root).try_output("rev-parse", "HEAD", "--is-shallow-repository").split()
     return (answer[0], answer[1] == "true") if len(answer) == 2 else None
 
 
@@ -84,7 +84,7 @@ def same_note(one: Record, other: Record) -> bool:
 
 
 def _raw_log(store: Store, *command: str) -> list[Revision]:
-    output = git.read(store.root, *command, *_RAW, "--", store.prefix) or b""
+    output = Git(store.root).try_bytes(*command, *_RAW, "--", store.prefix)
     words = iter(output.decode(errors="replace").split("\0"))
     found, commit = [], ("", "", "", "")
     for word in (it.lstrip("\n") for it in words):
@@ -108,7 +108,9 @@ def _raw_log(store: Store, *command: str) -> list[Revision]:
 def blobs(store: Store, names: Iterable[str]) -> dict[str, bytes]:
     """The contents of the blobs that this clone has, read in one call."""
     asked = "".join(f"{name}\n" for name in dict.fromkeys(names) if name.strip("0"))
-    output = git.read(store.root, "cat-file", "--batch", stdin=asked.encode()) if asked else b""
+    output = (
+        Git(store.root).try_bytes("cat-file", "--batch", stdin=asked.encode()) if asked else b""
+    )
     contents, start = {}, 0
     while output and (end := output.find(b"\n", start)) > 0:
         name, *described = output[start:end].decode().split()

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memory import git
 from memory.errors import HalflifeError
 from memory.files import locked, write_atomic
+from memory.git import Git
 from memory.jsonable import dumps
 from memory.lifecycle import incidents, prune
 from memory.lifecycle.list import one_of
@@ -111,5 +111,5 @@ def _prune(workspace: Workspace, layer: str) -> int:
     if events and workspace.settings["prune.sync"]:
         sync(workspace, message)
     elif events and workspace.settings["prune.commit"]:
-        git.commit_files(workspace.store.root, [ids.keys_path(it) or it for it in paths], message)
+        Git(workspace.store.root).commit_files([ids.keys_path(it) or it for it in paths], message)
     return len(events)

@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from memory.errors import HalflifeError
 from memory.files import require_inside, write_atomic
+from memory.git import GitFailed
 from memory.sync import trees
 from memory.sync.git_locks import taking_locks
-from memory.sync.repository import GitFailed, Repository, TreeChange
+from memory.sync.repository import Repository, TreeChange
 
 _SUBMODULE = "160000"
 
@@ -51,7 +52,7 @@ def announced(repository: Repository) -> Checkout | None:
 
 
 def _awaits(repository: Repository, landing: Checkout) -> bool:
-    branch = repository.ask("symbolic-ref", "--quiet", "HEAD")
+    branch = repository.try_output("symbolic-ref", "--quiet", "HEAD")
     return (branch, repository.resolve("HEAD")) == (landing.branch, landing.head)
 
 
@@ -70,16 +71,16 @@ def require_room(repository: Repository, landing: Checkout) -> None:
     index = repository.new_index(landed, copy=True)
     repository.run("update-index", "-q", "--refresh", index=index)
     target = repository.new_index()
-    repository.must("read-tree", old, index=target)
+    repository.output("read-tree", old, index=target)
     repository.stage(target, foreign)
     try:
-        new = repository.must("write-tree", index=target)
-        repository.must("read-tree", "-m", "-u", "--dry-run", old, new, index=index)
+        new = repository.output("write-tree", index=target)
+        repository.output("read-tree", "-m", "-u", "--dry-run", old, new, index=index)
     except GitFailed as error:
         raise HalflifeError(
             "local_changes",
             "The remote changed a file outside the store that you have changed too. "
-            f"Commit and push your change, or stash it, then sync again.\n{error.said}",
+            f"Commit and push your change, or stash it, then sync again.\n{error.output}",
         ) from None
 
 
@@ -90,7 +91,7 @@ def land(repository: Repository, landing: Checkout) -> None:
             message = "The branch moved while the notes were being synced. Sync again."
             raise HalflifeError("moved", message)
         require_room(repository, landing)
-        now = repository.must("write-tree", index=trees.snapshot(repository, landing.head))
+        now = repository.output("write-tree", index=trees.snapshot(repository, landing.head))
         changes = repository.changes(now, _with_later_edits(repository, landing, now))
         _write(repository, changes)
         moved = repository.changes(landing.head, landing.commit)
@@ -98,7 +99,7 @@ def land(repository: Repository, landing: Checkout) -> None:
             repository.stage(None, moved)
         with taking_locks(repository, "HEAD", landing.branch):
             move = (landing.branch, landing.commit, landing.head)
-            repository.must("update-ref", "-m", "memory sync", *move)
+            repository.output("update-ref", "-m", "memory sync", *move)
         withdraw(repository)
     with taking_locks(repository, "index"):
         repository.run("update-index", "-q", "--refresh")
@@ -119,7 +120,7 @@ def _write(repository: Repository, changes: list[TreeChange]) -> None:
     staging = repository.scratch / f"files-{os.urandom(4).hex()}"
     if arriving:
         index = repository.new_index(arriving)
-        repository.must("checkout-index", "--all", f"--prefix={staging}/", index=index)
+        repository.output("checkout-index", "--all", f"--prefix={staging}/", index=index)
     # A moved note must not vanish for a moment, so a file leaves last unless it is in the way.
     files = {it.path.lower() for it in arriving}
     taken = {part for path in files for part in _with_parents(path)}
@@ -148,10 +149,10 @@ def _with_parents(path: str) -> list[str]:
 
 def _place(repository: Repository, path: str) -> Path:
     """Where a path is on disk. No link that came with the commit may lead it elsewhere."""
-    target = repository.top / path
+    target = repository.folder / path
     if (
-        require_inside(repository.top, target.parent).resolve()
-        != repository.top.resolve() / Path(path).parent
+        require_inside(repository.folder, target.parent).resolve()
+        != repository.folder.resolve() / Path(path).parent
     ):
         message = f"{target.parent} is a link, so {path} was not written. Make it a real folder."
         raise HalflifeError("outside_store", message)
@@ -164,4 +165,4 @@ def _remove(repository: Repository, path: str) -> None:
         target.unlink(missing_ok=True)
     with contextlib.suppress(OSError):
         for folder in _with_parents(path)[1:-1]:
-            (repository.top / folder).rmdir()
+            (repository.folder / folder).rmdir()

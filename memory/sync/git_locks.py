@@ -20,7 +20,7 @@ def taking_locks(repository: Repository, *names: str) -> Iterator[None]:
     try:
         yield
     finally:
-        if not repository.git_died:
+        if not repository.was_killed:
             mark.unlink(missing_ok=True)
 
 
@@ -31,7 +31,7 @@ def clear_stale_locks(repository: Repository, tracking: str) -> None:
         return
     began, names = mark.stat().st_mtime, os.fsdecode(mark.read_bytes()).split()
     for name in {"index", "HEAD", repository.branch, tracking}.intersection(names):
-        lock = repository.top / (repository.must("rev-parse", "--git-path", name) + ".lock")
+        lock = repository.folder / (repository.output("rev-parse", "--git-path", name) + ".lock")
         with contextlib.suppress(FileNotFoundError):
             made = lock.stat().st_mtime
             # A fetch or a push locks its reference only once the network has answered.

@@ -6,9 +6,9 @@ import sys
 import tempfile
 from pathlib import Path, PurePosixPath
 
-from memory import git
 from memory.errors import HalflifeError
 from memory.files import write_atomic
+from memory.git import Git
 from memory.notes import ids
 from memory.notes.store import Store
 from memory.sync.merge_note import Merged, merge_note
@@ -32,7 +32,7 @@ def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> Merged:
     with tempfile.TemporaryDirectory() as folder:
         for name, data in versions.items():
             Path(folder, name).write_bytes(data)
-        done = git.run(Path(folder), "merge-file", "--stdout", *versions)
+        done = Git(Path(folder)).run("merge-file", "--stdout", *versions)
     return Merged(done.stdout or ours, ("text",)) if done.returncode else Merged(done.stdout)
 
 
@@ -45,7 +45,9 @@ def drive(base: Path, ours: Path, theirs: Path, path: str) -> tuple[str, ...]:
 
 def install(store: Store) -> Path:
     """Make this clone's `git merge`, `pull` and `rebase` use it. No tracked file changes."""
-    place = git.line(store.root, "rev-parse", "--git-path", "info/attributes", "--show-prefix")
+    place = Git(store.root).try_output(
+        "rev-parse", "--git-path", "info/attributes", "--show-prefix"
+    )
     if not place:
         message = f"{store.root} is not in a git repository. Run `git init` first."
         raise HalflifeError("no_repository", message)
@@ -56,7 +58,7 @@ def install(store: Store) -> Path:
         f"if test -x {python}; then {python} -P -m memory merge-driver -- %O %A %B %P; "
         "else git merge-file %A %O %B; fi"
     )
-    git.must(store.root, "config", f"merge.{DRIVER}.driver", command)
+    Git(store.root).output("config", f"merge.{DRIVER}.driver", command)
     file = (store.root / name).resolve()
     text = file.read_bytes() if file.exists() else b""
     folder = re.sub(r"[*?[\\]", r"\\\g<0>", prefix + store.prefix)

@@ -5,8 +5,9 @@ import re
 from typing import Self
 
 from memory.errors import HalflifeError
+from memory.git import GitFailed
 from memory.sync.git_locks import taking_locks
-from memory.sync.repository import GitFailed, Repository
+from memory.sync.repository import Repository
 from memory.text import shell_word
 
 _RACE = re.compile(r"fetch first|non-fast-forward|cannot lock ref|failed to update ref|stale info")
@@ -22,10 +23,10 @@ class Remote:
     @classmethod
     def of(cls, repository: Repository) -> Self | None:
         """The branch's upstream, else its namesake on `origin` or on the only remote."""
-        names = repository.ask("remote").split()
+        names = repository.try_output("remote").split()
         branch = repository.branch.removeprefix("refs/heads/")
         name, ref = (
-            repository.ask("config", f"branch.{branch}.{it}") for it in ("remote", "merge")
+            repository.try_output("config", f"branch.{branch}.{it}") for it in ("remote", "merge")
         )
         if name in names and ref:
             return cls(repository, name, ref)
@@ -54,10 +55,10 @@ class Remote:
                 self._git("fetch", *options, "--", self.name, f"+{self.ref}:{self.tracking}")
                 break
             except GitFailed as error:
-                if "couldn't find remote ref" in error.said:
+                if "couldn't find remote ref" in error.output:
                     return ""
                 # Another worktree, or an editor, fetched at the same moment.
-                if "cannot lock ref" not in error.said or not tries_left:
+                if "cannot lock ref" not in error.output or not tries_left:
                     raise self._failure("fetched", error) from None
         return self.repository.resolve(self.tracking)
 
@@ -66,7 +67,7 @@ class Remote:
         try:
             self._git("push", "--no-follow-tags", "--", self.name, f"{commit}:{self.ref}")
         except GitFailed as error:
-            if _RACE.search(error.said) and self.fetch() != tip:
+            if _RACE.search(error.output) and self.fetch() != tip:
                 return False
             raise self._failure("pushed", error) from None
         return True
@@ -79,11 +80,11 @@ class Remote:
 
     def _git(self, command: str, *arguments: str) -> None:
         with taking_locks(self.repository, self.tracking):
-            self.repository.must(command, "--quiet", *arguments, terminal=self._terminal)
+            self.repository.output(command, "--quiet", *arguments, terminal=self._terminal)
 
     def _failure(self, verb: str, error: GitFailed) -> HalflifeError:
         return HalflifeError(
             "remote",
             f"{self} could not be {verb}. Your notes are as they were; mend what git reports, "
-            f"then sync again.\n{error.said}",
+            f"then sync again.\n{error.output}",
         )

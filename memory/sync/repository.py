@@ -4,21 +4,17 @@ import contextlib
 import os
 import re
 import shutil
-import subprocess
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from memory import git
 from memory.errors import HalflifeError
+from memory.git import Git
 from memory.notes.store import Store
 from memory.settings import FILE_NAME
 
 OLDEST_GIT = (2, 38)
 """It brought `merge-tree --write-tree`."""
-_TIMEOUT = 600
-_LOCK_PATIENCE = 5.0
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -40,37 +36,32 @@ class TreeChange(NamedTuple):
         return not int(self.mode)
 
 
-class GitFailed(HalflifeError):
-    def __init__(self, command: str, said: str) -> None:
-        super().__init__("git", f"`git {command}` failed: {said}")
-        self.said = said
-
-
-class Repository:
-    """Paths are relative to `top`, the root of the working tree."""
+class Repository(Git):
+    """Paths are relative to `folder`, the root of the working tree."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        version = re.findall(r"\d+", git.must(store.root, "version"))
+        version = re.findall(r"\d+", Git(store.root).output("version"))
         if tuple(map(int, version[:2])) < OLDEST_GIT:
             raise HalflifeError("old_git", "`memory sync` needs git 2.38 or newer. Upgrade git.")
-        found = git.run(store.root, "rev-parse", "--show-toplevel", "--absolute-git-dir")
+        found = Git(store.root).run("rev-parse", "--show-toplevel", "--absolute-git-dir")
         if found.returncode:
             raise HalflifeError(
                 "no_repository",
                 f"Git cannot use {store.root} ({os.fsdecode(found.stderr).strip()}). "
                 "If it is not a repository yet, run `git init` and add a remote.",
             )
-        self.top, self.folder = (Path(os.fsdecode(it)) for it in found.stdout.splitlines())
-        self.root = store.root.relative_to(self.top.resolve())
+        top, self.git_folder = (Path(os.fsdecode(line)) for line in found.stdout.splitlines())
+        # Literal paths would reach the user's own hooks, and `check-ignore` refuses them.
+        super().__init__(top, literal_paths=False)
+        self.root = store.root.relative_to(top.resolve())
         self.owned = [(self.root / name).as_posix() for name in (FILE_NAME, store.prefix)]
         self.scratch = store.state_path("sync", os.urandom(4).hex())
-        self.git_died = False
-        self.branch = self.ask("symbolic-ref", "--quiet", "HEAD")
+        self.branch = self.try_output("symbolic-ref", "--quiet", "HEAD")
 
     def require_settled(self) -> None:
         for name, operation in _UNFINISHED.items():
-            if (self.folder / name).exists():
+            if (self.git_folder / name).exists():
                 message = f"A {operation} is under way. Finish or abort it, then sync again."
                 raise HalflifeError("unfinished", message)
         if not self.branch:
@@ -83,62 +74,12 @@ class Repository:
     def owns(self, path: str) -> bool:
         return any(path == it or path.startswith(f"{it}/") for it in self.owned)
 
-    def run(
-        self, *arguments: str, stdin: bytes = b"", index: Path | None = None, terminal: bool = False
-    ) -> subprocess.CompletedProcess[bytes]:
-        """Run git in a session of its own, unless it may need the `terminal` for a password.
-
-        Killing this process then leaves git to finish its step and remove its lock files.
-        """
-        inherited = {k: v for k, v in os.environ.items() if k != "GIT_INDEX_FILE"}
-        fixed = {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "0", "GIT_OPTIONAL_LOCKS": "0"}
-        fixed |= {"GIT_INDEX_FILE": str(index)} if index else {}
-        with subprocess.Popen(
-            ["git", *arguments],
-            cwd=self.top,
-            env=inherited | fixed,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=not terminal,
-        ) as process:
-            try:
-                out, err = process.communicate(stdin, _TIMEOUT)
-            except subprocess.TimeoutExpired:
-                raise GitFailed(arguments[0], f"no answer in {_TIMEOUT} seconds.") from None
-            finally:
-                process.terminate()
-        self.git_died |= process.returncode < 0
-        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
-
-    def must(
-        self, *arguments: str, stdin: bytes = b"", index: Path | None = None, terminal: bool = False
-    ) -> str:
-        """Git's output. It waits a little for a lock that an editor or another git holds."""
-        deadline = time.monotonic() + _LOCK_PATIENCE
-        while (
-            done := self.run(*arguments, stdin=stdin, index=index, terminal=terminal)
-        ).returncode:
-            said = (done.stderr + done.stdout).decode(errors="replace").strip()
-            if ".lock': File exists" not in said or time.monotonic() > deadline:
-                raise GitFailed(arguments[0], said)
-            time.sleep(0.05)
-        return os.fsdecode(done.stdout).removesuffix("\n")
-
-    def ask(self, *arguments: str) -> str:
-        """Git's output, or nothing where it fails."""
-        done = self.run(*arguments)
-        return "" if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
-
-    def paths(self, *arguments: str, index: Path | None = None) -> list[str]:
-        return list(filter(None, self.must(*arguments, index=index).split("\0")))
-
     def resolve(self, name: str) -> str:
-        return self.ask("rev-parse", "--quiet", "--verify", name)
+        return self.try_output("rev-parse", "--quiet", "--verify", name)
 
     def tree(self, commit: str) -> str:
         """A commit's tree. No commit has the empty tree."""
-        return self.must("rev-parse", f"{commit}^{{tree}}") if commit else self.must("mktree")
+        return self.output("rev-parse", f"{commit}^{{tree}}") if commit else self.output("mktree")
 
     def contains(self, commit: str, ancestor: str) -> bool:
         if not commit or not ancestor or commit == ancestor:
@@ -148,9 +89,9 @@ class Repository:
     def commit(self, tree: str, parents: Iterable[str], message: str, *, final: bool) -> str:
         """A commit on no branch yet. One that is not `final` is only a merge's input."""
         options = [word for parent in parents if parent for word in ("-p", parent)]
-        sign = final and self.ask("config", "--type=bool", "commit.gpgSign") == "true"
+        sign = final and self.try_output("config", "--type=bool", "commit.gpgSign") == "true"
         options += ["-S"] if sign else []
-        return self.must(
+        return self.output(
             "commit-tree", *options, tree, stdin=os.fsencode(message + "\n"), terminal=sign
         )
 
@@ -167,7 +108,7 @@ class Repository:
         index = self.scratch / f"index-{os.urandom(4).hex()}"
         with contextlib.suppress(FileNotFoundError):
             if copy:
-                shutil.copy2(self.folder / "index", index)
+                shutil.copy2(self.git_folder / "index", index)
         self.stage(index, changes)
         return index
 
@@ -175,4 +116,4 @@ class Repository:
         """Put entries into an index of our own or, with `None`, into the user's."""
         ordered = sorted(changes, key=lambda it: not it.deleted)
         if lines := "".join(f"{it.mode} {it.blob}\t{it.path}\0" for it in ordered):
-            self.must("update-index", "-z", "--index-info", stdin=os.fsencode(lines), index=index)
+            self.output("update-index", "-z", "--index-info", stdin=os.fsencode(lines), index=index)

@@ -144,7 +144,7 @@ class _Sync:
     def _refuse_markers(self, paths: tuple[str, ...]) -> None:
         """Git commits a half-settled conflict without a word, and no clone could read the note."""
         for path in paths:
-            file = self.repository.top / path
+            file = self.repository.folder / path
             is_note = is_merged_by_key(path) and file.is_file()
             if is_note and (line := conflict_line(decode(file.read_bytes()))):
                 raise HalflifeError(
@@ -158,19 +158,19 @@ class _Sync:
         repository = self.repository
         with self.workspace.store.lock():
             index = trees.snapshot(repository, head)
-        if repository.ask("check-ignore", "--", repository.owned[1]):
+        if repository.try_output("check-ignore", "--", repository.owned[1]):
             message = f"Git ignores {repository.owned[1]}, so new notes cannot be shared."
             raise HalflifeError("ignored", f"{message} Remove the rule from .gitignore.")
-        tree = repository.must("write-tree", index=index)
+        tree = repository.output("write-tree", index=index)
         if tree == repository.tree(head):
             return tree, ()
         trees.check_with_hook(repository, index)
         # The hook may have staged corrections. Only those to the store's files are taken.
-        staged = repository.changes(tree, repository.must("write-tree", index=index))
+        staged = repository.changes(tree, repository.output("write-tree", index=index))
         if corrected := [it for it in staged if repository.owns(it.path)]:
-            repository.must("read-tree", tree, index=index)
+            repository.output("read-tree", tree, index=index)
             repository.stage(index, corrected)
-            tree = repository.must("write-tree", index=index)
+            tree = repository.output("write-tree", index=index)
         return tree, self._paths(head, tree)
 
     def _describe(self, paths: tuple[str, ...]) -> str:
@@ -203,7 +203,7 @@ def _conflict(
     # Git merges nothing while other changes are staged, or where two clones each began the store.
     pull = "git pull --no-rebase --autostash"
     if remote:
-        related = repository.ask("merge-base", "HEAD", remote.tracking)
+        related = repository.try_output("merge-base", "HEAD", remote.tracking)
         pull += f"{'' if related else ' --allow-unrelated-histories'} {remote.words}"
     return HalflifeError(
         "conflict",
@@ -211,7 +211,7 @@ def _conflict(
             [
                 f"This clone and {remote} made different changes to:",
                 *lines,
-                f"Nothing here was changed. To settle it, in {repository.top} run",
+                f"Nothing here was changed. To settle it, in {repository.folder} run",
                 f"  {memory} merge-driver --install",
                 f"  git add -- {owned} && git commit -m Notes -- {owned}",
                 f"  {pull}",

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.files import TEMPORARY_SUFFIX
+from memory.git import GitFailed
 from memory.notes.git_history import blobs
 from memory.sync.merge_driver import DRIVER, merge_file
-from memory.sync.repository import GitFailed, Repository, TreeChange
+from memory.sync.repository import Repository, TreeChange
 
 _EDITOR_FILES = (
     f"*{TEMPORARY_SUFFIX}",
@@ -32,7 +33,7 @@ class Conflicts(Exception):
 def snapshot(repository: Repository, head: str) -> Path:
     """An index that holds `head`, but with the store's files as they are on disk."""
     index = repository.new_index(copy=True)
-    repository.must("read-tree", "--reset", head or repository.tree(""), index=index)
+    repository.output("read-tree", "--reset", head or repository.tree(""), index=index)
     changed = repository.paths(
         *("ls-files", "-z", "--others", "--modified", "--exclude-standard"),
         *(f"--exclude={pattern}" for pattern in _EDITOR_FILES),
@@ -42,16 +43,16 @@ def snapshot(repository: Repository, head: str) -> Path:
     # A path that ends in a slash is a repository of its own.
     if listed := os.fsencode("".join(f"{it}\0" for it in changed if not it.endswith("/"))):
         update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        repository.must(*update, stdin=listed, index=index)
+        repository.output(*update, stdin=listed, index=index)
     return index
 
 
 def check_with_hook(repository: Repository, index: Path) -> None:
     """Let the repository's pre-commit hook judge an index, as `git commit` would."""
     try:
-        repository.must("hook", "run", "--ignore-missing", "pre-commit", index=index)
+        repository.output("hook", "run", "--ignore-missing", "pre-commit", index=index)
     except GitFailed as error:
-        message = f"The pre-commit hook refused the notes, so nothing was synced.\n{error.said}"
+        message = f"The pre-commit hook refused the notes, so nothing was synced.\n{error.output}"
         raise HalflifeError("hook", message) from None
 
 
@@ -72,7 +73,9 @@ def merge(repository: Repository, ours: str, theirs: str) -> str:
         *(ours, theirs),
     )
     if done.returncode > 1 or not done.stdout:
-        raise GitFailed("merge-tree", done.stderr.decode(errors="replace").strip())
+        raise GitFailed(
+            "merge-tree", repository.folder, done.stderr.decode(errors="replace").strip()
+        )
     tree, *entries = filter(None, os.fsdecode(done.stdout).split("\0"))
     if not done.returncode:
         return tree
@@ -82,9 +85,9 @@ def merge(repository: Repository, ours: str, theirs: str) -> str:
         mode, blob, stage = described.split()
         stages.setdefault(path, {})[stage] = TreeChange(path, mode, blob)
     index = repository.new_index()
-    repository.must("read-tree", tree, index=index)
+    repository.output("read-tree", tree, index=index)
     repository.stage(index, _resolved(repository, stages))
-    return repository.must("write-tree", index=index)
+    return repository.output("write-tree", index=index)
 
 
 def _resolved(repository: Repository, stages: dict[str, dict[str, TreeChange]]) -> list[TreeChange]:
@@ -100,7 +103,7 @@ def _resolved(repository: Repository, stages: dict[str, dict[str, TreeChange]]) 
         if merged.conflicts:
             conflicts[path] = ", ".join(merged.conflicts)
             continue
-        blob = repository.must("hash-object", "-w", "--stdin", stdin=merged.data)
+        blob = repository.output("hash-object", "-w", "--stdin", stdin=merged.data)
         our_mode_stayed = versions.get("1", versions["2"]).mode == versions["2"].mode
         resolved.append(TreeChange(path, versions["3" if our_mode_stayed else "2"].mode, blob))
     if conflicts:
