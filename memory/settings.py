@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memory.decoding import decode_saved
 from memory.errors import HalflifeError, Problem
 from memory.files import require_inside
-from memory.text import decode, suggestion
+from memory.text import suggestion
 
 FILE_NAME = "memory.toml"
 FORMAT = 1
@@ -103,7 +104,7 @@ def load_settings(root: Path) -> Settings:
     if len(data) > MAX_BYTES:
         raise _invalid(path, "it is over 64 KiB. Remove what is not a setting.")
     try:
-        given = dict(_flatten(tomllib.loads(decode(data))))
+        given = dict(_flatten(tomllib.loads(decode_saved(data))))
     except (ValueError, RecursionError) as error:
         raise _invalid(path, f"{error}. Mend it; text values need straight quotes.") from None
     # A newer format may have changed what the other keys mean, so it is looked at first.

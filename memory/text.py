@@ -1,46 +1,11 @@
-"""Users' text: decoding it, comparing it, and keeping it harmless when it is shown."""
+"""Users' text: comparing it, and keeping it harmless when it is shown."""
 
-import codecs
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
 # C0 and C1 controls except tab and newline, and the marks that reorder a line on screen.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-_BOMS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-
-
-def sniff(data: bytes) -> tuple[str, str, bytes]:
-    """Decode a file as an editor would: its text, its encoding and its byte-order mark.
-
-    Raises UnicodeError only where the bytes contradict their own byte-order mark.
-    """
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return data[len(bom) :].decode(encoding), encoding, bom
-    head = data[:200]
-    guesses = ["utf-8", "cp1252"]
-    if head.count(0) > len(head) // 4:
-        guesses.insert(0, "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be")
-    for encoding in guesses:
-        try:
-            return data.decode(encoding), encoding, b""
-        except UnicodeError:
-            continue
-    return data.decode("latin-1"), "latin-1", b""
-
-
-def decode(data: bytes) -> str:
-    """The text of a file in any common encoding, with `\\n` line ends. Never fails."""
-    try:
-        text = sniff(data)[0]
-    except UnicodeError:
-        text = data.decode("utf-8", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def well_formed(text: str) -> str:

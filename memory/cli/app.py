@@ -13,8 +13,9 @@ import click
 from memory import __version__
 from memory.cli.base import Run, global_options
 from memory.cli.menu import COMMANDS, MENU
+from memory.decoding import decode_saved
 from memory.errors import HalflifeError
-from memory.text import decode, suggestion
+from memory.text import suggestion
 
 _FIXES = {
     errno.ENOSPC: "Free some disk space and try again.",
@@ -97,7 +98,7 @@ def _as_text(argument: str) -> str:
     try:
         argument.encode()
     except UnicodeError:
-        return argument if os.path.lexists(argument) else decode(os.fsencode(argument))
+        return argument if os.path.lexists(argument) else decode_saved(os.fsencode(argument))
     return argument
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from memory.text import decode, printable
+from memory.decoding import decode_saved
+from memory.text import printable
 
 if TYPE_CHECKING:
     from memory.api import Memory
@@ -160,4 +161,4 @@ def text_or_stdin(value: str, limit: int = 2**20) -> str:
         from memory.errors import HalflifeError
 
         raise HalflifeError("too_large", f"Standard input is over {limit:,} bytes. Send less.")
-    return decode(data)
+    return decode_saved(data)

@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+from memory.decoding import decode
 from memory.errors import HalflifeError
 from memory.text import one_line, well_formed
 
@@ -108,7 +109,7 @@ def read_event(data: bytes, harness: str | None = None) -> HookEvent:
     if len(data) > MAX_BYTES:
         raise HalflifeError("too_large", f"An event of over {MAX_BYTES >> 20} MiB was passed over.")
     try:
-        fields = json.loads(data.decode(json.detect_encoding(data), "replace"))
+        fields = json.loads(decode(data))
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict) or not isinstance(fields.get("hook_event_name"), str):

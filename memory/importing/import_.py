@@ -77,6 +77,8 @@ def import_notes(
     origins = Origins(workspace.store.root, path if path.is_dir() else path.parent)
     own = (workspace.store.knowledge, workspace.store.index_folder)
     reading = Originals(path, origins, own, defaults.get("type"), allow_secrets)
+    for file, warning in reading.warnings.items():
+        workspace.warn(f"{origins.name(file)}: {warning}")
     with workspace.writing() as view:
         matcher = Matcher(view.notes(), origins, workspace.actor)
         steps = _steps(workspace, view, reading, origins, matcher)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from memory.decoding import decode_saved, encoding_warning
 from memory.importing.drafts import Draft, SkipFile
 from memory.importing.instruction_files import is_instruction_file
 from memory.importing.origins import Origins
@@ -17,7 +18,6 @@ from memory.notes.frontmatter import Document
 from memory.notes.scan import read_bytes
 from memory.notes.schema import MAX_NOTE_BYTES
 from memory.notes.yaml_reader import Unreadable
-from memory.text import decode
 from memory.walk import Entry, walk
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdown")
@@ -38,6 +38,7 @@ class Originals:
     ) -> None:
         self.drafts: list[Draft] = []
         self.skipped: dict[Path, str] = {}
+        self.warnings: dict[Path, str] = {}
         self._path, self._origins = path, origins
         self._default_type, self._allow_secrets = default_type, allow_secrets
         self._in_vault = any((it / ".obsidian").is_dir() for it in (path, *path.parents))
@@ -83,6 +84,8 @@ class Originals:
                 self.skipped[file] = "over 1 MiB; copy it into the skill's folder yourself"
             else:
                 contents[name] = self._screened(read_bytes(file), f"{name}, ")
+                if name in (ids.SKILL_FILE, ids.SKILL_KEYS_FILE):
+                    self._check_encoding(file, contents[name])
         return contents
 
     def _drafts(self, file: Path) -> list[Draft]:
@@ -91,9 +94,11 @@ class Originals:
             self._pass_over(file, rules)
         if not rules and file.suffix.lower() not in _MARKDOWN:
             raise SkipFile("not markdown")
-        document = Document(self._screened(read_bytes(file)))
+        data = self._screened(read_bytes(file))
+        document = Document(data)
         if "\0" in document.body:
             raise SkipFile("not text")
+        self._check_encoding(file, data)
         if rules:
             return read_sections(file, document, "convention", self._origins.scope(file))
         if file.name == "MEMORY.md":
@@ -116,8 +121,12 @@ class Originals:
         if file.suffix == ".md" and (filed or _RECORD_TEMPLATE.fullmatch(file.stem)):
             raise SkipFile("a template; name the file to import it")
 
+    def _check_encoding(self, file: Path, data: bytes) -> None:
+        if warning := encoding_warning(data):
+            self.warnings[file] = warning
+
     def _screened(self, data: bytes, where: str = "") -> bytes:
-        text = "" if self._allow_secrets else decode(data)
+        text = "" if self._allow_secrets else decode_saved(data)
         for start, kind in find_credentials(text):
             line = text.count("\n", 0, start) + 1
             raise SkipFile(

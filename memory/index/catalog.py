@@ -26,7 +26,7 @@ from memory.text import fold
 if TYPE_CHECKING:
     from memory.index.change_feed import ChangeFeed
 
-_LAYOUT = f"{__version__} 5"
+_LAYOUT = f"{__version__} 6"
 """Another release may parse notes differently, so it reads them all again."""
 _TABLES = """
 drop table if exists names; drop table if exists refs;

@@ -1,15 +1,19 @@
 """Checking the notes, alone and against each other."""
 
+import contextlib
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator
 
+from memory.decoding import encoding_warning
 from memory.index.view import View
 from memory.notes import ids
 from memory.notes.credentials import find_credentials
 from memory.notes.frontmatter import Document
 from memory.notes.model import Problem, Record
+from memory.notes.scan import read_bytes
+from memory.notes.store import EVAL_FILE, Store
 from memory.settings import FILE_NAME
 from memory.text import fold
 from memory.workspace import Workspace
@@ -22,6 +26,7 @@ def lint(workspace: Workspace) -> list[Problem]:
     view = workspace.view(quiet=True)
     records = view.catalog.select()
     problems = [*workspace.settings.warnings, *workspace.catalog.skipped, *_clashes(records)]
+    problems += _encodings_of_other_files(workspace.store)
     for record in records:
         problems += record.problems
         if not record.broken:
@@ -39,6 +44,14 @@ def _at_key(workspace: Workspace, record: Record, key: str, severity: str, messa
     text, keys = workspace.store.contents(record.path)
     line = Document(keys if beside else text, bare=bool(beside)).line_of(key)
     return Problem(beside or record.path, line, severity, message)
+
+
+def _encodings_of_other_files(store: Store) -> Iterator[Problem]:
+    """The store's files that are not notes. A note's encoding is checked when it is parsed."""
+    for path in (FILE_NAME, f"{store.prefix}/{EVAL_FILE}"):
+        with contextlib.suppress(OSError):
+            if warning := encoding_warning(read_bytes(store.root / path)):
+                yield Problem(path, 1, "warning", warning)
 
 
 def _clashes(records: list[Record]) -> Iterator[Problem]:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from memory.decoding import read_saved_text
 from memory.errors import HalflifeError
 from memory.notes import markdown
 from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, MAX_NOTE_BYTES
 from memory.notes.yaml_reader import Node, Unreadable, key_name, read_yaml, repeated
 from memory.notes.yaml_writer import block, inline
-from memory.text import sniff
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _KEY_LINE = re.compile(r"""\s*(?:\{\s*)?["']?([\w-]+(?: [\w-]+)?)["']?\s*:""")
@@ -30,7 +30,7 @@ class Document:
         if len(data) > MAX_NOTE_BYTES:
             raise Unreadable(1, "the file is over 1 MiB. Split it, or move it out of the store.")
         try:
-            text, self.encoding, self._bom = sniff(data)
+            text, self.encoding, self._bom, _ = read_saved_text(data)
         except UnicodeError:
             raise Unreadable(1, "the file's encoding is damaged. Save it as UTF-8.") from None
         self._bare = bare

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from memory.decoding import decode_saved, encoding_warning
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
 from memory.notes.model import Problem, Record
@@ -22,7 +23,7 @@ from memory.notes.schema import (
 )
 from memory.notes.values import read_value
 from memory.notes.yaml_reader import Unreadable
-from memory.text import decode, one_line, suggestion, suggestion_or_choices
+from memory.text import one_line, suggestion, suggestion_or_choices
 
 
 def parse_note(note_id: str, path: str, data: bytes, keys: bytes = b"") -> Record:
@@ -39,6 +40,9 @@ def parse_note(note_id: str, path: str, data: bytes, keys: bytes = b"") -> Recor
             note_id, path, Problem(str(keys_path), error.line, "error", error.message)
         )
     reader = _Reader(keyed, keys_path or path)
+    for file, contents in ((path, data), (keys_path, keys)):
+        if file and (warning := encoding_warning(contents)):
+            reader.problems.append(Problem(file, 1, "warning", warning))
     values = reader.values()
     kind = values["type"] = "skill" if keys_path else reader.type(values.get("type"), note_id)
     values["status"] = reader.status(values.get("status"), kind)
@@ -74,7 +78,7 @@ def fact_title(entity: str, attribute: str, value: str) -> str:
 
 def broken_note(note_id: str, path: str, problem: Problem, data: bytes = b"") -> Record:
     """A stand-in for an unreadable file, with enough guessed to tell whom it concerns."""
-    head = decode(data[:MAX_FRONTMATTER_BYTES])
+    head = decode_saved(data[:MAX_FRONTMATTER_BYTES])
     guessed = dict(re.findall(r"""(?m)^(type|owner): *["']?([^\n"'#]+)""", head)[::-1])
     kind = type_named(guessed.get("type", "")) or _folder_type(note_id)
     title, owner = note_id.rpartition("/")[2], guessed.get("owner", "").strip() or None

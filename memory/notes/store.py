@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from memory.notes.frontmatter import Document
 
 STATE_FOLDER = ".memory"
+EVAL_FILE = "eval.yaml"
 
 
 def find_root(given: str | os.PathLike[str] | None = None, start: Path | None = None) -> Path:

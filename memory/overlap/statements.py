@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from memory.decoding import decode_saved
 from memory.errors import HalflifeError
 from memory.importing.instruction_files import find_instruction_files, is_instruction_file
 from memory.language.sections import split_rules, split_sections
@@ -13,7 +14,6 @@ from memory.notes.model import Note
 from memory.notes.schema import MAX_NOTE_BYTES
 from memory.overlap.wording import words
 from memory.project import project_folder
-from memory.text import decode
 from memory.walk import walk
 from memory.workspace import Workspace
 
@@ -87,7 +87,7 @@ def of_files(workspace: Workspace, named: Sequence[str | os.PathLike[str]]) -> I
             if file.stat().st_size > MAX_NOTE_BYTES:
                 workspace.warn(f"{shown} is over 1 MiB and was not compared. Split it.")
                 continue
-            text = decode(file.read_bytes())
+            text = decode_saved(file.read_bytes())
         except OSError as error:
             workspace.warn(f"{shown} was not compared: {error.strerror}.")
             continue

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory import settings
+from memory.decoding import decode
 from memory.errors import HalflifeError
 from memory.search.eval import Case, Suite
-from memory.text import decode, one_line
+from memory.text import one_line
 
 K = 10
 

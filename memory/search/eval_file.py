@@ -5,14 +5,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from memory.decoding import decode_saved
 from memory.errors import HalflifeError
 from memory.files import require_inside
 from memory.index.view import View
+from memory.notes.store import EVAL_FILE
 from memory.notes.yaml_reader import Node, Unreadable, key_name, read_yaml
 from memory.search.eval import MEASURES, Case, Suite
-from memory.text import decode, suggestion
+from memory.text import suggestion
 
-FILE_NAME = "eval.yaml"
 _MAX_BYTES = 2**20
 _DEFAULT_K = 5
 _DEFAULT_THRESHOLDS = {"recall": 1.0, "silence": 1.0}
@@ -26,7 +27,7 @@ cases:
 
 def read(view: View, file: str | os.PathLike[str] | None = None) -> Suite:
     store = view.catalog.store
-    path = Path(file) if file else require_inside(store.root, store.knowledge / FILE_NAME)
+    path = Path(file) if file else require_inside(store.root, store.knowledge / EVAL_FILE)
     if not path.exists():
         raise HalflifeError("not_found", f"There is no {path}. Write one like this:{_EXAMPLE}")
     with open(path, "rb") as opened:
@@ -34,7 +35,7 @@ def read(view: View, file: str | os.PathLike[str] | None = None) -> Suite:
     try:
         if len(data) > _MAX_BYTES:
             raise Unreadable(1, "the file is over 1 MiB. Split it.")
-        return _suite(view, read_yaml(decode(data).split("\n"))[0])
+        return _suite(view, read_yaml(decode_saved(data).split("\n"))[0])
     except Unreadable as error:
         raise HalflifeError("bad_cases", f"{path}:{error.line}: {error.message}") from None
 

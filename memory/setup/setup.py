@@ -12,13 +12,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memory.api import Memory
+from memory.decoding import decode_saved, read_saved_text
 from memory.errors import HalflifeError
 from memory.files import write_atomic
 from memory.notes.store import Store
 from memory.setup.texts import BEGIN
 from memory.setup.wiring import HOOK_FILES, Wiring, installed_commands, instruction_files
 from memory.skills.export import FOLDERS
-from memory.text import decode, sniff
 
 _CODEX_READS = 32 * 2**10
 _NEXT = {
@@ -119,7 +119,7 @@ def plan(wiring: Wiring, after: dict[Path, PlannedFile] | None = None) -> dict[P
             files[path] = PlannedFile(name, data, data)
         file = files[path]
         try:
-            raw, encoding, mark = sniff(file.new or b"")
+            raw, encoding, mark, _ = read_saved_text(file.new or b"")
             windows = "\r\n" in raw and raw.count("\r\n") == raw.count("\n")
             text = raw.replace("\r\n", "\n") if windows else raw
             if (changed := edit(text)) != text:
@@ -146,7 +146,7 @@ class _SavedOriginals:
 
     def keep(self, files: dict[Path, PlannedFile], undone: dict[Path, PlannedFile]) -> None:
         for path, file in files.items():
-            if file.old is None or not file.new or BEGIN in decode(file.old):
+            if file.old is None or not file.new or BEGIN in decode_saved(file.old):
                 continue
             if file.old not in (file.new, undone[path].new):
                 self._kept[str(path)] = [file.old.hex(), file.new.hex()]
@@ -194,7 +194,7 @@ def _change(file: PlannedFile) -> FileChange:
     if file.old == file.new:
         return FileChange(file.name, "unchanged")
     action = "created" if file.old is None else "removed" if file.new is None else "updated"
-    old, new = (decode(it or b"").splitlines() for it in (file.old, file.new))
+    old, new = (decode_saved(it or b"").splitlines() for it in (file.old, file.new))
     lines = difflib.unified_diff(old, new, f"a/{file.name}", f"b/{file.name}", lineterm="")
     return FileChange(file.name, action, "\n".join(lines))
 

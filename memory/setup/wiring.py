@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from memory.decoding import decode_saved
 from memory.hooks.events import KINDS
 from memory.setup import edits, texts
 from memory.setup.edits import Table, table
-from memory.text import decode, shell_word
+from memory.text import shell_word
 
 Edit = Callable[[str], str]
 
@@ -143,7 +144,7 @@ def read_settings(project: Path, harness: str) -> Any:
 
 def read_text(path: Path) -> str:
     with contextlib.suppress(OSError):
-        return decode(path.read_bytes()) if path.is_file() else ""
+        return decode_saved(path.read_bytes()) if path.is_file() else ""
     return ""
 
 

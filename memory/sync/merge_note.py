@@ -9,11 +9,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
+from memory.decoding import read_saved_text
 from memory.errors import HalflifeError
 from memory.notes.frontmatter import Document
 from memory.notes.yaml_reader import Unreadable
 from memory.sync.merge_keys import LINE, Conflict, join_key, pick
-from memory.text import sniff
 
 T = TypeVar("T")
 Part = tuple[str, str]
@@ -63,7 +63,7 @@ def _lean(values: Sequence[T]) -> T:
 
 def _cut(data: bytes, bare: bool) -> _Version:
     document = Document(data, bare=bare)
-    text, encoding, bom = sniff(data)
+    text, encoding, bom, _ = read_saved_text(data)
     newline = found[0] if (found := re.search(r"\r\n|\r|\n", text)) else "\n"
     open_ended = bool(text) and not text.endswith(("\r", "\n"))
     lines = LINE.findall(text + newline * open_ended)

@@ -6,6 +6,7 @@ import shutil
 import time
 from dataclasses import dataclass
 
+from memory.decoding import decode
 from memory.errors import HalflifeError
 from memory.files import locked
 from memory.notes.markdown import conflict_line
@@ -14,7 +15,7 @@ from memory.sync.checkout import Checkout
 from memory.sync.merge_driver import is_merged_by_key
 from memory.sync.remote import Remote
 from memory.sync.repository import Repository
-from memory.text import decode, one_line, plural, shell_word
+from memory.text import one_line, plural, shell_word
 from memory.workspace import Workspace
 
 ATTEMPTS = 30

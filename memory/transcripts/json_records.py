@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from memory.decoding import STRAY_BYTES
 from memory.errors import HalflifeError
-from memory.text import decode, plural, sniff
+from memory.text import plural
 
 MAX_RECORD = 64 * 2**20
 """Characters in one request or transcript line. The model APIs accept less."""
@@ -79,25 +80,9 @@ def _opened(path: Path) -> Iterator[IO[str]]:
         raw: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))
         buffered = io.BufferedReader(raw)
         stack.callback(buffered.detach)
-        head = buffered.peek(200)[:200]
-        try:
-            _, encoding, bom = sniff(head[: 3 if head.startswith(b"\xef") else len(head) // 2 * 2])
-        except UnicodeError:  # UTF-16, cut inside a character
-            _, encoding, bom = sniff(head[:2])
-        buffered.read(len(bom))
-        if encoding.startswith("utf-16"):
-            text = io.TextIOWrapper(buffered, encoding, "replace")
-        else:
-            text = io.TextIOWrapper(buffered, "utf-8", "surrogateescape")
+        text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), STRAY_BYTES)
         stack.callback(text.detach)
         yield text
-
-
-def _mended(text: str) -> str:
-    """Text that was not UTF-8 after all, decoded as an editor would."""
-    if text.isascii() or not re.search("[\udc80-\udcff]", text):
-        return text
-    return decode(text.encode("utf-8", "surrogateescape"))
 
 
 def _lines(path: Path, lines: Iterator[str], first: int, warn: Warn) -> Iterator[tuple[int, Json]]:
@@ -108,7 +93,7 @@ def _lines(path: Path, lines: Iterator[str], first: int, warn: Warn) -> Iterator
         if not (bare := line.strip("\ufeff \t\n")) or bare.startswith(_ASIDES):
             continue
         last = number
-        if values := _objects(_mended(bare)):
+        if values := _objects(bare):
             good += 1
             yield from ((number, value) for value in values)
             continue
@@ -140,7 +125,7 @@ def _skip_gap(text: str, at: int) -> int:
 def _documents(
     path: Path, text: str, file: IO[str], line: int, warn: Warn
 ) -> Iterator[tuple[int, Json]]:
-    text, at, found = _mended(text), 0, False
+    at, found = 0, False
     while True:
         start = _skip_gap(text, at)
         line, at = line + text.count("\n", at, start), start
@@ -155,7 +140,7 @@ def _documents(
             if held > MAX_RECORD:
                 raise _too_large(path, line) from None
             if more := file.read(min(max(2**20, held), MAX_RECORD + 1 - held)):
-                text, at = text[at:] + _mended(more), 0
+                text, at = text[at:] + more, 0
                 continue
             if held:
                 line += text.count("\n", at, getattr(error, "pos", at))

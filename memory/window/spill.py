@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from memory.decoding import decode
 from memory.errors import HalflifeError
 from memory.files import cache_folder, ignored_folder
-from memory.text import decode, one_line, plural, printable
+from memory.text import one_line, plural, printable
 from memory.tokens import estimate_tokens
 
 FAT_TOKENS = 2000

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from memory.decoding import decode
 from memory.errors import HalflifeError
-from memory.text import decode, one_line
+from memory.text import one_line
 from memory.tokens import estimate_tokens
 from memory.transcripts import api_shapes, intent
 from memory.transcripts.conversation import Conversation

@@ -5,11 +5,12 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
+from memory.decoding import decode_saved
 from memory.importing.drafts import Draft, SkipFile, digest
 from memory.importing.readers.properties import Properties
 from memory.notes import ids
 from memory.notes.frontmatter import Document
-from memory.text import decode, one_line
+from memory.text import one_line
 
 _KEYS = (
     *("title", "status", "owner", "source", "created", "expires", "pinned", "half_life"),
@@ -44,7 +45,7 @@ def read_skill(folder: Path, files: Mapping[str, bytes]) -> Draft:
 
 def files_digest(files: Mapping[str, bytes]) -> str:
     """Line ends do not count, since git may change them."""
-    return digest(*(part for name in sorted(files) for part in (name, decode(files[name]))))
+    return digest(*(part for name in sorted(files) for part in (name, decode_saved(files[name]))))
 
 
 def _valid_name(text: str) -> str:

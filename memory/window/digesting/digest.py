@@ -9,10 +9,11 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from memory.decoding import decode
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
 from memory.language import chunks
-from memory.text import decode, one_line, plural
+from memory.text import one_line, plural
 from memory.tokens import estimate_tokens
 from memory.window.digesting.repeats import Piece, without_repeats
 from memory.window.limits import PAGE_TOKENS
