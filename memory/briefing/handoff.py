@@ -10,7 +10,7 @@ from memory.index.view import View
 from memory.lifecycle.add import Added
 from memory.lifecycle.supersession import stamp_predecessors
 from memory.notes.credentials import refuse_credentials
-from memory.notes.markdown import prose_lines
+from memory.notes.markdown import after_title, prose_lines
 from memory.notes.model import Note
 from memory.text import fold, one_line, shell_word
 from memory.workspace import Workspace
@@ -189,16 +189,17 @@ def _cite(view: View, note: Note) -> Cited:
 def _sections(note: Note) -> tuple[dict[str, list[str]], str]:
     """The entries under each known heading, and all the other text."""
     found: dict[str, list[str]] = {name: [] for name in ("goal", *HEADINGS)}
-    prose = {number for number, _ in prose_lines(note.body, 0)}
+    body = note.body[after_title(note.body, note.title) :]
+    prose = {number for number, _ in prose_lines(body, 0)}
     rest, current, continues = [], "", False
-    for number, line in enumerate(note.body.split("\n")):
+    for number, line in enumerate(body.split("\n")):
         label = re.fullmatch(_LABEL, line.strip()) if number in prose else None
         if label and fold(label[1]) in _SECTION_OF:
             current, continues = _SECTION_OF[fold(label[1])], False
             found[current] += [label[2]] if label[2] else []
         elif number not in prose or not current or re.match("#{1,6} ", line):
             current = ""
-            rest += [] if line.lstrip("# ") == note.title else [line]
+            rest.append(line)
         elif (bullet := re.match(_BULLET, line)) or (line.strip() and not continues):
             found[current].append(line[bullet.end() if bullet else 0 :].strip())
             continues = True

@@ -91,9 +91,14 @@ class Links:
             return found[0]
 
         lines = body.split("\n")
-        for number, line in prose_lines(body, 0):
-            if "[" in line or "](" in line:
-                lines[number] = _LINK.sub(mended, line)
+        changed = {
+            number: rewritten
+            for number, line in enumerate(lines)
+            if "]" in line and (rewritten := _LINK.sub(mended, line)) != line
+        }
+        if changed:
+            for number, line in prose_lines(body, 0):
+                lines[number] = changed.get(number, line)
         return "\n".join(lines)
 
     def _moved(self, link: str, origin: Path) -> Path | None:

@@ -20,7 +20,7 @@ from memory.notes.model import Record
 from memory.text import fold
 
 POSITION_BITS = 16
-_LAYOUT = "1"
+_LAYOUT = "2"
 """Raise this when chunks or terms change. Vectors are kept, because their keys are content."""
 _NOTES_A_TRANSACTION = 2000
 _TOKENIZER = " ".join(f"'{it}'" for it in terms.TOKENIZER)
@@ -61,6 +61,7 @@ def summary(record: Record) -> str:
 
 def passages_of(record: Record) -> list[IndexedPassage]:
     from memory.language import chunks
+    from memory.notes import markdown
 
     # A title such as `2026-03-02` or `0042` can be looked up, but has no meaning to embed.
     title = record.title if re.search(r"[^\W\d_]{3}|[^\0-\u2bff]", record.title) else ""
@@ -70,8 +71,7 @@ def passages_of(record: Record) -> list[IndexedPassage]:
     labels = [word for word in place if word.casefold() not in said]
     head = " ".join([names, *labels, record.owner or "", record.source or ""])
 
-    heading = re.match(r"\s*#+[ \t]+(.*)", record.body)
-    skip = heading.end() if heading and fold(heading[1]) == fold(record.title) else 0
+    skip = markdown.after_title(record.body, record.title)
     found = []
     for start, end, headings in chunks.split(record.body[skip:])[: 2**POSITION_BITS - 2]:
         text = "\n".join([*headings, record.body[skip + start : skip + end].strip()])

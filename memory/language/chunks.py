@@ -2,17 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
+from memory.language.sentences import sentence_spans
+from memory.notes import markdown
+from memory.notes.markdown import Heading
 from memory.tokens import estimate_tokens
 
 CHUNK_TOKENS = 256
-
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
-_FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})")
-# Where to cut a block that is too long, best first: lines, sentences, words, anywhere.
-_CUTS = (r"\n", r"[.!?]\s+|[。！？]", r"\s+", r"(?s).{32}")
 
 
 class Chunk(NamedTuple):
@@ -31,6 +30,10 @@ class _Block(NamedTuple):
 
 def split(text: str, size: int = CHUNK_TOKENS) -> list[Chunk]:
     """Chunks of about `size` tokens at most. Short sections share one; empty text has none."""
+    if estimate_tokens(text) <= size * 0.9:
+        # A short text is one chunk whatever its headings, so the parser need not be loaded.
+        start = text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1
+        return [Chunk(start, len(text.rstrip()), ())] if text.strip() else []
     chunks: list[Chunk] = []
     room = 0
     for headings, own, blocks in _sections(text, size):
@@ -64,7 +67,7 @@ def _sections(
     has_text = False
     for start, end, heading in _paragraphs(text):
         if heading:
-            level, title = len(heading[1]), heading[2].strip("# \t\r")[:200]
+            level, title = heading.level, heading.text[:200]
             trail = {depth: it for depth, it in trail.items() if depth < level}
             if has_text:
                 yield above, own, blocks
@@ -77,38 +80,55 @@ def _sections(
         yield above, own, blocks
 
 
-def _paragraphs(text: str) -> Iterator[tuple[int, int, re.Match[str] | None]]:
-    """Headings, and runs of lines between blank ones. Fenced code holds neither."""
-    start: int | None = None
-    position = end = 0
-    fence = ""
-    for line in text.split("\n"):
-        heading = None if fence else _HEADING.match(line)
-        if start is not None and not fence and (heading or not line.strip()):
-            yield start, end, None
-            start = None
-        if heading:
-            yield position, position + len(line), heading
-        elif line.strip():
-            start, end = position if start is None else start, position + len(line)
-            if mark := _FENCE.match(line):
-                rest = line[mark.end() :].strip()
-                if not fence:
-                    fence = "" if "`" in rest else mark[1]
-                elif mark[1].startswith(fence) and not rest:
-                    fence = ""
-        position += len(line) + 1
-    if start is not None:
-        yield start, end, None
+def _paragraphs(text: str) -> list[tuple[int, int, Heading | None]]:
+    """The start and end of each heading, and of each run of lines between blank ones.
+
+    A blank line inside fenced code does not end a run.
+    """
+    outline = markdown.outline(text)
+    headings = {heading.start: heading for heading in outline.headings}
+    after_headings = {heading.end for heading in outline.headings}
+    code = {number for block in outline.code for number in block}
+    runs: list[tuple[int, int, Heading | None]] = []
+    in_run = False
+    offset = 0
+    for number, line in enumerate(text.split("\n")):
+        if number in headings or number in after_headings:
+            in_run = False
+        if line.strip():
+            start, _, heading = runs.pop() if in_run else (offset, 0, headings.get(number))
+            runs.append((start, offset + len(line), heading))
+            in_run = True
+        elif number not in code:
+            in_run = False
+        offset += len(line) + 1
+    return runs
 
 
 def _pieces(text: str, start: int, end: int, size: int, level: int = 0) -> Iterator[_Block]:
+    """A block, cut at ever finer places until each piece fits."""
     tokens = estimate_tokens(text[start : end + 1])
     if tokens <= size or level == len(_CUTS):
         if text[start:end].strip():
             yield _Block(start, end, tokens)
         return
-    cuts = [found.end() for found in re.compile(_CUTS[level]).finditer(text, start, end)]
-    for cut in [*cuts, end]:
+    for cut in [*_CUTS[level](text, start, end), end]:
         yield from _pieces(text, start, cut, size, level + 1)
         start = cut
+
+
+def _after_each(pattern: str, text: str, start: int, end: int) -> list[int]:
+    return [match.end() for match in re.compile(pattern).finditer(text, start, end)]
+
+
+def _sentence_ends(text: str, start: int, end: int) -> list[int]:
+    return [sentence_end for _, sentence_end in sentence_spans(text, start, end)]
+
+
+# Where to cut a block that is too long, best first: lines, sentences, words, anywhere.
+_CUTS: tuple[Callable[[str, int, int], list[int]], ...] = (
+    partial(_after_each, r"\n"),
+    _sentence_ends,
+    partial(_after_each, r"\s+"),
+    partial(_after_each, r"(?s).{32}"),
+)

@@ -3,22 +3,24 @@
 import re
 from collections.abc import Iterable
 
+from memory.language import terms
+from memory.language.sentences import split_sentences
 from memory.text import fold
 
 _ENOUGH = 0.6
 """The share of a statement's words that one passage must hold."""
-_UNSPACED = "\u2e80-\u9fff\uac00-\ud7af"
-_NEGATION = (
-    r"\b(?:no|not|never|dont|cannot|without|avoid\w*|forbid\w*|nicht|nie|niemals|kein\w*)\b|n['’]t"
+
+NEGATION = (
+    r"(?i)\b(?:no|not|never|none|nor|cannot|dont|\w+n['’]t|without|avoid\w*|forbid\w*|disallow\w*"
+    r"|prohibit\w*|banned|nicht|nie|niemals|kein\w*|ohne|jamais|nunca)\b|不要|不得|禁止"
 )
-_FILLER = (
-    "a about all also always an and any are as at be been but by can could do does don for from "
-    "has have how i if in into is it its just let make me must my need never no not of on or our "
-    "please s should so sure t that the their them then there these they this to us want was we "
-    "were what when which will with would you your "
-    "bitte das dem den der die ein eine für immer ist mit nicht nie und von zu"
-)
-_SKIPPED = frozenset(_FILLER.split())
+
+# Words that make a sentence an instruction or a request, whatever it is about.
+_INSTRUCTION_WORDS = """
+    all also always any but don if into its just let make must need never no not please so sure t
+    them then us want bitte den die immer mit nicht nie
+"""
+_FILLER = terms.STOP_WORDS | frozenset(_INSTRUCTION_WORDS.split())
 
 
 def missing(statements: Iterable[str], summary: str) -> list[str]:
@@ -27,7 +29,7 @@ def missing(statements: Iterable[str], summary: str) -> list[str]:
     One shows if two neighbouring sentences hold most of its words and all of its numbers, and
     a negation if it has one. A paraphrase in wholly other words counts as missing.
     """
-    parts = [(words(part), _negates(part)) for part in sentences(summary)]
+    parts = [(words(part), _negates(part)) for part in split_sentences(summary)]
     passages = [
         (here | there, negated or also)
         for (here, negated), (there, also) in zip(parts, parts[1:] + parts[-1:], strict=True)
@@ -52,26 +54,14 @@ def says(wanted: frozenset[str], held: frozenset[str]) -> bool:
     return bool(wanted) and len(wanted & held) >= _ENOUGH * len(wanted)
 
 
-def sentences(text: str) -> list[str]:
-    """The sentences and list items of `text`."""
-    parts = re.split(r"(?<=[.!?])(?<!\b\d\.)(?<!\b\w\.\w\.)\s+|(?<=[。！？])|\n", text)
-    return [
-        bare for part in parts if (bare := re.sub(r"^\s*(?:[-*•]|\d+[.)])\s", "", part).strip())
-    ]
-
-
 def words(text: str) -> frozenset[str]:
-    """Rough stems of the words that carry meaning; pairs of characters in unspaced scripts."""
-    folded = fold(text)
-    found: set[str] = set()
-    if not folded.isascii():
-        for run in re.findall(f"[{_UNSPACED}]+", folded):
-            found.update(run[at : at + 2] for at in range(max(1, len(run) - 1)))
-        folded = re.sub(f"[{_UNSPACED}]+", " ", folded)
-    for word in set(re.findall(r"[^\W_]+", folded)) - _SKIPPED:
-        found.add(re.sub(r"(?<=..)(?:ing|ed|es|e|s)$", "", word)[:6] if word.isalpha() else word)
-    return frozenset(found)
+    """The stems of the words that carry meaning. As in search, only a stem's start counts."""
+    return frozenset(
+        stem[: terms.PREFIX] if stem.isalpha() else stem
+        for word, stem in terms.words_with_stems(text)
+        if word not in _FILLER
+    )
 
 
 def _negates(text: str) -> bool:
-    return re.search(_NEGATION, text, re.IGNORECASE) is not None
+    return re.search(NEGATION, text) is not None

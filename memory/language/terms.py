@@ -13,6 +13,9 @@ from memory.text import well_formed
 TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2", "categories", "L* N* Mc Mn")
 """FTS5's own tokenizer does the last step: it folds case and accents, and stems English."""
 
+PREFIX = 6
+"""Words that begin with the same letters half match: it is stemming for every language."""
+
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which spaces do not mark the words.
 _UNSPACED = (
     (0x0E00, 0x0EFF),
@@ -35,7 +38,7 @@ _FILLER = """
     auf bei das dem der des du ein eine einem einen einer es fuer ich im ist kann oder sie sind und
     von wann warum welche welcher welches wer werden wie wir wird wo wurde wurden zu
 """
-_STOP_WORDS = frozenset(_FILLER.split())
+STOP_WORDS = frozenset(_FILLER.split())
 _tokenizing = threading.Lock()
 
 
@@ -46,12 +49,15 @@ def for_index(text: str) -> str:
 
 def for_query(text: str) -> list[str | None]:
     """A query's terms in order, with `None` for a filler word. Nothing in it is syntax."""
+    pairs = words_with_stems(text)
+    only_filler = all(word in STOP_WORDS for word, _ in pairs)
+    return [stem if only_filler or word not in STOP_WORDS else None for word, stem in pairs]
+
+
+def words_with_stems(text: str) -> list[tuple[str, str]]:
+    """Each word of `text` in lower case and without accents, and its stem."""
     spelled = _spelled(text, indexing=False)
-    telling = [word not in _STOP_WORDS for word in _tokens(spelled, TOKENIZER[1:])]
-    keep_all = not any(telling)
-    return [
-        it if keep or keep_all else None for it, keep in zip(stems(spelled), telling, strict=True)
-    ]
+    return list(zip(_tokens(spelled, TOKENIZER[1:]), stems(spelled), strict=True))
 
 
 def words(text: str) -> list[str]:

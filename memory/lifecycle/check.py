@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memory.index.view import View
+from memory.language.sentences import split_sentences, unwrap
 from memory.notes.globs import matching_glob
 from memory.notes.model import Note
 from memory.notes.schema import RULES
@@ -85,12 +86,15 @@ def _by_path(view: View, plan: str) -> Iterator[Bearing]:
 
 
 def passages(plan: str) -> list[str]:
-    """A plan's sentences and items. One step would be lost in the meaning of the whole."""
-    pieces = re.split(
-        r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+[.)]))|(?<=[^\d][.!?;])\s+|(?<=[。！？；])", plan
-    )
-    found = [one_line(re.sub(r"^\s*(?:[-*+#]+|\d+[.)])\s", "", piece)) for piece in pieces]
-    words = [sentence.split(" ") for sentence in dict.fromkeys(found) if sentence]
-    found = [" ".join(it[n : n + 60]) for it in words for n in range(0, max(1, len(it) - 15), 45)]
+    """A plan's sentences, clauses and items. One step would be lost in the meaning of the whole."""
+    sentences = split_sentences(unwrap(plan))
+    clauses = [clause for text in sentences for clause in re.split(r"(?<=;) |(?<=；)", text)]
+    found = [window for clause in dict.fromkeys(clauses) if clause for window in _windows(clause)]
     step = math.ceil(len(found) / MAX_PASSAGES) or 1
-    return [" ".join(found[n : n + step]) for n in range(0, len(found), step)]
+    return [" ".join(found[start : start + step]) for start in range(0, len(found), step)]
+
+
+def _windows(clause: str) -> list[str]:
+    """A very long clause as runs of 60 words that overlap by 15. A usual one stays whole."""
+    words = clause.split(" ")
+    return [" ".join(words[start : start + 60]) for start in range(0, max(1, len(words) - 15), 45)]

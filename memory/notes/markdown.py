@@ -1,58 +1,239 @@
-"""The little that has to be known of a note's markdown: prose lines, its heading, its links."""
+"""A note's markdown: its headings, paragraphs, code and links, as markdown-it-py reads them.
 
+Importing the parser takes longer than many a whole command. So it is imported on first use, and
+each function first checks whether the text has anything for it to find.
+"""
+
+from __future__ import annotations
+
+import functools
 import re
-from collections.abc import Iterator
-from urllib.parse import unquote
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 from memory.notes.model import Link
+from memory.text import fold
 
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
-_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(\S.*)")
-_CODE_SPAN = re.compile(r"`+[^`]*`+")
-_WIKILINK = re.compile(r"\[\[(?! )([^\[\]|#\\]{1,300})(?:\\?[|#][^\[\]]{0,300})?\]\]")
-_FILE_LINK = re.compile(r"\]\(<?([^()<>:#]{1,300}\.md)(?:#[^()]{0,300})?>?\)")
-_ATTACHMENT = re.compile(r"(?i)\.(png|jpe?g|gif|svg|webp|pdf|mp[34]|base|canvas)$")
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.rules_inline import StateInline
+    from markdown_it.token import Token
+
+    InlineRule = Callable[[StateInline, bool], bool]
+
+_MAX_NESTING = 100
+_HASH_HEADING = r" {0,3}#{1,6}[ \t]+\S"
+_WIKILINK = r"\[\[(?! )([^\[\]|#\\\n]{1,300})(?:\\?[|#][^\[\]\n]{0,300})?\]\](?!\(\w+:)"
+# CommonMark allows no space in a link's address, but people write them.
+_LINK_WITH_SPACES = r"\[[^\[\]]{0,300}\]\(([^()<>:#\n]{1,300}\.md)(?:#[^()]{0,300})?\)"
+_ATTACHMENT = r"(?i)\.(png|jpe?g|gif|svg|webp|pdf|mp[34]|base|canvas)$"
+
+
+class Heading(NamedTuple):
+    """A heading on the lines from `start` up to but not including `end`, counted from 0."""
+
+    start: int
+    end: int
+    level: int
+    text: str
+
+
+class Paragraph(NamedTuple):
+    """A paragraph or a list item's text, without bullets and quotation marks."""
+
+    start: int
+    lines: list[str]
+
+
+class Outline(NamedTuple):
+    """The blocks of a text. `code` has the lines of each fenced block, its fences included."""
+
+    headings: list[Heading]
+    paragraphs: list[Paragraph]
+    code: list[range]
+
+
+@functools.lru_cache(maxsize=4)
+def outline(text: str) -> Outline:
+    """The headings, paragraphs and fenced code of a text. HTML comments are none of these."""
+    lines = text.split("\n")
+    found = Outline([], [], [])
+    tokens = _blocks(_outline_parser(), text, {})
+    for position, token in enumerate(tokens):
+        start, end = token.map or (0, 0)
+        if token.type == "fence":
+            found.code.append(range(start, end))
+        elif token.type == "html_block":
+            if after_comment := token.content.partition("-->")[2].strip():
+                found.paragraphs.append(Paragraph(end - 1, [after_comment]))
+        elif token.type == "inline":
+            opening = tokens[position - 1]
+            if opening.type == "heading_open" and _starts_section(opening, lines):
+                start, end = opening.map or (0, 0)
+                found.headings.append(Heading(start, end, int(opening.tag[1]), token.content))
+            else:
+                found.paragraphs.append(Paragraph(start, token.content.split("\n")))
+    return found
+
+
+def _starts_section(heading: Token, lines: list[str]) -> bool:
+    """A heading in a quotation does not, and nor does running text above a row of dashes."""
+    start, end = heading.map or (0, 0)
+    if heading.markup.startswith("#"):
+        return bool(re.match(_HASH_HEADING, lines[start]))
+    return heading.level == 0 and end - start == 2 and opens_paragraph(lines, start)
+
+
+def opens_paragraph(lines: list[str], number: int) -> bool:
+    """Whether a line follows a blank one and starts with a word, in bold or not."""
+    follows_blank = number == 0 or not lines[number - 1].strip()
+    return follows_blank and bool(re.match(r"(\*\*)?\w", lines[number]))
 
 
 def prose_lines(text: str, first_line: int = 1) -> Iterator[tuple[int, str]]:
     """The lines outside fenced code, each with its number."""
-    fence = ""
-    for number, line in enumerate(text.split("\n"), first_line):
-        found = _FENCE.match(line)
-        if not fence and found:
-            fence = found[1]
-        elif not fence:
-            yield number, line
-        elif found and found[1].startswith(fence) and not line[found.end() :].strip():
-            fence = ""
+    code: set[int] = set()
+    if "```" in text or "~~~" in text:
+        code.update(*outline(text).code)
+    for position, line in enumerate(text.split("\n")):
+        if position not in code:
+            yield first_line + position, line
 
 
 def first_heading(text: str) -> str | None:
-    previous = ""
-    for _, line in prose_lines(text):
-        if found := _HEADING.match(line):
-            title = found[1].rstrip()
-            bare = title.rstrip("#")
-            return bare.rstrip() if bare.endswith(" ") else title
-        if previous.strip() and re.fullmatch(r"={3,}\s*", line):
-            return previous.strip()
-        previous = line
+    """The first heading that is marked with `#` or underlined with `===`."""
+    candidate = re.search(rf"(?m)^(?:{_HASH_HEADING}|={{3}}).*", text)
+    if candidate is None:
+        return None
+    # It is nearly always the first candidate, and then the rest need not be parsed.
+    return _first_heading(text[: candidate.end()]) or _first_heading(text)
+
+
+def _first_heading(text: str) -> str | None:
+    lines = text.split("\n")
+    for opening, content in pairwise(_blocks(_outline_parser(), text, {})):
+        if opening.type != "heading_open" or not opening.map:
+            continue
+        if re.match(rf"{_HASH_HEADING}|={{3}}", lines[opening.map[1] - 1]):
+            return content.content.rpartition("\n")[2].strip()
     return None
 
 
+def after_title(body: str, title: str) -> int:
+    """Where a body goes on after a first line that only repeats the title, or else 0."""
+    first = re.match(r"\s*(.*)(?:\n={3,}[ \t]*(?=\n|\Z))?", body)
+    assert first is not None
+    spellings = (first[1], first[1].lstrip("#"), first[1].rstrip().strip("#"))
+    return first.end() if fold(title) in map(fold, spellings) else 0
+
+
 def links(text: str, first_line: int = 1) -> tuple[Link, ...]:
-    """`[[Wikilinks]]` and links to markdown files, outside code."""
+    """The `[[wikilinks]]` and the links to markdown files, outside code and comments."""
+    if "[[" not in text and not re.search(r"\][(:]\s*[^:\n]{0,300}\.md", text):
+        return ()
+    parser = _link_parser()
+    environment: dict[str, object] = {}  # The parser collects `[name]: address` lines here.
     found = []
-    for number, line in prose_lines(text, first_line):
-        if ("[[" in line or ".md" in line) and not line.startswith(("    ", "\t")):
-            prose = _CODE_SPAN.sub("", line)
-            targets = _WIKILINK.findall(prose) + [unquote(it) for it in _FILE_LINK.findall(prose)]
-            found += [Link(it.strip(), number) for it in targets if not _ATTACHMENT.search(it)]
+    for block in _blocks(parser, text, environment):
+        if block.type != "inline" or not block.map or "[" not in block.content:
+            continue
+        line, offset = first_line + block.map[0], 0
+        for token in parser.inline.parse(block.content, parser, environment, []):
+            if target := _link_target(token):
+                line += block.content.count("\n", offset, token.meta["offset"])
+                offset = max(offset, token.meta["offset"])
+                found.append(Link(target, line))
     return tuple(found)
+
+
+def _link_target(token: Token) -> str | None:
+    from urllib.parse import unquote
+
+    if token.type == "wikilink":
+        name = token.content.strip()
+        return None if re.search(_ATTACHMENT, name) else name
+    address = token.content if token.type == "link_with_spaces" else token.attrGet("href")
+    path = str(address or token.attrGet("src") or "").partition("#")[0]
+    return unquote(path).strip() if path.endswith(".md") and ":" not in path else None
 
 
 def conflict_line(text: str) -> int | None:
     """The line of an unresolved merge conflict. Markers shown in fenced code are not one."""
     if "<<<<<<<" not in text or not re.search(r"(?m)^>{7}( |$)", text):
         return None
-    return next((n for n, line in prose_lines(text) if re.match(r"<{7}( |$)", line)), None)
+    markers = (number for number, line in prose_lines(text) if re.match(r"<{7}( |$)", line))
+    return next(markers, None)
+
+
+def _blocks(parser: MarkdownIt, text: str, environment: dict[str, object]) -> list[Token]:
+    """The block tokens alone. Parsing what is inside a paragraph takes most of the time."""
+    tokens: list[Token] = []
+    parser.block.parse(text + "\n", parser, environment, tokens)
+    return tokens
+
+
+def _new_parser() -> MarkdownIt:
+    """CommonMark, except that only a comment is an HTML block.
+
+    Rule files often wrap markdown in tags such as `<instructions>`, and it still counts there.
+    """
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import html_block
+
+    def comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+        is_comment = state.src.startswith("<!--", state.bMarks[start] + state.tShift[start])
+        return is_comment and html_block(state, start, end, silent)
+
+    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING})
+    parser.block.ruler.at("html_block", comment, {"alt": ["paragraph", "reference", "blockquote"]})
+    return parser
+
+
+@functools.cache
+def _outline_parser() -> MarkdownIt:
+    """Indented lines and `[name]: value` lines stay text, because people write rules that way."""
+    return _new_parser().disable(["code", "reference"])
+
+
+@functools.cache
+def _link_parser() -> MarkdownIt:
+    from markdown_it.rules_inline import image, link
+
+    parser = _new_parser().disable("emphasis")
+    rules = parser.inline.ruler
+    rules.before("link", "wikilink", _located(_pattern_rule("wikilink", _WIKILINK)))
+    rules.at("link", _located(link))
+    rules.after("link", "spaces", _located(_pattern_rule("link_with_spaces", _LINK_WITH_SPACES)))
+    rules.at("image", _located(image))
+    return parser
+
+
+def _pattern_rule(token_type: str, pattern: str) -> InlineRule:
+    """A rule that makes a token of each match, with the match's first group as its content."""
+    compiled = re.compile(pattern)
+
+    def rule(state: StateInline, silent: bool) -> bool:
+        match = compiled.match(state.src, state.pos, state.posMax)
+        if match is None:
+            return False
+        if not silent:
+            state.push(token_type, "", 0).content = match[1]
+        state.pos = match.end()
+        return True
+
+    return rule
+
+
+def _located(rule: InlineRule) -> InlineRule:
+    """`rule`, but recording where its tokens start. The parser does that only for blocks."""
+
+    def located_rule(state: StateInline, silent: bool) -> bool:
+        offset, count = state.pos, len(state.tokens)
+        matched = rule(state, silent)
+        for token in state.tokens[count:]:
+            token.meta.setdefault("offset", offset)
+        return matched
+
+    return located_rule

@@ -10,6 +10,7 @@ from memory.decoding import decode_saved
 from memory.errors import HalflifeError
 from memory.importing.instruction_files import find_instruction_files, is_instruction_file
 from memory.language.sections import split_rules, split_sections
+from memory.language.sentences import split_sentences
 from memory.notes.model import Note
 from memory.notes.schema import MAX_NOTE_BYTES
 from memory.overlap.wording import words
@@ -23,7 +24,6 @@ DISTINCT = "<!-- halflife:distinct -->"
 
 _LONGEST = 500
 _SHORT_NOTE = 2
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\.\w\.)(?<!\bvs\.) (?=[^a-z(])|(?<=[。！？])")
 _LINK = re.compile(r"\[\[[^\[\]]*\]\]|!?\[[^\[\]]*\](?:\([^()]*\)|\[[^\[\]]*\]|: \S+)|\w+://\S+")
 _TABLE_RULE = re.compile(r"\s*\|[ :|-]+")
 _DIRECTIVE = re.compile(r"(?i)\W*(?:use|prefer|always|never|no|avoid|do not|don.t)\s")
@@ -109,12 +109,10 @@ def _sentences(text: str, first_line: int) -> Iterator[tuple[int, str]]:
     lines = text.split("\n")
     sections = split_sections(text, first_line)
     stating = (it for it in sections if not any(map(_NO_RULES_BELOW.fullmatch, it.headings[-2:])))
-    for rule in (rule for it in stating for rule in split_rules(it.text, it.line)):
+    for rule in (rule for it in stating for rule in it.rules):
         at = rule.line - first_line
         heads_table = _TABLE_RULE.fullmatch("".join(lines[at + 1 : at + 2]))
-        for sentence in (
-            () if heads_table or DISTINCT in rule.text else _SENTENCE_END.split(rule.text)
-        ):
+        for sentence in () if heads_table or DISTINCT in rule.text else split_sentences(rule.text):
             if _says_enough(sentence, 2 if sentence[-1:] == "." else 3) and not _NO_RULE.search(
                 sentence
             ):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memory.language import terms
+from memory.language.restating import NEGATION
 from memory.text import fold
 
 _COUNTS = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -19,10 +20,7 @@ _NUMBER = re.compile(
 _UNIT = re.compile(r"[ -]?([^\W\d]+(?: [^\W\d]+)?|%)")
 _DURATION = re.compile(r"m?s|[mhd]|sec|second|millisecond|min|minut|hour|dai|week|month|year")
 _SAME_UNIT = {"colu": "char", "col": "char"}
-_NEGATION = re.compile(
-    r"(?i)\b(?:no|not|never|none|nor|cannot|dont|\w+n['’]t|without|avoid\w*|forbid\w*|disallow\w*"
-    r"|prohibit\w*|banned|nicht|nie|niemals|kein\w*|ohne|jamais|nunca)\b|不要|不得|禁止"
-)
+_NEGATION = re.compile(NEGATION)
 _LIMIT = re.compile(r"(?i).{0,20}\b(?:exceed|(?:more|longer|less|fewer|larger) than)")
 _WORD = re.compile(r"\w+(?:[./-]\w+)*[+#]*")
 _CODE = re.compile(r"`[^`]+`")

@@ -7,14 +7,15 @@ from typing import Any
 
 from memory.index import passages
 from memory.language import terms
+from memory.language.sentences import sentence_spans
 from memory.notes.model import Note, Omission
 from memory.text import one_line
 from memory.tokens import estimate_tokens
 
 SNIPPET_LENGTH = 160
 NO_STRONG_MATCH = "No note matches well."
-# A line or a sentence. One that is too long to show is taken in parts.
-_PART = re.compile(r"\S(?:[^.!?。！？\n]|[.!?](?=\S)){0,110}(?:[.!?。！？]|[!-~]{0,30})")
+# A sentence that is too long to show is taken in parts, which end at a space where there is one.
+_PART = re.compile(r"\S.{0,110}[!-~]{0,30}")
 _ASCII_WORDS = "".join(it.lower() if it.isalnum() else " " for it in map(chr, range(128)))
 _LINK_TARGET = re.compile(r"\]\(https?:[^)\s]*\)?")
 
@@ -97,7 +98,12 @@ def _best_start(
 ) -> int:
     # A stem, less a letter that stemming may have changed, begins the words that it stands for.
     stems = {f" {it[: max(len(it) - 1, 4)]}": weight for it, weight in weights.items()}
-    parts = [it for it in _PART.finditer(body, start, end) if not it[0].startswith(("```", "~~~"))]
+    parts = [
+        part
+        for span in sentence_spans(body, start, end)
+        for part in _PART.finditer(body, *span)
+        if not part[0].startswith(("```", "~~~"))
+    ]
     best, most = parts[0].start() if parts else start, 0.0
     spelled = [_spaced(it[0]) for it in parts]
     for at, part in enumerate(parts):

@@ -19,6 +19,7 @@ import numpy as np
 
 from memory.index.passages import POSITION_BITS
 from memory.language import terms
+from memory.language.terms import PREFIX
 from memory.notes import ids
 from memory.search.corpus import POSITION_MASK, Corpus, integers
 
@@ -30,8 +31,6 @@ HEAD_WEIGHT = 2
 """A word of the title, an alias or a tag counts as this many in every passage of its note."""
 WHOLE_NOTE_SHARE = 0.5
 """The rest of a passage's score is its own."""
-PREFIX = 6
-"""Words that begin with the same letters half match: it is stemming for every language."""
 PAIR_WEIGHT = 0.2
 """The extra weight of two words that follow each other as they do in the query."""
 _OFFSET_BITS = 12

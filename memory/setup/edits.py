@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any
 
+from memory.language.sections import BLOCK_BEGIN, BLOCK_END
 from memory.setup import json_text
-from memory.setup.texts import BEGIN, END
 
 Table = MutableMapping[str, Any]
 _SERVER_NAMES = ("memory", "halflife")
@@ -129,11 +129,13 @@ def set_actor(environment: Table, harness: str, *, wanted: bool) -> None:
 
 def split_block(text: str) -> tuple[str, str | None, str]:
     """The text before our block, in it, and after it."""
-    marks = list(re.finditer(f"(?m)^(?:{BEGIN}|{END})[ \t]*(?:\n|\\Z)", text))
+    marks = list(re.finditer(f"(?m)^(?:{BLOCK_BEGIN}|{BLOCK_END})[ \t]*(?:\n|\\Z)", text))
     if not marks:
         return text, None, ""
-    if [it[0].strip() for it in marks] != [BEGIN, END]:
-        raise ValueError(f"it needs one line `{BEGIN}` and then one line `{END}`, or neither")
+    if [it[0].strip() for it in marks] != [BLOCK_BEGIN, BLOCK_END]:
+        raise ValueError(
+            f"it needs one line `{BLOCK_BEGIN}` and then one line `{BLOCK_END}`, or neither"
+        )
     begin, end = marks
     return text[: begin.start()], text[begin.end() : end.start()], text[end.end() :]
 
@@ -150,4 +152,4 @@ def set_block(text: str, content: str | None, head: str = "") -> str:
     if old is None:
         before = before or head
         before += "\n" if before else ""
-    return f"{before}{BEGIN}\n{content}{END}\n{after}"
+    return f"{before}{BLOCK_BEGIN}\n{content}{BLOCK_END}\n{after}"

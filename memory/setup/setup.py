@@ -15,8 +15,8 @@ from memory.api import Memory
 from memory.decoding import decode_saved, read_saved_text
 from memory.errors import HalflifeError
 from memory.files import write_atomic
+from memory.language.sections import BLOCK_BEGIN
 from memory.notes.store import Store
-from memory.setup.texts import BEGIN
 from memory.setup.wiring import HOOK_FILES, Wiring, installed_commands, instruction_files
 from memory.skills.export import FOLDERS
 
@@ -146,7 +146,7 @@ class _SavedOriginals:
 
     def keep(self, files: dict[Path, PlannedFile], undone: dict[Path, PlannedFile]) -> None:
         for path, file in files.items():
-            if file.old is None or not file.new or BEGIN in decode_saved(file.old):
+            if file.old is None or not file.new or BLOCK_BEGIN in decode_saved(file.old):
                 continue
             if file.old not in (file.new, undone[path].new):
                 self._kept[str(path)] = [file.old.hex(), file.new.hex()]

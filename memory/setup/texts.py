@@ -1,7 +1,5 @@
 """What `setup` tells an agent."""
 
-BEGIN, END = "<!-- halflife:begin -->", "<!-- halflife:end -->"
-
 INSTRUCTIONS = """\
 ## Team memory
 

@@ -86,9 +86,8 @@ def _create(workspace: Workspace, name: str, lesson: Note, triggers: Phrases) ->
     folder = workspace.store.file(path)
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
         raise HalflifeError("exists", f"{path} is there already. Choose another --name.")
-    body = lesson.body.strip("\n")
-    if markdown.first_heading(body) != lesson.title:
-        body = f"# {lesson.title}\n\n{body}"
+    lesson_text = lesson.body[markdown.after_title(lesson.body, lesson.title) :].strip("\n")
+    body = f"# {lesson.title}\n\n{lesson_text}"
     if body.count("\n") > _ADVISED_LINES:
         workspace.warn(
             f"{path} is over {_ADVISED_LINES} lines. Move details to files beside SKILL.md."

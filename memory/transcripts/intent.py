@@ -2,7 +2,8 @@
 
 import re
 
-from memory.language.restating import says, sentences, words
+from memory.language.restating import says, words
+from memory.language.sentences import split_sentences
 from memory.transcripts.api_shapes import Block
 from memory.transcripts.json_records import mapping, parsed, sequence, string
 
@@ -40,7 +41,7 @@ def substance(text: str) -> frozenset[str]:
 def instructions(text: str) -> list[str]:
     """The sentences of a typed message that a summary should keep: no questions and no code."""
     prose = re.sub(r"\n[ \t]*(?=[a-z])", " ", re.sub(r"(?s)```.*?(?:```|\Z)", "", text))
-    return [it for it in sentences(prose) if len(substance(it)) >= 2 and not it.endswith("?")]
+    return [it for it in split_sentences(prose) if len(substance(it)) >= 2 and not it.endswith("?")]
 
 
 def restates(block: Block, goal: frozenset[str]) -> bool:

@@ -8,7 +8,7 @@ from memory.importing.readers.properties import Properties
 from memory.importing.readers.statuses import is_partial, plain_words, status_for
 from memory.language.sections import split_rules, split_sections
 from memory.notes.dates import parse_date
-from memory.notes.markdown import prose_lines
+from memory.notes.markdown import outline, prose_lines
 
 _NUMBERED = re.compile(r"(?i)(?:adr[-_ ]?)?(\d{1,5})[-_ ](?!\d\d-\d\d)")
 _TITLE_NUMBER = re.compile(r"(?i)^(?:adr[-_ ]?\d+ ?[.:–—-]?|\d+[.:]) +")
@@ -32,7 +32,9 @@ def number_of(file: Path) -> int | None:
 
 
 def is_record(file: Path, body: str) -> bool:
-    headings = {plain_words(line) for _, line in prose_lines(body) if line.startswith("#")}
+    headings = set()
+    if re.search("status|decision|consequences", body.lower()):  # Most files need no parsing.
+        headings = {plain_words(heading.text) for heading in outline(body).headings}
     nygard = headings & {"status", "context", "decision", "consequences"}
     filed = file.parent.name.lower() in _FOLDERS or "status" in headings
     numbered = filed and number_of(file) is not None

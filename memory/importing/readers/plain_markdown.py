@@ -99,7 +99,9 @@ def _keys(fields: dict[str, Any], given: Properties, body: str, in_vault: bool) 
         keys[key] = fields.get(key, ())
         for name in spellings:
             keys[key] += given.take(key, name) or ()
-    for _, line in markdown.prose_lines(body):
+    # Most files have neither tags nor relations in their text, and need no parsing.
+    has_keys_in_text = in_vault or "- [" in body or "supersede" in body
+    for _, line in markdown.prose_lines(body if has_keys_in_text else ""):
         if in_vault or _OBSERVATION.match(line):
             keys["tags"] += tuple(_TAG.findall(re.sub(r"`[^`]*`|\[\[[^\]]*\]\]", "", line)))
         if found := _RELATION.match(line):

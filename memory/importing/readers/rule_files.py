@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memory.importing.drafts import Draft, SkipFile, as_text, digest
 from memory.importing.readers.properties import Properties
-from memory.language.sections import Section, split_rules, split_sections
+from memory.language.sections import Section, split_sections
 from memory.notes import ids
 from memory.notes.frontmatter import Document
 from memory.text import one_line
@@ -52,14 +52,14 @@ def _globs(properties: Properties, scope: str) -> tuple[str, ...]:
 
 
 def _says_something(section: Section) -> bool:
-    return bool(split_rules(section.text)) or "```" in section.text or "~~~" in section.text
+    return bool(section.rules) or "```" in section.text or "~~~" in section.text
 
 
 def _title(section: Section, subject: str, file_name: str) -> str:
     """A heading such as "Overview" says little, so the one above it comes along."""
     headings = [it for it in section.headings if it.lower() != file_name.lower()][-2:]
     if not headings:
-        headings = [rule.text.lstrip("/# ") for rule in split_rules(section.text)[:1]]
+        headings = [rule.text.lstrip("/# ") for rule in section.rules[:1]]
     if len(headings) < 2 and subject.lower() not in "".join(headings).lower():
         headings.insert(0, subject)
     return ": ".join(one_line(it, _MAX_TITLE).rstrip(":.") for it in headings) or file_name
