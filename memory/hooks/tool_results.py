@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from memory.hooks.events import HookEvent
+from memory.language import shell
 from memory.tokens import estimate_tokens
 
 _TEXT_KEYS = ("stdout", "stderr", "output", "content", "text", "result", "filenames", "llmContent")
@@ -67,11 +68,10 @@ def reads_a_file(event: HookEvent) -> bool:
         return True
     if any(".spill.txt" in it for it in (event.command, *event.paths)):
         return True
-    if not event.command:
+    line = event.command[: 2**16]
+    if not any(shell.may_run(line.lower(), name) for name in (*_PRINTERS, "sed", "git", "memory")):
         return False
-    from memory.language.shell import commands
-
-    for program, *words in filter(None, map(str.split, commands(event.command[: 2**16]))):
+    for program, *words in filter(None, map(str.split, shell.commands(line))):
         operands = [it for it in words if not re.fullmatch(r"-.*|\+?\d+[kKmM]?", it)]
         if (
             (program.lower() in _PRINTERS and operands)

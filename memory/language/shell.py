@@ -1,30 +1,25 @@
-"""The commands that a shell line runs. It is read in one pass and never executed.
+"""The commands that a shell line runs, as tree-sitter-bash reads it. Nothing is executed."""
 
-`shlex` cannot do this: it knows neither `$(…)` nor here-documents, and fails on an open quote.
-"""
+from __future__ import annotations
 
 import re
+import time
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-_MAX_DEPTH = 16
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
+
 _MAX_WRAPPERS = 8
 _MAX_SHELLS = 3
+_PARSE_SECONDS = 0.5
+"""A line of thousands of pipes would take the parser minutes, and a hook cannot wait."""
+_READ_BYTES = 4096
+_COMMAND_NODES = ("command", "declaration_command", "unset_command")
+_SUBSTITUTION_NODES = ("command_substitution", "process_substitution")
+_REDIRECT_NODES = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 
-_TOKEN = re.compile(
-    r"""(?P<space>(?:[^\S\n]|\\\r?\n)+)
-      | (?P<here><<-?(?!<)[ \t]*\\?(?P<mark>'[^'\n]*'|"[^"\n]*"|[^\W\d][\w.-]*))
-      | (?P<inner>[$<>]\(|`)
-      | (?P<redirect>&>>?|<<<|[<>][<>&|]?)
-      | (?P<end>[;&|()\n])
-      | \$'(?P<ansi>(?:[^'\\]|\\.)*+)'?
-      | '(?P<single>[^']*)'?
-      | (?P<double>")
-      | \\(?P<escaped>[^\w])
-      | (?P<plain>[^\s;&|()<>'"`$\\]+|.)""",
-    re.VERBOSE | re.DOTALL,
-)
-_IN_QUOTES = re.compile(r'\\(?P<escaped>["`$\\])|(?P<inner>\$\(|`)|[^"`$\\]+|.', re.DOTALL)
 _ASSIGNMENT = re.compile(r"\w+\+?=")
 _KEYWORDS = ("!", "{", "if", "then", "elif", "else", "while", "until", "do")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
@@ -62,14 +57,24 @@ _BEFORE_SUBCOMMAND = {
 
 
 def commands(line: str, shells: int = 0) -> Iterator[str]:
-    """Each command of `line`, as written and then without whatever only leads up to it."""
-    reader = _Reader(line)
-    reader.read()
-    for words in reader.commands:
+    """Each command of `line`, as written and then without whatever only leads up to it.
+
+    `shells` counts the `sh -c` and `eval` calls that `line` is nested in.
+    """
+    for words in _simple_commands(line):
         forms = list(_forms(words))
         yield from map(" ".join, forms)
         if shells < _MAX_SHELLS and (script := _script(forms[-1])):
             yield from commands(script, shells + 1)
+
+
+def may_run(line: str, word: str) -> bool:
+    """Whether a command of `line` could hold `word`. This is far quicker than parsing the line."""
+    return _unquoted(word) in _unquoted(line)
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"""\\\r?\n|["'\\$]""", "", text)
 
 
 def _forms(words: list[str]) -> Iterator[list[str]]:
@@ -108,68 +113,67 @@ def _script(words: list[str]) -> str:
     return ""
 
 
-class _Reader:
-    """Collects the words of every simple command, those inside substitutions included."""
+def _simple_commands(line: str) -> Iterator[list[str]]:
+    """The words of every command, also of those in functions, loops and substitutions."""
+    root = _parse(line)
+    if root is None:
+        yield line.split() or [""]
+        return
+    # Each node goes with the words that follow its redirections, as `b` does in `a >log b`.
+    pending: list[tuple[Node, list[Node]]] = [(root, [])]
+    while pending:
+        node, late_words = pending.pop()
+        children = node.children
+        words: list[Node] = []
+        if node.type in _COMMAND_NODES:
+            words = [child for child in children if child.type not in _REDIRECT_NODES] + late_words
+        elif node.type == "heredoc_redirect":
+            # The grammar reads the `b` of `a <<END; b` as an argument of the redirection.
+            words = node.children_by_field_name("argument")
+        if words:
+            yield [_word(word) for word in words]
+        late_words = [
+            word
+            for redirect in node.children_by_field_name("redirect")
+            for word in redirect.children_by_field_name("destination")[1:]
+        ]
+        pending += [(child, late_words) for child in reversed(children)]
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.at = 0
-        self.commands: list[list[str]] = []
-        self._here_marks: list[str] = []
 
-    def read(self, closer: str = "", depth: int = 0) -> None:
-        words: list[str] = []
-        word: list[str] = []
-        redirected, brackets = False, 0
-        while True:
-            token = _TOKEN.match(self.text, self.at)
-            kind, text = (token.lastgroup, token[0]) if token else ("end", "")
-            self.at += len(text)
-            closes = not token or (text == closer and not brackets)
-            if token and not closes and kind not in ("space", "end", "redirect", "here"):
-                if text[0] == "#" and not word:
-                    self.at = self._line_end()
-                else:
-                    word.append(self._piece(token, depth))
-                continue
-            if word:
-                is_descriptor = kind == "redirect" and word[0].isdigit()
-                words += [] if redirected or is_descriptor else ["".join(word)]
-                word, redirected = [], False
-            redirected |= kind == "redirect"
-            if token and kind == "here":
-                self._here_marks.append(token["mark"].strip("'\""))
-            if closes or kind == "end":
-                self.commands += [words] if words else []
-                words, redirected = [], False
-                brackets = max(0, brackets + (text == "(") - (text == ")"))
-            if closes:
-                return
-            if text == "\n":
-                self._skip_here_documents()
+def _word(node: Node) -> str:
+    """A word as the program would get it, but with `$()` for each substitution."""
+    text = (node.text or b"").decode(errors="replace")
+    if node.type in _SUBSTITUTION_NODES:
+        return "$()"
+    if node.type in ("command_name", "concatenation", "variable_assignment"):
+        return "".join(_word(child) for child in node.children)
+    if node.type in ("raw_string", "ansi_c_string"):
+        return text.partition("'")[2].removesuffix("'")
+    if node.type == "string":
+        for child in node.children:
+            if child.type in _SUBSTITUTION_NODES:
+                text = text.replace((child.text or b"").decode(errors="replace").strip(), "$()")
+        return re.sub(r'\\(["`$\\])', r"\1", text.partition('"')[2].removesuffix('"'))
+    # A backslash before a letter stays, since it is more likely part of a Windows path.
+    return re.sub(r"\\(\W)", r"\1", text)
 
-    def _piece(self, token: re.Match[str], depth: int) -> str:
-        if token.lastgroup == "double":
-            pieces = []
-            while (inner := _IN_QUOTES.match(self.text, self.at)) and inner[0] != '"':
-                self.at = inner.end()
-                pieces.append(self._piece(inner, depth))
-            self.at = min(self.at + 1, len(self.text))
-            return "".join(pieces)
-        if token.lastgroup == "inner":
-            if depth < _MAX_DEPTH:
-                self.read("`" if token[0] == "`" else ")", depth + 1)
-            return "$()"
-        return token[token.lastgroup or 0]
 
-    def _line_end(self) -> int:
-        end = self.text.find("\n", self.at)
-        return len(self.text) if end < 0 else end
+def _parse(line: str) -> Node | None:
+    """The syntax tree, or `None` if it takes too long."""
+    data = line.encode(errors="replace")
+    deadline = time.monotonic() + _PARSE_SECONDS
+    try:
+        tree = _new_parser().parse(
+            lambda offset, _: data[offset : offset + _READ_BYTES],
+            progress_callback=lambda *_: time.monotonic() > deadline,
+        )
+    except ValueError:
+        return None
+    return tree.root_node
 
-    def _skip_here_documents(self) -> None:
-        for mark in self._here_marks:
-            line = None
-            while line != mark and self.at < len(self.text):
-                end = self._line_end()
-                line, self.at = self.text[self.at : end].strip(), min(end + 1, len(self.text))
-        self._here_marks = []
+
+def _new_parser() -> Parser:
+    import tree_sitter_bash
+    from tree_sitter import Language, Parser
+
+    return Parser(Language(tree_sitter_bash.language()))

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
+from memory.language import shell
 from memory.notes.globs import matching_glob
 from memory.notes.model import Note
 from memory.text import fold, one_line
@@ -75,9 +76,7 @@ class _Seen:
 
     @cached_property
     def _commands(self) -> set[str]:
-        from memory.language.shell import commands
-
-        return {f"{one_line(it)} " for it in commands(self._command)}
+        return {f"{one_line(it)} " for it in shell.commands(self._command)}
 
     @cached_property
     def _error_text(self) -> str:
@@ -91,6 +90,8 @@ class _Seen:
         if re.search(r"[|&;<>]", glob) and _fits(f" {one_line(self._command)} ", f"* {glob} *"):
             return True
         wanted = re.sub(r"""(["'])(.*?)\1""", r"\2", glob).removesuffix(" *")
+        if not all(shell.may_run(self._command, word) for word in re.split(r"[\s*?]", wanted)):
+            return False
         return any(_fits(it, f"{wanted} *") for it in self._commands)
 
     def failed_with(self, glob: str) -> bool:
