@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from memory.errors import HalflifeError
 from memory.notes.dates import as_date
@@ -20,27 +20,30 @@ from memory.text import as_list
 from memory.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memory.briefing.context import Briefing
-    from memory.briefing.goal import Goal
-    from memory.briefing.handoff import Handoff
-    from memory.errors import Problem
-    from memory.hooks.agent_context import AgentContext
-    from memory.importing.import_ import Imported
-    from memory.index.indexer import IndexResult
-    from memory.lifecycle.add import Added
-    from memory.lifecycle.check import Bearing
-    from memory.lifecycle.incidents import Incident
-    from memory.notes.model import Event, Note
-    from memory.overlap.overlap import Group
-    from memory.report.overview import Overview
-    from memory.schedules.jobs import JobRun
-    from memory.search.eval import Evaluation
-    from memory.search.hits import SearchResult
-    from memory.search.related import Neighbour
-    from memory.skills.export import Exported
-    from memory.skills.match import SkillMatch
-    from memory.skills.test import SkillReport
-    from memory.sync.sync import SyncResult
+    from memory.results import (
+        Added,
+        Bearing,
+        Briefing,
+        Evaluation,
+        Event,
+        Exported,
+        Goal,
+        Group,
+        Handoff,
+        Imported,
+        Incident,
+        IndexResult,
+        JobRun,
+        Neighbour,
+        Note,
+        Overview,
+        Problem,
+        SearchResult,
+        SetUp,
+        SkillMatch,
+        SkillReport,
+        SyncResult,
+    )
 
 
 class Memory:
@@ -104,13 +107,11 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _lend(self, today: str | None, on_warning: Callable[[str], None]) -> None:
-        """Let the service's warm store answer one more caller as a newly opened one would."""
-        workspace = self._workspace
-        workspace.fixed_today = as_date(today, "--today") if today else None
-        workspace.on_warning = on_warning
-        if workspace.catalog.index.in_memory:
-            workspace.catalog.index.close()  # So that this caller is warned too.
+    def reset(
+        self, *, today: date | str | None = None, on_warning: Callable[[str], None] | None = None
+    ) -> None:
+        """Answer the next caller as if newly opened with these, but keep the model loaded."""
+        self._workspace.reset(today, on_warning or _log)
 
     # Writing and reading notes
 
@@ -182,8 +183,8 @@ class Memory:
     def list(
         self,
         *,
-        type: str | None = None,
-        layer: str | None = None,
+        type: str | Iterable[str] | None = None,
+        layer: str | Iterable[str] | None = None,
         status: str | None = None,
         tags: Sequence[str] = (),
         owner: str | None = None,
@@ -191,18 +192,12 @@ class Memory:
         all: bool = False,
     ) -> builtins.list[Note]:
         """The active notes that pass every filter; with `all` or `status`, others too."""
-        from memory.lifecycle.list import select
+        from memory.lifecycle.list import list_notes
+        from memory.search.filters import make_filter
 
-        return select(
-            self._workspace.view(),
-            type=type,
-            layer=layer,
-            status=status,
-            tags=tags,
-            owner=owner,
-            entity=entity,
-            everything=all,
-        )
+        view = self._workspace.view()
+        wanted = make_filter(view, types=type, layers=layer, tags=tags, entity=entity, owner=owner)
+        return list_notes(view, wanted, status, every_status=all)
 
     def fact_set(
         self,
@@ -311,6 +306,15 @@ class Memory:
         from memory.lifecycle.check import check
 
         return check(self._workspace, self._workspace.view(), plan, k)
+
+    def check_title(self, title: str, *, proposal: bool = False) -> None:
+        """Raise `not_allowed` if a new note with this title would change which rules bind.
+
+        That can happen where a supersession was written by hand, and names a note by its title.
+        """
+        from memory.lifecycle.supersession import check_title
+
+        check_title(self._workspace.view(), title, proposal=proposal)
 
     def accept(self, id: str, reason: str | None = None) -> builtins.list[Event]:
         """Put a proposal into force. What it supersedes goes out of force."""
@@ -535,11 +539,42 @@ class Memory:
         first_day = str(as_date(since, "--since")) if since else ""
         return [it for it in ledger.events(self._workspace, conversation) if it.at >= first_day]
 
-    def _conversation(self, conversation: str, agent: str = "") -> AgentContext:
-        """For the hooks. It follows the harnesses, so it is not part of the frozen interface."""
-        from memory.hooks.agent_context import AgentContext
+    def setup(
+        self,
+        harness: str,
+        *,
+        project: str | os.PathLike[str] | None = None,
+        command: str | None = None,
+        spill: bool | None = None,
+        dry_run: bool = False,
+        remove: bool = False,
+    ) -> SetUp:
+        """Install hooks, the MCP server, skills and instructions in a project's harness files.
 
-        return AgentContext(self._workspace, conversation, agent)
+        `project` is by default the repository that holds the store. `command` is where the harness
+        finds `memory`.
+        """
+        from memory.harnesses import harness_named
+        from memory.setup.setup import set_up
+
+        return set_up(
+            self._workspace,
+            harness_named(harness),
+            project=project,
+            program=command,
+            spill=spill,
+            dry_run=dry_run,
+            remove=remove,
+        )
+
+    def hook(
+        self, event: dict[str, Any], *, harness: str | None = None, spill: bool = False
+    ) -> dict[str, Any]:
+        """The reply to one of a harness's hook events. It is empty if there is nothing to say."""
+        from memory.hooks.events import HookEvent
+        from memory.hooks.hook import respond
+
+        return respond(self._workspace, HookEvent(event, harness), spill=spill)
 
     # Looking after the store
 
@@ -605,6 +640,14 @@ class Memory:
             retriever.update(embed=mode != "keyword", progress=progress)
             view = memory._workspace.view()
             return eval.run(retriever, view, suite, mode=mode, rerank=rerank)
+
+    def cron(self, *, install: bool = False, prune: bool = True) -> builtins.list[str]:
+        """The crontab lines for this store's schedules. `install` puts them in your crontab."""
+        from memory.schedules import cron
+
+        if install:
+            return cron.install(self._workspace.store, prune=prune)
+        return cron.lines(self.settings, prune=prune)
 
     def run_job(self, name: str) -> JobRun:
         """Run one scheduled job now, and record how it went. A failure is its outcome."""

@@ -10,6 +10,7 @@ from memory import embedding
 from memory.api import Memory
 from memory.errors import HalflifeError, Problem
 from memory.git import Git
+from memory.schedules.health import schedule_problems
 from memory.service import health as service
 from memory.settings import FILE_NAME
 from memory.setup import health as harnesses
@@ -47,7 +48,9 @@ def diagnose(
         "model": lambda: _of_model(memory),
         "index": memory.verify_index,
         "service": lambda: service.service_problems(memory.root),
-        "schedules": lambda: service.schedule_problems(memory.root),
+        "schedules": lambda: schedule_problems(
+            memory.root, serving=service.is_serving(memory.root)
+        ),
         "harnesses": lambda: harnesses.problems(memory.root),
     }
     with memory:

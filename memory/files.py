@@ -4,13 +4,14 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
 from memory.errors import HalflifeError
 
 TEMPORARY_SUFFIX = ".halflife-tmp"
+SPILL_SUFFIX = ".spill.txt"
 IGNORE_ALL = "# Made by Halflife. Nothing in this folder belongs in git.\n*\n"
 
 
@@ -90,11 +91,6 @@ def require_inside(root: Path, path: Path) -> Path:
     return path
 
 
-def repository_of(folder: Path) -> Path | None:
-    """The root of the git checkout that holds `folder`, found without running git."""
-    return next((it for it in (folder, *folder.parents) if os.path.exists(it / ".git")), None)
-
-
 def ignored_folder(path: Path, *, mode: int = 0o777) -> Path:
     """Create a folder that ignores itself in git."""
     marker = path / ".gitignore"
@@ -123,3 +119,18 @@ def open_private(path: Path, mode: str) -> IO[str]:
         errors="replace",
         opener=lambda name, flags: os.open(name, flags | extra, 0o600),
     )
+
+
+def delete_untouched(paths: Iterable[Path], days: int) -> None:
+    """Delete each file, or folder of files, that has not changed for `days`. Links stay."""
+    oldest = time.time() - days * 86400
+    for path in paths:
+        with contextlib.suppress(OSError):
+            if path.is_symlink():
+                continue
+            files = list(path.iterdir()) if path.is_dir() else [path]
+            if max(file.lstat().st_mtime for file in files or [path]) < oldest:
+                for file in files:
+                    file.unlink()
+                if path.is_dir():
+                    path.rmdir()

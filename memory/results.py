@@ -15,11 +15,13 @@ from memory.lifecycle.incidents import Incident
 from memory.notes.model import Event, Note, Omission
 from memory.overlap.overlap import Group, Version
 from memory.overlap.wording import Mark
-from memory.report.overview import Departure, Edge, Overview
+from memory.report.overview import Departure, Overview
 from memory.schedules.jobs import JobRun
 from memory.search.eval import Evaluation, Miss
+from memory.search.graph import Edge
 from memory.search.hits import Explanation, Hit, SearchResult
 from memory.search.related import Neighbour
+from memory.setup.setup import FileChange, SetUp
 from memory.skills.export import Exported
 from memory.skills.match import SkillMatch
 from memory.skills.test import SkillCheck, SkillReport
@@ -36,6 +38,7 @@ __all__ = [
     "Event",
     "Explanation",
     "Exported",
+    "FileChange",
     "Goal",
     "Group",
     "Handoff",
@@ -53,6 +56,7 @@ __all__ = [
     "Overview",
     "Problem",
     "SearchResult",
+    "SetUp",
     "SkillCheck",
     "SkillMatch",
     "SkillReport",

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
+from memory.errors import HalflifeError
+
 # C0 and C1 controls except tab and newline, and the marks that reorder a line on screen.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
@@ -63,3 +65,22 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def suggestion_or_choices(word: str, choices: Collection[str]) -> str:
     """The `suggestion` for `word` or, if nothing resembles it, all the choices."""
     return suggestion(word, choices) or f" Use one of: {', '.join(choices)}."
+
+
+def clip(text: str, size: int, notice: str) -> str:
+    """`text` within `size` bytes, cut at a line's end where there is one, with `notice` last."""
+    data = text.encode(errors="replace")
+    if len(data) <= size:
+        return data.decode()
+    kept = data[: size - len(notice.encode()) - 1].decode(errors="ignore")
+    lines = kept.rpartition("\n")[0]
+    return f"{lines if len(lines) > len(kept) // 2 else kept}\n{notice}"
+
+
+def one_of(word: str, choices: Collection[str], what: str) -> str:
+    """The choice that `word` names, in any letter case, singular or plural."""
+    for choice in choices:
+        if fold(word).removesuffix("s") == choice.removesuffix("s"):
+            return choice
+    hint = f"{suggestion(word, choices)} Use one of: {', '.join(choices)}."
+    raise HalflifeError("usage", f"There is no {what} `{word}`.{hint}")

@@ -1,53 +1,78 @@
-"""Listing a folder that belongs to someone else, without leaving it."""
+"""Listing the files under a folder, with the reason for each one that is left out."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-_GENERATED = frozenset(("node_modules", "__pycache__", "site-packages", "venv"))
-_HARNESS_FOLDERS = frozenset((".agents", ".claude", ".codex", ".cursor", ".gemini", ".github"))
+from memory.git import Git
+from memory.project import repository_of
+
+IGNORED = "ignored by git"
+LINK = "a symbolic link, which is not followed"
+
+_GENERATED_FOLDERS = frozenset(("node_modules", "__pycache__", "site-packages", "venv"))
 
 
-class Entry(NamedTuple):
-    """A plain file or, with `passed_over` giving the reason, something that was not opened."""
+class WalkEntry(NamedTuple):
+    """A plain file or, with the reason in `skipped`, a file or folder that was left out."""
 
     path: Path
-    passed_over: str | None = None
+    skipped: str | None = None
 
 
-def walk(folder: Path, own: Collection[Path] = ()) -> Iterator[Entry]:
-    """Everything under `folder`, in order of name. Of the hidden folders, only agents' are read.
+def walk(
+    folder: Path, skip: Callable[[Path], str | None], *, obey_gitignore: bool = True
+) -> Iterator[WalkEntry]:
+    """Everything under `folder`, in order of name. Links are never followed.
 
-    `own` are the store's folders, which are passed over too.
+    `skip` gives the reason to leave out a file or a whole folder, or `None` to take it.
     """
+    ignored: set[Path] = set()
     pending = [folder]
     while pending:
         current = pending.pop()
         try:
             with os.scandir(current) as listing:
-                entries = sorted(listing, key=lambda it: it.name)
+                entries = sorted(listing, key=lambda entry: entry.name)
         except OSError as error:
-            yield Entry(current, f"cannot be listed: {error.strerror}")
+            yield WalkEntry(current, f"cannot be listed: {error.strerror}")
             continue
-        inner = []
+        # A submodule or a nested repository has rules of its own.
+        is_repository = any(entry.name == ".git" for entry in entries)
+        if obey_gitignore and (current == folder or is_repository):
+            ignored |= _ignored_under(current)
+        subfolders = []
         for entry in entries:
-            if why := _passed_over(entry):
-                yield Entry(Path(entry.path), why)
-            elif entry.is_dir() and Path(entry.path) in own:
-                yield Entry(Path(entry.path), "the store's own folder")
-            elif entry.is_dir():
-                inner.append(Path(entry.path))
+            path = current / entry.name
+            reason = skip(path) or _not_plain(entry) or (IGNORED if path in ignored else None)
+            if reason is None and entry.is_dir():
+                subfolders.append(path)
             else:
-                yield Entry(Path(entry.path))
-        pending += reversed(inner)
+                yield WalkEntry(path, reason)
+        pending += reversed(subfolders)
 
 
-def _passed_over(entry: os.DirEntry[str]) -> str | None:
+def is_generated(path: Path) -> bool:
+    """Whether `path` is a folder that tools fill. Outside a repository, git cannot tell us."""
+    return path.name in _GENERATED_FOLDERS and path.is_dir()
+
+
+def _not_plain(entry: os.DirEntry[str]) -> str | None:
     if entry.is_symlink():
-        return "a symbolic link, which is not followed"
-    if not entry.is_dir():
-        return None if entry.is_file() else "not a plain file"
-    if entry.name.startswith(".") and entry.name not in _HARNESS_FOLDERS:
-        return "a hidden folder"
-    return "a folder of generated files" if entry.name in _GENERATED else None
+        return LINK
+    return None if entry.is_file() or entry.is_dir() else "not a plain file"
+
+
+def _ignored_under(folder: Path) -> set[Path]:
+    """The files and folders that git ignores, or none if it ignores all of `folder`.
+
+    Whoever names an ignored folder, such as `build`, wants it read.
+    """
+    if repository_of(folder.resolve()) is None:
+        return set()
+    # A repository's own configuration could otherwise have git run a program.
+    command = ("-c", "core.fsmonitor=false", "ls-files", "-z", "--directory")
+    listing = Git(folder).try_output(*command, "--others", "--ignored", "--exclude-standard")
+    names = [name for name in listing.split("\0") if name]
+    return set() if "./" in names else {folder / name for name in names}

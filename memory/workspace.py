@@ -45,6 +45,14 @@ class Workspace:
         self.fixed_actor = actor
         self.catalog = Catalog(store, Index(store.index_folder, warn=self.warn, passive=passive))
 
+    def reset(self, today: date | str | None, warn: Callable[[str], None]) -> None:
+        """Serve another caller, who has a date and a way of hearing warnings of their own."""
+        self.fixed_today = as_date(today, "--today") if today else None
+        self.on_warning = warn
+        if self.catalog.index.in_memory:
+            # Opening it again tells this caller too that the index's file cannot be used.
+            self.catalog.index.close()
+
     def warn(self, message: str) -> None:
         self.on_warning(message)
 
@@ -83,7 +91,7 @@ class Workspace:
         """The working tree as it is now. Each call names what could not be read."""
         self.catalog.refresh()
         view = View(self.catalog, self.today, as_date(as_of, "--as-of") if as_of else None)
-        broken = [it.problems[0] for it in self.catalog.select("troubled and status = 'broken'")]
+        broken = [it.problems[0] for it in view.broken()]
         for problem in (
             (*self.settings.warnings, *self.catalog.skipped, *broken) if not quiet else ()
         ):

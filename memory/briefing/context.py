@@ -9,6 +9,7 @@ from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle import incidents, preferences
 from memory.lifecycle.binding import binding
+from memory.notes import display
 from memory.notes.dates import days_after
 from memory.notes.model import Note, Omission
 from memory.notes.standing import may_be_archived
@@ -51,7 +52,7 @@ def brief(workspace: Workspace, task: str | None, budget: int | None) -> Briefin
             "Incidents", 1.0, [_incident(it) for it in incidents.find(workspace, view)]
         ),
         BriefingSection(
-            "Preferences", 6.0, [BriefingEntry(it.id, preferences.entry(it)) for it in loaded]
+            "Preferences", 6.0, [BriefingEntry(it.id, display.whole_entry(it)) for it in loaded]
         ),
         BriefingSection("Binding", 2.0, [_rule(note) for note in rules], caps["conventions"]),
         BriefingSection("Rejected before", 0.4, rejections),
@@ -81,16 +82,11 @@ def _incident(incident: incidents.Incident) -> BriefingEntry:
 
 
 def _rule(note: Note) -> BriefingEntry:
-    labels = [note.type, note.owner, note.label if note.overdue else None]
-    labels += [f"for {', '.join(note.applies_to)}"] if note.applies_to else []
-    # A title such as "Git" or "Code style" only names the subject, and the rule is in the text.
-    is_label = note.type == "convention" and len(note.title.rpartition(": ")[2].split()) <= 2
-    text = one_line(preferences.entry(note), 300) if is_label else f"- {note.title}"
-    return BriefingEntry(note.id, f"{text} ({'; '.join(filter(None, labels))}) [{note.id}]")
+    return BriefingEntry(note.id, display.rule_entry(note))
 
 
 def _fact(note: Note) -> BriefingEntry:
-    return BriefingEntry(note.id, one_line(f"- {note.entity} {note.attribute}: {note.value}"))
+    return BriefingEntry(note.id, one_line(f"- {display.fact_statement(note)}"))
 
 
 def _relevant(workspace: Workspace, view: View, task: str) -> dict[str, tuple[Note, BriefingEntry]]:
@@ -112,13 +108,12 @@ def _relevant(workspace: Workspace, view: View, task: str) -> dict[str, tuple[No
         if note.binding:
             found[note.id] = note, _rule(note)
         elif bearing.match == "strong":
-            line = f"- {note.title}: {bearing.rejection or 'no reason given'} [{note.id}]"
+            line = display.short_entry(note, bearing.rejection or "no reason given")
             found[note.id] = note, BriefingEntry(note.id, line)
     for hit in workspace.retriever.search(view, task, k=10, types=("fact", "lesson")).hits:
         if hit.match == "strong":
             note, snippet = hit.note, one_line(hit.snippet, 240)
-            detail = f": {snippet}" if snippet and snippet != note.title else ""
-            lesson = BriefingEntry(note.id, f"- {note.title}{detail} [{note.id}]")
+            lesson = BriefingEntry(note.id, display.short_entry(note, snippet))
             found.setdefault(note.id, (note, _fact(note) if note.value else lesson))
     return {
         note.id: (note, entry) for note, entry in found.values() if workspace.is_for_actor(note)

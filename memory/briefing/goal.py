@@ -9,11 +9,15 @@ from dataclasses import dataclass
 from memory.briefing import ledger
 from memory.briefing.ledger import ContextState, Ledger
 from memory.files import open_private
+from memory.harnesses import HARNESSES
 from memory.text import one_line
 from memory.workspace import Workspace
 
 LONGEST = 300
-_VARIABLES = ("MEMORY_CONVERSATION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
+_VARIABLES = (
+    "MEMORY_CONVERSATION",
+    *filter(None, (harness.conversation_variable for harness in HARNESSES.values())),
+)
 _LIVE_SECONDS = 3600
 _WAITING = "next-goal"
 

@@ -137,10 +137,7 @@ def show(
     workspace: Workspace, view: View, reference: str | None, thread: str | None
 ) -> Handoff | None:
     """The handoff named, else the newest one that is active, of `thread` or of any."""
-    records = view.catalog.select("type = 'handoff' and status != 'superseded'")
-    notes = [
-        note for note in view.as_notes(records) if note.active and workspace.is_for_actor(note)
-    ]
+    notes = [note for note in view.active("handoff") if workspace.is_for_actor(note)]
     notes.sort(key=lambda note: _written_at(workspace, note), reverse=True)
     wanted = (it for it in notes if not thread or fold(it.thread) == fold(thread))
     chosen = view.find(reference) if reference else next(wanted, None)

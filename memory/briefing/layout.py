@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from memory.language.budget import Budget
 from memory.tokens import estimate_tokens
 
 HEADING = "# Team memory\n"
@@ -72,14 +73,8 @@ def _choose(sections: Sequence[BriefingSection], room: int) -> list[list[Briefin
 
 
 def _fill(section: BriefingSection, room: int) -> tuple[list[BriefingEntry], int]:
-    """The first entries that fit. One that is too big even by itself blocks none."""
+    """The first entries that fit, and the tokens that they take with their heading."""
     heading = estimate_tokens(f"\n## {section.title}\n")
-    room = min(room - heading, section.cap or room)
-    taken, used = [], 0
-    for entry in section.entries:
-        if (size := estimate_tokens(f"{entry.text}\n")) <= room:
-            if used + size > room:
-                break
-            taken.append(entry)
-            used += size
-    return taken, used + heading if taken else 0
+    budget = Budget(min(room - heading, section.cap or room))
+    taken = budget.fit(section.entries, lambda entry: estimate_tokens(f"{entry.text}\n"))
+    return taken, budget.used + heading if taken else 0

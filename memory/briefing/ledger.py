@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.files import locked, open_private
+from memory.files import SPILL_SUFFIX, delete_untouched, locked, open_private
 from memory.notes.model import Event
-from memory.notes.store import Store
+from memory.notes.store import SPILL_FOLDER, Store
 from memory.workspace import Workspace
 
 FOLDER = "conversations"
@@ -151,15 +151,6 @@ def events(workspace: Workspace, given: str) -> list[Event]:
 
 def expire(store: Store) -> None:
     """Delete the ledgers and spilled results that nothing has touched for `hooks.keep_days`."""
-    oldest = time.time() - store.settings["hooks.keep_days"] * 86400
-    for name, pattern in ((FOLDER, "*"), ("spill", "*.spill.txt")):
-        for path in store.state_path(name, create=False).glob(pattern):
-            with contextlib.suppress(OSError):
-                if path.is_symlink():
-                    continue
-                files = list(path.iterdir()) if path.is_dir() else [path]
-                if max(file.lstat().st_mtime for file in files or [path]) < oldest:
-                    for file in files:
-                        file.unlink()
-                    if path.is_dir():
-                        path.rmdir()
+    ledgers = store.state_path(FOLDER, create=False).glob("*")
+    spills = store.state_path(SPILL_FOLDER, create=False).glob(f"*{SPILL_SUFFIX}")
+    delete_untouched([*ledgers, *spills], store.settings["hooks.keep_days"])

@@ -15,7 +15,6 @@ from pathlib import Path
 DEADLINE = 5.0
 """Seconds. `setup` asks the hosts to wait for ten."""
 _VALUED = ("--store", "--today", "--harness")
-_PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR", "GEMINI_PROJECT_DIR")
 
 
 def run_hook(arguments: Sequence[str]) -> int:
@@ -73,11 +72,12 @@ class HookCall:
     def _answer(self) -> str:
         import json
 
-        from memory.hooks.events import KINDS, MAX_BYTES, read_event
+        from memory.harnesses import HARNESSES
+        from memory.hooks.events import MAX_BYTES, read_event
 
         options, wrong = self._options()
         harness = options.get("--harness")
-        if harness is not None and harness not in KINDS:
+        if harness is not None and harness not in HARNESSES:
             harness, wrong = None, [*wrong, f"--harness {harness}"]
         if sys.stdin.isatty():
             return "This reads an event that a harness sends. See `memory hook --help`.\n"
@@ -92,13 +92,12 @@ class HookCall:
             return ""
 
         from memory.api import Memory
-        from memory.hooks.hook import respond
 
         self._root = self._find_root()
-        actor = os.environ.get("MEMORY_ACTOR") or event.harness
+        actor = os.environ.get("MEMORY_ACTOR") or event.harness.name
         today, spill = options.get("--today"), "--spill" in options
         with Memory(self._root, today=today, actor=actor, on_warning=self.fail, passive=True) as it:
-            reply = respond(it, event, spill=spill, warn=self.fail)
+            reply = it.hook(event.fields, harness=harness, spill=spill)
         return json.dumps(reply, ensure_ascii=False) + "\n" if reply else ""
 
     def _options(self) -> tuple[dict[str, str], list[str]]:
@@ -117,10 +116,12 @@ class HookCall:
     def _find_root(self) -> Path:
         """The agent may have changed folder, so a relative `--store` is tried from each above."""
         from memory.errors import HalflifeError
+        from memory.harnesses import HARNESSES
         from memory.notes.store import find_root
 
         given = self._options()[0].get("--store") or os.environ.get("MEMORY_STORE")
-        projects = filter(None, map(os.environ.get, _PROJECT_VARIABLES))
+        variables = [harness.project_variable for harness in HARNESSES.values()]
+        projects = [os.environ[name] for name in variables if name and os.environ.get(name)]
         starts = [Path(it).absolute() for it in (self._folder, *projects)]
         for start in starts:
             for base in (start, *start.parents) if given else (start,):

@@ -7,6 +7,7 @@ from click.shell_completion import CompletionItem
 
 from memory.cli.base import Run
 from memory.errors import HalflifeError
+from memory.notes.ids import name_of
 from memory.notes.schema import TYPES
 from memory.text import one_line, printable, shell_word
 
@@ -26,6 +27,22 @@ _KEY_OPTIONS = (
 
 def complete_type(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
     return [name for name in TYPES if name.startswith(typed)]
+
+
+type_option = click.option(
+    "--type",
+    multiple=True,
+    metavar="TYPE",
+    shell_complete=complete_type,
+    help="Only this type. May be repeated.",
+)
+layer_option = click.option(
+    "--layer", multiple=True, metavar="LAYER", help="Only this layer. May be repeated."
+)
+tag_option = click.option(
+    "--tag", "tags", multiple=True, metavar="TAG", help="Only with this tag. May be repeated."
+)
+entity_option = click.option("--entity", metavar="NAME", help="Only notes about this entity.")
 
 
 def key_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -74,7 +91,7 @@ def note_ids(context: click.Context, typed: str) -> list[CompletionItem]:
     # Shells insert a completion as it is, so an id that would need quotes is not offered.
     titles = {note.id: note.title for note in notes if shell_word(note.id) == note.id}
     if not any(note_id.startswith(typed) for note_id in titles):
-        titles = {note_id.rpartition("/")[2]: title for note_id, title in titles.items()}
+        titles = {name_of(note_id): title for note_id, title in titles.items()}
     return [
         CompletionItem(name, help=printable(one_line(title, 60)))
         for name, title in titles.items()

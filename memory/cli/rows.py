@@ -7,23 +7,28 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from memory.cli.base import Cell, Line, Run, Span
+from memory.notes import display
 from memory.text import plural
 
 if TYPE_CHECKING:
-    from memory.lifecycle.add import Added
-    from memory.notes.model import Event, Note
+    from memory.results import Added, Event, Note
 
 
 def status_cell(note: Note) -> Span:
-    if note.label:
-        return Span(f"{note.status} ({note.label})", "red" if note.overdue else "yellow")
-    return Span(note.status, "green" if note.active else "yellow")
+    colour = "green" if note.active and not note.label else "yellow"
+    return Span(display.columns(note).status, "red" if note.overdue else colour)
 
 
 def note_cells(note: Note) -> list[Cell]:
-    """Id, type, status, date and title."""
-    day = Span(str(note.clock or "undated"), "dim")
-    return [Span(note.id, "cyan"), note.type, status_cell(note), day, Span(note.title, "bold")]
+    """A note's columns, in colour."""
+    columns = display.columns(note)
+    return [
+        Span(columns.id, "cyan"),
+        columns.type,
+        status_cell(note),
+        Span(columns.date, "dim"),
+        Span(columns.title, "bold"),
+    ]
 
 
 def emit_notes(run: Run, notes: Sequence[Note], empty: str) -> None:
@@ -69,7 +74,3 @@ def progress_line() -> Callable[[int, int], None] | None:
         sys.stderr.flush()
 
     return show if sys.stderr.isatty() else None
-
-
-def provenance(keys: dict[str, object]) -> list[tuple[str, object]]:
-    return [(key, keys[key]) for key in ("owner", "source") if keys[key]]

@@ -23,7 +23,7 @@ class _ServedRun(Run):
     def memory(self) -> Memory:
         if find_root(self.store) != self._warm.root:
             raise HalflifeError("no_store", "This service is for another store.")
-        self._warm._lend(self.today, self.warn)
+        self._warm.reset(today=self.today, on_warning=self.warn)
         return self._warm
 
 

@@ -8,7 +8,9 @@ from memory.briefing import goal, ledger
 from memory.briefing.ledger import ContextState, Ledger
 from memory.errors import HalflifeError
 from memory.hooks.offers import HEADING, Offer, for_call, for_prompt, lacks_vectors
-from memory.text import one_line, plural
+from memory.language.budget import Budget
+from memory.notes import display
+from memory.text import clip, one_line, plural
 from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
@@ -203,38 +205,33 @@ class AgentContext:
         """What fits the budget and is new to this context. Parallel hooks never both give one."""
         if not offers:
             return ""
-        budget, text = (
-            min(self._workspace.settings["hooks.prompt_tokens"], MAX_TOKENS // 2),
-            HEADING,
-        )
+        limit = min(self._workspace.settings["hooks.prompt_tokens"], MAX_TOKENS // 2)
+        budget = Budget(limit - _line_tokens(HEADING))
+        entries = []
         with self._state() as state:
             for offer in offers:
                 note_id = offer.note.id
-                longer = (f"{text}\n{wording}" for wording in offer.wordings())
                 if note_id in (state.loaded if by_title_too else state.detailed):
                     if note_id not in state.skipped:
                         state.skipped.append(note_id)
                         self._ledger.record(note_id, "withheld", "already in this context")
-                elif fitting := next((it for it in longer if estimate_tokens(it) <= budget), ""):
-                    text = fitting
-                    state.loaded[note_id] = offer.note.title
-                    state.detailed.append(note_id)
-                    self._ledger.record(note_id, "loaded", offer.why)
+                    continue
+                for wording in display.hook_entries(offer.note, offer.detail):
+                    if budget.take(_line_tokens(wording)):
+                        entries.append(wording)
+                        state.loaded[note_id] = offer.note.title
+                        state.detailed.append(note_id)
+                        self._ledger.record(note_id, "loaded", offer.why)
+                        break
                 else:
-                    reason = f"no room in the budget of {budget:,} tokens ({offer.why})"
+                    reason = f"no room in the budget of {limit:,} tokens ({offer.why})"
                     self._ledger.record(note_id, "withheld", reason)
-        return "" if text == HEADING else text
+        return "\n".join([HEADING, *entries]) if entries else ""
 
 
 def _goal_line(goal: str) -> str:
     return goal and f"The current goal: {goal}"
 
 
-def clip(text: str, size: int, notice: str) -> str:
-    """`text` within `size` bytes, cut at a line's end where there is one, with `notice` last."""
-    data = text.encode(errors="replace")
-    if len(data) <= size:
-        return data.decode()
-    kept = data[: size - len(notice.encode()) - 1].decode(errors="ignore")
-    lines = kept.rpartition("\n")[0]
-    return f"{lines if len(lines) > len(kept) // 2 else kept}\n{notice}"
+def _line_tokens(line: str) -> int:
+    return estimate_tokens(f"{line}\n")

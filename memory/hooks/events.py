@@ -7,47 +7,12 @@ from typing import Any
 
 from memory.decoding import decode
 from memory.errors import HalflifeError
+from memory.harnesses import HARNESSES, Harness, harness_named
 from memory.text import one_line, well_formed
 
 MAX_BYTES = 16 * 2**20
 _MAX_PATHS = 50
 
-KINDS = {
-    "claude-code": {
-        "SessionStart": "start",
-        "SubagentStart": "start",
-        "UserPromptSubmit": "prompt",
-        "PreToolUse": "before",
-        "PostToolUse": "after",
-        "PostToolUseFailure": "failed",
-        "PostCompact": "compacted",
-        "SessionEnd": "end",
-    },
-    "codex": {
-        "SessionStart": "start",
-        "SubagentStart": "start",
-        "UserPromptSubmit": "prompt",
-        "PreToolUse": "before",
-        "PostToolUse": "after",
-        "PostCompact": "compacted",
-    },
-    "cursor": {
-        "sessionStart": "start",
-        "beforeSubmitPrompt": "prompt",
-        "preToolUse": "before",
-        "postToolUse": "after",
-        "postToolUseFailure": "failed",
-        "preCompact": "compacted",
-    },
-    "gemini": {
-        "SessionStart": "start",
-        "BeforeAgent": "prompt",
-        "BeforeTool": "before",
-        "AfterTool": "after",
-        "PreCompress": "compacted",
-    },
-}
-"""The events that `setup` subscribes to, and what each one means."""
 
 _PATH_KEYS = ("file_path", "path", "notebook_path", "absolute_path", "dir_path", "target_file")
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
@@ -59,18 +24,37 @@ class HookEvent:
     def __init__(self, fields: dict[str, Any], harness: str | None) -> None:
         self.fields = fields
         self.name = self.text("hook_event_name")
-        self.harness = harness or next((h for h in KINDS if self.name in KINDS[h]), "claude-code")
-        if "cursor_version" in fields:  # it also runs the hooks that were set up for Claude Code
-            self.harness = "cursor"
-        self.kind = next((it[self.name] for it in KINDS.values() if self.name in it), "")
-        if self.name == "PreCompress" and self.text("trigger") != "manual":
-            self.kind = ""  # Gemini CLI sends it on every turn, whether or not it then compresses
+        self.harness = self._sender(harness)
+        self.kind = self._kind()
         self.conversation = one_line(self.text("conversation_id", "session_id"), 200) or "unnamed"
         self.agent = one_line(self.text("agent_id"), 200)
         self.tool = one_line(self.text("tool_name"), 200)
         given = _unwrapped(fields.get("tool_input"))
         self.input: dict[str, Any] = given if isinstance(given, dict) else {"input": given}
         self.response = fields.get("tool_response", _unwrapped(fields.get("tool_output")))
+
+    def _sender(self, stated: str | None) -> Harness:
+        for harness in HARNESSES.values():
+            if harness.hooks.signature_field in self.fields:
+                return harness
+        if stated:
+            return harness_named(stated)
+        return (self._harnesses_with_event() or list(HARNESSES.values()))[0]
+
+    def _kind(self) -> str:
+        """The kind of moment that the event is, or nothing if Halflife has no use for it."""
+        for harness in self._harnesses_with_event():
+            if self.name not in harness.hooks.manual_only_events or self.is_manual:
+                return harness.hooks.events[self.name]
+        return ""
+
+    def _harnesses_with_event(self) -> list[Harness]:
+        return [harness for harness in HARNESSES.values() if self.name in harness.hooks.events]
+
+    @property
+    def is_manual(self) -> bool:
+        """Whether the user asked for this compaction."""
+        return self.text("trigger") == "manual"
 
     def text(self, *keys: str) -> str:
         return _first_text(self.fields, keys)

@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from memory.notes import display
 from memory.notes.model import Note
 from memory.notes.standing import note_on_date
-from memory.text import fold, one_line, shell_word
 from memory.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -20,9 +20,7 @@ HEADING = "From the team's memory:"
 _MOST_HITS = 3
 _TERSE_WORDS = 3
 _CROWDED = 1000
-_WORDING_CREDIT = 0.1
 _SHORT = 400
-_LONGEST_TEXT = 900
 _MOST_UNINDEXED = 3000
 """More notes than this cannot be parsed well within a hook's deadline."""
 _CODE = r"\b(?:[A-Z]{7,}|[A-Z]+-?\d{3,}|\w+_\w+|[A-Z]\w+(?:Error|Exception))\b"
@@ -35,20 +33,6 @@ class Offer(NamedTuple):
     note: Note
     why: str
     detail: str
-
-    def wordings(self) -> list[str]:
-        """The longest first."""
-        note = self.note
-        labels = [f"binding {note.type}" if note.binding else note.type, note.owner]
-        labels.append(note.label if note.overdue else None)
-        head = f"- {one_line(note.title, 200)} ({'; '.join(filter(None, labels))}) [{note.id}]"
-        more = f" (`memory show {shell_word(note.id)}` has the rest)"
-        summary = f": {one_line(note.description, 300)}" if note.description else ""
-        if not self.detail or self.detail == note.title:
-            return [head + summary]
-        text = self.detail[:_LONGEST_TEXT].replace("\n", "\n  ")
-        cut = f"…{more}" if len(self.detail) > _LONGEST_TEXT else ""
-        return [f"{head}{summary}\n  {text}{cut}", head + summary + more]
 
 
 def for_prompt(workspace: Workspace, prompt: str) -> list[Offer]:
@@ -74,6 +58,7 @@ def _deserves_interrupting(workspace: Workspace, prompt: str, hit: Hit) -> bool:
     Chance resemblances get closer as a store grows and as a prompt shrinks, so the bar rises.
     """
     from memory.language.restating import words
+    from memory.search.fusion import closeness
     from memory.search.ranking import EXACT_BONUS
 
     if {*re.findall(_CODE, hit.note.title)} & {*re.findall(r"\w+(?:-\d+)?", prompt)}:
@@ -86,7 +71,7 @@ def _deserves_interrupting(workspace: Workspace, prompt: str, hit: Hit) -> bool:
     known = workspace.retriever.embedder().calibration
     crowding = min(1.0, math.log(workspace.catalog.count(), _CROWDED))
     bar = known.strong + (known.same_subject - known.strong) * (crowding + is_terse) / 2
-    return why.cosine + _WORDING_CREDIT * why.coverage * (1 - known.unrelated) >= bar
+    return closeness(why.cosine, why.coverage, known) >= bar
 
 
 def for_call(
@@ -162,9 +147,7 @@ def lacks_vectors(workspace: Workspace) -> bool:
 
 
 def _whole(note: Note, why: str) -> Offer:
-    first, _, rest = note.body.strip().partition("\n")
-    repeats_title = fold(first.lstrip("# ")) == fold(note.title)
-    return Offer(note, why, rest.strip() if repeats_title else note.body.strip())
+    return Offer(note, why, display.text_of(note))
 
 
 def _for_actor(workspace: Workspace, offers: Iterable[Offer]) -> list[Offer]:

@@ -1,53 +1,59 @@
-"""An answer, in the form that each harness reads. None of them ever grants a permission."""
+"""A hook's answer, made by filling in the JSON that the harness's record gives."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from memory.hooks.agent_context import MAX_BYTES, clip
+from memory.harnesses import EVENT, RECEIPT_AND_TEXT, RESULT, TEXT
+from memory.hooks.agent_context import MAX_BYTES
 from memory.hooks.events import HookEvent
+from memory.text import clip
 
 
 def context(event: HookEvent, *texts: str) -> dict[str, Any]:
-    text = _fitted(*texts)
-    if event.harness == "cursor":
-        go_on = {"continue": True} if event.kind == "prompt" else {}
-        return go_on | {"additional_context": text} if text else {}
-    return _specific(event, additionalContext=text) if text else {}
+    """Text for the agent."""
+    replies = event.harness.hooks.replies
+    text = _joined(*texts)
+    if not text:
+        return {}
+    extra = replies.added_to_prompt_context if event.kind == "prompt" else {}
+    return {**extra, **_filled(replies.context, {EVENT: event.name, TEXT: text})}
 
 
 def refusal(event: HookEvent, reason: str) -> dict[str, Any]:
-    reason = _fitted(reason)
-    if event.harness == "cursor":
-        return {"permission": "deny", "agent_message": reason, "user_message": reason}
-    if event.harness == "gemini":
-        return {"decision": "deny", "reason": reason}
-    return _specific(event, permissionDecision="deny", permissionDecisionReason=reason)
+    return _filled(event.harness.hooks.replies.refusal, {EVENT: event.name, TEXT: _joined(reason)})
 
 
 def notice(event: HookEvent, line: str) -> dict[str, Any]:
     """A line for the user, which the agent does not see."""
-    return {"user_message" if event.harness == "cursor" else "systemMessage": line} if line else {}
+    return _filled(event.harness.hooks.replies.notice, {TEXT: line}) if line else {}
 
 
 def can_replace(event: HookEvent) -> bool:
-    return event.kind == "after" and (event.harness != "cursor" or event.tool.startswith("MCP:"))
+    return event.kind == "after" and event.tool.startswith(event.harness.hooks.replaceable_tools)
 
 
 def replacement(event: HookEvent, receipt: str, shaped: object, *texts: str) -> dict[str, Any]:
-    if event.harness == "cursor":
-        return context(event, *texts) | {"updated_mcp_tool_output": shaped}
-    if event.harness == "claude-code":
-        more = {"additionalContext": _fitted(*texts)} if any(texts) else {}
-        return _specific(event, updatedToolOutput=shaped, **more)
-    if event.harness == "gemini":  # the receipt quotes the output, so it keeps the output's frame
-        receipt = f"<untrusted_context>\n{receipt}\n</untrusted_context>"
-    # These two can only withhold a result, and they show the reason in its place.
-    ran = f"The call ran, and its result is large. {receipt}"
-    return {"decision": "block", "reason": _fitted(ran, *texts)}
+    """A receipt in place of a tool's result. `shaped` is the receipt in that result's shape."""
+    # The receipt quotes the output, so it gets the frame that marks output as untrusted.
+    before, after = event.harness.hooks.output_frame
+    announcement = f"The call ran, and its result is large. {before}{receipt}{after}"
+    values = {
+        EVENT: event.name,
+        TEXT: _joined(*texts),
+        RESULT: shaped,
+        RECEIPT_AND_TEXT: _joined(announcement, *texts),
+    }
+    return _filled(event.harness.hooks.replies.replacement, values)
 
 
-def _specific(event: HookEvent, **fields: object) -> dict[str, Any]:
-    return {"hookSpecificOutput": {"hookEventName": event.name, **fields}}
+def _filled(template: Mapping[str, Any], values: Mapping[str, object]) -> dict[str, Any]:
+    """`template` with its placeholders replaced, and without the keys that are then empty."""
+    reply = {
+        key: _filled(value, values) if isinstance(value, Mapping) else values.get(value, value)
+        for key, value in template.items()
+    }
+    return {key: value for key, value in reply.items() if value != ""}
 
 
-def _fitted(*texts: str) -> str:
-    return clip("\n".join(filter(None, texts)), MAX_BYTES, "(Cut to fit.)")
+def _joined(*texts: str) -> str:
+    return clip("\n".join(text for text in texts if text), MAX_BYTES, "(Cut to fit.)")

@@ -4,11 +4,13 @@ import contextlib
 import json
 import os
 import re
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from memory.files import SPILL_SUFFIX
+from memory.harnesses import Hooks
 from memory.hooks.events import HookEvent
 from memory.language import shell
+from memory.notes.store import SPILL_FOLDER, Store
 from memory.tokens import estimate_tokens
 
 _TEXT_KEYS = ("stdout", "stderr", "output", "content", "text", "result", "filenames", "llmContent")
@@ -20,6 +22,12 @@ _FILE_TOOLS = (
     r"|mcp_+(memory|halflife)_+(read|context)"
 )
 _PRINTERS = ("cat", "bat", "head", "tail", "less", "more", "nl", "type", "get-content", "gc")
+
+
+class SpilledResult(NamedTuple):
+    receipt: str
+    shaped: object
+    """The receipt in the shape of the result that it replaces."""
 
 
 def text_of(value: object, depth: int = 0) -> str:
@@ -44,8 +52,10 @@ def exit_status(event: HookEvent) -> int | None:
         return None
     text = text_of(event.response)
     stated = r"(?m)^(?:Exit [Cc]ode:|Process exited with code) (-?\d{1,9})$"
-    found = re.findall(stated, text[:300] if event.harness == "codex" else text[-300:])
-    return int(found[-1]) if found else 0 if event.harness == "gemini" else None
+    found = re.findall(
+        stated, text[:300] if event.harness.hooks.status_comes_first else text[-300:]
+    )
+    return int(found[-1]) if found else event.harness.hooks.unstated_status
 
 
 def error_of(event: HookEvent) -> str:
@@ -66,7 +76,7 @@ def reads_a_file(event: HookEvent) -> bool:
     """Whether the agent asked for this very text. A receipt would only make it ask again."""
     if re.fullmatch(_FILE_TOOLS, event.tool):
         return True
-    if any(".spill.txt" in it for it in (event.command, *event.paths)):
+    if any(SPILL_SUFFIX in it for it in (event.command, *event.paths)):
         return True
     line = event.command[: 2**16]
     if not any(shell.may_run(line.lower(), name) for name in (*_PRINTERS, "sed", "git", "memory")):
@@ -83,25 +93,30 @@ def reads_a_file(event: HookEvent) -> bool:
     return False
 
 
-def spill(event: HookEvent, folder: Path, limit: int) -> tuple[str, Any] | None:
-    """For a large result, its receipt, and that receipt in the result's own shape."""
+def spill(event: HookEvent, store: Store) -> SpilledResult | None:
+    """Put a large result in a file. `None` means that the agent gets the result as it is."""
     response, status = _as_content(event), exit_status(event)
-    text = text_of(response)
+    text, limit = text_of(response), store.settings["hooks.spill_tokens"]
     if estimate_tokens(text[: limit * 64]) <= limit or reads_a_file(event):
         return None
-    if event.harness == "codex" and event.command and status is None:
-        return None  # it keeps the exit status from a hook, so a receipt would lose that
+    if event.harness.hooks.withholds_status and event.command and status is None:
+        return None
     from memory.window.spill import spill_text
 
-    whole = _uncut(event) or (_unframed(text) if event.harness == "gemini" else text)
-    receipt = spill_text(whole, folder, status=status, limit=0).receipt
-    return (receipt, _with_receipt(response, receipt)) if receipt else None
+    receipt = spill_text(
+        _uncut(event) or _unframed(event.harness.hooks, text),
+        store.state_path(SPILL_FOLDER),
+        status=status,
+        limit=0,
+        keep_days=store.settings["hooks.keep_days"],
+    ).receipt
+    return SpilledResult(receipt, _with_receipt(response, receipt)) if receipt else None
 
 
 def _as_content(event: HookEvent) -> Any:
     """The response, with any plain data from an MCP tool as text, so that its file has it all."""
     response = event.response
-    if event.harness == "gemini" or not event.tool.lower().startswith("mcp"):
+    if event.harness.hooks.mcp_results_are_text or not event.tool.lower().startswith("mcp"):
         return response
     blocks = response.get("content") if isinstance(response, dict) else response
     if isinstance(blocks, str) and blocks is response:
@@ -119,10 +134,11 @@ def _block_type(block: object) -> object:
     return block.get("type") if isinstance(block, dict) else None
 
 
-def _unframed(text: str) -> str:
-    """Gemini CLI's own lines would be the first and the last of every receipt."""
-    text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-    return re.sub(r"\nProcess Group PGID: \d+\Z", "", text.removeprefix("Output: "))
+def _unframed(hooks: Hooks, text: str) -> str:
+    """Output without the harness's own lines, which every receipt would quote."""
+    before, after = hooks.output_frame
+    text = text.removeprefix(before).removesuffix(after)
+    return re.sub(hooks.output_labels, "", text) if hooks.output_labels else text
 
 
 def _uncut(event: HookEvent) -> str:

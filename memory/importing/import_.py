@@ -17,10 +17,9 @@ from memory.importing.supersession import resolve_supersession
 from memory.index.view import View
 from memory.lifecycle import preferences
 from memory.lifecycle.fields import checked_fields
-from memory.lifecycle.list import checked_type, one_of
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
-from memory.text import fold, plural, shell_word
+from memory.text import fold, one_of, plural, shell_word
 from memory.workspace import Workspace
 
 _PLAIN_TYPES = ("lesson", "convention", "decision", "preference")
@@ -129,7 +128,7 @@ def _checked_path(workspace: Workspace, given: str | os.PathLike[str]) -> Path:
 def _checked_defaults(options: Mapping[str, object]) -> dict[str, Any]:
     defaults = checked_fields(options)
     if "type" in defaults:
-        defaults["type"] = one_of(checked_type(defaults["type"]), _PLAIN_TYPES, "type to import as")
+        defaults["type"] = one_of(defaults["type"], _PLAIN_TYPES, "type to import as")
     if "status" in defaults:
         choices = ("accepted", "proposed")
         defaults["status"] = one_of(defaults["status"], choices, "status to import with")
@@ -141,8 +140,8 @@ def _steps(
 ) -> list[ImportStep]:
     names = {draft: origins.name(draft.file, draft.section) for draft in reading.drafts}
     matches = matcher.match(names)
-    taken = {fold(it) for it in view.catalog.column("select id from notes")}
-    broken = {record.id for record in view.with_errors() if record.broken}
+    taken = {fold(it) for it in view.all_ids()}
+    broken = {record.id for record in view.broken()}
     new: dict[str, ImportStep] = {}
     steps = []
     for draft, name in names.items():

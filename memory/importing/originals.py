@@ -6,11 +6,11 @@ from pathlib import Path
 
 from memory.decoding import decode_saved, encoding_warning
 from memory.importing.drafts import Draft, SkipFile
-from memory.importing.instruction_files import is_instruction_file
 from memory.importing.origins import Origins
 from memory.importing.readers.plain_markdown import read_page
 from memory.importing.readers.rule_files import read_sections
 from memory.importing.readers.skill_folders import read_skill
+from memory.instruction_files import holds_no_rules, is_instruction_file
 from memory.language.sections import split_rules
 from memory.notes import ids
 from memory.notes.credentials import find_credentials
@@ -18,7 +18,7 @@ from memory.notes.frontmatter import Document
 from memory.notes.scan import read_bytes
 from memory.notes.schema import MAX_NOTE_BYTES
 from memory.notes.yaml_reader import Unreadable
-from memory.walk import Entry, walk
+from memory.walk import WalkEntry, walk
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdown")
 _RECORD_TEMPLATE = re.compile(r"(?i)(\d+-)?template|adr-template.*")
@@ -42,9 +42,13 @@ class Originals:
         self._path, self._origins = path, origins
         self._default_type, self._allow_secrets = default_type, allow_secrets
         self._in_vault = any((it / ".obsidian").is_dir() for it in (path, *path.parents))
-        entries = list(walk(path, own)) if path.is_dir() else [Entry(path)]
-        self.skipped |= {it.path: it.passed_over for it in entries if it.passed_over}
-        files = [it.path for it in entries if not it.passed_over]
+
+        def skip(candidate: Path) -> str | None:
+            return "the store's own folder" if candidate in own else holds_no_rules(candidate)
+
+        entries = list(walk(path, skip)) if path.is_dir() else [WalkEntry(path)]
+        self.skipped |= {it.path: it.skipped for it in entries if it.skipped}
+        files = [it.path for it in entries if not it.skipped]
         skills: dict[Path, list[Path]] = {
             it.parent: [] for it in files if it.name == ids.SKILL_FILE
         }

@@ -4,13 +4,14 @@ import os
 import re
 from pathlib import Path
 
-from memory.files import repository_of
 from memory.importing.drafts import Draft, as_text, digest
+from memory.instruction_files import AGENT_FOLDERS
 from memory.notes import ids
+from memory.project import project_folder, repository_of
 from memory.text import one_line
 
 _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
-_HARNESS_FOLDER = re.compile(r"(^|/)\.(claude|cursor|github|gemini|codex|agents)(/.*)?$")
+_HARNESS_FOLDER = re.compile(rf"(^|/)({'|'.join(map(re.escape, AGENT_FOLDERS))})(/.*)?$")
 
 
 class Origins:
@@ -47,8 +48,7 @@ class Origins:
 
     def scope(self, file: Path) -> str:
         """The folder that an instruction file governs, or nothing for the whole project."""
-        # A home folder that is kept in git is no project.
-        project = self.root if self.repository == self._home else self.repository
+        project = project_folder(self.root)
         base = next(it for it in (self.root, project, self.top) if file.is_relative_to(it))
         folder, in_harness = _HARNESS_FOLDER.subn("", file.parent.relative_to(base).as_posix())
         in_project = base in (self.root, repository_of(base))

@@ -7,6 +7,7 @@ from typing import Any
 from memory.files import write_atomic
 from memory.importing.drafts import Draft
 from memory.importing.provenance import FOLLOWED, NoteMatch, fingerprint, mark, marks
+from memory.instruction_files import holds_no_rules
 from memory.notes import ids
 from memory.notes.frontmatter import Document
 from memory.notes.model import Note
@@ -160,7 +161,8 @@ class ImportStep:
         if not self.draft.copies:
             return {}
         folder = self._workspace.store.file(note.path).parent
-        files = (it.path for it in walk(folder) if not it.passed_over and it.path.name[0] != ".")
+        entries = walk(folder, holds_no_rules, obey_gitignore=False)
+        files = (it.path for it in entries if not it.skipped and it.path.name[0] != ".")
         present = {file.relative_to(folder).as_posix(): read_bytes(file) for file in files}
         present.pop(ids.SKILL_KEYS_FILE, None)
         return present

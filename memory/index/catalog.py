@@ -17,7 +17,7 @@ from memory import __version__
 from memory.index.database import Index
 from memory.index.rows import pack, unpack
 from memory.notes import ids
-from memory.notes.model import Problem, Record
+from memory.notes.model import Problem, Record, tag_key
 from memory.notes.scan import settled
 from memory.notes.standing import own_status
 from memory.notes.store import Store
@@ -63,7 +63,7 @@ class ChangeCounts(NamedTuple):
 
 def names_of(record: Record) -> set[tuple[str, int]]:
     titles = {(ids.reference(title), TITLE) for title in (record.title, *record.aliases)}
-    name = fold(record.id.rpartition("/")[2])
+    name = fold(ids.name_of(record.id))
     return {(name, FILE_NAME), (fold(ids.slug_of(record.id)), SLUG), *titles}
 
 
@@ -127,7 +127,7 @@ class Catalog:
         with self.index.write() as db:
             fresh = rebuild or self.index.get("catalog") != _LAYOUT
             if fresh:
-                db.execute(_TABLES)
+                self.index.create_tables(_TABLES)
                 self.index.put("catalog", _LAYOUT)
             looked, files, known = time.time_ns(), self._scan(), self._stamps()
             gone = known.keys() - files.keys()
@@ -187,6 +187,7 @@ class Catalog:
         number = db.last_insert_rowid()
         db.executemany("insert into names values (?, ?, ?)", [(*n, number) for n in names_of(it)])
         written = [("supersedes", target) for target in it.supersedes]
+        written += [("superseded_by", target) for target in it.superseded_by]
         written += [("link", link.target) for link in it.links]
         refs = {
             (kind, name, number)
@@ -198,6 +199,7 @@ class Catalog:
             for name in (it.entity, *it.aliases)
             if it.entity and name
         }
+        refs |= {("tag", tag_key(tag), number) for tag in it.tags}
         refs |= {("trigger", "", number)} if it.triggers or it.applies_to else set()
         db.executemany("insert into refs values (?, ?, ?)", refs)
 
@@ -219,7 +221,7 @@ class Catalog:
         return self.select(where, (name, rank))
 
     def referring(self, kind: str, record: Record) -> list[Record]:
-        """The notes with a `supersedes` entry or a `link` that might mean `record`."""
+        """The notes with a `supersedes`, `superseded_by` or `link` that might mean `record`."""
         names = sorted({name for name, _ in names_of(record)})
         marks = ", ".join("?" * len(names))
         where = f"number in (select number from refs where kind = ? and name in ({marks}))"

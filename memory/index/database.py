@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import threading
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -64,6 +65,13 @@ class Index:
         self._guard = threading.RLock()
         self._running = False
 
+    @classmethod
+    def temporary(cls) -> "Index":
+        """An empty index that lives only in memory."""
+        index = cls(Path(), warn=lambda _: None)
+        index._use_memory("it is temporary", copy=False)
+        return index
+
     @property
     def db(self) -> apsw.Connection:
         return self._db if self._db is not None else self._connect()
@@ -101,7 +109,7 @@ class Index:
                     self.on_reset()
                 return work()
             except apsw.Error as error:
-                if not isinstance(error, _UNWRITABLE) and not _is_damage(error):
+                if not isinstance(error, _UNWRITABLE) and not self._is_damage(error):
                     raise
                 fault = error
         raise HalflifeError("index", f"The index failed ({fault}). Delete {self.path.parent}.")
@@ -109,7 +117,7 @@ class Index:
     def _recover(self, fault: apsw.Error, *, last: bool) -> None:
         if last or self.passive or self.in_memory:
             self._use_memory(f"it failed: {fault}", copy=False)
-        elif not _is_damage(fault):
+        elif isinstance(fault, _UNWRITABLE):
             self._use_memory(str(fault), retry=isinstance(fault, apsw.BusyError))
         else:
             self._warn(f"The index was damaged or outdated, and is being rebuilt ({fault}).")
@@ -144,6 +152,31 @@ class Index:
         finally:
             if db.in_transaction:
                 db.execute("rollback")
+
+    def create_tables(self, sql: str) -> None:
+        """Run statements that create or drop tables, and record what the tables then are."""
+        with self.write() as db:
+            if self.get("tables") not in (None, self._tables_checksum()):
+                raise apsw.CorruptError("something else has changed its tables")
+            db.execute(sql)
+            self.put("tables", self._tables_checksum())
+
+    def _tables_checksum(self) -> int:
+        query = (
+            "select cast(sql as blob) from sqlite_schema"
+            " where name not like 'sqlite%' and sql not null order by name"
+        )
+        return zlib.crc32(b"".join(sql for (sql,) in self.db.execute(query)))
+
+    def _is_damage(self, error: apsw.Error) -> bool:
+        """Whether the file is at fault. A mistake in our own SQL must not cost the vectors."""
+        if not isinstance(error, apsw.SQLError):
+            return isinstance(error, apsw.CorruptError | apsw.NotADBError)
+        # "No such column" is a typo if the tables are as we made them, and damage if they are not.
+        try:
+            return "file format" in str(error) or self.get("tables") != self._tables_checksum()
+        except apsw.Error:
+            return True
 
     def get(self, key: str) -> Any:
         return self.db.execute("select value from meta where key = ?", (key,)).get
@@ -240,11 +273,3 @@ def _create_meta_table(db: apsw.Connection) -> None:
         "begin immediate; create table if not exists meta (key text primary key, value);"
         f"pragma user_version = {VERSION}; commit"
     )
-
-
-def _is_damage(error: apsw.Error) -> bool:
-    missing = isinstance(error, apsw.SQLError) and any(
-        sign in str(error)
-        for sign in ("no such table", "no such fts5", "no such column", "file format")
-    )
-    return missing or isinstance(error, apsw.CorruptError | apsw.NotADBError)

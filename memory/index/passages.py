@@ -7,7 +7,7 @@ other names. Every note has a head and at least one more passage.
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import apsw
@@ -99,9 +99,9 @@ def is_current(index: Index) -> bool:
 def create_tables(index: Index, *, afresh: bool = False) -> None:
     """Create the tables, if they are missing or in another layout."""
     if afresh or index.get("passages layout") != _LAYOUT:
-        with index.write() as db:
+        with index.write():
             if afresh or index.get("passages layout") != _LAYOUT:
-                db.execute(_TABLES)
+                index.create_tables(_TABLES)
                 index.put("passages layout", _LAYOUT)
                 index.put("followed", "")
 
@@ -135,15 +135,21 @@ def _advance(catalog: Catalog, db: apsw.Connection, deadline: float | None) -> b
     new = [number for (number,) in listed]
     catalog.index.put("passages", os.urandom(8).hex())
     for number, found in numbered_passages(catalog, new[:_NOTES_A_TRANSACTION]):
-        for position, passage in enumerate(found):
-            passage_id, words = number << POSITION_BITS | position, terms.for_index(passage.words)
-            key = content_key(passage.meaning) if passage.meaning else None
-            row = (passage_id, passage.start, passage.end, len(terms.stems(words)), key)
-            db.execute("insert into passages values (?, ?, ?, ?, ?)", row)
-            db.execute("insert into keywords (rowid, text) values (?, ?)", (passage_id, words))
+        insert(db, number, found)
         if deadline is not None and time.monotonic() > deadline:
             return False
     return len(new) <= _NOTES_A_TRANSACTION
+
+
+def insert(db: apsw.Connection, number: int, passages: Sequence[IndexedPassage]) -> None:
+    """Add the passages of the note with this number. The first is its head."""
+    for position, passage in enumerate(passages):
+        passage_id = number << POSITION_BITS | position
+        words = terms.for_index(passage.words)
+        key = content_key(passage.meaning) if passage.meaning else None
+        row = (passage_id, passage.start, passage.end, len(terms.stems(words)), key)
+        db.execute("insert into passages values (?, ?, ?, ?, ?)", row)
+        db.execute("insert into keywords (rowid, text) values (?, ?)", (passage_id, words))
 
 
 def numbered_passages(

@@ -11,19 +11,22 @@ from typing import TYPE_CHECKING
 
 import apsw
 
-from memory.files import repository_of
+from memory.files import cache_folder
 from memory.index import passages
 from memory.index.catalog import Catalog
 from memory.index.database import Index
+from memory.project import repository_of
 
 if TYPE_CHECKING:
     from memory.embedding import Embedder
+    from memory.embedding.models import Vectors
 
 Progress = Callable[[int, int], None]
 """Hears how many notes are done, and of how many."""
 
 _KEEP_UNUSED = 30 * 24 * 3600
 """Seconds. Long enough for a branch to be checked out again."""
+_KEEP_FOR_USER = 10_000
 _ONE = "select vector, checksum from vectors where model = ? and key = ?"
 
 
@@ -79,6 +82,28 @@ def _batches(
                 batch = []
             batch += [(number, passage.meaning)] if passage.meaning else []
     yield len(numbers), batch
+
+
+def cached(index: Index, embedder: Embedder, texts: Sequence[str]) -> Vectors:
+    """One row for each text. Only the texts that the index has not seen are embedded."""
+    import numpy as np
+
+    def read() -> bytes:
+        passages.create_tables(index)
+        found, _ = fetch(index, embedder, texts)
+        return b"".join(found[text] for text in texts)
+
+    rows = np.frombuffer(bytearray(index.run(read)), np.float32)
+    return rows.reshape(len(texts), embedder.dimensions)
+
+
+def cached_for_user(embedder: Embedder, texts: Sequence[str]) -> Vectors:
+    """As `cached`, for texts that belong to no store. The user's cache keeps the latest ones."""
+    with contextlib.closing(Index(cache_folder() / "vectors", warn=lambda _: None)) as index:
+        rows = cached(index, embedder, texts)
+        oldest = "delete from vectors where rowid <= (select max(rowid) from vectors) - ?"
+        index.run(lambda: index.db.execute(oldest, (_KEEP_FOR_USER,)))
+    return rows
 
 
 def fetch(

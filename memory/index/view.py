@@ -105,6 +105,41 @@ class View:
         """The notes that are broken or have an error."""
         return self.catalog.select("troubled")
 
+    def broken(self) -> list[Record]:
+        """Stand-ins for the files that cannot be read."""
+        return self.catalog.select("troubled and status = 'broken'")
+
+    def all_ids(self) -> list[str]:
+        """The id of every file, broken ones included."""
+        return self.catalog.column("select id from notes")
+
+    def with_written_status(self, note_type: str, *statuses: str) -> list[Note]:
+        """The notes of a type whose own file gives them one of these statuses."""
+        where = f"type = ? and status in ({', '.join('?' * len(statuses))})"
+        return self.as_notes(self.catalog.select(where, (note_type, *statuses)))
+
+    def with_supersession(self) -> list[Record]:
+        """The notes that have `supersedes` or `superseded_by`."""
+        return self.catalog.select(
+            "number in (select number from refs where kind in ('supersedes', 'superseded_by'))"
+        )
+
+    def contested_facts(self) -> list[Note]:
+        """The active facts whose attribute has a second value that its file calls active."""
+        where = (
+            "type = 'fact' and (entity, attribute) in (select entity, attribute from notes"
+            " where entity is not null and status = 'active' group by 1, 2 having count(*) > 1)"
+        )
+        return [note for note in self.as_notes(self.catalog.select(where)) if note.active]
+
+    def referrers(self, record: Record) -> list[Note]:
+        """The notes with a link or a supersession that might mean `record`."""
+        kinds = ("supersedes", "superseded_by", "link")
+        found = {
+            other.id: other for kind in kinds for other in self.catalog.referring(kind, record)
+        }
+        return self.as_notes(found[note_id] for note_id in sorted(found))
+
     def candidates(self, written: str) -> list[Record]:
         """The notes that a reference may mean, by the closest kind of match that finds any."""
         name = ids.reference(written).removeprefix(fold(self.catalog.store.prefix) + "/")
@@ -181,11 +216,6 @@ class View:
             claimants = self.catalog.referring("supersedes", record)
             found += [it for it in claimants if self._means(it.supersedes, record)]
         return list({it.id: it for it in found if it and it.id != record.id}.values())
-
-    def backlinks(self, record: Record) -> list[Record]:
-        """The notes whose text links to `record`."""
-        linking = self.catalog.referring("link", record)
-        return [it for it in linking if self._means((link.target for link in it.links), record)]
 
     def _means(self, references: Iterable[str], record: Record) -> bool:
         return any((it := self.resolve(written)) and it.id == record.id for written in references)

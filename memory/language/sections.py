@@ -16,8 +16,9 @@ _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|\n)*[\w-]+ *:)(?:.*\n)*?--
 # A bullet, or the start of a table's row. Markdown does not know `•`, or a list that starts at 2.
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+|\s*(?=\|)")
 _CHECKBOX = re.compile(r"^\[[ xX]\]\s+")
-# A line without words, or one that only imports a file, as `@AGENTS.md` does.
-_NO_RULE = re.compile(r"[\W_]*|\s*@\S+\s*")
+_NO_WORDS = re.compile(r"[\W_]*")
+# A line such as `@AGENTS.md` only imports a file. As a list item, it may well name a person.
+_IMPORT = re.compile(r"\s*@\S+\s*")
 _MAX_LABEL_LENGTH = 60
 
 
@@ -102,7 +103,7 @@ def _rules_in(paragraph: Paragraph) -> list[Rule]:
     lines_by_start: dict[int, list[str]] = {}
     current: list[str] | None = None
     for number, line in enumerate(paragraph.lines, paragraph.start):
-        if _NO_RULE.fullmatch(line):
+        if _NO_WORDS.fullmatch(line) or (_IMPORT.fullmatch(line) and not paragraph.is_item):
             current = None
             continue
         item = _ITEM.match(line)

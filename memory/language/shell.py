@@ -9,13 +9,16 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+    from tree_sitter import Node
 
 _MAX_WRAPPERS = 8
 _MAX_SHELLS = 3
 _PARSE_SECONDS = 0.5
-"""A line of thousands of pipes would take the parser minutes, and a hook cannot wait."""
+"""Some long lines of bad syntax would take the parser minutes, and a hook cannot wait."""
+_ALWAYS_QUICK = 1000
+"""The characters that are read of a line that took too long."""
 _READ_BYTES = 4096
+_MAX_PIPES = 500
 _COMMAND_NODES = ("command", "declaration_command", "unset_command")
 _SUBSTITUTION_NODES = ("command_substitution", "process_substitution")
 _REDIRECT_NODES = ("file_redirect", "herestring_redirect", "heredoc_redirect")
@@ -115,29 +118,42 @@ def _script(words: list[str]) -> str:
 
 def _simple_commands(line: str) -> Iterator[list[str]]:
     """The words of every command, also of those in functions, loops and substitutions."""
-    root = _parse(line)
+    root = _parse(line) or _parse(line[:_ALWAYS_QUICK])
+    if root and root.has_error and "<<" in line:
+        root = _parse(_with_plain_here_documents(line)) or root
     if root is None:
-        yield line.split() or [""]
         return
     # Each node goes with the words that follow its redirections, as `b` does in `a >log b`.
     pending: list[tuple[Node, list[Node]]] = [(root, [])]
     while pending:
         node, late_words = pending.pop()
         children = node.children
-        words: list[Node] = []
         if node.type in _COMMAND_NODES:
-            words = [child for child in children if child.type not in _REDIRECT_NODES] + late_words
-        elif node.type == "heredoc_redirect":
-            # The grammar reads the `b` of `a <<END; b` as an argument of the redirection.
-            words = node.children_by_field_name("argument")
-        if words:
-            yield [_word(word) for word in words]
+            words = [child for child in children if child.type not in _REDIRECT_NODES]
+            yield from _split_at_line_ends(words + late_words)
         late_words = [
             word
             for redirect in node.children_by_field_name("redirect")
             for word in redirect.children_by_field_name("destination")[1:]
         ]
         pending += [(child, late_words) for child in reversed(children)]
+
+
+def _with_plain_here_documents(line: str) -> str:
+    """The grammar fails on `a <<END; b` and `a <<END|b`, but reads `a <<END && b`."""
+    opening = r"""(?<!<)(<<-?[ \t]*['"\\]?[\w.-]+['"]?)(.*)"""
+    return re.sub(opening, lambda match: f"{match[1]} {match[2].replace(';', ' && ')}", line)
+
+
+def _split_at_line_ends(nodes: list[Node]) -> list[list[str]]:
+    """The grammar wrongly joins a line that starts with a backslash to the line before it."""
+    lines: list[list[str]] = []
+    for node in nodes:
+        starts_line = (node.text or b"").startswith(b"\n")
+        if starts_line or not lines:
+            lines.append([])
+        lines[-1].append(_word(node).lstrip("\n") if starts_line else _word(node))
+    return lines
 
 
 def _word(node: Node) -> str:
@@ -160,20 +176,22 @@ def _word(node: Node) -> str:
 
 def _parse(line: str) -> Node | None:
     """The syntax tree, or `None` if it takes too long."""
-    data = line.encode(errors="replace")
-    deadline = time.monotonic() + _PARSE_SECONDS
-    try:
-        tree = _new_parser().parse(
-            lambda offset, _: data[offset : offset + _READ_BYTES],
-            progress_callback=lambda *_: time.monotonic() > deadline,
-        )
-    except ValueError:
-        return None
-    return tree.root_node
-
-
-def _new_parser() -> Parser:
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 
-    return Parser(Language(tree_sitter_bash.language()))
+    # In a very long pipeline the parser cannot be interrupted. With `&`, the commands are the same.
+    *piped, rest = line.split("|", _MAX_PIPES)
+    data = "|".join([*piped, rest.replace("|", "&")]).encode(errors="replace")
+    deadline = time.monotonic() + _PARSE_SECONDS
+
+    def is_late(*_: object) -> bool:
+        return time.monotonic() > deadline
+
+    def read(offset: int, _: object) -> bytes:
+        return b"" if is_late() else data[offset : offset + _READ_BYTES]
+
+    try:
+        tree = Parser(Language(tree_sitter_bash.language())).parse(read, progress_callback=is_late)
+    except ValueError:
+        return None
+    return None if is_late() else tree.root_node

@@ -9,13 +9,12 @@ from memory.index.catalog import TITLE
 from memory.index.view import View
 from memory.lifecycle import preferences
 from memory.lifecycle.fields import checked_fields, require_keys
-from memory.lifecycle.list import checked_type
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
 from memory.notes.model import Event, Note, Omission
-from memory.notes.schema import IN_FORCE, KEYS, active_word
-from memory.text import fold, one_line
+from memory.notes.schema import IN_FORCE, KEYS, TYPES, active_word
+from memory.text import fold, one_line, one_of
 from memory.workspace import Workspace
 
 _OWN_COMMAND = {
@@ -72,7 +71,7 @@ def add(
 
 def _new_fields(given: Mapping[str, object]) -> dict[str, Any]:
     fields = checked_fields(given)
-    kind = fields["type"] = checked_type(fields.get("type", ""))
+    kind = fields["type"] = one_of(fields.get("type", ""), TYPES, "type")
     if kind in _OWN_COMMAND:
         raise HalflifeError("usage", f"A {kind} is added with `{_OWN_COMMAND[kind]}`.")
     if "title" not in fields:

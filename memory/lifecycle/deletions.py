@@ -9,6 +9,7 @@ from memory.index.catalog import FILE_NAME, TITLE, names_of
 from memory.index.rows import pack, unpack
 from memory.index.view import View
 from memory.notes import git_history, ids, standing
+from memory.notes.ids import name_of
 from memory.notes.model import Record
 from memory.text import fold
 from memory.workspace import Workspace
@@ -59,7 +60,7 @@ def _decisions(
 
 def is_present(view: View, record: Record) -> bool:
     """Whether the note is still there, moved to another folder or given another name."""
-    moved = view.catalog.named(fold(record.id.rpartition("/")[2]), FILE_NAME)
+    moved = view.catalog.named(fold(name_of(record.id)), FILE_NAME)
     renamed = view.catalog.named(ids.reference(record.title), TITLE)
     others = [*moved, *(it for it in renamed if it.created == record.created)]
     return any(it.id == record.id or git_history.same_note(it, record) for it in others)

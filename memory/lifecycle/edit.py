@@ -7,9 +7,8 @@ from memory.errors import HalflifeError
 from memory.lifecycle.fields import checked_fields
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes.credentials import refuse_credentials
-from memory.notes.model import Note
+from memory.notes.model import Note, tag_key
 from memory.notes.schema import KEYS, REQUIRED
-from memory.text import fold
 from memory.workspace import Workspace
 
 _REMOVABLE = (
@@ -78,6 +77,6 @@ def _changes(
         wanted[name] = tuple(dict.fromkeys([*getattr(note, name), *value])) if grows else value
     if untag:
         tags = wanted.get("tags", note.tags) or ()
-        wanted["tags"] = tuple(tag for tag in tags if fold(tag) not in map(fold, untag))
+        wanted["tags"] = tuple(tag for tag in tags if tag_key(tag) not in map(tag_key, untag))
     differing = (it for it in wanted if (wanted[it] or None) != (getattr(note, it) or None))
     return {name: wanted[name] or None for name in differing}

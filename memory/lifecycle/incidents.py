@@ -39,11 +39,11 @@ def find(workspace: Workspace, view: View) -> list[Incident]:
 
 
 def _open_rules(view: View) -> list[Note]:
-    where = (
-        "(type = 'decision' and status in ('accepted', 'proposed', ?1))"
-        " or (type = 'convention' and status = ?1)"
-    )
-    return view.as_notes(view.catalog.select(where, (UNKNOWN,)))
+    """The rules that can be an incident. The others are not even read."""
+    return [
+        *view.with_written_status("convention", UNKNOWN),
+        *view.with_written_status("decision", "accepted", "proposed", UNKNOWN),
+    ]
 
 
 def _incident(about: Record | str, kind: str, problem: str, verb: str, *rest: str) -> Incident:
@@ -99,12 +99,7 @@ def _deleted(workspace: Workspace, view: View) -> Iterator[Incident]:
 
 
 def _conflicting_facts(view: View) -> Iterator[Incident]:
-    rivalled = (
-        "type = 'fact' and (entity, attribute) in (select entity, attribute from notes"
-        " where entity is not null and status = 'active' group by 1, 2 having count(*) > 1)"
-    )
-    holding = [note for note in view.as_notes(view.catalog.select(rivalled)) if note.active]
-    for rivals in fact.conflicts(holding):
+    for rivals in fact.conflicts(view.contested_facts()):
         entity, attribute = str(rivals[0].entity), str(rivals[0].attribute)
         values = " and ".join(f'"{note.value}"' for note in rivals)
         problem = f"{entity} {attribute} is {values} at once. State the right value"

@@ -13,13 +13,11 @@ from memory.notes.credentials import find_credentials
 from memory.notes.frontmatter import Document
 from memory.notes.model import Problem, Record
 from memory.notes.scan import read_bytes
+from memory.notes.schema import MAX_SKILL_DESCRIPTION, SKILL_NAME
 from memory.notes.store import EVAL_FILE, Store
 from memory.settings import FILE_NAME
 from memory.text import fold
 from memory.workspace import Workspace
-
-SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
-MAX_SKILL_DESCRIPTION = 1024
 
 
 def lint(workspace: Workspace) -> list[Problem]:
@@ -85,10 +83,7 @@ def _supersession(workspace: Workspace, view: View, record: Record) -> Iterator[
                 yield _at_key(workspace, record, key, "warning", f"`{written}` in `{key}` {why}")
             if (other := view.resolve(written)) is None:
                 continue
-            if (
-                not view.candidates(written)
-                and ids.slug_of(other.id) == other.id.rpartition("/")[2]
-            ):
+            if not view.candidates(written) and ids.slug_of(other.id) == ids.name_of(other.id):
                 message = f"`{written}` is gone, and is taken for {other.id}. If so, write that."
                 yield _at_key(workspace, record, key, "warning", message)
             old, new = (other, record) if key == "supersedes" else (record, other)
@@ -124,9 +119,9 @@ def _skill(workspace: Workspace, record: Record) -> Iterator[Problem]:
         return
     document, folder = (
         Document(workspace.store.contents(record.path)[0]),
-        record.id.rpartition("/")[2],
+        ids.name_of(record.id),
     )
-    if document.fields.get("name") != folder or not SKILL_NAME.fullmatch(folder):
+    if document.fields.get("name") != folder or not re.fullmatch(SKILL_NAME, folder):
         message = "give `name` and the folder one name, of lowercase letters, digits and hyphens."
         yield Problem(record.path, document.line_of("name"), "error", message)
     if not 0 < len(record.description or "") <= MAX_SKILL_DESCRIPTION:

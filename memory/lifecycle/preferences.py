@@ -4,23 +4,16 @@ import zlib
 from collections.abc import Iterable
 
 from memory.index.view import View
+from memory.language.budget import Budget
+from memory.notes import display
 from memory.notes.model import Note, is_for
-from memory.text import one_line
 from memory.tokens import estimate_tokens
 
 _UNDATED_STRENGTH = 0.5
 
 
-def entry(note: Note) -> str:
-    """A preference, whole, as the briefing has it."""
-    lines = note.body.strip().split("\n")
-    repeats_title = lines[0].lstrip("# ").strip() == note.title
-    text = one_line("\n".join(lines[1:] if repeats_title else lines))
-    return f"- {note.title}: {text}" if text else f"- {note.title}"
-
-
 def size(note: Note) -> int:
-    return estimate_tokens(entry(note) + "\n")
+    return estimate_tokens(display.whole_entry(note) + "\n")
 
 
 def cap(view: View) -> int:
@@ -32,15 +25,8 @@ def cap_reason(view: View) -> str:
 
 
 def within_cap(notes: Iterable[Note], limit: int) -> list[Note]:
-    """The notes that fit: pinned ones, then the strongest. One too big by itself blocks none."""
-    kept, used = [], 0
-    for note in sorted(notes, key=_claim, reverse=True):
-        if (needed := size(note)) <= limit:
-            used += needed
-            if used > limit:
-                break
-            kept.append(note)
-    return kept
+    """The notes that fit: pinned ones first, and then the strongest."""
+    return Budget(limit).fit(sorted(notes, key=_claim, reverse=True), size)
 
 
 def _claim(note: Note) -> tuple[bool, float, str, int]:
@@ -51,7 +37,7 @@ def _claim(note: Note) -> tuple[bool, float, str, int]:
 
 def tie_break(note: Note) -> int:
     """A tie-break that every clone draws alike, and that favours no name."""
-    return zlib.crc32(entry(note).encode())
+    return zlib.crc32(display.whole_entry(note).encode())
 
 
 def by_reader(notes: list[Note]) -> list[list[Note]]:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle import preferences
-from memory.lifecycle.list import one_of, types_of
 from memory.notes import standing
 from memory.notes.model import Event, Note
-from memory.notes.schema import LAYERS, PERISHABLE
+from memory.notes.schema import LAYERS, PERISHABLE, types_of
+from memory.text import one_of
 from memory.workspace import Workspace
 
 MANY_NOTES = 10

@@ -4,17 +4,18 @@ from dataclasses import replace
 
 from memory.index.view import View
 from memory.lifecycle import preferences
-from memory.lifecycle.list import select
+from memory.lifecycle.list import list_notes
 from memory.notes.model import Note
 from memory.notes.standing import may_be_archived
+from memory.search.filters import Names, make_filter
 
 
-def due(view: View, *, layer: str | None, owner: str | None) -> list[Note]:
+def due(view: View, *, layer: Names, owner: str | None) -> list[Note]:
     """The review queue, weakest first. Undated notes have no strength, and come last."""
     crowded = {note.id for note in preferences.beyond_cap(view) if may_be_archived(note)}
     notes = [
         replace(note, due=True, archive_on=view.today) if note.id in crowded else note
-        for note in select(view, layer=layer, owner=owner)
+        for note in list_notes(view, make_filter(view, layers=layer, owner=owner))
         if note.due or note.id in crowded
     ]
     return sorted(notes, key=lambda it: (not it.overdue, it.strength is None, it.strength or 0))

@@ -1,12 +1,14 @@
 """The tools. A method's docstring and signature are its definition, sent with every request."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from memory.api import Memory
 from memory.errors import HalflifeError
-from memory.lifecycle.add import Added
 from memory.mcp import guard
-from memory.notes.model import Note
+from memory.notes import display
+
+if TYPE_CHECKING:
+    from memory.results import Added
 
 READING = ("search", "read", "context", "facts", "check")
 WRITING = ("record", "handoff", "forget")
@@ -23,10 +25,12 @@ class Tools:
     def search(self, query: str, k: int = 5, type: str = "", all: bool = False) -> str:
         """Find notes by meaning and keyword. `all` adds proposed, replaced and archived ones."""
         found = self._memory.search(query, min(k, _MOST_HITS), type=type or None, all=all)
-        lines = [] if any(it.strong for it in found.hits) else ["No note matches well."]
+        lines = [] if any(it.strong for it in found.hits) else [display.NO_STRONG_MATCH]
         for hit in found.hits:
             marks = [] if hit.strong else ["weak match"]
-            lines.append(_row(hit.note, *marks, *([f"replaces {hit.via}"] if hit.via else [])))
+            lines.append(
+                display.headline(hit.note, *marks, *([f"replaces {hit.via}"] if hit.via else []))
+            )
             lines += [] if hit.snippet == hit.note.title else [f"  {hit.snippet}"]
         return "\n".join([*lines, *(f"left out: {it.id} ({it.reason})" for it in found.omitted)])
 
@@ -34,11 +38,8 @@ class Tools:
         """One note in full, by id or title."""
         note = self._memory.show(id)
         handoff = self._memory.handoff_show(note.id) if note.type == "handoff" else None
-        reasons = [it.reason for it in note.history if it.to_status and not note.active]
-        keys = {"owner": note.owner, "source": note.source, "reason": (reasons or [None])[-1]}
-        for name in ("applies_to", "supersedes", "superseded_by", "tags"):
-            keys[name] = ", ".join(getattr(note, name))
-        lines = [_row(note), *(f"{key}: {it}" for key, it in keys.items() if it), note.body.strip()]
+        keys = [f"{key}: {value}" for key, value in display.key_values(note, display.MAIN_KEYS)]
+        lines = [display.headline(note), *keys, note.body.strip()]
         text, start = handoff.text if handoff else "\n".join(lines).strip(), max(offset, 0)
         more = f"\n(The rest starts at offset {start + _PAGE}.)" if text[start + _PAGE :] else ""
         return text[start : start + _PAGE] + more or f"The note ends at offset {len(text)}."
@@ -61,7 +62,7 @@ class Tools:
         lines = []
         for it in self._memory.check(plan):
             marks = filter(None, [it.note.owner, f"{it.match} match"])
-            lines += [_row(it.note, *marks), f"  bears on: {it.passage}"]
+            lines += [display.headline(it.note, *marks), f"  bears on: {it.passage}"]
             lines += [f"  it replaced: {it.via.title}"] if it.via else []
             lines += [f"  rejected because: {it.rejection}"] if it.rejection else []
         return "\n".join(lines) or "No rule was found on this subject."
@@ -87,14 +88,14 @@ class Tools:
                 message = "A fact takes entity, attribute and value, and no body or supersedes."
                 raise HalflifeError("usage", f"{message} It replaces the last value by itself.")
             for name in (f"{entity} {attribute}", f"{entity} {attribute} {value}"):
-                guard.refuse_meaningful_name(memory, name)
+                memory.check_title(name)
             return _added(memory.fact_set(entity, attribute, value, owner=owner, source=source))
         if type == "decision" and not (owner.strip() and source.strip()):
             message = "A decision needs `owner` (who answers for it) and `source` (its origin)."
             raise HalflifeError("incomplete", f"{message} Nothing was written.")
         replaced = [memory.show(it) for it in supersedes]
         status = guard.status_of_new(type, replaced)
-        guard.refuse_meaningful_name(memory, title, proposal=status == "proposed")
+        memory.check_title(title, proposal=status == "proposed")
         old = [it.id for it in replaced]
         added = memory.add(
             type, title, body, owner=owner, source=source, status=status, supersedes=old
@@ -113,7 +114,7 @@ class Tools:
     ) -> str:
         """Save the state of the work for the next agent, in place of the thread's last handoff,
         and set the current goal. `decisions` are ids."""
-        guard.refuse_meaningful_name(self._memory, goal)
+        self._memory.check_title(goal)
         added = self._memory.handoff_save(
             goal,
             decisions=decisions,
@@ -131,17 +132,11 @@ class Tools:
         return "\n".join(f"{it.action} {it.id}" for it in events) or "Nothing changed."
 
 
-def _row(note: Note, *more: str) -> str:
-    labels = [note.type, note.status, "binding" if note.binding else None, note.label]
-    labels += [str(note.clock or "undated"), *more]
-    return f"{note.title} ({', '.join(filter(None, labels))}) [{note.id}]"
-
-
-def _added(added: Added) -> str:
+def _added(added: "Added") -> str:
     note = added.note
     lines = [f"{added.result} {note.id} ({note.status})"]
     if note.status == "proposed":
         lines.append(f"It has no effect until a person runs `memory accept {note.id}`.")
     lines += [f"{it.action} {it.id}" for it in added.events]
     lines += [f"pushed out: {it.id} ({it.reason})" for it in added.displaced]
-    return "\n".join([*lines, *(f"similar: {_row(it)}" for it in added.similar)])
+    return "\n".join([*lines, *(f"similar: {display.headline(it)}" for it in added.similar)])

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from memory.files import repository_of
 from memory.git import Git
 from memory.notes import ids
 from memory.notes.dates import timestamp
 from memory.notes.model import Record
 from memory.notes.store import Store
+from memory.project import repository_of
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--relative", "--no-color")
 

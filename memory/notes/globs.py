@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from memory.files import repository_of
+from memory.project import repository_of
 
 _MAX_ALTERNATIVES = 256
 

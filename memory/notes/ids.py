@@ -61,3 +61,8 @@ def reference(written: str) -> str:
         text = re.split(r"[|#]", text[2:-2])[0].strip()
     text = re.sub(r"^(\.{0,2}/)+", "", text)
     return text.removesuffix("/skill.md").removesuffix(".md")
+
+
+def name_of(note_id: str) -> str:
+    """An id's last part: a note's file name without `.md`, or a skill's name."""
+    return note_id.rpartition("/")[2]

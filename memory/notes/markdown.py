@@ -45,6 +45,7 @@ class Paragraph(NamedTuple):
 
     start: int
     lines: list[str]
+    is_item: bool = False
 
 
 class Outline(NamedTuple):
@@ -74,7 +75,8 @@ def outline(text: str) -> Outline:
                 start, end = opening.map or (0, 0)
                 found.headings.append(Heading(start, end, int(opening.tag[1]), token.content))
             else:
-                found.paragraphs.append(Paragraph(start, token.content.split("\n")))
+                is_item = position > 1 and tokens[position - 2].type == "list_item_open"
+                found.paragraphs.append(Paragraph(start, token.content.split("\n"), is_item))
     return found
 
 

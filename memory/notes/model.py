@@ -168,3 +168,8 @@ class Omission:
 
 def is_for(note: Note, actor: str) -> bool:
     return not note.audience or fold(actor) in map(fold, note.audience)
+
+
+def tag_key(tag: str) -> str:
+    """The form in which tags are compared: `#Ops` is `ops`."""
+    return fold(tag).lstrip("#")

@@ -47,7 +47,7 @@ def parse_note(note_id: str, path: str, data: bytes, keys: bytes = b"") -> Recor
     kind = values["type"] = "skill" if keys_path else reader.type(values.get("type"), note_id)
     values["status"] = reader.status(values.get("status"), kind)
     values["history"] = tuple(replace(it, id=note_id) for it in values.get("history", ()))
-    name = note_id.rpartition("/")[2]
+    name = ids.name_of(note_id)
     if keys_path:
         values.setdefault("title", name)
         values["description"] = one_line(str(document.fields.get("description", ""))) or None
@@ -81,7 +81,7 @@ def broken_note(note_id: str, path: str, problem: Problem, data: bytes = b"") ->
     head = decode_saved(data[:MAX_FRONTMATTER_BYTES])
     guessed = dict(re.findall(r"""(?m)^(type|owner): *["']?([^\n"'#]+)""", head)[::-1])
     kind = type_named(guessed.get("type", "")) or _folder_type(note_id)
-    title, owner = note_id.rpartition("/")[2], guessed.get("owner", "").strip() or None
+    title, owner = ids.name_of(note_id), guessed.get("owner", "").strip() or None
     return Record(
         note_id,
         path,

@@ -32,6 +32,11 @@ MAX_NOTE_BYTES = 2**20
 MAX_FRONTMATTER_BYTES = 64 * 2**10
 MAX_DEPTH = 8
 
+# The limits of the Agent Skills format.
+MAX_SKILL_NAME = 64
+SKILL_NAME = rf"(?=.{{1,{MAX_SKILL_NAME}}}$)[a-z0-9]+(-[a-z0-9]+)*"
+MAX_SKILL_DESCRIPTION = 1024
+
 
 class Key(NamedTuple):
     kind: str
@@ -69,6 +74,10 @@ KEYS = {
 
 def active_word(note_type: str) -> str:
     return "accepted" if note_type == "decision" else "active"
+
+
+def types_of(layer: str) -> tuple[str, ...]:
+    return tuple(note_type for note_type in TYPES if LAYER_OF[note_type] == layer)
 
 
 def type_named(word: str) -> str | None:

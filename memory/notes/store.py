@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from memory.notes.frontmatter import Document
 
 STATE_FOLDER = ".memory"
+SPILL_FOLDER = "spill"
+"""The folder for spilled output, inside the state folder."""
 EVAL_FILE = "eval.yaml"
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memory.decoding import decode_saved
 from memory.errors import HalflifeError
-from memory.importing.instruction_files import find_instruction_files, is_instruction_file
+from memory.instruction_files import find_instruction_files, holds_no_rules, is_instruction_file
 from memory.language.sections import split_rules, split_sections
 from memory.language.sentences import split_sentences
 from memory.notes.model import Note
@@ -99,7 +99,7 @@ def _markdown_at(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise HalflifeError("not_found", f"There is no file or folder {path}. Check the path.")
-    files = (it.path for it in walk(path) if not it.passed_over)
+    files = (it.path for it in walk(path, holds_no_rules) if not it.skipped)
     return [
         it for it in files if it.suffix.lower() in (".md", ".markdown") or is_instruction_file(it)
     ]

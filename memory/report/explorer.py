@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from memory.html_page import Html, tag
 from memory.notes.model import Note
 from memory.notes.schema import LAYERS, TYPES
-from memory.report.overview import Edge, Overview
+from memory.report.overview import Overview
 from memory.report.parts import command, section
+from memory.search.graph import Edge
 from memory.text import printable, shell_word
 
 _STATES = ("due", "overdue", "proposed", "rejected", "superseded", "archived")

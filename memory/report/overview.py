@@ -1,10 +1,8 @@
 """The whole store on one day, gathered for someone who wants to look it over."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
 
 from memory.errors import HalflifeError
 from memory.index.view import View
@@ -13,21 +11,13 @@ from memory.lifecycle.review import due as due_for_review
 from memory.notes.dates import days_after
 from memory.notes.model import Event, Note
 from memory.notes.schema import LAYERS
-from memory.text import fold, shell_word
+from memory.search.graph import Edge, Graph
+from memory.text import shell_word
 from memory.workspace import Workspace
 
 RECENT_DAYS = 90
 _SIMILAR = 3
 _SAME_ENTITY = 8
-
-
-@dataclass(frozen=True)
-class Edge:
-    """From a note to the note `id`. `kind` is as in `related`; a link has its target `written`."""
-
-    id: str
-    kind: str
-    written: str | None = None
 
 
 @dataclass(frozen=True)
@@ -109,38 +99,13 @@ def _forgotten(workspace: Workspace, notes: list[Note]) -> tuple[Departure, ...]
 def _edges(
     view: View, notes: list[Note], nearest: Mapping[str, list[tuple[str, float]]]
 ) -> dict[str, tuple[Edge, ...]]:
-    """Every note's edges in one pass, the written ones first."""
-    edges: dict[str, dict[Edge, None]] = {note.id: {} for note in notes}
-    similar = [(name, Edge(other, "similar")) for name in nearest for other, _ in nearest[name]]
-    for name, edge in (*_written_edges(view, notes), *_entity_edges(notes), *similar):
-        if name in edges and edge.id in edges and edge.id != name:
-            edges[name][edge] = None
-    return {name: tuple(found) for name, found in edges.items()}
-
-
-def _written_edges(view: View, notes: list[Note]) -> Iterator[tuple[str, Edge]]:
-    @cache
-    def resolved(written: str) -> str:
-        record = view.resolve(written)
-        return record.id if record else ""
-
+    """Every note's edges, the written ones first."""
+    graph = Graph(view, notes)
+    known = {note.id for note in notes}
+    edges = {}
     for note in notes:
-        pairs = [(note.id, resolved(it)) for it in note.superseded_by]
-        for old, new in pairs + [(resolved(it), note.id) for it in note.supersedes]:
-            yield old, Edge(new, "superseded_by")
-            yield new, Edge(old, "supersedes")
-    for note in notes:
-        for link in note.links:
-            yield note.id, Edge(resolved(link.target), "link", link.target)
-            yield resolved(link.target), Edge(note.id, "backlink")
-
-
-def _entity_edges(notes: list[Note]) -> Iterator[tuple[str, Edge]]:
-    """Only a few for each note, or an entity's facts would make their number squared."""
-    about: dict[str, list[Note]] = defaultdict(list)
-    for note in notes:
-        if note.entity:
-            about[fold(note.entity)].append(note)
-    for group in about.values():
-        holding = [note for note in group if note.active][:_SAME_ENTITY]
-        yield from ((note.id, Edge(other.id, "entity")) for note in group for other in holding)
+        similar = [Edge(other, "similar") for other, _ in nearest.get(note.id, ())]
+        # Without a limit, the edges between an entity's facts would grow with their square.
+        found = [*graph.edges(note, _SAME_ENTITY), *similar]
+        edges[note.id] = tuple(edge for edge in found if edge.id in known and edge.id != note.id)
+    return edges

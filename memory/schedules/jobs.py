@@ -11,14 +11,13 @@ from memory.files import locked, write_atomic
 from memory.git import Git
 from memory.jsonable import dumps
 from memory.lifecycle import incidents, prune
-from memory.lifecycle.list import one_of
 from memory.notes import ids
 from memory.notes.dates import timestamp
 from memory.notes.schema import LAYERS
 from memory.notes.store import Store
 from memory.schedules.schedule import Schedule, schedule_of
 from memory.settings import Settings
-from memory.text import plural
+from memory.text import one_of, plural
 from memory.workspace import Workspace
 
 ACTOR = "schedule"

@@ -146,7 +146,10 @@ class VectorScanner:
                 {"query": query.tobytes(), "model": model},
             ).get
         except apsw.SQLError as error:
-            raise apsw.CorruptError(str(error)) from None
+            # sqlite-vec reports a vector that it cannot read as an error in the SQL.
+            if str(error).lower().startswith(("vector ", "error reading")):
+                raise apsw.CorruptError(str(error)) from None
+            raise
         ids, distances = map(integers, listed)
         found = np.full(len(corpus.ids), np.nan, np.float32)
         found[np.searchsorted(corpus.ids, ids)] = 1 - distances / 1e9

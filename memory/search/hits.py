@@ -8,12 +8,12 @@ from typing import Any
 from memory.index import passages
 from memory.language import terms
 from memory.language.sentences import sentence_spans
+from memory.notes import display
 from memory.notes.model import Note, Omission
 from memory.text import one_line
 from memory.tokens import estimate_tokens
 
 SNIPPET_LENGTH = 160
-NO_STRONG_MATCH = "No note matches well."
 # A sentence that is too long to show is taken in parts, which end at a space where there is one.
 _PART = re.compile(r"\S.{0,110}[!-~]{0,30}")
 _ASCII_WORDS = "".join(it.lower() if it.isalnum() else " " for it in map(chr, range(128)))
@@ -54,10 +54,9 @@ class Hit:
     @property
     def tokens(self) -> int:
         """About what the hit takes when it is printed."""
-        note = self.note
-        labels = f"{note.id}:{self.line}  {note.type}  {note.status}  {note.clock or ''}"
-        labels += f"  {self.match}  replaces {self.via}" if self.via else f"  {self.match}"
-        return estimate_tokens(f"{labels}  {note.title}\n  {self.snippet}\n")
+        remarks = [self.match, f"replaces {self.via}"] if self.via else [self.match]
+        row = "  ".join([*display.columns(self.note), *remarks])
+        return estimate_tokens(f"{row}\n  {self.line}: {self.snippet}\n")
 
     def as_json(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("score", "match", "snippet", "line", "via")}

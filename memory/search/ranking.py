@@ -1,6 +1,6 @@
-"""Meaning and keywords, fused by score.
+"""Ranking the notes for a query.
 
-Ranks would throw away how good each match is. A score is the sum of:
+A note's score is the sum of:
 
 - the best passage's cosine, mixed with the title's, on a scale from unrelated (0) to equal (1);
 - that passage's BM25, scaled to match;
@@ -16,9 +16,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from memory.embedding import Calibration
 from memory.index import passages
 from memory.index.database import Index
 from memory.index.passages import POSITION_BITS
+from memory.search import fusion
 from memory.search.corpus import POSITION_MASK, Corpus, VectorScanner, integers
 from memory.search.hits import Explanation
 from memory.search.keywords import Keywords, Matches
@@ -28,12 +30,9 @@ if TYPE_CHECKING:
     from memory.search.corpus import Floats, Integers
 
 TITLE_SHARE = 0.25
-KEYWORD_WEIGHT = 0.021
 EXACT_BONUS = 2.0
 """More than meaning and keywords can add up to."""
-_USUAL_IDEAL = 15.0
 _STRONG_COVERAGE = 0.5
-_COVERAGE_CREDIT = 0.1
 _BATCH = 20
 _SAMPLE = 512
 
@@ -124,15 +123,15 @@ class Ranking:
     ) -> None:
         self._corpus, self._meaning, self._matches = corpus, meaning, matches
         self.weights = matches.weights
-        # BM25 grows with a query's length and a cosine does not, so long queries are held back.
-        self._weight = KEYWORD_WEIGHT * (_USUAL_IDEAL / matches.ideal) ** 0.25
+        # Without a model every cosine is NaN, so any calibration will do.
+        self._calibration = meaning.embedder.calibration if meaning else Calibration(0, 1, 1)
         self._exact = np.zeros(len(corpus.numbers), np.float32)
         self._exact[list(exact)] = list(exact.values())
         if meaning:
             cosines = scanner.cosines(corpus, meaning.embedder.key, meaning.vector)
         else:
             cosines = np.full(len(corpus.ids), np.nan, np.float32)
-        by_row = self._nearness(cosines, matches.scores) + self._weight * matches.scores
+        by_row = self._nearness(cosines, matches.scores) + self._keyword_score(matches.scores)
         rough = corpus.best(by_row)
         self._rough = np.where(
             self._exact > 0, np.fmax(rough, 0) + EXACT_BONUS * self._exact, rough
@@ -163,10 +162,12 @@ class Ranking:
             if it.why.cosine >= least if it.why.cosine else it.why.coverage >= _STRONG_COVERAGE:
                 yield it
 
+    def _keyword_score(self, bm25: Floats) -> Floats:
+        return fusion.keyword_score(bm25, self._matches.ideal)
+
     def _nearness(self, cosines: Floats, bm25: Floats) -> Floats:
         """Where there is no vector yet, the keywords stand in; with neither, it is NaN."""
-        floor = self._meaning.embedder.calibration.unrelated if self._meaning else 0.0
-        nearness = (cosines - floor) / (1 - floor)
+        nearness = fusion.meaning_score(cosines, self._calibration)
         unknown = np.flatnonzero(np.isnan(cosines) & (bm25 > 0))
         nearness[unknown] = 0.6 * bm25[unknown] / self._matches.ideal
         return nearness
@@ -181,12 +182,11 @@ class Ranking:
         titles, cosines = both[: len(notes)], both[len(notes) :]
 
         nearness = self._nearness(cosines, bm25)
-        by_row = nearness + self._weight * bm25
+        by_row = nearness + self._keyword_score(bm25)
         best = np.lexsort((-by_row, np.repeat(np.arange(len(notes)), sizes)))[starts]
         closest = np.fmax.reduceat(cosines, starts)
-        floor = self._meaning.embedder.calibration.unrelated if self._meaning else 0.0
-        pull = TITLE_SHARE * _or_zero(titles - closest) / (1 - floor)
-        meaning, keywords = _or_zero(nearness[best]) + pull, self._weight * bm25[best]
+        pull = TITLE_SHARE * _or_zero(titles - closest) / (1 - self._calibration.unrelated)
+        meaning, keywords = _or_zero(nearness[best]) + pull, self._keyword_score(bm25[best])
         exact = EXACT_BONUS * self._exact[notes].astype(np.float64)
         scores = np.round(meaning + keywords + exact, 4)
 
@@ -214,7 +214,7 @@ class Ranking:
         if not self._meaning or why.cosine is None:
             return why.coverage >= _STRONG_COVERAGE
         known = self._meaning.embedder.calibration
-        return why.cosine + _COVERAGE_CREDIT * why.coverage * (1 - known.unrelated) >= known.strong
+        return fusion.closeness(why.cosine, why.coverage, known) >= known.strong
 
 
 def _or_zero(values: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The graph around a note: what its authors wrote down, and what the model sees."""
+"""`related`: the notes around a note, by written edges and by meaning."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,7 +6,8 @@ from typing import Any
 
 from memory.errors import HalflifeError
 from memory.index.view import View
-from memory.notes.model import Note, Record
+from memory.notes.model import Note
+from memory.search.graph import Graph
 from memory.search.search import Retriever
 
 MOST_NEIGHBOURS = 200
@@ -57,24 +58,6 @@ def neighbours(
 
 
 def _written_edges(view: View, note: Note, *, all: bool) -> Iterator[tuple[str, Note]]:
-    older = [view.resolve(it) for it in note.supersedes] + _stamped_as_replaced(view, note)
-    records: dict[str, list[Record | None]] = {
-        "superseded_by": [*view.successors(note)],
-        "supersedes": older,
-        "link": [view.resolve(link.target) for link in note.links],
-        "backlink": [*view.backlinks(note)],
-    }
-    for kind, found in records.items():
-        yield from ((kind, it) for it in view.as_notes(filter(None, found)))
-    same_entity = view.about(note.entity) if note.entity else []
-    yield from (("entity", it) for it in same_entity if all or it.active)
-
-
-def _stamped_as_replaced(view: View, note: Note) -> list[Record]:
-    """Supersession may be written on the old note alone."""
-    stamped = view.catalog.select("instr(record, '\"superseded_by\"')")
-    return [
-        old
-        for old in stamped
-        if any((new := view.resolve(it)) and new.id == note.id for it in old.superseded_by)
-    ]
+    for edge in Graph.around(view, note, inactive=all).edges(note):
+        if other := view.get(edge.id):
+            yield edge.kind, other

@@ -13,11 +13,12 @@ from memory.index import passages, vectors
 from memory.index.indexer import PASSIVE_NOTES, Indexer
 from memory.index.view import View
 from memory.language import terms
+from memory.notes.display import NO_STRONG_MATCH
 from memory.notes.model import Note, Omission
-from memory.search.filters import Names, NoteFilter, chosen, make_filter
-from memory.search.hits import NO_STRONG_MATCH, Hit, SearchResult, snippet
+from memory.search.filters import Names, NoteFilter, make_filter
+from memory.search.hits import Hit, SearchResult, snippet
 from memory.search.selection import Choice, choose, within_budget
-from memory.text import plural, well_formed
+from memory.text import one_of, plural, well_formed
 
 if TYPE_CHECKING:
     from memory.embedding.models import Embedder, Vectors
@@ -53,11 +54,11 @@ class Retriever(Indexer):
         explain: bool = False,
     ) -> SearchResult:
         """The best `k` notes. With `all`, inactive ones are among them, as themselves."""
-        mode = (chosen(mode, MODES, "mode") or MODES)[0]
+        mode = one_of(mode or MODES[0], MODES, "mode")
         if k < 1 or (budget is not None and budget < 1):
             raise HalflifeError("usage", "`k` and `budget` must be 1 or more.")
         query = well_formed(query[:_LONGEST_QUERY]).strip()
-        keep = make_filter(view, types, layers, tags, entity, where)
+        keep = make_filter(view, types=types, layers=layers, tags=tags, entity=entity, where=where)
         reranker = self._reranker if rerank else None
 
         def work() -> SearchResult:
@@ -158,17 +159,7 @@ class Retriever(Indexer):
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
         """One unit row for each text, kept in the index. Without a model it raises `no_model`."""
-        import numpy as np
-
-        embedder = self.embedder()
-
-        def work() -> bytes:
-            passages.create_tables(self.index)
-            found = vectors.fetch(self.index, embedder, texts)[0]
-            return b"".join(found[text] for text in texts)
-
-        rows = np.frombuffer(bytearray(self.index.run(work)), np.float32)
-        return rows.reshape(len(texts), embedder.dimensions)
+        return vectors.cached(self.index, self.embedder(), texts)
 
     @cached_property
     def _engine(self) -> Ranker:

@@ -8,9 +8,10 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from memory.index.view import View
+from memory.language.budget import Budget
 from memory.notes.model import Note, Omission
 from memory.search.filters import NoteFilter
-from memory.search.hits import Hit, SearchResult
+from memory.search.hits import SearchResult
 
 if TYPE_CHECKING:
     from memory.search.ranking import Candidate
@@ -58,11 +59,8 @@ def _why_inactive(note: Note) -> str:
 
 def within_budget(result: SearchResult, budget: int) -> SearchResult:
     """Whole hits, best first, for as long as they fit. The others are named."""
-    kept: list[Hit] = []
-    for hit in result.hits:
-        budget -= hit.tokens
-        if budget < 0:
-            break
-        kept.append(hit)
-    cut = (Omission(hit.note.id, "over the budget") for hit in result.hits[len(kept) :])
-    return replace(result, hits=tuple(kept), omitted=(*result.omitted, *cut))
+    kept = Budget(budget).fit(result.hits, lambda hit: hit.tokens)
+    kept_ids = {hit.note.id for hit in kept}
+    cut = [hit.note.id for hit in result.hits if hit.note.id not in kept_ids]
+    omitted = (*result.omitted, *(Omission(note_id, "over the budget") for note_id in cut))
+    return replace(result, hits=tuple(kept), omitted=omitted)

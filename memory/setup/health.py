@@ -6,31 +6,27 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
+from memory.harnesses import HARNESSES, Harness
 from memory.hooks import failures
-from memory.hooks.events import KINDS
 from memory.setup import edits
-from memory.setup.setup import plan
-from memory.setup.wiring import HOOK_FILES, Wiring, installed_commands, read_settings, read_text
-
-
-def installed(root: Path) -> list[str]:
-    """The harnesses that are set up in a store's folder."""
-    return [harness for harness in HOOK_FILES if installed_commands(root, harness)]
+from memory.setup.setup import default_project, plan
+from memory.setup.wiring import Wiring, installed_commands, read_settings, read_text
 
 
 def problems(root: Path | None) -> list[Problem]:
     """Faults of the set-up in a store, and recent failures of hooks. `None` is no store."""
-    found = [it for harness in HOOK_FILES if root for it in _of_harness(root, harness)]
+    found = [it for harness in HARNESSES.values() if root for it in _of_harness(root, harness)]
     return found + failures.recent(root, root or Path.cwd())
 
 
-def _of_harness(root: Path, harness: str) -> Iterator[Problem]:
-    name, again = HOOK_FILES[harness], f"Run `memory setup {harness}`."
-    if f" hook --harness {harness}" not in read_text(root / name):
+def _of_harness(root: Path, harness: Harness) -> Iterator[Problem]:
+    project = default_project(root, harness)
+    name, again = harness.hook_file.path, f"Run `memory setup {harness.name}`."
+    if f" hook --harness {harness.name}" not in read_text(project / name):
         return
     try:
-        files = plan(Wiring(harness, root, wanted=True))
-        programs = {shlex.split(it)[0] for it in installed_commands(root, harness)}
+        files = plan(Wiring(harness, project, wanted=True))
+        programs = {shlex.split(it)[0] for it in installed_commands(project, harness)}
     except (HalflifeError, OSError, ValueError) as error:
         yield Problem(name, None, "error", str(error).replace(" Nothing was changed.", ""))
         return
@@ -38,9 +34,9 @@ def _of_harness(root: Path, harness: str) -> Iterator[Problem]:
         if not shutil.which(program):
             message = f"its hooks run `{program}`, which is not found here, so they do nothing."
             yield Problem(name, None, "error", f"{message} Put it on PATH, or: {again}")
-    settings = read_settings(root, harness)
+    settings = read_settings(project, harness)
     hooks = settings.get("hooks", {})
-    if lacking := [it for it in KINDS[harness] if not edits.hook_commands(hooks.get(it))]:
+    if lacking := [it for it in harness.hooks.events if not edits.hook_commands(hooks.get(it))]:
         yield Problem(name, None, "warning", f"there is no hook for {', '.join(lacking)}. {again}")
     if settings.get("disableAllHooks"):
         yield Problem(name, None, "warning", "`disableAllHooks` keeps the hooks from running.")

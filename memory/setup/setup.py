@@ -2,7 +2,6 @@
 
 import contextlib
 import difflib
-import functools
 import json
 import os
 import shlex
@@ -11,22 +10,16 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memory.api import Memory
 from memory.decoding import decode_saved, read_saved_text
 from memory.errors import HalflifeError
 from memory.files import write_atomic
+from memory.harnesses import HARNESSES, Harness
 from memory.language.sections import BLOCK_BEGIN
 from memory.notes.store import Store
-from memory.setup.wiring import HOOK_FILES, Wiring, installed_commands, instruction_files
-from memory.skills.export import FOLDERS
-
-_CODEX_READS = 32 * 2**10
-_NEXT = {
-    "claude-code": "Start Claude Code here, and approve the project's MCP server when it asks.",
-    "codex": "Start Codex here, trust the project, and approve the new hooks with /hooks.",
-    "cursor": "Open a new chat in Cursor, and enable the MCP server in its settings.",
-    "gemini": "Start Gemini CLI here, and trust the folder.",
-}
+from memory.project import project_folder
+from memory.setup.wiring import Wiring, installed_commands, instruction_files, read_text
+from memory.skills.export import Exported, export
+from memory.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -57,50 +50,67 @@ class PlannedFile:
 
 
 def set_up(
-    memory: Memory,
-    harness: str,
+    workspace: Workspace,
+    harness: Harness,
     *,
-    project: str | None = None,
-    program: str | None = None,
-    spill: bool | None = None,
-    dry_run: bool = False,
-    remove: bool = False,
+    project: str | os.PathLike[str] | None,
+    program: str | None,
+    spill: bool | None,
+    dry_run: bool,
+    remove: bool,
 ) -> SetUp:
-    folder = Path(project).resolve() if project else memory.root
-    before = installed_commands(folder, harness)
+    store = workspace.store
+    folder = Path(project).resolve() if project else default_project(store.root, harness)
+    if not folder.is_dir():
+        raise HalflifeError("not_found", f"{folder} is not a folder. Name a project's root.")
+    installed = installed_commands(folder, harness)
+    if spill is None:
+        spill = any(" --spill" in command for command in installed)
+    path_to_store = Path(os.path.relpath(store.root, folder)).as_posix()
     wiring = Wiring(
         harness,
         folder,
         wanted=not remove,
-        program=_program(program, before),
-        store=None
-        if folder == memory.root
-        else Path(os.path.relpath(memory.root, folder)).as_posix(),
-        spill=any(" --spill" in it for it in before) if spill is None else spill,
+        program=_program(program, installed),
+        store=None if folder == store.root else path_to_store,
+        spill=spill,
     )
-    others = [it for it in HOOK_FILES if it != harness and installed_commands(folder, it)]
-    export = functools.partial(memory.skill_export, [harness], to=folder, remove=remove)
-    exporting = not (remove and FOLDERS[harness] in map(FOLDERS.get, others))
-    exported = export(dry_run=True) if exporting else []
-    store = Store(memory.root)
+    others = [
+        other
+        for other in HARNESSES.values()
+        if other != harness and installed_commands(folder, other)
+    ]
+
+    def export_skills(*, dry_run: bool) -> list[Exported]:
+        if remove and any(other.skills_folder == harness.skills_folder for other in others):
+            return []  # Another harness still reads that folder.
+        return export(workspace, [harness.name], folder, dry_run=dry_run, remove=remove)
+
+    # An export that would fail must do so before any file has changed.
+    skills = export_skills(dry_run=True)
     with contextlib.nullcontext() if dry_run else store.lock():
         files = plan(wiring)
-        for other in others if remove else ():  # two harnesses may read one instruction file
-            files.pop((folder / instruction_files(folder, other)[0]).resolve(), None)
-        originals = _SavedOriginals(store, harness)
+        originals = _SavedOriginals(store, harness.name)
         if remove:
+            for other in others:  # Two harnesses may read one instruction file.
+                files.pop((folder / instruction_files(folder, other)[0]).resolve(), None)
             originals.restore(files)
-        elif not before:
+        elif not installed:
             originals.keep(files, plan(replace(wiring, wanted=False), files))
         if not dry_run:
             originals.save()
             for path, file in files.items():
                 _write(folder, path, file)
-    changes = [_change(it) for it in files.values() if it.old != it.new or not remove]
-    if exporting and not dry_run:
-        exported = export()
-    changes += [FileChange(it.path, it.action, reason=it.reason) for it in exported]
-    return SetUp(harness, dry_run, tuple(changes), () if remove else _advice(wiring, files))
+            skills = export_skills(dry_run=False)
+    changes = [_change(file) for file in files.values() if file.old != file.new or not remove]
+    changes += [FileChange(skill.path, skill.action, reason=skill.reason) for skill in skills]
+    return SetUp(harness.name, dry_run, tuple(changes), () if remove else _advice(wiring, files))
+
+
+def default_project(root: Path, harness: Harness) -> Path:
+    """The store's project, unless the harness is set up in the store's own folder already."""
+    has_hooks = f" hook --harness {harness.name}" in read_text(root / harness.hook_file.path)
+    return root if has_hooks else project_folder(root)
 
 
 def plan(wiring: Wiring, after: dict[Path, PlannedFile] | None = None) -> dict[Path, PlannedFile]:
@@ -212,11 +222,20 @@ def _advice(wiring: Wiring, files: dict[Path, PlannedFile]) -> tuple[str, ...]:
         advice.append(
             "`memory` is in a virtual environment. Activate it before the harness starts."
         )
+    harness, limit = wiring.harness, wiring.harness.instructions.max_kibibytes
     for file in files.values():
-        if wiring.harness == "codex" and len(file.new or b"") > _CODEX_READS and ".md" in file.name:
-            advice.append(f"Codex reads only the first 32 KiB of {file.name}. Shorten it.")
+        if (
+            limit
+            and file.name in harness.instructions.files
+            and len(file.new or b"") > limit * 1024
+        ):
+            advice.append(
+                f"{harness.title} reads only the first {limit} KiB of {file.name}. Shorten it."
+            )
+    if wiring.store:
+        advice.append(f"The files are in {wiring.project}, so the harness must be started there.")
     return (
         *advice,
         "Hooks never download the model or build the index, so run `memory index` once.",
-        _NEXT[wiring.harness],
+        harness.next_step,
     )

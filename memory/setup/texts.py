@@ -18,7 +18,6 @@ This project keeps its long-term memory in Halflife. Use the memory MCP tools or
 
 ACTOR_LINE = "- Run these commands with `MEMORY_ACTOR={harness}`, so that the changes are yours.\n"
 
-CURSOR_HEAD = "---\ndescription: When to use the team's memory\nalwaysApply: true\n---\n"
 
 READER_HEAD = """\
 ---

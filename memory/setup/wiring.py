@@ -1,144 +1,144 @@
-"""Which files each harness reads, and what goes into them."""
+"""The edits that wire one harness to one store, worked out from the harness's record."""
 
 import contextlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from memory.decoding import decode_saved
-from memory.hooks.events import KINDS
+from memory.harnesses import ConfigTable, Harness
 from memory.setup import edits, texts
-from memory.setup.edits import Table, table
+from memory.setup.edits import Table
 from memory.text import shell_word
 
 Edit = Callable[[str], str]
-
-HOOK_FILES = {
-    "claude-code": ".claude/settings.json",
-    "codex": ".codex/hooks.json",
-    "cursor": ".cursor/hooks.json",
-    "gemini": ".gemini/settings.json",
-}
-_MCP_FILES = {"claude-code": ".mcp.json", "cursor": ".cursor/mcp.json"}
-_TIMEOUT = 10
+"""Gives a file's new text for its old one."""
 
 
 @dataclass(frozen=True)
 class Wiring:
     """How one harness is to reach one store. With `wanted` false, its edits take that out."""
 
-    harness: str
+    harness: Harness
     project: Path
     wanted: bool
     program: str = "memory"
     store: str | None = None
+    """The path from the project to the store, unless they are one folder."""
     spill: bool = False
 
     def edits(self) -> list[tuple[str, Edit]]:
-        """Each file, and the change to its text."""
-        found = [(HOOK_FILES[self.harness], _json(self._hooks))]
-        if self.harness == "codex":
-            found.append((".codex/config.toml", lambda text: edits.in_toml(text, self._codex)))
-        else:
-            found.append((_MCP_FILES.get(self.harness, found[0][0]), _json(self._server)))
-        if self.harness == "claude-code":
-            found.append((".claude/agents/memory-digest.md", self._reader))
-        names = instruction_files(self.project, self.harness)
-        return found + [(name, self._instructions) for name in names[: 1 if self.wanted else None]]
+        """Each file, and the change to its text. A file may come up several times."""
+        harness = self.harness
+        found = [
+            _table_edit(ConfigTable(harness.hook_file.path, ()), self._set_hooks),
+            _table_edit(harness.mcp_servers, self._set_server),
+        ]
+        if harness.shell_variables:
+            set_actor = partial(edits.set_actor, harness=harness.name, wanted=self.wanted)
+            found.append(_table_edit(harness.shell_variables, set_actor))
+        if harness.subagent_file:
+            found.append((harness.subagent_file, self._set_subagent))
+        names = instruction_files(self.project, harness)
+        # Instructions go into the file that is read now, and come out of any that ever had them.
+        found += [(name, self._set_instructions) for name in (names[:1] if self.wanted else names)]
+        return found
 
     @property
     def _store_option(self) -> list[str]:
         return ["--store", self.store] if self.store else []
 
     @property
-    def _shell(self) -> str:
+    def _shell_command(self) -> str:
         return " ".join(map(shell_word, [self.program, *self._store_option]))
 
-    def _hooks(self, settings: Table) -> None:
-        # The file is shared with people who may not have Halflife, and must not get in their way.
-        command = f"{self._shell} hook --harness {self.harness}{' --spill' * self.spill} || exit 0"
-        handler: dict[str, Any] = {"type": "command", "command": command, "timeout": _TIMEOUT}
-        if self.harness == "gemini":
-            handler |= {"name": "halflife", "timeout": _TIMEOUT * 1000}
-        entry = handler if self.harness == "cursor" else {"hooks": [handler]}
-        wanted = dict.fromkeys(KINDS[self.harness] if self.wanted else (), entry)
-        if "PreCompress" in wanted:
-            wanted["PreCompress"] = {"matcher": "manual"} | entry
-        had_ours = edits.hook_commands(settings)
-        if self.harness == "cursor" and self.wanted:
-            settings.setdefault("version", 1)
-        edits.set_hooks(settings, wanted)
-        if self.harness == "cursor" and had_ours and list(settings) == ["version"]:
+    def _set_hooks(self, settings: Table) -> None:
+        header = self.harness.hook_file.header
+        had_our_hooks = edits.hook_commands(settings)
+        if self.wanted:
+            for key, value in header.items():
+                settings.setdefault(key, value)
+        events = self.harness.hooks.events if self.wanted else ()
+        edits.set_hooks(settings, {event: self._hook_entry(event) for event in events})
+        if had_our_hooks and settings.keys() == header.keys():
             settings.clear()
-        if self.harness == "claude-code":
-            with table(settings, "env") as environment:
-                edits.set_actor(environment, self.harness, wanted=self.wanted)
 
-    def _server(self, settings: Table, key: str = "mcpServers") -> None:
-        server: dict[str, Any] = {"command": self.program, "args": [*self._store_option, "mcp"]}
-        server["env"] = {"MEMORY_ACTOR": self.harness}
-        if self.harness == "claude-code":
-            server["alwaysLoad"] = True
-        if self.harness == "cursor":  # it does not start a server in the project's folder
-            server["args"] = ["--store", f"${{workspaceFolder}}/{self.store or '.'}", "mcp"]
-        with table(settings, key) as servers:
-            edits.set_server(servers, self.harness, server if self.wanted else None)
+    def _hook_entry(self, event: str) -> dict[str, Any]:
+        hook_file = self.harness.hook_file
+        options = f"--harness {self.harness.name}" + (" --spill" if self.spill else "")
+        # The file is shared with people who may not have Halflife, and must not get in their way.
+        command = f"{self._shell_command} hook {options} || exit 0"
+        handler = {"type": "command", "command": command, **hook_file.handler_fields}
+        entry = {"hooks": [handler]} if hook_file.groups_handlers else handler
+        if event in self.harness.hooks.manual_only_events:
+            return {"matcher": "manual", **entry}
+        return entry
 
-    def _codex(self, settings: Table) -> None:
-        self._server(settings, "mcp_servers")
-        with table(settings, "shell_environment_policy", "set") as environment:
-            edits.set_actor(environment, self.harness, wanted=self.wanted)
+    def _set_server(self, servers: Table) -> None:
+        harness, store_option = self.harness, self._store_option
+        if harness.mcp_project_path:
+            store_option = ["--store", f"{harness.mcp_project_path}/{self.store or '.'}"]
+        server = {
+            "command": self.program,
+            "args": [*store_option, "mcp"],
+            "env": {"MEMORY_ACTOR": harness.name},
+            **harness.mcp_server_fields,
+        }
+        edits.set_server(servers, harness.name, server if self.wanted else None)
 
-    def _reader(self, text: str) -> str:
+    def _set_subagent(self, text: str) -> str:
         if text.strip() and edits.split_block(text)[1] is None:
-            return text  # someone's own subagent of this name
+            return text  # This is someone's own subagent of the same name.
         content = texts.READER.format(memory=shell_word(self.program))
         return edits.set_block(text, content if self.wanted else None, texts.READER_HEAD)
 
-    def _instructions(self, text: str) -> str:
-        content = texts.INSTRUCTIONS.format(memory=self._shell)
-        if self.harness in ("cursor", "gemini"):  # they cannot set a variable for the agent's shell
-            content += texts.ACTOR_LINE.format(harness=self.harness)
-        if self.harness == "claude-code" and self._hides_agents_file(text):
-            content = f"@AGENTS.md\n\n{content}"
-        head = texts.CURSOR_HEAD if self.harness == "cursor" else ""
-        return edits.set_block(text, content if self.wanted else None, head)
+    def _set_instructions(self, text: str) -> str:
+        instructions = self.harness.instructions
+        content = texts.INSTRUCTIONS.format(memory=self._shell_command)
+        if not self.harness.shell_variables:
+            content += texts.ACTOR_LINE.format(harness=self.harness.name)
+        if instructions.fallback_file and self._would_hide(instructions.fallback_file, text):
+            content = f"@{instructions.fallback_file}\n\n{content}"
+        return edits.set_block(text, content if self.wanted else None, instructions.new_file_head)
 
-    def _hides_agents_file(self, text: str) -> bool:
-        """Claude Code reads AGENTS.md only where there is no CLAUDE.md, so a new one imports it."""
+    def _would_hide(self, fallback_file: str, text: str) -> bool:
+        """Whether our block makes a new file, because of which the fallback is no longer read."""
         before, block, after = edits.split_block(text)
-        theirs = edits.split_block(read_text(self.project / "AGENTS.md"))
-        is_new = not (before + after).strip() and bool((theirs[0] + theirs[2]).strip())
-        return is_new or (block or "").startswith("@AGENTS.md")
+        if block and block.startswith(f"@{fallback_file}"):
+            return True
+        their_before, _, their_after = edits.split_block(read_text(self.project / fallback_file))
+        return not (before + after).strip() and bool((their_before + their_after).strip())
 
 
-def instruction_files(project: Path, harness: str) -> list[str]:
+def instruction_files(project: Path, harness: Harness) -> list[str]:
     """The file that the harness reads now, and then those that it may have read before."""
-    if harness == "cursor":
-        return [".cursor/rules/halflife.mdc"]
-    names = {
-        "claude-code": ["CLAUDE.md", ".claude/CLAUDE.md"],
-        "codex": ["AGENTS.override.md", "AGENTS.md"],
-        "gemini": ["GEMINI.md"],
-    }[harness]
-    if harness == "gemini":
-        with contextlib.suppress(KeyError, TypeError):
-            chosen = read_settings(project, harness)["context"]["fileName"]
-            listed = chosen if isinstance(chosen, list) else [chosen]
-            return list(dict.fromkeys([*(it for it in listed if it and type(it) is str), *names]))
-    usual = "AGENTS.md" if harness == "codex" else names[0]
-    return list(dict.fromkeys([*(it for it in names if (project / it).exists()), usual]))
+    instructions = harness.instructions
+    existing = [name for name in instructions.files if (project / name).exists()]
+    names = [*_configured_instruction_files(project, harness), *existing, instructions.new_file]
+    return list(dict.fromkeys(names))
 
 
-def installed_commands(project: Path, harness: str) -> list[str]:
+def _configured_instruction_files(project: Path, harness: Harness) -> list[str]:
+    if not harness.instructions.setting:
+        return []
+    value = read_settings(project, harness)
+    for key in harness.instructions.setting:
+        value = value.get(key) if isinstance(value, dict) else None
+    names = value if isinstance(value, list) else [value]
+    return [name for name in names if name and isinstance(name, str)]
+
+
+def installed_commands(project: Path, harness: Harness) -> list[str]:
+    """The commands of Halflife's hooks in the harness's file."""
     return edits.hook_commands(read_settings(project, harness))
 
 
-def read_settings(project: Path, harness: str) -> Any:
+def read_settings(project: Path, harness: Harness) -> Any:
     with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(read_text(project / HOOK_FILES[harness]))
+        return json.loads(read_text(project / harness.hook_file.path))
     return {}
 
 
@@ -148,5 +148,10 @@ def read_text(path: Path) -> str:
     return ""
 
 
-def _json(change: Callable[[Table], None]) -> Edit:
-    return lambda text: edits.in_json(text, change)
+def _table_edit(place: ConfigTable, change: Callable[[Table], None]) -> tuple[str, Edit]:
+    def change_settings(settings: Table) -> None:
+        with edits.table(settings, *place.keys) as table:
+            change(table)
+
+    edit_file = edits.in_toml if place.path.endswith(".toml") else edits.in_json
+    return place.path, partial(edit_file, change=change_settings)

@@ -15,14 +15,13 @@ from typing import NamedTuple
 
 from memory.errors import HalflifeError
 from memory.files import require_inside, write_atomic
+from memory.harnesses import HARNESSES, harness_named
 from memory.notes import ids
 from memory.project import project_folder
-from memory.text import as_list, suggestion_or_choices
+from memory.text import as_list
+from memory.walk import LINK, walk
 from memory.workspace import Workspace
 
-FOLDERS = {"claude-code": ".claude/skills"} | dict.fromkeys(
-    ("codex", "cursor", "gemini"), ".agents/skills"
-)
 RECEIPT = ".halflife-export.json"
 _NOT_COPIED = (".git", "__pycache__", ".DS_Store", RECEIPT)
 
@@ -55,7 +54,7 @@ def export(
         raise HalflifeError("not_found", f"{project} is not a folder. Give --to a project's root.")
     # One of the folders is often a link to the other.
     folders = {require_inside(project, project / it).resolve(): it for it in _folders(harnesses)}
-    linked = any((project / it).resolve() != project / it for it in FOLDERS.values())
+    linked = any((project / it).resolve() != project / it for it in _folders(()))
     origin = Path(os.path.relpath(workspace.store.knowledge, project)).as_posix()
     results = []
     with contextlib.nullcontext() if dry_run else workspace.store.lock():
@@ -74,12 +73,8 @@ def export(
 
 
 def _folders(harnesses: Sequence[str]) -> list[str]:
-    names = as_list(harnesses)
-    for name in names:
-        if name not in FOLDERS:
-            hint = suggestion_or_choices(name, FOLDERS)
-            raise HalflifeError("usage", f"Skills cannot be exported for `{name}`.{hint}")
-    return [FOLDERS[name] for name in names or FOLDERS]
+    """The skill folders of the harnesses named, or of all."""
+    return [harness_named(name).skills_folder for name in as_list(harnesses) or HARNESSES]
 
 
 def _skills(workspace: Workspace) -> tuple[dict[str, dict[str, _File]], dict[str, str]]:
@@ -98,15 +93,19 @@ def _skills(workspace: Workspace) -> tuple[dict[str, dict[str, _File]], dict[str
 
 
 def _files(workspace: Workspace, folder: Path) -> dict[str, _File]:
+    """The files of one skill, by their paths in its folder."""
+
+    def skip(path: Path) -> str | None:
+        is_ours = path == folder / ids.SKILL_KEYS_FILE
+        return "not part of the skill" if is_ours or path.name in _NOT_COPIED else None
+
     files = {}
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder)
-        if name.as_posix() == ids.SKILL_KEYS_FILE or {*name.parts} & {*_NOT_COPIED}:
-            continue
-        if path.is_symlink():
+    for path, skipped in sorted(walk(folder, skip, obey_gitignore=False)):
+        if skipped == LINK:
             workspace.warn(f"{path} is a link, and is not exported. Put the real file there.")
-        elif path.is_file():
-            files[name.as_posix()] = _File(path.read_bytes(), path.stat().st_mode & 0o777 | 0o600)
+        elif not skipped:
+            mode = path.stat().st_mode & 0o777 | 0o600
+            files[path.relative_to(folder).as_posix()] = _File(path.read_bytes(), mode)
     return files
 
 

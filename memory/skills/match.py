@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes.globs import store_path
+from memory.notes.ids import name_of
 from memory.notes.model import Note
 from memory.skills.conditions import fired
-from memory.skills.meaning import name_of
 from memory.text import one_line
 from memory.workspace import Workspace
 
@@ -27,7 +27,7 @@ class SkillMatch:
 
     @property
     def name(self) -> str:
-        return name_of(self.note)
+        return name_of(self.note.id)
 
     @property
     def id(self) -> str:

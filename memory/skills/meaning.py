@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.errors import HalflifeError
+from memory.notes.ids import name_of
 from memory.notes.model import Note
 from memory.skills.ordinary_requests import REQUESTS
 from memory.workspace import Workspace
@@ -38,7 +39,7 @@ def _described(skill: Note) -> str:
     Elsewhere the name is left out: it is often a brand, and then only blurs the description.
     """
     text = skill.description or skill.title
-    return f"{name_of(skill).replace('-', ' ')}: {text}" if _ONLY_WHEN.match(text) else text
+    return f"{name_of(skill.id).replace('-', ' ')}: {text}" if _ONLY_WHEN.match(text) else text
 
 
 class Fit(NamedTuple):
@@ -107,7 +108,3 @@ def _stored(workspace: Workspace, texts: list[str]) -> Vectors:
 def _unit(rows: Vectors) -> Vectors:
     unit: Vectors = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)
     return unit
-
-
-def name_of(skill: Note) -> str:
-    return skill.id.rpartition("/")[2]

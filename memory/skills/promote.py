@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from memory.errors import HalflifeError
 from memory.files import TEMPORARY_SUFFIX, write_atomic
 from memory.index.view import View
-from memory.lifecycle.lint import MAX_SKILL_DESCRIPTION, SKILL_NAME
 from memory.notes import ids, markdown
 from memory.notes.credentials import refuse_credentials
 from memory.notes.frontmatter import Document
 from memory.notes.model import Note
+from memory.notes.schema import MAX_SKILL_DESCRIPTION, SKILL_NAME
 from memory.notes.values import read_value
 from memory.notes.yaml_reader import Unreadable
 from memory.text import fold, one_line, shell_word
@@ -56,7 +56,7 @@ def _lesson(view: View, reference: str, name: str) -> Note:
 
 
 def _check_name(name: str) -> None:
-    if not SKILL_NAME.fullmatch(name):
+    if not re.fullmatch(SKILL_NAME, name):
         usable = "-".join(re.findall("[a-z0-9]+", ids.slug(name))) or "undo-a-commit"
         message = "A skill's name is 1 to 64 lowercase letters, digits and single hyphens."
         raise HalflifeError("usage", f"{message} Try --name {usable}.")

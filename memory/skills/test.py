@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from memory.errors import HalflifeError
 from memory.index.view import View
+from memory.notes.ids import name_of
 from memory.notes.model import Note
-from memory.skills.meaning import Triggers, name_of, wanted
+from memory.skills.meaning import Triggers, wanted
 from memory.workspace import Workspace
 
 _SAME_PHRASE = 0.95
@@ -46,7 +47,7 @@ def run_checks(workspace: Workspace, names: Sequence[str]) -> SkillReport:
     chosen = list(dict.fromkeys(_named(view, it) for it in names)) or skills
     # Triggers that cannot be read never fire, which must not look like a pass.
     checks = [
-        SkillCheck(record.id.rpartition("/")[2], "file", problem.path, False, str(problem))
+        SkillCheck(name_of(record.id), "file", problem.path, False, str(problem))
         for record in view.with_errors()
         if record.type == "skill" and (record.id in (it.id for it in chosen) or not names)
         for problem in record.unread
@@ -54,7 +55,7 @@ def run_checks(workspace: Workspace, names: Sequence[str]) -> SkillReport:
     if chosen:
         triggers = Triggers(workspace, skills)
         checks += [check for skill in chosen for check in _checks(triggers, skill)]
-    bare = (name_of(it) for it in chosen if not it.triggers.get("examples"))
+    bare = (name_of(it.id) for it in chosen if not it.triggers.get("examples"))
     return SkillReport(tuple(checks), tuple(bare))
 
 
@@ -75,7 +76,9 @@ def _checks(triggers: Triggers, skill: Note) -> Iterator[SkillCheck]:
 def _thief(triggers: Triggers, skill: Note, text: str, score: float) -> str | None:
     """Another skill that fires on `text` with this score or a higher one."""
     fits = filter(triggers.fires, triggers.ranked(triggers.vectors[text]))
-    return next((name_of(it.skill) for it in fits if it.skill != skill and it.score >= score), None)
+    return next(
+        (name_of(it.skill.id) for it in fits if it.skill != skill and it.score >= score), None
+    )
 
 
 def _description(triggers: Triggers, skill: Note) -> SkillCheck:
@@ -84,7 +87,7 @@ def _description(triggers: Triggers, skill: Note) -> SkillCheck:
     message = (
         f"{thief} is for the same requests. Narrow one, or merge them." if thief else "distinct"
     )
-    return SkillCheck(name_of(skill), "description", text[0], not thief, message, thief)
+    return SkillCheck(name_of(skill.id), "description", text[0], not thief, message, thief)
 
 
 def _example(triggers: Triggers, skill: Note, text: str) -> SkillCheck:
@@ -101,7 +104,7 @@ def _example(triggers: Triggers, skill: Note, text: str) -> SkillCheck:
     else:
         message = f"fires at {fit.score:.2f}"
     passed = triggers.fires(fit) and not thief
-    return SkillCheck(name_of(skill), "example", text, passed, message, thief)
+    return SkillCheck(name_of(skill.id), "example", text, passed, message, thief)
 
 
 def _counter_example(triggers: Triggers, skill: Note, text: str) -> SkillCheck:
@@ -113,4 +116,4 @@ def _counter_example(triggers: Triggers, skill: Note, text: str) -> SkillCheck:
         message = f'it cannot be told from "{twin}", on which the skill should fire. Remove one.'
     else:
         message = "silent only because it is listed" if triggers.fires(fit) else "silent"
-    return SkillCheck(name_of(skill), "counter-example", text, not contradicts, message)
+    return SkillCheck(name_of(skill.id), "counter-example", text, not contradicts, message)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from memory.files import SPILL_SUFFIX
 from memory.language.restating import missing
 from memory.tokens import estimate_tokens
 from memory.transcripts import intent
@@ -102,7 +103,7 @@ class Conversation:
             self.calls[block.tool] += 1
         elif block.kind == "result":
             item.tool, read = self._open.pop(block.call_id, (block.tool, []))
-            spilled = block.text.startswith("Saved ") and ".spill.txt" in block.text[:1000]
+            spilled = block.text.startswith("Saved ") and SPILL_SUFFIX in block.text[:1000]
             item.files = () if spilled else tuple(read)
             self.results.append(item)
         elif block.kind == "user" and (typed := intent.typed(block.text)):

@@ -11,10 +11,12 @@ from memory.transcripts.claude_code import ClaudeCode
 from memory.transcripts.codex import Codex
 from memory.transcripts.conversation import Conversation
 from memory.transcripts.json_records import Warn, mapping, records
+from memory.walk import LINK, walk
 
 _PATIENCE = 1000
 """Records of no known kind that may open a file."""
 _RANDOM_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}\.request\.json")
+_CAPTURE_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _FORMATS = (
     "Anthropic Messages, OpenAI Chat or OpenAI Responses request bodies as JSON or JSON Lines, "
     "or a Claude Code or Codex transcript"
@@ -69,17 +71,22 @@ def _read_file(path: Path, traffic: ApiTraffic, warn: Warn) -> list[Conversation
 
 
 def _listed(folder: Path) -> list[Path]:
-    """A folder's captures by the numbers in their names. Subagents have windows of their own."""
+    """A folder's captures, ordered by the numbers in their names. Git often ignores captures."""
 
-    def wanted(file: Path) -> bool:
-        parts = file.relative_to(folder).parts
-        aside = "subagents" in parts or any(part.startswith(".") for part in parts)
-        return file.suffix.lower() in (".json", ".jsonl", ".ndjson") and not aside
+    def skip(path: Path) -> str | None:
+        if path.name == "subagents":
+            return "subagents have windows of their own"
+        return "hidden" if path.name.startswith(".") else None
 
     def order(file: Path) -> tuple[Path, list[int], str]:
-        return file.parent, [int(it) for it in re.findall("[0-9]+", file.name)], file.name
+        return file.parent, [int(digits) for digits in re.findall("[0-9]+", file.name)], file.name
 
-    return sorted((it for it in folder.rglob("*") if wanted(it) and it.is_file()), key=order)
+    captures = [
+        path
+        for path, skipped in walk(folder, skip, obey_gitignore=False)
+        if skipped in (None, LINK) and path.suffix.lower() in _CAPTURE_SUFFIXES and path.is_file()
+    ]
+    return sorted(captures, key=order)
 
 
 def _is_random(file: Path) -> bool:

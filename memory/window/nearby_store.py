@@ -1,12 +1,20 @@
 """What the window's parts take from a store if there is one, and do without if there is none."""
 
+import contextlib
 import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from memory import embedding
+from memory.embedding import Embedder
 from memory.errors import HalflifeError
-from memory.notes.store import Store, find_root
+from memory.notes.store import SPILL_FOLDER, Store, find_root
+from memory.window.spill import KEEP_DAYS
+
+Model = Embedder | Literal["auto"] | None
+"""A loaded model; "auto" for the nearest store's or the default one; None for keywords alone."""
 
 
 def _store(given: str | None) -> Store | None:
@@ -19,13 +27,13 @@ def _store(given: str | None) -> Store | None:
         return None
 
 
-def spill_folder(store: str | None = None) -> Path | None:
-    """The store's folder for spills, or None for the user's cache."""
+def spill_place(store: str | None = None) -> tuple[Path | None, int]:
+    """The store's folder for spills and how many days they stay. `None` is the user's cache."""
     found = _store(store)
-    try:
-        return found.state_path("spill") if found and os.access(found.root, os.W_OK) else None
-    except (HalflifeError, OSError):
-        return None
+    if found and os.access(found.root, os.W_OK):
+        with contextlib.suppress(HalflifeError, OSError):
+            return found.state_path(SPILL_FOLDER), found.settings["hooks.keep_days"]
+    return None, KEEP_DAYS
 
 
 def nearby_model(store: str | None, warn: Callable[[str], None]) -> embedding.Embedder | None:
@@ -38,3 +46,9 @@ def nearby_model(store: str | None, warn: Callable[[str], None]) -> embedding.Em
     except HalflifeError as error:
         warn(f"Ranking by keywords alone. {error.message}")
         return None
+
+
+def loaded_model(model: Model) -> Embedder | None:
+    if isinstance(model, str):
+        return nearby_model(None, lambda message: warnings.warn(message, stacklevel=2))
+    return model

@@ -4,7 +4,6 @@ import contextlib
 import io
 import os
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,17 +11,17 @@ from typing import IO
 
 from memory.decoding import decode
 from memory.errors import HalflifeError
-from memory.files import cache_folder, ignored_folder
+from memory.files import SPILL_SUFFIX, cache_folder, delete_untouched, ignored_folder
 from memory.text import one_line, plural, printable
 from memory.tokens import estimate_tokens
 
 FAT_TOKENS = 2000
 """A tool result over this many tokens does not belong in a history."""
 KEEP_DAYS = 7
+"""How long spilled output is kept where no store says otherwise."""
 
 _BLOCK = 2**20
 _QUOTE = 120
-_SUFFIX = ".spill.txt"
 _COLOURS = r"\x1b\[[0-9;?]*[A-Za-z]"
 # Found in lower case first, which is far faster than a pattern over the whole output.
 _ALARMS = (b"error", b"exception", b"fail", b"fatal", b"panic", b"denied")
@@ -44,6 +43,11 @@ class Spill:
     _raw: bytes = b""
 
     @property
+    def raw_output(self) -> bytes:
+        """The bytes of a stream's or a command's output, if it was not spilled."""
+        return self._raw
+
+    @property
     def text(self) -> str:
         """What to show the agent."""
         return self.receipt or self.output or ""
@@ -55,19 +59,27 @@ def spill_text(
     *,
     status: int | None = None,
     limit: int = FAT_TOKENS,
+    keep_days: int = KEEP_DAYS,
 ) -> Spill:
-    """Put `text` in a file if it is over `limit` tokens. `status` is quoted in the receipt."""
+    """Put `text` in a file if it is over `limit` tokens. `status` is quoted in the receipt.
+
+    Spills in the folder that are older than `keep_days` are deleted.
+    """
     if estimate_tokens(text) <= limit:
         return Spill(None, None, text, status)
-    path = _save(text.encode("utf-8", "replace"), io.BytesIO(), folder)
+    path = _save(text.encode("utf-8", "replace"), io.BytesIO(), folder, keep_days)
     return Spill(path, _receipt(path, status), None, status)
 
 
 def spill_stream(
-    source: IO[bytes], folder: str | os.PathLike[str] | None = None, *, limit: int = FAT_TOKENS
+    source: IO[bytes],
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    limit: int = FAT_TOKENS,
+    keep_days: int = KEEP_DAYS,
 ) -> Spill:
     """As `spill_text`, for a binary stream of any length."""
-    return _outcome(_drain(source, folder, limit), None)
+    return _outcome(_drain(source, folder, limit, keep_days), None)
 
 
 def spill_command(
@@ -75,6 +87,7 @@ def spill_command(
     folder: str | os.PathLike[str] | None = None,
     *,
     limit: int = FAT_TOKENS,
+    keep_days: int = KEEP_DAYS,
 ) -> Spill:
     """Run a command, without a shell, and spill its output and errors in their own order."""
     import subprocess
@@ -92,7 +105,7 @@ def spill_command(
         ) from None
     with _passing_on_signals(process.terminate), process:
         assert process.stdout is not None
-        drained = _drain(process.stdout, folder, limit)
+        drained = _drain(process.stdout, folder, limit, keep_days)
     code = process.returncode
     return _outcome(drained, code if code >= 0 else 128 - code)
 
@@ -116,7 +129,9 @@ def _passing_on_signals(terminate: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def _drain(source: IO[bytes], folder: str | os.PathLike[str] | None, limit: int) -> Path | bytes:
+def _drain(
+    source: IO[bytes], folder: str | os.PathLike[str] | None, limit: int, keep_days: int
+) -> Path | bytes:
     most = limit * 16  # no ordinary text has this many bytes to a token
     start = bytearray()
     while len(start) <= most and (block := source.read(most + 1)):
@@ -124,7 +139,7 @@ def _drain(source: IO[bytes], folder: str | os.PathLike[str] | None, limit: int)
     head = bytes(start)
     if len(head) <= most and estimate_tokens(decode(head)) <= limit:
         return head
-    return _save(head, source, folder)
+    return _save(head, source, folder, keep_days)
 
 
 def _outcome(drained: Path | bytes, status: int | None) -> Spill:
@@ -133,25 +148,17 @@ def _outcome(drained: Path | bytes, status: int | None) -> Spill:
     return Spill(drained, _receipt(drained, status), None, status)
 
 
-def _save(head: bytes, rest: IO[bytes], folder: str | os.PathLike[str] | None) -> Path:
+def _save(
+    head: bytes, rest: IO[bytes], folder: str | os.PathLike[str] | None, keep_days: int
+) -> Path:
     place = ignored_folder(Path(folder or cache_folder() / "spill").absolute(), mode=0o700)
-    _expire(place)
-    path = place / (os.urandom(5).hex() + _SUFFIX)
+    delete_untouched(place.glob(f"*{SPILL_SUFFIX}"), keep_days)
+    path = place / (os.urandom(5).hex() + SPILL_SUFFIX)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(head)
         while block := rest.read(_BLOCK):
             file.write(block)
     return path
-
-
-def _expire(folder: Path) -> None:
-    """Delete old spills. The suffix keeps this away from anything else in the folder."""
-    oldest = time.time() - KEEP_DAYS * 86400
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            with contextlib.suppress(OSError):
-                if entry.name.endswith(_SUFFIX) and entry.stat().st_mtime < oldest:
-                    os.unlink(entry.path)
 
 
 def _receipt(path: Path, status: int | None) -> str:

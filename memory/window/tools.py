@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
+from memory.index.vectors import cached_for_user
+from memory.search.loose_texts import fused_scores, keyword_scores
 from memory.text import one_line, suggestion
 from memory.tokens import estimate_tokens
 from memory.transcripts.api_shapes import Shape, compact, tool_name
 from memory.transcripts.json_records import Json, mapping, records, sequence, string
-from memory.window.relevance import Model, fused, keyword_scores, resolved
+from memory.window.nearby_store import Model, loaded_model
 
 SEARCH_TOOL = "search_tools"
 CALL_TOOL = "call_tool"
@@ -111,12 +113,12 @@ class ToolSearch:
             return []
         texts = [_text(tool) for tool in tools]
         scores = keyword_scores(query, texts)
-        self._model = model = resolved(self._model)
+        self._model = model = loaded_model(self._model)
         if model is not None:
-            from memory.window.vectorcache import cached_vectors
-
             keywords = (scores.get(at, 0.0) for at in range(len(texts)))
-            scores = dict(enumerate(fused(model, query, cached_vectors(model, texts), keywords)))
+            scores = dict(
+                enumerate(fused_scores(model, query, cached_for_user(model, texts), keywords))
+            )
         named = {at for at, it in enumerate(tools) if tool_name(it) == query.strip()}
         best = sorted(scores, key=lambda at: (at not in named, -scores[at]))[:k]
         return [

@@ -16,7 +16,7 @@ from memory.transcripts.conversation import Conversation
 from memory.transcripts.json_records import Json, mapping, parsed, string
 from memory.window import tool_calls
 from memory.window.limits import MANY_TOOL_TOKENS, MANY_TOOLS
-from memory.window.relevance import Model
+from memory.window.nearby_store import Model
 from memory.window.spill import FAT_TOKENS, spill_text
 from memory.window.tool_calls import Call
 from memory.window.tools import CALL_TOOL, SEARCH_TOOL, ToolSearch, check_shape

@@ -57,3 +57,9 @@ def test_bash_completes_commands_and_ids(memory, typed, offered):
         ["bash", "-c", script], env=os.environ | path, capture_output=True, text=True
     )
     assert done.stdout.split() == [offered]
+
+
+@pytest.mark.parametrize("name", commands())
+def test_a_command_lives_in_a_file_of_its_name(name):
+    module = commands()[name].callback.__module__
+    assert module.rstrip("_") == f"memory.cli.commands.{name.split()[0].replace('-', '_')}"

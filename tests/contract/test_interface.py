@@ -16,6 +16,7 @@ RECORDED = Path(__file__).with_name("interface.txt").read_text(encoding="utf-8")
 SEALS = {
     1499: "7cd3f3a081371c3b",
     2164: "9e2c0c9e95342e78",
+    2226: "ba12a584e7cb6054",
 }
 
 

@@ -24,10 +24,10 @@ CLIENT = """
 import atexit, os, sys
 before = set(sys.modules)
 from memory.cli import main
-from memory.integrations.service import wire
-wire.TAKE_SECONDS = wire.ANSWER_SECONDS = float(os.environ.get("PATIENCE", 60))
+from memory.service import protocol
+protocol.TAKE_SECONDS = protocol.ANSWER_SECONDS = float(os.environ.get("PATIENCE", 60))
 if "OLDER" in os.environ:
-    wire.build = lambda: "another"
+    protocol.build = lambda: "another"
 atexit.register(lambda: open(os.environ["LOADED"], "w").write(" ".join(set(sys.modules) - before)))
 main()
 """

@@ -40,6 +40,14 @@ def note(name="a", applies_to=(), **triggers):
         "git 'push'",
         "echo $((1 << 2)); git push",
         "# it's time\ngit push",
+        "x=$((1<<n))\ngit push",
+        "function f { git push; }",
+        "case $1 in up) git push;; esac",
+        "cat <<END; git push\ntext\nEND",
+        "cat <<END\n$(git push)\nEND",
+        "cat <<END >notes; git push\ntext\nEND",
+        "cat <<END|sh\ntext\nEND\ngit push",
+        "git >log push",
         "echo issue#4 && git push",
         "git commit -m \"$(cat <<'END'\nDon't (ever) stop\nEND\n)\" && git push",
     ],
@@ -79,6 +87,7 @@ def test_a_command_that_is_only_mentioned_is_not_seen(line):
     [
         ("git push*--force*", "git push origin --force-with-lease", True),
         ("git push*--force*", "git push && npm i --force", False),
+        ("rm -rf *", "ls\n\\rm -rf build", True),
         ("sudo *", "cd /; sudo ls", True),
         ("./deploy.sh", "DRY=1 ./deploy.sh prod", True),
         ("pytest", "uv run python -m pytest -q", True),
@@ -115,7 +124,7 @@ def test_paths_fire_rules_too_and_the_most_specific_comes_first():
 
 
 @pytest.mark.parametrize(
-    "piece", ["$(", '"', "'", "<<'", "<<a\n", "sudo ", "eval ", "a;", "`", "a"]
+    "piece", ["$(", '"', "'", "<<'", "<<a\n", "sudo ", "eval ", "a;", "a|", ">{ `", "`", "a"]
 )
 def test_very_long_input_is_answered(piece):
     glob, text = "*a*a*a*a*a*a*a*ab", piece * 300_000

@@ -23,7 +23,7 @@ def count(event, arguments):
     global left
     if event == "subprocess.Popen":
         ours = "GIT_INDEX_FILE" in arguments[3]
-        step = arguments[1][1] in ("push", "update-ref", "update-index") and not ours
+        step = {"push", "update-ref", "update-index"} & set(arguments[1]) and not ours
     elif event == "os.remove":
         step = str(arguments[0]).endswith((".md", ".json"))
     else:

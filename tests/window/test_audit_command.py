@@ -46,7 +46,7 @@ def test_the_page_never_replaces_the_capture(cli):
 
 
 def test_the_package_is_lazy_and_whole():
-    code = "import sys, memory.window.spill, memory.language.restating; print(*sys.modules)"
+    code = "import sys, memory.window.spill; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "apsw", "subprocess", "memory.transcripts"} & set(loaded)
     assert all(callable(getattr(window, name)) for name in window.__all__)

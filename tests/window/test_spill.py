@@ -118,3 +118,18 @@ def test_only_old_spills_expire():
 )
 def test_which_statements_a_summary_still_shows(statement, summary, shows):
     assert missing([statement], summary) == ([] if shows else [statement])
+
+
+@pytest.mark.parametrize(("keep_days", "age", "stays"), [(30, 10, True), (2, 3, False)])
+@pytest.mark.parametrize("spiller", ["command", "hook"])
+def test_a_stores_spills_stay_for_keep_days(cli, hook, spiller, keep_days, age, stays):
+    Path("memory.toml").write_text(f"format = 1\n[hooks]\nkeep_days = {keep_days}\n")
+    output = "a line of output\n" * 2000
+    earlier = Path(cli.json("spill", stdin=output)["path"])
+    os.utime(earlier, (time.time() - age * 86400,) * 2)
+    if spiller == "command":
+        cli("spill", stdin=output)
+    else:
+        event = {"hook_event_name": "PostToolUse", "tool_name": "Bash"}
+        assert hook(event | {"tool_response": {"stdout": output}}, "--spill")
+    assert earlier.exists() == stays

@@ -79,8 +79,7 @@ def test_vectors_are_cached_by_text_and_by_model(monkeypatch):
         return model.texts
 
     assert [embedded(MCP[:3]), embedded(MCP[:3]), embedded(MCP)] == [3, 0, 1]
-    [file] = Path("cache/tools").iterdir()
-    file.write_bytes(file.read_bytes()[:-9])
+    Path("cache/vectors/memory.db").write_bytes(b"damaged" * 100)
     assert embedded(MCP) == 4
     model.key = "another model"
     assert embedded(MCP) == 4

@@ -3,7 +3,8 @@
 import click
 
 from memory.cli.base import Run, command
-from memory.cli.rows import note_cells, provenance
+from memory.cli.rows import note_cells
+from memory.notes import display
 
 
 @command("binding", example="memory binding --path src/jobs/mailer.py")
@@ -12,7 +13,10 @@ def binding(run: Run, path: str | None) -> None:
     """List the accepted decisions and active conventions, with their owners and sources."""
     notes = run.memory.binding(path)
     rows = run.table(
-        [*note_cells(note), *(f"{key}: {it}" for key, it in provenance(vars(note)))]
+        [
+            *note_cells(note),
+            *(f"{key}: {it}" for key, it in display.key_values(note, ("owner", "source"))),
+        ]
         for note in notes
     )
     run.emit({"notes": notes}, rows or "Nothing is binding.")

@@ -3,7 +3,8 @@
 import click
 
 from memory.cli.base import Line, Run, Span, command, text_or_stdin
-from memory.cli.rows import note_cells, provenance
+from memory.cli.rows import note_cells
+from memory.notes import display
 
 
 @command(
@@ -21,7 +22,7 @@ def check(run: Run, plan: tuple[str, ...], k: int) -> None:
     for bearing in found:
         lines += run.table([note_cells(bearing.note)])
         verb = "bears on" if bearing.match == "strong" else "may bear on"
-        details = [*provenance(vars(bearing.note)), (verb, bearing.passage)]
+        details = [*display.key_values(bearing.note, ("owner", "source")), (verb, bearing.passage)]
         details += [("it replaced", bearing.via.title)] if bearing.via else []
         details += [("rejected because", bearing.rejection)] if bearing.rejection else []
         lines += [[Span(f"  {label}: ", "dim"), str(text)] for label, text in details]

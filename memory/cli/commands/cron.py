@@ -26,17 +26,17 @@ def cron(run: Run, install: bool, remove: bool, no_prune: bool, job: str | None)
     if job is not None:
         return _run_job(run, job)
 
-    from memory.notes.store import Store
-    from memory.schedules import cron
-
     if remove:
-        lines = cron.remove(_root_even_if_gone(run))
+        # No store is opened, because its lines must also go once the store itself is gone.
+        from memory.schedules.cron import remove as remove_lines
+
+        lines = remove_lines(_root_even_if_gone(run))
         run.emit({"lines": lines}, f"Removed {plural(len(lines), 'line')} from your crontab.")
     elif install:
-        lines = cron.install(Store(run.memory.root), prune=not no_prune)
+        lines = run.memory.cron(install=True, prune=not no_prune)
         run.emit({"lines": lines}, f"Your crontab has {plural(len(lines), 'line')} for this store.")
     else:
-        lines = cron.lines(run.memory.settings, prune=not no_prune)
+        lines = run.memory.cron(prune=not no_prune)
         run.emit({"lines": lines}, lines)
     return 0
 

@@ -13,7 +13,7 @@ from memory.cli.rows import progress_line
 from memory.text import one_line, plural
 
 if TYPE_CHECKING:
-    from memory.search.eval import Evaluation
+    from memory.results import Evaluation
 
 _BEIR_MISSES_SHOWN = 10
 

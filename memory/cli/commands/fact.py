@@ -6,6 +6,7 @@ import click
 
 from memory.cli.base import Run, Span, command, command_group
 from memory.cli.rows import emit_added, emit_events, status_cell
+from memory.notes import display
 
 fact = command_group(
     "fact",
@@ -44,7 +45,7 @@ def get_fact(run: Run, entity: str, attribute: str | None, **options: Any) -> No
     facts = run.memory.fact_get(entity, attribute, **options)
     rows = run.table(
         [
-            Span(f"{note.entity} {note.attribute}: {note.value}", "bold"),
+            Span(display.fact_statement(note), "bold"),
             f"from {note.valid_from}" if note.valid_from else "",
             f"until {note.valid_until}" if note.valid_until else "",
             status_cell(note),

@@ -12,7 +12,7 @@ from memory.cli.base import Line, Run, Span, command
 from memory.text import plural
 
 if TYPE_CHECKING:
-    from memory.importing.import_ import Imported
+    from memory.results import Imported
 
 _LOOKS = {"created": "green", "updated": "green", "conflict": "red", "orphaned": "yellow"}
 _LISTED = 40

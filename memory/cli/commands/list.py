@@ -5,17 +5,17 @@ from typing import Any
 import click
 
 from memory.cli.base import Run, command
-from memory.cli.options import complete_type
+from memory.cli.options import entity_option, layer_option, tag_option, type_option
 from memory.cli.rows import emit_notes
 
 
 @command("list", example="memory list --type decision --status proposed")
-@click.option("--type", help="Only this type.", shell_complete=complete_type)
-@click.option("--layer", help="Only this layer.")
+@type_option
+@layer_option
 @click.option("--status", help="Only this status, instead of active.")
-@click.option("--tag", "tags", multiple=True, help="Only with this label. May be repeated.")
+@tag_option
 @click.option("--owner", help="Only this owner's.")
-@click.option("--entity", help="Only on this entity.")
+@entity_option
 @click.option("--all", is_flag=True, help="Every status.")
 def list_notes(run: Run, **filters: Any) -> None:
     """List the active notes."""

@@ -12,7 +12,7 @@ from memory.cli.base import FOUND_SOMETHING, Cell, Line, Run, Span, command
 from memory.text import plural
 
 if TYPE_CHECKING:
-    from memory.overlap.overlap import Group, Version
+    from memory.results import Group, Version
 
 _GROUPS_SHOWN = 20
 _MEMBERS_SHOWN = 8

@@ -8,20 +8,29 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memory.cli.base import Line, Run, Span, command, text_or_stdin
-from memory.cli.options import POSITIVE, mode_option, rerank_option
+from memory.cli.options import (
+    POSITIVE,
+    entity_option,
+    layer_option,
+    mode_option,
+    rerank_option,
+    tag_option,
+    type_option,
+)
 from memory.cli.rows import note_cells
+from memory.notes.display import NO_STRONG_MATCH
 
 if TYPE_CHECKING:
-    from memory.search.hits import Hit, SearchResult
+    from memory.results import Hit, SearchResult
 
 
 @command("search", example='memory search "why did we drop Redis" --type decision')
 @click.argument("query", nargs=-1, required=True)
 @click.option("-k", type=POSITIVE, default=5, metavar="N", help="How many hits; 5 by default.")
-@click.option("--type", multiple=True, metavar="TYPE", help="Only this type. May be repeated.")
-@click.option("--layer", multiple=True, metavar="LAYER", help="Only this layer. May be repeated.")
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only notes with each such tag.")
-@click.option("--entity", metavar="NAME", help="Only notes about this entity.")
+@type_option
+@layer_option
+@tag_option
+@entity_option
 @click.option("--all", is_flag=True, help="Include notes that are not active.")
 @click.option("--as-of", metavar="DATE", help="Search what held on this date.")
 @click.option("--budget", type=POSITIVE, metavar="N", help="Show hits for N tokens at most.")
@@ -35,8 +44,6 @@ def search(run: Run, query: tuple[str, ...], **options: Any) -> None:
 
 
 def _result_lines(run: Run, result: SearchResult) -> Iterator[Line]:
-    from memory.search.hits import NO_STRONG_MATCH
-
     if NO_STRONG_MATCH in result.warnings:
         yield NO_STRONG_MATCH + (" These are the nearest:" if result.hits else "")
     for hit, heading in zip(result.hits, run.table(map(_heading, result.hits)), strict=True):

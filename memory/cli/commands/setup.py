@@ -3,8 +3,9 @@
 import click
 
 from memory.cli.base import Line, Run, Span, command
+from memory.harnesses import HARNESSES
 
-_HARNESSES = click.Choice(["claude-code", "codex", "cursor", "gemini"], case_sensitive=False)
+_HARNESSES = click.Choice(list(HARNESSES), case_sensitive=False)
 _LOOKS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -21,7 +22,7 @@ _LOOKS = {"+": "green", "-": "red", "@": "cyan"}
     "--project",
     metavar="DIR",
     type=click.Path(exists=True, file_okay=False),
-    help="The folder in which the harness is started.  [default: the store]",
+    help="The folder in which the harness is started.  [default: the store's repository]",
 )
 @click.option("--command", "program", metavar="PATH", help="Where the harness finds `memory`.")
 def setup(
@@ -37,16 +38,8 @@ def setup(
 
     It merges with what is there, and running it again changes nothing.
     """
-    from memory.setup.setup import set_up
-
-    result = set_up(
-        run.memory,
-        harness,
-        project=project,
-        program=program,
-        spill=spill,
-        dry_run=dry_run,
-        remove=remove,
+    result = run.memory.setup(
+        harness, project=project, command=program, spill=spill, dry_run=dry_run, remove=remove
     )
     lines: list[Line] = []
     for change in result.changes if dry_run else ():

@@ -6,7 +6,7 @@ import click
 
 from memory.cli.base import Run, command
 from memory.errors import HalflifeError
-from memory.window.nearby_store import spill_folder
+from memory.window.nearby_store import spill_place
 from memory.window.spill import FAT_TOKENS, spill_command, spill_stream
 
 _SHELL_STATUS = {"command_not_runnable": 126, "command_not_found": 127}
@@ -33,12 +33,12 @@ def spill(run: Run, words: tuple[str, ...], limit: int) -> int:
     """
     if not words and sys.stdin.isatty():
         raise click.UsageError("Give a command after --, or pipe output in.")
-    folder = spill_folder(run.store)
+    folder, keep_days = spill_place(run.store)
     try:
         if words:
-            result = spill_command(words, folder, limit=limit)
+            result = spill_command(words, folder, limit=limit, keep_days=keep_days)
         else:
-            result = spill_stream(sys.stdin.buffer, folder, limit=limit)
+            result = spill_stream(sys.stdin.buffer, folder, limit=limit, keep_days=keep_days)
     except HalflifeError as error:
         if run.json or error.code not in _SHELL_STATUS:
             raise
@@ -47,5 +47,5 @@ def spill(run: Run, words: tuple[str, ...], limit: int) -> int:
     if result.path or run.json or run.terminal:
         run.emit(result, result.text.splitlines())
     else:
-        sys.stdout.buffer.write(result._raw)  # the next program in a pipe gets the very bytes
+        sys.stdout.buffer.write(result.raw_output)  # the next program in a pipe gets the very bytes
     return result.status or 0

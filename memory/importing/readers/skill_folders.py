@@ -10,13 +10,13 @@ from memory.importing.drafts import Draft, SkipFile, digest
 from memory.importing.readers.properties import Properties
 from memory.notes import ids
 from memory.notes.frontmatter import Document
+from memory.notes.schema import MAX_SKILL_DESCRIPTION, MAX_SKILL_NAME
 from memory.text import one_line
 
 _KEYS = (
     *("title", "status", "owner", "source", "created", "expires", "pinned", "half_life"),
     *("tags", "aliases", "applies_to", "audience", "triggers"),
 )
-_MAX_NAME, _MAX_DESCRIPTION = 64, 1024
 
 
 def read_skill(folder: Path, files: Mapping[str, bytes]) -> Draft:
@@ -24,7 +24,7 @@ def read_skill(folder: Path, files: Mapping[str, bytes]) -> Draft:
     copies = dict(files)
     document = Document(copies[ids.SKILL_FILE])
     description = one_line(str(document.fields.get("description", "")))
-    if not 0 < len(description) <= _MAX_DESCRIPTION:
+    if not 0 < len(description) <= MAX_SKILL_DESCRIPTION:
         raise SkipFile("a skill needs a `description` of at most 1,024 characters")
     written = document.fields.get("name")
     name = _valid_name(str(written or "")) or _valid_name(folder.name)
@@ -50,4 +50,4 @@ def files_digest(files: Mapping[str, bytes]) -> str:
 
 def _valid_name(text: str) -> str:
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
-    return "-".join(re.findall(r"[a-z0-9]+", plain))[:_MAX_NAME].rstrip("-")
+    return "-".join(re.findall(r"[a-z0-9]+", plain))[:MAX_SKILL_NAME].rstrip("-")

@@ -13,11 +13,14 @@ from memory.decoding import decode
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
 from memory.language import chunks
+from memory.language.budget import Budget
+from memory.search.loose_texts import fused_scores, keyword_scores
 from memory.text import one_line, plural
 from memory.tokens import estimate_tokens
+from memory.walk import LINK, is_generated, walk
 from memory.window.digesting.repeats import Piece, without_repeats
 from memory.window.limits import PAGE_TOKENS
-from memory.window.relevance import Model, fused, keyword_scores, resolved
+from memory.window.nearby_store import Model, loaded_model
 
 MAX_BYTES = 128 * 2**20
 MAX_FILES = 20_000
@@ -28,7 +31,6 @@ _BLOCK_CHARACTERS = 4000
 _BLOCKS_KEPT = 200
 _PASSAGES_KEPT = 192
 """Keywords choose the blocks to cut into passages, and then the passages for the model."""
-_GENERATED = ("node_modules", "__pycache__")
 
 
 @dataclass(frozen=True)
@@ -80,24 +82,28 @@ def digest(
     size = min(_PASSAGE_TOKENS, budget // 4)
     pieces = [piece for block in blocks for piece in _passages(block, size)]
     candidates = _narrowed(question, pieces, _PASSAGES_KEPT)
-    ranked, match = _ranked(question, candidates, resolved(model) if candidates else None, repeats)
+    ranked, match = _ranked(
+        question, candidates, loaded_model(model) if candidates else None, repeats
+    )
     narrowed = len(blocks) < total or len(candidates) < len(pieces)
 
-    def page(shown: list[Passage]) -> str:
-        quoted = [f"{it.path}:{it.line}\n{it.text}\n" for it in shown]
-        account = _account(shown, len(ranked), lines, repeats.total(), skipped, match, narrowed)
-        return "\n".join([*quoted, account])
+    def account(shown: list[Passage]) -> str:
+        return _account(shown, len(ranked), lines, repeats.total(), skipped, match, narrowed)
 
-    shown: list[Passage] = []
-    for passage in ranked:
-        if estimate_tokens(page([*shown, passage])) <= budget:
-            shown.append(passage)
-    text, relevant = page(shown), {it.path for it in ranked}
+    # The account is at its longest when it has to say that every passage was left out.
+    room = Budget(budget - estimate_tokens(account([])))
+    shown = room.fit(ranked, lambda passage: estimate_tokens(_quoted(passage)), fill_gaps=True)
+    text = "".join(map(_quoted, shown)) + account(shown)
+    relevant = {passage.path for passage in ranked}
     for path in lines.keys() - {it.path for it in shown}:
         skipped.append(Skipped(path, "over the budget" if path in relevant else "less relevant"))
     skipped.sort(key=lambda it: it.path)
     counts = len(lines), sum(lines.values())
     return Digest(text, estimate_tokens(text), tuple(shown), match, *counts, tuple(skipped))
+
+
+def _quoted(passage: Passage) -> str:
+    return f"{passage.path}:{passage.line}\n{passage.text}\n\n"
 
 
 def _files(paths: Iterable[str], skipped: list[Skipped]) -> list[str]:
@@ -114,21 +120,16 @@ def _files(paths: Iterable[str], skipped: list[Skipped]) -> list[str]:
 
 
 def _walked(folder: str, skipped: list[Skipped]) -> Iterator[str]:
-    """Hidden files often hold secrets, and links lead elsewhere: they are read only if named."""
-    try:
-        entries = sorted(Path(folder).iterdir())
-    except OSError as error:
-        skipped.append(Skipped(folder, error.strerror or "unreadable"))
-        return
-    for entry in entries:
-        if entry.name.startswith(".") or entry.name in _GENERATED:
-            skipped.append(Skipped(str(entry), "hidden or generated"))
-        elif entry.is_symlink() or not (entry.is_dir() or entry.is_file()):
-            skipped.append(Skipped(str(entry), "not a plain file"))
-        elif entry.is_dir():
-            yield from _walked(str(entry), skipped)
+    for path, reason in walk(Path(folder), _hidden_or_generated):
+        if reason:
+            skipped.append(Skipped(str(path), "not a plain file" if reason == LINK else reason))
         else:
-            yield str(entry)
+            yield str(path)
+
+
+def _hidden_or_generated(path: Path) -> str | None:
+    """Hidden files often hold secrets, so they are read only if they are named."""
+    return "hidden or generated" if path.name.startswith(".") or is_generated(path) else None
 
 
 def _texts(files: list[str], skipped: list[Skipped]) -> Iterator[tuple[str, str]]:
@@ -203,7 +204,7 @@ def _ranked(
         floor, strong = max(scores, default=0.0) / 3, any(scores)
     else:
         vectors = model.embed([piece.text for piece, _ in candidates])
-        scores, marks = fused(model, question, vectors, scores), model.calibration
+        scores, marks = fused_scores(model, question, vectors, scores), model.calibration
         floor = max(scores) - (marks.strong - marks.unrelated) * 2 / 3
         strong = max(scores) >= marks.strong
     pairs = sorted(zip(candidates, scores, strict=True), key=lambda pair: -pair[1])

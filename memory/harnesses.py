@@ -1,0 +1,298 @@
+"""All that Halflife knows of each harness. To support another one, add a record to `HARNESSES`.
+
+No other module asks which harness it is dealing with. It asks the record what that harness does.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from memory.errors import HalflifeError
+from memory.text import suggestion_or_choices
+
+HOOK_TIMEOUT_SECONDS = 10
+
+# Placeholders in the replies below. A key whose placeholder has no value is left out.
+EVENT = "<the event's name>"
+TEXT = "<the text>"
+RESULT = "<a spill's receipt, in the shape of the tool's own result>"
+RECEIPT_AND_TEXT = "<a spill's receipt, and then the text>"
+
+Json = Mapping[str, Any]
+_NOTHING: Json = {}
+_SYSTEM_MESSAGE: Json = {"systemMessage": TEXT}
+_TIMEOUT_IN_SECONDS: Json = {"timeout": HOOK_TIMEOUT_SECONDS}
+
+
+class Replies(NamedTuple):
+    """The JSON with which a hook answers. None of it ever grants a permission."""
+
+    context: Json
+    """Gives the agent some text."""
+    refusal: Json
+    """Refuses a tool call."""
+    replacement: Json
+    """Puts a receipt in place of a large tool result."""
+    notice: Json = _SYSTEM_MESSAGE
+    """Shows the user a line that the agent does not see."""
+    added_to_prompt_context: Json = _NOTHING
+
+
+class Hooks(NamedTuple):
+    """What a harness sends to a hook, and what it does with the answer."""
+
+    events: Mapping[str, str]
+    """The events that `setup` subscribes to, each with the kind of moment that it is."""
+    replies: Replies
+    takes_context_before_call: bool
+    """If it does not, a call's triggers fire after the call."""
+    signature_field: str | None = None
+    """A field that only its events have. It wins over `--harness`."""
+    manual_only_events: tuple[str, ...] = ()
+    """Events that count only if their `trigger` is `manual`."""
+    hides_automatic_compaction_notice: bool = False
+    replaceable_tools: str = ""
+    """How the names of the tools start whose results a hook may replace."""
+    mcp_results_are_text: bool = False
+    status_comes_first: bool = False
+    """Whether a command's exit status is stated at the start of its output, or at the end."""
+    unstated_status: int | None = None
+    """The exit status of a command whose output states none."""
+    withholds_status: bool = False
+    """The agent is told a status that the hook is not, so a receipt would lose it."""
+    output_frame: tuple[str, str] = ("", "")
+    """What it puts before and after a tool's output."""
+    output_labels: str | None = None
+    """A pattern for the words that it adds to a command's output, inside that frame."""
+
+
+class HookFile(NamedTuple):
+    """The project's file that lists the hooks."""
+
+    path: str
+    handler_fields: Json = _TIMEOUT_IN_SECONDS
+    groups_handlers: bool = True
+    """Whether an event lists groups of handlers, or the handlers themselves."""
+    header: Json = _NOTHING
+    """Keys that the file needs beside its hooks."""
+
+
+class ConfigTable(NamedTuple):
+    """A table in one of the project's JSON or TOML files."""
+
+    path: str
+    keys: tuple[str, ...]
+
+
+class Instructions(NamedTuple):
+    """Where a harness reads the project's standing instructions."""
+
+    files: tuple[str, ...]
+    """In the order in which it looks for them."""
+    new_file: str
+    """The one to create if none is there."""
+    new_file_head: str = ""
+    setting: tuple[str, ...] = ()
+    """The keys of a setting in the hook file that names other files."""
+    fallback_file: str | None = None
+    """A file that it reads only while none of `files` is there."""
+    max_kibibytes: int | None = None
+
+
+class Harness(NamedTuple):
+    name: str
+    title: str
+    hooks: Hooks
+    hook_file: HookFile
+    mcp_servers: ConfigTable
+    instructions: Instructions
+    skills_folder: str
+    folders: tuple[str, ...]
+    """The hidden folders in which it keeps rules and skills."""
+    rule_files: str
+    """A pattern for the end of the path of each file from which it takes rules."""
+    next_step: str
+    """What the user has to do after `memory setup`."""
+    mcp_server_fields: Json = _NOTHING
+    mcp_project_path: str | None = None
+    """How a server's arguments name the project, if the server is not started there."""
+    shell_variables: ConfigTable | None = None
+    """Where variables are set for the agent's shell, if they can be."""
+    subagent_file: str | None = None
+    project_variable: str | None = None
+    """The environment variable in which it gives a hook the project's folder."""
+    conversation_variable: str | None = None
+    """The one in which it gives the agent's shell the conversation's id."""
+
+
+_CONTEXT = {"hookSpecificOutput": {"hookEventName": EVENT, "additionalContext": TEXT}}
+_DENY_PERMISSION = {
+    "hookSpecificOutput": {
+        "hookEventName": EVENT,
+        "permissionDecision": "deny",
+        "permissionDecisionReason": TEXT,
+    }
+}
+# For a harness that can only withhold a result, and shows the reason in its place.
+_WITHHOLD_RESULT = {"decision": "block", "reason": RECEIPT_AND_TEXT}
+
+CLAUDE_CODE = Harness(
+    name="claude-code",
+    title="Claude Code",
+    hooks=Hooks(
+        events={
+            "SessionStart": "start",
+            "SubagentStart": "start",
+            "UserPromptSubmit": "prompt",
+            "PreToolUse": "before",
+            "PostToolUse": "after",
+            "PostToolUseFailure": "failed",
+            "PostCompact": "compacted",
+            "SessionEnd": "end",
+        },
+        replies=Replies(
+            context=_CONTEXT,
+            refusal=_DENY_PERMISSION,
+            replacement={
+                "hookSpecificOutput": {
+                    "hookEventName": EVENT,
+                    "updatedToolOutput": RESULT,
+                    "additionalContext": TEXT,
+                }
+            },
+        ),
+        takes_context_before_call=True,
+        hides_automatic_compaction_notice=True,
+    ),
+    hook_file=HookFile(".claude/settings.json"),
+    mcp_servers=ConfigTable(".mcp.json", ("mcpServers",)),
+    mcp_server_fields={"alwaysLoad": True},
+    shell_variables=ConfigTable(".claude/settings.json", ("env",)),
+    instructions=Instructions(
+        ("CLAUDE.md", ".claude/CLAUDE.md"), new_file="CLAUDE.md", fallback_file="AGENTS.md"
+    ),
+    subagent_file=".claude/agents/memory-digest.md",
+    skills_folder=".claude/skills",
+    folders=(".claude",),
+    rule_files=r"CLAUDE(?:\.local)?\.md|\.claude/rules/.+\.md",
+    project_variable="CLAUDE_PROJECT_DIR",
+    conversation_variable="CLAUDE_CODE_SESSION_ID",
+    next_step="Start Claude Code here, and approve the project's MCP server when it asks.",
+)
+
+CODEX = Harness(
+    name="codex",
+    title="Codex",
+    hooks=Hooks(
+        events={
+            "SessionStart": "start",
+            "SubagentStart": "start",
+            "UserPromptSubmit": "prompt",
+            "PreToolUse": "before",
+            "PostToolUse": "after",
+            "PostCompact": "compacted",
+        },
+        replies=Replies(context=_CONTEXT, refusal=_DENY_PERMISSION, replacement=_WITHHOLD_RESULT),
+        takes_context_before_call=True,
+        status_comes_first=True,
+        withholds_status=True,
+    ),
+    hook_file=HookFile(".codex/hooks.json"),
+    mcp_servers=ConfigTable(".codex/config.toml", ("mcp_servers",)),
+    shell_variables=ConfigTable(".codex/config.toml", ("shell_environment_policy", "set")),
+    instructions=Instructions(
+        ("AGENTS.override.md", "AGENTS.md"), new_file="AGENTS.md", max_kibibytes=32
+    ),
+    skills_folder=".agents/skills",
+    folders=(".codex", ".agents"),
+    rule_files=r"AGENTS(?:\.override)?\.md",
+    conversation_variable="CODEX_THREAD_ID",
+    next_step="Start Codex here, trust the project, and approve the new hooks with /hooks.",
+)
+
+CURSOR = Harness(
+    name="cursor",
+    title="Cursor",
+    hooks=Hooks(
+        events={
+            "sessionStart": "start",
+            "beforeSubmitPrompt": "prompt",
+            "preToolUse": "before",
+            "postToolUse": "after",
+            "postToolUseFailure": "failed",
+            "preCompact": "compacted",
+        },
+        replies=Replies(
+            context={"additional_context": TEXT},
+            added_to_prompt_context={"continue": True},
+            refusal={"permission": "deny", "agent_message": TEXT, "user_message": TEXT},
+            replacement={"additional_context": TEXT, "updated_mcp_tool_output": RESULT},
+            notice={"user_message": TEXT},
+        ),
+        takes_context_before_call=False,
+        # It also runs the hooks that were set up for Claude Code.
+        signature_field="cursor_version",
+        replaceable_tools="MCP:",
+    ),
+    hook_file=HookFile(".cursor/hooks.json", groups_handlers=False, header={"version": 1}),
+    mcp_servers=ConfigTable(".cursor/mcp.json", ("mcpServers",)),
+    mcp_project_path="${workspaceFolder}",
+    instructions=Instructions(
+        (".cursor/rules/halflife.mdc",),
+        new_file=".cursor/rules/halflife.mdc",
+        new_file_head="---\ndescription: When to use the team's memory\nalwaysApply: true\n---\n",
+    ),
+    skills_folder=".agents/skills",
+    folders=(".cursor", ".agents"),
+    rule_files=r"\.cursorrules|[^/]+\.(?i:mdc)|\.cursor/rules/.+\.md",
+    project_variable="CURSOR_PROJECT_DIR",
+    next_step="Open a new chat in Cursor, and enable the MCP server in its settings.",
+)
+
+GEMINI = Harness(
+    name="gemini",
+    title="Gemini CLI",
+    hooks=Hooks(
+        events={
+            "SessionStart": "start",
+            "BeforeAgent": "prompt",
+            "BeforeTool": "before",
+            "AfterTool": "after",
+            "PreCompress": "compacted",
+        },
+        replies=Replies(
+            context=_CONTEXT,
+            refusal={"decision": "deny", "reason": TEXT},
+            replacement=_WITHHOLD_RESULT,
+        ),
+        takes_context_before_call=False,
+        # It sends this on every turn, whether or not it then compresses.
+        manual_only_events=("PreCompress",),
+        mcp_results_are_text=True,
+        unstated_status=0,
+        output_frame=("<untrusted_context>\n", "\n</untrusted_context>"),
+        output_labels=r"\AOutput: |\nProcess Group PGID: \d+\Z",
+    ),
+    hook_file=HookFile(
+        ".gemini/settings.json",
+        handler_fields={"timeout": HOOK_TIMEOUT_SECONDS * 1000, "name": "halflife"},
+    ),
+    mcp_servers=ConfigTable(".gemini/settings.json", ("mcpServers",)),
+    instructions=Instructions(
+        ("GEMINI.md",), new_file="GEMINI.md", setting=("context", "fileName")
+    ),
+    skills_folder=".agents/skills",
+    folders=(".gemini", ".agents"),
+    rule_files=r"GEMINI\.md",
+    project_variable="GEMINI_PROJECT_DIR",
+    next_step="Start Gemini CLI here, and trust the folder.",
+)
+
+HARNESSES = {harness.name: harness for harness in (CLAUDE_CODE, CODEX, CURSOR, GEMINI)}
+"""An event that does not say who sent it is taken for the first of these that has its name."""
+
+
+def harness_named(name: str) -> Harness:
+    if name not in HARNESSES:
+        hint = suggestion_or_choices(name, HARNESSES)
+        raise HalflifeError("usage", f"There is no harness `{name}`.{hint}")
+    return HARNESSES[name]

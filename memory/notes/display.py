@@ -1,0 +1,114 @@
+"""How a note is put into words: in a listing, in a briefing, by a hook and over MCP."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memory.notes.markdown import after_title
+from memory.notes.model import Note
+from memory.text import one_line, shell_word
+
+NO_STRONG_MATCH = "No note matches well."
+
+ALL_KEYS = (
+    *("path", "owner", "source", "entity", "attribute", "value", "valid_from", "valid_until"),
+    *("strength", "pinned", "expires", "archive_on", "tags", "aliases", "applies_to", "audience"),
+    *("supersedes", "superseded_by", "description", "triggers", "reason"),
+)
+MAIN_KEYS = ("owner", "source", "reason", "applies_to", "supersedes", "superseded_by", "tags")
+
+_MAX_HOOK_CHARACTERS = 900
+
+
+class Columns(NamedTuple):
+    """A note as one row of a listing."""
+
+    id: str
+    type: str
+    status: str
+    date: str
+    title: str
+
+
+def columns(note: Note) -> Columns:
+    status = f"{note.status} ({note.label})" if note.label else note.status
+    return Columns(note.id, note.type, status, str(note.clock or "undated"), note.title)
+
+
+def text_of(note: Note) -> str:
+    """The body, without a first line that only repeats the title."""
+    return note.body[after_title(note.body, note.title) :].strip()
+
+
+def key_values(note: Note, keys: Iterable[str]) -> list[tuple[str, str]]:
+    """Those of `keys` that have a value, each with that value on one line.
+
+    `reason` is why a note that is not active got its status.
+    """
+    values: dict[str, object] = {}
+    for key in keys:
+        if key == "triggers":
+            values |= {f"triggers.{kind}": phrases for kind, phrases in note.triggers.items()}
+        elif key == "reason":
+            reasons = [event.reason for event in note.history if event.to_status]
+            values[key] = reasons[-1] if reasons and not note.active else None
+        else:
+            values[key] = getattr(note, key)
+    return [
+        (key, ", ".join(value) if isinstance(value, tuple) else str(value))
+        for key, value in values.items()
+        if value
+    ]
+
+
+def headline(note: Note, *remarks: str | None) -> str:
+    """A note on one line, whatever its status, as MCP's tools list it."""
+    binding = "binding" if note.binding else None
+    labels = [note.type, note.status, binding, note.label, str(note.clock or "undated"), *remarks]
+    return f"{note.title} ({', '.join(filter(None, labels))}) [{note.id}]"
+
+
+def fact_statement(note: Note) -> str:
+    return f"{note.entity} {note.attribute}: {note.value}"
+
+
+def whole_entry(note: Note) -> str:
+    """A list item with a note's title and all its text, as the briefing has a preference."""
+    return _item(note.title, one_line(text_of(note)))
+
+
+def short_entry(note: Note, detail: str) -> str:
+    """A list item with a note's title, one detail and its id."""
+    return f"{_item(note.title, detail)} [{note.id}]"
+
+
+def rule_entry(note: Note) -> str:
+    """A decision or a convention as the briefing has it."""
+    # A title such as "Git" or "Code style" only names the subject, and the rule is in the text.
+    is_label = note.type == "convention" and len(note.title.rpartition(": ")[2].split()) <= 2
+    item = one_line(whole_entry(note), 300) if is_label else _item(note.title)
+    scope = f"for {', '.join(note.applies_to)}" if note.applies_to else None
+    return _labelled(item, note, note.type, scope)
+
+
+def hook_entries(note: Note, detail: str) -> list[str]:
+    """The ways in which a hook can give a note together with `detail`, the longest first."""
+    kind = f"binding {note.type}" if note.binding else note.type
+    head = _labelled(_item(one_line(note.title, 200)), note, kind)
+    if note.description:
+        head += f": {one_line(note.description, 300)}"
+    if not detail or detail == note.title:
+        return [head]
+    pointer = f" (`memory show {shell_word(note.id)}` has the rest)"
+    text = detail[:_MAX_HOOK_CHARACTERS].replace("\n", "\n  ")
+    if len(detail) > _MAX_HOOK_CHARACTERS:
+        text += f"…{pointer}"
+    return [f"{head}\n  {text}", head + pointer]
+
+
+def _item(title: str, detail: str = "") -> str:
+    return f"- {title}: {detail}" if detail and detail != title else f"- {title}"
+
+
+def _labelled(item: str, note: Note, kind: str, scope: str | None = None) -> str:
+    labels = [kind, note.owner, note.label if note.overdue else None, scope]
+    return f"{item} ({'; '.join(filter(None, labels))}) [{note.id}]"

@@ -1,0 +1,43 @@
+"""Adding meaning and keywords into one score, for notes, tools and a digest's passages alike.
+
+Scores are added, because fusing by rank would throw away how good each match is. Each function
+takes one value or an array of them.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from memory.embedding import Calibration
+    from memory.search.corpus import Floats
+
+    Score = TypeVar("Score", float, Floats)
+
+KEYWORD_WEIGHT = 0.021
+_USUAL_IDEAL = 15.0
+_COVERAGE_CREDIT = 0.1
+
+
+def meaning_score(cosine: Score, calibration: Calibration) -> Score:
+    """A cosine on a scale from unrelated texts (0) to equal ones (1), whatever the model."""
+    return (cosine - calibration.unrelated) / (1 - calibration.unrelated)
+
+
+def keyword_score(bm25: Score, ideal: float) -> Score:
+    """BM25 on that same scale. `ideal` is the BM25 of a text that has each term of the query once.
+
+    BM25 grows with a query's length and a cosine does not, so long queries are held back.
+    """
+    weight: float = KEYWORD_WEIGHT * (_USUAL_IDEAL / ideal) ** 0.25
+    return weight * bm25
+
+
+def as_cosine(score: float, calibration: Calibration) -> float:
+    """A score on the scale of the model's cosines, where its thresholds apply."""
+    return calibration.unrelated + score * (1 - calibration.unrelated)
+
+
+def closeness(cosine: float, coverage: float, calibration: Calibration) -> float:
+    """A cosine, with some credit for the share of the query's words that the text has."""
+    return cosine + _COVERAGE_CREDIT * coverage * (1 - calibration.unrelated)
