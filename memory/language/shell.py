@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import time
 from collections.abc import Iterator
@@ -9,14 +10,13 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Node, Parser
 
 _MAX_WRAPPERS = 8
 _MAX_SHELLS = 3
 _PARSE_SECONDS = 0.5
 """Some long lines of bad syntax would take the parser minutes, and a hook cannot wait."""
-_ALWAYS_QUICK = 1000
-"""The characters that are read of a line that took too long."""
+_ALWAYS_QUICK_BYTES = 2000
 _READ_BYTES = 4096
 _MAX_PIPES = 500
 _COMMAND_NODES = ("command", "declaration_command", "unset_command")
@@ -118,11 +118,9 @@ def _script(words: list[str]) -> str:
 
 def _simple_commands(line: str) -> Iterator[list[str]]:
     """The words of every command, also of those in functions, loops and substitutions."""
-    root = _parse(line) or _parse(line[:_ALWAYS_QUICK])
-    if root and root.has_error and "<<" in line:
-        root = _parse(_with_plain_here_documents(line)) or root
-    if root is None:
-        return
+    root = _parse(line)
+    if root.has_error and "<<" in line:
+        root = _parse(_with_plain_here_documents(line))
     # Each node goes with the words that follow its redirections, as `b` does in `a >log b`.
     pending: list[tuple[Node, list[Node]]] = [(root, [])]
     while pending:
@@ -174,14 +172,22 @@ def _word(node: Node) -> str:
     return re.sub(r"\\(\W)", r"\1", text)
 
 
-def _parse(line: str) -> Node | None:
-    """The syntax tree, or `None` if it takes too long."""
+def _parse(line: str) -> Node:
+    """The syntax tree of a line, or of its start if all of it would take too long."""
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 
+    language = Language(tree_sitter_bash.language())
     # In a very long pipeline the parser cannot be interrupted. With `&`, the commands are the same.
     *piped, rest = line.split("|", _MAX_PIPES)
     data = "|".join([*piped, rest.replace("|", "&")]).encode(errors="replace")
+    if len(data) > _ALWAYS_QUICK_BYTES and not _parses_in_time(Parser(language), data):
+        data = data[:_ALWAYS_QUICK_BYTES]
+    return Parser(language).parse(data).root_node
+
+
+def _parses_in_time(parser: Parser, data: bytes) -> bool:
+    """A trial run. The parser can be stopped only while it reads its input through a function."""
     deadline = time.monotonic() + _PARSE_SECONDS
 
     def is_late(*_: object) -> bool:
@@ -190,8 +196,6 @@ def _parse(line: str) -> Node | None:
     def read(offset: int, _: object) -> bytes:
         return b"" if is_late() else data[offset : offset + _READ_BYTES]
 
-    try:
-        tree = Parser(Language(tree_sitter_bash.language())).parse(read, progress_callback=is_late)
-    except ValueError:
-        return None
-    return None if is_late() else tree.root_node
+    with contextlib.suppress(ValueError):  # This is how it reports being stopped.
+        parser.parse(read, progress_callback=is_late)
+    return not is_late()
