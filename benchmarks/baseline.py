@@ -20,7 +20,7 @@ BATCH = 32
 def sample(paths):
     """Every tenth of the batches that a full run would make, so that it pads no more."""
     by_length = sorted(paths, key=lambda path: path.stat().st_size)
-    chosen = [path for n, path in enumerate(by_length) if n // BATCH % 10 == 4]
+    chosen = [path for position, path in enumerate(by_length) if position // BATCH % 10 == 4]
     return chosen or by_length
 
 
@@ -45,7 +45,10 @@ def main(action, database, given):
         db.execute(
             f"create virtual table notes using vec0(vector float[{vectors.shape[1]}], +path text)"
         )
-        rows = [(vectors[n % len(vectors)].tobytes(), str(path)) for n, path in enumerate(paths)]
+        rows = [
+            (vectors[position % len(vectors)].tobytes(), str(path))
+            for position, path in enumerate(paths)
+        ]
         db.executemany("insert into notes (vector, path) values (?, ?)", rows)
 
 

@@ -20,16 +20,19 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     seed = parser.parse_args().seed
-    parts = [(crowd, 16, 60), *((kills, *it) for it in KILLS.items())]
+    parts = [(crowd, 16, 60), *((kills, *victim_and_count) for victim_and_count in KILLS.items())]
     parts += [(mishap, name, REPEATS.get(name, 1)) for name in MISHAPS]
     print("| fault | tried | of which | lost or wrong | failed calls |\n|---|--:|---|--:|--:|")
     faults = 0
     for part, *arguments in parts:
         with tempfile.TemporaryDirectory() as folder:
-            it = part(Path(folder), seed, *arguments)
-        print(f"| {it.name} | {it.tried} | {it.remark} | {len(it.lost)} | {len(it.failed)} |")
+            tally = part(Path(folder), seed, *arguments)
+        print(
+            f"| {tally.name} | {tally.tried} | {tally.remark} | "
+            f"{len(tally.lost)} | {len(tally.failed)} |"
+        )
         sys.stdout.flush()
-        for problem in it.lost + it.failed:
+        for problem in tally.lost + tally.failed:
             faults += 1
             print(problem, file=sys.stderr)
     return 1 if faults else 0

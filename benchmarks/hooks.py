@@ -35,7 +35,9 @@ def hooks(bench):
         "after a call, with a spill": shell("PostToolUse", "pytest", tool_response={"stdout": log}),
         "after a failed call": shell("PostToolUseFailure", "make", error="Exit code 2\nE0007"),
     }
-    yield from bench.against_python({f"`hook` {name}": (it, 10) for name, it in tool_hooks.items()})
+    yield from bench.against_python(
+        {f"`hook` {name}": (command, 10) for name, command in tool_hooks.items()}
+    )
 
     commands = {"hook": hook("UserPromptSubmit", prompt=PROMPT)}
     prompt, search = medians(

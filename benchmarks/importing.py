@@ -40,17 +40,21 @@ def timed_import(folder, root):
 def import_row(folder, root):
     (first, first_time), (second, second_time) = (timed_import(folder, root) for _ in range(2))
     notes, skipped = first["notes"], first["skipped"]
-    names = [it["origin"].partition("#")[0] for it in notes] + [it["path"] for it in skipped]
-    named = {(root / os.path.expanduser(it)).resolve() for it in names}
-    named |= {it.parent for it in named if it.name == "SKILL.md"}
-    files = [it for it in folder.rglob("*") if it.is_file()]
-    if lost := [it for it in files if named.isdisjoint((it, *it.parents))]:
+    names = [note["origin"].partition("#")[0] for note in notes] + [
+        skip["path"] for skip in skipped
+    ]
+    named = {(root / os.path.expanduser(name)).resolve() for name in names}
+    named |= {path.parent for path in named if path.name == "SKILL.md"}
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    if lost := [path for path in files if named.isdisjoint((path, *path.parents))]:
         sys.exit(f"{lost[0]} was neither imported nor reported.")
-    if any(it["result"] != "unchanged" for it in second["notes"]):
+    if any(note["result"] != "unchanged" for note in second["notes"]):
         sys.exit(f"A second import of {folder} was not idle.")
-    kinds = (it["status"] if it["type"] == "decision" else it["type"] for it in notes)
-    reasons = (it["reason"].partition(";")[0] for it in skipped)
-    reasons = ("seems to hold a credential" if "seems to hold" in it else it for it in reasons)
+    kinds = (note["status"] if note["type"] == "decision" else note["type"] for note in notes)
+    reasons = (skip["reason"].partition(";")[0] for skip in skipped)
+    reasons = (
+        "seems to hold a credential" if "seems to hold" in reason else reason for reason in reasons
+    )
     return folder.name, f"{len(files):,}", tally(kinds), tally(reasons), first_time, second_time
 
 
@@ -92,7 +96,9 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--notes", type=int, default=10_000)
     options = parser.parse_args()
-    folders = sorted(it for it in (options.data.resolve() / "markdown").iterdir() if it.is_dir())
+    folders = sorted(
+        path for path in (options.data.resolve() / "markdown").iterdir() if path.is_dir()
+    )
     with tempfile.TemporaryDirectory() as scratch:
         # With an empty cache there is no model, so the report embeds nothing.
         os.environ["MEMORY_CACHE"] = os.path.join(scratch, "cache")

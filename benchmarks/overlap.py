@@ -55,9 +55,11 @@ def write(path, text):
 
 
 def quality(data):
-    rows = [[it.strip() for it in line.split("|")] for line in RULES.strip().split("\n")]
+    rows = [[cell.strip() for cell in line.split("|")] for line in RULES.strip().split("\n")]
     rule_of = {
-        text: (n, column == 3) for n, row in enumerate(rows) for column, text in enumerate(row)
+        text: (rule_number, column == 3)
+        for rule_number, row in enumerate(rows)
+        for column, text in enumerate(row)
     }
     with tempfile.TemporaryDirectory() as folder, Memory.init(folder) as memory:
         found = memory.overlap(data / "markdown/cursor-rules")
@@ -67,21 +69,30 @@ def quality(data):
         for column, name in enumerate(("CLAUDE.md", "AGENTS.md", "GEMINI.md"), 1):
             write(memory.root / name, "".join(f"- {row[column]}\n" for row in rows))
         for loose in (False, True):
-            groups = [[rule_of[it.text] for it in g.members] for g in memory.overlap(loose=loose)]
-            counts = [max([0, *(it.count((n, False)) for it in groups)]) for n in range(len(rows))]
+            groups = [
+                [rule_of[member.text] for member in group.members]
+                for group in memory.overlap(loose=loose)
+            ]
+            counts = [
+                max([0, *(group_rules.count((rule_number, False)) for group_rules in groups)])
+                for rule_number in range(len(rows))
+            ]
             print(
                 f"loose={loose}: of {len(rows)} rules, {counts.count(3)} found whole and "
-                f"{counts.count(2)} in part; {sum(len({*it}) > 1 for it in groups)} mixed"
+                f"{counts.count(2)} in part; "
+                f"{sum(len({*group_rules}) > 1 for group_rules in groups)} mixed"
             )
 
 
 def sentences(data):
-    texts = [it.read_text(errors="replace") for it in sorted(data.glob("markdown/**/*.md"))]
+    texts = [path.read_text(errors="replace") for path in sorted(data.glob("markdown/**/*.md"))]
     for corpus in sorted(data.glob("retrieval/*/corpus.jsonl")):
         lines = filter(None, corpus.read_text(encoding="utf-8").split("\n"))
         texts += [json.loads(line)["text"] for line in lines]
     shape = r"[A-Z][a-z]* [\w ,'-]{25,140}\."
-    found = sorted({it for text in texts for it in re.findall(shape, " ".join(text.split()))})
+    found = sorted(
+        {sentence for text in texts for sentence in re.findall(shape, " ".join(text.split()))}
+    )
     random.Random(0).shuffle(found)
     return found
 

@@ -46,18 +46,22 @@ class Store:
 
 
 def row(label, values, form):
-    return [label, *(format(it, form) for it in (*values, statistics.mean(values)))]
+    return [label, *(format(value, form) for value in (*values, statistics.mean(values)))]
 
 
 def rows(stores, rerank):
     for mode, label in (("keyword", "keywords only"), ("semantic", "meaning only")):
-        yield row(f"nDCG@10, {label}", [it.evaluate(mode).ndcg for it in stores], ".3f")
-    default = [it.evaluate() for it in stores]
-    yield row("**nDCG@10, default**", [it.ndcg for it in default], ".3f")
+        yield row(f"nDCG@10, {label}", [store.evaluate(mode).ndcg for store in stores], ".3f")
+    default = [store.evaluate() for store in stores]
+    yield row("**nDCG@10, default**", [evaluation.ndcg for evaluation in default], ".3f")
     if rerank:
-        yield row("nDCG@10, `--rerank`", [it.evaluate(rerank=True).ndcg for it in stores], ".3f")
-    yield row("right first hits marked strong", [it.strong or 0 for it in default], ".0%")
-    alarms = [it.false_alarms(stores) for it in stores]
+        yield row(
+            "nDCG@10, `--rerank`", [store.evaluate(rerank=True).ndcg for store in stores], ".3f"
+        )
+    yield row(
+        "right first hits marked strong", [evaluation.strong or 0 for evaluation in default], ".0%"
+    )
+    alarms = [store.false_alarms(stores) for store in stores]
     if all(alarms):
         yield row(
             "unrelated questions with a strong hit", list(map(statistics.mean, alarms)), ".0%"
@@ -75,7 +79,7 @@ def main():
     options = parser.parse_args()
     names = options.only or sorted(path.parent.name for path in options.sets.glob("*/corpus.jsonl"))
     with tempfile.TemporaryDirectory() as scratch:
-        stores = [Store(options.sets / it, Path(options.keep or scratch, it)) for it in names]
+        stores = [Store(options.sets / name, Path(options.keep or scratch, name)) for name in names]
         print_table(["", *names, "mean"], rows(stores, options.rerank))
 
 

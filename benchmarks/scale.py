@@ -36,8 +36,13 @@ PARAGRAPHS = 4
 def generate(source, root, size):
     """Write the notes, and return queries for them."""
     parts = [path.read_text().split("\n\n") for path in sorted(source.rglob("*.md"))]
-    titles = [it[0].strip("# \n") for it in parts]
-    prose = [it for note in parts for it in note[1:] if it[:1].isupper() and "```" not in it]
+    titles = [paragraphs[0].strip("# \n") for paragraphs in parts]
+    prose = [
+        paragraph
+        for note in parts
+        for paragraph in note[1:]
+        if paragraph[:1].isupper() and "```" not in paragraph
+    ]
     chance = random.Random(size)
     for number in range(size):
         path = root / "knowledge" / "lessons" / f"{number // 500:03}" / f"{number:06}.md"
@@ -78,10 +83,13 @@ def measure(programs, source, scratch, size):
     held = run(Command([python, HERE / "warm.py", queries]), root)
     with serving(programs, root):
         asked = queries.read_text().splitlines()[:40]
-        served = [run(Command([memory, "search", it]), root).seconds for it in asked]
+        served = [run(Command([memory, "search", query]), root).seconds for query in asked]
     return [
         f"{size:,}",
-        *(f"{duration(it.seconds)}, {it.mebibytes:.0f} MiB" for it in (built, unchanged, cold)),
+        *(
+            f"{duration(measurement.seconds)}, {measurement.mebibytes:.0f} MiB"
+            for measurement in (built, unchanged, cold)
+        ),
         f"{duration(search)} ({search / embed:.1f}×), {held.mebibytes:.0f} MiB",
         f"{duration(statistics.median(served))} ({statistics.median(served) / embed:.1f}×)",
         f"{(root / 'index' / 'memory.db').stat().st_size / 2**20:.0f} MiB",
@@ -109,7 +117,7 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             sizes = options.sizes
             print_table(
-                heading, (measure(programs, options.notes, Path(scratch), n) for n in sizes)
+                heading, (measure(programs, options.notes, Path(scratch), size) for size in sizes)
             )
 
 

@@ -33,13 +33,13 @@ def rows(path):
 
 def load(folder):
     """Each tool's description, each request with its tools, and the requests that need none."""
-    tools = {it["_id"]: it["text"] for it in rows(folder / "corpus.jsonl")}
+    tools = {row["_id"]: row["text"] for row in rows(folder / "corpus.jsonl")}
     right = {}
     for line in (folder / "qrels/test.tsv").read_text().splitlines()[1:]:
         query, tool, _ = line.split("\t")
         right.setdefault(query, set()).add(tool)
-    requests = [(it["text"], right[it["_id"]]) for it in rows(folder / "queries.jsonl")]
-    return tools, requests, [it["text"] for it in rows(folder / "negatives.jsonl")]
+    requests = [(row["text"], right[row["_id"]]) for row in rows(folder / "queries.jsonl")]
+    return tools, requests, [row["text"] for row in rows(folder / "negatives.jsonl")]
 
 
 def write_skills(memory, tools, examples):
@@ -62,7 +62,11 @@ def outcomes(memory, tools, requests, negatives, *, with_examples):
     for half in (0, 1):
         scored = requests[half::2]
         texts = {text for text, _ in scored}
-        examples = [it for it in requests[1 - half :: 2] if with_examples and it[0] not in texts]
+        examples = [
+            request
+            for request in requests[1 - half :: 2]
+            if with_examples and request[0] not in texts
+        ]
         ids = write_skills(memory, tools, examples)
         triggers = Triggers(memory._workspace, memory.list(type="skill"))
         cases = scored, [(text, ()) for text in negatives[half::2]]
@@ -74,7 +78,7 @@ def outcomes(memory, tools, requests, negatives, *, with_examples):
 
 
 def hits(requests, threshold):
-    return float((requests[:, 1] * (requests[:, 0] > threshold)).mean())
+    return float(np.where(requests[:, 0] > threshold, requests[:, 1], 0).mean())
 
 
 def held_out(requests, negatives):
@@ -89,7 +93,9 @@ def held_out(requests, negatives):
 
 def false_fires(memory, texts):
     triggers = Triggers(memory._workspace, memory.list(type="skill"))
-    return np.mean([any(map(triggers.fires, triggers.ranked(triggers.embed(it)))) for it in texts])
+    return np.mean(
+        [any(map(triggers.fires, triggers.ranked(triggers.embed(text)))) for text in texts]
+    )
 
 
 def main():
@@ -97,7 +103,7 @@ def main():
     parser.add_argument("data", type=Path)
     sets = parser.parse_args().data / "retrieval"
     data = load(sets / "metatool")
-    unseen = [it["text"] for name in UNSEEN for it in rows(sets / name / "queries.jsonl")]
+    unseen = [row["text"] for name in UNSEEN for row in rows(sets / name / "queries.jsonl")]
     print("{} skills, {} requests, {} negatives".format(*map(len, data)))
     print("| triggers | threshold | right skill fires first | false fires |\n|---|---|---|---|")
     met = True
@@ -105,7 +111,7 @@ def main():
         for label, with_examples in (("descriptions", False), ("with examples", True)):
             requests, negatives = outcomes(memory, *data, with_examples=with_examples)
             fitted = np.quantile(negatives[:, 0], 1 - FALSE_FIRES)
-            default = (requests[:, 1] * requests[:, 2]).mean(), negatives[:, 2].mean()
+            default = np.where(requests[:, 2], requests[:, 1], 0).mean(), negatives[:, 2].mean()
             table = {
                 "default": default,
                 "5% on all negatives": (hits(requests, fitted), (negatives[:, 0] > fitted).mean()),

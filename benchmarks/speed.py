@@ -101,7 +101,10 @@ def commands(bench):
         {
             "`search`, new process": (bench.memory("search", QUERY), 30),
             "`index`, nothing changed": (bench.memory("index"), 12),
-            **{f"`{' '.join(it[:2])}`": (bench.memory(*it), 10) for it in light},
+            **{
+                f"`{' '.join(arguments[:2])}`": (bench.memory(*arguments), 10)
+                for arguments in light
+            },
         }
     )
 
@@ -152,7 +155,7 @@ def main():
         rows = [row for name in options.only or SECTIONS for row in SECTIONS[name](bench)]
     cells = ((*row[:2], row.target + ("" if row.met else " (missed)")) for row in rows)
     print_table(("what", "measured", "target"), cells)
-    return int(not all(row.met for row in rows))
+    return 0 if all(row.met for row in rows) else 1
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ def main(file):
     with Memory() as memory:
         steps = (memory.search, embedding.load().embed_query)
         times = [
-            [seconds(it, query) for it in steps] for query in Path(file).read_text().splitlines()
+            [seconds(step, query) for step in steps]
+            for query in Path(file).read_text().splitlines()
         ]
     print(*map(statistics.median, zip(*times[WARM_UP:], strict=True)))
 

@@ -49,17 +49,19 @@ def beir(folder):
         if int(score) > 0:
             relevant.setdefault(query, set()).add(document)
     queries = rows("queries.jsonl")
-    return rows("corpus.jsonl"), [(queries[it]["text"], ids) for it, ids in relevant.items()]
+    return rows("corpus.jsonl"), [
+        (queries[query_id]["text"], ids) for query_id, ids in relevant.items()
+    ]
 
 
 def tools(data, _):
     corpus, queries = beir(data / "retrieval/metatool")
-    listed = [{"name": name, "description": it["text"]} for name, it in corpus.items()]
+    listed = [{"name": name, "description": document["text"]} for name, document in corpus.items()]
     recall = {}
     for label, model in (("keywords alone", None), ("default", "auto")):
         search = ToolSearch(listed, model=model)
         recall[label] = statistics.mean(
-            len(ids & {it.name for it in search.search(query, 5)}) / len(ids)
+            len(ids & {match.name for match in search.search(query, 5)}) / len(ids)
             for query, ids in queries
         )
         print(f"tool search, {label}: recall@5 {recall[label]:.3f} ({len(queries)} queries)")
@@ -75,7 +77,12 @@ def savings(data, _):
         return sum(estimate_tokens(text) for _, text in loaded_tools(definitions))
 
     count = len(search.deferred)
-    whole = size([{k: v for k, v in it.items() if k != "defer_loading"} for it in listed[1:]])
+    whole = size(
+        [
+            {key: value for key, value in definition.items() if key != "defer_loading"}
+            for definition in listed[1:]
+        ]
+    )
     print(f"GitHub tools: all {count} loaded take {whole:,} tokens")
     for loaded in (0, 5, 10):
         left = size(listed) + round(loaded * whole / count)
@@ -92,10 +99,13 @@ def digests(data, scratch):
     for question, ids in queries:
         chosen = [*sorted(ids), *chance.sample(sorted(corpus.keys() - ids), 50 - len(ids))]
         chance.shuffle(chosen)
-        page = digest(question, [scratch / f"{it}.txt" for it in chosen], model=model)
-        held += any(Path(it.path).stem in ids for it in page.passages)
+        page = digest(
+            question, [scratch / f"{document_id}.txt" for document_id in chosen], model=model
+        )
+        if any(Path(passage.path).stem in ids for passage in page.passages):
+            held += 1
         sizes.append(page.tokens)
-        read.append(sum(estimate_tokens(corpus[it]["text"]) for it in chosen))
+        read.append(sum(estimate_tokens(corpus[document_id]["text"]) for document_id in chosen))
     print(
         f"digest of 50 documents: holds the relevant one for {held} of {len(queries)} questions "
         f"({held / len(queries):.1%}); {statistics.mean(read):,.0f} tokens read, "
@@ -108,8 +118,9 @@ def speed(_, scratch):
     chance, model = random.Random(0), embedding.load()
     words = ["".join(chance.choices("abcdefghijklmnoprstu", k=7)) for _ in range(2000)]
     lines = [
-        f"{n} INFO database request {' '.join(chance.choices(words, k=6))} took {n % 900} ms"
-        for n in range(120_000)
+        f"{number} INFO database request {' '.join(chance.choices(words, k=6))} "
+        f"took {number % 900} ms"
+        for number in range(120_000)
     ]
     lines[77_000] = "77000 FATAL the database refused the connection: certificate expired"
     log = scratch / "long.log"
@@ -123,10 +134,15 @@ def speed(_, scratch):
     )
     transcript = scratch / "long.jsonl"
     with open(transcript, "w") as file:
-        for n in range(10_000):
-            call = {"type": "tool_use", "id": f"t{n}", "name": "Bash", "input": {"command": "make"}}
-            text = "\n".join(lines[n : n + 110])
-            result = {"type": "tool_result", "tool_use_id": f"t{n}", "content": text}
+        for number in range(10_000):
+            call = {
+                "type": "tool_use",
+                "id": f"t{number}",
+                "name": "Bash",
+                "input": {"command": "make"},
+            }
+            text = "\n".join(lines[number : number + 110])
+            result = {"type": "tool_result", "tool_use_id": f"t{number}", "content": text}
             for kind, block in (("assistant", call), ("user", result)):
                 print(json.dumps({"type": kind, "message": {"content": [block]}}), file=file)
     start = time.perf_counter()

@@ -37,7 +37,10 @@ SCRIPT = [
 
 
 def definition(name, description, *arguments):
-    fields = {it: {"type": "string", "description": f"The {it} to use."} for it in arguments}
+    fields = {
+        argument: {"type": "string", "description": f"The {argument} to use."}
+        for argument in arguments
+    }
     schema = {"type": "object", "properties": fields}
     return {"name": name, "description": description, "input_schema": schema}
 
@@ -59,11 +62,18 @@ TOOLS = [
 def run_tool(name, arguments):
     subject = next(iter(arguments.values()))
     if name == "read_file":
-        return "".join(f"def step_{n}(order):\n    return call(order, {n})\n" for n in range(170))
+        return "".join(
+            f"def step_{number}(order):\n    return call(order, {number})\n"
+            for number in range(170)
+        )
     if name == "run" and "git" not in subject:
-        return "".join(f"INFO {subject}: item {n} took {n % 97} ms\n" for n in range(500))
+        return "".join(
+            f"INFO {subject}: item {number} took {number % 97} ms\n" for number in range(500)
+        )
     if name == "grep":
-        return "".join(f"shop/pool.py:{n}: timeout = POOL_SIZE * {n}\n" for n in range(4))
+        return "".join(
+            f"shop/pool.py:{number}: timeout = POOL_SIZE * {number}\n" for number in range(4)
+        )
     return f"{name} {subject}: done"
 
 
@@ -99,7 +109,8 @@ class Provider:
     def usage(self, prefix, messages):
         """The last request is read from the cache if this one begins with it."""
         parts = [json.dumps(part) for part in prefix + messages]
-        read = sum(map(estimate_tokens, self.cached)) * (parts[: len(self.cached)] == self.cached)
+        cache_hit = parts[: len(self.cached)] == self.cached
+        read = sum(map(estimate_tokens, self.cached)) if cache_hit else 0
         self.cached = parts
         written = sum(map(estimate_tokens, parts)) - read
         return {
@@ -163,8 +174,8 @@ def main(folder):
         print(f"{name}: {usage.requests} requests, {usage.sent:,} tokens sent, ", end="")
         print(f"{usage.cache_read / usage.sent:.0%} from the cache")
         print(f"  findings: {', '.join(kinds) or 'none'}")
-    kinds = [it.kind for it in dropped]
-    print("kept out:", ", ".join(f"{kinds.count(it)} {it}" for it in dict.fromkeys(kinds)))
+    kinds = [drop.kind for drop in dropped]
+    print("kept out:", ", ".join(f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds)))
     print(f"managed sends {after.usage.sent / before.usage.sent:.0%} of the tokens")
 
 

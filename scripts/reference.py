@@ -23,14 +23,19 @@ def prose(text: str | None) -> str:
     return " ".join(" ".join(paragraphs).split())
 
 
-def command(name: str, it: click.Command) -> Iterator[str]:
-    context = click.Context(it)
-    if isinstance(it, click.Group):
-        for inner, subcommand in it.commands.items():
+def command(name: str, cli_command: click.Command) -> Iterator[str]:
+    context = click.Context(cli_command)
+    if isinstance(cli_command, click.Group):
+        for inner, subcommand in cli_command.commands.items():
             yield from command(f"{name} {inner}", subcommand)
         return
-    yield f"#### `{' '.join([name, *it.collect_usage_pieces(context)[1:]])}`\n\n{prose(it.help)}\n"
-    records = (param.get_help_record(context) for param in it.params if param.name not in GLOBAL)
+    yield (
+        f"#### `{' '.join([name, *cli_command.collect_usage_pieces(context)[1:]])}`\n\n"
+        f"{prose(cli_command.help)}\n"
+    )
+    records = (
+        param.get_help_record(context) for param in cli_command.params if param.name not in GLOBAL
+    )
     options = [f"- `{record[0]}`: {prose(record[1])}" for record in records if record and record[1]]
     if options:
         yield "\n".join(options) + "\n"
@@ -39,7 +44,9 @@ def command(name: str, it: click.Command) -> Iterator[str]:
 def signature(function: object) -> str:
     whole = inspect.signature(function)
     bare = [
-        it.replace(annotation=it.empty) for it in whole.parameters.values() if it.name != "self"
+        parameter.replace(annotation=parameter.empty)
+        for parameter in whole.parameters.values()
+        if parameter.name != "self"
     ]
     returned = inspect.formatannotation(whole.return_annotation).strip("'")
     arrow = (
@@ -59,7 +66,7 @@ def members(name: str, kind: type) -> Iterator[str]:
 
 def fields(kind: type) -> str:
     names = [field.name for field in dataclasses.fields(kind)]
-    names += [name for name, it in inspect.getmembers(kind) if isinstance(it, property)]
+    names += [name for name, member in inspect.getmembers(kind) if isinstance(member, property)]
     return ", ".join(f"`{name}`" for name in names if not name.startswith("_"))
 
 
@@ -76,13 +83,13 @@ def generated() -> Iterator[str]:
         yield f"| `{name}` | {fields(getattr(results, name))} |"
     yield "\n### `memory.window`\n"
     for name in window.__all__:
-        it = getattr(window, name)
-        if dataclasses.is_dataclass(it):
-            yield f"- `{name}` has {fields(it)}."
-        elif inspect.isclass(it):
-            yield from (line.replace("- `.", f"- `{name}.") for line in members(name, it))
+        exported = getattr(window, name)
+        if dataclasses.is_dataclass(exported):
+            yield f"- `{name}` has {fields(exported)}."
+        elif inspect.isclass(exported):
+            yield from (line.replace("- `.", f"- `{name}.") for line in members(name, exported))
         else:
-            yield f"- `{name}{signature(it)}`: {prose(it.__doc__)}"
+            yield f"- `{name}{signature(exported)}`: {prose(exported.__doc__)}"
 
 
 def main() -> str | None:

@@ -30,10 +30,14 @@ def chromium():
             size, address = {"width": width, "height": 800}, Path(path).resolve().as_uri()
             page = browser.new_page(color_scheme=scheme, viewport=size, offline=True)
             page.problems = problems = []
-            page.on("console", lambda it: it.type == "error" and problems.append(it.text))
-            page.on("pageerror", lambda it: problems.append(it.message))
-            page.on("dialog", lambda it: (problems.append(it.message), it.dismiss()))
-            page.on("request", lambda it: it.url != address and problems.append(it.url))
+            page.on(
+                "console", lambda message: message.type == "error" and problems.append(message.text)
+            )
+            page.on("pageerror", lambda error: problems.append(error.message))
+            page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+            page.on(
+                "request", lambda request: request.url != address and problems.append(request.url)
+            )
             page.goto(address)
             return page
 
@@ -56,6 +60,9 @@ def contrast(page, selector):
 
 def luminance(colour):
     """The relative luminance of a computed `rgb(r, g, b)`."""
-    channels = [int(it) / 255 for it in colour[colour.index("(") + 1 : -1].split(",")[:3]]
-    linear = [it / 12.92 if it <= 0.04045 else ((it + 0.055) / 1.055) ** 2.4 for it in channels]
+    channels = [int(channel) / 255 for channel in colour[colour.index("(") + 1 : -1].split(",")[:3]]
+    linear = [
+        channel / 12.92 if channel <= 0.04045 else ((channel + 0.055) / 1.055) ** 2.4
+        for channel in channels
+    ]
     return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]

@@ -47,14 +47,18 @@ def steps(count, start=0, **options):
 def request(history=(), system="Be brief.", tools=(), shape="anthropic", goal=GOAL, **extra):
     messages = [{"role": "user", "content": goal}, *history]
     flat = [
-        {"name": it["name"], "description": it["description"], "parameters": it["input_schema"]}
-        for it in tools
+        {
+            "name": definition["name"],
+            "description": definition["description"],
+            "parameters": definition["input_schema"],
+        }
+        for definition in tools
     ]
     if shape == "openai-responses":
-        listed = [{"type": "function", **it} for it in flat]
+        listed = [{"type": "function", **function} for function in flat]
         body = {"instructions": system, "tools": listed, "input": messages}
     elif shape == "openai-chat":
-        listed = [{"type": "function", "function": it} for it in flat]
+        listed = [{"type": "function", "function": function} for function in flat]
         body = {"tools": listed, "messages": [{"role": "system", "content": system}, *messages]}
     else:
         body = {"system": system, "tools": list(tools), "messages": messages}
@@ -81,7 +85,7 @@ def exchange(body, read, written, minute=0):
 def save(*records, name="capture.jsonl"):
     path = Path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    text = "".join(json.dumps(it, ensure_ascii=False) + "\n" for it in records)
+    text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
     path.write_text(text, encoding="utf-8")
     return path
 
@@ -99,8 +103,8 @@ def claude_step(number, read, written, result="ok", **keys):
     call, answer = step(number, result)
     message = {"id": f"msg_{number}", "model": "m", "usage": usage(read, written)}
     thought = {"type": "thinking", "thinking": "Hm.", "signature": "x" * 9000}
-    replies = [message | {"content": it} for it in ([thought], call["content"])]
-    lines = [{"type": "assistant", "message": it, **keys} for it in replies]
+    replies = [message | {"content": content} for content in ([thought], call["content"])]
+    lines = [{"type": "assistant", "message": reply, **keys} for reply in replies]
     return [*lines, user_line(answer["content"], **keys)]
 
 
@@ -141,6 +145,6 @@ def codex_transcript(usage_first=True):
         last = {"input_tokens": 3000 + number, "cached_input_tokens": 2000}
         info = {"last_token_usage": last, "total_token_usage": {"input_tokens": number}}
         counted = [line("event_msg", type="token_count", info=info)] * 2
-        items = [line("response_item", **it) for it in step(number, shape="openai-responses")]
+        items = [line("response_item", **item) for item in step(number, shape="openai-responses")]
         lines += counted + items if usage_first else items + counted
     return [*lines, line("compacted", message=f"Task: {GOAL}")]

@@ -47,7 +47,9 @@ class Cli:
             mock.patch("sys.stdin", given),
         ):
             code = run([str(argument) for argument in arguments])
-        result = Result(code, *(it.buffer.getvalue().decode(errors="replace") for it in (out, err)))
+        result = Result(
+            code, *(stream.buffer.getvalue().decode(errors="replace") for stream in (out, err))
+        )
         assert status is None or code == status, result
         return result
 

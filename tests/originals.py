@@ -22,7 +22,7 @@ def skill(folder, name, text="Tag it, then push."):
 
 
 def snapshot(folder):
-    return {it: it.read_bytes() for it in Path(folder).rglob("*") if it.is_file()}
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def results(imported):

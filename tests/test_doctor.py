@@ -26,7 +26,7 @@ def spoil_index(cli):
     [
         (spoil_index, "index/memory.db"),
         (
-            lambda cli: [write_note(f"lessons/{n}", f"Text {n}") for n in range(9)],
+            lambda cli: [write_note(f"lessons/{number}", f"Text {number}") for number in range(9)],
             "index/memory.db",
         ),
         (lambda cli: cli("cron", "--remove"), "crontab"),
@@ -49,7 +49,9 @@ def test_notes_git_and_the_model_are_checked(healthy, cli, monkeypatch, tmp_path
     write_note("lessons/a", "Text", tags="[")
     Path(".gitignore").write_text("knowledge\n")
     monkeypatch.setenv("MEMORY_CACHE", str(tmp_path / "empty"))
-    found = {it["path"]: it["severity"] for it in cli.json("doctor", status=3)["problems"]}
+    found = {
+        problem["path"]: problem["severity"] for problem in cli.json("doctor", status=3)["problems"]
+    }
     assert found == {"knowledge/lessons/a.md": "error", "git": "warning", "model": "error"}
     assert not (tmp_path / "empty").exists()
 

@@ -32,7 +32,7 @@ class Victim(NamedTuple):
 def _add(stage: Stage, mark: str) -> Victim:
     arguments = ["add", "lesson", f"Lesson {mark}", "--body", FILLER + mark]
     return Victim(
-        arguments, stage.folder / "knowledge/lessons", lambda it: it.endswith(f"{mark}\n")
+        arguments, stage.folder / "knowledge/lessons", lambda text: text.endswith(f"{mark}\n")
     )
 
 
@@ -60,7 +60,10 @@ def _fact_set(stage: Stage, mark: str) -> Victim:
 
 def _prune(stage: Stage, mark: str) -> Victim:
     def whole(text: str) -> bool:
-        return all(it in text for it in ("status: archived\n", "action: archived", "Old advice"))
+        return all(
+            expected in text
+            for expected in ("status: archived\n", "action: archived", "Old advice")
+        )
 
     for number in range(8):
         stage.stale(f"{mark}-{number}")
@@ -98,7 +101,9 @@ def _sync(stage: Stage, mark: str) -> Victim:
         stage.expect(f"ours-{mark}.md" in pushed and f"theirs-{mark}.md" in pushed, "not pushed")
         stage.expect(f"knowledge/lessons/theirs-{mark}.md" in stage.files(), "not pulled")
 
-    return Victim(["sync"], stage.folder / ".git", lambda it: it.endswith("theirs\n"), both_arrive)
+    return Victim(
+        ["sync"], stage.folder / ".git", lambda text: text.endswith("theirs\n"), both_arrive
+    )
 
 
 def _compile(stage: Stage, mark: str) -> Victim:
@@ -130,7 +135,7 @@ def kills(folder: Path, seed: int, victim: str, count: int) -> Tally:
     for role in ("AUTHOR", "COMMITTER"):
         os.environ.setdefault(f"GIT_{role}_NAME", "fault-run")
         os.environ.setdefault(f"GIT_{role}_EMAIL", "fault-run@example.org")
-    stage.env |= {name: it for name, it in os.environ.items() if name.startswith("GIT_")}
+    stage.env |= {name: value for name, value in os.environ.items() if name.startswith("GIT_")}
     rehearsal = VICTIMS[victim](stage, "rehearsal")
     began = time.monotonic()
     stage.ask(*rehearsal.arguments)
@@ -143,8 +148,10 @@ def kills(folder: Path, seed: int, victim: str, count: int) -> Tally:
         before = stage.files()
         struck = _strike(stage, plan, chance, usual if turn % 2 else None)
         after = stage.files()
-        tally.tried += struck
-        changed += struck and after != before
+        if struck:
+            tally.tried += 1
+            if after != before:
+                changed += 1
         _judge(stage, plan, before, after)
     tally.remark = f"{changed} after a note had changed"
     return tally

@@ -34,7 +34,7 @@ def crowded(memory):
 def test_the_budget_holds_and_every_cut_is_named(crowded, budget):
     briefing = crowded.context(budget=budget)
     assert briefing.tokens == estimate_tokens(briefing.text) <= (budget or 2000)
-    assert {*briefing.included, *(it.id for it in briefing.omitted)} == {
+    assert {*briefing.included, *(omission.id for omission in briefing.omitted)} == {
         note.id for note in crowded.list()
     }
     entries = [line for line in briefing.text.splitlines() if line.startswith("- ")]
@@ -75,9 +75,9 @@ def test_the_cap_keeps_pinned_and_strong_preferences_whatever_their_names(memory
     wish("z", 25, pinned="true")
     wish("huge", words=200)
     briefing = memory.context()
-    assert {it[12:] for it in briefing.included} == {"z", "b", "d"}
-    assert {it.id for it in memory.review()} == {it.id for it in briefing.omitted}
-    assert {it.id for it in memory.prune()} == {it.id for it in briefing.omitted}
+    assert {note_id[12:] for note_id in briefing.included} == {"z", "b", "d"}
+    assert {note.id for note in memory.review()} == {omission.id for omission in briefing.omitted}
+    assert {event.id for event in memory.prune()} == {omission.id for omission in briefing.omitted}
     assert (memory.prune(), memory.context().omitted) == ([], ())
 
 
@@ -95,7 +95,7 @@ def test_pinned_notes_over_the_cap_are_an_incident_and_are_never_archived(memory
     memory = set_cap(30)
     wish("a", pinned="true")
     wish("b", pinned="true")
-    assert [it.kind for it in memory.incidents()] == ["pinned_over_cap"]
+    assert [incident.kind for incident in memory.incidents()] == ["pinned_over_cap"]
     assert (len(memory.context().included), memory.prune()) == (1, [])
 
 

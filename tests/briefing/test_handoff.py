@@ -21,7 +21,7 @@ def test_another_clone_sees_what_binds_now_before_what_happened(cli, memory, tmp
     git("clone", "-q", ".", clone)
 
     lines = cli("--store", clone, "handoff", "show").out.splitlines()
-    assert [it for it in lines[1:] if it] == [
+    assert [line for line in lines[1:] if line] == [
         "Goal: Port the mailer",
         "## Still binding",
         "- accepted: Mail goes through the relay [decisions/relay]",
@@ -35,7 +35,11 @@ def test_another_clone_sees_what_binds_now_before_what_happened(cli, memory, tmp
         *("## Done", "- Read the old code"),
     ]
     shown = cli.json("--store", clone, "handoff", "show")["handoff"]
-    assert [it["status"] for it in shown["decisions"]] == ["superseded", "accepted", "missing"]
+    assert [cited["status"] for cited in shown["decisions"]] == [
+        "superseded",
+        "accepted",
+        "missing",
+    ]
 
 
 def test_a_handoff_supersedes_only_its_own_threads_last(cli, memory):
@@ -44,7 +48,7 @@ def test_a_handoff_supersedes_only_its_own_threads_last(cli, memory):
     assert memory.handoff_save("Fix invoices", thread="Billing").result == "duplicate"
     result = cli("handoff", "save", "--goal", "Test the mailer")
     assert "Not carried over from the last handoff: No downtime" in result.err
-    assert [memory.show(it.id).status for it in (first, billing)] == ["superseded", "active"]
+    assert [memory.show(saved.id).status for saved in (first, billing)] == ["superseded", "active"]
     latest = memory.handoff_show()
     assert (latest.goal, latest.others) == ("Test the mailer", (billing,))
     assert memory.handoff_show(thread="billing").goal == "Fix invoices"
@@ -58,7 +62,7 @@ def test_an_added_handoff_supersedes_the_main_threads_last(memory):
     assert memory.add("handoff", "Test the mailer").result == "duplicate"
     memory.add("handoff", "Drop the mailer", status="proposed")
     assert second.supersedes == (first.id,)
-    assert {it.id for it in memory.list(type="handoff")} == {other.id, second.id}
+    assert {note.id for note in memory.list(type="handoff")} == {other.id, second.id}
 
 
 def test_a_conversation_resumes_with_its_own_thread(hook, memory):
@@ -79,7 +83,7 @@ def test_free_text_is_read_and_none_of_it_lost(memory):
     write_note("handoffs/friday", body)
     found = memory.handoff_show()
     assert (found.goal, found.next_steps) == ("Port the mailer", ("Write the table", "Test it"))
-    assert [(it.id, it.binding) for it in found.decisions] == [("decisions/relay", True)]
+    assert [(cited.id, cited.binding) for cited in found.decisions] == [("decisions/relay", True)]
     for text in ("We kept to", "We use tabs", "## Logs\n```\nNext: not a heading\n```"):
         assert text in found.remarks
 

@@ -15,7 +15,7 @@ from memory.cli.app import root
 @pytest.mark.parametrize("name", commands())
 def test_help_has_an_example_that_parses(cli, name):
     examples = cli(*name.split(), "--help").out.partition("Example:")[2]
-    lines = [it for it in examples.replace("\\\n", "").splitlines() if f"memory {name}" in it]
+    lines = [line for line in examples.replace("\\\n", "").splitlines() if f"memory {name}" in line]
     assert lines
     for line in lines:
         line = re.sub(r'"\$\((.*)\)"', r"\1", line)
@@ -24,13 +24,18 @@ def test_help_has_an_example_that_parses(cli, name):
         )
         words.whitespace_split = True
         listed = list(words)[1:]
-        end = next((n for n, word in enumerate(listed) if word in (*"<>|)", ')"', "&&")), None)
+        end = next(
+            (position for position, word in enumerate(listed) if word in (*"<>|)", ')"', "&&")),
+            None,
+        )
         command, arguments = root, listed[:end]
         while isinstance(command, click.Group):
             command = command.get_command(click.Context(command), arguments.pop(0))
-        known = {option for it in command.params for option in (*it.opts, *it.secondary_opts)}
+        known = {
+            option for param in command.params for option in (*param.opts, *param.secondary_opts)
+        }
         options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-        assert {it for it in options if it.startswith("-") and it != "-"} <= known
+        assert {option for option in options if option.startswith("-") and option != "-"} <= known
 
 
 def test_global_options_work_on_either_side_and_failures_are_json(memory, cli):

@@ -60,9 +60,9 @@ def change(path, edit):
 def test_a_folder_loads_without_the_code_that_it_names_and_calibrates_itself(folder, tmp_path):
     (folder / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     code = {"auto_map": {"AutoModel": "mine.Model"}, "_attn_implementation_internal": "mine"}
-    change(folder / "config.json", lambda it: it.update(code))
+    change(folder / "config.json", lambda config: config.update(code))
     trust = {"model_args": {"trust_remote_code": True}, "tokenizer_name_or_path": str(tmp_path)}
-    change(folder / "sentence_bert_config.json", lambda it: it.update(trust))
+    change(folder / "sentence_bert_config.json", lambda config: config.update(trust))
     local, known = embedding.load(str(folder)), embedding.load(SMALL_MODEL)
     assert not (tmp_path / "ran").exists()
     assert np.allclose(local.embed_query(ENGLISH), known.embed_query(ENGLISH), atol=1e-5)
@@ -73,9 +73,13 @@ def test_a_folder_loads_without_the_code_that_it_names_and_calibrates_itself(fol
 @pytest.mark.parametrize(
     "spoil",
     [
-        lambda at: change(at / "modules.json", lambda it: it[1].update(type="mine.Pooling")),
-        lambda at: change(at / "modules.json", lambda it: it[1].update(path="../other")),
-        lambda at: change(at / "config.json", lambda it: it.update(activation_function="os.abort")),
+        lambda at: change(
+            at / "modules.json", lambda modules: modules[1].update(type="mine.Pooling")
+        ),
+        lambda at: change(at / "modules.json", lambda modules: modules[1].update(path="../other")),
+        lambda at: change(
+            at / "config.json", lambda config: config.update(activation_function="os.abort")
+        ),
         lambda at: (at / "model.safetensors").rename(at / "pytorch_model.bin"),
         lambda at: (at / "extra.txt").symlink_to(at.parent / "private.txt"),
         lambda at: (at / "model.safetensors.index.json").write_text(

@@ -48,7 +48,9 @@ def apply(root, kind, place, argument):
 
 def answers(memory):
     memory.index()
-    found = [memory.search(it, all=every) for it in ("retry", "port 端口") for every in (0, 1)]
+    found = [
+        memory.search(query, all=every) for query in ("retry", "port 端口") for every in (0, 1)
+    ]
     graph = [memory.related(note.id) for note in memory.list()]
     return jsonable([found, graph, memory.list(all=True), memory.lint(), memory.context()])
 
@@ -74,6 +76,6 @@ def test_any_string_is_a_valid_query(memory, query):
         write_note("conventions/a", TEXTS[1])
     for mode in ("hybrid", "keyword"):
         assert {hit.note.id for hit in memory.search(query, mode=mode).hits} <= {"conventions/a"}
-    assert {it.note.id for it in memory.check(query)} <= {"conventions/a"}
+    assert {bearing.note.id for bearing in memory.check(query)} <= {"conventions/a"}
     assert "conventions/a" in memory.context(query).included
     assert memory.fact_get(query) == []

@@ -28,7 +28,7 @@ from memory.tokens import estimate_tokens
 
 
 def story(memory, conversation=SESSION):
-    return [(it.action, it.id) for it in memory.ledger(conversation)]
+    return [(entry.action, entry.id) for entry in memory.ledger(conversation)]
 
 
 def test_a_whole_conversation_through_the_installed_commands(cli, memory, on_path):
@@ -80,7 +80,7 @@ def test_a_whole_conversation_through_the_installed_commands(cli, memory, on_pat
     assert send(event("SessionEnd", reason="other")) == {}
 
     events = cli.json("log", "--conversation", SESSION[:8])["events"]
-    assert {(it["action"], it["id"]) for it in events} >= {
+    assert {(entry["action"], entry["id"]) for entry in events} >= {
         ("loaded", "lessons/dns"),
         ("loaded", "skills/pushing"),
         ("refused", "WebSearch"),
@@ -90,7 +90,7 @@ def test_a_whole_conversation_through_the_installed_commands(cli, memory, on_pat
         ("lost", "decisions/queue"),
         ("lost", "lessons/dns"),
     }
-    assert all(it["reason"] and it["by"] for it in events)
+    assert all(entry["reason"] and entry["by"] for entry in events)
     assert not Path(".memory/hook-failures.jsonl").exists()
 
 
@@ -115,7 +115,7 @@ def test_small_talk_brings_nothing_even_where_a_search_calls_it_strong(hook, mem
     write_note("lessons/go", "Run `go install ./...`.", title="Build and install a Go program")
     write_note("lessons/retry", "Use `retry` to try again.", title="Retry a block on an exception")
     memory.index()
-    assert any(memory.search(it).hits[0].strong for it in ("go on", "try again"))
+    assert any(memory.search(query).hits[0].strong for query in ("go on", "try again"))
     assert hook(prompt("go on")) == hook(prompt("try again")) == {}
     assert "lessons/go" in context(hook(prompt("How do I install this Go program?")))
 
@@ -162,7 +162,7 @@ def test_what_exceeds_the_budget_is_withheld_on_the_record(hook, memory):
     assert estimate_tokens(text) <= 400 and "memory show lessons/n" in text
     events = memory.ledger(SESSION)
     assert len(events) == 30
-    assert all((it.action == "loaded") == (f"[{it.id}]" in text) for it in events)
+    assert all((entry.action == "loaded") == (f"[{entry.id}]" in text) for entry in events)
 
 
 @pytest.mark.parametrize("word", ["settlement ", "结算流程"])
@@ -171,14 +171,18 @@ def test_a_briefing_stays_under_the_hosts_caps(hook, memory, word):
     for number in range(150):
         decision(f"d{number}", f"Rule {number} {word * 12}")
     memory.handoff_save(
-        "Go on", constraints=["Keep it"], done=[f"{n} {word * 9}" for n in range(99)]
+        "Go on", constraints=["Keep it"], done=[f"{number} {word * 9}" for number in range(99)]
     )
     text = context(hook(start()))
     assert len(text.encode()) < 10_000 and estimate_tokens(text) < 2500
     assert "left out" in text and "Keep it" in text and "`memory handoff show` has the rest" in text
-    told = {it.id: it.action for it in memory.ledger(SESSION) if it.id.startswith("decisions/")}
+    told = {
+        entry.id: entry.action
+        for entry in memory.ledger(SESSION)
+        if entry.id.startswith("decisions/")
+    }
     assert len(told) == 150
-    assert all((action == "loaded") == (f"[{it}]" in text) for it, action in told.items())
+    assert all((action == "loaded") == (f"[{note_id}]" in text) for note_id, action in told.items())
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -188,7 +192,7 @@ def test_compaction_is_judged_alike_in_either_order_of_its_events(hook, memory, 
     hook(start())
     for _ in range(2):
         pair = [start("compact"), compacted("All mail goes through the relay.")][::order]
-        replies = [hook(it) for it in pair][::order]
+        replies = [hook(payload) for payload in pair][::order]
         assert "Jobs run on PostgreSQL" in context(replies[0])
         assert "lost 1 of 2" in replies[1]["systemMessage"]
         assert hook(after()) == {}

@@ -35,8 +35,10 @@ def test_what_claude_code_sends_to_the_model(cli, memory, on_path):
     options = ["--allowedTools", "Bash,Write,Grep,Agent,mcp__memory", "--mcp-config", ".mcp.json"]
     with model(script) as (url, requests):
         claude(PROGRAM, url, "Get to work", *options)
-        first, last = (json.dumps(it["messages"]) for it in (requests[0], requests[7]))
-        subagent = next(it for it in requests if "memory digest" in json.dumps(it["system"]))
+        first, last = (json.dumps(request["messages"]) for request in (requests[0], requests[7]))
+        subagent = next(
+            request for request in requests if "memory digest" in json.dumps(request["system"])
+        )
         script[:] = [say("<summary>The goal is to port the mailer.</summary>")]
         claude(PROGRAM, url, "/compact", "--continue")
         compacted = len(requests)
@@ -45,7 +47,7 @@ def test_what_claude_code_sends_to_the_model(cli, memory, on_path):
     assert "Jobs run on PostgreSQL" in first and "memory check" in first
     assert "Jobs run on PostgreSQL" in json.dumps(subagent["messages"])
     spilled = re.search(r"Saved 20,000 lines \S+ bytes\) to (\S+) \| exit status 0", last)
-    assert Path(spilled[1]).read_text().split() == [str(n) for n in range(1, 20_001)]
+    assert Path(spilled[1]).read_text().split() == [str(number) for number in range(1, 20_001)]
     assert "Saved 1,500 lines" in last
     assert "the tree is frozen" in last and not Path("new.txt").exists()
     assert "Write" in [tool["name"] for tool in requests[7]["tools"]]
@@ -54,5 +56,5 @@ def test_what_claude_code_sends_to_the_model(cli, memory, on_path):
     assert memory.show("Mail is slow").history[0].by == "claude-code"
     assert "compaction lost" in json.dumps(requests[compacted])  # as the output of /compact
     assert "Jobs run on PostgreSQL" in json.dumps(requests[compacted]["messages"])
-    lost = {it.id for it in memory.ledger("last") if it.action == "lost"}
+    lost = {event.id for event in memory.ledger("last") if event.action == "lost"}
     assert "decisions/queue" in lost and "goal" not in lost

@@ -36,7 +36,7 @@ pytestmark = pytest.mark.usefixtures("own_cache")
 
 
 def reported(root=None):
-    return " ".join(it.message for it in problems(root))
+    return " ".join(problem.message for problem in problems(root))
 
 
 def test_without_a_store(tmp_path):
@@ -163,7 +163,7 @@ def test_a_hundred_parallel_calls_lose_no_record_and_leave_no_process(memory):
     memory.list()
     memory.goal("Finish", conversation=SESSION)
     payloads = [before("Bash", "make")] * 12
-    payloads += [it for number in range(44) for it in (before(f"Tool{number}"), after())]
+    payloads += [payload for number in range(44) for payload in (before(f"Tool{number}"), after())]
 
     def call(payload):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -176,8 +176,10 @@ def test_a_hundred_parallel_calls_lose_no_record_and_leave_no_process(memory):
     with ThreadPoolExecutor(6) as pool:
         outputs = b"".join(pool.map(call, payloads))
     events = memory.ledger(SESSION)
-    assert len({it.id for it in events if it.action == "refused"}) == 44
-    assert outputs.count(b"current goal") == [it.action for it in events].count("restated") == 11
+    assert len({event.id for event in events if event.action == "refused"}) == 44
+    assert (
+        outputs.count(b"current goal") == [event.action for event in events].count("restated") == 11
+    )
     assert outputs.count(b"Pass -j.") == 1
 
 
@@ -219,5 +221,5 @@ def test_fuzzed_events_get_an_answer_or_a_plain_refusal(cli, memory, monkeypatch
         assert isinstance(json.loads(out or "{}"), dict)
         assert '"allow"' not in out
     expected = ("Standard input was not", "Searched by keywords", "There is no memory.toml")
-    assert [it for it in noted if not it.startswith(expected)] == []
+    assert [message for message in noted if not message.startswith(expected)] == []
     assert len(noted) >= 2

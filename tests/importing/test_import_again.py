@@ -99,7 +99,7 @@ def test_a_status_follows_its_record_unless_it_was_changed_here(memory):
     nygard(3, "New", "Accepted")
     imported = memory.import_notes("doc", owner="web")
     assert "changed here" in imported.notes[1].reason
-    standing = [(it.status, it.owner) for it in memory.list(all=True)]
+    standing = [(listed_note.status, listed_note.owner) for listed_note in memory.list(all=True)]
     assert standing == [("superseded", "ops"), ("rejected", "ops"), ("accepted", "web")]
     assert memory.lint() == []
 
@@ -110,7 +110,7 @@ def test_a_skill_follows_its_folder_and_replaces_no_other(memory):
     memory.import_notes("s")
     Path("s/release/old.txt").rename("s/release/new.txt")
     assert results(memory.import_notes("s/release/SKILL.md")) == ["updated"]
-    names = {it.name for it in snapshot("knowledge/skills/release")}
+    names = {path.name for path in snapshot("knowledge/skills/release")}
     assert names == {"SKILL.md", "memory.yaml", "new.txt"}
     skill("other/release", "release", "Quite another way.")
     assert results(memory.import_notes("other")) == ["conflict"]

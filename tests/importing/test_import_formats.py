@@ -47,7 +47,9 @@ def test_a_record_keeps_its_date_and_its_wording(memory, wording, status):
     note = memory.show("ADR-0003")
     assert (note.status, note.title, note.created) == (status, "Use queues", date(2019, 3, 3))
     assert wording in note.body
-    assert [it.field for it in imported.unmapped] == ["status"] * (wording == "Not accepted")
+    assert [unmapped.field for unmapped in imported.unmapped] == (
+        ["status"] if wording == "Not accepted" else []
+    )
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,8 @@ def test_supersession(memory, old, new, status):
     memory.import_notes("doc", owner="platform")
     note = memory.show("Old")
     assert note.status == status
-    assert note.superseded_by == (memory.show("New").id,) * (status == "superseded")
+    new_id = memory.show("New").id
+    assert note.superseded_by == ((new_id,) if status == "superseded" else ())
     assert memory.lint() == []
 
 
@@ -78,7 +81,11 @@ def test_claims_that_cannot_stand_are_reported(memory):
     nygard(3, "Three", "Superseded by ADR-9")
     put("doc/tip.md", "---\nsupersedes: '[[Three]]'\n---\nA tip.")
     imported = memory.import_notes("doc", owner="platform")
-    assert [Path(it.path).name[:4] for it in imported.unmapped] == ["tip.", "0002", "0003"]
+    assert [Path(unmapped.path).name[:4] for unmapped in imported.unmapped] == [
+        "tip.",
+        "0002",
+        "0003",
+    ]
     assert memory.lint() == []
 
 
@@ -93,7 +100,9 @@ def test_madr_in_both_versions(memory):
     assert (four.status, four.owner, four.created) == ("accepted", "ops, data", date(2024, 2, 3))
     assert (two.status, two.owner, two.created) == ("accepted", "web", date(2018, 5, 6))
     assert "- status: Agreed\n- informed: all" in four.body
-    assert [(it.path, it.field) for it in imported.unmapped] == [("d/0001-four.md", "informed")]
+    assert [(unmapped.path, unmapped.field) for unmapped in imported.unmapped] == [
+        ("d/0001-four.md", "informed")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +125,7 @@ def test_deciders_are_names_and_not_links(memory, head):
 def test_a_deprecated_record_needs_no_remark_when_imported_again(memory):
     nygard(1, "Old", "Deprecated")
     memory.import_notes("doc", owner="platform")
-    assert [it.reason for it in memory.import_notes("doc").notes] == [None]
+    assert [imported_note.reason for imported_note in memory.import_notes("doc").notes] == [None]
 
 
 @pytest.mark.parametrize("given", [".", "api", "api/AGENTS.md"])
@@ -136,7 +145,7 @@ def test_a_missing_owner_is_asked_for_and_a_missing_status_binds_nobody(memory, 
     assert "--status accepted" in cli("import", "d", "--owner", "ops").err
     assert memory.binding() == []
     cli("import", "d", "--status", "accepted")
-    assert [(it.title, it.owner) for it in memory.binding()] == [("X", "ops")]
+    assert [(note.title, note.owner) for note in memory.binding()] == [("X", "ops")]
 
 
 def test_a_vault_keeps_its_links_and_properties(memory):
@@ -149,15 +158,15 @@ def test_a_vault_keeps_its_links_and_properties(memory):
     put("vault/a/Hub.md", f"---\ntype: ['[[Size]]']\nrating: 7\nempty:\n---\n{links}")
     imported = memory.import_notes("vault")
     ids = {note.source: note.id for note in memory.list()}
-    near, far, size = (ids[f"vault/{it}.md"] for it in ("a/Plan", "b/Plan", "Größe"))
+    near, far, size = (ids[f"vault/{name}.md"] for name in ("a/Plan", "b/Plan", "Größe"))
     body = memory.show("Hub").body
     assert body.startswith(f"[[{near}|Plan]] [[{far}#Goal|far]] [[{size}|size]] [g](../größe-")
     assert body.endswith(
         f"`[[Plan]]`\n\nOriginal properties:\n- type: [[{size}|Size]]\n- rating: 7"
     )
-    assert {it.note.id for it in memory.related("Hub", k=0)} == {near, far, size}
+    assert {neighbour.note.id for neighbour in memory.related("Hub", k=0)} == {near, far, size}
     assert (memory.show(near).tags, memory.show(size).title) == (("work/q3",), "Größe")
-    assert [it.field for it in imported.unmapped] == ["type", "rating"]
+    assert [unmapped.field for unmapped in imported.unmapped] == ["type", "rating"]
     assert list(reasons(imported)) == ["vault/.obsidian", "vault/Templates/Daily.md"]
     assert memory.lint() == []
 
@@ -184,7 +193,7 @@ def test_basic_memory(memory):
 
 def test_auto_memory_names_no_home_folder(memory):
     home = Path.home()
-    project = "".join(it if it.isalnum() else "-" for it in str(home)) + "-app"
+    project = "".join(character if character.isalnum() else "-" for character in str(home)) + "-app"
     folder = home / ".claude/projects" / project / "memory"
     put(folder / "MEMORY.md", "# Index\n- [Style](style.md) — how to answer\n")
     put(
@@ -200,7 +209,7 @@ def test_auto_memory_names_no_home_folder(memory):
     assert (style.type, "Be brief" in style.body) == ("preference", True)
     assert (lesson.title, lesson.created) == ("Test on real SQL", date(2026, 1, 2))
     assert lesson.source.endswith("/.claude/projects/*-app/memory/db.md")
-    assert [it.reason for it in imported.skipped] == ["only an index of the other memories"]
+    assert [skip.reason for skip in imported.skipped] == ["only an index of the other memories"]
     assert results(memory.import_notes(folder)) == ["unchanged"] * 2
 
 
@@ -297,10 +306,10 @@ def test_no_file_is_silently_lost(memory, cli):
     Path("in/link.md").symlink_to(put("outside.md", "Private."))
     os.mkfifo("in/pipe.md")
     result = cli("import", "in", "--json")
-    skipped = {it["path"]: it["reason"] for it in result.json["skipped"]}
+    skipped = {skip["path"]: skip["reason"] for skip in result.json["skipped"]}
     assert all(why in skipped[f"in/{name}"] for name, (_, why) in bad.items())
-    accounted = {it["origin"] for it in result.json["notes"]} | skipped.keys()
-    assert accounted == {str(it) for it in Path("in").rglob("*") if not it.is_dir()}
+    accounted = {note["origin"] for note in result.json["notes"]} | skipped.keys()
+    assert accounted == {str(path) for path in Path("in").rglob("*") if not path.is_dir()}
     assert (len(memory.list()), memory.lint()) == (6, [])
     assert TOKEN not in result.out + cli("import", "in").out
     assert results(memory.import_notes("in/key.md", allow_secrets=True)) == ["created"]
@@ -317,7 +326,7 @@ def test_a_dry_run_says_the_same_and_writes_nothing(memory, cli):
 @pytest.mark.parametrize(
     ("path", "options", "code"),
     [("gone", {}, "not_found"), ("", {}, "not_found"), ("knowledge", {}, "usage")]
-    + [(".", it, "usage") for it in ({"type": "fact"}, {"status": "maybe"})],
+    + [(".", options, "usage") for options in ({"type": "fact"}, {"status": "maybe"})],
 )
 def test_wrong_arguments(memory, path, options, code):
     with pytest.raises(HalflifeError) as raised:
@@ -326,7 +335,7 @@ def test_wrong_arguments(memory, path, options, code):
 
 
 def test_text_between_two_rules_is_no_frontmatter():
-    assert [it.text for it in split_rules("---\nNever force a push.\n\n---\n")] == [
+    assert [rule.text for rule in split_rules("---\nNever force a push.\n\n---\n")] == [
         "Never force a push."
     ]
 
@@ -335,7 +344,7 @@ def test_a_numbered_record_needs_no_decision_heading(memory):
     put("x/0039-domains.md", "# 39. Domains\n\n## Status\n\nAccepted\n\n## Proposal\n\nOne.\n")
     put("x/2024-01-05-standup.md", "# Standup\n\n## Status\n\nAll well.\n")
     memory.import_notes("x", owner="ops")
-    assert [it.type for it in memory.list()] == ["decision", "lesson"]
+    assert [note.type for note in memory.list()] == ["decision", "lesson"]
 
 
 def test_file_names_in_any_form_give_one_title(memory):
@@ -343,4 +352,4 @@ def test_file_names_in_any_form_give_one_title(memory):
     put("b/Caf\u00e9.md", "Text.")
     put("c/Web.MDC", "## Naming\nBe plain.")
     assert results(memory.import_notes(".")) == ["created", "unchanged", "created"]
-    assert [it.title for it in memory.list()] == ["Web: Naming", "Caf\u00e9"]
+    assert [note.title for note in memory.list()] == ["Web: Naming", "Caf\u00e9"]

@@ -16,7 +16,8 @@ from memory.index import vectors
 
 def fill(count):
     return [
-        write_note(f"lessons/n{n}", f"Valve {n} sticks.", title=f"Pump {n}") for n in range(count)
+        write_note(f"lessons/n{number}", f"Valve {number} sticks.", title=f"Pump {number}")
+        for number in range(count)
     ]
 
 

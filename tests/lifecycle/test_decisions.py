@@ -28,7 +28,7 @@ def test_a_store_in_a_subfolder_governs_the_rest_of_the_repository(tmp_path):
     git("init")
     inner = Memory.init("docs/memory")
     write_note("conventions/api", "Text", root="docs/memory", applies_to="[api/**]")
-    assert [len(inner.binding(tmp_path / it)) for it in ("api/x.go", "web/x.ts")] == [1, 0]
+    assert [len(inner.binding(tmp_path / path)) for path in ("api/x.go", "web/x.ts")] == [1, 0]
 
 
 def test_only_a_proposal_is_accepted_or_rejected(memory, cli):
@@ -59,14 +59,17 @@ def test_a_plan_like_the_option_that_lost_finds_the_one_that_won(rules, cli):
 
 
 def test_a_long_plan_is_checked_step_by_step(rules, cli):
-    steps = [f"{n}. Adjust the colour and spacing of button number {n}." for n in range(60)]
+    steps = [
+        f"{number}. Adjust the colour and spacing of button number {number}."
+        for number in range(60)
+    ]
     steps[40] = "40. Save the timestamps in the local time zone."
     steps[50] = "50. Then touch web/app/main.ts."
     found = cli.json("check", "-", stdin="\n".join(steps))["notes"]
-    strong = [it["id"] for it in found if it["match"] == "strong"]
+    strong = [bearing["id"] for bearing in found if bearing["match"] == "strong"]
     assert strong == ["conventions/utc", "conventions/tidy"]
     assert "local time zone" in found[0]["passage"]
-    assert {it.match for it in rules.check("Water the office plants")} <= {"weak"}
+    assert {bearing.match for bearing in rules.check("Water the office plants")} <= {"weak"}
 
 
 @pytest.mark.parametrize(
@@ -99,7 +102,9 @@ def test_a_decayed_decision_stays_binding_and_is_labelled_everywhere(memory, cli
 @pytest.mark.parametrize("keys", [{"tags": "[a"}, {"expires": "03/02/2026"}])
 def test_an_unreadable_decision_is_an_incident(memory, keys):
     decision("a", **keys)
-    assert [(it.kind, it.owner) for it in memory.incidents()] == [("unreadable", "platform")]
+    assert [(incident.kind, incident.owner) for incident in memory.incidents()] == [
+        ("unreadable", "platform")
+    ]
 
 
 @pytest.mark.parametrize("committed", [True, False])
@@ -112,7 +117,7 @@ def test_a_binding_decision_that_was_deleted_is_an_incident(memory, cli, committ
         commit_all("Tidy up")
     (incident,) = cli.json("incidents", status=3)["incidents"]
     assert (incident["kind"], incident["owner"]) == ("deleted", "platform")
-    assert "deleted" in [it.action for it in memory.log()]
+    assert "deleted" in [event.action for event in memory.log()]
     settle(cli, incident)
     assert (memory.incidents(), memory.show("a").body) == ([], "The reason.")
 
@@ -169,8 +174,12 @@ def test_a_deletion_is_seen_in_any_disguise(memory, vanish):
     commit_all()
     vanish(path)
     commit_all()
-    assert [(it.id, it.kind) for it in memory.incidents()] == [("decisions/api/auth", "deleted")]
-    assert [it.id for it in memory.log() if it.action == "deleted"] == ["decisions/api/auth"]
+    assert [(incident.id, incident.kind) for incident in memory.incidents()] == [
+        ("decisions/api/auth", "deleted")
+    ]
+    assert [event.id for event in memory.log() if event.action == "deleted"] == [
+        "decisions/api/auth"
+    ]
     memory.restore("decisions/api/auth")
     assert memory.incidents() == []
 
@@ -181,7 +190,7 @@ def test_a_supersession_that_cannot_be_followed_is_an_incident(memory):
     decision("next", supersedes="queue")
     decision("a", supersedes="b")
     decision("b", supersedes="a")
-    found = {it.id[10:]: it.kind for it in memory.incidents()}
+    found = {incident.id[10:]: incident.kind for incident in memory.incidents()}
     assert found == dict.fromkeys(("a", "b", "next"), "unclear_supersession")
 
 

@@ -16,7 +16,7 @@ def test_a_new_value_closes_the_old_and_other_attributes_stay(memory, cli):
     cli("fact", "set", "api", "region", "eu")
     cli("fact", "set", "Gateway", "Port", "443")
     facts = cli.json("fact", "get", "GATEWAY")["facts"]
-    assert [(it["entity"], it["value"]) for it in facts] == [("API", "443"), ("API", "eu")]
+    assert [(fact["entity"], fact["value"]) for fact in facts] == [("API", "443"), ("API", "eu")]
     (old,) = cli.json("fact", "get", "api", "port", "--as-of", day(-1))["facts"]
     assert (old["value"], old["valid_from"], old["valid_until"]) == ("80", day(-10), day(0))
     assert values(memory, -11) == []
@@ -25,7 +25,8 @@ def test_a_new_value_closes_the_old_and_other_attributes_stay(memory, cli):
 @pytest.mark.parametrize("step", [0, 5])
 def test_a_value_that_returns_is_a_third_fact(memory, step):
     results = [
-        Memory(today=day(n * step)).fact_set("api", "port", it) for n, it in enumerate("ABA")
+        Memory(today=day(number * step)).fact_set("api", "port", value)
+        for number, value in enumerate("ABA")
     ]
     assert [added.result for added in results] == ["created"] * 3
     assert values(Memory(today=day(10))) == ["A"]
@@ -51,7 +52,12 @@ def test_a_future_value_leaves_todays_in_place_and_can_be_withdrawn(memory):
 def test_a_backdated_value_does_not_unseat_a_newer(memory):
     for offset, value in ((-30, "A"), (-10, "C"), (-20, "B"), (-40, "first")):
         memory.fact_set("api", "port", value, valid_from=day(offset))
-    assert [values(memory, it) for it in (-35, -25, -15, None)] == [["first"], ["A"], ["B"], ["C"]]
+    assert [values(memory, offset) for offset in (-35, -25, -15, None)] == [
+        ["first"],
+        ["A"],
+        ["B"],
+        ["C"],
+    ]
     assert memory.incidents() == []
 
 
@@ -93,6 +99,8 @@ def test_two_values_at_once_are_both_shown_and_are_an_incident(memory):
             f"facts/{value}", entity="api", attribute="port", value=value, created=day(offset)
         )
     assert values(memory) == ["80", "443"]
-    assert [it.command for it in memory.incidents()] == ["memory fact set api port VALUE"]
+    assert [incident.command for incident in memory.incidents()] == [
+        "memory fact set api port VALUE"
+    ]
     memory.fact_set("api", "port", "80")
     assert (values(memory), memory.incidents()) == (["80"], [])

@@ -27,10 +27,12 @@ def test_prune_archives_what_has_run_out_and_nothing_else(memory, cli):
     before = contents()
     planned = cli.json("prune", "--dry-run")["events"]
     assert contents() == before
-    assert [it["id"] for it in cli.json("prune", "--layer", "facts")["events"]] == ["handoffs/old"]
+    assert [event["id"] for event in cli.json("prune", "--layer", "facts")["events"]] == [
+        "handoffs/old"
+    ]
     done = cli.json("prune")["events"]
-    assert [it["id"] for it in done] == ["preferences/old", "lessons/expired", "lessons/old"]
-    assert len(planned) == 4 and all(it["reason"] for it in planned + done)
+    assert [event["id"] for event in done] == ["preferences/old", "lessons/expired", "lessons/old"]
+    assert len(planned) == 4 and all(event["reason"] for event in planned + done)
     assert (memory.prune(), contents().keys()) == ([], before.keys())
     memory.restore("expired")
     assert memory.prune() == []
@@ -42,7 +44,7 @@ def test_a_run_that_takes_much_of_a_layer_waits_for_force(memory, cli):
     before = contents()
     assert "--force" in cli("prune", status=1).err
     assert contents() == before
-    assert [it.kind for it in memory.incidents()] == ["prune_held"]
+    assert [incident.kind for incident in memory.incidents()] == ["prune_held"]
     for number in range(33):
         write_note(f"lessons/new-{number}", "Text", created=day(0))
     assert memory.incidents() == []
@@ -56,7 +58,7 @@ def test_review_is_weakest_first_with_the_day_on_which_each_goes(memory, cli):
     write_note("preferences/due", "Text", created=day(-30), owner="web")
     write_note("preferences/fresh", "Text", created=day(-29))
     write_note("lessons/undated", "Text")
-    queue = [(it["id"], it["archive_on"]) for it in cli.json("review")["notes"]]
+    queue = [(note["id"], note["archive_on"]) for note in cli.json("review")["notes"]]
     assert queue == [
         ("preferences/weak", day(10)),
         ("preferences/due", day(30)),
@@ -91,7 +93,7 @@ def test_the_log_has_commands_hand_edits_and_deletions(memory, monkeypatch):
     monkeypatch.setenv("MEMORY_ACTOR", "codex")
     memory.forget("d", "wrong")
     commit_all("Tidy up")
-    events = {(it.id[-1], it.action, it.by): it.reason for it in memory.log()}
+    events = {(event.id[-1], event.action, event.by): event.reason for event in memory.log()}
     assert len(memory.log()) == 8
     assert all("Begin" in events[name, "created", "tester"] for name in "abcd")
     for name, action in zip("abc", ("edited", "archived", "deleted"), strict=True):

@@ -14,8 +14,8 @@ def test_lint_names_file_line_and_fix(memory, cli):
     write_note("lessons/c", "Text", supersedes="decisions/d")
     write_note("decisions/d", "Text", owner="x", source="y")
     found = [
-        (it["path"][-4:], it["line"], it["severity"], it["message"])
-        for it in cli.json("lint", status=3)["problems"]
+        (problem["path"][-4:], problem["line"], problem["severity"], problem["message"])
+        for problem in cli.json("lint", status=3)["problems"]
     ]
     wanted = [
         ("a.md", 1, "error", "needs `source`"),
@@ -25,8 +25,8 @@ def test_lint_names_file_line_and_fix(memory, cli):
         ("b.md", 4, "warning", "`gone`"),
         ("c.md", 2, "error", "only a decision"),
     ]
-    assert [it[:3] for it in found] == [it[:3] for it in wanted]
-    assert all(want[3] in it[3] for it, want in zip(found, wanted, strict=True))
+    assert [problem[:3] for problem in found] == [want[:3] for want in wanted]
+    assert all(want[3] in problem[3] for problem, want in zip(found, wanted, strict=True))
 
 
 def test_warnings_fail_only_a_strict_lint(memory, cli):
@@ -71,4 +71,4 @@ def test_what_commands_write_fits_the_json_schema(memory, cli):
 
 def test_a_review_in_the_future_is_a_warning(memory):
     write_note("lessons/a", "Text", reviewed=day(2))
-    assert [(it.line, "future" in it.message) for it in memory.lint()] == [(2, True)]
+    assert [(problem.line, "future" in problem.message) for problem in memory.lint()] == [(2, True)]

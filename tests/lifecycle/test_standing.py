@@ -17,7 +17,7 @@ def test_a_successor_unseats_a_file_that_nobody_edited(memory):
     decision("b", supersedes="[a]")
     assert statuses(memory) == {"a": "superseded", "b": "accepted"}
     assert Path("knowledge/decisions/a.md").read_bytes() == old
-    assert [(it.id, it.reason) for it in memory.log() if it.action == "superseded"] == [
+    assert [(event.id, event.reason) for event in memory.log() if event.action == "superseded"] == [
         ("decisions/a", "replaced by decisions/b")
     ]
 
@@ -104,7 +104,7 @@ def test_a_later_review_voids_a_scheduled_archive_but_not_a_persons(memory):
 def test_a_decision_with_an_unknown_status_does_not_bind_and_is_an_incident(memory):
     decision("a", status="aproved")
     assert memory.binding() == []
-    assert [it.kind for it in memory.incidents()] == ["unknown_status"]
+    assert [incident.kind for incident in memory.incidents()] == ["unknown_status"]
 
 
 @pytest.mark.parametrize(
@@ -159,4 +159,7 @@ def test_a_decision_archived_by_hand_comes_back_as_a_proposal(memory):
 
 def test_a_convention_with_an_unknown_status_does_not_bind(memory):
     write_note("conventions/a", "Text", status="deprecated")
-    assert (memory.binding(), [it.kind for it in memory.incidents()]) == ([], ["unknown_status"])
+    assert (memory.binding(), [incident.kind for incident in memory.incidents()]) == (
+        [],
+        ["unknown_status"],
+    )

@@ -24,7 +24,7 @@ def test_a_note_is_added_and_shown(memory, cli):
     note = cli.json("show", "tag-releases")["note"]
     assert note | added["note"] == note
     assert (note["body"], note["tags"], note["created"]) == ("Sign.", ["git"], TODAY)
-    assert [(it["action"], it["by"]) for it in note["history"]] == [("created", "tester")]
+    assert [(event["action"], event["by"]) for event in note["history"]] == [("created", "tester")]
 
 
 def test_a_decision_needs_an_owner_and_a_source(memory, cli):
@@ -138,11 +138,13 @@ def test_a_long_title_s_slug_may_be_typed_in_full(memory):
 
 def test_edits_at_once_are_all_kept(memory):
     write_note("lessons/a", "Start")
-    running = [subprocess.Popen([MEMORY, "edit", "a", "--append", f"Line {n}"]) for n in range(6)]
-    assert [process.wait() for process in running] == [0] * 6
-    assert sorted(memory.show("a").body.split("\n\n")) == [f"Line {n}" for n in range(6)] + [
-        "Start"
+    running = [
+        subprocess.Popen([MEMORY, "edit", "a", "--append", f"Line {number}"]) for number in range(6)
     ]
+    assert [process.wait() for process in running] == [0] * 6
+    assert sorted(memory.show("a").body.split("\n\n")) == [
+        f"Line {number}" for number in range(6)
+    ] + ["Start"]
 
 
 def test_an_edit_changes_keys_and_leaves_the_clock(memory, cli):
@@ -160,12 +162,14 @@ def test_an_edit_changes_keys_and_leaves_the_clock(memory, cli):
 
 def test_a_long_history_gives_up_its_oldest_routine_event(memory):
     events = ["{at: 2025-01-01, action: created}"]
-    events += [f"{{at: {day(n - 300)}, action: confirmed}}" for n in range(MAX_EVENTS - 1)]
+    events += [
+        f"{{at: {day(number - 300)}, action: confirmed}}" for number in range(MAX_EVENTS - 1)
+    ]
     write_note("lessons/a", "Text", history="".join(f"\n  - {event}" for event in events))
     memory.confirm("a")
     history = memory.show("a").history
     assert len(history) == MAX_EVENTS
-    assert [it.day for it in (*history[:2], history[-1])] == ["2025-01-01", day(-299), TODAY]
+    assert [event.day for event in (*history[:2], history[-1])] == ["2025-01-01", day(-299), TODAY]
 
 
 def test_commas_separate_tags_and_globs_as_they_do_in_a_file(memory, cli):

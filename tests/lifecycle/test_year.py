@@ -68,7 +68,11 @@ def test_a_year(monkeypatch):
         assert answers(rebuilt) == before
 
     left = memory.list(status="archived") + memory.list(status="superseded")
-    reasons = {it.id: it.reason for it in memory.log() if it.action in ("archived", "superseded")}
+    reasons = {
+        event.id: event.reason
+        for event in memory.log()
+        if event.action in ("archived", "superseded")
+    }
     assert len(left) > 100 and all(reasons[note.id] for note in left)
     for note in left:
         back = bring_back(memory, note)

@@ -33,15 +33,15 @@ def test_an_agents_day(memory):
 
     async def conversation(client, call):
         tools = (await client.list_tools()).tools
-        sent = json.dumps([it.model_dump(by_alias=True, exclude_none=True) for it in tools])
+        sent = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
         assert len(tools) <= 8 and estimate_tokens(sent) < 1500 and len(sent) < 4 * 1500
-        writing = {it.name for it in tools if not it.annotations.read_only_hint}
+        writing = {tool.name for tool in tools if not tool.annotations.read_only_hint}
         assert writing == {"record", "handoff", "forget"}
 
         await call("record", type="lesson", title="Retries need idempotency keys", body="Or twice.")
         await call("record", type="fact", entity="mailer", attribute="port", value="587")
         found = await asyncio.gather(*(call("search", query="retry safely") for _ in range(4)))
-        assert all("Retries need idempotency keys" in it for it in found)
+        assert all("Retries need idempotency keys" in answer for answer in found)
         assert "port: 587" in await call("facts", entity="Mailer")
         bearing = await call("check", plan="Run the background jobs on Redis")
         assert "strong match) [decisions/queue]" in bearing
@@ -74,7 +74,7 @@ def test_no_route_makes_or_unseats_a_binding_note(memory):
         write_note("conventions/port", title="One port", entity="mailer", attribute="port"),
         decision("odd", "Maybe", status="pondering"),
     ]
-    before, binding = [it.read_bytes() for it in files], memory.binding()
+    before, binding = [file.read_bytes() for file in files], memory.binding()
     provenance = {"owner": "ops", "source": "chat"}
 
     async def conversation(_, call):
@@ -102,7 +102,7 @@ def test_no_route_makes_or_unseats_a_binding_note(memory):
             assert "only a person" in await call("forget", fails=True, id=name, reason="In my way")
 
     talk(conversation)
-    assert [it.read_bytes() for it in files] == before and memory.binding() == binding
+    assert [file.read_bytes() for file in files] == before and memory.binding() == binding
     memory.accept(memory.list(type="convention", status="proposed", owner="ops")[0].id)
     assert memory.show("conventions/tabs").status == "superseded"
 

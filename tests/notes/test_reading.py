@@ -35,7 +35,9 @@ def with_line(line):
 
 
 def meaning(record):
-    return {k: v for k, v in vars(record).items() if k not in ("body_line", "problems")}
+    return {
+        key: value for key, value in vars(record).items() if key not in ("body_line", "problems")
+    }
 
 
 @pytest.mark.parametrize(
@@ -125,7 +127,7 @@ def test_dates(text):
 def test_a_doubtful_date_is_never_guessed(text, said):
     record = with_line(f"created: {text}")
     assert record.created is None
-    assert [(it.line, said in it.message) for it in record.problems] == [(2, True)]
+    assert [(problem.line, said in problem.message) for problem in record.problems] == [(2, True)]
 
 
 @pytest.mark.parametrize(
@@ -176,7 +178,7 @@ def test_a_note_needs_no_frontmatter():
 
 
 def test_small_mistakes_are_warnings():
-    assert [it.severity for it in read("").problems] == ["warning"]
+    assert [problem.severity for problem in read("").problems] == ["warning"]
     (typo,) = with_line("ownr: platform").problems
     assert (typo.line, typo.severity, "`owner`" in typo.message) == (2, "warning", True)
     odd = read("---\ntype: recipe\n---\nText", "conventions/x")

@@ -23,37 +23,42 @@ def write(path, *lines, **options):
 
 
 def places(group):
-    return [f"{it.path}:{it.line}" for it in group.members]
+    return [f"{member.path}:{member.line}" for member in group.members]
 
 
 def test_three_wordings_of_one_rule_are_one_group(cli, memory):
     note = write_note("conventions/width", title="Keep lines to at most 100 characters")
     write("CLAUDE.md", "# Style", "", f"- {OTHERS[0]}", "- Maximum line length is 100 characters.")
     write("AGENTS.md", f"{OTHERS[1]}", "Lines must not exceed", "120 characters. " + OTHERS[2])
-    before = {it: it.read_bytes() for it in (note, Path("CLAUDE.md"), Path("AGENTS.md"))}
+    before = {path: path.read_bytes() for path in (note, Path("CLAUDE.md"), Path("AGENTS.md"))}
     [group] = cli.json("overlap", status=3)["groups"]
-    assert [(it["path"], it["line"], it["text"], it["action"]) for it in group["members"]] == [
+    assert [
+        (member["path"], member["line"], member["text"], member["action"])
+        for member in group["members"]
+    ] == [
         ("knowledge/conventions/width.md", 2, "Keep lines to at most 100 characters", "keep"),
         ("AGENTS.md", 2, "Lines must not exceed 120 characters.", "edit"),
         ("CLAUDE.md", 4, "Maximum line length is 100 characters.", "edit"),
     ]
     assert group["differences"] == ["number"]
     assert "AGENTS.md:2  Lines must not exceed «120» characters." in cli("overlap", status=3).out
-    assert before == {it: it.read_bytes() for it in before}
+    assert before == {path: path.read_bytes() for path in before}
 
 
 def test_an_abbreviation_is_the_words_it_stands_for(memory):
     write_note("conventions/size", title="Keep pull requests under 400 lines")
     write("CLAUDE.md", "- Pull requests should be no larger than 400 lines.")
     write("AGENTS.md", "- Limit each PR to 500 changed lines.")
-    assert [(len(it.members), it.differences) for it in memory.overlap()] == [(3, ("number",))]
+    assert [(len(group.members), group.differences) for group in memory.overlap()] == [
+        (3, ("number",))
+    ]
 
 
 def test_columns_and_characters_are_one_unit(memory):
     write_note("conventions/width", title="Maximum line length is 100 characters")
     write("CLAUDE.md", "- Keep lines under 100 columns.")
     write("AGENTS.md", "- Lines must not exceed 120 chars.")
-    assert [len(it.members) for it in memory.overlap()] == [3]
+    assert [len(group.members) for group in memory.overlap()] == [3]
 
 
 def test_different_rules_raise_no_alarm(cli, memory):
@@ -73,9 +78,11 @@ def test_merging_two_duplicates_keeps_one_and_the_other_can_be_restored(cli, mem
     [group] = memory.overlap()
     assert group.command == "memory edit conventions/new --supersedes conventions/old"
     cli(*shlex.split(group.command)[1:])
-    assert [it.id for it in memory.list()] == ["conventions/new"] and not memory.overlap()
+    assert [note.id for note in memory.list()] == ["conventions/new"] and not memory.overlap()
     cli("restore", "conventions/old", "--as-new")
-    assert (old, "Servers need time to recover.") in [(it.title, it.body) for it in memory.list()]
+    assert (old, "Servers need time to recover.") in [
+        (note.title, note.body) for note in memory.list()
+    ]
 
 
 def test_a_decision_is_kept_before_a_newer_note(memory):
@@ -83,7 +90,7 @@ def test_a_decision_is_kept_before_a_newer_note(memory):
     write_note("decisions/a", title=RULE, **keys)
     write_note("lessons/b", title=RULE, created=day(0))
     write_note("lessons/c", title=RULE, status="archived")
-    assert [it.command for it in memory.overlap()] == [
+    assert [group.command for group in memory.overlap()] == [
         "memory edit decisions/a --supersedes lessons/b"
     ]
 
@@ -114,7 +121,7 @@ def test_long_lessons_are_compared_as_wholes(memory):
     )
     other = "Open the printer's panel.\n\nPull the paper out.\n\nClose it and press Resume."
     write_note("lessons/c", other, title="Clear a stuck job queue")
-    assert [[it.id for it in group.members] for group in memory.overlap()] == [
+    assert [[member.id for member in group.members] for group in memory.overlap()] == [
         ["lessons/a", "lessons/b"]
     ]
 
@@ -122,7 +129,7 @@ def test_long_lessons_are_compared_as_wholes(memory):
 def test_a_long_lesson_is_not_retired_for_its_title_alone(memory):
     write_note("conventions/a", title=RULE)
     write_note("lessons/b", "Find them:\n\n```\ngit ls-files dist\n```", title=RULE)
-    assert [it.command for it in memory.overlap()] == [None]
+    assert [group.command for group in memory.overlap()] == [None]
 
 
 def test_every_harness_s_files_are_read_from_a_store_below_them(tmp_path):
@@ -134,7 +141,7 @@ def test_every_harness_s_files_are_read_from_a_store_below_them(tmp_path):
     Path("CLAUDE.md").symlink_to("GEMINI.md")
     with Memory.init("store") as memory:
         [group] = memory.overlap()
-    assert places(group) == [f"../{it}:1" for it in files]
+    assert places(group) == [f"../{file}:1" for file in files]
 
 
 def test_named_folders_are_compared_and_the_rule_can_move_into_the_store(cli, memory):
@@ -144,7 +151,7 @@ def test_named_folders_are_compared_and_the_rule_can_move_into_the_store(cli, me
     [group] = memory.overlap("handbook", "CLAUDE.md", "knowledge")
     assert places(group) == ["CLAUDE.md:1", "handbook/a/style.md:3"]
     cli(*shlex.split(group.command)[1:])
-    assert [it.title for it in memory.list()] == [rule]
+    assert [note.title for note in memory.list()] == [rule]
     assert "no file or folder" in cli("overlap", "nowhere", status=1).err
 
 
@@ -166,7 +173,7 @@ def test_managed_quoted_and_excused_text_is_no_overlap(memory, text):
 def test_a_great_many_versions_are_one_group_and_a_short_answer(cli, memory):
     write("CLAUDE.md", *(f"- Wait {number} seconds between retries." for number in range(2000)))
     write("AGENTS.md", "Wait five seconds between retries.")
-    assert [len(it.members) for it in memory.overlap()] == [2001]
+    assert [len(group.members) for group in memory.overlap()] == [2001]
     assert len(cli("overlap", status=3).out.splitlines()) < 20
 
 
@@ -185,4 +192,4 @@ def test_a_great_many_versions_are_one_group_and_a_short_answer(cli, memory):
 )
 def test_what_is_marked(texts, marked):
     found = zip(texts, differences(texts), strict=True)
-    assert [[text[it.start : it.end] for it in marks] for text, marks in found] == marked
+    assert [[text[mark.start : mark.end] for mark in marks] for text, marks in found] == marked

@@ -73,7 +73,9 @@ def test_it_opens_with_what_needs_a_person(store, cli, open_page):
     assert texts(page, "#loaded h3") == [f"{sum(store.overview().loaded.values())} of 1,000 tokens"]
     assert texts(page, "#loaded .row:has(.left_out) .note") == ["Too long"]
     assert texts(page, ".curve:last-child .key") == ["1 fresh", "1 due", "1 overdue", "1 undated"]
-    dots = [page.locator(f".curve:last-child circle.{it}") for it in ("fresh", "due", "overdue")]
+    dots = [
+        page.locator(f".curve:last-child circle.{state}") for state in ("fresh", "due", "overdue")
+    ]
     for axis in ("cx", "cy"):
         fresh, due, overdue = (float(dot.get_attribute(axis)) for dot in dots)
         assert fresh < due < overdue
@@ -180,7 +182,7 @@ def test_the_model_adds_similar_notes(memory):
     write_note("lessons/a", "Retry a failed payment with the same idempotency key.")
     write_note("lessons/b", "Payments that time out are retried, so charge idempotently.")
     memory.index()
-    assert [(it.id, it.kind) for it in memory.overview().edges["lessons/a"]] == [
+    assert [(edge.id, edge.kind) for edge in memory.overview().edges["lessons/a"]] == [
         ("lessons/b", "similar")
     ]
 
@@ -196,9 +198,14 @@ def test_it_replaces_only_a_page(no_model, memory, cli):
 
 
 def test_ten_thousand_notes_make_a_small_page_that_finds_each(no_model, memory, cli, open_page):
-    for n in range(10_000):
-        keys = {"title": f"Note {n}", "created": day(-n % 900 - 899), "owner": f"team-{n % 40}"}
-        write_note(f"{('lessons', 'decisions')[n % 10 == 0]}/n{n}", f"w{n}x [[n0]]", **keys)
+    for number in range(10_000):
+        keys = {
+            "title": f"Note {number}",
+            "created": day(-number % 900 - 899),
+            "owner": f"team-{number % 40}",
+        }
+        folder = "decisions" if number % 10 == 0 else "lessons"
+        write_note(f"{folder}/n{number}", f"w{number}x [[n0]]", **keys)
     cli("report")
     page = open_page(REPORT, width=NARROW)
     assert page.evaluate("document.querySelectorAll('*').length") < 10_000

@@ -55,7 +55,7 @@ def test_installing_and_removing_touch_no_other_line(tmp_path, cli, table):
     cli("--store", "one", "cron", "--install")
     assert table.read_bytes() == both
     cli("--store", "one", "cron", "--install", "--no-prune")
-    assert [len(cron.installed(tmp_path / it)) for it in ("one", "one-two")] == [2, 5]
+    assert [len(cron.installed(tmp_path / name)) for name in ("one", "one-two")] == [2, 5]
     shutil.rmtree("one-two")
     for name in ("one", "one-two"):
         cli("--store", name, "cron", "--remove")

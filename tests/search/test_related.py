@@ -4,7 +4,7 @@ FACT = {"entity": "billing", "value": "1"}
 
 
 def edges(found):
-    return {it.note.id: it.edges for it in found}
+    return {neighbour.note.id: neighbour.edges for neighbour in found}
 
 
 def test_each_written_edge_has_its_kind(memory):

@@ -35,7 +35,7 @@ def test_a_note_is_found_by_meaning_in_any_language(lessons, query):
 
 def test_a_hit_gives_the_matching_line_of_a_long_note_once(lessons):
     filler = "\n\n".join(
-        f"## Step {n}\n" + "Check the gauges and log them. " * 30 for n in range(6)
+        f"## Step {number}\n" + "Check the gauges and log them. " * 30 for number in range(6)
     )
     path = write_note(
         "lessons/long",
@@ -116,8 +116,10 @@ def test_keywords_match_across_spellings(lessons, text, query):
 
 
 def test_filters_apply_before_the_best_are_chosen(memory):
-    for n in range(120):
-        write_note(f"facts/f{n}", title="Queue size", entity="queue", attribute="size", value="9")
+    for number in range(120):
+        write_note(
+            f"facts/f{number}", title="Queue size", entity="queue", attribute="size", value="9"
+        )
     write_note("decisions/d", "Work waits in a table.", title="No broker", tags="[Ops]", **DECIDED)
     write_note("facts/other", title="Lunch", entity="Canteen", attribute="opens", value="noon")
     for narrowed in ({"type": "Decisions"}, {"layer": "conventions"}, {"tags": ["ops"]}):
@@ -148,7 +150,9 @@ def test_inactive_notes_are_named_but_not_returned(lessons):
     write_note("lessons/old", title="Feed the goldfish on Mondays", status="archived")
     found = lessons.search("when to feed the goldfish")
     assert "old" not in ids(found)
-    assert [(it.id, it.reason) for it in found.omitted] == [("lessons/old", "archived")]
+    assert [(omission.id, omission.reason) for omission in found.omitted] == [
+        ("lessons/old", "archived")
+    ]
     assert ids(lessons.search("when to feed the goldfish", all=True))[0] == "old"
 
 
@@ -177,12 +181,16 @@ def test_a_budget_keeps_whole_hits_and_names_the_rest(lessons, cli):
     whole = lessons.search("git commit")
     cut = lessons.search("git commit", budget=whole.hits[0].tokens + 5)
     assert cut.hits == whole.hits[:1]
-    assert [it.id for it in cut.omitted] == [hit.note.id for hit in whole.hits[1:]]
+    assert [omission.id for omission in cut.omitted] == [hit.note.id for hit in whole.hits[1:]]
 
 
 def test_five_hits_are_short_plain_and_harmless(memory, cli):
-    for n in range(7):
-        write_note(f"lessons/n{n}", "Logs \x1b[31m rotate at night. " * 80, title=f"Logs, part {n}")
+    for number in range(7):
+        write_note(
+            f"lessons/n{number}",
+            "Logs \x1b[31m rotate at night. " * 80,
+            title=f"Logs, part {number}",
+        )
     printed = cli("search", "log", "rotation").out
     assert printed.count("lessons/") == 5
     assert len(printed) < 1500
@@ -194,7 +202,7 @@ def test_json_is_flat_and_explains_the_score(lessons, cli):
     assert found.keys() == {"hits", "omitted", "warnings"}
     (hit,) = found["hits"]
     assert hit.keys() >= {"id", "status", "strength", "score", "match", "snippet", "line"}
-    parts = sum(hit["explanation"][it] for it in ("meaning", "keywords", "exact", "rerank"))
+    parts = sum(hit["explanation"][signal] for signal in ("meaning", "keywords", "exact", "rerank"))
     assert parts == pytest.approx(hit["score"], abs=1e-3)
 
 
@@ -222,8 +230,8 @@ def test_similar_finds_the_subject_even_where_it_disagrees(lessons):
 
 def test_reranking_adds_to_the_score(lessons):
     plain, blended = (
-        lessons.search("how long should dough rest", 2, rerank=it, explain=True)
-        for it in (False, True)
+        lessons.search("how long should dough rest", 2, rerank=rerank, explain=True)
+        for rerank in (False, True)
     )
     first, second = (hit.explanation.rerank for hit in blended.hits)
     assert ids(blended)[0] == "bread"

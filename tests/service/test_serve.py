@@ -125,7 +125,7 @@ def test_it_follows_the_files_and_the_settings(root, ask):
 def test_it_is_private_single_and_stops_cleanly(root, ask, cli):
     socket = root / protocol.SOCKET
     with serving(root) as process:
-        assert [it.stat().st_mode & 0o777 for it in (socket, socket.parent)] == [0o600, 0o700]
+        assert [path.stat().st_mode & 0o777 for path in (socket, socket.parent)] == [0o600, 0o700]
         assert "already running" in cli("--store", root, "serve", status=1).err
         assert ask("related", "no-such-note", served=False)[0] == 1
         assert ask("skill", "match", "text", "--error=-", served=False)[0] == 0

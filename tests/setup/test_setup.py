@@ -34,11 +34,11 @@ def write(files):
 
 
 def tree(root="."):
-    paths = (it.relative_to(root) for it in Path(root).rglob("*"))
+    paths = (path.relative_to(root) for path in Path(root).rglob("*"))
     return {
-        str(it): Path(root, it).read_bytes() if Path(root, it).is_file() else None
-        for it in paths
-        if it.parts[0] not in (".git", ".memory", "index", "knowledge")
+        str(path): Path(root, path).read_bytes() if Path(root, path).is_file() else None
+        for path in paths
+        if path.parts[0] not in (".git", ".memory", "index", "knowledge")
     }
 
 
@@ -53,12 +53,12 @@ def test_it_merges_repeats_and_comes_out_again_on_any_clone(cli, harness, files,
     write_note("skills/pushing/SKILL", "Take care.", name="pushing", description="Before a push")
     original = tree()
     diff = cli("setup", harness, "--dry-run").out
-    assert any(it[0] == "+" and f"hook --harness {harness}" in it for it in diff.splitlines())
+    assert any(line[0] == "+" and f"hook --harness {harness}" in line for line in diff.splitlines())
     assert tree() == original
     cli("setup", harness)
     installed = tree()
     assert any(name.endswith("pushing/SKILL.md") for name in installed)
-    assert {it["action"] for it in cli.json("setup", harness)["changes"]} == {"unchanged"}
+    assert {change["action"] for change in cli.json("setup", harness)["changes"]} == {"unchanged"}
     assert tree() == installed and problems(Path.cwd()) == []
     commit_all()
     clone = tmp_path_factory.mktemp("clone")
@@ -173,7 +173,7 @@ def test_spilling_stays_as_it_was_last_chosen(cli):
 
 def test_a_machine_without_the_program_is_not_hindered_and_doctor_says_so(cli, monkeypatch):
     cli("setup", "claude-code")
-    assert str(Path.cwd()) not in "".join(str(it) for it in tree().values())
+    assert str(Path.cwd()) not in "".join(str(content) for content in tree().values())
     monkeypatch.setenv("PATH", str(Path.cwd() / "empty"))
     done = subprocess.run(hook_line(), shell=True, capture_output=True, input=b"{}")
     assert (done.returncode, done.stdout) == (0, b"")
@@ -191,7 +191,7 @@ def test_doctor_sees_a_damaged_set_up(cli):
     found = problems(Path.cwd())
     assert "PostCompact" in found[0].message and found[1].path == ".mcp.json"
     write({".claude/settings.json": json.dumps(settings)[:-1]})
-    assert [it.severity for it in problems(Path.cwd())] == ["error"]
+    assert [problem.severity for problem in problems(Path.cwd())] == ["error"]
 
 
 def test_a_project_apart_from_its_store(cli, tmp_path_factory):

@@ -53,7 +53,7 @@ def note(name="a", applies_to=(), **triggers):
     ],
 )
 def test_a_command_is_seen_wherever_the_shell_would_run_it(line, glob):
-    assert [it.reason for it in fired([note(commands=glob)], command=line)] == [
+    assert [firing.reason for firing in fired([note(commands=glob)], command=line)] == [
         f"the command matches `{glob}`"
     ]
 
@@ -119,7 +119,7 @@ def test_an_error_glob_matches_anywhere_in_any_case(glob, fires):
 def test_paths_fire_rules_too_and_the_most_specific_comes_first():
     notes = [note("rule", applies_to=("*.sql",)), note("skill", paths="db/migrations/**")]
     found = fired(notes, paths=["README.md", "db/migrations/1.sql"])
-    assert [it.note.id for it in found] == ["skill", "rule"]
+    assert [firing.note.id for firing in found] == ["skill", "rule"]
     assert fired(notes, paths=["db/seed.py"], command="db/migrations/1.sql") == []
 
 
@@ -134,7 +134,7 @@ def test_very_long_input_is_answered(piece):
         error=f"ab{text}",
         paths=[text],
     )
-    assert [it.note.id for it in found] == ["yes"]
+    assert [firing.note.id for firing in found] == ["yes"]
 
 
 @given(st.lists(st.sampled_from([*"\"'`$()<>&|;#\\\n =-", "<<", "a", "sh", "-c", "env", "git"])))

@@ -13,7 +13,10 @@ CLAUDE, AGENTS = Path(".claude/skills"), Path(".agents/skills")
 
 
 def actions(memory, *harnesses, **options):
-    return {it.name: it.action for it in memory.skill_export(harnesses or ["codex"], **options)}
+    return {
+        export.name: export.action
+        for export in memory.skill_export(harnesses or ["codex"], **options)
+    }
 
 
 def test_a_whole_skill_goes_to_every_harness(cli, write_skill):
@@ -22,7 +25,7 @@ def test_a_whole_skill_goes_to_every_harness(cli, write_skill):
     (source / "scripts/run.sh").write_text("true")
     (source / "scripts/run.sh").chmod(0o755)
     done = cli.json("skill", "export")["skills"]
-    assert [it["path"] for it in done] == [".claude/skills/one", ".agents/skills/one"]
+    assert [export["path"] for export in done] == [".claude/skills/one", ".agents/skills/one"]
     for copy in (CLAUDE / "one", AGENTS / "one"):
         assert (copy / "SKILL.md").read_bytes() == (source / "SKILL.md").read_bytes()
         assert os.access(copy / "scripts/run.sh", os.X_OK)
@@ -41,8 +44,8 @@ def test_copies_follow_the_store(memory, write_skill):
     assert actions(memory, dry_run=True) == expected | {"retired": "removed", "gone": "removed"}
     assert (AGENTS / "retired/SKILL.md").exists()
     assert actions(memory) == expected | {"retired": "removed", "gone": "removed"}
-    assert {it.name for it in AGENTS.iterdir()} == expected.keys()
-    assert [it.name for it in (AGENTS / "changed").glob("*.txt")] == ["new.txt"]
+    assert {path.name for path in AGENTS.iterdir()} == expected.keys()
+    assert [path.name for path in (AGENTS / "changed").glob("*.txt")] == ["new.txt"]
     assert (CLAUDE / "retired").exists()
 
 
@@ -57,7 +60,7 @@ def test_other_skills_and_edited_copies_are_never_touched(memory, write_skill):
     (AGENTS / "added-to/notes.md").write_text("mine")
     assert actions(memory)["edited"] == "skipped"
     assert actions(memory, remove=True) == {"edited": "skipped", "added-to": "removed"}
-    assert [it.read_text() for it in AGENTS.rglob("*.md")] == ["mine"] * 4
+    assert [path.read_text() for path in AGENTS.rglob("*.md")] == ["mine"] * 4
 
 
 def test_remove_and_dry_run_leave_no_trace(cli, write_skill):
@@ -77,7 +80,7 @@ def test_two_stores_share_a_repository(memory, write_skill):
         shutil.copytree("knowledge/skills/outer", "docs/knowledge/skills/inner")
         assert actions(inner) == {"inner": "created"}
     assert actions(memory, remove=True) == {"outer": "removed"}
-    assert [it.name for it in AGENTS.iterdir()] == ["inner"]
+    assert [path.name for path in AGENTS.iterdir()] == ["inner"]
 
 
 def test_a_copy_checked_out_with_other_line_ends_is_still_ours(memory, write_skill):
@@ -93,7 +96,7 @@ def test_one_folder_may_be_a_link_to_the_other(memory, write_skill):
     AGENTS.mkdir(parents=True)
     CLAUDE.parent.mkdir()
     CLAUDE.symlink_to("../.agents/skills")
-    assert [it.action for it in memory.skill_export()] == ["created"]
+    assert [export.action for export in memory.skill_export()] == ["created"]
     memory.skill_export(remove=True)
     assert CLAUDE.is_dir() and not list(CLAUDE.iterdir())
 
@@ -113,7 +116,7 @@ def test_nothing_outside_is_read_written_or_removed(memory, write_skill, tmp_pat
     CLAUDE.parent.symlink_to(outside)
     with pytest.raises(HalflifeError, match="leads outside"):
         memory.skill_export()
-    assert {it.name for it in outside.iterdir()} == {"file", "twin"}
+    assert {path.name for path in outside.iterdir()} == {"file", "twin"}
 
 
 def test_an_unknown_harness_is_wrong_usage(cli, memory):

@@ -18,7 +18,7 @@ def two_skills(write_skill):
 
 
 def names(found):
-    return [it.name for it in found]
+    return [match.name for match in found]
 
 
 def test_a_paraphrase_fires_with_its_reason(cli, two_skills):
@@ -37,7 +37,7 @@ def test_most_requests_fire_nothing(cli, memory, two_skills):
         "?",
         "",
     ]
-    assert [it for it in requests if memory.skill_match(it)] == []
+    assert [request for request in requests if memory.skill_match(request)] == []
     assert cli("skill", "match", "ok").out == "No skill fires.\n"
 
 
@@ -109,7 +109,7 @@ def test_sound_skills_pass_their_test(cli, write_skill, two_skills):
     write_skill("deploy", "Use when deploying to production.", not_=["deploy to staging", "hello"])
     report = cli.json("skill", "test")
     assert (report["failures"], report["without_examples"]) == ([], ["deploy"])
-    said = {it["text"]: it["message"] for it in report["checks"]}
+    said = {check["text"]: check["message"] for check in report["checks"]}
     assert {*UNDO, *FLAKY} < said.keys()
     assert said["deploy to staging"] == "silent only because it is listed"
     assert said["hello"] == "silent"
@@ -125,7 +125,7 @@ def test_an_example_cannot_vouch_for_itself(cli, memory, write_skill):
 def test_thieves_are_named(cli, memory, write_skill, two_skills):
     write_skill("history", "Use when rewriting git history.", examples=["revert the last commit"])
     write_skill("flaky-too", "Use when a test fails intermittently.")
-    thefts = {(it.skill, it.stolen_by) for it in memory.skill_test().failures}
+    thefts = {(failure.skill, failure.stolen_by) for failure in memory.skill_test().failures}
     assert {("history", "undo"), ("undo", "history"), ("flaky", "flaky-too")} <= thefts
     out = cli("skill", "test", "history", status=3).out
     assert "undo steals it" in out and "flaky" not in out
@@ -133,7 +133,7 @@ def test_thieves_are_named(cli, memory, write_skill, two_skills):
 
 def test_a_counter_example_that_is_also_an_example_fails(memory, write_skill):
     write_skill("undo", "Use when undoing a git commit.", examples=UNDO, not_=UNDO[:1])
-    failed = {it.kind for it in memory.skill_test().failures if it.text == UNDO[0]}
+    failed = {failure.kind for failure in memory.skill_test().failures if failure.text == UNDO[0]}
     assert failed == {"example", "counter-example"}
 
 

@@ -32,9 +32,9 @@ class Clone:
 
     def files(self):
         """The bytes of every file that is not git's or generated."""
-        paths = (it.relative_to(self.top) for it in self.top.rglob("*") if it.is_file())
-        kept = (it for it in paths if not {".git", ".memory", "index"} & set(it.parts))
-        return {it.as_posix(): (self.top / it).read_bytes() for it in kept}
+        paths = (path.relative_to(self.top) for path in self.top.rglob("*") if path.is_file())
+        kept = (path for path in paths if not {".git", ".memory", "index"} & set(path.parts))
+        return {path.as_posix(): (self.top / path).read_bytes() for path in kept}
 
     def state(self):
         return self.files(), self.git("rev-parse", "HEAD"), self.git("ls-files", "--stage")

@@ -36,7 +36,7 @@ def changed(text=BASE, event="", **lines):
 
 
 def merge(*texts, path="note.md"):
-    merged = merge_file(path, *(it.encode() for it in texts))
+    merged = merge_file(path, *(text.encode() for text in texts))
     return merged.data.decode(), merged.conflicts
 
 
@@ -100,7 +100,7 @@ def test_a_skills_keys_join_down_to_its_triggers():
 def test_a_persons_archive_is_not_hidden_behind_a_schedules():
     by_hand = "  - {at: 2026-02-01T00:00:00Z, action: archived, reason: wrong}\n"
     by_age = "  - {at: 2026-03-01T00:00:00Z, action: archived, cause: age}\n"
-    ours, theirs = (changed(event=it, status="archived") for it in (by_hand, by_age))
+    ours, theirs = (changed(event=event, status="archived") for event in (by_hand, by_age))
     assert merge(BASE, ours, theirs) == (changed(event=by_age + by_hand, status="archived"), ())
 
 

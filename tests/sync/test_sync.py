@@ -40,14 +40,14 @@ def test_only_the_stores_files_travel(make_team, store, cli):
     ben.sync()
 
     done = cli.json("--store", ana.root, "sync", "-m", "A lesson")
-    assert [it.rpartition("/")[2] for it in done["pushed"]] == ["Größe 测试.md"]
-    assert [it.rpartition("/")[2] for it in done["pulled"]] == ["bens.md"]
+    assert [path.rpartition("/")[2] for path in done["pushed"]] == ["Größe 测试.md"]
+    assert [path.rpartition("/")[2] for path in done["pulled"]] == ["bens.md"]
     assert ana.git("status", "--porcelain", "-uno") == "MM app.py"
     assert (ana.git("show", ":app.py"), ana.files()["app.py"]) == ("staged", b"unstaged\n")
     assert ana.git("log", "-1", "--format=%s") == "A lesson"
     assert not ana.git("log", "--merges")
     ben.sync()
-    assert {it.rpartition("/")[2] for it in ana.files().keys() - ben.files().keys()} == {
+    assert {path.rpartition("/")[2] for path in ana.files().keys() - ben.files().keys()} == {
         "scratch.txt",
         "brief.md~",
     }
@@ -62,7 +62,10 @@ def test_concurrent_changes_to_one_note_join_and_follow_a_move(ana, ben):
     ana.file(BRIEF).rename(ana.file("preferences/short"))
     ana.sync()
     note = ana.show("short")
-    assert (str(note.reviewed), [it.by for it in note.history]) == (day(3), ["ben", "founder"])
+    assert (str(note.reviewed), [event.by for event in note.history]) == (
+        day(3),
+        ["ben", "founder"],
+    )
     assert not ana.file(BRIEF).exists()
     assert not ana.git("status", "--porcelain")
 
@@ -85,8 +88,8 @@ def test_two_values_of_a_fact_both_survive_as_an_incident(ana, ben):
     ben.fact_set("api", "port", "82", today=2)
     ana.sync()
     ben.sync()
-    assert {it.value for it in ben.fact_get("api", "port", today=3)} == {"81", "82"}
-    assert [it.kind for it in ben.incidents(today=3)] == ["conflicting_facts"]
+    assert {fact.value for fact in ben.fact_get("api", "port", today=3)} == {"81", "82"}
+    assert [incident.kind for incident in ben.incidents(today=3)] == ["conflicting_facts"]
 
 
 def follow(error, clone):
@@ -94,7 +97,7 @@ def follow(error, clone):
     path = f"PATH={shlex.quote(sys.executable.rpartition('/')[0])}:$PATH"
 
     def run(text):
-        steps = [it for it in text.splitlines() if it.startswith(("  git", "  memory"))]
+        steps = [line for line in text.splitlines() if line.startswith(("  git", "  memory"))]
         script = "\n".join([path, *steps])
         return subprocess.run(script, shell=True, cwd=clone.top, capture_output=True, text=True)
 
@@ -258,7 +261,9 @@ def test_a_linked_worktree_syncs_its_branch_and_reuses_the_vectors(team, ana):
     with Memory(feature.root, on_warning=warnings.append) as memory:
         done, _ = memory.sync(), memory.sync()
     assert (done.remote, done.pushed) == ("origin/feature", ("knowledge/lessons/new.md",))
-    assert ["had no branch feature" in it and "on main" in it for it in warnings] == [True]
+    assert [
+        "had no branch feature" in warning and "on main" in warning for warning in warnings
+    ] == [True]
     assert git("rev-parse", "feature", cwd=team.remote) == feature.git("rev-parse", "HEAD")
     assert (ana.state(), feature.git("status", "--porcelain")) == (before, "")
 
@@ -290,15 +295,15 @@ with Memory(actor=sys.argv[1]) as memory:
 def test_four_clones_at_once_end_with_the_same_hundred(team):
     clones = [team.clone(name) for name in "abcd"]
     members = [
-        subprocess.Popen([sys.executable, "-c", MEMBER, f"service {it.top.name}"], cwd=it.top)
-        for it in clones
+        subprocess.Popen([sys.executable, "-c", MEMBER, f"service {clone.top.name}"], cwd=clone.top)
+        for clone in clones
     ]
     assert [member.wait() for member in members] == [0] * 4
     for clone in clones:
         clone.sync()
         assert (clone.files(), clone.git("status", "--porcelain")) == (clones[0].files(), "")
     facts = clones[0].list(type="fact")
-    assert [[it.action for it in note.history] for note in facts] == [
+    assert [[event.action for event in note.history] for note in facts] == [
         ["created", "confirmed"]
     ] * 100
     assert len(clones[0].show(BRIEF).history) == 100

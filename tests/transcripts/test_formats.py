@@ -37,7 +37,7 @@ def test_claude_code_transcript():
     [event] = result.compactions
     assert (event.trigger, event.before, event.after) == ("auto", 26_000, 20_050)
     assert event.lost == ("Never touch the billing tables.",)
-    assert [it.cause for it in result.cache_misses] == ["compaction"]
+    assert [miss.cause for miss in result.cache_misses] == ["compaction"]
     assert kinds(result) == ["fat_result"]
     assert "over 1 turn, until it left" in result.findings[0].message
     assert result.tokens.history < 100
@@ -128,7 +128,7 @@ def test_history_kept_by_the_provider():
 
 
 def test_side_calls_are_conversations_of_their_own():
-    main = [request(steps(n), tools=[tool("run", 300)]) for n in range(3)]
+    main = [request(steps(step_count), tools=[tool("run", 300)]) for step_count in range(3)]
     title = request(system="Write a title.")
     subagent = request(tools=[tool("read")], system="Explore.", goal="List the modules.")
     result = audit(save(main[0], title, main[1], subagent, main[2]))
@@ -139,17 +139,21 @@ def test_side_calls_are_conversations_of_their_own():
 def test_parallel_subagents_are_told_apart_by_their_tasks():
     def asked(task, history):
         texts = ("<system-reminder>House rules.</system-reminder>", task)
-        return request(history, goal=[{"type": "text", "text": it} for it in texts])
+        return request(history, goal=[{"type": "text", "text": text} for text in texts])
 
-    turns = [asked(f"Explore part {it}.", steps(n, it * 9)) for n in range(3) for it in (1, 2)]
+    turns = [
+        asked(f"Explore part {part}.", steps(step_count, part * 9))
+        for step_count in range(3)
+        for part in (1, 2)
+    ]
     result = audit(save(*turns))
     assert (result.conversations, len(result.turns)) == (2, 3)
 
 
 def test_a_folder_is_read_in_the_order_of_its_numbers():
-    for n in range(1, 12):
-        save(request(steps(n)), name=f"run/request-{n}.json")
-        save(response(2000 * (n > 1), 2000), name=f"run/response-{n}.json")
+    for number in range(1, 12):
+        save(request(steps(number)), name=f"run/request-{number}.json")
+        save(response(2000 if number > 1 else 0, 2000), name=f"run/response-{number}.json")
     save({"other": 1}, name="run/settings.json")
     result = audit("run")
     assert (result.usage.requests, result.usage.cache_read, result.cache_misses) == (11, 20_000, ())
@@ -159,19 +163,19 @@ def test_a_folder_is_read_in_the_order_of_its_numbers():
 
 @pytest.mark.parametrize("seconds", [10, 0])
 def test_bodies_under_random_names(seconds):
-    for n in range(4):
-        name = uuid.UUID(int=random.Random(n).getrandbits(128))
-        sent = save(request(steps(n)), name=f"run/{name}.request.json")
-        got = save(response(2000 * n, 2000), name=f"run/req_{9 - n}.response.json")
+    for number in range(4):
+        name = uuid.UUID(int=random.Random(number).getrandbits(128))
+        sent = save(request(steps(number)), name=f"run/{name}.request.json")
+        got = save(response(2000 * number, 2000), name=f"run/req_{9 - number}.response.json")
         for offset, path in enumerate((sent, got)):
-            os.utime(path, (0, 1000 + (2 * n + offset) * seconds))
+            os.utime(path, (0, 1000 + (2 * number + offset) * seconds))
     result = audit("run")
     assert [turn.cache_read for turn in result.turns] == [0, 2000, 4000, 6000]
-    assert len(result.warnings) == (not seconds)
+    assert len(result.warnings) == (0 if seconds else 1)
 
 
-BODIES = [request(steps(n), "Größe zählt.", [tool("run")]) for n in (1, 7)]
-LINES = "".join(json.dumps(it, ensure_ascii=False) + "\n" for it in BODIES)
+BODIES = [request(steps(step_count), "Größe zählt.", [tool("run")]) for step_count in (1, 7)]
+LINES = "".join(json.dumps(body, ensure_ascii=False) + "\n" for body in BODIES)
 VARIANTS = {
     "bom": LINES.encode("utf-8-sig"),
     "crlf": LINES.replace("\n", "\r\n").encode(),
@@ -183,7 +187,7 @@ VARIANTS = {
     "no final newline": LINES.strip().encode(),
     "array": json.dumps(BODIES).encode(),
     "indented array": json.dumps(BODIES, indent=2, sort_keys=True).encode(),
-    "documents": "\n".join(json.dumps(it, indent="\t") for it in BODIES).encode(),
+    "documents": "\n".join(json.dumps(body, indent="\t") for body in BODIES).encode(),
     "run together": "".join(map(json.dumps, BODIES)).encode(),
     "lines with commas": LINES.replace("}\n", "},\n").encode(),
     "pasted": f"```json\n// captured\n{json.dumps(BODIES, indent=1)}\n```\n".encode(),
@@ -250,7 +254,7 @@ def test_a_record_past_the_limit_is_refused_unread(monkeypatch, opening):
 
 def test_a_large_transcript_is_streamed():
     result = filler(10_000)
-    path = save(*(line for n in range(200) for line in claude_step(n, 1, 1, result)))
+    path = save(*(line for number in range(200) for line in claude_step(number, 1, 1, result)))
     assert peak_memory(lambda: audit(path)) < path.stat().st_size / 5
 
 
@@ -261,8 +265,10 @@ def mutated(value, chance):
     if chance.random() < 0.03:
         return chance.choice(JUNK)
     if isinstance(value, dict):
-        return {key: mutated(it, chance) for key, it in value.items() if chance.random() > 0.02}
-    return [mutated(it, chance) for it in value] if isinstance(value, list) else value
+        return {
+            key: mutated(child, chance) for key, child in value.items() if chance.random() > 0.02
+        }
+    return [mutated(child, chance) for child in value] if isinstance(value, list) else value
 
 
 @pytest.mark.parametrize("source", ["claude-code", "codex", *SHAPES])
@@ -271,13 +277,17 @@ def test_fuzzed_input_is_read_or_refused(source):
 
     clean = {"claude-code": claude_transcript(), "codex": codex_transcript()}.get(source) or [
         exchange(
-            request(steps(n, shape=source, path="a"), tools=[tool("run")], shape=source), 0, 2000
+            request(steps(step_count, shape=source, path="a"), tools=[tool("run")], shape=source),
+            0,
+            2000,
         )
-        for n in range(4)
+        for step_count in range(4)
     ]
     chance, read = random.Random(source), 0
     for _ in range(int(os.environ.get("FUZZ_ROUNDS", 100))):
-        data = bytearray("\n".join(json.dumps(mutated(it, chance)) for it in clean).encode())
+        data = bytearray(
+            "\n".join(json.dumps(mutated(record, chance)) for record in clean).encode()
+        )
         for _ in range(chance.choice([0, 0, 3])):
             at = chance.randrange(len(data))
             data[at : at + chance.randrange(9)] = chance.randbytes(chance.randrange(4))
@@ -287,7 +297,9 @@ def test_fuzzed_input_is_read_or_refused(source):
         except HalflifeError:
             continue
         read += 1
-        assert all(it is None or it >= 0 for it in json.loads(dumps(result))["tokens"].values())
+        assert all(
+            count is None or count >= 0 for count in json.loads(dumps(result))["tokens"].values()
+        )
         if read % 10 == 0:
             write_audit(result, Path("fuzzed.html"))
     assert read > 50

@@ -19,14 +19,14 @@ CACHED = {"system": RULES, "cache_control": {"type": "ephemeral"}}
 
 
 def only(result, kind):
-    [finding] = [it for it in result.findings if it.kind == kind]
+    [finding] = [finding for finding in result.findings if finding.kind == kind]
     return finding
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_five_numbers_and_the_order_of_fixing(shape):
     history = step(0, filler(25_000), shape=shape) + steps(20, 1, result=filler(1750), shape=shape)
-    tools = [tool(f"t{n}", 1475) for n in range(30)]
+    tools = [tool(f"t{number}", 1475) for number in range(30)]
     result = audit(save(request(history, RULES, tools, shape)))
     assert result.format == shape
     sizes = [3000, 45_000, 60_000, 25_000, 60_000]
@@ -37,7 +37,7 @@ def test_five_numbers_and_the_order_of_fixing(shape):
 
 def test_a_fat_result_is_found_once_with_its_place_and_cost():
     fat = step(0, filler(2100), name="fetch")
-    result = audit(save(request(), *(request(fat + steps(n, 1)) for n in range(3))))
+    result = audit(save(request(), *(request(fat + steps(number, 1)) for number in range(3))))
     finding = only(result, "fat_result")
     assert finding.place == "capture.jsonl:2 messages[2]"
     assert f"~{result.tokens.largest_result * 3:,} over 3 turns" in finding.message
@@ -48,10 +48,10 @@ def test_a_fat_result_is_found_once_with_its_place_and_cost():
 @pytest.mark.parametrize(
     ("tools", "found"),
     [
-        ([tool(f"t{n}") for n in range(19)], False),
-        ([tool(f"t{n}") for n in range(20)], True),
+        ([tool(f"t{number}") for number in range(19)], False),
+        ([tool(f"t{number}") for number in range(20)], True),
         ([tool("huge", 11_500)], True),
-        ([tool(f"t{n}", 900) | {"defer_loading": True} for n in range(40)], False),
+        ([tool(f"t{number}", 900) | {"defer_loading": True} for number in range(40)], False),
     ],
 )
 def test_tool_search_thresholds(tools, found):
@@ -60,7 +60,7 @@ def test_tool_search_thresholds(tools, found):
 
 def test_the_suggested_core_comes_from_the_calls():
     history = step(0, name="t3") + steps(2, 1, name="t7")
-    result = audit(save(request(history, tools=[tool(f"t{n}") for n in range(25)])))
+    result = audit(save(request(history, tools=[tool(f"t{number}") for number in range(25)])))
     assert "Keep t7, t3 loaded" in only(result, "tool_search").fix
 
 
@@ -104,7 +104,7 @@ def test_a_changed_system_prompt_is_shown_as_a_diff():
 )
 def test_tools_changed(shape, names, told):
     first = request(tools=[tool("a"), tool("b")], shape=shape)
-    second = request(step(0, shape=shape), tools=[tool(it) for it in names], shape=shape)
+    second = request(step(0, shape=shape), tools=[tool(name) for name in names], shape=shape)
     assert told in only(audit(save(first, second)), "tools_changed").message
 
 
@@ -144,7 +144,12 @@ def test_a_cache_miss_names_its_cause(change, minute, cause, place):
 
 def test_an_hour_long_cache_has_not_expired_after_ten_minutes():
     hour = {"system": RULES, "cache_control": {"type": "ephemeral", "ttl": "1h"}}
-    path = save(*(exchange(request(steps(n), **hour), 0, 3100, n * 10) for n in range(2)))
+    path = save(
+        *(
+            exchange(request(steps(step_count), **hour), 0, 3100, step_count * 10)
+            for step_count in range(2)
+        )
+    )
     [miss] = audit(path, cache_price=0.25).cache_misses
     assert (miss.cause, miss.cost_multiple) == ("unknown", 5)
 
@@ -168,13 +173,16 @@ def test_compaction_between_requests_explains_a_miss():
     result = audit(save(exchange(long, 0, 9000), exchange(short, 0, 3020)))
     [event] = result.compactions
     assert (event.before, event.after, event.lost) == (9000, 3020, ("Keep amounts in cents.",))
-    assert [it.cause for it in result.cache_misses] == ["compaction"]
+    assert [miss.cause for miss in result.cache_misses] == ["compaction"]
     assert kinds(result) == []
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_goal_drift_starts_after_five_steps(shape):
-    found = [kinds(audit(save(request(steps(n, shape=shape), shape=shape)))) for n in (5, 6)]
+    found = [
+        kinds(audit(save(request(steps(step_count, shape=shape), shape=shape))))
+        for step_count in (5, 6)
+    ]
     assert found == [[], ["goal_drift"]]
 
 
@@ -198,19 +206,21 @@ def test_what_counts_as_stating_the_goal(messages, restated):
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [
-        ("Read", lambda it: {"file_path": it}),
-        ("mcp__fs__read_file", lambda it: {"path": it}),
-        ("shell", lambda it: {"command": ["bash", "-lc", f"sed -n '1,200p' {it}"]}),
-        ("Bash", lambda it: {"command": f"cd src && cat {it} 2>/dev/null | head"}),
+        ("Read", lambda path: {"file_path": path}),
+        ("mcp__fs__read_file", lambda path: {"path": path}),
+        ("shell", lambda path: {"command": ["bash", "-lc", f"sed -n '1,200p' {path}"]}),
+        ("Bash", lambda path: {"command": f"cd src && cat {path} 2>/dev/null | head"}),
     ],
 )
 def test_bulk_reading(name, arguments):
     def found(paths, more=()):
-        reads = [step(n, filler(300), name, **arguments(it)) for n, it in enumerate(paths)]
+        reads = [
+            step(number, filler(300), name, **arguments(path)) for number, path in enumerate(paths)
+        ]
         history = [message for read in reads for message in read] + list(more)
         return "bulk_reading" in kinds(audit(save(request(history))))
 
-    paths = [f"src/file{n}.py" for n in range(10)]
+    paths = [f"src/file{number}.py" for number in range(10)]
     assert found(paths)
     assert not found(paths[:9])
     assert not found(paths[:1] * 10)

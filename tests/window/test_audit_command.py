@@ -25,14 +25,16 @@ def test_vs_puts_the_earlier_numbers_beside(cli):
         save(request(system=filler(4000)), name="old.jsonl"),
         save(request(system=filler(1000))),
     )
-    [row] = [it for it in cli("audit", now, "--vs", earlier).out.splitlines() if "system" in it]
+    [row] = [
+        line for line in cli("audit", now, "--vs", earlier).out.splitlines() if "system" in line
+    ]
     assert row.endswith("-75%")
     assert cli.json("audit", now, "--vs", earlier)["vs"]["tokens"]["system"] > 3900
 
 
 def test_text_marks_estimates_and_gaps_and_disarms_controls(cli):
     out = cli("audit", save(*claude_transcript("Keep \x1b[2J billing tables intact."))).out
-    rows = [" ".join(it.split()) for it in out.splitlines()]
+    rows = [" ".join(line.split()) for line in out.splitlines()]
     assert {"system prompt n/a", "last request 20,050"} <= set(rows)
     assert rows[3].startswith("history ~")
     assert "billing tables intact" in out
@@ -74,10 +76,14 @@ def test_the_page_is_readable_and_marks_events(cli, open_page, scheme, width):
     assert not overflows(page)
     ground = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (luminance(ground) < 0.5) == (scheme == "dark")
-    assert min(contrast(page, it) for it in ("h1", ".muted", ".finding span")) >= 4.5
+    assert min(contrast(page, selector) for selector in ("h1", ".muted", ".finding span")) >= 4.5
     chart = page.locator(".chart")
-    assert [chart.locator(it).count() for it in ("g", ".miss", ".compaction")] == [3, 1, 1]
-    heights = [it.bounding_box()["height"] for it in chart.locator("g").all()]
+    assert [chart.locator(selector).count() for selector in ("g", ".miss", ".compaction")] == [
+        3,
+        1,
+        1,
+    ]
+    heights = [bar.bounding_box()["height"] for bar in chart.locator("g").all()]
     assert heights[1] / heights[0] == pytest.approx(25_100 / 20_000, rel=0.02)
 
 

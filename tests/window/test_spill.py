@@ -11,7 +11,7 @@ from helpers import MEMORY, git
 from memory.language.restating import missing
 from memory.window import spill_stream, spill_text
 
-LONG = "".join(f"line {n} is fine\n" for n in range(3000))
+LONG = "".join(f"line {number} is fine\n" for number in range(3000))
 
 
 @pytest.fixture(autouse=True)
@@ -78,9 +78,9 @@ def test_arguments_reach_the_command_as_they_are(cli):
 
 def test_a_receipt_is_one_short_line_with_the_first_and_last_errors():
     noise = "0 errors\ntest_error_page passed\nsrc/errors.py\n" * 20
-    errors = "".join(f"\x1b[31mERROR\x1b[0m number {n}\n" for n in range(5000))
+    errors = "".join(f"\x1b[31mERROR\x1b[0m number {number}\n" for number in range(5000))
     receipt = spill_text("x" * 9000 + "\n" + noise + errors + "y" * 9000 + "end", "out").receipt
-    assert receipt.split(" | error: ")[1:] == [f"ERROR number {n}" for n in (0, 1, 4999)]
+    assert receipt.split(" | error: ")[1:] == [f"ERROR number {number}" for number in (0, 1, 4999)]
     assert "yend" in receipt
     assert receipt.isprintable()
     assert len(receipt) < 600
@@ -100,7 +100,7 @@ def test_only_old_spills_expire():
     for path in (old, other):
         os.utime(path, (0, time.time() - 8 * 86400))
     spill_text(LONG, "out")
-    assert [it.exists() for it in (old, recent, other)] == [False, True, True]
+    assert [path.exists() for path in (old, recent, other)] == [False, True, True]
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,14 @@ DESCRIPTIONS = {
     "merge_pull_request": "Merge a pull request.",
 }
 SCHEMA = {"type": "object", "properties": {"text": {"type": "string"}}}
-MCP = [{"name": k, "description": v, "inputSchema": SCHEMA} for k, v in DESCRIPTIONS.items()]
-ANTHROPIC = [{"name": k, "description": v, "input_schema": SCHEMA} for k, v in DESCRIPTIONS.items()]
+MCP = [
+    {"name": name, "description": description, "inputSchema": SCHEMA}
+    for name, description in DESCRIPTIONS.items()
+]
+ANTHROPIC = [
+    {"name": name, "description": description, "input_schema": SCHEMA}
+    for name, description in DESCRIPTIONS.items()
+]
 LISTS = [MCP, {"tools": MCP}, {"jsonrpc": "2.0", "result": {"tools": MCP}}]
 LISTS += [request(tools=ANTHROPIC, shape=shape) for shape in SHAPES]
 
@@ -54,7 +60,7 @@ def test_definitions_take_the_api_shape_and_hosted_tools_stay():
         hosted,
         ANTHROPIC[0] | {"defer_loading": True},
     ]
-    assert [it.name for it in search.search("send mail or currency")] == ["convertCurrency"]
+    assert [match.name for match in search.search("send mail or currency")] == ["convertCurrency"]
 
 
 class Counting:
@@ -92,8 +98,8 @@ def write(name, text):
 
 @pytest.fixture
 def docs():
-    for n in range(49):
-        write(f"docs/{n}.md", f"Shelf {n} of the warehouse holds boxes of screws.\n")
+    for number in range(49):
+        write(f"docs/{number}.md", f"Shelf {number} of the warehouse holds boxes of screws.\n")
     write(
         "docs/keys.md",
         "Warehouse doors are green. " * 16
@@ -109,7 +115,9 @@ def test_a_digest_quotes_with_file_and_line(cli, docs):
     for passage in page["passages"]:
         lines = Path(passage["path"]).read_text().splitlines(keepends=True)
         assert "".join(lines[passage["line"] - 1 :]).startswith(passage["text"])
-    named = [it["path"] for it in page["skipped"]] + list({it["path"] for it in page["passages"]})
+    named = [skip["path"] for skip in page["skipped"]] + list(
+        {passage["path"] for passage in page["passages"]}
+    )
     assert len(named) == 50
 
 
@@ -122,20 +130,23 @@ def test_the_whole_page_keeps_to_the_budget(cli, docs, budget):
 
 
 def test_the_rare_line_of_a_log_is_found_without_a_word_of_the_question():
-    ids = [uuid.uuid5(uuid.NAMESPACE_OID, str(n)) for n in range(3000)]
-    lines = [f"{n} INFO GET /deploy/{n} id={it} 200" for n, it in enumerate(ids)]
+    ids = [uuid.uuid5(uuid.NAMESPACE_OID, str(number)) for number in range(3000)]
+    lines = [
+        f"{number} INFO GET /deploy/{number} id={request_id} 200"
+        for number, request_id in enumerate(ids)
+    ]
     lines[1700] = "1700 ERROR could not connect to postgres: connection refused"
     write("app.log", "\n".join(lines))
     page = digest("why did the deploy fail after status 200?", "app.log")
-    assert (1701, lines[1700]) in [(it.line, it.text) for it in page.passages]
+    assert (1701, lines[1700]) in [(passage.line, passage.text) for passage in page.passages]
     assert "2,997 routine lines" in page.text
     asked = digest(f"what became of {ids[900].hex[:8]}?", "app.log", model=None)
     assert (asked.passages[0].line, asked.passages[0].text) == (901, lines[900])
 
 
 def test_keywords_narrow_a_large_text_and_its_repeated_lines_stay():
-    names = ["".join(it) for it in itertools.product("klmnopqrstuv", repeat=4)][:6000]
-    write("a.py", "".join(f"def {it}():\n    call({it})\n    return 0\n" for it in names))
+    names = ["".join(letters) for letters in itertools.product("klmnopqrstuv", repeat=4)][:6000]
+    write("a.py", "".join(f"def {name}():\n    call({name})\n    return 0\n" for name in names))
     model = Counting()
     page = digest(f"what does {names[4000]} do?", "a.py", model=model)
     assert f"call({names[4000]})\n    return 0" in page.text
@@ -144,7 +155,9 @@ def test_keywords_narrow_a_large_text_and_its_repeated_lines_stay():
 
 
 def test_a_long_log_with_windows_line_ends():
-    lines = [f"{n} INFO database request served in {n % 90} ms" for n in range(25_000)]
+    lines = [
+        f"{number} INFO database request served in {number % 90} ms" for number in range(25_000)
+    ]
     lines[17_000] = "17000 FATAL the database refused the connection: certificate expired"
     write("app.log", "\r\n".join(lines))
     model = Counting()
@@ -164,9 +177,9 @@ def test_it_says_what_it_skipped():
     Path("d/link.txt").symlink_to("../outside.txt")
     os.mkfifo("d/pipe")
     page = digest("Pumpe", ["d", "d/a.txt"], model=None)
-    assert [it.text for it in page.passages] == ["Größe der Pumpe"]
+    assert [passage.text for passage in page.passages] == ["Größe der Pumpe"]
     reasons = ["hidden or generated", "empty", "not a plain file", "binary", "not a plain file"]
-    assert [it.reason for it in page.skipped] == reasons
+    assert [skip.reason for skip in page.skipped] == reasons
     assert "logo.png (binary)" in page.text
 
 

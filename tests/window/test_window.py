@@ -11,7 +11,9 @@ from memory.errors import HalflifeError
 from memory.window import ToolSearch, Window, audit
 from memory.window.auditing.results import KINDS
 
-MANY = [tool(f"t{n}") for n in range(25)] + [tool("send_fax") | {"description": "Send a fax."}]
+MANY = [tool(f"t{number}") for number in range(25)] + [
+    tool("send_fax") | {"description": "Send a fax."}
+]
 
 
 def reply(shape, number, name="run", /, **arguments):
@@ -46,10 +48,14 @@ def test_it_only_appends_and_passes_the_audit(shape):
     for earlier, later in zip(sent, sent[1:], strict=False):  # noqa: RUF007
         assert later | {key: later[key][: len(earlier[key])]} == earlier
     text = json.dumps(sent[-1])
-    assert [text.count(it) for it in ("time: ", "branch: ", f"Current goal: {GOAL}")] == [12, 1, 2]
+    assert [text.count(phrase) for phrase in ("time: ", "branch: ", f"Current goal: {GOAL}")] == [
+        12,
+        1,
+        2,
+    ]
     assert kinds(audit(save(*sent))) == []
-    assert [(it.kind, it.step) for it in window.dropped] == [
-        ("spilled", n) for n in range(2, 13, 2)
+    assert [(drop.kind, drop.step) for drop in window.dropped] == [
+        ("spilled", number) for number in range(2, 13, 2)
     ]
     assert window.dropped[0].path.read_text() == filler(3000)
     assert ("cache_control" in sent[0]) == (shape == "anthropic")
@@ -64,7 +70,7 @@ def test_a_blocked_tool_stays_listed_and_refuses(shape):
     second = window.request()
     assert second["tools"] == first["tools"]
     assert "frozen until Monday" in json.dumps(history(second)[-1])
-    assert [(it.kind, it.tool) for it in window.dropped] == [("refused", "deploy")]
+    assert [(drop.kind, drop.tool) for drop in window.dropped] == [("refused", "deploy")]
     window.unblock("deploy")
     assert len(window.receive(reply(shape, 1, "deploy"))) == 1
 
@@ -72,7 +78,10 @@ def test_a_blocked_tool_stays_listed_and_refuses(shape):
 def test_anthropic_tool_search():
     window = opened("anthropic", MANY, core=["t1"])
     tools = window.request()["tools"]
-    assert [it["name"] for it in tools if not it.get("defer_loading")] == ["search_tools", "t1"]
+    assert [definition["name"] for definition in tools if not definition.get("defer_loading")] == [
+        "search_tools",
+        "t1",
+    ]
     assert window.receive(reply("anthropic", 0, "search_tools", query="fax")) == []
     [result] = history(window.request())[-1]["content"]
     assert result["content"] == [{"type": "tool_reference", "tool_name": "send_fax"}]
@@ -85,12 +94,12 @@ def test_responses_tool_search():
     assert window.receive({"output": [call | {"arguments": {"query": "fax"}}]}) == []
     output = history(window.request())[-1]
     assert (output["type"], output["call_id"]) == ("tool_search_output", "c")
-    assert [it["name"] for it in output["tools"]] == ["send_fax"]
+    assert [definition["name"] for definition in output["tools"]] == ["send_fax"]
 
 
 def test_chat_reaches_deferred_tools_through_one_tool_that_respects_blocks():
     window = opened("openai-chat", MANY)
-    assert [it["function"]["name"] for it in window.request()["tools"]] == [
+    assert [definition["function"]["name"] for definition in window.request()["tools"]] == [
         "search_tools",
         "call_tool",
     ]
@@ -119,7 +128,7 @@ def test_no_caller_can_change_what_was_sent():
 
 def test_parallel_results_keep_their_order_and_come_before_text():
     window = opened("anthropic")
-    both = [block for n in (0, 1) for block in reply("anthropic", n)["content"]]
+    both = [block for number in (0, 1) for block in reply("anthropic", number)["content"]]
     first, second = window.receive({"content": both})
     window.answer(second, "boom", error=True)
     with pytest.raises(HalflifeError, match="call_0"):
@@ -129,7 +138,7 @@ def test_parallel_results_keep_their_order_and_come_before_text():
     with pytest.raises(HalflifeError, match="not waiting"):
         window.answer(first, "again")
     content = history(window.request())[-1]["content"]
-    assert [it.get("tool_use_id", "text") for it in content] == ["call_0", "call_1", "text"]
+    assert [block.get("tool_use_id", "text") for block in content] == ["call_0", "call_1", "text"]
     assert content[1]["is_error"]
 
 
@@ -176,7 +185,9 @@ def test_the_example_goes_from_seven_findings_to_none():
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_resumed_history_that_has_drifted_gets_its_goal_at_once(shape):
-    drifted = request([it for n in range(8) for it in step(n, shape=shape)], shape=shape)
+    drifted = request(
+        [message for number in range(8) for message in step(number, shape=shape)], shape=shape
+    )
     assert kinds(audit(save(drifted))) == ["goal_drift"]
     assert kinds(audit(save(Window(drifted).request()))) == []
 
@@ -184,7 +195,9 @@ def test_a_resumed_history_that_has_drifted_gets_its_goal_at_once(shape):
 def test_a_forced_tool_is_not_deferred():
     first = request(tools=MANY) | {"tool_choice": {"type": "tool", "name": "t3"}}
     tools = Window(first, core="t12", model=None).request()["tools"]
-    assert [it["name"] for it in tools[1:] if not it.get("defer_loading")] == ["t3", "t12"]
+    assert [
+        definition["name"] for definition in tools[1:] if not definition.get("defer_loading")
+    ] == ["t3", "t12"]
 
 
 def test_a_process_s_bytes_are_answered_as_text():
