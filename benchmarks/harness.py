@@ -26,15 +26,14 @@ class Command(NamedTuple):
     stdin: bytes = b""
 
 
-def clean_environment():
-    """The `bin` folder of a plain, non-editable installation of this checkout.
+def clean_environment(source=PROJECT, folder=PROJECT / ".venv-benchmarks"):
+    """The `bin` folder of a plain, non-editable installation of a checkout.
 
     An editable one slows every start of Python, which would flatter each ratio to `python -c pass`.
     """
-    folder = PROJECT / ".venv-benchmarks"
     if not folder.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    install = [folder / "bin" / "python", "-m", "pip", "install", "--quiet", PROJECT]
+    install = [folder / "bin" / "python", "-m", "pip", "install", "--quiet", source]
     done = subprocess.run(install, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
@@ -50,7 +49,7 @@ def new_store(programs, root, lessons=None):
     return root
 
 
-def run(command, folder):
+def run(command, folder, statuses=(0,)):
     """Run a command in a new process: its wall time and its peak of resident memory."""
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
         given.write(command.stdin)
@@ -62,7 +61,7 @@ def run(command, folder):
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if process.returncode not in statuses:
             said.seek(0)
             sys.exit(f"{command.arguments} failed:\n{said.read().decode(errors='replace')}")
     return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))

@@ -14,32 +14,40 @@ RULES = 20
 PROMPT = "find out which process is hogging a port"
 
 
-def hooks(bench):
-    from speed import Row
+def hook_events(root):
+    """Each event that is measured, by its label."""
 
-    _add_rules(bench)
-
-    def hook(name, **fields):
-        common = {"session_id": "benchmark", "cwd": str(bench.root), "hook_event_name": name}
-        return bench.memory("hook", "--spill", stdin=json.dumps(common | fields).encode())
+    def event(name, **fields):
+        return {"session_id": "benchmark", "cwd": str(root), "hook_event_name": name, **fields}
 
     def shell(name, command, **fields):
-        return hook(name, tool_name="Bash", tool_input={"command": command}, **fields)
+        return event(name, tool_name="Bash", tool_input={"command": command}, **fields)
 
-    run(bench.memory("goal", "Measure the hooks", "--conversation", "benchmark"), bench.root)
     log = "".join(f"tests/test_{number}.py::test_it PASSED\n" for number in range(800))
-    tool_hooks = {
+    return {
         "before a call, nothing fires": shell("PreToolUse", "cd src && ls -l"),
         "before a call, a rule matches": shell("PreToolUse", "deploy7 --now"),
         "after a call": shell("PostToolUse", "ls", tool_response={"stdout": "a"}),
         "after a call, with a spill": shell("PostToolUse", "pytest", tool_response={"stdout": log}),
         "after a failed call": shell("PostToolUseFailure", "make", error="Exit code 2\nE0007"),
+        "on a prompt": event("UserPromptSubmit", prompt=PROMPT),
     }
+
+
+def hooks(bench):
+    from speed import Row
+
+    add_rules(bench)
+    run(bench.memory("goal", "Measure the hooks", "--conversation", "benchmark"), bench.root)
+    calls = {
+        label: bench.memory("hook", "--spill", stdin=json.dumps(event).encode())
+        for label, event in hook_events(bench.root).items()
+    }
+    commands = {"hook": calls.pop("on a prompt")}
     yield from bench.against_python(
-        {f"`hook` {name}": (command, 10) for name, command in tool_hooks.items()}
+        {f"`hook` {label}": (call, 10) for label, call in calls.items()}
     )
 
-    commands = {"hook": hook("UserPromptSubmit", prompt=PROMPT)}
     prompt, search = medians(
         commands | {"search": bench.memory("search", PROMPT)}, bench.root, rounds=60
     ).values()
@@ -52,7 +60,7 @@ def hooks(bench):
         sys.exit(f"A hook failed:{failures.read_text()}")
 
 
-def _add_rules(bench):
+def add_rules(bench):
     folder = bench.root / "knowledge" / "conventions"
     for number in range(RULES):
         triggers = f"{{commands: [deploy{number}], errors: [E{number:04}]}}"

@@ -12,6 +12,8 @@ from helpers import MEMORY, PROJECT, git
 from memory import Memory
 from memory.notes.schema import KEYS
 from memory.settings import DEFAULTS
+import inspect
+from memory.cli.menu import COMMANDS
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 
@@ -43,7 +45,7 @@ def pattern(shown):
 
 
 @pytest.mark.parametrize(
-    "page", [it for it in PAGES if blocks(it, "console")], ids=lambda it: it.name
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
 )
 def test_the_examples_run_and_print_what_is_shown(page, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(MEMORY).parent}{os.pathsep}{os.environ['PATH']}")
@@ -60,19 +62,19 @@ def test_the_examples_run_and_print_what_is_shown(page, monkeypatch):
         printed = (" ".join(line.split()) for line in done.stdout.splitlines())
         for line in shown:
             if line.strip() not in ("", "..."):
-                found = any(re.fullmatch(pattern(line), it) for it in printed)
+                found = any(re.fullmatch(pattern(line), output) for output in printed)
                 assert found, f"$ {command}\n{done.stdout}\nlacks: {line}"
 
 
 @pytest.mark.parametrize(
-    "code", [it for page in PAGES for it in blocks(page, "python") if "Memory" in it]
+    "code", [code for page in PAGES for code in blocks(page, "python") if "Memory" in code]
 )
 def test_the_library_examples_run(memory, code):
     """Those that need a model's API are fragments. `examples/` has them whole."""
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -80,7 +82,7 @@ def test_links_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
-            assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in headings]
 
 
 def test_the_readme_lists_every_page():
@@ -92,7 +94,7 @@ def test_the_settings_page_shows_the_defaults():
     Path("memory.toml").write_text(blocks(PROJECT / "docs/settings.md", "toml")[0])
     settings = Memory().settings
     assert settings.warnings == ()
-    assert settings.values == {key: it for key, it in DEFAULTS.items() if it is not None}
+    assert settings.values == {key: value for key, value in DEFAULTS.items() if value is not None}
 
 
 def test_every_key_is_documented():
@@ -104,3 +106,12 @@ def test_the_reference_is_that_of_the_code():
     script = [sys.executable, PROJECT / "scripts/reference.py", "--check"]
     done = subprocess.run(script, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_architecture_names_every_command_and_only_files_that_exist():
+    page = (PROJECT / "docs/architecture.md").read_text()
+    table = page.partition("## Where a command lives")[2].partition("## Reading")[0]
+    assert [name for name in COMMANDS if f"`{name}`" not in table] == []
+    package = Path(inspect.getfile(Memory)).parent
+    paths = re.findall(r"`([a-z_/]+(?:/|\.py))`", table.replace("`memory/`", ""))
+    assert [path for path in paths if not any(package.rglob(path.rstrip("/")))] == []
