@@ -237,7 +237,7 @@ class Memory:
         """End a value today, with nothing in its place."""
         from memory.lifecycle.fact import unset
 
-        return unset(self._workspace, entity, attribute, _given(reason))
+        return unset(self._workspace, entity, attribute, _required_reason(reason))
 
     # Finding
 
@@ -326,7 +326,7 @@ class Memory:
         """Turn a proposal down. `check` goes on answering with the reason."""
         from memory.lifecycle.reject import reject
 
-        return reject(self._workspace, id, _given(reason))
+        return reject(self._workspace, id, _required_reason(reason))
 
     def incidents(self) -> builtins.list[Incident]:
         """What needs a person now."""
@@ -346,13 +346,15 @@ class Memory:
         """Say that notes still hold, which restarts their clocks."""
         from memory.lifecycle.confirm import confirm
 
-        return confirm(self._workspace, [it for given in ids for it in as_list(given)], reason)
+        return confirm(
+            self._workspace, [one_id for given in ids for one_id in as_list(given)], reason
+        )
 
     def forget(self, id: str, reason: str) -> builtins.list[Event]:
         """Archive a note. Its file stays."""
         from memory.lifecycle.forget import forget
 
-        return forget(self._workspace, id, _given(reason))
+        return forget(self._workspace, id, _required_reason(reason))
 
     def restore(
         self, id: str, reason: str | None = None, *, as_new: bool = False
@@ -537,7 +539,8 @@ class Memory:
         from memory.notes.dates import as_date
 
         first_day = str(as_date(since, "--since")) if since else ""
-        return [it for it in ledger.events(self._workspace, conversation) if it.at >= first_day]
+        events = ledger.events(self._workspace, conversation)
+        return [event for event in events if event.at >= first_day]
 
     def setup(
         self,
@@ -668,7 +671,7 @@ def _log(message: str) -> None:
     logging.getLogger("memory").warning("%s", message)
 
 
-def _given(reason: str) -> str:
+def _required_reason(reason: str) -> str:
     if not reason.strip():
         raise HalflifeError("usage", "The reason is empty. Say why, for whoever asks later.")
     return reason

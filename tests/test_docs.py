@@ -1,5 +1,6 @@
 """The manual is true: its examples run, its links lead somewhere, and it covers the product."""
 
+import inspect
 import os
 import re
 import subprocess
@@ -10,10 +11,9 @@ import pytest
 from helpers import MEMORY, PROJECT, git
 
 from memory import Memory
+from memory.cli.menu import COMMANDS
 from memory.notes.schema import KEYS
 from memory.settings import DEFAULTS
-import inspect
-from memory.cli.menu import COMMANDS
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 

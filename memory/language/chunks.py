@@ -12,6 +12,9 @@ from memory.notes.markdown import Heading
 from memory.tokens import estimate_tokens
 
 CHUNK_TOKENS = 256
+_MAX_HEADING_LENGTH = 200
+
+_Headings = tuple[str, ...]
 
 
 class Chunk(NamedTuple):
@@ -35,49 +38,49 @@ def split(text: str, size: int = CHUNK_TOKENS) -> list[Chunk]:
         start = text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1
         return [Chunk(start, len(text.rstrip()), ())] if text.strip() else []
     chunks: list[Chunk] = []
-    room = 0
-    for headings, own, blocks in _sections(text, size):
+    room_in_last_chunk = 0
+    for outer_headings, own_headings, blocks in _sections(text, size):
         total = sum(block.tokens for block in blocks)
-        if total <= room:
+        if total <= room_in_last_chunk:
             chunks[-1] = chunks[-1]._replace(end=blocks[-1].end)
-            room -= total
+            room_in_last_chunk -= total
             continue
-        # Even parts, because a last scrap of a few words would mean nothing alone.
-        share = total / math.ceil(total / size)
+        # A long section is cut into even parts, because a last scrap would mean nothing alone.
+        even_size = total / math.ceil(total / size)
         used = 0
         for block in blocks:
-            if not used or used >= share or used + block.tokens > size * 1.25:
-                above = headings if block is blocks[0] else headings + own
-                chunks.append(Chunk(block.start, block.end, above))
+            if not used or used >= even_size or used + block.tokens > size * 1.25:
+                headings = outer_headings if block is blocks[0] else outer_headings + own_headings
+                chunks.append(Chunk(block.start, block.end, headings))
                 used = 0
             chunks[-1] = chunks[-1]._replace(end=block.end)
             used += block.tokens
-        room = size - used if total <= size else 0
+        room_in_last_chunk = size - used if total <= size else 0
     return chunks
 
 
-def _sections(
-    text: str, size: int
-) -> Iterator[tuple[tuple[str, ...], tuple[str, ...], list[_Block]]]:
-    """Each section's enclosing headings, its own heading if any, and its blocks."""
-    trail: dict[int, str] = {}
-    above: tuple[str, ...] = ()
-    own: tuple[str, ...] = ()
+def _sections(text: str, size: int) -> Iterator[tuple[_Headings, _Headings, list[_Block]]]:
+    """Each section's enclosing headings, the headings that open it, and its blocks."""
+    titles_by_level: dict[int, str] = {}
+    outer: _Headings = ()
+    own: _Headings = ()
     blocks: list[_Block] = []
     has_text = False
     for start, end, heading in _paragraphs(text):
         if heading:
-            level, title = heading.level, heading.text[:200]
-            trail = {depth: it for depth, it in trail.items() if depth < level}
+            titles_by_level = {
+                level: title for level, title in titles_by_level.items() if level < heading.level
+            }
             if has_text:
-                yield above, own, blocks
-                above, own, blocks = tuple(trail.values()), (), []
-            trail[level] = title
-            own = tuple(trail.values())[len(above) :]
+                yield outer, own, blocks
+                outer = tuple(titles_by_level.values())
+                blocks = []
+            titles_by_level[heading.level] = heading.text[:_MAX_HEADING_LENGTH]
+            own = tuple(titles_by_level.values())[len(outer) :]
         has_text = not heading
         blocks += _pieces(text, start, end, size)
     if blocks:
-        yield above, own, blocks
+        yield outer, own, blocks
 
 
 def _paragraphs(text: str) -> list[tuple[int, int, Heading | None]]:

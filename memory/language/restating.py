@@ -7,7 +7,7 @@ from memory.language import terms
 from memory.language.sentences import split_sentences
 from memory.text import fold
 
-_ENOUGH = 0.6
+_REQUIRED_SHARE = 0.6
 """The share of a statement's words that one passage must hold."""
 
 NEGATION = (
@@ -29,21 +29,24 @@ def missing(statements: Iterable[str], summary: str) -> list[str]:
     One shows if two neighbouring sentences hold most of its words and all of its numbers, and
     a negation if it has one. A paraphrase in wholly other words counts as missing.
     """
-    parts = [(words(part), _negates(part)) for part in split_sentences(summary)]
+    sentences = split_sentences(summary)
+    sentence_words = [words(sentence) for sentence in sentences]
+    negations = [_negates(sentence) for sentence in sentences]
     passages = [
-        (here | there, negated or also)
-        for (here, negated), (there, also) in zip(parts, parts[1:] + parts[-1:], strict=True)
+        (frozenset().union(*sentence_words[start : start + 2]), any(negations[start : start + 2]))
+        for start in range(len(sentences))
     ]
-    whole = fold(summary)
+    folded_summary = fold(summary)
 
     def shows(statement: str) -> bool:
-        if fold(statement) in whole:
+        if fold(statement) in folded_summary:
             return True
-        wanted, negative = words(statement), _negates(statement)
+        wanted = words(statement)
         numbers = {word for word in wanted if not word.isalpha()}
+        needs_negation = _negates(statement)
         return any(
-            says(wanted, held) and numbers <= held and (negated or not negative)
-            for held, negated in passages
+            says(wanted, held) and numbers <= held and (has_negation or not needs_negation)
+            for held, has_negation in passages
         )
 
     return [statement for statement in statements if not shows(statement)]
@@ -51,7 +54,7 @@ def missing(statements: Iterable[str], summary: str) -> list[str]:
 
 def says(wanted: frozenset[str], held: frozenset[str]) -> bool:
     """Whether a passage with the words `held` covers a statement with the words `wanted`."""
-    return bool(wanted) and len(wanted & held) >= _ENOUGH * len(wanted)
+    return bool(wanted) and len(wanted & held) >= _REQUIRED_SHARE * len(wanted)
 
 
 def words(text: str) -> frozenset[str]:

@@ -6,7 +6,7 @@ import contextlib
 import re
 import time
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -81,28 +81,42 @@ def _unquoted(text: str) -> str:
 
 
 def _forms(words: list[str]) -> Iterator[list[str]]:
+    """A command as written, and then with each thing that only leads up to it taken away.
+
+    `CI=1 sudo /bin/git -C app push` ends as `git -C app push` and `git push`.
+    """
     yield words
     for _ in range(_MAX_WRAPPERS):
-        starts = (n for n, it in enumerate(words) if not (it in _KEYWORDS or _ASSIGNMENT.match(it)))
-        if not (words := words[next(starts, len(words)) :]):
+        words = list(dropwhile(_is_keyword_or_assignment, words))
+        if not words:
             return
         yield words
         program = re.split(r"[/\\]", words[0])[-1].removesuffix(".exe")
-        yield (words := [program, *words[1:]])
+        words = [program, *words[1:]]
+        yield words
         if program in _BEFORE_SUBCOMMAND:
             yield [program, *_after_options(words[1:], _BEFORE_SUBCOMMAND[program])]
         wrapper = program if program in _WRAPPERS else " ".join(words[:2])
-        if wrapper not in _WRAPPERS or words[:2] in (["command", "-v"], ["command", "-V"]):
+        only_looks_up = words[:2] in (["command", "-v"], ["command", "-V"])
+        if wrapper not in _WRAPPERS or only_looks_up:
             return
         words = _after_options(words[len(wrapper.split()) :], _WRAPPERS[wrapper])
-        words = words[1:] if wrapper == "timeout" else words
+        if wrapper == "timeout":
+            words = words[1:]  # The duration comes before the command.
 
 
-def _after_options(words: list[str], with_value: str) -> list[str]:
-    at, valued = 0, with_value.split()
-    while at < len(words) and words[at].startswith("-"):
-        at += 2 if words[at] in valued else 1
-    return words[at:]
+def _is_keyword_or_assignment(word: str) -> bool:
+    return word in _KEYWORDS or bool(_ASSIGNMENT.match(word))
+
+
+def _after_options(words: list[str], options_with_value: str) -> list[str]:
+    """`words` from the first one that is neither an option nor an option's value."""
+    position = 0
+    while position < len(words) and words[position].startswith("-"):
+        if words[position] in options_with_value.split():
+            position += 1
+        position += 1
+    return words[position:]
 
 
 def _script(words: list[str]) -> str:

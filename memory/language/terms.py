@@ -14,10 +14,13 @@ TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2", "categories", "L* 
 """FTS5's own tokenizer does the last step: it folds case and accents, and stems English."""
 
 PREFIX = 6
-"""Words that begin with the same letters half match: it is stemming for every language."""
+"""Words that share this many first letters count as half a match.
+
+The stemmer knows only English, and this stands in for it in other languages.
+"""
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which spaces do not mark the words.
-_UNSPACED = (
+_UNSPACED_SCRIPTS = (
     (0x0E00, 0x0EFF),
     (0x1000, 0x109F),
     (0x1780, 0x17FF),
@@ -27,10 +30,10 @@ _UNSPACED = (
     (0x20000, 0x3FFFF),
 )
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "æ": "ae"})
-_HUMP = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
+_CAMEL_CASE_BOUNDARY = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 # Only a word with an inner capital or a letter beyond ASCII has another spelling.
 _UNUSUAL_WORD = r"\b(?![A-Za-z0-9_][a-z0-9_]*\b)\w+"
-# The words that make a question a question. Notes rarely use them, so they would look telling.
+# The words that make a question a question. Notes rarely use them, so they would count as rare.
 _FILLER = """
     a about an and are as at be been by can could did do does for from had has have he her his how
     i in is it me my of on or our s she should that the their there these they this those to was we
@@ -39,12 +42,12 @@ _FILLER = """
     von wann warum welche welcher welches wer werden wie wir wird wo wurde wurden zu
 """
 STOP_WORDS = frozenset(_FILLER.split())
-_tokenizing = threading.Lock()
+_tokenizer_lock = threading.Lock()
 
 
 def for_index(text: str) -> str:
     """`text` with every spelling under which it should be found."""
-    return _spelled(text, indexing=True)
+    return _with_spellings(text, indexing=True)
 
 
 def for_query(text: str) -> list[str | None]:
@@ -56,7 +59,7 @@ def for_query(text: str) -> list[str | None]:
 
 def words_with_stems(text: str) -> list[tuple[str, str]]:
     """Each word of `text` in lower case and without accents, and its stem."""
-    spelled = _spelled(text, indexing=False)
+    spelled = _with_spellings(text, indexing=False)
     return list(zip(_tokens(spelled, TOKENIZER[1:]), stems(spelled), strict=True))
 
 
@@ -72,47 +75,53 @@ def stems(spelled: str) -> list[str]:
 def literals(query: str) -> list[str]:
     """The parts of a query that are names, such as `ADR-0054`, `src/io.ts`, `c++` or `ENOENT`."""
     words = (word.lstrip("([{<`'\"“‘").rstrip(".,;:!?)]}>`'\"”’(") for word in query.split())
+    # A name has a digit, an inner capital, an inner or leading symbol, or ends in `+` or `#`.
     shape = r"\d|[a-z][A-Z]|[A-Z]{2}|\w[^\w'’]+\w|\w_|_\w|\w[+#]+$|^[-@.$#/]+\w"
-    return list(dict.fromkeys(it for it in words if len(it) <= 200 and re.search(shape, it)))
+    return list(
+        dict.fromkeys(word for word in words if len(word) <= 200 and re.search(shape, word))
+    )
 
 
 def _tokens(text: str, tokenizer: tuple[str, ...]) -> list[str]:
     data = text.encode("utf-8", "replace")
-    with _tokenizing:
-        found = _tokenizer(tokenizer)(
+    with _tokenizer_lock:
+        tokens = _tokenizer(tokenizer)(
             data, apsw.FTS5_TOKENIZE_DOCUMENT, None, include_offsets=False, include_colocated=False
         )
-    return cast("list[str]", found)
+    return cast("list[str]", tokens)
 
 
 @functools.cache
-def _tokenizer(described: tuple[str, ...]) -> apsw.FTS5Tokenizer:
-    return apsw.Connection(":memory:").fts5_tokenizer(described[0], list(described[1:]))
+def _tokenizer(arguments: tuple[str, ...]) -> apsw.FTS5Tokenizer:
+    return apsw.Connection(":memory:").fts5_tokenizer(arguments[0], list(arguments[1:]))
 
 
 @functools.cache
-def _unspaced() -> re.Pattern[str]:
-    return re.compile(f"[{''.join(f'{chr(low)}-{chr(high)}' for low, high in _UNSPACED)}]+")
+def _unspaced_run() -> re.Pattern[str]:
+    return re.compile(f"[{''.join(f'{chr(low)}-{chr(high)}' for low, high in _UNSPACED_SCRIPTS)}]+")
 
 
-def _spelled(text: str, *, indexing: bool) -> str:
-    def forms(found: re.Match[str]) -> str:
-        word = found[0].casefold()
+def _with_spellings(text: str, *, indexing: bool) -> str:
+    """`text` with umlauts written out, camel case also in parts, and unspaced scripts in pairs."""
+
+    def spellings_of(match: re.Match[str]) -> str:
+        word = match[0].casefold()
         spellings = [word.translate(_UMLAUTS)]
         if indexing and spellings[0] != word:
             spellings.append(word)
-        if len(parts := re.split(_HUMP, found[0])) > 1:
+        if len(parts := re.split(_CAMEL_CASE_BOUNDARY, match[0])) > 1:
             spellings += parts
         return " ".join(spellings)
 
-    def pairs(found: re.Match[str]) -> str:
-        run = found[0]
+    def character_pairs(match: re.Match[str]) -> str:
+        run = match[0]
         singles = list(run) if indexing or len(run) == 1 else []
-        return " ".join(["", *singles, *(run[at : at + 2] for at in range(len(run) - 1)), ""])
+        pairs = [run[start : start + 2] for start in range(len(run) - 1)]
+        return " ".join(["", *singles, *pairs, ""])
 
     if not text.isascii():
         text = unicodedata.normalize("NFKC", well_formed(text))
         # Compiling the pattern takes milliseconds, which most texts need not pay.
         if re.search("[^\0-\u0dff\u2000-\u2bff]", text):
-            text = _unspaced().sub(pairs, text)
-    return re.sub(_UNUSUAL_WORD, forms, text)
+            text = _unspaced_run().sub(character_pairs, text)
+    return re.sub(_UNUSUAL_WORD, spellings_of, text)

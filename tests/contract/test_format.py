@@ -11,7 +11,8 @@ EXPECTED = Path(__file__).with_name("format-1.jsonl").read_text(encoding="utf-8"
 def test_every_note_reads_as_it_did(frozen, cli):
     notes = [json.loads(line) for line in EXPECTED]
     assert len({note["type"] for note in notes}) == 7
-    assert [it["id"] for it in cli.json("list", "--all")["notes"]] == [it["id"] for it in notes]
+    listed = cli.json("list", "--all")["notes"]
+    assert [note["id"] for note in listed] == [note["id"] for note in notes]
     for note in notes:
         read = cli.json("show", note["id"])["note"]
         assert {key: read[key] for key in note} == note
@@ -23,10 +24,14 @@ def test_what_the_notes_mean_has_not_changed(frozen, cli):
     assert memory.settings.warnings == ()
     assert memory.settings["hooks.block"] == {"WebFetch": "Use the mirror."}
     values = [memory.fact_get("billing", as_of=day) for day in ("2026-02-01", None, "2026-09-01")]
-    assert [[it.value for it in facts] for facts in values] == [["off", "8080"], ["8443"], ["9443"]]
+    assert [[fact.value for fact in facts] for facts in values] == [
+        ["off", "8080"],
+        ["8443"],
+        ["9443"],
+    ]
     handoff = memory.handoff_show(thread="mailer")
     assert (handoff.decisions[0].binding, list(handoff.dead_ends)) == (True, ["Dual writes"])
-    assert [it.name for it in memory.skill_match(command="git push origin")] == ["safe-push"]
+    assert [skill.name for skill in memory.skill_match(command="git push origin")] == ["safe-push"]
     cli("lint")
     cli("eval")
     assert before == {path: path.read_bytes() for path in before}
