@@ -5,13 +5,14 @@ import gc
 import os
 import sys
 
-_SERVED = (["search"], ["related"], ["check"], ["context"], ["skill", "match"])
+# The commands that a running `memory serve` may answer.
+_SERVED_COMMANDS = (["search"], ["related"], ["check"], ["context"], ["skill", "match"])
 
 
 def main() -> None:
     arguments = sys.argv[1:]
     words, store = split_arguments(arguments)
-    _spare_a_short_process(words)
+    _tune_for_short_process(words)
     if words[:1] == ["hook"]:
         from memory.cli.hook_entry import run_hook
 
@@ -31,8 +32,11 @@ def main() -> None:
     sys.exit(run(arguments))
 
 
-def _spare_a_short_process(words: list[str]) -> None:
-    """Garbage collection and NumPy's idle threads would cost about as much as loading the model."""
+def _tune_for_short_process(words: list[str]) -> None:
+    """Collect garbage less often, and keep NumPy to one thread in the quick commands.
+
+    Garbage collection and NumPy's idle threads would cost about as much as loading the model.
+    """
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if words[:1] in (["hook"], ["add"]) or gains_from_service(words):
@@ -42,25 +46,29 @@ def _spare_a_short_process(words: list[str]) -> None:
 def gains_from_service(words: list[str]) -> bool:
     """Whether a command only reads, uses the model, and needs no standard input."""
     name = words[:2] if words[:1] == ["skill"] else words[:1]
-    return name in _SERVED and len(words) > len(name) and "-" not in words
+    has_argument = len(words) > len(name)
+    return name in _SERVED_COMMANDS and has_argument and "-" not in words
 
 
 def split_arguments(arguments: list[str]) -> tuple[list[str], str | None]:
-    """The words that are no options, and `--store`, without click. A call for help has none."""
+    """Return the arguments that are not options, and the value of `--store`.
+
+    This avoids click, which is slow to import. A call for help or the version returns neither.
+    """
     words: list[str] = []
     store = None
-    rest = iter(arguments)
-    for word in rest:
+    remaining = iter(arguments)
+    for word in remaining:
         if word in ("-h", "--help", "--version"):
             return [], None
         if word == "--":
-            words += rest
+            words += remaining
         elif word == "--store":
-            store = next(rest, None)
+            store = next(remaining, None)
         elif word.startswith("--store="):
             store = word.partition("=")[2]
         elif word in ("--today", "--budget"):
-            next(rest, None)
+            next(remaining, None)  # Skip the option's value.
         elif word == "-" or not word.startswith("-"):
             words.append(word)
     return words, store

@@ -17,7 +17,7 @@ from memory.decoding import decode_saved
 from memory.errors import HalflifeError
 from memory.text import suggestion
 
-_FIXES = {
+_FIXES_BY_ERRNO = {
     errno.ENOSPC: "Free some disk space and try again.",
     errno.EROFS: "The file system is read-only; use a writable copy.",
     errno.EACCES: "Check its permissions.",
@@ -38,12 +38,12 @@ class Root(click.Group):
         module_name = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
         module = importlib.import_module(f"memory.cli.commands.{module_name}")
         commands = (item for item in vars(module).values() if isinstance(item, click.Command))
-        return next(item for item in commands if item.name == cmd_name)
+        return next(command for command in commands if command.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for job, commands in MENU.items():
-            with formatter.section(job):
+        for heading, commands in MENU.items():
+            with formatter.section(heading):
                 formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
 
 
@@ -62,39 +62,44 @@ def run(arguments: Sequence[str], invocation: Run | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    with contextlib.closing(invocation or Run()) as this:
+    invocation = invocation or Run()
+    with contextlib.closing(invocation):
         try:
-            status = root.main(
-                [*map(_as_text, arguments)], "memory", standalone_mode=False, obj=this
-            )
+            decoded = [_decode_argument(argument) for argument in arguments]
+            status = root.main(decoded, "memory", standalone_mode=False, obj=invocation)
             sys.stdout.flush()
         except click.UsageError as error:
+            # Click may have stopped before it read `--json`.
             options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-            this.json = "--json" in options
-            return _usage(this, error)
+            invocation.json = "--json" in options
+            return _report_usage_error(invocation, error)
         except click.ClickException as error:
-            return _fail(this, "failed", error.format_message())
+            return _fail(invocation, "failed", error.format_message())
         except (click.Abort, KeyboardInterrupt):
             return 130
         except HalflifeError as error:
-            return _fail(this, error.code, error.message, 2 if error.code == "usage" else 1)
+            return _fail(invocation, error.code, error.message, 2 if error.code == "usage" else 1)
         except BrokenPipeError:
+            # Python flushes standard output at exit, which would raise the error again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            fix = _FIXES.get(error.errno or 0, "")
-            return _fail(this, "io", f"{place}{error.strerror or error}. {fix}".strip())
+            fix = _FIXES_BY_ERRNO.get(error.errno or 0, "")
+            return _fail(invocation, "io", f"{place}{error.strerror or error}. {fix}".strip())
         except Exception as error:
             if os.environ.get("MEMORY_DEBUG"):
                 raise
             hint = "This is a bug. Set MEMORY_DEBUG=1 for a traceback, and report it."
-            return _fail(this, "internal", f"{type(error).__name__}: {error}. {hint}")
+            return _fail(invocation, "internal", f"{type(error).__name__}: {error}. {hint}")
     return status or 0
 
 
-def _as_text(argument: str) -> str:
-    """An argument that the locale could not decode is read as a file would be."""
+def _decode_argument(argument: str) -> str:
+    """Return the argument, decoded like a file's content if the locale could not decode it.
+
+    The name of a file that exists is left as it is.
+    """
     try:
         argument.encode()
     except UnicodeError:
@@ -102,23 +107,21 @@ def _as_text(argument: str) -> str:
     return argument
 
 
-def _usage(this: Run, error: click.UsageError) -> int:
+def _report_usage_error(invocation: Run, error: click.UsageError) -> int:
+    message = error.format_message()
     if isinstance(error, click.exceptions.NoArgsIsHelpError):
-        this.warn(error.format_message())
+        invocation.warn(message)
         return 2
-    said = error.format_message()
-    path = error.ctx.command_path if error.ctx else "memory"
-    return _fail(
-        this,
-        "usage",
-        f"{said}{'' if said.endswith(('.', '?', '?)')) else '.'} See `{path} --help`.",
-        2,
-    )
+    if not message.endswith((".", "?", "?)")):
+        message += "."
+    command_path = error.ctx.command_path if error.ctx else "memory"
+    return _fail(invocation, "usage", f"{message} See `{command_path} --help`.", 2)
 
 
-def _fail(this: Run, code: str, message: str, status: int = 1) -> int:
-    if this.json:
-        this.emit({"error": {"code": code, "message": message}}, "")
+def _fail(invocation: Run, code: str, message: str, status: int = 1) -> int:
+    """Print an error, as JSON or as text, and return the exit status."""
+    if invocation.json:
+        invocation.emit({"error": {"code": code, "message": message}}, "")
     else:
-        this.warn(f"error: {message}")
+        invocation.warn(f"error: {message}")
     return status

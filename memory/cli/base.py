@@ -1,4 +1,4 @@
-"""What every command shares: the global options, the store, and the way out to the terminal."""
+"""What every command shares: the global options, the store, and printing."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ FOUND_SOMETHING = 3
 
 
 class Span(NamedTuple):
-    """Text with a look on a terminal: `bold`, `dim` or a colour's name."""
+    """Text with a style for a terminal: `bold`, `dim` or a colour's name."""
 
     text: str
-    look: str
+    style: str
 
 
 Cell = str | Span
@@ -58,65 +58,81 @@ class Run:
 
             sys.stdout.write(dumps(data, indent=2 if self.terminal else None) + "\n")
         else:
-            self.say(lines)
+            self.print_lines(lines)
 
-    def say(self, lines: str | Iterable[Line]) -> None:
-        """Print text with its control characters disarmed, in colour on a terminal."""
+    def print_lines(self, lines: str | Iterable[Line]) -> None:
+        """Print text with its control characters made harmless, and in colour on a terminal."""
         import os
 
-        colour = self.terminal and not os.environ.get("NO_COLOR")
-        for line in [lines] if isinstance(lines, str) else lines:
+        use_colour = self.terminal and not os.environ.get("NO_COLOR")
+        if isinstance(lines, str):
+            lines = [lines]
+        for line in lines:
             cells = [line] if isinstance(line, str | Span) else line
-            sys.stdout.write("".join(_paint(cell, colour) for cell in cells) + "\n")
+            sys.stdout.write("".join(_styled_text(cell, use_colour) for cell in cells) + "\n")
 
     def warn(self, message: str) -> None:
-        """Print to stderr, once."""
+        """Print a message to standard error, unless it has been printed already."""
         if message not in self._warned:
             self._warned.add(message)
             sys.stderr.write(printable(message) + "\n")
 
     def table(self, rows: Iterable[Sequence[Cell]]) -> list[Line]:
-        """Rows as aligned columns on a terminal, and as compact lines in a pipe."""
-        listed = list(rows)
-        widths: dict[int, int] = {}
-        for row in listed if self.terminal else ():
-            for column, cell in enumerate(row[:-1]):
-                widths[column] = max(widths.get(column, 0), len(_text(cell)))
-        lines: list[Line] = []
-        for row in listed:
-            line: list[Cell] = []
-            for column, cell in enumerate(row):
-                if _text(cell) or widths.get(column):
-                    line += [cell, " " * max(0, widths.get(column, 0) - len(_text(cell))) + "  "]
-            lines.append(line[:-1])
-        return lines
+        """Lay out rows as aligned columns on a terminal, and as compact lines in a pipe."""
+        all_rows = list(rows)
+        widths = _column_widths(all_rows) if self.terminal else {}
+        return [_table_line(row, widths) for row in all_rows]
 
     def close(self) -> None:
         if self._memory is not None:
             self._memory.close()
 
 
-def _text(cell: Cell) -> str:
+def _column_widths(rows: list[Sequence[Cell]]) -> dict[int, int]:
+    """The width of each column. The last cell of a row is never padded, so it does not count."""
+    widths: dict[int, int] = {}
+    for row in rows:
+        for column, cell in enumerate(row[:-1]):
+            widths[column] = max(widths.get(column, 0), len(_plain_text(cell)))
+    return widths
+
+
+def _table_line(row: Sequence[Cell], widths: dict[int, int]) -> Line:
+    """A row's cells with spaces between them. An empty cell in a column of no width is left out."""
+    line: list[Cell] = []
+    for column, cell in enumerate(row):
+        text = _plain_text(cell)
+        width = widths.get(column, 0)
+        if text or width:
+            padding = " " * max(0, width - len(text))
+            line += [cell, padding + "  "]
+    return line[:-1]  # No spaces follow the last cell.
+
+
+def _plain_text(cell: Cell) -> str:
     return cell.text if isinstance(cell, Span) else cell
 
 
-def _paint(cell: Cell, colour: bool) -> str:
-    text = printable(_text(cell))
-    if not colour or not isinstance(cell, Span) or not cell.look:
+def _styled_text(cell: Cell, use_colour: bool) -> str:
+    text = printable(_plain_text(cell))
+    if not use_colour or not isinstance(cell, Span) or not cell.style:
         return text
-    if cell.look in ("bold", "dim"):
-        return click.style(text, bold=cell.look == "bold" or None, dim=cell.look == "dim" or None)
-    return click.style(text, fg=cell.look)
+    if cell.style == "bold":
+        return click.style(text, bold=True)
+    if cell.style == "dim":
+        return click.style(text, dim=True)
+    return click.style(text, fg=cell.style)
 
 
-def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+def _store_option(context: click.Context, option: click.Parameter, value: object) -> None:
+    """Set the `Run`'s attribute of the option's name, if the option was given."""
     if value:
         setattr(context.ensure_object(Run), str(option.name), value)
 
 
 def global_options() -> list[click.Parameter]:
     """The options that work before and after a command's name."""
-    shared: dict[str, Any] = {"expose_value": False, "is_eager": True, "callback": _remember}
+    shared: dict[str, Any] = {"expose_value": False, "is_eager": True, "callback": _store_option}
     return [
         click.Option(["--json"], is_flag=True, help="Print the result as JSON.", **shared),
         click.Option(["--store"], metavar="DIR", help="The store to use.", **shared),
@@ -134,11 +150,11 @@ def command(
 
     def declare(function: Callable[..., int | None]) -> click.Command:
         decorate = click.command(name, epilog=_epilog(example), **settings)
-        made: click.Command = decorate(click.pass_obj(function))
-        made.params += global_options()
+        declared: click.Command = decorate(click.pass_obj(function))
+        declared.params += global_options()
         if group is not None:
-            group.add_command(made)
-        return made
+            group.add_command(declared)
+        return declared
 
     return declare
 
@@ -149,11 +165,12 @@ def command_group(name: str, *, help: str, example: str) -> click.Group:
 
 
 def _epilog(example: str) -> str:
+    # The `\b` tells click not to rewrap the paragraph.
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in example.splitlines())
 
 
 def text_or_stdin(value: str, limit: int = 2**20) -> str:
-    """`value`, or standard input if it is `-`, whatever the locale."""
+    """Return `value`, or standard input if it is `-`. The locale does not affect the decoding."""
     if value != "-":
         return value
     data = sys.stdin.buffer.read(limit + 1)

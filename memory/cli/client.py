@@ -9,12 +9,17 @@ from memory.service import protocol
 def ask_service(arguments: list[str], store: str | None) -> int | None:
     """Print the service's answer and return its exit status, or `None` to run the command here."""
     try:
-        root, folder = _find_root(store), os.getcwd()
+        root = _guess_root(store)
+        folder = os.getcwd()
         terminals = [sys.stdout.isatty(), sys.stderr.isatty()]
     except (OSError, AttributeError):
         return None
-    request: dict[str, object] = {"arguments": arguments, "folder": folder}
-    request |= {"variables": protocol.variables(), "terminals": terminals}
+    request: dict[str, object] = {
+        "arguments": arguments,
+        "folder": folder,
+        "variables": protocol.variables(),
+        "terminals": terminals,
+    }
     answer = protocol.exchange(root, request)
     if not isinstance(answer, tuple):
         return None
@@ -22,7 +27,8 @@ def ask_service(arguments: list[str], store: str | None) -> int | None:
     try:
         for descriptor, data in writes:
             while data:
-                data = data[os.write(descriptor, data) :]
+                written = os.write(descriptor, data)
+                data = data[written:]
     except BrokenPipeError:
         return 0
     except OSError:
@@ -30,12 +36,17 @@ def ask_service(arguments: list[str], store: str | None) -> int | None:
     return int(status)
 
 
-def _find_root(given: str | None) -> str:
-    """A guess without pathlib. The service checks it, and answers only for its own store."""
-    if chosen := given or os.environ.get("MEMORY_STORE"):
+def _guess_root(store: str | None) -> str:
+    """Guess the store's folder without pathlib, which is slow to import.
+
+    A wrong guess does no harm, because a service answers only for its own store.
+    """
+    if chosen := store or os.environ.get("MEMORY_STORE"):
         return os.path.expanduser(chosen)
     folder = os.getcwd()
     while not os.path.isfile(os.path.join(folder, "memory.toml")):
-        if folder == (folder := os.path.dirname(folder)):
+        parent = os.path.dirname(folder)
+        if parent == folder:
             break
+        folder = parent
     return folder

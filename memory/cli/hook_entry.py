@@ -13,18 +13,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 DEADLINE = 5.0
-"""Seconds. `setup` asks the hosts to wait for ten."""
-_VALUED = ("--store", "--today", "--harness")
+"""The seconds after which the hook gives up. `setup` asks the hosts to wait for ten."""
+_OPTIONS_WITH_VALUE = ("--store", "--today", "--harness")
 
 
 def run_hook(arguments: Sequence[str]) -> int:
-    """Answer the event and end the process, by the deadline whatever it is waiting for."""
+    """Answer the event and end the process. It ends by the deadline, even if it is blocked."""
     gc.disable()
     call = HookCall(arguments)
-    ending = threading.Lock()
+    # Whichever thread takes this lock ends the process, so the watchdog cannot cut a reply short.
+    exit_lock = threading.Lock()
 
     def give_up() -> None:
-        ending.acquire()
+        exit_lock.acquire()
         call.fail(f"It gave up after {DEADLINE:.0f} seconds. If that recurs, run `memory index`.")
         os._exit(0)
 
@@ -33,10 +34,10 @@ def run_hook(arguments: Sequence[str]) -> int:
     watchdog.start()
     with contextlib.suppress(BaseException):
         reply = call.answer()
-        ending.acquire()
+        exit_lock.acquire()
         sys.stdout.buffer.write(reply.encode(errors="replace"))
         sys.stdout.buffer.flush()
-    # Everything is saved by now, and an orderly end would take a tenth of the time allowed.
+    # Everything is saved by now, and a normal exit would take a tenth of the time allowed.
     os._exit(0)
 
 
@@ -47,21 +48,22 @@ class HookCall:
         self._arguments = arguments
         self._root: Path | None = None
         self._folder = ""
-        self._noted: set[str] = set()
+        self._recorded_failures: set[str] = set()
 
     def answer(self) -> str:
-        """What to print for the event on standard input."""
+        """Return the text to print for the event on standard input."""
         try:
             return self._answer()
         except Exception as error:
-            said = getattr(error, "message", None)
-            self.fail(said or f"{type(error).__name__}: {error}")
+            message = getattr(error, "message", None)
+            self.fail(message or f"{type(error).__name__}: {error}")
             return ""
 
     def fail(self, message: str) -> None:
-        if message in self._noted:
+        """Record a failure for `doctor` to show. A repeated message is recorded once."""
+        if message in self._recorded_failures:
             return
-        self._noted.add(message)
+        self._recorded_failures.add(message)
         with contextlib.suppress(Exception):
             from memory.hooks import failures
 
@@ -75,19 +77,20 @@ class HookCall:
         from memory.harnesses import HARNESSES
         from memory.hooks.events import MAX_BYTES, read_event
 
-        options, wrong = self._options()
+        options, ignored = self._parse_options()
         harness = options.get("--harness")
         if harness is not None and harness not in HARNESSES:
-            harness, wrong = None, [*wrong, f"--harness {harness}"]
+            ignored.append(f"--harness {harness}")
+            harness = None
         if sys.stdin.isatty():
             return "This reads an event that a harness sends. See `memory hook --help`.\n"
         data = sys.stdin.buffer.read(MAX_BYTES + 1)
         while len(data) > MAX_BYTES and sys.stdin.buffer.read(2**20):
-            pass  # a host that cannot finish writing reports an error
+            pass  # Discard the rest, because a host that cannot finish writing reports an error.
         event = read_event(data, harness)
         self._folder = event.folder
-        if wrong:
-            self.fail(f"`{' '.join(wrong)}` was ignored. See `memory hook --help`.")
+        if ignored:
+            self.fail(f"`{' '.join(ignored)}` was ignored. See `memory hook --help`.")
         if not event.kind:
             return ""
 
@@ -95,36 +98,46 @@ class HookCall:
 
         self._root = self._find_root()
         actor = os.environ.get("MEMORY_ACTOR") or event.harness.name
-        today, spill = options.get("--today"), "--spill" in options
-        with Memory(self._root, today=today, actor=actor, on_warning=self.fail, passive=True) as it:
-            reply = it.hook(event.fields, harness=harness, spill=spill)
+        today = options.get("--today")
+        with Memory(
+            self._root, today=today, actor=actor, on_warning=self.fail, passive=True
+        ) as memory:
+            reply = memory.hook(event.fields, harness=harness, spill="--spill" in options)
         return json.dumps(reply, ensure_ascii=False) + "\n" if reply else ""
 
-    def _options(self) -> tuple[dict[str, str], list[str]]:
-        options, wrong = {}, []
-        rest = iter(self._arguments)
-        for word in rest:
+    def _parse_options(self) -> tuple[dict[str, str], list[str]]:
+        """Return the known options with their values, and the arguments that are ignored."""
+        options: dict[str, str] = {}
+        ignored: list[str] = []
+        remaining = iter(self._arguments)
+        for word in remaining:
             name, equals, value = word.partition("=")
-            if name in _VALUED:
-                options[name] = value if equals else next(rest, "")
+            if name in _OPTIONS_WITH_VALUE:
+                options[name] = value if equals else next(remaining, "")
             elif word in ("hook", "--json", "--spill"):
                 options[word] = ""
             else:
-                wrong.append(word)
-        return options, wrong
+                ignored.append(word)
+        return options, ignored
 
     def _find_root(self) -> Path:
-        """The agent may have changed folder, so a relative `--store` is tried from each above."""
+        """Find the store, starting from the event's folder and then from the harness's project.
+
+        The agent may have changed folder, so a relative `--store` is also tried from each parent.
+        """
         from memory.errors import HalflifeError
         from memory.harnesses import HARNESSES
         from memory.notes.store import find_root
 
-        given = self._options()[0].get("--store") or os.environ.get("MEMORY_STORE")
+        options, _ = self._parse_options()
+        store = options.get("--store") or os.environ.get("MEMORY_STORE")
         variables = [harness.project_variable for harness in HARNESSES.values()]
         projects = [os.environ[name] for name in variables if name and os.environ.get(name)]
-        starts = [Path(it).absolute() for it in (self._folder, *projects)]
+        starts = [Path(folder).absolute() for folder in (self._folder, *projects)]
         for start in starts:
-            for base in (start, *start.parents) if given else (start,):
+            bases = (start, *start.parents) if store else (start,)
+            for base in bases:
                 with contextlib.suppress(HalflifeError, OSError):
-                    return find_root(given and base / os.path.expanduser(given), base)
-        return find_root(given)
+                    candidate = base / os.path.expanduser(store) if store else None
+                    return find_root(candidate, base)
+        return find_root(store)

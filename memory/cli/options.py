@@ -46,6 +46,7 @@ entity_option = click.option("--entity", metavar="NAME", help="Only notes about 
 
 
 def key_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that set a note's frontmatter keys, which `add` and `edit` share."""
     for option in reversed(_KEY_OPTIONS):
         function = option(function)
     return function
@@ -77,15 +78,17 @@ rerank_option = click.option(
 )
 
 
-def note_ids(context: click.Context, typed: str) -> list[CompletionItem]:
-    """The ids, or failing that the file names, that start with what was typed."""
+def complete_id(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Return the ids that start with what was typed, or else the file names that do.
+
+    Pass it as `shell_complete` to an argument that takes a note's id.
+    """
     from memory.api import Memory
 
+    store = context.ensure_object(Run).store
     try:
-        with Memory(
-            context.ensure_object(Run).store, on_warning=lambda _: None, passive=True
-        ) as it:
-            notes = it.list(all=True)
+        with Memory(store, on_warning=lambda _: None, passive=True) as memory:
+            notes = memory.list(all=True)
     except (HalflifeError, OSError):
         return []
     # Shells insert a completion as it is, so an id that would need quotes is not offered.
@@ -97,9 +100,3 @@ def note_ids(context: click.Context, typed: str) -> list[CompletionItem]:
         for name, title in titles.items()
         if name.startswith(typed)
     ]
-
-
-def complete_id(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    """Pass as `shell_complete` to an argument that takes a note's id."""
-
-    return note_ids(context, typed)

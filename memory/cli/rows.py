@@ -15,8 +15,13 @@ if TYPE_CHECKING:
 
 
 def status_cell(note: Note) -> Span:
-    colour = "green" if note.active and not note.label else "yellow"
-    return Span(display.columns(note).status, "red" if note.overdue else colour)
+    if note.overdue:
+        colour = "red"
+    elif note.active and not note.label:
+        colour = "green"
+    else:
+        colour = "yellow"
+    return Span(display.columns(note).status, colour)
 
 
 def note_cells(note: Note) -> list[Cell]:
@@ -32,18 +37,26 @@ def note_cells(note: Note) -> list[Cell]:
 
 
 def emit_notes(run: Run, notes: Sequence[Note], empty: str) -> None:
-    """On a terminal the title has a line of its own, since a whole row seldom fits."""
-    rows = [note_cells(note) for note in notes]
-    parts = (
-        [part for row in rows for part in (row[-1:], [" ", *row[:-1]])] if run.terminal else rows
-    )
-    run.emit({"notes": notes}, [line for part in parts for line in run.table([part])] or empty)
+    """Print a list of notes, or the message `empty` if there are none.
+
+    On a terminal the title has a line of its own, since a whole row seldom fits.
+    """
+    lines: list[Line] = []
+    for note in notes:
+        cells = note_cells(note)
+        if run.terminal:
+            *labels, title = cells
+            lines += run.table([[title]])
+            lines += run.table([[" ", *labels]])
+        else:
+            lines += run.table([cells])
+    run.emit({"notes": notes}, lines or empty)
 
 
 def event_lines(run: Run, events: Sequence[Event]) -> list[Line]:
     return run.table(
         [
-            Span(event.at[:16].replace("T", " "), "dim"),
+            Span(event.at[:16].replace("T", " "), "dim"),  # The time is cut to the minute.
             Span(event.action, "bold"),
             Span(event.id, "cyan"),
             f"by {event.by}" if event.by else "",
@@ -59,18 +72,24 @@ def emit_events(run: Run, events: Sequence[Event], empty: str = "Nothing changed
 
 def emit_added(run: Run, added: Added) -> None:
     rows: list[list[Cell]] = [[added.result, Span(added.note.id, "cyan"), status_cell(added.note)]]
-    rows += [[it.action, Span(it.id, "cyan"), it.reason or ""] for it in added.events]
-    rows += [["pushed out", Span(it.id, "cyan"), it.reason] for it in added.displaced]
-    rows += [["similar", Span(it.id, "cyan"), it.title] for it in added.similar]
+    rows += [[event.action, Span(event.id, "cyan"), event.reason or ""] for event in added.events]
+    rows += [
+        ["pushed out", Span(omission.id, "cyan"), omission.reason] for omission in added.displaced
+    ]
+    rows += [["similar", Span(note.id, "cyan"), note.title] for note in added.similar]
     run.emit(added, run.table(rows))
 
 
 def progress_line() -> Callable[[int, int], None] | None:
-    """A counter that overwrites itself, for a terminal only."""
+    """Return a callback that shows progress on one line, or `None` without a terminal."""
 
     def show(done: int, total: int) -> None:
         line = f"Embedding: {done:,} of {plural(total, 'note')}"
-        sys.stderr.write(f"\r{line}" if done < total else f"\r{' ' * len(line)}\r")
+        if done < total:
+            sys.stderr.write(f"\r{line}")
+        else:
+            blank = " " * len(line)
+            sys.stderr.write(f"\r{blank}\r")
         sys.stderr.flush()
 
     return show if sys.stderr.isatty() else None

@@ -1,4 +1,4 @@
-"""Running a client's command line inside the service, on its warm store."""
+"""Running a client's command line inside the service, on the store that it keeps open."""
 
 from __future__ import annotations
 
@@ -15,21 +15,28 @@ if TYPE_CHECKING:
 
 
 class _ServedRun(Run):
-    def __init__(self, warm: Memory) -> None:
+    """An invocation that uses the service's open store, and leaves it open."""
+
+    def __init__(self, service_memory: Memory) -> None:
         super().__init__()
-        self._warm = warm
+        self._service_memory = service_memory
 
     @property
     def memory(self) -> Memory:
-        if find_root(self.store) != self._warm.root:
+        if find_root(self.store) != self._service_memory.root:
             raise HalflifeError("no_store", "This service is for another store.")
-        self._warm.reset(today=self.today, on_warning=self.warn)
-        return self._warm
+        self._service_memory.reset(today=self.today, on_warning=self.warn)
+        return self._service_memory
 
 
-def answer(arguments: list[str], warm: Memory) -> int | None:
-    """The command's exit status. With `None` the client runs it, and meets any failure itself."""
-    if not gains_from_service(split_arguments(arguments)[0]):
+def answer(arguments: list[str], service_memory: Memory) -> int | None:
+    """Run a client's command and return its exit status.
+
+    Returns `None` if the service does not run this command, or if the command failed. The client
+    then runs the command itself, and reports any failure.
+    """
+    words, _ = split_arguments(arguments)
+    if not gains_from_service(words):
         return None
-    status = run(arguments, _ServedRun(warm))
+    status = run(arguments, _ServedRun(service_memory))
     return status if status in (0, FOUND_SOMETHING) else None

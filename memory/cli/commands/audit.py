@@ -1,7 +1,7 @@
 """`memory audit`."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -12,8 +12,9 @@ from memory.window.auditing import wording
 from memory.window.auditing.audit import CACHE_PRICE, audit
 from memory.window.auditing.results import Audit, Finding
 
-_SHOWN = 3
-"""Findings of one kind, and five times as many lost instructions, that the text lists."""
+# The limits apply to each kind of finding, and to each compaction's lost instructions.
+_MAX_FINDINGS_SHOWN = 3
+_MAX_LOST_SHOWN = 15
 
 
 @command("audit", example="memory audit requests.jsonl --vs last-week.jsonl --html audit.html")
@@ -41,10 +42,11 @@ def audit_command(
     A FILE holds Anthropic or OpenAI requests, with or without responses, or is a Claude Code or
     Codex transcript. It may be a folder, or - for standard input. No store is needed.
     """
-    if html and Path(html).resolve() in [Path(it).resolve() for it in (*files, vs) if it]:
+    if html and _is_one_of(html, [*files, vs]):
         raise click.UsageError(f"--html would overwrite the capture {html}. Name another file.")
     result = audit(files, vs=vs, cache_price=cache_price)
-    for warning in result.warnings + (result.vs.warnings if result.vs else ()):
+    earlier_warnings = result.vs.warnings if result.vs else ()
+    for warning in result.warnings + earlier_warnings:
         run.warn(f"warning: {warning}")
     if html:
         from memory.window.auditing.page import write_audit
@@ -55,37 +57,60 @@ def audit_command(
     return FOUND_SOMETHING if check and result.findings else 0
 
 
+def _is_one_of(path: str, candidates: list[str | None]) -> bool:
+    resolved = [Path(candidate).resolve() for candidate in candidates if candidate]
+    return Path(path).resolve() in resolved
+
+
 def _lines(result: Audit) -> Iterator[Line]:
     yield [Span(result.source, "bold"), f": {wording.headline(result)}"]
-    for label, *cells in wording.figures(result)[0 if result.vs else 1 :]:
-        yield f"  {label:<17}{''.join(f'{cell:>13}' for cell in cells)}".rstrip()
-    yield [Span(f"In tokens. {wording.LEGEND}", "dim")]
+    yield from _figure_lines(result)
     yield ""
-    numbered = enumerate(result.findings, 1)
-    for kind, members in itertools.groupby(numbered, lambda pair: pair[1].kind):
-        group = list(members)
-        for number, finding in group[:_SHOWN]:
-            yield from _finding(
-                number, finding, with_fix=number == group[0][0] or kind != "fat_result"
-            )
-        if rest := group[_SHOWN:]:
-            saved = sum(finding.tokens_saved for _, finding in rest)
-            yield f"   {len(rest):,} more {kind} would save ~{saved:,}; --json lists them."
-    if not result.findings:
-        yield [Span("No findings.", "green")]
-    for event in result.compactions:
-        yield wording.compaction(event)
-        lost = event.lost or ()
-        yield from (f"   - {one_line(it, 160)}" for it in lost[: _SHOWN * 5])
-        if len(lost) > _SHOWN * 5:
-            yield "   --json lists them all."
+    yield from _all_finding_lines(result.findings)
+    yield from _compaction_lines(result)
     yield from wording.remarks(result)
 
 
-def _finding(number: int, finding: Finding, *, with_fix: bool) -> Iterator[Line]:
+def _figure_lines(result: Audit) -> Iterator[Line]:
+    rows = wording.figures(result)
+    if not result.vs:
+        rows = rows[1:]  # A single column of figures needs no header.
+    for label, *cells in rows:
+        columns = "".join(f"{cell:>13}" for cell in cells)
+        yield f"  {label:<17}{columns}".rstrip()
+    yield [Span(f"In tokens. {wording.LEGEND}", "dim")]
+
+
+def _all_finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
+    """List the first few findings of each kind, numbered by their place among all findings."""
+    first_number = 1
+    for kind, members in itertools.groupby(findings, lambda finding: finding.kind):
+        group = list(members)
+        for number, finding in enumerate(group[:_MAX_FINDINGS_SHOWN], first_number):
+            with_fix = number == first_number or kind != "fat_result"
+            yield from _finding_lines(number, finding, with_fix=with_fix)
+        if hidden := group[_MAX_FINDINGS_SHOWN:]:
+            saved = sum(finding.tokens_saved for finding in hidden)
+            yield f"   {len(hidden):,} more {kind} would save ~{saved:,}; --json lists them."
+        first_number += len(group)
+    if not findings:
+        yield [Span("No findings.", "green")]
+
+
+def _finding_lines(number: int, finding: Finding, *, with_fix: bool) -> Iterator[Line]:
     saves = f" (saves ~{finding.tokens_saved:,} a turn)" if finding.tokens_saved else ""
     yield [f"{number}. ", Span(finding.kind, "yellow"), f"{saves}: {finding.message}"]
     yield [Span(f"   at {finding.place}", "dim")]
     yield from (f"   {line}" for line in (finding.detail or "").splitlines())
     if with_fix:
         yield f"   Fix: {finding.fix}"
+
+
+def _compaction_lines(result: Audit) -> Iterator[Line]:
+    for compaction in result.compactions:
+        yield wording.compaction(compaction)
+        lost = compaction.lost or ()
+        for instruction in lost[:_MAX_LOST_SHOWN]:
+            yield f"   - {one_line(instruction, 160)}"
+        if len(lost) > _MAX_LOST_SHOWN:
+            yield "   --json lists them all."

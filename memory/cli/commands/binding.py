@@ -12,11 +12,8 @@ from memory.notes import display
 def binding(run: Run, path: str | None) -> None:
     """List the accepted decisions and active conventions, with their owners and sources."""
     notes = run.memory.binding(path)
-    rows = run.table(
-        [
-            *note_cells(note),
-            *(f"{key}: {it}" for key, it in display.key_values(note, ("owner", "source"))),
-        ]
-        for note in notes
-    )
-    run.emit({"notes": notes}, rows or "Nothing is binding.")
+    rows = []
+    for note in notes:
+        keys = display.key_values(note, ("owner", "source"))
+        rows.append([*note_cells(note), *(f"{key}: {value}" for key, value in keys)])
+    run.emit({"notes": notes}, run.table(rows) or "Nothing is binding.")

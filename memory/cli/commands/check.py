@@ -17,15 +17,18 @@ def check(run: Run, plan: tuple[str, ...], k: int) -> None:
 
     It finds the rules on the same subject. Whether the plan agrees with them is yours to judge.
     """
-    found = run.memory.check(text_or_stdin(" ".join(plan)), k)
+    bearings = run.memory.check(text_or_stdin(" ".join(plan)), k)
     lines: list[Line] = []
-    for bearing in found:
+    for bearing in bearings:
         lines += run.table([note_cells(bearing.note)])
         verb = "bears on" if bearing.match == "strong" else "may bear on"
         details = [*display.key_values(bearing.note, ("owner", "source")), (verb, bearing.passage)]
-        details += [("it replaced", bearing.via.title)] if bearing.via else []
-        details += [("rejected because", bearing.rejection)] if bearing.rejection else []
+        if bearing.via:
+            details.append(("it replaced", bearing.via.title))
+        if bearing.rejection:
+            details.append(("rejected because", bearing.rejection))
         lines += [[Span(f"  {label}: ", "dim"), str(text)] for label, text in details]
     run.emit(
-        {"notes": found}, lines or "No rule is close to this plan. `memory binding` lists them all."
+        {"notes": bearings},
+        lines or "No rule is close to this plan. `memory binding` lists them all.",
     )

@@ -16,7 +16,9 @@ def context(run: Run, task: tuple[str, ...], budget: int | None, omitted: bool) 
     """
     briefing = run.memory.context(text_or_stdin(" ".join(task)), budget=budget)
     if omitted:
-        rows = run.table([Span(it.id, "cyan"), it.reason] for it in briefing.omitted)
+        rows = run.table(
+            [Span(omission.id, "cyan"), omission.reason] for omission in briefing.omitted
+        )
         run.emit(briefing, rows or "Nothing is left out.")
     else:
         run.emit(briefing, briefing.text.splitlines())

@@ -21,7 +21,7 @@ def cron(run: Run, install: bool, remove: bool, no_prune: bool, job: str | None)
 
     The jobs are index, incidents, prune-preferences, prune-facts and prune-conventions.
     """
-    if install + remove + (job is not None) > 1:
+    if [install, remove, job is not None].count(True) > 1:
         raise click.UsageError("Give only one of --install, --remove and --run.")
     if job is not None:
         return _run_job(run, job)
@@ -42,13 +42,16 @@ def cron(run: Run, install: bool, remove: bool, no_prune: bool, job: str | None)
 
 
 def _run_job(run: Run, job: str) -> int:
-    """Cron mails whatever a job prints, so one that went well prints nothing."""
-    done = run.memory.run_job(job)
-    if done.outcome == "failed":
-        raise HalflifeError("job_failed", f"{done.job} failed in {run.memory.root}: {done.message}")
-    found = done.outcome == "found"
-    run.emit(done, [f"Incidents in {run.memory.root}:", done.message] if found else [])
-    return FOUND_SOMETHING if found else 0
+    """Run one job. It prints nothing if all is well, because cron mails whatever a job prints."""
+    result = run.memory.run_job(job)
+    if result.outcome == "failed":
+        message = f"{result.job} failed in {run.memory.root}: {result.message}"
+        raise HalflifeError("job_failed", message)
+    if result.outcome == "found":
+        run.emit(result, [f"Incidents in {run.memory.root}:", result.message])
+        return FOUND_SOMETHING
+    run.emit(result, [])
+    return 0
 
 
 def _root_even_if_gone(run: Run) -> Path:

@@ -16,9 +16,9 @@ def doctor(run: Run, strict: bool) -> int:
 
     diagnosis = diagnose(run.store, today=run.today)
     lines: list[Line] = []
-    for name, found in diagnosis.checks.items():
-        lines.append([Span(f"{name}:", "bold"), Span("" if found else " ok", "green")])
-        lines += [f"  {problem}" for problem in found]
+    for name, problems in diagnosis.checks.items():
+        lines.append([Span(f"{name}:", "bold"), Span("" if problems else " ok", "green")])
+        lines += [f"  {problem}" for problem in problems]
     run.emit(diagnosis, lines)
-    failing = [it for it in diagnosis.problems if strict or it.severity == "error"]
+    failing = [problem for problem in diagnosis.problems if strict or problem.severity == "error"]
     return FOUND_SOMETHING if failing else 0

@@ -25,6 +25,9 @@ def edit(run: Run, note_id: str, body: str | None, append: str | None, **options
     Options that may be repeated add to their list. An edit does not restart the note's clock;
     `memory confirm` does.
     """
-    body, append = (text and text_or_stdin(text) for text in (body, append))
+    if body:
+        body = text_or_stdin(body)
+    if append:
+        append = text_or_stdin(append)
     note = run.memory.edit(note_id, body=body, append=append, **options)
     run.emit({"note": note.as_json(whole=True)}, run.table([note_cells(note)]))

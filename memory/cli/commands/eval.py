@@ -38,23 +38,26 @@ def evaluate(run: Run, file: str | None, beir: str | None, mode: str, rerank: bo
         result = Memory.evaluate_beir(
             beir, mode=mode, rerank=rerank, on_warning=run.warn, progress=progress_line()
         )
-    run.emit(result, _lines(result, _BEIR_MISSES_SHOWN if beir else len(result.misses)))
+    max_misses = _BEIR_MISSES_SHOWN if beir else len(result.misses)
+    run.emit(result, _lines(result, max_misses))
     return FOUND_SOMETHING if result.failures else 0
 
 
-def _lines(result: Evaluation, shown: int) -> Iterator[Line]:
-    for miss in result.misses[:shown]:
+def _lines(result: Evaluation, max_misses: int) -> Iterator[Line]:
+    for miss in result.misses[:max_misses]:
         yield [Span("miss", "yellow"), f"  {one_line(miss.query, 100)}"]
         yield f"  wanted: {', '.join(miss.missing) or 'nothing'}"
         yield f"  found:  {', '.join(miss.found[:3]) or 'nothing'}"
-    if len(result.misses) > shown:
-        yield f"… and {len(result.misses) - shown} more misses; --json lists them all."
+    if len(result.misses) > max_misses:
+        yield f"… and {len(result.misses) - max_misses} more misses; --json lists them all."
     measures = {
         f"recall@{result.k}": result.recall,
         "MRR": result.mrr,
         f"nDCG@{result.k}": result.ndcg,
         "silence": result.silence,
     }
-    figures = ", ".join(f"{name} {it:.3f}" for name, it in measures.items() if it is not None)
+    figures = ", ".join(
+        f"{name} {value:.3f}" for name, value in measures.items() if value is not None
+    )
     yield f"{plural(result.queries, 'question')}: {figures}"
     yield from (Span(failure, "red") for failure in result.failures)

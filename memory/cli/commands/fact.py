@@ -53,7 +53,8 @@ def get_fact(run: Run, entity: str, attribute: str | None, **options: Any) -> No
         ]
         for note in facts
     )
-    run.emit({"facts": facts}, rows or f"No facts on {entity} {attribute or ''}".strip() + ".")
+    no_facts = f"No facts on {entity} {attribute or ''}".strip() + "."
+    run.emit({"facts": facts}, rows or no_facts)
 
 
 @command("unset", group=fact, example='memory fact unset billing-api port --reason "Shut down"')

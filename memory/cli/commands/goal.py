@@ -14,6 +14,11 @@ def goal(run: Run, text: str | None, clear: bool, conversation: str | None) -> N
     """Set or show the goal that the hooks restate every few steps of a conversation."""
     if clear and text:
         raise click.UsageError("Give either TEXT or --clear.")
-    found = run.memory.goal("" if clear else text, conversation=conversation)
-    whose = f"conversation {found.conversation}" if found.conversation else "the next conversation"
-    run.emit(found, f"Goal of {whose}: {found.goal}" if found.goal else "No goal is set.")
+    current = run.memory.goal("" if clear else text, conversation=conversation)
+    if not current.goal:
+        line = "No goal is set."
+    elif current.conversation:
+        line = f"Goal of conversation {current.conversation}: {current.goal}"
+    else:
+        line = f"Goal of the next conversation: {current.goal}"
+    run.emit(current, line)

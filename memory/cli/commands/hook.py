@@ -21,7 +21,9 @@ def hook(run: Run, harness: str | None, spill: bool) -> None:
     """
     from memory.cli.hook_entry import HookCall
 
-    given = {"--store": run.store, "--today": run.today, "--harness": harness}
-    arguments = [f"{name}={value}" for name, value in given.items() if value]
-    arguments += [*["--spill"] * spill, *click.get_current_context().args]
+    options = {"--store": run.store, "--today": run.today, "--harness": harness}
+    arguments = [f"{name}={value}" for name, value in options.items() if value]
+    if spill:
+        arguments.append("--spill")
+    arguments += click.get_current_context().args
     sys.stdout.write(HookCall(arguments).answer())

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memory.cli.base import Line, Run, Span, command
+from memory.cli.base import Cell, Line, Run, Span, command
 from memory.text import plural
 
 if TYPE_CHECKING:
-    from memory.results import Imported
+    from memory.results import Imported, ImportedNote
 
-_LOOKS = {"created": "green", "updated": "green", "conflict": "red", "orphaned": "yellow"}
-_LISTED = 40
+_RESULT_STYLES = {"created": "green", "updated": "green", "conflict": "red", "orphaned": "yellow"}
+_MAX_ROUTINE_SHOWN = 40
 
 
 @command(
@@ -38,45 +38,59 @@ def import_notes(run: Run, path: str, **options: Any) -> None:
     The originals stay as they are, and a second import makes no second note.
     """
     imported = run.memory.import_notes(path, **options)
-    run.emit(imported, [*_notes(run, imported), *_losses(imported), _summary(imported)])
+    lines = [
+        *_note_lines(run, imported),
+        *_skipped_lines(imported),
+        *_unmapped_lines(imported),
+        _summary(imported),
+    ]
+    run.emit(imported, lines)
 
 
-def _notes(run: Run, imported: Imported) -> list[Line]:
-    """Whatever needs attention is listed in full; of the routine, only the first few."""
-    routine = [it for it in imported.notes if it.result in _LOOKS and not it.reason]
-    notable = [it for it in imported.notes if it.reason]
-    lines = run.table(
-        [Span(it.result, _LOOKS.get(it.result, "dim")), Span(it.id, "cyan"), it.status, what]
-        for it in (*notable, *routine[:_LISTED])
-        for what in [f"{it.origin}: {it.reason}" if it.reason else it.title]
-    )
-    more = len(routine) - _LISTED
-    return [*lines, f"… and {more:,} more, which --json lists."] if more > 0 else lines
+def _note_lines(run: Run, imported: Imported) -> list[Line]:
+    """List every note that needs attention, and then the first few of the routine ones."""
+    notable = [note for note in imported.notes if note.reason]
+    routine = [note for note in imported.notes if note.result in _RESULT_STYLES and not note.reason]
+    lines = run.table(_note_row(note) for note in (*notable, *routine[:_MAX_ROUTINE_SHOWN]))
+    hidden_count = len(routine) - _MAX_ROUTINE_SHOWN
+    if hidden_count > 0:
+        lines.append(f"… and {hidden_count:,} more, which --json lists.")
+    return lines
 
 
-def _losses(imported: Imported) -> Iterator[Line]:
-    skipped: dict[str, list[str]] = defaultdict(list)
+def _note_row(note: ImportedNote) -> list[Cell]:
+    style = _RESULT_STYLES.get(note.result, "dim")
+    description = f"{note.origin}: {note.reason}" if note.reason else note.title
+    return [Span(note.result, style), Span(note.id, "cyan"), note.status, description]
+
+
+def _skipped_lines(imported: Imported) -> Iterator[Line]:
+    paths_by_reason: dict[str, list[str]] = defaultdict(list)
     for file in imported.skipped:
-        skipped[file.reason].append(file.path)
-    for reason, paths in skipped.items():
+        paths_by_reason[file.reason].append(file.path)
+    for reason, paths in paths_by_reason.items():
         yield [Span("skipped", "yellow"), f"  {reason}:"]
         yield from (f"  {path}" for path in paths)
-    unmapped: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for it in imported.unmapped:
-        unmapped[it.field, it.reason].append(it.path)
-    for (name, reason), paths in sorted(unmapped.items()):
+
+
+def _unmapped_lines(imported: Imported) -> Iterator[Line]:
+    paths_by_field: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for unmapped in imported.unmapped:
+        paths_by_field[unmapped.field, unmapped.reason].append(unmapped.path)
+    for (field, reason), paths in sorted(paths_by_field.items()):
         where = paths[0] if len(paths) == 1 else plural(len(paths), "file")
-        yield [Span("unmapped", "yellow"), f"  `{name}` in {where}: {reason}"]
+        yield [Span("unmapped", "yellow"), f"  `{field}` in {where}: {reason}"]
 
 
 def _summary(imported: Imported) -> str:
     counts = Counter(note.result for note in imported.notes)
-    parts = [f"{counts[it]:,} {it}" for it in ("created", "updated", "unchanged")]
-    parts += [f"{counts['conflict']:,} in conflict"] * bool(counts["conflict"])
-    parts += [f"{counts['orphaned']:,} orphaned"] * bool(counts["orphaned"])
-    summary = ", ".join([*parts, f"{len(imported.skipped):,} skipped"])
-    return (
-        f"{summary}. This was a dry run: nothing was written."
-        if imported.dry_run
-        else f"{summary}."
-    )
+    parts = [f"{counts[result]:,} {result}" for result in ("created", "updated", "unchanged")]
+    if counts["conflict"]:
+        parts.append(f"{counts['conflict']:,} in conflict")
+    if counts["orphaned"]:
+        parts.append(f"{counts['orphaned']:,} orphaned")
+    parts.append(f"{len(imported.skipped):,} skipped")
+    summary = ", ".join(parts) + "."
+    if imported.dry_run:
+        summary += " This was a dry run: nothing was written."
+    return summary

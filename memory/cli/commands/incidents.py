@@ -1,6 +1,6 @@
 """`memory incidents`."""
 
-from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command
+from memory.cli.base import FOUND_SOMETHING, Cell, Line, Run, Span, command
 
 
 @command("incidents", example="memory incidents")
@@ -9,10 +9,15 @@ def incidents(run: Run) -> int:
 
     Exits 3 if there is anything.
     """
-    found = run.memory.incidents()
+    open_incidents = run.memory.incidents()
     lines: list[Line] = []
-    for it in found:
-        lines += run.table([[Span(it.kind, "red"), Span(it.id, "cyan"), f"for {it.owner}"]])
-        lines.append(f"  {it.message}")
-    run.emit({"incidents": found}, lines or "No incidents.")
-    return FOUND_SOMETHING if found else 0
+    for incident in open_incidents:
+        row: list[Cell] = [
+            Span(incident.kind, "red"),
+            Span(incident.id, "cyan"),
+            f"for {incident.owner}",
+        ]
+        lines += run.table([row])
+        lines.append(f"  {incident.message}")
+    run.emit({"incidents": open_incidents}, lines or "No incidents.")
+    return FOUND_SOMETHING if open_incidents else 0

@@ -13,9 +13,9 @@ from memory.text import plural
 @click.option("--rebuild", is_flag=True, help="Recreate it from the markdown. Searches go on.")
 def index(run: Run, rebuild: bool) -> None:
     """Bring the index up to date, and embed every note that is new or changed."""
-    done = run.memory.index(rebuild=rebuild, progress=progress_line())
+    result = run.memory.index(rebuild=rebuild, progress=progress_line())
     run.emit(
-        done,
-        f"{plural(done.notes, 'note')}: {done.added:,} added, {done.changed:,} changed, "
-        f"{done.removed:,} removed, {done.embedded:,} embedded.",
+        result,
+        f"{plural(result.notes, 'note')}: {result.added:,} added, {result.changed:,} changed, "
+        f"{result.removed:,} removed, {result.embedded:,} embedded.",
     )

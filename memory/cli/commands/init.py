@@ -19,8 +19,9 @@ def init(run: Run, folder: str | None, knowledge: str | None, index: str | None)
     from memory.settings import FILE_NAME
 
     with Memory.init(folder or run.store or ".", knowledge=knowledge, index=index) as memory:
-        for outer in (it for it in memory.root.parents if (it / FILE_NAME).is_file()):
-            run.warn(f"{outer} is a store too. In {memory.root} and below, this one hides it.")
+        for parent in memory.root.parents:
+            if (parent / FILE_NAME).is_file():
+                run.warn(f"{parent} is a store too. In {memory.root} and below, this one hides it.")
         paths = {name: memory.settings[f"paths.{name}"] for name in ("knowledge", "index")}
         run.emit(
             {"store": memory.root} | paths,

@@ -12,7 +12,8 @@ from memory.text import plural
 def lint(run: Run, fix: bool, strict: bool) -> int:
     """Check the notes, and name each problem's file, line and fix. Exits 3 on an error."""
     problems = run.memory.lint(fix=fix)
-    errors = sum(problem.severity == "error" for problem in problems)
-    summary = f"{plural(errors, 'error')}, {plural(len(problems) - errors, 'warning')}."
+    error_count = sum(problem.severity == "error" for problem in problems)
+    warning_count = len(problems) - error_count
+    summary = f"{plural(error_count, 'error')}, {plural(warning_count, 'warning')}."
     run.emit({"problems": problems}, [*map(str, problems), summary])
-    return FOUND_SOMETHING if errors or (strict and problems) else 0
+    return FOUND_SOMETHING if error_count or (strict and problems) else 0

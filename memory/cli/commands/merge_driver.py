@@ -16,7 +16,8 @@ def merge_driver(run: Run, files: tuple[str, ...], install: bool) -> None:
 
     `memory sync` merges this way by itself. After --install, so do git's merge, pull and rebase.
     """
-    if len(files) not in ((0,) if install else (3, 4)):
+    allowed_counts = (0,) if install else (3, 4)
+    if len(files) not in allowed_counts:
         raise click.UsageError("Give either --install or BASE OURS THEIRS [PATH].")
     if install:
         attributes = run.memory.install_merge_driver()
@@ -26,7 +27,12 @@ def merge_driver(run: Run, files: tuple[str, ...], install: bool) -> None:
     from memory.sync.merge_driver import drive
 
     base, ours, theirs = map(Path, files[:3])
-    path = files[3] if len(files) == 4 else ours.name if ours.suffix else "note.md"
+    if len(files) == 4:
+        path = files[3]
+    elif ours.suffix:
+        path = ours.name
+    else:
+        path = "note.md"
     if conflicts := drive(base, ours, theirs, path):
         message = f"{path}: both sides changed {', '.join(conflicts)}. Keep one side of each."
         raise HalflifeError("conflict", message)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _GROUPS_SHOWN = 20
 _MEMBERS_SHOWN = 8
+_ERASE_LINE = "\r\x1b[K"
 
 
 @command("overlap", example="memory overlap\nmemory overlap docs ../other-service")
@@ -29,11 +30,10 @@ def overlap(run: Run, paths: tuple[str, ...], loose: bool, every: bool) -> int:
     Cursor's and Copilot's rules) and the markdown at each PATH. It changes nothing, and exits 3 if
     it found any.
     """
-    groups = run.memory.overlap(
-        *paths, loose=loose, progress=_count if sys.stderr.isatty() else None
-    )
+    progress = _show_progress if sys.stderr.isatty() else None
+    groups = run.memory.overlap(*paths, loose=loose, progress=progress)
     shown = groups if every else groups[:_GROUPS_SHOWN]
-    lines = [line for group in shown for line in _lines(run, group, every)]
+    lines = [line for group in shown for line in _group_lines(run, group, every)]
     summary = f"{plural(len(groups), 'rule')} stated in several places."
     if len(shown) < len(groups):
         summary += f" --all prints the other {len(groups) - len(shown):,}."
@@ -41,33 +41,37 @@ def overlap(run: Run, paths: tuple[str, ...], loose: bool, every: bool) -> int:
     return FOUND_SOMETHING if groups else 0
 
 
-def _count(done: int, total: int) -> None:
-    click.echo(f"\r\x1b[K{done / total:.0%}" if done < total else "\r\x1b[K", nl=False, err=True)
+def _show_progress(done: int, total: int) -> None:
+    percentage = f"{done / total:.0%}" if done < total else ""
+    click.echo(_ERASE_LINE + percentage, nl=False, err=True)
 
 
-def _lines(run: Run, group: Group, every: bool) -> Iterator[Line]:
+def _group_lines(run: Run, group: Group, every: bool) -> Iterator[Line]:
     kinds = " and ".join(f"{kind}s" for kind in group.differences)
     yield [
         Span(f"{len(group.members):,} places", "bold"),
         Span(f", with different {kinds}" if kinds else "", "red"),
     ]
     members = group.members if every else group.members[:_MEMBERS_SHOWN]
-    places = [f"{it.path}:{it.line}" for it in members]
+    places = [f"{member.path}:{member.line}" for member in members]
     width = max(map(len, places)) if run.terminal else 0
     for member, place in zip(members, places, strict=True):
-        yield [f"  {member.action:<9}  ", Span(place.ljust(width), "cyan"), "  ", *_marked(member)]
+        action = f"  {member.action:<9}  "
+        yield [action, Span(place.ljust(width), "cyan"), "  ", *_marked_text(member)]
     if len(members) < len(group.members):
         yield f"  and {len(group.members) - len(members):,} more, which --all prints"
     elif group.command:
         yield ["  $ ", Span(group.command, "bold")]
-    if any(it.action == "edit" for it in members):
+    if any(member.action == "edit" for member in members):
         yield [Span("  Take the rule out of the lines marked `edit`.", "dim")]
     yield ""
 
 
-def _marked(member: Version) -> Iterator[Cell]:
-    at = 0
+def _marked_text(member: Version) -> Iterator[Cell]:
+    """Yield a version's text, with the words that differ from the other versions highlighted."""
+    position = 0
     for mark in member.marks:
-        yield from (member.text[at : mark.start], Span(f"«{mark.text}»", "red"))
-        at = mark.end
-    yield member.text[at:]
+        yield member.text[position : mark.start]
+        yield Span(f"«{mark.text}»", "red")
+        position = mark.end
+    yield member.text[position:]

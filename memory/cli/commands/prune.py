@@ -14,5 +14,6 @@ def prune(run: Run, layer: str | None, dry_run: bool, force: bool) -> None:
     """Archive what has decayed, expired or no longer fits the cap. It deletes nothing."""
     events = run.memory.prune(layer, dry_run=dry_run, force=force)
     lines = event_lines(run, events)
-    lines += ["This was a dry run. Nothing changed."] if dry_run and events else []
+    if dry_run and events:
+        lines.append("This was a dry run. Nothing changed.")
     run.emit({"events": events, "dry_run": dry_run}, lines or "Nothing to archive.")

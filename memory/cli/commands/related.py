@@ -26,13 +26,13 @@ from memory.cli.rows import note_cells
 @click.option("--all", is_flag=True, help="Include inactive notes that nothing links to.")
 def related(run: Run, id: str, **options: Any) -> None:
     """Show a note's neighbours: links, backlinks, supersession, entities and nearest meanings."""
-    found = run.memory.related(id, **options)
+    neighbours = run.memory.related(id, **options)
     rows = (
         [
-            Span(", ".join(it.edges), "magenta"),
-            *note_cells(it.note),
-            Span(f"(via {it.via})" if it.depth > 1 else "", "dim"),
+            Span(", ".join(neighbour.edges), "magenta"),
+            *note_cells(neighbour.note),
+            Span(f"(via {neighbour.via})" if neighbour.depth > 1 else "", "dim"),
         ]
-        for it in found
+        for neighbour in neighbours
     )
-    run.emit({"notes": found}, run.table(rows) or "No related notes.")
+    run.emit({"notes": neighbours}, run.table(rows) or "No related notes.")

@@ -25,7 +25,9 @@ def report(run: Run, out: str) -> None:
 
     overview = run.memory.overview()
     path = write_report(overview, out)
-    notes, incidents, due = len(overview.notes), len(overview.incidents), len(overview.due)
+    notes = len(overview.notes)
+    incidents = len(overview.incidents)
+    due = len(overview.due)
     run.emit(
         {"path": path, "notes": notes, "incidents": incidents, "due": due},
         f"Wrote {out}: {plural(notes, 'note')}, {plural(incidents, 'incident')}, {due:,} due.",

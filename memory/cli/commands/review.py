@@ -20,34 +20,37 @@ def review(run: Run, layer: str | None, owner: str | None, interactive: bool) ->
         raise click.UsageError("--interactive needs a terminal, and does not go with --json.")
     notes = run.memory.review(layer=layer, owner=owner)
     proposals = run.memory.list(status="proposed", layer=layer, owner=owner)
-    if waiting := sum(note.written_status == "proposed" for note in proposals):
+    waiting = sum(note.written_status == "proposed" for note in proposals)
+    if waiting:
         run.warn(f"Undecided: {plural(waiting, 'proposal')}. See `memory list --status proposed`.")
     if interactive and notes:
-        _walk(run, notes)
+        _review_interactively(run, notes)
         return
-    queues: dict[str, list[Note]] = {}
+    notes_by_owner: dict[str, list[Note]] = {}
     for note in notes:
-        queues.setdefault(note.owner or "no owner", []).append(note)
+        notes_by_owner.setdefault(note.owner or "no owner", []).append(note)
     lines: list[Line] = []
-    for name, queue in queues.items():
-        lines += [Span(f"{name}:", "bold"), *run.table(map(_review_cells, queue))]
+    for name, owned_notes in notes_by_owner.items():
+        lines += [Span(f"{name}:", "bold"), *run.table(map(_review_cells, owned_notes))]
     run.emit({"notes": notes}, lines or "Nothing is due.")
 
 
 def _review_cells(note: Note) -> list[Cell]:
     *cells, title = note_cells(note)
     strength = "" if note.strength is None else f"strength {note.strength:.2f}"
-    return [*cells, strength, f"goes {note.archive_on}" if note.archive_on else "stays", title]
+    outlook = f"goes {note.archive_on}" if note.archive_on else "stays"
+    return [*cells, strength, outlook, title]
 
 
-def _walk(run: Run, notes: list[Note]) -> None:
+def _review_interactively(run: Run, notes: list[Note]) -> None:
     answers = click.Choice(["c", "f", "s", "q"], case_sensitive=False)
     for note in notes:
-        run.say(["", *run.table([_review_cells(note)]), one_line(note.body, 400)])
+        run.print_lines(["", *run.table([_review_cells(note)]), one_line(note.body, 400)])
         answer = click.prompt("confirm, forget, skip or quit", "s", type=answers)
         if answer == "q":
             break
         if answer == "c":
-            run.say(event_lines(run, run.memory.confirm(note.id)))
+            run.print_lines(event_lines(run, run.memory.confirm(note.id)))
         elif answer == "f":
-            run.say(event_lines(run, run.memory.forget(note.id, click.prompt("reason"))))
+            reason = click.prompt("reason")
+            run.print_lines(event_lines(run, run.memory.forget(note.id, reason)))

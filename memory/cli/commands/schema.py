@@ -9,4 +9,4 @@ def schema(run: Run) -> None:
     from memory.jsonable import dumps
     from memory.notes.json_schema import json_schema
 
-    run.say(dumps(json_schema(), indent=2))
+    run.print_lines(dumps(json_schema(), indent=2))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memory.cli.base import Line, Run, Span, command, text_or_stdin
+from memory.cli.base import Cell, Line, Run, Span, command, text_or_stdin
 from memory.cli.options import (
     POSITIVE,
     entity_option,
@@ -21,7 +21,7 @@ from memory.cli.rows import note_cells
 from memory.notes.display import NO_STRONG_MATCH
 
 if TYPE_CHECKING:
-    from memory.results import Hit, SearchResult
+    from memory.results import Explanation, Hit, SearchResult
 
 
 @command("search", example='memory search "why did we drop Redis" --type decision')
@@ -46,20 +46,32 @@ def search(run: Run, query: tuple[str, ...], **options: Any) -> None:
 def _result_lines(run: Run, result: SearchResult) -> Iterator[Line]:
     if NO_STRONG_MATCH in result.warnings:
         yield NO_STRONG_MATCH + (" These are the nearest:" if result.hits else "")
-    for hit, heading in zip(result.hits, run.table(map(_heading, result.hits)), strict=True):
+    headings = run.table(map(_heading, result.hits))
+    for hit, heading in zip(result.hits, headings, strict=True):
         yield heading
         if hit.snippet != hit.note.title:
             yield [Span(f"  {hit.line}: ", "dim"), hit.snippet]
-        if why := hit.explanation:
-            parts = f"meaning {why.meaning} + keywords {why.keywords} + exact {why.exact}"
-            parts += f" + rerank {why.rerank}" if why.rerank else ""
-            basis = f"cosine {why.cosine or 'unknown'}, coverage {why.coverage}"
-            yield Span(f"  score {hit.score} = {parts} ({basis})", "dim")
+        if hit.explanation:
+            yield Span(f"  score {hit.score} = {_score_parts(hit.explanation)}", "dim")
     for omission in result.omitted:
         yield Span(f"left out: {omission.id} ({omission.reason})", "dim")
 
 
-def _heading(hit: Hit) -> list[str | Span]:
+def _score_parts(explanation: Explanation) -> str:
+    parts = [
+        f"meaning {explanation.meaning}",
+        f"keywords {explanation.keywords}",
+        f"exact {explanation.exact}",
+    ]
+    if explanation.rerank:
+        parts.append(f"rerank {explanation.rerank}")
+    basis = f"cosine {explanation.cosine or 'unknown'}, coverage {explanation.coverage}"
+    return f"{' + '.join(parts)} ({basis})"
+
+
+def _heading(hit: Hit) -> list[Cell]:
     *labels, title = note_cells(hit.note)
-    replaces = [Span(f"(replaces {hit.via})", "dim")] if hit.via else []
-    return [*labels, Span("" if hit.strong else "weak", "yellow"), title, *replaces]
+    cells = [*labels, Span("" if hit.strong else "weak", "yellow"), title]
+    if hit.via:
+        cells.append(Span(f"(replaces {hit.via})", "dim"))
+    return cells

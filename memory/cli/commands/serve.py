@@ -20,7 +20,8 @@ def serve(run: Run, no_prune: bool) -> None:
 
     root = run.memory.root
     if run.today:
-        os.environ["MEMORY_TODAY"] = str(run.memory.today)  # For the jobs, which are processes.
+        # The scheduled jobs run as child processes, so they get the date from the environment.
+        os.environ["MEMORY_TODAY"] = str(run.memory.today)
 
     def ready() -> None:
         run.emit({"store": root, "pid": os.getpid()}, f"Serving {root}. Ctrl-C stops it.")

@@ -6,7 +6,7 @@ from memory.cli.base import Line, Run, Span, command
 from memory.harnesses import HARNESSES
 
 _HARNESSES = click.Choice(list(HARNESSES), case_sensitive=False)
-_LOOKS = {"+": "green", "-": "red", "@": "cyan"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @command("setup", example="memory setup claude-code --dry-run\nmemory setup codex --spill")
@@ -42,8 +42,16 @@ def setup(
         harness, project=project, command=program, spill=spill, dry_run=dry_run, remove=remove
     )
     lines: list[Line] = []
-    for change in result.changes if dry_run else ():
-        lines += [Span(it, _LOOKS.get(it[:1], "")) for it in change.diff.splitlines()]
-    lines += run.table([it.action, Span(it.path, "cyan"), it.reason or ""] for it in result.changes)
-    lines += ["This was a dry run. Nothing changed."] if dry_run else result.advice
+    if dry_run:
+        for change in result.changes:
+            lines += [
+                Span(line, _DIFF_STYLES.get(line[:1], "")) for line in change.diff.splitlines()
+            ]
+    lines += run.table(
+        [change.action, Span(change.path, "cyan"), change.reason or ""] for change in result.changes
+    )
+    if dry_run:
+        lines.append("This was a dry run. Nothing changed.")
+    else:
+        lines += result.advice
     run.emit(result, lines or "There was nothing to remove.")

@@ -17,11 +17,11 @@ from memory.notes.model import Note
 def show(run: Run, note_id: str, history: bool) -> None:
     """Print one note. ID may be a unique tail of its id, its slug, its title or an alias."""
     note = run.memory.show(note_id)
-    events = ["", *event_lines(run, note.history)] if history else []
-    run.emit({"note": note.as_json(whole=True)}, [*_page(run, note), *events])
+    history_lines = ["", *event_lines(run, note.history)] if history else []
+    run.emit({"note": note.as_json(whole=True)}, [*_note_lines(run, note), *history_lines])
 
 
-def _page(run: Run, note: Note) -> Iterator[Line]:
+def _note_lines(run: Run, note: Note) -> Iterator[Line]:
     yield from run.table([note_cells(note)])
     for key, value in display.key_values(note, display.ALL_KEYS):
         yield [Span(f"{key}: ", "dim"), value]

@@ -17,6 +17,8 @@ from memory.cli.base import (
 from memory.cli.options import complete_id
 from memory.text import one_line, plural
 
+_MAX_STDIN_BYTES = 16 * 2**20
+
 skill = command_group(
     "skill",
     help="Promote, match, test and export skills: procedures that load only when they fit.",
@@ -58,22 +60,25 @@ def promote(run: Run, note_id: str, **options: Any) -> None:
 @click.option("--command", metavar="LINE", help="A shell line that is about to run.")
 @click.option("--path", metavar="FILE", help="A file that is about to be touched.")
 @click.option("--error", metavar="TEXT", help="An error's text; - reads standard input.")
-def match(run: Run, text: str | None, error: str | None, **seen: str | None) -> None:
+def match(run: Run, text: str | None, error: str | None, **conditions: str | None) -> None:
     """List the skills that fire, at most three, each with its reason.
 
     TEXT is a request, matched by meaning. The options are exact and load no model.
     """
-    text, error = (it and text_or_stdin(it, 16 * 2**20) for it in (text, error))
-    found = run.memory.skill_match(text, error=error, **seen)
+    if text:
+        text = text_or_stdin(text, _MAX_STDIN_BYTES)
+    if error:
+        error = text_or_stdin(error, _MAX_STDIN_BYTES)
+    hits = run.memory.skill_match(text, error=error, **conditions)
     lines = run.table(
-        [Span(it.name, "cyan"), f"{it.score:.2f}", it.path, it.reason] for it in found
+        [Span(hit.name, "cyan"), f"{hit.score:.2f}", hit.path, hit.reason] for hit in hits
     )
-    run.emit({"skills": found}, lines or "No skill fires.")
+    run.emit({"skills": hits}, lines or "No skill fires.")
 
 
 @command("test", group=skill, example="memory skill test")
 @click.argument("names", metavar="[NAME]...", nargs=-1)
-def check(run: Run, names: tuple[str, ...]) -> int:
+def try_skills(run: Run, names: tuple[str, ...]) -> int:
     """Try each skill on its examples, each left out in turn, and on its counter-examples.
 
     Names the skills that steal each other's requests. Exits 3 on a failure.
@@ -81,15 +86,15 @@ def check(run: Run, names: tuple[str, ...]) -> int:
     report = run.memory.skill_test(*names)
     lines: list[Line] = [
         [
-            Span(it.skill, "cyan"),
-            f': {it.kind} "{one_line(it.text, 80)}": ',
-            Span(it.message, "red"),
+            Span(failure.skill, "cyan"),
+            f': {failure.kind} "{one_line(failure.text, 80)}": ',
+            Span(failure.message, "red"),
         ]
-        for it in report.failures
+        for failure in report.failures
     ]
     if report.without_examples:
         lines.append(f"No examples to try: {', '.join(report.without_examples)}.")
-    skills = plural(len({it.skill for it in report.checks}), "skill")
+    skills = plural(len({check.skill for check in report.checks}), "skill")
     lines.append(f"{skills}, {plural(len(report.checks), 'check')}, {len(report.failures)} failed.")
     run.emit(report, lines)
     return FOUND_SOMETHING if report.failures else 0
@@ -105,10 +110,10 @@ def export(run: Run, harnesses: tuple[str, ...], **options: Any) -> None:
 
     Copies of retired skills are removed. Other skills, and copies edited since, are left alone.
     """
-    done = run.memory.skill_export(harnesses, **options)
-    lines = run.table([it.action, Span(it.path, "cyan"), it.reason or ""] for it in done)
-    if not done:
+    copies = run.memory.skill_export(harnesses, **options)
+    lines = run.table([copy.action, Span(copy.path, "cyan"), copy.reason or ""] for copy in copies)
+    if not copies:
         lines.append("No skills to remove." if options["remove"] else "No skills to export.")
     elif options["dry_run"]:
         lines.append("This was a dry run. Nothing was changed.")
-    run.emit({"skills": done}, lines)
+    run.emit({"skills": copies}, lines)

@@ -9,6 +9,7 @@ from memory.errors import HalflifeError
 from memory.window.nearby_store import spill_place
 from memory.window.spill import FAT_TOKENS, spill_command, spill_stream
 
+# A shell exits with these statuses when it cannot start a command.
 _SHELL_STATUS = {"command_not_runnable": 126, "command_not_found": 127}
 
 
@@ -47,5 +48,6 @@ def spill(run: Run, words: tuple[str, ...], limit: int) -> int:
     if result.path or run.json or run.terminal:
         run.emit(result, result.text.splitlines())
     else:
-        sys.stdout.buffer.write(result.raw_output)  # the next program in a pipe gets the very bytes
+        # The next program in a pipe gets the output byte for byte.
+        sys.stdout.buffer.write(result.raw_output)
     return result.status or 0

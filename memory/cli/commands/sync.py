@@ -14,12 +14,12 @@ def sync(run: Run, message: str | None) -> None:
     It never forces and leaves your other changes alone. On a conflict it names the note and
     changes nothing.
     """
-    done = run.memory.sync(message)
-    if done.remote is None:
-        line = f"Committed {plural(len(done.committed), 'file')}. There is no remote to push to."
-    elif done.pulled or done.pushed:
-        counts = f"pulled {plural(len(done.pulled), 'file')}, pushed {len(done.pushed):,}"
-        line = f"Synced with {done.remote}: {counts}."
+    result = run.memory.sync(message)
+    if result.remote is None:
+        line = f"Committed {plural(len(result.committed), 'file')}. There is no remote to push to."
+    elif result.pulled or result.pushed:
+        counts = f"pulled {plural(len(result.pulled), 'file')}, pushed {len(result.pushed):,}"
+        line = f"Synced with {result.remote}: {counts}."
     else:
-        line = f"Up to date with {done.remote}."
-    run.emit(done, line)
+        line = f"Up to date with {result.remote}."
+    run.emit(result, line)

@@ -18,6 +18,6 @@ def tools_command(run: Run, query: str, file: str, k: int) -> None:
     --json includes their full definitions. No store is needed.
     """
     model = nearby_model(run.store, run.warn)
-    found = ToolSearch.from_file(file, model=model, on_warning=run.warn).search(query, k)
-    rows = [(Span(it.name, "bold"), one_line(it.description, 120)) for it in found]
-    run.emit({"tools": found}, run.table(rows) or "No tool matches.")
+    tools = ToolSearch.from_file(file, model=model, on_warning=run.warn).search(query, k)
+    rows = [(Span(tool.name, "bold"), one_line(tool.description, 120)) for tool in tools]
+    run.emit({"tools": tools}, run.table(rows) or "No tool matches.")
