@@ -8,14 +8,18 @@ from memory.notes.model import Note
 from memory.notes.schema import RULES
 
 
-def status_of_new(kind: str, replaced: Sequence[Note]) -> str:
-    """Any type can supersede a convention, so it is what a note replaces that counts too."""
-    kinds = {kind, *(it.type for it in replaced)}
-    return "proposed" if kinds & {*RULES} else "active"
+def status_of_new_note(kind: str, replaced: Sequence[Note]) -> str:
+    """Return the status for a note that an agent records.
+
+    A rule is only proposed. So is a note that replaces a rule, because a note of any type can
+    supersede a convention.
+    """
+    affects_rule = kind in RULES or any(note.type in RULES for note in replaced)
+    return "proposed" if affects_rule else "active"
 
 
-def forgettable(memory: Memory, reference: str) -> str:
-    """The id of the note, unless it is a rule on which a person has given a verdict."""
+def forgettable_id(memory: Memory, reference: str) -> str:
+    """Return the note's id, or raise `not_allowed` for a rule that a person has decided on."""
     note = memory.show(reference)
     if note.type in RULES and note.status not in ("proposed", "archived"):
         raise HalflifeError(

@@ -14,13 +14,13 @@ from mcp.types import ToolAnnotations
 from memory import __version__
 from memory.api import Memory
 from memory.errors import HalflifeError
-from memory.mcp.tools import READING, WRITING, Tools
+from memory.mcp.tools import READING_TOOLS, WRITING_TOOLS, Tools
 
 _INSTRUCTIONS = (
     "This team's long-term memory. Search it before you start on something unfamiliar, check a "
     "plan before you act on it, and record what the next agent should not have to find out again."
 )
-_MOST_WARNINGS = 5
+_MAX_WARNINGS = 5
 
 
 def serve(store: str | None, today: str | None) -> None:
@@ -32,32 +32,44 @@ def serve(store: str | None, today: str | None) -> None:
             "memory", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR"
         )
         # The SDK would emit a span for each message, if the environment held an exporter.
-        app.middleware[:] = [it for it in app.middleware if "Telemetry" not in type(it).__name__]
-        tools, turn = Tools(memory), threading.Lock()
-        for name in (*READING, *WRITING):
-            hints = ToolAnnotations(
-                read_only_hint=name in READING,
-                destructive_hint=None if name in READING else name == "forget",
-                open_world_hint=False,
-            )
-            answer = _answering(getattr(tools, name), turn, warnings)
-            app.add_tool(answer, annotations=hints, structured_output=False)
+        app.middleware[:] = [
+            layer for layer in app.middleware if "Telemetry" not in type(layer).__name__
+        ]
+        tools = Tools(memory)
+        lock = threading.Lock()
+        for name in (*READING_TOOLS, *WRITING_TOOLS):
+            tool = _wrap_tool(getattr(tools, name), lock, warnings)
+            app.add_tool(tool, annotations=_annotations(name), structured_output=False)
         with contextlib.suppress(BrokenPipeError):
             app.run()
 
 
-def _answering(tool: Callable[..., str], turn: Any, warnings: list[str]) -> Callable[..., str]:
-    """The SDK calls tools from several threads, and hides the message of any but its own error."""
+def _annotations(name: str) -> ToolAnnotations:
+    read_only = name in READING_TOOLS
+    return ToolAnnotations(
+        read_only_hint=read_only,
+        destructive_hint=None if read_only else name == "forget",
+        open_world_hint=False,
+    )
+
+
+def _wrap_tool(
+    tool: Callable[..., str], lock: threading.Lock, warnings: list[str]
+) -> Callable[..., str]:
+    """Wrap a tool so that calls take turns, and so that errors and warnings reach the agent.
+
+    The SDK calls tools from several threads, and hides the message of any error but `ToolError`.
+    """
 
     @functools.wraps(tool)
     def answer(**arguments: Any) -> str:
-        with turn:
+        with lock:
             warnings.clear()
             try:
                 text = tool(**arguments)
             except (HalflifeError, OSError) as error:
                 raise ToolError(str(error)) from None
-            said = list(dict.fromkeys(warnings))[-_MOST_WARNINGS:]
-            return "\n".join([text, *(f"warning: {it}" for it in said)])
+            latest = list(dict.fromkeys(warnings))[-_MAX_WARNINGS:]
+            return "\n".join([text, *(f"warning: {warning}" for warning in latest)])
 
     return answer
