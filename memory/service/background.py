@@ -13,70 +13,84 @@ from pathlib import Path
 from memory.schedules.cron import PROGRAM
 
 _GRACE_SECONDS = 2.0
+_NICENESS = 10
 
 
 class BackgroundCommands:
     """Runs `memory` commands one after another. Any thread may `add`; one calls `advance`."""
 
     def __init__(self, root: Path, log: Callable[[str], None]) -> None:
-        self._root, self._log = root, log
-        # A client's variables stand in for ours while it is answered.
+        self._root = root
+        self._log = log
+        # This is a copy, because `os.environ` holds a client's variables while it is answered.
         self._variables = dict(os.environ)
+        # This maps each waiting command to the earliest time at which it may start.
         self._waiting: dict[tuple[str, ...], float] = {}
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115
-        self._said: dict[str, bytes] = {}
+        self._output_file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._last_output: dict[str, bytes] = {}
 
     def add(self, *arguments: str, after: float = 0.0) -> None:
-        """A command that is already waiting runs only once."""
-        with self._guard:
+        """Queue a command to start in `after` seconds, unless it is already waiting."""
+        with self._lock:
             self._waiting.setdefault(arguments, time.monotonic() + after)
 
     def advance(self) -> bool:
-        """Start the next command if there is room. Returns whether one has just ended."""
+        """Start the next command if none is running. Return whether one has just ended."""
         ended = False
         if self._process is not None:
             if self._process.poll() is None:
                 return False
-            self._report(str(self._process.args))
-            self._process, ended = None, True
-        with self._guard:
-            ready = next((it for it, at in self._waiting.items() if at <= time.monotonic()), ())
-            self._waiting.pop(ready, None)
-        if ready:
-            self._start(ready)
+            self._log_output(str(self._process.args))
+            self._process = None
+            ended = True
+        if arguments := self._pop_due_command():
+            self._start(arguments)
         return ended
+
+    def _pop_due_command(self) -> tuple[str, ...] | None:
+        with self._lock:
+            for arguments, start_time in self._waiting.items():
+                if start_time <= time.monotonic():
+                    del self._waiting[arguments]
+                    return arguments
+        return None
 
     def _start(self, arguments: tuple[str, ...]) -> None:
         self._process = subprocess.Popen(
             [*PROGRAM, "--store", str(self._root), *arguments],
             stdin=subprocess.DEVNULL,
-            stdout=self._output if "--run" in arguments else subprocess.DEVNULL,
-            stderr=self._output,
+            stdout=self._output_file if "--run" in arguments else subprocess.DEVNULL,
+            stderr=self._output_file,
             env=self._variables,
             start_new_session=True,
         )
         if sys.platform != "win32":
             with contextlib.suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, self._process.pid, 10)
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, _NICENESS)
 
-    def _report(self, command: str) -> None:
-        """Pass on what a command said, unless it said just that the last time."""
-        self._output.seek(0)
-        said = self._output.read().strip()
-        self._output.seek(0)
-        self._output.truncate()
-        if said and (said != self._said.get(command) or "--run" in command):
-            self._log(said.decode(errors="replace"))
-        self._said[command] = said
+    def _log_output(self, command: str) -> None:
+        """Log what a command printed. Only a scheduled job's output is logged twice in a row."""
+        self._output_file.seek(0)
+        output = self._output_file.read().strip()
+        self._output_file.seek(0)
+        self._output_file.truncate()
+        is_new = output != self._last_output.get(command)
+        is_scheduled_job = "--run" in command
+        if output and (is_new or is_scheduled_job):
+            self._log(output.decode(errors="replace"))
+        self._last_output[command] = output
 
     def close(self) -> None:
-        """Every job may be cut short: it leaves whole files, and counts as missed."""
+        """Stop the running command.
+
+        That is safe for every job: it leaves no half-written file, and its run counts as missed.
+        """
         if self._process is not None:
             self._process.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(_GRACE_SECONDS)
             self._process.kill()
             self._process.wait()
-        self._output.close()
+        self._output_file.close()

@@ -1,4 +1,4 @@
-"""What `doctor` says of the service. Looking changes nothing."""
+"""The checks that `doctor` makes of the service. They change nothing."""
 
 from pathlib import Path
 
@@ -7,8 +7,11 @@ from memory.files import locked
 from memory.notes.store import Store
 from memory.service import protocol
 
+_PING_ATTEMPTS = 4
+
 
 def is_serving(root: Path) -> bool:
+    """Whether a service is running for the store, which is so if its lock is held."""
     lock = Store(root).state_path(protocol.LOCK, create=False)
     try:
         if lock.exists():
@@ -20,8 +23,11 @@ def is_serving(root: Path) -> bool:
 
 
 def service_problems(root: Path) -> list[Problem]:
-    """Running no service is fine. One that runs and does not answer this installation is not."""
-    if not is_serving(root) or any(protocol.exchange(str(root), {}) for _ in range(4)):
+    """Report a service that runs but does not answer this installation. Having none is fine."""
+    if not is_serving(root):
+        return []
+    # The service answers an empty request with its process id.
+    if any(protocol.exchange(str(root), {}) for _ in range(_PING_ATTEMPTS)):
         return []
     message = "`memory serve` hangs, or is of another version or installation. Restart it."
     return [Problem(protocol.SOCKET, None, "warning", message)]

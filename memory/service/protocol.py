@@ -1,8 +1,9 @@
-"""The service's socket, as both ends know it.
+"""The protocol between the service and its clients, over a Unix socket.
 
-A new process imports this before it asks, so it imports only what Python has loaded anyway.
-A client sends one request and ends its half of the stream. The service sends `TAKEN` at once,
+A client sends one request and closes its half of the stream. The service sends `TAKEN` at once,
 and then its answer, or nothing if the client should do the work itself.
+
+Every client imports this module at start-up, so it imports only what Python has loaded anyway.
 """
 
 import _socket
@@ -16,50 +17,73 @@ SOCKET = os.path.join(".memory", "serve", "socket")
 LOCK = "serve.lock"
 TAKEN = b"+"
 TAKE_SECONDS = 0.25
+"""How long a client waits for `TAKEN`."""
 ANSWER_SECONDS = 6.0
-"""A search may embed new notes for three seconds before it answers."""
+"""How long a client waits for the answer. A search may first embed notes for three seconds."""
 MAX_BYTES = 64 * 2**20
-_FORWARDED = ("MEMORY_", "GIT_", "HF_", "XDG_", "HOME", "PATH", "NO_COLOR", "USER", "LOGNAME")
+_FORWARDED_PREFIXES = (
+    "MEMORY_",
+    "GIT_",
+    "HF_",
+    "XDG_",
+    "HOME",
+    "PATH",
+    "NO_COLOR",
+    "USER",
+    "LOGNAME",
+)
+# A socket's address holds little more than this: 104 bytes on macOS, and 108 on Linux.
+_MAX_ADDRESS_BYTES = 100
 
 
 def build() -> str:
-    """Tells this code from any other, also from the same version installed anew."""
-    changed = os.stat(memory.__file__).st_mtime_ns
-    return f"{memory.__version__} {sys.prefix} {os.path.realpath(memory.__file__)} {changed}"
+    """Return a string that identifies this installation. A reinstall changes it too."""
+    modified = os.stat(memory.__file__).st_mtime_ns
+    return f"{memory.__version__} {sys.prefix} {os.path.realpath(memory.__file__)} {modified}"
 
 
 def variables() -> dict[str, str]:
     """The part of the environment that can change an answer."""
-    return {name: value for name, value in os.environ.items() if name.startswith(_FORWARDED)}
+    return {
+        name: value for name, value in os.environ.items() if name.startswith(_FORWARDED_PREFIXES)
+    }
 
 
 def attach(connection: _socket.socket, path: str, *, listen: bool = False) -> None:
-    """Connect to `path`, or bind to it. A path too long for an address is given from its folder."""
-    act = connection.bind if listen else connection.connect
-    if len(os.fsencode(path)) < 100:
-        act(path)
+    """Connect to `path`, or with `listen`, bind to it.
+
+    If the path is too long for a socket's address, this changes to its folder for a moment and
+    uses the file's name alone.
+    """
+    bind_or_connect = connection.bind if listen else connection.connect
+    if len(os.fsencode(path)) < _MAX_ADDRESS_BYTES:
+        bind_or_connect(path)
         return
-    before = os.getcwd()
+    previous_folder = os.getcwd()
     os.chdir(os.path.dirname(path))
     try:
-        act(os.path.basename(path))
+        bind_or_connect(os.path.basename(path))
     finally:
-        os.chdir(before)
+        os.chdir(previous_folder)
 
 
 def receive(connection: _socket.socket) -> object:
-    """The one value that the other end sends."""
+    """Read until the other end closes its half of the stream, and return the value that it sent."""
     data = bytearray()
-    while len(data) < MAX_BYTES and (more := connection.recv(2**16)):
-        data += more
+    while len(data) < MAX_BYTES:
+        chunk = connection.recv(2**16)
+        if not chunk:
+            break
+        data += chunk
     return marshal.loads(data)
 
 
 def exchange(root: str, request: dict[str, object]) -> object:
-    """The answer of the store's service, or `None` for whatever reason there is none."""
+    """Send a request to the store's service. Return its answer, or `None` on any failure."""
     path = os.path.join(root, SOCKET)
     try:
-        # The request holds the user's environment, and the answer goes to their terminal.
+        # Only a socket that this user owns is trusted, because the request holds their
+        # environment and the answer goes to their terminal.
         if not hasattr(_socket, "AF_UNIX") or os.lstat(path).st_uid != os.geteuid():
             return None
         connection = _socket.socket(_socket.AF_UNIX)

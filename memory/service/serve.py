@@ -1,4 +1,4 @@
-"""The service's life: one per store, in the foreground, until a signal ends it."""
+"""The service's main loop. One runs for each store, in the foreground, until a signal ends it."""
 
 import contextlib
 import os
@@ -22,8 +22,8 @@ from memory.settings import FILE_NAME
 
 _TICK_SECONDS = 0.2
 _SETTLE_SECONDS = 0.5
-"""A checkout changes many files. They are indexed together."""
-_CLOCK_SECONDS = 10.0
+"""How long indexing waits after a change, so that a checkout's many files are indexed together."""
+_CLOCK_CHECK_SECONDS = 10.0
 
 
 def serve(
@@ -36,7 +36,7 @@ def serve(
 ) -> None:
     """Run until SIGINT, SIGTERM or SIGHUP. `ready` is called once the index is current."""
     store = Store(root)
-    jobs.scheduled(store.settings, prune=prune)
+    jobs.scheduled(store.settings, prune=prune)  # This raises an error for a faulty schedule.
     with contextlib.ExitStack() as stack:
         try:
             # `doctor` holds the lock for a moment to see whether anyone else does.
@@ -44,31 +44,42 @@ def serve(
         except HalflifeError:
             message = f"`memory serve` is already running for {root}. Stop that one first."
             raise HalflifeError("already_serving", message) from None
-        stopped = stack.enter_context(_signals())
+        stop_signals = stack.enter_context(_stop_signals())
         listener = _listen(store, stack, log)
         answerer = stack.enter_context(contextlib.closing(Answerer(root, command)))
-        chores = stack.enter_context(contextlib.closing(BackgroundCommands(root, log)))
-        upkeep = stack.enter_context(contextlib.closing(_Upkeep(root, chores, prune, log)))
+        background = stack.enter_context(contextlib.closing(BackgroundCommands(root, log)))
+        upkeep = stack.enter_context(contextlib.closing(_Upkeep(root, background, prune, log)))
         announced = False
-        while not stopped:
-            upkeep.follow()
-            if chores.advance():
+        while not stop_signals:
+            upkeep.refresh()
+            if background.advance():
                 answerer.warm_up()
                 if not announced:
                     announced = True
                     ready()
-            if listener is None:
-                time.sleep(_TICK_SECONDS)
-            elif select.select([listener], [], [], _TICK_SECONDS)[0]:
-                with contextlib.suppress(OSError):
-                    answerer.serve(listener.accept()[0])
+            _wait_for_client(listener, answerer)
+
+
+def _wait_for_client(listener: socket.socket | None, answerer: Answerer) -> None:
+    """Wait for one tick, and answer a client if one connects."""
+    if listener is None:
+        time.sleep(_TICK_SECONDS)
+        return
+    readable, _, _ = select.select([listener], [], [], _TICK_SECONDS)
+    if readable:
+        with contextlib.suppress(OSError):
+            connection, _ = listener.accept()
+            answerer.serve(connection)
 
 
 def _listen(
     store: Store, stack: contextlib.ExitStack, log: Callable[[str], None]
 ) -> socket.socket | None:
-    """Some systems and shared folders have no sockets. The rest of the service works there."""
-    store.state_path("serve")
+    """Return the listening socket, or `None` if there can be none.
+
+    Some systems and shared folders have no sockets. The rest of the service still works there.
+    """
+    store.state_path("serve")  # This creates the store's private state folder.
     try:
         if hasattr(socket, "AF_UNIX"):
             return stack.enter_context(listening(store.root))
@@ -78,17 +89,24 @@ def _listen(
 
 
 @contextlib.contextmanager
-def _signals() -> Iterator[list[int]]:
-    """A list that a signal to stop is added to. One that is ignored, as under nohup, stays so."""
+def _stop_signals() -> Iterator[list[int]]:
+    """Catch the signals that stop the service, and yield a list of those received so far.
+
+    If SIGHUP is ignored, as under nohup, it stays ignored.
+    """
     received: list[int] = []
     numbers = [signal.SIGINT, signal.SIGTERM]
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         numbers.append(signal.SIGHUP)
-    before = {it: signal.signal(it, lambda number, _: received.append(number)) for it in numbers}
+
+    def record(number: int, _frame: object) -> None:
+        received.append(number)
+
+    previous_handlers = {number: signal.signal(number, record) for number in numbers}
     try:
         yield received
     finally:
-        for number, handler in before.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)
 
 
@@ -96,19 +114,22 @@ class _Upkeep:
     """The watcher and the schedules, kept in line with `memory.toml` as it changes."""
 
     def __init__(
-        self, root: Path, chores: BackgroundCommands, prune: bool, log: Callable[[str], None]
+        self, root: Path, background: BackgroundCommands, prune: bool, log: Callable[[str], None]
     ) -> None:
-        self._root, self._chores, self._log = root, chores, log
-        self._timetable = Timetable(lambda job: chores.add("cron", "--run", job), prune=prune)
+        self._root = root
+        self._background = background
+        self._log = log
+        self._timetable = Timetable(lambda job: background.add("cron", "--run", job), prune=prune)
         self._watch = contextlib.ExitStack()
         self._knowledge = Store(root).knowledge
-        self._settings: bytes | None = None
-        self._folder: tuple[int, int] | None = None
-        self._looked = time.time()
+        self._settings_bytes: bytes | None = None
+        self._watched_folder_id: tuple[int, int] | None = None
+        self._clock_checked_at = time.time()
 
-    def follow(self) -> None:
-        if abs(time.time() - self._looked) > _CLOCK_SECONDS:
-            self._looked = time.time()
+    def refresh(self) -> None:
+        """Catch up with changes to the clock, the settings and the folder of notes."""
+        if abs(time.time() - self._clock_checked_at) > _CLOCK_CHECK_SECONDS:
+            self._clock_checked_at = time.time()
             self._timetable.look_at_clock()
         if not self._root.is_dir():
             message = f"{self._root} is gone. Start `memory serve` where the store is now."
@@ -116,13 +137,13 @@ class _Upkeep:
         settings = None
         with contextlib.suppress(OSError):
             settings = (self._root / FILE_NAME).read_bytes()
-        if settings != self._settings:
-            self._settings = settings
+        if settings != self._settings_bytes:
+            self._settings_bytes = settings
             self._reconfigure()
         self._rewatch()
 
     def _reconfigure(self) -> None:
-        self._chores.add("index")
+        self._background.add("index")
         try:
             store = Store(self._root)
             self._knowledge = store.knowledge
@@ -131,18 +152,22 @@ class _Upkeep:
             self._log(f"{error} The schedules stay as they were.")
 
     def _rewatch(self) -> None:
-        """A branch switch may replace the whole folder of notes, which ends a watch on it."""
-        with contextlib.suppress(OSError):
-            seen = os.stat(self._knowledge)
-            if (folder := (seen.st_ino, seen.st_ctime_ns)) != self._folder:
-                self._watch.close()
-                self._watch.enter_context(watching(self._knowledge, self._changed))
-                if self._folder is not None:
-                    self._changed()
-                self._folder = folder
+        """Watch the folder of notes anew if it may have been replaced.
 
-    def _changed(self) -> None:
-        self._chores.add("index", after=_SETTLE_SECONDS)
+        A branch switch can replace the whole folder, which ends the watch on it.
+        """
+        with contextlib.suppress(OSError):
+            stat = os.stat(self._knowledge)
+            folder_id = (stat.st_ino, stat.st_ctime_ns)
+            if folder_id != self._watched_folder_id:
+                self._watch.close()
+                self._watch.enter_context(watching(self._knowledge, self._queue_indexing))
+                if self._watched_folder_id is not None:
+                    self._queue_indexing()
+                self._watched_folder_id = folder_id
+
+    def _queue_indexing(self) -> None:
+        self._background.add("index", after=_SETTLE_SECONDS)
 
     def close(self) -> None:
         self._watch.close()

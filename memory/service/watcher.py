@@ -12,33 +12,38 @@ from watchdog.observers.polling import PollingObserver
 
 from memory.notes.ids import SKILL_KEYS_FILE
 
-# Reading a file raises events too, and indexing would then never end.
-_WRITES: list[type[events.FileSystemEvent]] = [
-    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent),
-    *(events.FileDeletedEvent, events.DirCreatedEvent, events.DirMovedEvent),
-    *(events.DirDeletedEvent, events.EventsLostEvent),
+# Only writes are watched. Indexing reads the files, so watching reads would index without end.
+_WRITE_EVENTS: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
 ]
 
 
 class _Handler(events.FileSystemEventHandler):
-    def __init__(self, changed: Callable[[], None]) -> None:
-        self._changed = changed
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         # An editor's save shows only as the destination of a move.
-        paths = [os.fsdecode(it).lower() for it in (event.src_path, event.dest_path)]
-        unnamed = event.is_directory or isinstance(event, events.EventsLostEvent)
-        if unnamed or any(it.endswith((".md", SKILL_KEYS_FILE)) for it in paths):
-            self._changed()
+        paths = [os.fsdecode(path).lower() for path in (event.src_path, event.dest_path)]
+        files_unknown = event.is_directory or isinstance(event, events.EventsLostEvent)
+        if files_unknown or any(path.endswith((".md", SKILL_KEYS_FILE)) for path in paths):
+            self._on_change()
 
 
 @contextlib.contextmanager
-def watching(folder: Path, changed: Callable[[], None]) -> Iterator[None]:
-    """Call `changed` after each write. Where the system has no watches left, it polls."""
+def watching(folder: Path, on_change: Callable[[], None]) -> Iterator[None]:
+    """Call `on_change` after each write. Where the system has no watches left, it polls."""
     try:
-        observer = _started(Observer(), folder, changed)
+        observer = _start_observer(Observer(), folder, on_change)
     except OSError:
-        observer = _started(PollingObserver(timeout=2), folder, changed)
+        observer = _start_observer(PollingObserver(timeout=2), folder, on_change)
     try:
         yield
     finally:
@@ -46,7 +51,9 @@ def watching(folder: Path, changed: Callable[[], None]) -> Iterator[None]:
         observer.join()
 
 
-def _started(observer: BaseObserver, folder: Path, changed: Callable[[], None]) -> BaseObserver:
-    observer.schedule(_Handler(changed), str(folder), recursive=True, event_filter=_WRITES)
+def _start_observer(
+    observer: BaseObserver, folder: Path, on_change: Callable[[], None]
+) -> BaseObserver:
+    observer.schedule(_Handler(on_change), str(folder), recursive=True, event_filter=_WRITE_EVENTS)
     observer.start()
     return observer
