@@ -3,7 +3,8 @@
 __version__ = "0.1.0"
 __all__ = ["Event", "HalflifeError", "Memory", "Note", "Problem"]
 
-# Names load on first use, and `typing` not at all: every hook and command starts here.
+# Every hook and command imports this module, so it must load quickly. The public names are
+# imported on first use, and `TYPE_CHECKING` is defined here to avoid importing `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memory.api import Memory
@@ -14,5 +15,5 @@ else:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'memory' has no attribute {name!r}")
-        home = {"Memory": "api", "HalflifeError": "errors"}.get(name, "notes.model")
-        return getattr(__import__(f"memory.{home}", fromlist=[name]), name)
+        module = {"Memory": "api", "HalflifeError": "errors"}.get(name, "notes.model")
+        return getattr(__import__(f"memory.{module}", fromlist=[name]), name)

@@ -1,4 +1,4 @@
-"""`memory doctor`: every part's own check, in one list."""
+"""`memory doctor`: it runs the check of each part of Halflife, and collects the problems."""
 
 import os
 import shutil
@@ -19,13 +19,13 @@ from memory.text import plural
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`checks` has each part that was looked at, with what was found there."""
+    """What `doctor` found. `checks` maps each part that was checked to its problems."""
 
     checks: dict[str, list[Problem]]
 
     @property
     def problems(self) -> list[Problem]:
-        return [problem for found in self.checks.values() for problem in found]
+        return [problem for problems in self.checks.values() for problem in problems]
 
     def as_json(self) -> dict[str, object]:
         return {"problems": self.problems, "checked": list(self.checks)}
@@ -40,12 +40,12 @@ def diagnose(
     except HalflifeError as error:
         if error.code == "usage":
             raise
-        unopened = [Problem(FILE_NAME, None, "error", error.message)]
-        return Diagnosis({"store": unopened, "harnesses": harnesses.problems(None)})
-    parts: dict[str, Callable[[], list[Problem]]] = {
-        "store": lambda: _of_store(memory),
-        "git": lambda: _of_git(memory),
-        "model": lambda: _of_model(memory),
+        store_problems = [Problem(FILE_NAME, None, "error", error.message)]
+        return Diagnosis({"store": store_problems, "harnesses": harnesses.problems(None)})
+    checks: dict[str, Callable[[], list[Problem]]] = {
+        "store": lambda: _store_problems(memory),
+        "git": lambda: _git_problems(memory),
+        "model": lambda: _model_problems(memory),
         "index": memory.verify_index,
         "service": lambda: service.service_problems(memory.root),
         "schedules": lambda: schedule_problems(
@@ -54,33 +54,39 @@ def diagnose(
         "harnesses": lambda: harnesses.problems(memory.root),
     }
     with memory:
-        return Diagnosis({name: _looking(name, check) for name, check in parts.items()})
+        return Diagnosis({name: _run_check(name, check) for name, check in checks.items()})
 
 
-def _looking(name: str, check: Callable[[], list[Problem]]) -> list[Problem]:
-    """A part that cannot even be looked at must not hide the others."""
+def _run_check(name: str, check: Callable[[], list[Problem]]) -> list[Problem]:
+    """Run one check. If it raises an error, return that as a problem, so the others still run."""
     try:
         return check()
     except (HalflifeError, OSError) as error:
         return [Problem(name, None, "error", str(error))]
 
 
-def _of_store(memory: Memory) -> list[Problem]:
-    folder, linted = memory.settings["paths.knowledge"], memory.lint()
-    found = [it for it in linted if it.severity == "error" or it.path == FILE_NAME]
-    counts = {"lint": (len(linted) - len(found), "warning")}
-    counts["incidents"] = (len(memory.incidents()), "incident")
-    for command, (count, noun) in counts.items():
-        if count:
-            message = f"it has {plural(count, noun)}. Run `memory {command}`."
-            found.append(Problem(folder, None, "warning", message))
+def _store_problems(memory: Memory) -> list[Problem]:
+    """List lint's errors and the problems of the settings. Warnings and incidents are counted."""
+    folder = memory.settings["paths.knowledge"]
+    lint_problems = memory.lint()
+    problems = [
+        problem
+        for problem in lint_problems
+        if problem.severity == "error" or problem.path == FILE_NAME
+    ]
+    if warning_count := len(lint_problems) - len(problems):
+        message = f"it has {plural(warning_count, 'warning')}. Run `memory lint`."
+        problems.append(Problem(folder, None, "warning", message))
+    if incident_count := len(memory.incidents()):
+        message = f"it has {plural(incident_count, 'incident')}. Run `memory incidents`."
+        problems.append(Problem(folder, None, "warning", message))
     if not os.access(memory.root, os.W_OK):
         message = "it is read-only, so nothing can be recorded. Check its permissions."
-        found.append(Problem(str(memory.root), None, "warning", message))
-    return found
+        problems.append(Problem(str(memory.root), None, "warning", message))
+    return problems
 
 
-def _of_git(memory: Memory) -> list[Problem]:
+def _git_problems(memory: Memory) -> list[Problem]:
     folder = memory.settings["paths.knowledge"]
     if not shutil.which("git"):
         message = "it is not on PATH, so `sync` fails and `log` misses hand edits. Install it."
@@ -95,6 +101,6 @@ def _of_git(memory: Memory) -> list[Problem]:
     return [Problem("git", None, "warning", message)]
 
 
-def _of_model(memory: Memory) -> list[Problem]:
+def _model_problems(memory: Memory) -> list[Problem]:
     status = embedding.status(memory.settings.model, memory.settings.backend)
     return [] if status.ready else [Problem("model", None, "error", status.message)]
