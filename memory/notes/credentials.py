@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 from memory.errors import HalflifeError
 
-_IS = r"[\"'`* ]{0,6}(?:[:=]| is)[\"'`* ]{0,8}"
-_SHAPES = {
+# What stands between a name and its value: `:`, `=` or ` is`, amid quotes and markdown emphasis.
+_ASSIGNMENT = r"[\"'`* ]{0,6}(?:[:=]| is)[\"'`* ]{0,8}"
+# A pattern with a named group knows a credential only by the text around it. The group's value
+# must then also pass `_looks_real`.
+_PATTERNS = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----",
     "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,})",
@@ -20,29 +23,32 @@ _SHAPES = {
     "a signed web token": r"(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}",
     "a password in a URL": r"://([^\s:/@]{0,64}):(?!\1@)(?P<secret>[^\s/@]{6,200})@",
     "an authorization header": r"(?:\b[Bb]earer|: *Basic) +(?P<random>[\w.~+/=-]{16,})",
-    "a password": rf"(?i:passw(?:or)?d){_IS}(?P<password>[\w+/=!@#%^&*~-]{{8,}})",
+    "a password": rf"(?i:passw(?:or)?d){_ASSIGNMENT}(?P<password>[\w+/=!@#%^&*~-]{{8,}})",
     "a key": (
-        rf"(?i:secret|token|(?:api|access|secret|private)[ _-]?key){_IS}"
+        rf"(?i:secret|token|(?:api|access|secret|private)[ _-]?key){_ASSIGNMENT}"
         r"(?P<random>[\w+/=!@#%^&*~-]{12,})"
     ),
 }
 _PLACEHOLDER = re.compile(r"(?i)^[$<{%*\[]|password|secret|redacted|changeme|example|your|xxx")
+# For each named group, how often its value must switch between letters and digits.
+_MIN_SWITCHES = {"secret": 0, "password": 1, "random": 2}
 
 
 def find_credentials(text: str) -> Iterator[tuple[int, str]]:
-    """Where each credential starts in `text`, and what it seems to be."""
-    for kind, shape in _SHAPES.items():
-        for found in re.finditer(shape, text):
-            if not found.lastgroup or _is_real(found[found.lastgroup], found.lastgroup):
-                yield found.start(), kind
+    """Yield where each credential starts in `text`, and what kind it seems to be."""
+    for kind, pattern in _PATTERNS.items():
+        for match in re.finditer(pattern, text):
+            group = match.lastgroup
+            if not group or _looks_real(match[group], group):
+                yield match.start(), kind
 
 
-def _is_real(value: str, group: str) -> bool:
-    """A value known only by its surroundings must not look like a stand-in or a name."""
+def _looks_real(value: str, group: str) -> bool:
+    """Whether a value looks like a real secret, and not like a placeholder or a name."""
     if _PLACEHOLDER.search(value):
         return False
-    mixing = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", value))
-    return mixing >= {"secret": 0, "password": 1, "random": 2}[group]
+    switches = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", value))
+    return switches >= _MIN_SWITCHES[group]
 
 
 def refuse_credentials(*texts: object, can_override: bool = True) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from memory.decoding import read_saved_text
 from memory.errors import HalflifeError
@@ -11,12 +11,28 @@ from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, MAX_NOTE_BYTES
 from memory.notes.yaml_reader import Node, Unreadable, key_name, read_yaml, repeated
 from memory.notes.yaml_writer import block, inline
 
+# One line with its line end, which the last line may lack.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+# A line that starts with a key of one or two words, which may be quoted or follow a `{`.
 _KEY_LINE = re.compile(r"""\s*(?:\{\s*)?["']?([\w-]+(?: [\w-]+)?)["']?\s*:""")
-_CONFLICT = (
+_CONFLICT_MESSAGE = (
     "an unresolved merge conflict. Settle it by hand. In frontmatter, keep both sides' history and "
     "the later review date, as git will after `memory merge-driver --install`."
 )
+
+
+class _Span(NamedTuple):
+    """A range of lines, counted from 0. It does not include `end`."""
+
+    start: int
+    end: int
+
+
+class _Entry(NamedTuple):
+    """A top-level key and its value."""
+
+    key: Node
+    value: Node
 
 
 class Document:
@@ -35,57 +51,64 @@ class Document:
             raise Unreadable(1, "the file's encoding is damaged. Save it as UTF-8.") from None
         self._bare = bare
         self._lines: list[str] = _LINE.findall(text)
-        ends = (line[len(line.rstrip("\r\n")) :] for line in self._lines)
-        self._newline = next(ends, "") or "\n"
-        self._read()
+        first_line = self._lines[0] if self._lines else ""
+        self._newline = first_line[len(first_line.rstrip("\r\n")) :] or "\n"
+        self._parse()
 
     @classmethod
     def new(cls, fields: Mapping[str, object], body: str = "", *, bare: bool = False) -> "Document":
         """A document with the fields that have a value, the schema's keys first and in order."""
         keys = [key for key in KEYS if key in fields] + [key for key in fields if key not in KEYS]
-        given = (key for key in keys if fields[key] not in (None, "", False, (), [], {}))
-        lines = [line for key in given for line in block(f"{inline(key)}:", fields[key])]
+        lines = []
+        for key in keys:
+            if fields[key] not in (None, "", False, (), [], {}):
+                lines += block(f"{inline(key)}:", fields[key])
         if not bare:
-            lines = ["---", *lines, "---", *_split(body)]
+            lines = ["---", *lines, "---", *_split_lines(body)]
         return cls("".join(f"{line}\n" for line in lines).encode(errors="replace"), bare=bare)
 
-    def _read(self) -> None:
-        plain = [line.rstrip("\r\n") for line in self._lines]
-        if conflict := markdown.conflict_line("\n".join(plain)):
-            raise Unreadable(conflict, _CONFLICT)
-        self._span = (0, len(plain)) if self._bare else _frontmatter_span(plain)
-        self._entries: dict[str, tuple[Node, Node]] = {}
+    def _parse(self) -> None:
+        """Find the keys and the body in the current lines. This runs again after each edit."""
+        lines = [line.rstrip("\r\n") for line in self._lines]
+        if conflict_line := markdown.conflict_line("\n".join(lines)):
+            raise Unreadable(conflict_line, _CONFLICT_MESSAGE)
+        self._span = _Span(0, len(lines)) if self._bare else _frontmatter_span(lines)
+        self._entries: dict[str, _Entry] = {}
         self.guessed_lines: list[int] = []
         """Lines whose value was taken as text although it lacked its quotes."""
-        self.body_line = 1 if self._span is None else self._span[1] + 2
-        self.body = "\n".join(plain[self.body_line - 1 :])
+        # The body starts after the closing `---`, and its line is counted from 1.
+        self.body_line = 1 if self._span is None else self._span.end + 2
+        self.body = "\n".join(lines[self.body_line - 1 :])
         if self._span is not None:
-            first, end = self._span
-            if len("".join(self._lines[first:end]).encode()) > MAX_FRONTMATTER_BYTES:
-                raise Unreadable(first + 1, "the frontmatter is over 64 KiB. Shorten it.")
-            # Blank lines in place of those above it make YAML's line numbers the file's.
-            root, guessed = read_yaml([""] * first + plain[first:end])
+            start, end = self._span
+            if len("".join(self._lines[start:end]).encode()) > MAX_FRONTMATTER_BYTES:
+                raise Unreadable(start + 1, "the frontmatter is over 64 KiB. Shorten it.")
+            # Padding with blank lines makes YAML's line numbers match those of the file.
+            root, guessed = read_yaml([""] * start + lines[start:end])
             self.guessed_lines = [number + 1 for number in guessed]
-            self._index(root)
+            self._index_entries(root)
 
-    def _index(self, root: Node | None) -> None:
+    def _index_entries(self, root: Node | None) -> None:
         if root is None or root.value == "":
             return
         if not isinstance(root.value, dict):
-            raise Unreadable(root.start[0] + 1, "expected `key: value`, with a space after `:`.")
+            raise Unreadable(root.start_line + 1, "expected `key: value`, with a space after `:`.")
         for key, value in zip(root.children[::2], root.children[1::2], strict=True):
             name = key_name(key.value)
             if name in self._entries and name in KEYS:
                 raise repeated(key)
-            self._entries[key.value if name in self._entries else name] = (key, value)
+            if name in self._entries:
+                # A second spelling of an unknown key is kept under the name as it is written.
+                name = key.value
+            self._entries[name] = _Entry(key, value)
 
     @property
     def fields(self) -> dict[str, Any]:
-        return {name: value.value for name, (_, value) in self._entries.items()}
+        return {name: node.value for name, (_, node) in self._entries.items()}
 
     def line_of(self, name: str) -> int:
         """The line of a key, or the first line if the key is absent."""
-        return self._entries[name][0].start[0] + 1 if name in self._entries else 1
+        return self._entries[name].key.start_line + 1 if name in self._entries else 1
 
     def to_bytes(self) -> bytes:
         try:
@@ -107,72 +130,79 @@ class Document:
                 self._insert(name, value)
             return
         key, old = self._entries[name]
-        first, last = key.start[0], self._last_line(old)
+        first, last = key.start_line, self._last_line(old)
         if value is None:
             self._splice(first, last + 1, [], name)
         elif isinstance(value, list | tuple) and value and self._is_block_list(old):
             self._set_items(name, value)
         else:
-            line = self._lines[first]
-            head = line[: key.end[1]]
+            head = self._lines[first][: key.end_column]
             lines = block(f"{head}:", value, self.encoding)
-            lines[0] += self._comment(key, old)
+            lines[0] += self._trailing_comment(key, old)
             self._splice(first, last + 1, lines, name)
 
     def respell(self, name: str) -> None:
-        """Write a key by its normal name."""
-        key = self._entries[name][0]
+        """Rewrite a key with its normal name, such as `valid_from` for `Valid From`."""
+        key = self._entries[name].key
         if key.value != name:
-            line = self._lines[key.start[0]].rstrip("\r\n")
-            respelt = line[: key.start[1]] + name + line[key.end[1] :]
-            self._splice(key.start[0], key.start[0] + 1, [respelt], name)
+            line = self._lines[key.start_line].rstrip("\r\n")
+            respelt = line[: key.start_column] + name + line[key.end_column :]
+            self._splice(key.start_line, key.start_line + 1, [respelt], name)
 
     def append(self, name: str, item: object) -> None:
         """Add an item to the list under a key."""
-        old = self._entries[name][1] if name in self._entries else None
-        if old is None or not self._is_block_list(old):
-            items = old.value if old and old.value not in ("", "~", "null") else []
-            self.set(name, [*(items if isinstance(items, list) else [items]), item])
-            return
-        dash = self._lines[old.start[0]].partition("-")[0]
-        end = self._last_line(old) + 1
-        self._splice(end, end, [f"{dash}- {inline(item, self.encoding)}"], name)
+        old = self._entries[name].value if name in self._entries else None
+        if old is None or old.value in ("", "~", "null"):
+            self.set(name, [item])
+        elif self._is_block_list(old):
+            indent = self._lines[old.start_line].partition("-")[0]
+            end = self._last_line(old) + 1
+            self._splice(end, end, [f"{indent}- {inline(item, self.encoding)}"], name)
+        elif isinstance(old.value, list):
+            self.set(name, [*old.value, item])
+        else:
+            self.set(name, [old.value, item])
 
     def set_body(self, text: str) -> None:
-        """Replace the body. The lines that it shares with the old one at either end stay."""
-        old, new = self.body.split("\n") if self.body else [], _split(text)
+        """Replace the body. Unchanged lines at its start and its end keep their exact bytes."""
+        old = self.body.split("\n") if self.body else []
+        new = _split_lines(text)
+        same_at_start = _common_prefix_length(old, new)
+        same_at_end = _common_prefix_length(old[same_at_start:][::-1], new[same_at_start:][::-1])
+        changed = new[same_at_start : len(new) - same_at_end]
         start = self.body_line - 1
-        head = _shared(old, new)
-        tail = _shared(old[head:][::-1], new[head:][::-1])
-        end = start + len(old) - tail if old else len(self._lines)
-        self._splice(start + head, end, new[head : len(new) - tail], None)
+        end = start + len(old) - same_at_end if old else len(self._lines)
+        self._splice(start + same_at_start, end, changed, None)
 
     def append_body(self, text: str) -> None:
         """Add a paragraph at the end."""
-        gap = [""] if self.body.rpartition("\n")[2].strip() else []
-        self._splice(len(self._lines), len(self._lines), gap + _split(text), None)
+        last_line = self.body.rpartition("\n")[2]
+        gap = [""] if last_line.strip() else []
+        self._splice(len(self._lines), len(self._lines), gap + _split_lines(text), None)
 
     def _insert(self, name: str, value: object) -> None:
         keys = [key for key, _ in self._entries.values()]
-        indent = self._lines[keys[0].start[0]][: keys[0].start[1]] if keys else ""
+        indent = self._lines[keys[0].start_line][: keys[0].start_column] if keys else ""
         lines = block(f"{indent}{inline(name)}:", value, self.encoding)
         if self._span is None:
             self._splice(0, 0, ["---", *lines, "---"], name)
             return
         # History only grows, so it stays last and out of the reader's way.
-        at = self._span[1]
+        position = self._span.end
         if keys and key_name(keys[-1].value) == "history":
-            at = keys[-1].start[0]
-        self._splice(at, at, lines, name)
+            position = keys[-1].start_line
+        self._splice(position, position, lines, name)
 
     def _set_items(self, name: str, items: Sequence[object]) -> None:
-        """Change a list of one item a line, keeping the lines and comments of those that stay."""
+        """Change a list that has one item a line. Items that stay keep their lines and comments."""
         for item in items:
-            if item not in self._entries[name][1].value:
+            # Each edit parses the file again, so the node must be looked up each time.
+            node = self._entries[name].value
+            if item not in node.value:
                 self.append(name, item)
-        for child in reversed(self._entries[name][1].children):
+        for child in reversed(self._entries[name].value.children):
             if child.value not in items:
-                self._splice(child.start[0], self._last_line(child) + 1, [], name)
+                self._splice(child.start_line, self._last_line(child) + 1, [], name)
 
     @staticmethod
     def _is_block_list(node: Node) -> bool:
@@ -180,53 +210,72 @@ class Document:
 
     @staticmethod
     def _last_line(node: Node) -> int:
-        line, column = node.end
-        return line - 1 if column == 0 and line > node.start[0] else line
+        """The last line that holds any of a value. YAML may put its end at the next one's start."""
+        if node.end_column == 0 and node.end_line > node.start_line:
+            return node.end_line - 1
+        return node.end_line
 
-    def _comment(self, key: Node, value: Node) -> str:
-        line = key.start[0]
+    def _trailing_comment(self, key: Node, value: Node) -> str:
+        """The comment at the end of a key's line, with the spaces before it, or an empty string."""
+        line = key.start_line
         if line + 1 in self.guessed_lines:
             return ""
-        column = value.end[1] if value.end[0] == line else key.end[1]
-        found = re.search(r"\s+#.*", self._lines[line][column:].rstrip("\r\n"))
-        return found[0] if found else ""
+        column = value.end_column if value.end_line == line else key.end_column
+        match = re.search(r"\s+#.*", self._lines[line][column:].rstrip("\r\n"))
+        return match[0] if match else ""
 
     def _splice(self, start: int, end: int, lines: list[str], name: str | None) -> None:
-        """Replace lines, and refuse a change that reaches further than the key `name`."""
-        others = {key: value for key, value in self.fields.items() if key != name}
-        open_ended = bool(self._lines) and not self._lines[-1].endswith(("\r", "\n"))
-        if open_ended:
+        """Replace a range of lines. Raise `Unreadable` if that changes any key but `name`."""
+        fields_before = self._fields_except(name)
+        lacks_final_newline = bool(self._lines) and not self._lines[-1].endswith(("\r", "\n"))
+        if lacks_final_newline:
             self._lines[-1] += self._newline
         self._lines[start:end] = [line + self._newline for line in lines]
-        if open_ended and self._lines:
+        if lacks_final_newline and self._lines:
             self._lines[-1] = self._lines[-1].rstrip("\r\n")
-        self._read()
-        if others != {key: value for key, value in self.fields.items() if key != name}:
+        self._parse()
+        if self._fields_except(name) != fields_before:
             raise Unreadable(start + 1, "this edit would change other keys. Put one key a line.")
 
+    def _fields_except(self, name: str | None) -> dict[str, Any]:
+        return {key: value for key, value in self.fields.items() if key != name}
 
-def _frontmatter_span(lines: list[str]) -> tuple[int, int] | None:
-    """The lines between the `---` marks, unless those marks are only rules in the text."""
-    opening = next((n for n, line in enumerate(lines) if line.strip()), None)
+
+def _frontmatter_span(lines: list[str]) -> _Span | None:
+    """The lines between the `---` marks, or `None` if the file has no frontmatter.
+
+    Marks with ordinary text between them are markdown's horizontal rules, and not frontmatter.
+    """
+    opening = next((number for number, line in enumerate(lines) if line.strip()), None)
     if opening is None or lines[opening].strip() != "---":
         return None
-    rest = range(opening + 1, len(lines))
-    end = next((n for n in rest if lines[n].rstrip() in ("---", "...")), None)
-    inner = [line for line in lines[opening + 1 : end] if line.strip()]
-    keys = [_KEY_LINE.match(line) for line in inner if not line.lstrip().startswith("#")]
-    starts_with_key = bool(keys and keys[0])
-    has_known_key = any(found and key_name(found[1]) in KEYS for found in keys)
-    if end is None:
+    closing = _closing_mark(lines, opening + 1)
+    content = [line for line in lines[opening + 1 : closing] if line.strip()]
+    key_matches = [_KEY_LINE.match(line) for line in content if not line.lstrip().startswith("#")]
+    starts_with_key = bool(key_matches and key_matches[0])
+    has_known_key = any(match and key_name(match[1]) in KEYS for match in key_matches)
+    if closing is None:
         if starts_with_key and has_known_key:
             raise Unreadable(opening + 1, "the frontmatter never ends. Close it with `---`.")
         return None
-    return (opening + 1, end) if not inner or starts_with_key or has_known_key else None
+    if not content or starts_with_key or has_known_key:
+        return _Span(opening + 1, closing)
+    return None
 
 
-def _split(text: str) -> list[str]:
+def _closing_mark(lines: list[str], start: int) -> int | None:
+    for number in range(start, len(lines)):
+        if lines[number].rstrip() in ("---", "..."):
+            return number
+    return None
+
+
+def _split_lines(text: str) -> list[str]:
     return re.split(r"\r\n|\r|\n", text.rstrip("\r\n")) if text.strip() else []
 
 
-def _shared(left: list[str], right: list[str]) -> int:
-    pairs = enumerate(zip(left, right, strict=False))
-    return next((n for n, (one, other) in pairs if one != other), min(len(left), len(right)))
+def _common_prefix_length(left: list[str], right: list[str]) -> int:
+    for count, (left_line, right_line) in enumerate(zip(left, right, strict=False)):
+        if left_line != right_line:
+            return count
+    return min(len(left), len(right))

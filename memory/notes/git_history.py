@@ -1,4 +1,4 @@
-"""What git remembers of the notes."""
+"""Reading the notes' history from git."""
 
 import os
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from memory.notes.model import Record
 from memory.notes.store import Store
 from memory.project import repository_of
 
-_RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--relative", "--no-color")
+_RAW_OPTIONS = ("--raw", "-z", "--no-abbrev", "--find-renames", "--relative", "--no-color")
 
 
 class Revision(NamedTuple):
@@ -35,13 +35,17 @@ def head(store: Store) -> tuple[str, bool] | None:
     if repository_of(store.root) is None:
         return None
     answer = Git(store.root).try_output("rev-parse", "HEAD", "--is-shallow-repository").split()
-    return (answer[0], answer[1] == "true") if len(answer) == 2 else None
+    if len(answer) != 2:
+        return None
+    commit, is_shallow = answer
+    return commit, is_shallow == "true"
 
 
 def committed(store: Store, kinds: str = "AMDR") -> list[Revision]:
     """The committed changes of these kinds under the knowledge folder, newest first."""
-    form = "--format=%x01%H%x00%at%x00%aN%x00%s"
-    return _revisions(store, kinds, "log", form, "--diff-merges=combined")
+    # Each commit starts with \x01. Its hash, time, author and subject are separated by NULs.
+    log_format = "--format=%x01%H%x00%at%x00%aN%x00%s"
+    return _revisions(store, kinds, "log", log_format, "--diff-merges=combined")
 
 
 def uncommitted(store: Store, kinds: str = "MDR") -> list[Revision]:
@@ -50,24 +54,28 @@ def uncommitted(store: Store, kinds: str = "MDR") -> list[Revision]:
 
 
 def _revisions(store: Store, kinds: str, *command: str) -> list[Revision]:
-    """Git takes two short notes with like frontmatter for one renamed, so renames are checked."""
-    found = _raw_log(store, *command, f"--diff-filter={kinds}R")
-    contents = blobs(store, (b for it in found if it.kind == "R" for b in (it.old_blob, it.blob)))
+    """The changes of these kinds that a git command lists.
+
+    Git mistakes two short notes with similar frontmatter for one renamed note. So each rename is
+    checked, and a false one becomes an addition and a deletion.
+    """
+    reported = _read_raw_log(store, *command, f"--diff-filter={kinds}R")
+    renames = [revision for revision in reported if revision.kind == "R"]
+    contents = blobs(store, (name for rename in renames for name in (rename.old_blob, rename.blob)))
     checked = []
-    for it in found:
-        if it.kind == "R" and not _is_move(store, it, contents):
-            checked += [
-                it._replace(kind="A", old_path=it.path),
-                it._replace(kind="D", path=it.old_path),
-            ]
+    for revision in reported:
+        if revision.kind == "R" and not _is_real_rename(store, revision, contents):
+            checked.append(revision._replace(kind="A", old_path=revision.path))
+            checked.append(revision._replace(kind="D", path=revision.old_path))
         else:
-            checked.append(it)
-    return [it for it in checked if it.kind in kinds]
+            checked.append(revision)
+    return [revision for revision in checked if revision.kind in kinds]
 
 
-def _is_move(store: Store, revision: Revision, contents: dict[str, bytes]) -> bool:
+def _is_real_rename(store: Store, revision: Revision, contents: dict[str, bytes]) -> bool:
     old, new = contents.get(revision.old_blob), contents.get(revision.blob)
-    new = store.raw(revision.path) if new is None else new
+    if new is None:
+        new = store.raw(revision.path)
     if old is None or new is None or not note_path(store, revision.path):
         return False
     if old == new and os.path.dirname(revision.old_path) == os.path.dirname(revision.path):
@@ -77,60 +85,75 @@ def _is_move(store: Store, revision: Revision, contents: dict[str, bytes]) -> bo
     )
 
 
-def same_note(one: Record, other: Record) -> bool:
+def same_note(first: Record, second: Record) -> bool:
     """Whether two files under different names are versions of one note."""
-    same_text = bool(one.body.strip()) and one.body == other.body
-    return one.type == other.type and (one.title == other.title or same_text)
+    same_text = bool(first.body.strip()) and first.body == second.body
+    return first.type == second.type and (first.title == second.title or same_text)
 
 
-def _raw_log(store: Store, *command: str) -> list[Revision]:
-    output = Git(store.root).try_bytes(*command, *_RAW, "--", store.prefix)
-    words = iter(output.decode(errors="replace").split("\0"))
-    found, commit = [], ("", "", "", "")
-    for word in (it.lstrip("\n") for it in words):
-        if word.startswith("\x01"):
-            at = timestamp(datetime.fromtimestamp(int(next(words) or 0), UTC))
-            commit = (word[1:], at, next(words), next(words))
-        elif word.startswith("::"):
-            # A merge's own change. Only a file that every parent had and it dropped is of note.
-            *described, kind = word.split()
-            path, old_blob = next(words), described[len(described) // 2]
+def _read_raw_log(store: Store, *command: str) -> list[Revision]:
+    """Run `git log` or `git diff` with `--raw`, and parse its NUL-separated output."""
+    output = Git(store.root).try_bytes(*command, *_RAW_OPTIONS, "--", store.prefix)
+    fields = iter(output.decode(errors="replace").split("\0"))
+    revisions = []
+    commit = ("", "", "", "")
+    for field in fields:
+        header = field.lstrip("\n")
+        if header.startswith("\x01"):
+            committed_at = timestamp(datetime.fromtimestamp(int(next(fields) or 0), UTC))
+            author = next(fields)
+            subject = next(fields)
+            commit = (header[1:], committed_at, author, subject)
+        elif header.startswith("::"):
+            # This is a change that a merge made itself. It matters only if the merge deleted a
+            # file that every parent had. The header has all the modes, and then as many blobs.
+            *modes_and_blobs, kind = header.split()
+            path = next(fields)
+            old_blob = modes_and_blobs[len(modes_and_blobs) // 2]
             if set(kind) == {"D"}:
-                found.append(Revision("D", path, path, old_blob, described[-1], *commit))
-        elif word.startswith(":"):
-            _, _, old_blob, blob, kind = word.split()
-            old_path = next(words)
-            path = next(words) if kind[0] == "R" else old_path
-            found.append(Revision(kind[0], old_path, path, old_blob, blob, *commit))
-    return found
+                revisions.append(Revision("D", path, path, old_blob, modes_and_blobs[-1], *commit))
+        elif header.startswith(":"):
+            _, _, old_blob, blob, kind = header.split()
+            old_path = next(fields)
+            path = next(fields) if kind[0] == "R" else old_path
+            revisions.append(Revision(kind[0], old_path, path, old_blob, blob, *commit))
+    return revisions
 
 
 def blobs(store: Store, names: Iterable[str]) -> dict[str, bytes]:
     """The contents of the blobs that this clone has, read in one call."""
-    asked = "".join(f"{name}\n" for name in dict.fromkeys(names) if name.strip("0"))
-    output = (
-        Git(store.root).try_bytes("cat-file", "--batch", stdin=asked.encode()) if asked else b""
-    )
-    contents, start = {}, 0
-    while output and (end := output.find(b"\n", start)) > 0:
-        name, *described = output[start:end].decode().split()
-        start = end + 1
-        if len(described) == 2:
-            contents[name] = output[start : start + int(described[1])]
-            start += int(described[1]) + 1
+    # A name of all zeros is git's way of saying that there is no blob.
+    request = "".join(f"{name}\n" for name in dict.fromkeys(names) if name.strip("0"))
+    if not request:
+        return {}
+    output = Git(store.root).try_bytes("cat-file", "--batch", stdin=request.encode())
+    contents = {}
+    start = 0
+    # Each answer is a line `NAME missing`, or a line `NAME TYPE SIZE` and then the contents.
+    while (header_end := output.find(b"\n", start)) > 0:
+        name, *type_and_size = output[start:header_end].decode().split()
+        start = header_end + 1
+        if len(type_and_size) == 2:
+            size = int(type_and_size[1])
+            contents[name] = output[start : start + size]
+            start += size + 1
     return contents
 
 
 def note_path(store: Store, path: str) -> str | None:
-    """The path of the note that a file is, or holds the keys of."""
-    main = path.removesuffix(ids.SKILL_KEYS_FILE) + ids.SKILL_FILE
-    return next((it for it in (path, main) if store.id_of(it)), None)
+    """The path of the note that a file belongs to. For a skill's keys, that is its SKILL.md."""
+    if store.id_of(path):
+        return path
+    skill_path = path.removesuffix(ids.SKILL_KEYS_FILE) + ids.SKILL_FILE
+    return skill_path if store.id_of(skill_path) else None
 
 
 def parse_blob(store: Store, path: str, data: bytes) -> Record:
-    """A note as one version of one of its files had it."""
-    main = note_path(store, path) or path
-    return store.parse(main, (data, b"") if main == path else (b"", data))
+    """Parse one version of a note's file. A skill has two files; the other is taken as empty."""
+    main_path = note_path(store, path) or path
+    if main_path == path:
+        return store.parse(main_path, (data, b""))
+    return store.parse(main_path, (b"", data))
 
 
 def deleted(store: Store, revisions: Iterable[Revision]) -> list[tuple[Revision, Record]]:
@@ -139,9 +162,12 @@ def deleted(store: Store, revisions: Iterable[Revision]) -> list[tuple[Revision,
     for revision in revisions:
         if revision.kind == "D" and store.id_of(revision.path):
             last.setdefault(revision.path, revision)
-    contents = blobs(store, (it.old_blob for it in last.values()))
-    kept = (it for it in last.values() if it.old_blob in contents)
-    return [(it, parse_blob(store, it.path, contents[it.old_blob])) for it in kept]
+    contents = blobs(store, (deletion.old_blob for deletion in last.values()))
+    return [
+        (deletion, parse_blob(store, deletion.path, contents[deletion.old_blob]))
+        for deletion in last.values()
+        if deletion.old_blob in contents
+    ]
 
 
 def first_commits(store: Store) -> dict[str, Revision]:

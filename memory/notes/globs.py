@@ -12,11 +12,17 @@ _MAX_ALTERNATIVES = 256
 
 
 def store_path(root: Path, path: str | os.PathLike[str], start: Path | None = None) -> str:
-    """`path` as globs see it: from the store's root, else the repository's, else as given."""
-    given = os.fspath(path).replace("\\", "/")
-    whole = Path(os.path.realpath((start or Path.cwd()) / given))
-    bases = (it for it in (root, repository_of(root)) if it and whole.is_relative_to(it))
-    return next((whole.relative_to(base).as_posix() for base in bases), given)
+    """Return `path` in the form that globs are matched against.
+
+    That is relative to the store's root or else to the repository's. A path outside both stays as
+    it is written.
+    """
+    written = os.fspath(path).replace("\\", "/")
+    absolute = Path(os.path.realpath((start or Path.cwd()) / written))
+    for base in (root, repository_of(root)):
+        if base and absolute.is_relative_to(base):
+            return absolute.relative_to(base).as_posix()
+    return written
 
 
 def matching_glob(globs: Iterable[str], path: str) -> str | None:
@@ -26,30 +32,44 @@ def matching_glob(globs: Iterable[str], path: str) -> str | None:
     without a slash applies at any depth, and one that names a folder covers all that is in it.
     """
     parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
-    return next((it for it in globs if any(_covers(one, parts) for one in _expand(it))), None)
+    for glob in globs:
+        if any(_covers(alternative, parts) for alternative in _expand_braces(glob)):
+            return glob
+    return None
 
 
-def _expand(glob: str) -> list[str]:
-    done, pending = [], [glob.replace("\\", "/")]
+def _expand_braces(glob: str) -> list[str]:
+    """The globs that `{a,b}` stands for. The work is limited, since braces multiply."""
+    expanded = []
+    pending = [glob.replace("\\", "/")]
     for _ in range(_MAX_ALTERNATIVES):
         if not pending:
             break
         text = pending.pop()
-        if found := re.search(r"\{([^{}]*)\}", text):
-            before, after = text[: found.start()], text[found.end() :]
-            pending += [before + choice.strip() + after for choice in found[1].split(",")]
+        if match := re.search(r"\{([^{}]*)\}", text):
+            before, after = text[: match.start()], text[match.end() :]
+            pending += [before + choice.strip() + after for choice in match[1].split(",")]
         else:
-            done.append(text)
-    return done
+            expanded.append(text)
+    return expanded
 
 
 def _covers(glob: str, parts: list[str]) -> bool:
-    pieces = [piece for piece in glob.split("/") if piece not in ("", ".")]
-    reached = {0} if "/" in glob.rstrip("/") else set(range(len(parts)))
-    for piece in pieces:
-        if piece == "**":
-            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
+    """Whether a glob without braces matches the path made of `parts`, or a folder above it."""
+    segments = [segment for segment in glob.split("/") if segment not in ("", ".")]
+    is_anchored = "/" in glob.rstrip("/")
+    # These are the places in `parts` at which the glob's next segment may match.
+    positions = {0} if is_anchored else set(range(len(parts)))
+    for segment in segments:
+        if not positions:
+            return False
+        if segment == "**":
+            positions = set(range(min(positions), len(parts) + 1))
         else:
-            here = (n for n in reached if n < len(parts))
-            reached = {n + 1 for n in here if parts[n] == piece or fnmatchcase(parts[n], piece)}
-    return bool(pieces and reached)
+            positions = {
+                position + 1
+                for position in positions
+                if position < len(parts)
+                and (parts[position] == segment or fnmatchcase(parts[position], segment))
+            }
+    return bool(segments and positions)

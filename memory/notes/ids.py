@@ -31,13 +31,15 @@ def keys_path(path: str) -> str | None:
 def dashed(title: str) -> str:
     """A title's words in lower case, joined by dashes. Any script is kept."""
     text = unicodedata.normalize("NFC", title.lower().replace("'", "").replace("’", ""))
-    kept = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text[:200])
-    return "-".join(kept.split())
+    # L, N and M are Unicode's categories of letters, numbers and combining marks.
+    words = "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in text[:200])
+    return "-".join(words.split())
 
 
 def slug(title: str) -> str:
     """A title as part of a file name that is short and safe on every system."""
     name = dashed(title)
+    # Keep at most 48 characters and 120 bytes. If that cuts the name, drop its last word too.
     short = name[:48].encode()[:120].decode(errors="ignore")
     if short != name and "-" in short:
         short = short.rpartition("-")[0]
@@ -45,12 +47,12 @@ def slug(title: str) -> str:
 
 
 def new_name(title: str) -> str:
-    """A file name without `.md`. The random end keeps two branches from choosing the same."""
+    """A new file name, without `.md`. Its random suffix keeps two branches from colliding."""
     return f"{slug(title)}-{os.urandom(2).hex()}"
 
 
 def slug_of(note_id: str) -> str:
-    """An id's last part, without its random end."""
+    """An id's last part, without its random suffix."""
     return re.sub(r"-[0-9a-f]{4}$", "", note_id.rpartition("/")[2])
 
 
@@ -59,6 +61,7 @@ def reference(written: str) -> str:
     text = fold(written).replace("\\", "/")
     if text.startswith("[[") and text.endswith("]]"):
         text = re.split(r"[|#]", text[2:-2])[0].strip()
+    # Remove every leading `/`, `./` and `../`.
     text = re.sub(r"^(\.{0,2}/)+", "", text)
     return text.removesuffix("/skill.md").removesuffix(".md")
 

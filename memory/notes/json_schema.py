@@ -6,7 +6,7 @@ from memory.notes import schema
 
 _TEXT = {"type": "string"}
 _LIST = {"type": "array", "items": _TEXT}
-_KINDS: dict[str, dict[str, Any]] = {
+_SCHEMA_OF_KIND: dict[str, dict[str, Any]] = {
     "text": _TEXT,
     "type": {"enum": list(schema.TYPES)},
     "status": {"enum": list(schema.STATUSES)},
@@ -31,20 +31,20 @@ _KINDS: dict[str, dict[str, Any]] = {
 
 
 def json_schema() -> dict[str, Any]:
-    """The normal form, which commands write. The reader also takes looser spellings."""
+    """The schema of frontmatter as commands write it. The reader also takes looser spellings."""
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Halflife note frontmatter",
         "type": "object",
         "properties": {
-            name: {"description": key.meaning} | _KINDS[key.kind]
+            name: {"description": key.meaning} | _SCHEMA_OF_KIND[key.kind]
             for name, key in schema.KEYS.items()
         },
         "allOf": [
             {
-                "if": {"properties": {"type": {"const": kind}}, "required": ["type"]},
+                "if": {"properties": {"type": {"const": note_type}}, "required": ["type"]},
                 "then": {"required": list(keys)},
             }
-            for kind, keys in schema.REQUIRED.items()
+            for note_type, keys in schema.REQUIRED.items()
         ],
     }

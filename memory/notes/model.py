@@ -14,8 +14,8 @@ from memory.text import fold
 class Event:
     """One thing that happened to a note.
 
-    An archive that was not a person's verdict has a `cause`: `age`, `expiry`, `cap` or `unset`.
-    One made by a schedule also has the review date that it had `seen`.
+    An `archived` event has a `cause` (`age`, `expiry`, `cap` or `unset`) unless a person chose to
+    forget the note. If a schedule archived it, `seen` is the review date that the note had then.
     """
 
     at: str
@@ -86,7 +86,7 @@ class Record:
     links: tuple[Link, ...] = ()
     problems: tuple[Problem, ...] = ()
     unread: tuple[Problem, ...] = ()
-    """Those of the problems that kept a value, or the whole file, from being read."""
+    """The problems that kept a value, or the whole file, from being read."""
     broken: bool = False
     """The file could not be read. `problems` says why; the other fields are guesses."""
 
@@ -109,12 +109,12 @@ class Record:
         return self.reviewed or self.created
 
 
-_IN_JSON = (
+_JSON_FIELDS = (
     *("id", "type", "layer", "title", "status", "path", "tags", "owner", "source", "created"),
     *("reviewed", "strength", "binding", "due", "overdue", "pinned", "expires", "archive_on"),
     *("aliases", "supersedes", "superseded_by", "applies_to", "audience"),
 )
-_IN_JSON_OF_TYPE = {
+_JSON_FIELDS_BY_TYPE = {
     "fact": (*FACT_KEYS, "valid_from", "valid_until"),
     "handoff": ("thread",),
     "skill": ("description",),
@@ -146,13 +146,13 @@ class Note(Record):
 
     @property
     def label(self) -> str | None:
-        """The word that goes with the status of a note that has decayed."""
+        """The word shown beside a decayed note's status: `due`, `overdue` or `expired`."""
         if self.overdue:
             return "expired" if self.expired else "overdue"
         return "due" if self.due and self.clock else None
 
     def as_json(self, *, whole: bool = False) -> dict[str, Any]:
-        names = _IN_JSON + _IN_JSON_OF_TYPE.get(self.type, ())
+        names = _JSON_FIELDS + _JSON_FIELDS_BY_TYPE.get(self.type, ())
         if whole:
             names += ("half_life", "triggers", "body", "history")
         return {name: getattr(self, name) for name in names}
@@ -167,6 +167,7 @@ class Omission:
 
 
 def is_for(note: Note, actor: str) -> bool:
+    """Whether `actor` is in the note's audience. A note without an audience is for everyone."""
     return not note.audience or fold(actor) in map(fold, note.audience)
 
 

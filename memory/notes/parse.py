@@ -34,30 +34,29 @@ def parse_note(note_id: str, path: str, data: bytes, keys: bytes = b"") -> Recor
     except Unreadable as error:
         return broken_note(note_id, path, Problem(path, error.line, "error", error.message), data)
     try:
-        keyed = Document(keys, bare=True) if keys_path else document
+        keys_document = Document(keys, bare=True) if keys_path else document
     except Unreadable as error:
-        return broken_note(
-            note_id, path, Problem(str(keys_path), error.line, "error", error.message)
-        )
-    reader = _Reader(keyed, keys_path or path)
+        problem = Problem(str(keys_path), error.line, "error", error.message)
+        return broken_note(note_id, path, problem)
+
+    reader = _KeyReader(keys_document, keys_path or path)
     for file, contents in ((path, data), (keys_path, keys)):
         if file and (warning := encoding_warning(contents)):
             reader.problems.append(Problem(file, 1, "warning", warning))
-    values = reader.values()
-    kind = values["type"] = "skill" if keys_path else reader.type(values.get("type"), note_id)
-    values["status"] = reader.status(values.get("status"), kind)
-    values["history"] = tuple(replace(it, id=note_id) for it in values.get("history", ()))
+    values = reader.read_values()
+    note_type = "skill" if keys_path else reader.read_type(values.get("type"), note_id)
+    values["type"] = note_type
+    values["status"] = reader.read_status(values.get("status"), note_type)
+    values["history"] = tuple(replace(event, id=note_id) for event in values.get("history", ()))
     name = ids.name_of(note_id)
     if keys_path:
         values.setdefault("title", name)
         values["description"] = one_line(str(document.fields.get("description", ""))) or None
-    if kind == "fact":
+    if note_type == "fact":
         values.setdefault("valid_from", values.get("created"))
     if not values.get("title"):
-        fact = [values.get(key) for key in FACT_KEYS]
-        stated = fact_title(*map(str, fact)) if all(fact) else name
-        values["title"] = one_line(markdown.first_heading(document.body) or stated, 500)
-    reader.require(values, REQUIRED.get(kind, ()))
+        values["title"] = _default_title(values, document.body, name)
+    reader.require(values, REQUIRED.get(note_type, ()))
     if not document.fields and not document.body.strip():
         reader.report("", "warning", "the file is empty. Write the note, or delete the file.")
     return Record(
@@ -72,23 +71,30 @@ def parse_note(note_id: str, path: str, data: bytes, keys: bytes = b"") -> Recor
     )
 
 
+def _default_title(values: dict[str, Any], body: str, name: str) -> str:
+    """A title for a note that has none: its first heading, the fact it states, or its name."""
+    fact_parts = [values.get(key) for key in FACT_KEYS]
+    fallback = fact_title(*map(str, fact_parts)) if all(fact_parts) else name
+    return one_line(markdown.first_heading(body) or fallback, 500)
+
+
 def fact_title(entity: str, attribute: str, value: str) -> str:
     return one_line(f"{entity} {attribute}: {value}", 200)
 
 
 def broken_note(note_id: str, path: str, problem: Problem, data: bytes = b"") -> Record:
-    """A stand-in for an unreadable file, with enough guessed to tell whom it concerns."""
+    """A stand-in for an unreadable file. Its type and owner are guessed, to tell whom to ask."""
     head = decode_saved(data[:MAX_FRONTMATTER_BYTES])
-    guessed = dict(re.findall(r"""(?m)^(type|owner): *["']?([^\n"'#]+)""", head)[::-1])
-    kind = type_named(guessed.get("type", "")) or _folder_type(note_id)
-    title, owner = ids.name_of(note_id), guessed.get("owner", "").strip() or None
+    guessed: dict[str, str] = {}
+    for key, value in re.findall(r"""(?m)^(type|owner): *["']?([^\n"'#]+)""", head):
+        guessed.setdefault(key, value)
     return Record(
-        note_id,
-        path,
-        kind,
-        title,
-        UNKNOWN,
-        owner,
+        id=note_id,
+        path=path,
+        type=type_named(guessed.get("type", "")) or _folder_type(note_id),
+        title=ids.name_of(note_id),
+        status=UNKNOWN,
+        owner=guessed.get("owner", "").strip() or None,
         problems=(problem,),
         unread=(problem,),
         broken=True,
@@ -96,11 +102,14 @@ def broken_note(note_id: str, path: str, problem: Problem, data: bytes = b"") ->
 
 
 def _folder_type(note_id: str) -> str:
+    """The type that a note's top folder names, or else `lesson`."""
     folder, slash, _ = note_id.partition("/")
-    return (slash and type_named(folder)) or "lesson"
+    if not slash:
+        return "lesson"
+    return type_named(folder) or "lesson"
 
 
-class _Reader:
+class _KeyReader:
     """Reads the keys of one document and collects what is wrong with them."""
 
     def __init__(self, document: Document, path: str) -> None:
@@ -108,12 +117,12 @@ class _Reader:
         self.path = path
         self.unread: list[Problem] = []
         message = "this value was read as text, but is not valid YAML. Put it in quotes."
-        self.problems = [Problem(path, n, "warning", message) for n in document.guessed_lines]
+        self.problems = [Problem(path, line, "warning", message) for line in document.guessed_lines]
 
     def report(self, key: str, severity: str, message: str) -> None:
         self.problems.append(Problem(self.path, self.document.line_of(key), severity, message))
 
-    def values(self) -> dict[str, Any]:
+    def read_values(self) -> dict[str, Any]:
         values = {}
         for name, written in self.document.fields.items():
             if name not in KEYS:
@@ -121,27 +130,33 @@ class _Reader:
                 self.report(name, "warning", f"unknown key `{name}` is kept but not used.{hint}")
                 continue
             try:
-                if (value := read_value(name, written)) is not None:
+                value = read_value(name, written)
+                if value is not None:
                     values[name] = value
             except ValueError as error:
                 self.report(name, "error", f"`{name}`: {error}")
                 self.unread.append(self.problems[-1])
         return values
 
-    def type(self, written: str | None, note_id: str) -> str:
-        kind = type_named(written or "") or _folder_type(note_id)
+    def read_type(self, written: str | None, note_id: str) -> str:
+        note_type = type_named(written or "") or _folder_type(note_id)
         if written and not type_named(written):
             hint = suggestion_or_choices(written, TYPES)
-            self.report("type", "warning", f"unknown type `{written}` is read as {kind}.{hint}")
-        return kind
+            self.report(
+                "type", "warning", f"unknown type `{written}` is read as {note_type}.{hint}"
+            )
+        return note_type
 
-    def status(self, written: str | None, kind: str) -> str:
+    def read_status(self, written: str | None, note_type: str) -> str:
         if written is None:
-            return "proposed" if kind == "decision" else "active"
-        if written.lower() in STATUSES:
-            return active_word(kind) if written.lower() in IN_FORCE else written.lower()
+            return "proposed" if note_type == "decision" else "active"
+        status = written.lower()
+        if status in IN_FORCE:
+            return active_word(note_type)
+        if status in STATUSES:
+            return status
         hint = suggestion_or_choices(written, STATUSES)
-        if kind in RULES:
+        if note_type in RULES:
             self.report("status", "error", f"unknown status `{written}` does not bind.{hint}")
             return UNKNOWN
         self.report("status", "warning", f"unknown status `{written}` is read as active.{hint}")

@@ -9,9 +9,18 @@ from memory.notes import ids
 from memory.notes.model import Problem
 from memory.notes.schema import MAX_NOTE_BYTES
 
+_SKILL_FILES = (ids.SKILL_FILE, ids.SKILL_KEYS_FILE)
+# Control characters, and the surrogates that stand for bytes that could not be decoded.
+_NOT_PLAIN_TEXT = "[\x00-\x1f\ud800-\udfff]"
+
+# How often a file system's clock ticks. It is coarse if a file's times are multiples of 10 ms.
+_TEN_MS_IN_NS = 10**7
+_COARSE_TICK_NS = 2 * 10**9
+_FINE_TICK_NS = 3 * 10**7
+
 
 class Scan:
-    """One look at every note. Links are never followed, so nothing outside the store is read."""
+    """A listing of every note. Links are never followed, so nothing outside the store is read."""
 
     def __init__(self, folder: Path, prefix: str, visit: Callable[[str], None] | None) -> None:
         """`visit` is called with each folder before it is listed."""
@@ -24,9 +33,13 @@ class Scan:
             path, base = pending.pop()
             if visit:
                 visit(path)
-            pending += self._list(path, base)
+            pending += self._scan_folder(path, base)
 
-    def _list(self, folder: str, base: str) -> list[tuple[str, str]]:
+    def _scan_folder(self, folder: str, base: str) -> list[tuple[str, str]]:
+        """Stamp the notes in one folder, whose path in the store is `base`.
+
+        Returns each subfolder's path on disk and its path in the store.
+        """
         try:
             with os.scandir(folder) as listing:
                 entries = [entry for entry in listing if entry.name[0] != "."]
@@ -35,33 +48,37 @@ class Scan:
         except OSError as error:
             self._skip(base, f"{error.strerror}. Check the folder's permissions.")
             return []
-        in_skill = base.startswith(self._prefix + "skills/") and base != self._prefix + "skills/"
-        wanted = (ids.SKILL_FILE, ids.SKILL_KEYS_FILE)
-        inner, stamps = [], {}
+        skills_folder = self._prefix + "skills/"
+        in_skill = base.startswith(skills_folder) and base != skills_folder
+        subfolders = []
+        stamps = {}
         for entry in entries:
             name = entry.name
-            is_note = name in wanted if in_skill else name[-3:].lower() == ".md"
-            if not name.isprintable() and re.search("[\x00-\x1f\ud800-\udfff]", name):
-                self._skip(ascii(base + name)[1:-1], "its name is not plain text. Rename it.")
+            is_note = name in _SKILL_FILES if in_skill else name[-3:].lower() == ".md"
+            if not name.isprintable() and re.search(_NOT_PLAIN_TEXT, name):
+                escaped_path = ascii(base + name)[1:-1]
+                self._skip(escaped_path, "its name is not plain text. Rename it.")
             elif is_note and entry.is_file(follow_symlinks=False):
                 try:
-                    seen = entry.stat(follow_symlinks=False)
+                    stat = entry.stat(follow_symlinks=False)
                 except OSError:
                     continue
-                stamps[base + name] = f"{seen.st_ctime_ns} {seen.st_mtime_ns} {seen.st_size}"
+                stamps[base + name] = f"{stat.st_ctime_ns} {stat.st_mtime_ns} {stat.st_size}"
             elif entry.is_symlink():
-                if is_note or not (in_skill or "." in name):
+                may_be_folder_of_notes = not in_skill and "." not in name
+                if is_note or may_be_folder_of_notes:
                     self._skip(base + name, "links are not followed. Put the real file here.")
             elif not in_skill and entry.is_dir():
-                inner.append((entry.path, f"{base}{name}/"))
+                subfolders.append((entry.path, f"{base}{name}/"))
         if in_skill:
-            keys = stamps.pop(base + ids.SKILL_KEYS_FILE, "")
-            stamps = {path: f"{stamp} {keys}".strip() for path, stamp in stamps.items()}
+            # A skill's two files are one note, so they share one stamp.
+            keys_stamp = stamps.pop(base + ids.SKILL_KEYS_FILE, "")
+            stamps = {path: f"{stamp} {keys_stamp}".strip() for path, stamp in stamps.items()}
         self.stamps.update(stamps)
-        return inner
+        return subfolders
 
-    def _skip(self, path: str, why: str) -> None:
-        self.skipped.append(Problem(path, None, "warning", f"skipped: {why}"))
+    def _skip(self, path: str, reason: str) -> None:
+        self.skipped.append(Problem(path, None, "warning", f"skipped: {reason}"))
 
 
 def settled(stamp: str, looked_ns: int) -> bool:
@@ -69,14 +86,16 @@ def settled(stamp: str, looked_ns: int) -> bool:
 
     A file changed within one tick of the file system's clock can change again unnoticed.
     """
-    parts = stamp.split()
-    changed = [int(time) for time in parts[0::3] + parts[1::3]]
-    tick = 2 * 10**9 if all(time % 10**7 == 0 for time in changed) else 3 * 10**7
-    return all(abs(looked_ns - time) > tick for time in changed)
+    # A stamp has three numbers for each file: its ctime, its mtime and its size.
+    numbers = stamp.split()
+    times = [int(time) for time in numbers[0::3] + numbers[1::3]]
+    is_coarse = all(time % _TEN_MS_IN_NS == 0 for time in times)
+    tick = _COARSE_TICK_NS if is_coarse else _FINE_TICK_NS
+    return all(abs(looked_ns - time) > tick for time in times)
 
 
 def read_bytes(path: Path) -> bytes:
-    """A note's bytes, or just enough of them to tell that there are too many."""
+    """Read a note's file. Of one that is too large, read just enough to show that it is."""
     flags = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
     with open(os.open(path, flags), "rb") as file:
         size = os.fstat(file.fileno()).st_size

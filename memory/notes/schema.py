@@ -69,10 +69,11 @@ KEYS = {
     "triggers": Key("triggers", "When it should enter an agent's context."),
     "history": Key("history", "What happened to it, oldest first."),
 }
-"""In the order in which a new note lists them."""
+"""Every frontmatter key, in the order in which a new note lists them."""
 
 
 def active_word(note_type: str) -> str:
+    """The status that a note of this type has while it is in force."""
     return "accepted" if note_type == "decision" else "active"
 
 

@@ -1,4 +1,4 @@
-"""What holds on a date. It is a pure function of the files, so every clone agrees."""
+"""A note's status and strength on a date. They depend only on the files, so all clones agree."""
 
 import math
 from collections.abc import Sequence
@@ -33,72 +33,118 @@ def note_on_date(
 ) -> Note:
     """The standing of `record` on `day`, given the notes that claim to replace it.
 
-    With `rewind`, `day` is a date of the past or future being asked about: what was recorded
-    after it is left out of account.
+    Pass `rewind` to ask about a day in the past or the future. Whatever was recorded after that
+    day is then ignored.
     """
-    status = _status_then(record, day) if rewind else own_status(record)
+    status = _status_on(record, day) if rewind else own_status(record)
     valid_until = record.valid_until
     if record.type == "fact":
-        unseating = [it for it in successors if _closes(it, record)]
-        ends = [it.valid_from or it.created or date.min for it in unseating]
-        valid_until = min([*ends, *filter(None, [valid_until])], default=None)
+        replacements = [successor for successor in successors if _ends_fact(successor, record)]
+        valid_until = _fact_end(record, replacements)
         status = _fact_status(record, status, valid_until, day)
     else:
-        unseating = [it for it in successors if _unseats(it, record, day if rewind else None)]
-        if unseating and status != "rejected":
+        as_of = day if rewind else None
+        replacements = [
+            successor for successor in successors if _supersedes(successor, record, as_of)
+        ]
+        if replacements and status != "rejected":
             status = "superseded"
+    replacement_ids = tuple(sorted(replacement.id for replacement in replacements))
 
-    life, clock, active = half_life(record, settings), record.clock, status in IN_FORCE
+    active = status in IN_FORCE
+    half_life_days = half_life(record, settings)
+    clock = record.clock
     age = max(0, (day - clock).days) if clock else None
-    ends = [days_after(clock, math.ceil(2 * life))] if clock else []
-    ends += [days_after(record.expires, 1)] if record.expires else []
-    overdue = active and bool(ends) and min(ends) <= day
+    overdue_on = _first_overdue_day(record, half_life_days)
+    overdue = active and overdue_on is not None and overdue_on <= day
+    undated_or_decayed = age is None or age >= half_life_days
     perishable = active and record.type in PERISHABLE and may_be_archived(record)
     derived: dict[str, Any] = {
         "status": status,
         "valid_until": valid_until,
-        "superseded_by": tuple(sorted(it.id for it in unseating)) or record.superseded_by,
+        "superseded_by": replacement_ids or record.superseded_by,
         "written_status": record.status,
-        "strength": None if age is None else round(0.5 ** (age / life), 4),
+        "strength": None if age is None else round(0.5 ** (age / half_life_days), 4),
         "binding": active and record.type in RULES,
-        "due": overdue or (active and (age is None or age >= life)),
+        "due": overdue or (active and undated_or_decayed),
         "overdue": overdue,
         "expired": record.expires is not None and record.expires < day,
-        "archive_on": min(ends, default=None) if perishable else None,
+        "archive_on": overdue_on if perishable else None,
     }
     return Note(**(vars(record) | derived))
 
 
+def _fact_end(fact: Record, replacements: list[Record]) -> date | None:
+    """The first day on which a fact no longer holds: its own end, or a replacement's start."""
+    ends = [newer.valid_from or newer.created or date.min for newer in replacements]
+    if fact.valid_until:
+        ends.append(fact.valid_until)
+    return min(ends, default=None)
+
+
+def _first_overdue_day(record: Record, half_life_days: float) -> date | None:
+    """The day on which two half-lives have passed or the note has expired, whichever is first."""
+    days = []
+    if clock := record.clock:
+        days.append(days_after(clock, math.ceil(2 * half_life_days)))
+    if record.expires:
+        days.append(days_after(record.expires, 1))
+    return min(days, default=None)
+
+
 def may_be_archived(record: Record) -> bool:
-    """By a schedule. A value that could not be read may be the one that protects the note."""
+    """Whether a schedule may archive the note.
+
+    A note with an unreadable value is spared, since that value may be the one that protects it.
+    """
     return not record.pinned and not record.unread
 
 
 def last_archive(record: Record) -> Event | None:
-    """The event that archived a note, unless it was restored since (and archived again by hand)."""
-    events = (it for it in reversed(record.history) if it.action in ("archived", "restored"))
-    event = next(events, None)
-    return event if event and event.action == "archived" else None
+    """The latest event that archived a note, or `None` if the note was restored after it.
+
+    A note that was restored and then archived by editing its file therefore has no such event.
+    """
+    for event in reversed(record.history):
+        if event.action == "archived":
+            return event
+        if event.action == "restored":
+            return None
+    return None
 
 
 def status_before_archive(record: Record) -> str:
     """The status to which an archived note returns."""
-    event = last_archive(record)
-    changes = (it.to_status for it in reversed(record.history) if it.to_status != "archived")
-    # No command makes a decision binding on a guess.
-    unknown = "proposed" if record.type == "decision" else "active"
-    status = (event and event.from_status) or next(filter(None, changes), unknown)
+    status = _recorded_status_before_archive(record)
+    if status is None:
+        # No command makes a decision binding on a guess.
+        return "proposed" if record.type == "decision" else "active"
     return status if status in ("proposed", "rejected", "superseded") else active_word(record.type)
 
 
+def _recorded_status_before_archive(record: Record) -> str | None:
+    archive = last_archive(record)
+    if archive and archive.from_status:
+        return archive.from_status
+    for event in reversed(record.history):
+        if event.to_status and event.to_status != "archived":
+            return event.to_status
+    return None
+
+
 def ever_holds(fact: Note) -> bool:
-    """Whether a fact is true by its dates. One that aged out was; one forgotten as wrong never."""
+    """Whether a fact is true between its dates.
+
+    A fact that was archived for its age was still true then. One that a person forgot as wrong
+    never was.
+    """
     if fact.written_status == "archived":
         return _was_true(fact)
     return fact.written_status in ("active", "superseded")
 
 
 def _was_true(archived: Record) -> bool:
+    """Whether a fact was archived for a cause, such as its age, and not because it was wrong."""
     archive = last_archive(archived)
     return archive is not None and archive.cause is not None
 
@@ -111,41 +157,67 @@ def own_status(record: Record) -> str:
     return record.status
 
 
-def _status_then(record: Record, day: date) -> str:
+def _status_on(record: Record, day: date) -> str:
+    """The note's own status as it was on `day`. For a fact, `_fact_status` applies its dates."""
     if record.type == "fact":
         return "active" if record.status == "archived" and _was_true(record) else record.status
     if record.created and record.created > day:
         return "proposed"
-    later = (it.from_status for it in record.history if it.day > day.isoformat())
-    return next(filter(None, later), own_status(record))
+    # The first change of status after that day says which status the note had until then.
+    for event in record.history:
+        if event.from_status and event.day > day.isoformat():
+            return event.from_status
+    return own_status(record)
 
 
 def _reviewed_since(record: Record, archive: Event) -> bool:
     if record.reviewed and record.reviewed.isoformat() > (archive.seen or archive.day):
         return True
-    return any(it.action == "confirmed" and it.at > archive.at for it in record.history)
+    return any(event.action == "confirmed" and event.at > archive.at for event in record.history)
 
 
 def _came_into_force(record: Record) -> bool:
-    """Whether the note is in force, or was when it left. With no history to say, it was."""
-    left = ("archived", "superseded")
-    if record.status == "superseded" and all(it.to_status != "superseded" for it in record.history):
+    """Whether the note is in force, or was until it was archived or superseded.
+
+    If its history does not say, it is assumed to have been in force.
+    """
+    retired = ("archived", "superseded")
+    superseded_without_event = record.status == "superseded" and all(
+        event.to_status != "superseded" for event in record.history
+    )
+    if superseded_without_event:
         return True
-    earlier = (old for it in reversed(record.history) for old in (it.to_status, it.from_status))
-    statuses = (it for it in (record.status, *earlier) if it and it not in left)
-    return next(statuses, "active") in IN_FORCE
+    if record.status and record.status not in retired:
+        return record.status in IN_FORCE
+    for event in reversed(record.history):
+        for status in (event.to_status, event.from_status):
+            if status and status not in retired:
+                return status in IN_FORCE
+    return True
 
 
-def _unseats(successor: Record, record: Record, by: date | None) -> bool:
+def _supersedes(successor: Record, record: Record, as_of: date | None) -> bool:
+    """Whether `successor` really replaces `record`. With `as_of`, it must have by that day."""
     if record.type == "decision" and successor.type != "decision":
         return False
-    accepted = (it.day for it in successor.history if it.action == "accepted")
-    since = next(accepted, str(successor.created or ""))
-    return _came_into_force(successor) and (by is None or since <= by.isoformat())
+    if not _came_into_force(successor):
+        return False
+    return as_of is None or _first_day_in_force(successor) <= as_of.isoformat()
 
 
-def _closes(successor: Record, fact: Record) -> bool:
-    """A backdated value does not close a newer one, nor does one withdrawn before its first day."""
+def _first_day_in_force(record: Record) -> str:
+    """The day on which a note was accepted or else created. It is empty if neither is known."""
+    for event in record.history:
+        if event.action == "accepted":
+            return event.day
+    return str(record.created or "")
+
+
+def _ends_fact(successor: Record, fact: Record) -> bool:
+    """Whether `successor` ends the time during which `fact` holds.
+
+    It does not if it is backdated to before the fact's start, or was withdrawn before its own.
+    """
     start = successor.valid_from or successor.created
     if start and fact.valid_from and start < fact.valid_from:
         return False
@@ -156,11 +228,16 @@ def _closes(successor: Record, fact: Record) -> bool:
 
 
 def _fact_status(record: Record, status: str, valid_until: date | None, day: date) -> str:
-    """A value that has not begun to hold shows as proposed, and one that has ended, superseded."""
+    """Adjust a fact's status for its dates.
+
+    A value that has not begun to hold shows as proposed. One that has ended shows as superseded.
+    """
     archive = last_archive(record) if status == "archived" else None
     aged_out = archive is not None and archive.cause in SCHEDULED
-    if valid_until and valid_until <= day and (aged_out or status in ("active", "superseded")):
+    has_ended = valid_until is not None and valid_until <= day
+    if has_ended and (aged_out or status in ("active", "superseded")):
         return "superseded"
-    if status != "active" and not (status == "superseded" and valid_until):
-        return status
-    return "proposed" if record.valid_from and record.valid_from > day else "active"
+    ends_later = status == "superseded" and valid_until is not None
+    if status == "active" or ends_later:
+        return "proposed" if record.valid_from and record.valid_from > day else "active"
+    return status

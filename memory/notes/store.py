@@ -26,13 +26,19 @@ EVAL_FILE = "eval.yaml"
 
 
 def find_root(given: str | os.PathLike[str] | None = None, start: Path | None = None) -> Path:
-    """The store: the one given, else MEMORY_STORE, else the nearest `memory.toml` upward."""
+    """Find the store's folder: `given`, else MEMORY_STORE, else the nearest one up from `start`."""
     chosen = given or os.environ.get("MEMORY_STORE")
-    here = Path(os.path.expanduser(chosen) if chosen else start or Path.cwd()).resolve()
-    for folder in [here] if chosen else [here, *here.parents]:
+    if chosen:
+        here = Path(os.path.expanduser(chosen)).resolve()
+        candidates = [here]
+        where = f"in {here}"
+    else:
+        here = Path(start or Path.cwd()).resolve()
+        candidates = [here, *here.parents]
+        where = f"in {here} or above it"
+    for folder in candidates:
         if (folder / FILE_NAME).is_file():
             return folder
-    where = f"in {here}" if chosen else f"in {here} or above it"
     raise HalflifeError(
         "no_store",
         f"There is no {FILE_NAME} {where}. Create a store with `memory init`, "
@@ -68,8 +74,8 @@ class Store:
                 "Give `paths.knowledge` and `paths.index` separate folders.",
             )
         self.prefix = self.knowledge.relative_to(root).as_posix()
-        self._writer = threading.RLock()
-        self._holding = False
+        self._thread_lock = threading.RLock()
+        self._holds_file_lock = False
 
     def state_path(self, *parts: str, create: bool = True) -> Path:
         """A path in this machine's own folder, which is private and which git ignores."""
@@ -82,19 +88,23 @@ class Store:
         return Scan(self.knowledge, self.prefix, visit)
 
     def id_of(self, path: str) -> str | None:
-        below = path.startswith(self.prefix + "/")
-        return ids.id_of(path[len(self.prefix) + 1 :]) if below else None
+        """The id of the note at `path`, or `None` if that is not a note's path."""
+        if not path.startswith(self.prefix + "/"):
+            return None
+        return ids.id_of(path[len(self.prefix) + 1 :])
 
     def file(self, path: str) -> Path:
-        """Where a path of the store is on disk. It must stay among the notes."""
+        """Where a path of the store is on disk. A path outside the knowledge folder is refused."""
         return require_inside(self.knowledge, self.root / path)
 
     def contents(self, path: str) -> tuple[bytes, bytes]:
-        """The bytes of a note that a scan found and, for a skill, of its keys."""
-        keys = ids.keys_path(path)
-        beside = self.root / keys if keys else None
-        has_keys = beside is not None and beside.is_file() and not beside.is_symlink()
-        return read_bytes(self.root / path), read_bytes(beside) if beside and has_keys else b""
+        """The bytes of a note that a scan found and, for a skill, those of its keys file."""
+        keys_path = ids.keys_path(path)
+        if keys_path:
+            keys_file = self.root / keys_path
+            if keys_file.is_file() and not keys_file.is_symlink():
+                return read_bytes(self.root / path), read_bytes(keys_file)
+        return read_bytes(self.root / path), b""
 
     def raw(self, path: str) -> bytes | None:
         """The bytes of any file among the notes, if it can be read."""
@@ -112,30 +122,30 @@ class Store:
         return parse_note(note_id, path, *contents)
 
     def read(self, path: str) -> Record:
-        self.file(path)
+        self.file(path)  # This refuses a path outside the knowledge folder.
         return self.parse(path, self.contents(path))
 
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:
-        """Be the store's only writer. It may be taken again by whoever holds it."""
-        with self._writer:
-            if self._holding:
+        """Hold the store's write lock. Whoever holds it may take it again."""
+        with self._thread_lock:
+            if self._holds_file_lock:
                 yield
                 return
             with locked(self.state_path("write.lock")):
-                self._holding = True
+                self._holds_file_lock = True
                 try:
                     yield
                 finally:
-                    self._holding = False
+                    self._holds_file_lock = False
 
     def create(self, fields: Mapping[str, object], body: str = "", folder: str = "") -> Record:
-        """Write a new note, in `folder` under its type's own."""
+        """Write a new note in its type's folder, or in the subfolder `folder` of that."""
         from memory.notes.frontmatter import Document
 
         base = "/".join(filter(None, (self.prefix, f"{fields['type']}s", folder)))
         name = str(fields.get("title") or f"{fields.get('entity')} {fields.get('attribute')}")
-        with self.lock(), _refusing("The new note"):
+        with self.lock(), _as_invalid_note("The new note"):
             data = Document.new(fields, body).to_bytes()
             while True:
                 path = f"{base}/{ids.new_name(name)}.md"
@@ -151,18 +161,20 @@ class Store:
         """
         from memory.notes.frontmatter import Document
 
-        beside = ids.keys_path(path) if keys else None
-        file = self.file(beside or path)
-        with self.lock(), _refusing(beside or path):
-            before = b"" if beside and not file.exists() else read_bytes(file)
-            document = Document(before, bare=beside is not None)
+        keys_path = ids.keys_path(path) if keys else None
+        file = self.file(keys_path or path)
+        with self.lock(), _as_invalid_note(keys_path or path):
+            before = b"" if keys_path and not file.exists() else read_bytes(file)
+            document = Document(before, bare=keys_path is not None)
             yield document
-            if (after := document.to_bytes()) != before:
+            after = document.to_bytes()
+            if after != before:
                 write_atomic(file, after)
 
 
 @contextlib.contextmanager
-def _refusing(what: str) -> Iterator[None]:
+def _as_invalid_note(what: str) -> Iterator[None]:
+    """Turn `Unreadable` into the error that callers see. `what` names the note in its message."""
     from memory.notes.yaml_reader import Unreadable
 
     try:

@@ -11,12 +11,17 @@ from memory.notes.yaml_reader import key_name
 from memory.settings import positive_number
 from memory.text import one_line, suggestion
 
-_VERBATIM = ("title", "entity", "attribute", "value")
+# Under these keys, a word such as `null` is ordinary text.
+_VERBATIM_KEYS = ("title", "entity", "attribute", "value")
+_NULL_WORDS = ("~", "null", "Null", "NULL")
+_TRUE_WORDS = ("true", "yes", "y", "on", "1")
+_FALSE_WORDS = ("false", "no", "n", "off", "0")
 
 
 def is_blank(name: str, written: Any) -> bool:
-    bare = written.strip() if isinstance(written, str) else written
-    return not bare or (bare in ("~", "null", "Null", "NULL") and name not in _VERBATIM)
+    """Whether what is written under the key `name` counts as no value."""
+    stripped = written.strip() if isinstance(written, str) else written
+    return not stripped or (stripped in _NULL_WORDS and name not in _VERBATIM_KEYS)
 
 
 def read_value(name: str, written: Any) -> Any:
@@ -26,6 +31,7 @@ def read_value(name: str, written: Any) -> Any:
     if name == "value" and isinstance(written, str):
         return written
     if name == "tags":
+        # `#ops #deploy` is two tags.
         tags = (part for tag in _list(written) for part in re.split(r"(?:^|\s+)#", tag))
         return tuple(dict.fromkeys(tag for tag in tags if tag))
     reader: Callable[[Any], Any] = _READERS.get(KEYS[name].kind, _text)
@@ -55,13 +61,16 @@ def _list(written: Any) -> tuple[str, ...]:
 
 def _flag(written: Any) -> bool:
     word = _text(written).lower()
-    if word not in ("true", "yes", "y", "on", "1", "false", "no", "n", "off", "0"):
-        raise ValueError(f"`{word}` is neither true nor false. Write one of those.")
-    return word in ("true", "yes", "y", "on", "1")
+    if word in _TRUE_WORDS:
+        return True
+    if word in _FALSE_WORDS:
+        return False
+    raise ValueError(f"`{word}` is neither true nor false. Write one of those.")
 
 
 def _days(written: Any) -> float:
-    if (days := positive_number(_text(written))) is None:
+    days = positive_number(_text(written))
+    if days is None:
         raise ValueError(f"`{_text(written)}` is not a number of days. Write one, such as 90.")
     return days
 
@@ -71,30 +80,45 @@ def _triggers(written: Any) -> dict[str, tuple[str, ...]]:
         raise ValueError(f"expected indented keys. Use any of: {', '.join(TRIGGER_KEYS)}.")
     triggers = {}
     for key, value in written.items():
-        name = next((it for it in TRIGGER_KEYS if key_name(key) in (it, it[:-1])), None)
-        if name is None:
-            hint = suggestion(key, TRIGGER_KEYS) or f" Use any of: {', '.join(TRIGGER_KEYS)}."
-            raise ValueError(f"`{key}` is not a kind of trigger.{hint}")
+        name = _trigger_name(key)
         triggers[name] = tuple(_strings(value))
     return triggers
 
 
+def _trigger_name(key: str) -> str:
+    """The kind of trigger that a key names. Its last letter may be missing, as in `command`."""
+    for name in TRIGGER_KEYS:
+        if key_name(key) in (name, name[:-1]):
+            return name
+    hint = suggestion(key, TRIGGER_KEYS) or f" Use any of: {', '.join(TRIGGER_KEYS)}."
+    raise ValueError(f"`{key}` is not a kind of trigger.{hint}")
+
+
 def _history(written: Any) -> tuple[Event, ...]:
-    events = []
-    for entry in written if isinstance(written, list) else [written]:
-        if not isinstance(entry, dict):
-            raise ValueError("an entry is not an event. Write `- {at: DATE, action: edited}`.")
-        given = {key_name(key): value for key, value in entry.items()}
-        at, action, by, reason, old, new, cause, seen = (
-            _text(given.get(key, "")) for key in EVENT_KEYS
-        )
-        if not at or not action:
-            raise ValueError("an event lacks `at` or `action`. Give it both.")
-        details = (by, reason, old.lower(), new.lower(), cause, seen and str(parse_date(seen)))
-        events.append(
-            Event(parse_timestamp(at), "", action.lower(), *(it or None for it in details))
-        )
-    return tuple(events)
+    entries = written if isinstance(written, list) else [written]
+    return tuple(_event(entry) for entry in entries)
+
+
+def _event(entry: Any) -> Event:
+    """Read one entry of `history`. Its `id` is left empty, for the note's parser to fill in."""
+    if not isinstance(entry, dict):
+        raise ValueError("an entry is not an event. Write `- {at: DATE, action: edited}`.")
+    written = {key_name(key): value for key, value in entry.items()}
+    texts = {key: _text(written.get(key, "")) for key in EVENT_KEYS}
+    if not texts["at"] or not texts["action"]:
+        raise ValueError("an event lacks `at` or `action`. Give it both.")
+    seen = str(parse_date(texts["seen"])) if texts["seen"] else None
+    return Event(
+        at=parse_timestamp(texts["at"]),
+        id="",
+        action=texts["action"].lower(),
+        by=texts["by"] or None,
+        reason=texts["reason"] or None,
+        from_status=texts["from"].lower() or None,
+        to_status=texts["to"].lower() or None,
+        cause=texts["cause"] or None,
+        seen=seen,
+    )
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {

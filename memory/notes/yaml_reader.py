@@ -11,19 +11,29 @@ import yaml
 from memory.notes.schema import MAX_DEPTH
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-# YAML refuses these or counts them as line ends. A stand-in of equal length keeps the columns.
-_UNREADABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_MAX_PARSE_ATTEMPTS = 50
+# YAML refuses these or counts them as line ends. Each becomes one space, which keeps the columns.
+_FORBIDDEN_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+# `- value` or `key: value`. The space after the colon may be missing, but `https://` is no key.
 _ENTRY = re.compile(r"(?P<head> *- +|[\w -]+?:(?!//) *)(?P<value>\S.*?) *")
-_LEAD = re.compile(r"^[ \t\xa0]*(?:-[ \xa0]+)?(?:[\w -]{1,64}:\xa0+)?")
+# A line's indentation, with a list's dash and a key that no-break spaces follow, if it has them.
+_LINE_START = re.compile(r"^[ \t\xa0]*(?:-[ \xa0]+)?(?:[\w -]{1,64}:\xa0+)?")
 _FREE_TEXT = re.compile(
     r"(?i)(?:title|source|value|tags) *: +(?:[^\"'\[#][^#]* )?#\w"
     r"|(?:title|source|value) *: +(?:\[.*\] *$|\*\S+ +[^#\s])"
 )
-"""Valid YAML that would lose part of what a person meant as text."""
+"""A line in which YAML would misread what a person meant as text.
+
+In `title: Fix #12` it would see a comment, in `title: [Draft]` a list, and in
+`title: *Never* push` an alias.
+"""
+# Text that may lack its quotes: `{{name}}`, `[Draft] Plan`, `"Fast" mode`, `'Fast' mode`, or
+# anything that does not start with a quote, a bracket, an anchor or a tag.
+_MAYBE_UNQUOTED = r"\{\{.*\}\}.*|\[[^\[\]]*\]+[^\]]+.*|\".*\".+|'.*'.+|[^\"'\[{&!].*"
 
 
 class Unreadable(Exception):
-    """What is wrong and how to mend it, at a line counted from 1."""
+    """A file cannot be read. `message` says why and how to mend it. `line` counts from 1."""
 
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
@@ -33,114 +43,161 @@ class Unreadable(Exception):
 
 @dataclass
 class Node:
-    """A value, from (line, column) `start` to `end`, counted from 0."""
+    """A value and its place in the text. `start` and `end` are (line, column), counted from 0."""
 
     value: Any
     start: tuple[int, int]
     end: tuple[int, int]
     flow: bool = False
+    """Whether a list or a mapping is written in brackets."""
     children: list["Node"] = field(default_factory=list)
     """A list's items, or a mapping's keys and values in turn."""
 
+    @property
+    def start_line(self) -> int:
+        return self.start[0]
+
+    @property
+    def start_column(self) -> int:
+        return self.start[1]
+
+    @property
+    def end_line(self) -> int:
+        return self.end[0]
+
+    @property
+    def end_column(self) -> int:
+        return self.end[1]
+
 
 def read_yaml(lines: Sequence[str]) -> tuple[Node | None, list[int]]:
-    """Read lines that have no line ends.
+    """Parse lines that have no line ends, and repair the common slips of hand-written YAML.
 
-    Also returns the lines whose value had to be taken as text because it lacked its quotes.
+    Returns the root node, and the numbers of the lines whose value had to be taken as text
+    because it lacked its quotes.
     """
-    # Editing goes by the columns of the top-level keys, which a wider tab must not shift.
-    tab = " " if next(filter(str.strip, lines), "")[:1].isspace() else "  "
-    clean = [_spaced(_UNREADABLE.sub(" ", line), tab) for line in lines]
-    guessed = [number for number, line in enumerate(clean) if _FREE_TEXT.match(line)]
+    cleaned = _clean_lines(lines)
+    guessed = [number for number, line in enumerate(cleaned) if _FREE_TEXT.match(line)]
     for number in guessed:
-        clean[number] = _quoted(clean[number]) or clean[number]
-    for _ in range(50):
+        cleaned[number] = _quote_value(cleaned[number]) or cleaned[number]
+    for _ in range(_MAX_PARSE_ATTEMPTS):
         try:
-            return _compose("\n".join(clean) + "\n"), guessed
+            return _compose("\n".join(cleaned) + "\n"), guessed
         except yaml.MarkedYAMLError as error:
-            marks = [mark.line for mark in (error.context_mark, error.problem_mark) if mark]
-            near = [n for n in (*marks, marks[-1] - 1) if 0 <= n < len(clean) and n not in guessed]
-            mended = next(((n, line) for n in near if (line := _mended(clean[n]))), None)
-            if mended is None:
-                number = marks[0] if "end of" in str(error.problem) else marks[-1]
-                raise Unreadable(
-                    min(number + 1, len(clean)),
-                    f"broken YAML ({error.problem}). Check the indentation and the brackets, "
-                    "and put a value that has special characters in quotes.",
-                ) from None
-            guessed.append(mended[0])
-            clean[mended[0]] = mended[1]
+            number, repaired = _find_repair(error, cleaned, guessed)
+            guessed.append(number)
+            cleaned[number] = repaired
         except (yaml.YAMLError, ValueError, OverflowError):
             break
     raise Unreadable(1, "broken YAML. Put the values that have special characters in quotes.")
 
 
-def _spaced(line: str, tab: str) -> str:
-    """Plain spaces in the indentation and after the key, where YAML takes no others."""
-    return _LEAD.sub(lambda it: it[0].replace("\t", tab).replace("\xa0", " "), line)
+def _find_repair(
+    error: yaml.MarkedYAMLError, lines: list[str], guessed: list[int]
+) -> tuple[int, str]:
+    """Return the number and the repaired text of a line near the error, or raise `Unreadable`.
+
+    The lines in `guessed` have been repaired already, and are not tried again.
+    """
+    error_lines = [mark.line for mark in (error.context_mark, error.problem_mark) if mark]
+    for number in (*error_lines, error_lines[-1] - 1):
+        if 0 <= number < len(lines) and number not in guessed:
+            repaired = _repair_line(lines[number])
+            if repaired:
+                return number, repaired
+    # If the text ended too early, the line to report is the one where the open value began.
+    number = error_lines[0] if "end of" in str(error.problem) else error_lines[-1]
+    raise Unreadable(
+        min(number + 1, len(lines)),
+        f"broken YAML ({error.problem}). Check the indentation and the brackets, "
+        "and put a value that has special characters in quotes.",
+    ) from None
 
 
-def _quoted(line: str) -> str | None:
-    found = _ENTRY.fullmatch(line)
-    if not found:
+def _clean_lines(lines: Sequence[str]) -> list[str]:
+    """Put plain spaces in place of the characters that YAML refuses.
+
+    That includes tabs and no-break spaces in the indentation, and no-break spaces after a key.
+    """
+    # A tab becomes two spaces, unless the top-level keys are indented. Editing goes by their
+    # columns, which must not shift.
+    first_line = next((line for line in lines if line.strip()), "")
+    tab = " " if first_line[:1].isspace() else "  "
+
+    def with_plain_spaces(match: re.Match[str]) -> str:
+        return match[0].replace("\t", tab).replace("\xa0", " ")
+
+    return [
+        _LINE_START.sub(with_plain_spaces, _FORBIDDEN_CHARACTERS.sub(" ", line)) for line in lines
+    ]
+
+
+def _quote_value(line: str) -> str | None:
+    match = _ENTRY.fullmatch(line)
+    if not match:
         return None
-    return f"{found['head'].rstrip()} {json.dumps(found['value'], ensure_ascii=False)}"
+    return f"{match['head'].rstrip()} {json.dumps(match['value'], ensure_ascii=False)}"
 
 
-def _mended(line: str) -> str | None:
+def _repair_line(line: str) -> str | None:
     """The line as its author meant it, if it is wrong by itself and can only mean one thing."""
-    found = _ENTRY.fullmatch(line)
-    if not found:
+    match = _ENTRY.fullmatch(line)
+    if not match:
         return None
-    head, value = found["head"], found["value"]
+    head, value = match["head"], match["value"]
     if not head.endswith(" "):
         return f"{head} {value}"
+    # A flat list without quotes, such as `[*.py, docs]`.
     if re.fullmatch(r"\[[^\[\]\"']*\]", value):
         items = [item.strip() for item in value[1:-1].split(",")]
-        wrong = any(item.startswith(("*", "@", "`", "#", "%")) for item in items)
-        return head + json.dumps(items, ensure_ascii=False) if wrong else None
-    if re.fullmatch(r"\{\{.*\}\}.*|\[[^\[\]]*\]+[^\]]+.*|\".*\".+|'.*'.+|[^\"'\[{&!].*", value):
+        needs_quotes = any(item.startswith(("*", "@", "`", "#", "%")) for item in items)
+        return head + json.dumps(items, ensure_ascii=False) if needs_quotes else None
+    if re.fullmatch(_MAYBE_UNQUOTED, value):
         try:
             _compose(line.lstrip())
         except yaml.YAMLError:
-            return _quoted(line)
+            return _quote_value(line)
     return None
 
 
 def _compose(text: str) -> Node | None:
     events: Iterator[Any] = yaml.parse(text, _LOADER)
-    roots = [_node(event, events, 0) for event in events if isinstance(event, yaml.NodeEvent)]
+    roots = [_read_node(event, events, 0) for event in events if isinstance(event, yaml.NodeEvent)]
     if len(roots) > 1:
-        raise Unreadable(roots[1].start[0] + 1, "a second YAML document. Remove it.")
+        raise Unreadable(roots[1].start_line + 1, "a second YAML document. Remove it.")
     return roots[0] if roots else None
 
 
-def _place(mark: Any) -> tuple[int, int]:
+def _position(mark: Any) -> tuple[int, int]:
     return mark.line, mark.column
 
 
-def _node(event: Any, events: Iterator[Any], depth: int) -> Node:
-    start = _place(event.start_mark)
+def _read_node(event: Any, events: Iterator[Any], depth: int) -> Node:
+    """Build the node that starts with `event`, taking the rest of it from `events`."""
+    start = _position(event.start_mark)
+    line, _ = start
     if event.anchor or getattr(event, "tag", None):
         raise Unreadable(
-            start[0] + 1,
+            line + 1,
             "YAML anchors, aliases and tags are not allowed. "
             "Put a value that starts with `&`, `*` or `!` in quotes.",
         )
     if isinstance(event, yaml.ScalarEvent):
-        return Node(event.value, start, _place(event.end_mark))
+        return Node(event.value, start, _position(event.end_mark))
     if depth >= MAX_DEPTH:
-        raise Unreadable(start[0] + 1, f"nested more than {MAX_DEPTH} deep. Flatten it.")
+        raise Unreadable(line + 1, f"nested more than {MAX_DEPTH} deep. Flatten it.")
     children = []
-    while not isinstance(inner := next(events), yaml.CollectionEndEvent):
-        children.append(_node(inner, events, depth + 1))
-    end = _place(inner.end_mark) if event.flow_style else children[-1].end
-    listed = isinstance(event, yaml.SequenceStartEvent)
-    value = [child.value for child in children] if listed else _mapping(children)
+    next_event = next(events)
+    while not isinstance(next_event, yaml.CollectionEndEvent):
+        children.append(_read_node(next_event, events, depth + 1))
+        next_event = next(events)
+    end = _position(next_event.end_mark) if event.flow_style else children[-1].end
+    is_list = isinstance(event, yaml.SequenceStartEvent)
+    value = [child.value for child in children] if is_list else _to_mapping(children)
     return Node(value, start, end, bool(event.flow_style), children)
 
 
-def _mapping(children: list[Node]) -> dict[str, Any]:
+def _to_mapping(children: list[Node]) -> dict[str, Any]:
     mapping: dict[str, Any] = {}
     for key, value in zip(children[::2], children[1::2], strict=True):
         if not isinstance(key.value, str):
@@ -155,9 +212,10 @@ def _mapping(children: list[Node]) -> dict[str, Any]:
 
 
 def repeated(key: Node) -> Unreadable:
-    return Unreadable(key.start[0] + 1, f"the key `{key.value}` is repeated. Keep one.")
+    """The error to raise for a key that appears twice."""
+    return Unreadable(key.start_line + 1, f"the key `{key.value}` is repeated. Keep one.")
 
 
 def key_name(written: str) -> str:
-    """`Valid From` and `valid-from` are `valid_from`."""
+    """A key's normal name: `Valid From` and `valid-from` both give `valid_from`."""
     return re.sub(r"[- ]", "_", written.strip().lower())

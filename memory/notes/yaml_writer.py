@@ -4,15 +4,22 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 
-_PLAIN = re.compile(r"[^\W\d](?:[\w ./()+=@'\"!%&*;<>^~|$`-]|:(?=[\w/]))*(?<! )")
+_MAX_LINE_LENGTH = 100
+# Strings that need no quotes. They start with a letter or `_`, and do not end with a space. Inside
+# brackets only some punctuation is safe. Elsewhere only `: ` and ` #` have a meaning to avoid.
+_PLAIN_IN_BRACKETS = re.compile(r"[^\W\d](?:[\w ./()+=@'\"!%&*;<>^~|$`-]|:(?=[\w/]))*(?<! )")
 _PLAIN_IN_BLOCK = re.compile(r"[^\W\d](?:[^:#]|:(?=\S)|(?<=\S)#)*(?<!\s)")
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?")
+_DATE_OR_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?")
+# Without quotes, other YAML readers would take these for booleans or null.
 _NOT_STRINGS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
 def inline(value: object, encoding: str = "utf-8", *, nested: bool = False) -> str:
-    """`value` on one line. What `encoding` cannot hold is escaped."""
+    """Write `value` on one line, escaping what `encoding` cannot hold.
+
+    `nested` says that the value stands inside brackets, where more strings need quotes.
+    """
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):
@@ -20,41 +27,50 @@ def inline(value: object, encoding: str = "utf-8", *, nested: bool = False) -> s
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, str):
-        plain = (_PLAIN if nested else _PLAIN_IN_BLOCK).fullmatch(value)
-        if plain and value.lower() not in _NOT_STRINGS and _fits(value, encoding):
+        plain_pattern = _PLAIN_IN_BRACKETS if nested else _PLAIN_IN_BLOCK
+        is_plain = plain_pattern.fullmatch(value)
+        if is_plain and value.lower() not in _NOT_STRINGS and _can_write_unescaped(value, encoding):
             return value
         return '"' + "".join(_escaped(character, encoding) for character in value) + '"'
     if isinstance(value, Mapping):
-        pairs = (f"{inline(key)}: {_entry(key, item, encoding)}" for key, item in value.items())
+        pairs = (
+            f"{inline(key)}: {_mapping_value(key, item, encoding)}" for key, item in value.items()
+        )
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, Sequence):
         return "[" + ", ".join(inline(item, encoding, nested=True) for item in value) + "]"
     raise TypeError(f"{type(value).__name__} has no YAML form")
 
 
-def _entry(key: str, value: object, encoding: str) -> str:
-    if key in ("at", "seen") and _MOMENT.fullmatch(str(value)):
+def _mapping_value(key: str, value: object, encoding: str) -> str:
+    """Write one value of an inline mapping. An event's dates are left without quotes."""
+    if key in ("at", "seen") and _DATE_OR_TIMESTAMP.fullmatch(str(value)):
         return str(value)
     return inline(value, encoding, nested=True)
 
 
 def block(head: str, value: object, encoding: str = "utf-8") -> list[str]:
-    """The lines of one key, `head` being its text up to the colon.
+    """The lines for one key and its value. `head` is the key's indentation, name and colon.
 
     Events get a line each, so that a diff shows each as one added line.
     """
-    indent = " " * (len(head) - len(head.lstrip()) + 2)
+    head_indent = len(head) - len(head.lstrip())
+    indent = " " * (head_indent + 2)
     if isinstance(value, Mapping) and value:
-        parts = (block(f"{indent}{inline(key)}:", item, encoding) for key, item in value.items())
-        return [head, *(line for part in parts for line in part)]
+        lines = [head]
+        for key, item in value.items():
+            lines += block(f"{indent}{inline(key)}:", item, encoding)
+        return lines
     line = f"{head} {inline(value, encoding)}"
-    if isinstance(value, list | tuple) and value:  # noqa: SIM102
-        if isinstance(value[0], Mapping) or (len(line) > 100 and len(value) > 1):
+    if isinstance(value, list | tuple) and value:
+        holds_mappings = isinstance(value[0], Mapping)
+        is_too_long = len(line) > _MAX_LINE_LENGTH and len(value) > 1
+        if holds_mappings or is_too_long:
             return [head, *(f"{indent}- {inline(item, encoding)}" for item in value)]
     return [line]
 
 
-def _fits(text: str, encoding: str) -> bool:
+def _can_write_unescaped(text: str, encoding: str) -> bool:
     try:
         text.encode(encoding)
     except UnicodeError:
@@ -65,7 +81,10 @@ def _fits(text: str, encoding: str) -> bool:
 def _escaped(character: str, encoding: str) -> str:
     if character in _ESCAPES:
         return _ESCAPES[character]
-    if _fits(character, encoding):
+    if _can_write_unescaped(character, encoding):
         return character
-    code = 0xFFFD if 0xD800 <= ord(character) <= 0xDFFF else ord(character)
+    code = ord(character)
+    if 0xD800 <= code <= 0xDFFF:
+        # A lone surrogate is not valid YAML, so it becomes the replacement character.
+        code = 0xFFFD
     return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
