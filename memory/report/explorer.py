@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 
 from memory.html_page import Html, tag
-from memory.notes.model import Note
+from memory.notes.model import Event, Note
 from memory.notes.schema import LAYERS, TYPES
 from memory.report.overview import Overview
 from memory.report.parts import command, section
@@ -12,9 +12,9 @@ from memory.search.graph import Edge
 from memory.text import printable, shell_word
 
 _STATES = ("due", "overdue", "proposed", "rejected", "superseded", "archived")
-_DETAILS = ("source", "value", "valid_from", "valid_until", "created", "reviewed", "expires")
-_LISTS = ("tags", "aliases", "applies_to", "audience")
-_EVENTS = 10
+_SCALAR_DETAILS = ("source", "value", "valid_from", "valid_until", "created", "reviewed", "expires")
+_LIST_DETAILS = ("tags", "aliases", "applies_to", "audience")
+_MAX_EVENTS = 10
 
 
 def explorer(overview: Overview) -> Html:
@@ -28,8 +28,8 @@ def explorer(overview: Overview) -> Html:
         _menu("type", {"": "Any type"}, TYPES),
         _menu("owner", {"": "Any owner", " ": "No owner"}, owners),
     ]
-    numbers = {note.id: number for number, note in enumerate(overview.notes)}
-    data = [_entry(note, overview.edges[note.id], numbers) for note in overview.notes]
+    positions = {note.id: position for position, note in enumerate(overview.notes)}
+    data = [_entry(note, overview.edges[note.id], positions) for note in overview.notes]
     # Without a `<`, nothing in the data can end its element or start another.
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
     return section(
@@ -46,32 +46,57 @@ def explorer(overview: Overview) -> Html:
     )
 
 
-def _menu(name: str, first: Mapping[str, str], values: Iterable[str]) -> Html:
-    choices = {**first, **{value: value for value in values}}
+def _menu(name: str, first_choices: Mapping[str, str], values: Iterable[str]) -> Html:
+    """A drop-down filter. `first_choices` maps values to labels; `values` are their own labels."""
+    choices = {**first_choices, **{value: value for value in values}}
     options = (tag("option", label, value=value) for value, label in choices.items())
     return tag("select", options, name=name, aria_label=name.capitalize())
 
 
-def _entry(note: Note, edges: Iterable[Edge], numbers: Mapping[str, int]) -> dict[str, object]:
-    """Empty values are left out, which keeps a large store's page small."""
-    details = {name: str(getattr(note, name) or "") for name in _DETAILS}
-    details |= {name: ", ".join(getattr(note, name)) for name in _LISTS}
-    events = (
-        f"{it.day} {it.action}" + f" by {it.by}" * bool(it.by) + f": {it.reason}" * bool(it.reason)
-        for it in note.history[-_EVENTS:]
-    )
-    verb = "restore" if note.status == "archived" else "confirm" if note.due else "show"
+def _entry(note: Note, edges: Iterable[Edge], positions: Mapping[str, int]) -> dict[str, object]:
+    """One note's data for the script. Empty values are left out to keep the page small."""
+    details = {name: str(getattr(note, name) or "") for name in _SCALAR_DETAILS}
+    details |= {name: ", ".join(getattr(note, name)) for name in _LIST_DETAILS}
     entry = {
-        **{name: getattr(note, name) for name in ("id", "type", "layer", "status", "label")},
-        **{name: getattr(note, name) for name in ("active", "due", "overdue")},
+        "id": note.id,
+        "type": note.type,
+        "layer": note.layer,
+        "status": note.status,
+        "label": note.label,
+        "active": note.active,
+        "due": note.due,
+        "overdue": note.overdue,
         "title": printable(note.title),
         "owner": printable(note.owner or ""),
         "day": str(note.clock or ""),
         "strength": None if note.strength is None else f"{note.strength:.2f}",
         "text": printable("\n\n".join(filter(None, (note.description, note.body.strip("\n"))))),
         "details": {name: printable(value) for name, value in details.items() if value},
-        "events": [*map(printable, events)],
-        "command": printable(f"memory {verb} {shell_word(note.id)}"),
-        "edges": [[numbers[it.id], it.kind, *filter(None, [it.written])] for it in edges],
+        "events": [printable(_event_line(event)) for event in note.history[-_MAX_EVENTS:]],
+        "command": printable(f"memory {_suggested_command(note)} {shell_word(note.id)}"),
+        "edges": [_edge_entry(edge, positions) for edge in edges],
     }
     return {name: value for name, value in entry.items() if value}
+
+
+def _event_line(event: Event) -> str:
+    line = f"{event.day} {event.action}"
+    if event.by:
+        line += f" by {event.by}"
+    if event.reason:
+        line += f": {event.reason}"
+    return line
+
+
+def _suggested_command(note: Note) -> str:
+    if note.status == "archived":
+        return "restore"
+    return "confirm" if note.due else "show"
+
+
+def _edge_entry(edge: Edge, positions: Mapping[str, int]) -> list[int | str]:
+    """The target's position in the list, the edge's kind and, for a link, its written target."""
+    entry: list[int | str] = [positions[edge.id], edge.kind]
+    if edge.written:
+        entry.append(edge.written)
+    return entry

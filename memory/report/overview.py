@@ -16,8 +16,8 @@ from memory.text import shell_word
 from memory.workspace import Workspace
 
 RECENT_DAYS = 90
-_SIMILAR = 3
-_SAME_ENTITY = 8
+_MAX_SIMILAR_NOTES = 3
+_MAX_SAME_ENTITY_EDGES = 8
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,11 @@ class Departure:
 
 @dataclass(frozen=True)
 class Overview:
-    """`loaded` has the tokens of each preference in the fullest briefing, by id.
+    """Everything that the report shows.
 
-    `left_out` are the preferences that are beyond `cap` there. `due` is weakest first, `forgotten`
-    newest first, and `half_lives` by layer.
+    `loaded` gives the tokens of each preference in the fullest briefing, by id. `left_out` does the
+    same for the preferences that do not fit within `cap` there. `due` is sorted weakest first and
+    `forgotten` newest first. `half_lives` gives each layer's half-life in days.
     """
 
     name: str
@@ -52,12 +53,12 @@ class Overview:
 
 def overview(workspace: Workspace) -> Overview:
     view = workspace.view()
-    nearest = _nearest(workspace)
-    # The review queue also knows which preferences are due for want of room.
+    nearest = _similar_notes(workspace)
+    # The review queue also knows which preferences are due because they exceed the cap.
     due = {note.id: note for note in due_for_review(view, layer=None, owner=None)}
     notes = [due.get(note.id, note) for note in view.notes()]
     by_reader = preferences.by_reader(view.active("preference"))
-    fullest = max(by_reader, key=lambda readers: sum(map(preferences.size, readers)))
+    fullest = max(by_reader, key=lambda briefing: sum(map(preferences.size, briefing)))
     loaded = preferences.within_cap(fullest, preferences.cap(view))
     return Overview(
         name=workspace.store.root.name,
@@ -68,32 +69,34 @@ def overview(workspace: Workspace) -> Overview:
         loaded={note.id: preferences.size(note) for note in loaded},
         left_out={note.id: preferences.size(note) for note in fullest if note not in loaded},
         cap=preferences.cap(view),
-        half_lives={it: float(workspace.settings[f"layers.{it}.half_life"]) for it in LAYERS},
+        half_lives={
+            layer: float(workspace.settings[f"layers.{layer}.half_life"]) for layer in LAYERS
+        },
         forgotten=_forgotten(workspace, notes),
         edges=_edges(view, notes, nearest),
         unreadable=tuple(record.path for record in view.with_errors() if record.broken),
     )
 
 
-def _nearest(workspace: Workspace) -> dict[str, list[tuple[str, float]]]:
+def _similar_notes(workspace: Workspace) -> dict[str, list[tuple[str, float]]]:
     try:
         workspace.retriever.embedder(build=False)
     except HalflifeError as error:
         workspace.warn(f"Similar notes are left out. {error.message}")
         return {}
-    return workspace.retriever.all_nearest(_SIMILAR)
+    return workspace.retriever.all_nearest(_MAX_SIMILAR_NOTES)
 
 
 def _forgotten(workspace: Workspace, notes: list[Note]) -> tuple[Departure, ...]:
-    """What has come back since is not forgotten."""
+    """The notes that were archived or deleted lately and have not come back, newest first."""
     statuses = {note.id: note.status for note in notes}
-    latest = {
-        event.id: event
-        for event in log.events(workspace, days_after(workspace.today, -RECENT_DAYS))
-        if event.action == statuses.get(event.id, "deleted") in ("archived", "deleted")
-    }
-    events = sorted(latest.values(), key=lambda it: it.at, reverse=True)
-    return tuple(Departure(it, f"memory restore {shell_word(it.id)}") for it in events)
+    latest = {}
+    for event in log.events(workspace, days_after(workspace.today, -RECENT_DAYS)):
+        current_status = statuses.get(event.id, "deleted")
+        if event.action in ("archived", "deleted") and event.action == current_status:
+            latest[event.id] = event
+    events = sorted(latest.values(), key=lambda event: event.at, reverse=True)
+    return tuple(Departure(event, f"memory restore {shell_word(event.id)}") for event in events)
 
 
 def _edges(
@@ -101,11 +104,13 @@ def _edges(
 ) -> dict[str, tuple[Edge, ...]]:
     """Every note's edges, the written ones first."""
     graph = Graph(view, notes)
-    known = {note.id for note in notes}
+    known_ids = {note.id for note in notes}
     edges = {}
     for note in notes:
-        similar = [Edge(other, "similar") for other, _ in nearest.get(note.id, ())]
+        similar = [Edge(similar_id, "similar") for similar_id, _ in nearest.get(note.id, ())]
         # Without a limit, the edges between an entity's facts would grow with their square.
-        found = [*graph.edges(note, _SAME_ENTITY), *similar]
-        edges[note.id] = tuple(edge for edge in found if edge.id in known and edge.id != note.id)
+        candidates = [*graph.edges(note, _MAX_SAME_ENTITY_EDGES), *similar]
+        edges[note.id] = tuple(
+            edge for edge in candidates if edge.id in known_ids and edge.id != note.id
+        )
     return edges

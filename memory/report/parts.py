@@ -8,11 +8,11 @@ from memory.html_page import Content, Html, tag
 from memory.notes.model import Note
 
 Item = TypeVar("Item")
-MOST_ROWS = 200
+_MAX_ROWS = 200
 
 
 def address(**choices: str) -> str:
-    """A place within the page: a `note` to open, or the list's filters. It is never a URL."""
+    """A link within the page, to open a `note` or set the list's filters. It never leads away."""
     return "#" + urlencode(choices, quote_via=quote, safe="/", errors="replace")
 
 
@@ -21,7 +21,7 @@ def note_link(note: Note) -> Html:
 
 
 def badge(word: str) -> Html:
-    """`word` is one of Halflife's own, which also picks the colour."""
+    """A coloured label. `word` is also its CSS class, so it must not be a user's text."""
     return tag("span", word.replace("_", " "), class_=f"badge {word}")
 
 
@@ -35,17 +35,23 @@ def section(name: str, title: str, remark: str, *content: Content) -> Html:
 
 
 def nothing(text: str) -> Html:
+    """The card that stands in for an empty list."""
     return tag("p", text, class_="card muted")
 
 
 def folded(
-    items: Sequence[Item], draw: Callable[[Item], Html], shown: int, rest: Content, class_: str
+    items: Sequence[Item], draw: Callable[[Item], Html], shown: int, see_all: Content, class_: str
 ) -> list[Content]:
-    """The first few items, and more behind a click. `rest` says where to find them all."""
+    """Draw the first `shown` items, and put more behind a click.
+
+    If there are too many for the page, `see_all` tells the reader where to find them all.
+    """
     content: list[Content] = [tag("div", map(draw, items[:shown]), class_=class_)]
     if len(items) > shown:
-        more = tag("div", map(draw, items[shown:MOST_ROWS]), class_=class_)
-        cut = tag("p", f"The first {MOST_ROWS} are here. ", rest, class_="muted")
+        more = tag("div", map(draw, items[shown:_MAX_ROWS]), class_=class_)
+        notice = None
+        if len(items) > _MAX_ROWS:
+            notice = tag("p", f"The first {_MAX_ROWS} are here. ", see_all, class_="muted")
         label = tag("summary", f"{len(items) - shown:,} more" if shown else "Show them")
-        content.append(tag("details", label, more, cut if len(items) > MOST_ROWS else None))
+        content.append(tag("details", label, more, notice))
     return content

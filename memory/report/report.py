@@ -13,8 +13,7 @@ from memory.report.overview import Overview
 def write_report(overview: Overview, path: str | os.PathLike[str]) -> Path:
     """Write the page in one step, so that a web server never sees half of it."""
     target = Path(os.path.realpath(os.path.expanduser(path)))
-    is_page = target.suffix.lower() in (".html", ".htm")
-    if target.exists() and not (target.is_file() and (is_page or not target.stat().st_size)):
+    if target.exists() and not _may_overwrite(target):
         message = f"{os.fspath(path)} exists and is not an HTML file. Name another with --out."
         raise HalflifeError("usage", message)
     body = [
@@ -27,9 +26,15 @@ def write_report(overview: Overview, path: str | os.PathLike[str]) -> Path:
         summary.decisions(overview),
         explorer.explorer(overview),
     ]
-    style, script = (
-        files("memory.report").joinpath(name).read_text("utf-8")
-        for name in ("report.css", "explorer.js")
-    )
+    package = files("memory.report")
+    style = package.joinpath("report.css").read_text("utf-8")
+    script = package.joinpath("explorer.js").read_text("utf-8")
     write_page(target, page(f"{overview.name}: memory report", body, style=style, script=script))
     return target
+
+
+def _may_overwrite(path: Path) -> bool:
+    """Whether `path` is an HTML file or an empty file."""
+    if not path.is_file():
+        return False
+    return path.suffix.lower() in (".html", ".htm") or path.stat().st_size == 0

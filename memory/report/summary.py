@@ -11,26 +11,21 @@ from memory.report.parts import address, badge, command, folded, note_link, noth
 from memory.text import plural
 
 _DECISION_ORDER = ("unknown", "proposed", "accepted", "rejected", "archived", "superseded")
+_REVIEWS_PER_OWNER = 4
 
 
 def header(overview: Overview) -> Html:
-    notes, due, found = overview.notes, len(overview.due), len(overview.incidents)
-    decided = sum(note.binding for note in notes if note.type == "decision")
-    figures = [
-        ("incidents", found, "incident" if found == 1 else "incidents", "overdue"),
-        ("reviews", due, "due for review", "due"),
-        ("decisions", decided, f"{'decision' if decided == 1 else 'decisions'} in force", ""),
-        (
-            "notes",
-            sum(note.active for note in notes),
-            f"active of {plural(len(notes), 'note')}",
-            "",
-        ),
+    incident_count = len(overview.incidents)
+    incident_noun = "incident" if incident_count == 1 else "incidents"
+    decision_count = sum(note.binding for note in overview.notes if note.type == "decision")
+    decision_noun = "decision" if decision_count == 1 else "decisions"
+    active_count = sum(note.active for note in overview.notes)
+    tiles = [
+        _tile("incidents", incident_count, incident_noun, "overdue"),
+        _tile("reviews", len(overview.due), "due for review", "due"),
+        _tile("decisions", decision_count, f"{decision_noun} in force", ""),
+        _tile("notes", active_count, f"active of {plural(len(overview.notes), 'note')}", ""),
     ]
-    tiles = (
-        tag("a", tag("b", f"{n:,}", class_=look if n else None), label, href=f"#{name}")
-        for name, n, label, look in figures
-    )
     title = [
         tag("p", f"Memory report · {overview.today}", class_="muted"),
         tag("h1", overview.name),
@@ -38,23 +33,34 @@ def header(overview: Overview) -> Html:
     return tag("header", tag("div", title), tag("nav", tiles, aria_label="Summary"), id="top")
 
 
+def _tile(section_id: str, count: int, label: str, class_: str) -> Html:
+    """A count that links to its section. `class_` colours it, unless it is zero."""
+    figure = tag("b", f"{count:,}", class_=class_ if count else None)
+    return tag("a", figure, label, href=f"#{section_id}")
+
+
 def incidents(overview: Overview) -> Html:
-    known = {note.id for note in overview.notes}
+    known_ids = {note.id for note in overview.notes}
 
-    def row(it: Incident) -> Html:
-        text = it.message.removesuffix(f": `{it.command}`")
-        opener = tag("a", "read the note", href=address(note=it.id)) if it.id in known else None
-        who = tag("p", badge(it.kind), tag("b", it.owner), opener, class_="line")
-        return tag("div", who, tag("p", f"{text}:"), command(it.command), class_="card incident")
+    def row(incident: Incident) -> Html:
+        text = incident.message.removesuffix(f": `{incident.command}`")
+        link = None
+        if incident.id in known_ids:
+            link = tag("a", "read the note", href=address(note=incident.id))
+        heading = tag("p", badge(incident.kind), tag("b", incident.owner), link, class_="line")
+        remedy = command(incident.command)
+        return tag("div", heading, tag("p", f"{text}:"), remedy, class_="card incident")
 
-    rest = [command("memory incidents"), " lists all."]
-    content = folded(overview.incidents, row, 5, rest, "stack") if overview.incidents else None
-    broken = None
+    content: list[Content] = []
+    if overview.incidents:
+        see_all = [command("memory incidents"), " lists all."]
+        content += folded(overview.incidents, row, 5, see_all, "stack")
     if paths := overview.unreadable:
         text = f"{plural(len(paths), 'file')} cannot be read, such as {paths[0]}. See why with "
-        broken = tag("p", text, command("memory lint"), class_="card incident")
-    quiet = None if content or broken else nothing("No incidents.")
-    return section("incidents", "Incidents", "These need a person now.", content, broken, quiet)
+        content.append(tag("p", text, command("memory lint"), class_="card incident"))
+    if not content:
+        content.append(nothing("No incidents."))
+    return section("incidents", "Incidents", "These need a person now.", content)
 
 
 def reviews(overview: Overview) -> Html:
@@ -68,72 +74,85 @@ def reviews(overview: Overview) -> Html:
 
     def card(owner: str) -> Html:
         notes = by_owner[owner]
-        listed = address(state="due", owner=owner or " ")
-        count = tag("a", plural(len(notes), "note"), href=listed, class_="muted")
-        more = tag("a", f"{len(notes) - 4:,} more", href=listed) if len(notes) > 4 else None
+        # In the list's filter, a space stands for no owner.
+        full_list = address(state="due", owner=owner or " ")
+        count = tag("a", plural(len(notes), "note"), href=full_list, class_="muted")
+        hidden_count = len(notes) - _REVIEWS_PER_OWNER
+        more = tag("a", f"{hidden_count:,} more", href=full_list) if hidden_count > 0 else None
         heading = tag("div", tag("h3", owner or "No owner"), count, class_="row")
-        return tag("div", heading, map(row, notes[:4]), more, class_="card")
+        return tag("div", heading, map(row, notes[:_REVIEWS_PER_OWNER]), more, class_="card")
 
-    rest = [command("memory review"), " lists all."]
-    content = folded([*by_owner], card, 6, rest, "grid") if by_owner else nothing("Nothing is due.")
+    content: Content = nothing("Nothing is due.")
+    if by_owner:
+        see_all = [command("memory review"), " lists all."]
+        content = folded(list(by_owner), card, 6, see_all, "grid")
     return section("reviews", "Reviews due", "Confirm, edit or forget each one.", content)
 
 
 def forgotten(overview: Overview) -> Html:
     notes = {note.id: note for note in overview.notes}
 
-    def row(it: Departure) -> Html:
-        event = it.event
+    def row(departure: Departure) -> Html:
+        event = departure.event
         name = note_link(notes[event.id]) if event.id in notes else event.id
-        when = f"{event.action} {event.day}" + (f" by {event.by}" if event.by else "")
+        when = f"{event.action} {event.day}"
+        if event.by:
+            when += f" by {event.by}"
         heading = tag("p", name, tag("span", when, class_="muted"), class_="row")
         why = tag("p", event.reason or "No reason was given.", class_="muted")
-        return tag("div", heading, why, command(it.command))
+        return tag("div", heading, why, command(departure.command))
 
     content: Content = nothing("Nothing was archived or deleted.")
     if overview.forgotten:
-        rest = [command("memory log"), " lists all."]
-        content = tag("div", folded(overview.forgotten, row, 5, rest, "ruled"), class_="card")
+        see_all = [command("memory log"), " lists all."]
+        content = tag("div", folded(overview.forgotten, row, 5, see_all, "ruled"), class_="card")
     return section("forgotten", "Forgotten lately", f"In the last {RECENT_DAYS} days.", content)
 
 
 def decisions(overview: Overview) -> Html:
-    found = {note.id: note for note in overview.notes if note.type == "decision"}
-    chains = sorted(_chains(overview, found), key=lambda it: str(it[0].created), reverse=True)
-    chains.sort(key=lambda it: (len(it) == 1, _DECISION_ORDER.index(it[0].status)))
+    by_id = {note.id: note for note in overview.notes if note.type == "decision"}
+    if not by_id:
+        return section("decisions", "Decisions", "", nothing("No decision is recorded."))
+    # Chains of several decisions come first. Then the order is by status, and then newest first.
+    chains = sorted(_chains(overview, by_id), key=lambda chain: str(chain[0].created), reverse=True)
+    chains.sort(key=lambda chain: (len(chain) == 1, _DECISION_ORDER.index(chain[0].status)))
 
-    def step(note: Note) -> Html:
+    def row(note: Note) -> Html:
         about = " · ".join(filter(None, (note.owner, str(note.created or ""))))
         decayed = badge(note.label) if note.label else None
         cells = [note_link(note), tag("span", about, class_="muted"), decayed, badge(note.status)]
         return tag("li", cells, class_=f"row {note.status}")
 
-    def chain(notes: list[Note]) -> Html:
-        return tag("ol", map(step, notes), class_="chain")
+    def draw_chain(chain: list[Note]) -> Html:
+        return tag("ol", map(row, chain), class_="chain")
 
-    counts = Counter(note.status for note in found.values())
-    remark = ", ".join(f"{counts[it]:,} {it}" for it in _DECISION_ORDER if counts[it])
-    rest = tag("a", "The list has all.", href=address(type="decision", state="all"))
-    if not chains:
-        return section("decisions", "Decisions", "", nothing("No decision is recorded."))
-    content = tag("div", folded(chains, chain, 8, rest, "ruled"), class_="card")
-    return section(
-        "decisions", "Decisions", f"{remark}. Each stands above what it replaces.", content
-    )
+    counts = Counter(note.status for note in by_id.values())
+    totals = [f"{counts[status]:,} {status}" for status in _DECISION_ORDER if counts[status]]
+    remark = f"{', '.join(totals)}. Each stands above what it replaces."
+    see_all = tag("a", "The list has all.", href=address(type="decision", state="all"))
+    content = tag("div", folded(chains, draw_chain, 8, see_all, "ruled"), class_="card")
+    return section("decisions", "Decisions", remark, content)
 
 
-def _chains(overview: Overview, found: dict[str, Note]) -> Iterator[list[Note]]:
-    """Each decision that nothing claims to replace, followed by those before it."""
+def _chains(overview: Overview, by_id: dict[str, Note]) -> Iterator[list[Note]]:
+    """Yield each decision that nothing claims to replace, followed by those that it replaces."""
 
-    def joined(name: str, kind: str) -> list[str]:
-        return [it.id for it in overview.edges[name] if it.kind == kind and it.id in found]
+    def linked_decisions(note_id: str, kind: str) -> list[str]:
+        edges = overview.edges[note_id]
+        return [edge.id for edge in edges if edge.kind == kind and edge.id in by_id]
+
+    def has_successor(note_id: str) -> bool:
+        return bool(linked_decisions(note_id, "superseded_by"))
 
     shown: set[str] = set()
-    # The members of a cycle all have a successor, and must still be shown.
-    for head in sorted(found, key=lambda name: bool(joined(name, "superseded_by"))):
-        if head not in shown:
-            chain = [head]
-            for name in chain:
-                chain += [it for it in joined(name, "supersedes") if it not in chain]
-            shown.update(chain)
-            yield [found[name] for name in chain]
+    # Decisions that have a successor are tried too, last, or a cycle of them would not be shown.
+    for head in sorted(by_id, key=has_successor):
+        if head in shown:
+            continue
+        chain = [head]
+        # The loop also visits the ids that it appends.
+        for note_id in chain:
+            replaced_ids = linked_decisions(note_id, "supersedes")
+            chain += [replaced_id for replaced_id in replaced_ids if replaced_id not in chain]
+        shown.update(chain)
+        yield [by_id[note_id] for note_id in chain]
