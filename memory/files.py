@@ -106,30 +106,33 @@ def cache_folder() -> Path:
         return Path(chosen)
     if base := os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA"):
         return Path(base, "halflife")
-    return Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache") / "halflife"
+    caches = "Library/Caches" if sys.platform == "darwin" else ".cache"
+    return Path.home() / caches / "halflife"
 
 
 def open_private(path: Path, mode: str) -> IO[str]:
     """Open a file that only its owner can read, and never through a link."""
-    extra = getattr(os, "O_NOFOLLOW", 0)
+    no_follow = getattr(os, "O_NOFOLLOW", 0)
     return open(
         path,
         mode,
         encoding="utf-8",
         errors="replace",
-        opener=lambda name, flags: os.open(name, flags | extra, 0o600),
+        opener=lambda name, flags: os.open(name, flags | no_follow, 0o600),
     )
 
 
 def delete_untouched(paths: Iterable[Path], days: int) -> None:
     """Delete each file, or folder of files, that has not changed for `days`. Links stay."""
-    oldest = time.time() - days * 86400
+    cutoff = time.time() - days * 86400
     for path in paths:
         with contextlib.suppress(OSError):
             if path.is_symlink():
                 continue
             files = list(path.iterdir()) if path.is_dir() else [path]
-            if max(file.lstat().st_mtime for file in files or [path]) < oldest:
+            # An empty folder is judged by its own time.
+            last_changed = max(file.lstat().st_mtime for file in files or [path])
+            if last_changed < cutoff:
                 for file in files:
                     file.unlink()
                 if path.is_dir():

@@ -21,7 +21,7 @@ class Html(str):
 
 Content = Union[str, int, None, Iterable["Content"]]  # noqa: UP007
 
-_VOID = ("br", "hr", "input", "meta")
+_VOID_ELEMENTS = ("br", "hr", "input", "meta")
 
 STYLE = """
 :root {
@@ -76,19 +76,23 @@ def tag(name: str, /, *children: Content, **attributes: str | float | None) -> H
 
     An attribute that is None is left out. Never make a link's address from a user's text.
     """
-    given = "".join(
+    attribute_text = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{html.escape(printable(str(value)))}"'
         for key, value in attributes.items()
         if value is not None
     )
-    return Html(f"<{name}{given}>" + ("" if name in _VOID else f"{markup(children)}</{name}>"))
+    if name in _VOID_ELEMENTS:
+        return Html(f"<{name}{attribute_text}>")
+    return Html(f"<{name}{attribute_text}>{markup(children)}</{name}>")
 
 
 def page(title: str, body: Content, *, style: str = "", script: str = "") -> str:
     """A whole document that loads nothing. `style` and `script` must hold no user's text."""
     style = STYLE + style
-    policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_source(style)}"
-    policy += f"; script-src {_source(script)}" * bool(script)
+    policy = "default-src 'none'; base-uri 'none'; form-action 'none'"
+    policy += f"; style-src {_hash_source(style)}"
+    if script:
+        policy += f"; script-src {_hash_source(script)}"
     head = [
         tag("meta", charset="utf-8"),
         tag("meta", http_equiv="Content-Security-Policy", content=policy),
@@ -104,5 +108,7 @@ def write_page(path: Path, document: str) -> None:
     write_atomic(path, document.encode("utf-8", "replace"))
 
 
-def _source(code: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'"
+def _hash_source(code: str) -> str:
+    """The entry in a Content-Security-Policy that allows exactly this style or script."""
+    digest = hashlib.sha256(code.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"

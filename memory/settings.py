@@ -47,7 +47,13 @@ DEFAULTS: dict[str, Any] = {
     "hooks.keep_days": 14,
     "hooks.block": {},
 }
-"""Every setting. A value has its default's type; `None` stands for a whole number or no limit."""
+"""Every setting and its default. A value must have the type of its default.
+
+A default of `None` means no limit, and such a setting takes a whole number.
+"""
+
+_TRUE_WORDS = ("true", "yes", "on", "1")
+_FALSE_WORDS = ("false", "no", "off", "0")
 
 
 class Layer(NamedTuple):
@@ -85,7 +91,8 @@ class Settings:
             return os.path.abspath(chosen) if os.path.isdir(chosen) else chosen
         name = str(self["model.name"])
         folder = self.root / name
-        if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) and not folder.exists():
+        looks_like_hub_name = re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name)
+        if looks_like_hub_name and not folder.exists():
             return name
         try:
             return str(require_inside(self.root, folder))
@@ -104,31 +111,30 @@ def load_settings(root: Path) -> Settings:
     if len(data) > MAX_BYTES:
         raise _invalid(path, "it is over 64 KiB. Remove what is not a setting.")
     try:
-        given = dict(_flatten(tomllib.loads(decode_saved(data))))
+        written = dict(_flatten(tomllib.loads(decode_saved(data))))
     except (ValueError, RecursionError) as error:
         raise _invalid(path, f"{error}. Mend it; text values need straight quotes.") from None
     # A newer format may have changed what the other keys mean, so it is looked at first.
-    if (found := _typed(path, "format", given.get("format", FORMAT))) > FORMAT:
+    file_format = _checked_value(path, "format", written.get("format", FORMAT))
+    if file_format > FORMAT:
         raise HalflifeError(
             "newer_format",
-            f"{path} has format {found}, and this Halflife reads format {FORMAT}. "
+            f"{path} has format {file_format}, and this Halflife reads format {FORMAT}. "
             "Upgrade halflife-memory. Nothing was changed.",
         )
-    values = {key: _typed(path, key, value) for key, value in given.items() if key in DEFAULTS}
-    warnings = (
-        Problem(
-            FILE_NAME,
-            None,
-            "warning",
-            f"unknown key `{key}` is ignored.{suggestion(key, DEFAULTS)}",
-        )
-        for key in given
-        if key not in DEFAULTS
-    )
+    values = {
+        key: _checked_value(path, key, value) for key, value in written.items() if key in DEFAULTS
+    }
+    warnings = []
+    for key in written:
+        if key not in DEFAULTS:
+            message = f"unknown key `{key}` is ignored.{suggestion(key, DEFAULTS)}"
+            warnings.append(Problem(FILE_NAME, None, "warning", message))
     return Settings(root, values, tuple(warnings))
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each setting in nested tables under its dotted name, such as `hooks.keep_days`."""
     for written, value in table.items():
         key = prefix + re.sub(r"[- ]", "_", written.strip().lower())
         if isinstance(value, dict) and key not in DEFAULTS:
@@ -137,8 +143,10 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield key, value
 
 
-def _typed(path: Path, key: str, value: object) -> Any:
-    default, text = DEFAULTS[key], str(value).strip()
+def _checked_value(path: Path, key: str, value: object) -> Any:
+    """Convert a setting's value to the type of its default, or raise an error that says how."""
+    default = DEFAULTS[key]
+    text = str(value).strip()
     if isinstance(default, dict):
         if isinstance(value, list):
             value = dict.fromkeys(map(str, value), "")
@@ -146,12 +154,15 @@ def _typed(path: Path, key: str, value: object) -> Any:
             return value
         wanted = 'a table of `name = "reason"`'
     elif isinstance(default, bool):
-        if text.lower() in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-            return text.lower() in ("true", "yes", "on", "1")
+        if text.lower() in _TRUE_WORDS:
+            return True
+        if text.lower() in _FALSE_WORDS:
+            return False
         wanted = "true or false"
     elif key == "model.backend":
-        if (name := text.lower().replace("_", "-")) in BACKENDS:
-            return name
+        backend = text.lower().replace("_", "-")
+        if backend in BACKENDS:
+            return backend
         wanted = " or ".join(f'"{name}"' for name in BACKENDS)
     elif isinstance(default, str):
         if isinstance(value, str) and text and text.isprintable():
@@ -169,9 +180,12 @@ def _typed(path: Path, key: str, value: object) -> Any:
 
 
 def positive_number(text: str) -> float | None:
-    """A number as people type it: `30`, `"30"`, `30d` or `30 days`."""
-    found = re.fullmatch(r"\+?(\d+(?:\.\d+)?) ?(?:d|days?)?", text.lower())
-    return float(found[1]) if found and 0 < float(found[1]) <= MAX_NUMBER else None
+    """Read a number as people type it: `30`, `30d` or `30 days`. It is `None` if out of range."""
+    match = re.fullmatch(r"\+?(\d+(?:\.\d+)?) ?(?:d|days?)?", text.lower())
+    if not match:
+        return None
+    number = float(match[1])
+    return number if 0 < number <= MAX_NUMBER else None
 
 
 def _invalid(path: Path, message: str) -> HalflifeError:

@@ -22,13 +22,15 @@ def printable(text: str) -> str:
 
 def escape_controls(json_text: str) -> str:
     """Escape the controls that `json.dumps` lets through; the JSON value stays the same."""
-    return re.sub(_CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", json_text)
+    return re.sub(_CONTROLS, lambda match: f"\\u{ord(match[0]):04x}", json_text)
 
 
 def one_line(text: str, limit: int | None = None) -> str:
     """`text` with its white space collapsed, cut with an ellipsis at `limit` characters."""
     line = " ".join(text.split())
-    return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
+    if limit is None or len(line) <= limit:
+        return line
+    return line[: limit - 1].rstrip() + "…"
 
 
 def fold(text: str) -> str:
@@ -36,9 +38,9 @@ def fold(text: str) -> str:
     return one_line(unicodedata.normalize("NFKC", well_formed(text)).casefold())
 
 
-def as_list(given: str | Iterable[str] | None) -> list[str]:
-    """A caller's list of texts. One text is one item, not a list of letters."""
-    return [given] if isinstance(given, str) else list(given or ())
+def as_list(texts: str | Iterable[str] | None) -> list[str]:
+    """A caller's texts as a list. A single text is one item, and not a list of letters."""
+    return [texts] if isinstance(texts, str) else list(texts or ())
 
 
 def shell_word(text: str) -> str:
@@ -68,13 +70,19 @@ def suggestion_or_choices(word: str, choices: Collection[str]) -> str:
 
 
 def clip(text: str, size: int, notice: str) -> str:
-    """`text` within `size` bytes, cut at a line's end where there is one, with `notice` last."""
+    """Cut `text` to `size` bytes. If anything is cut, `notice` becomes the last line.
+
+    The cut is made at the end of a line, unless that would lose half of what fits, or more.
+    """
     data = text.encode(errors="replace")
     if len(data) <= size:
         return data.decode()
-    kept = data[: size - len(notice.encode()) - 1].decode(errors="ignore")
-    lines = kept.rpartition("\n")[0]
-    return f"{lines if len(lines) > len(kept) // 2 else kept}\n{notice}"
+    room = size - len(notice.encode()) - 1
+    start = data[:room].decode(errors="ignore")
+    whole_lines = start.rpartition("\n")[0]
+    if len(whole_lines) > len(start) // 2:
+        return f"{whole_lines}\n{notice}"
+    return f"{start}\n{notice}"
 
 
 def one_of(word: str, choices: Collection[str], what: str) -> str:

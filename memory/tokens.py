@@ -2,8 +2,8 @@
 
 Each character is reduced to a letter for its kind, and short patterns of those kinds are counted.
 The weights are a least-squares fit to the default model's tokenizer, on prose in a dozen languages,
-code and JSON; that for Han is set for simplified Chinese, so traditional comes out a fifth low.
-None is negative, so a longer text never gets a smaller estimate.
+code and JSON. The weight for Han is set for simplified Chinese, so traditional Chinese comes out a
+fifth too low. No weight is negative, so a longer text never gets a smaller estimate.
 """
 
 _KINDS = {
@@ -22,11 +22,13 @@ _KINDS = {
     b"e": range(0xF0, 0x100),  # emoji
 }
 _KIND_OF = {byte: kind[0] for kind, members in _KINDS.items() for byte in members}
-_TABLE = bytes(_KIND_OF.get(byte, ord(".")) for byte in range(256))
-_LATER_BYTES = bytes(range(0x80, 0xC0))
+# A table for `bytes.translate`. Any other byte, such as punctuation, has the kind ".".
+_BYTE_TO_KIND = bytes(_KIND_OF.get(byte, ord(".")) for byte in range(256))
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
+# What each occurrence of a pattern of kinds costs, in hundredths of a token.
 # fmt: off
-_HUNDREDTHS = {
+_WEIGHTS = {
     b"a": 8, b"A": 9, b"0": 49, b".": 25, b"\n": 70,
     b"l": 128, b"c": 11, b"i": 41, b"k": 72, b"h": 82, b"g": 77, b"e": 221,
     b" a": 59, b" A": 94, b" 0": 185, b" .": 107, b" c": 159,
@@ -38,6 +40,7 @@ _HUNDREDTHS = {
 
 def estimate_tokens(text: str) -> int:
     """About how many tokens `text` takes: within a fifth, for a paragraph or more."""
-    kinds = b" " + text.encode("utf-8", "replace").translate(_TABLE, _LATER_BYTES)
-    hundredths = sum(weight * kinds.count(pattern) for pattern, weight in _HUNDREDTHS.items())
-    return max((hundredths + 99) // 100, 1) if text else 0
+    kinds = b" " + text.encode("utf-8", "replace").translate(_BYTE_TO_KIND, _CONTINUATION_BYTES)
+    hundredths = sum(weight * kinds.count(pattern) for pattern, weight in _WEIGHTS.items())
+    rounded_up = (hundredths + 99) // 100
+    return max(rounded_up, 1) if text else 0

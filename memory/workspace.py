@@ -46,7 +46,7 @@ class Workspace:
         self.catalog = Catalog(store, Index(store.index_folder, warn=self.warn, passive=passive))
 
     def reset(self, today: date | str | None, warn: Callable[[str], None]) -> None:
-        """Serve another caller, who has a date and a way of hearing warnings of their own."""
+        """Prepare for another caller, who has their own date and their own warning callback."""
         self.fixed_today = as_date(today, "--today") if today else None
         self.on_warning = warn
         if self.catalog.index.in_memory:
@@ -65,14 +65,17 @@ class Workspace:
 
     @property
     def actor(self) -> str:
-        return one_line(self.fixed_actor or os.environ.get("MEMORY_ACTOR") or self._user)
+        return one_line(self.fixed_actor or os.environ.get("MEMORY_ACTOR") or self._default_actor)
 
     def is_for_actor(self, note: Note) -> bool:
-        """Finding the actor can take a call to git, so only a note with an audience asks."""
+        """Whether the actor is in the note's audience.
+
+        Finding the actor can take a call to git, so that is done only for a note with an audience.
+        """
         return not note.audience or is_for(note, self.actor)
 
     @cached_property
-    def _user(self) -> str:
+    def _default_actor(self) -> str:
         import getpass
 
         from memory.git import Git
@@ -88,19 +91,18 @@ class Workspace:
         return Retriever(self.catalog, self.settings, warn=self.warn, passive=self.passive)
 
     def view(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
-        """The working tree as it is now. Each call names what could not be read."""
+        """A view of the notes as they are now. Unless `quiet`, it warns of what is unreadable."""
         self.catalog.refresh()
         view = View(self.catalog, self.today, as_date(as_of, "--as-of") if as_of else None)
-        broken = [it.problems[0] for it in view.broken()]
-        for problem in (
-            (*self.settings.warnings, *self.catalog.skipped, *broken) if not quiet else ()
-        ):
-            self.warn(str(problem))
+        broken = [record.problems[0] for record in view.broken()]
+        if not quiet:
+            for problem in (*self.settings.warnings, *self.catalog.skipped, *broken):
+                self.warn(str(problem))
         return view
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[View]:
-        """Hold the store's lock, with a view that no other writer can outdate."""
+        """Hold the store's lock, and yield a view that no other writer can make stale."""
         with self.store.lock():
             yield self.view()
 
@@ -109,19 +111,19 @@ class Workspace:
         return self.view().as_note(self.store.read(record.path))
 
     def event(
-        self, note_id: str, action: str, reason: str | None = None, **more: str | None
+        self, note_id: str, action: str, reason: str | None = None, **details: str | None
     ) -> Event:
         """An event by this actor, at this time of day on today's date."""
-        at = timestamp(datetime.combine(self.today, datetime.now(UTC).time()))
-        return Event(at, note_id, action, self.actor, one_line(reason or "") or None, **more)
+        now = timestamp(datetime.combine(self.today, datetime.now(UTC).time()))
+        return Event(now, note_id, action, self.actor, one_line(reason or "") or None, **details)
 
     def create(
         self, fields: Mapping[str, object], body: str = "", *, folder: str = "", reason: str = ""
     ) -> Record:
         """Write a new note, dated today unless `fields` says otherwise, with its first event."""
         event = self.event("", "created", reason, to_status=str(fields["status"]))
-        dated = {"created": self.today, "reviewed": self.today, "history": [event.as_written()]}
-        return self.store.create(dated | dict(fields), body, folder)
+        defaults = {"created": self.today, "reviewed": self.today, "history": [event.as_written()]}
+        return self.store.create(defaults | dict(fields), body, folder)
 
     def change_note(
         self,
@@ -144,33 +146,42 @@ class Workspace:
 
         if screen:
             refuse_credentials(reason, can_override=False)
-        changes, more = dict(fields or {}), dict(details or {})
+        changes = dict(fields or {})
+        event_details = dict(details or {})
         if status is not None:
             changes["status"] = status
-            more |= {"from_status": note.status, "to_status": status}
+            event_details |= {"from_status": note.status, "to_status": status}
         elif note.written_status == "archived" and note.active:
-            # A review voided the schedule's archive, so the file may as well say so.
+            # A schedule archived the note, but a later review undid that. Update the file to match.
             changes["status"] = note.status
-        event = self.event(note.id, action, reason, **more)
+        event = self.event(note.id, action, reason, **event_details)
         with self.store.lock(), contextlib.ExitStack() as files:
-            keys = text = files.enter_context(self.store.editing(note.path))
+            # Only a skill has its keys and its body in separate files.
+            keys_document = files.enter_context(self.store.editing(note.path))
+            body_document = keys_document
             if ids.keys_path(note.path):
-                text = files.enter_context(self.store.editing(note.path, keys=False))
+                body_document = files.enter_context(self.store.editing(note.path, keys=False))
             if body is not None:
-                text.set_body(body)
+                body_document.set_body(body)
             if append:
-                text.append_body(append)
+                body_document.append_body(append)
             for name, value in changes.items():
-                keys.set(name, value)
+                keys_document.set(name, value)
             if len(note.history) >= MAX_EVENTS:
-                _drop_routine_event(keys, note)
-            keys.append("history", event.as_written())
+                _drop_routine_event(keys_document, note)
+            keys_document.append("history", event.as_written())
         return event
 
 
 def _drop_routine_event(document: Document, note: Note) -> None:
-    """Keep a long life within the frontmatter's limit. Git still has what is dropped."""
-    routine = (n for n, it in enumerate(note.history) if it.action in ("confirmed", "edited"))
-    oldest = next(routine, None)
+    """Remove the oldest `confirmed` or `edited` event from a note's history, if it has one.
+
+    This keeps a long history within the frontmatter's size limit. Git still has the event.
+    """
+    oldest = None
+    for position, event in enumerate(note.history):
+        if event.action in ("confirmed", "edited"):
+            oldest = position
+            break
     entries = document.fields["history"]
-    document.set("history", [entry for n, entry in enumerate(entries) if n != oldest])
+    document.set("history", [entry for position, entry in enumerate(entries) if position != oldest])
