@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from memory.index.change_feed import ChangeFeed
 
 _LAYOUT = f"{__version__} 6"
-"""Another release may parse notes differently, so it reads them all again."""
+"""A new release may parse notes differently, so a change of this value rereads every note."""
 _TABLES = """
 drop table if exists names; drop table if exists refs;
 create table if not exists notes (number integer primary key autoincrement);
@@ -52,7 +52,7 @@ create table refs (kind text, name text, number integer, primary key (kind, name
 create index refs_number on refs (number);
 """
 FILE_NAME, SLUG, TITLE = range(3)
-"""The ranks of a note's names. Aliases rank with the title."""
+"""The ranks of a note's names, closest match first. An alias has the same rank as the title."""
 
 
 class ChangeCounts(NamedTuple):
@@ -62,55 +62,80 @@ class ChangeCounts(NamedTuple):
 
 
 def names_of(record: Record) -> set[tuple[str, int]]:
+    """Every name by which a note can be referred to, each with its rank."""
     titles = {(ids.reference(title), TITLE) for title in (record.title, *record.aliases)}
     name = fold(ids.name_of(record.id))
     return {(name, FILE_NAME), (fold(ids.slug_of(record.id)), SLUG), *titles}
 
 
+def _refs_of(record: Record) -> set[tuple[str, str]]:
+    """The kind and name of each row that a note has in the `refs` table."""
+    targets = [("supersedes", target) for target in record.supersedes]
+    targets += [("superseded_by", target) for target in record.superseded_by]
+    targets += [("link", link.target) for link in record.links]
+    refs = set()
+    for kind, target in targets:
+        reference = ids.reference(target)
+        file_name = reference.rpartition("/")[2]
+        refs.update([(kind, reference), (kind, file_name)])
+    if record.entity:
+        refs.update(("entity", fold(name)) for name in (record.entity, *record.aliases) if name)
+    refs.update(("tag", tag_key(tag)) for tag in record.tags)
+    if record.triggers or record.applies_to:
+        refs.add(("trigger", ""))
+    return refs
+
+
 class Catalog:
-    """Mirrors the working tree into the `notes` table, and answers from it."""
+    """Mirrors the working tree into the `notes` table, and answers queries from that table."""
 
     def __init__(self, store: Store, index: Index) -> None:
         self.store = store
         self.index = index
         self.generation = ""
-        """Changes whenever any note does."""
+        """A random value that is replaced whenever any note changes."""
         self.skipped: Sequence[Problem] = ()
         self._feed: ChangeFeed | None = None
-        self._current: tuple[int, str] | None = None
-        self._refreshes = 0
+        self._last_state: tuple[int, str] | None = None
+        """What `_state` returned after the last refresh, or `None` if that refresh failed."""
+        self._refresh_count = 0
         index.on_reset = self.refresh
 
     def close(self) -> None:
         if self._feed is not None:
             self._feed.close()
-        self._feed, self._current = None, None
+        self._feed = None
+        self._last_state = None
         self.index.close()
 
     def refresh(self, *, rebuild: bool = False) -> ChangeCounts:
-        """Bring the catalog level with the files. `rebuild` reads every one of them again."""
+        """Bring the catalog up to date with the files. `rebuild` reads all of them again."""
         return self.index.run(lambda: self._refresh(rebuild))
 
     def _refresh(self, rebuild: bool) -> ChangeCounts:
         self.index.revalidate()
-        self._refreshes += 1
-        if self._feed is None and self._refreshes > 2:
-            # A process that keeps asking is long-lived, and worth the watches.
+        self._refresh_count += 1
+        if self._feed is None and self._refresh_count > 2:
+            # A process that keeps refreshing is long-lived, so watching the folders pays off.
             from memory.index.change_feed import ChangeFeed
 
             self._feed = ChangeFeed(self.store.knowledge)
-        current, self._current = self._current, None
-        quiet = self._feed is not None and not self._feed.changed()
+        previous_state = self._last_state
+        self._last_state = None
+        no_file_events = self._feed is not None and not self._feed.changed()
         changes = ChangeCounts()
         if rebuild or self.index.get("catalog") != _LAYOUT:
             changes = self._update(rebuild)
-        elif not (quiet and current == self._state()) and self._scan() != self._stamps():
-            changes = self._update(False)
-        self._current = self._state()
-        self.generation = self._current[1]
+        else:
+            surely_current = no_file_events and previous_state == self._state()
+            if not surely_current and self._scan() != self._stored_stamps():
+                changes = self._update(rebuild=False)
+        self._last_state = self._state()
+        _, self.generation = self._last_state
         return changes
 
     def _state(self) -> tuple[int, str]:
+        """A value that changes when the index is reopened or any process updates the catalog."""
         generation = self.index.get("generation")
         return self.index.epoch, generation
 
@@ -119,33 +144,40 @@ class Catalog:
         self.skipped = scan.skipped
         return scan.stamps
 
-    def _stamps(self) -> dict[str, str]:
+    def _stored_stamps(self) -> dict[str, str]:
         return dict(self.index.db.execute("select path, stamp from notes"))
 
     def _update(self, rebuild: bool) -> ChangeCounts:
-        """The files are looked at under the lock, so that no writer can store an older state."""
+        """Store the notes whose files are new or changed, and drop those whose files are gone.
+
+        The files are scanned under the write lock, so that no writer can store an older state.
+        """
         with self.index.write() as db:
-            fresh = rebuild or self.index.get("catalog") != _LAYOUT
-            if fresh:
+            from_scratch = rebuild or self.index.get("catalog") != _LAYOUT
+            if from_scratch:
                 self.index.create_tables(_TABLES)
                 self.index.put("catalog", _LAYOUT)
-            looked, files, known = time.time_ns(), self._scan(), self._stamps()
-            gone = known.keys() - files.keys()
-            for path in gone:
+            scanned_at = time.time_ns()
+            on_disk = self._scan()
+            stored = self._stored_stamps()
+            removed = stored.keys() - on_disk.keys()
+            for path in removed:
                 self._remove(db, path)
-            stale = sorted(path for path, stamp in files.items() if known.get(path) != stamp)
-            new = [
-                path
-                for path in stale
-                if self._read(db, path, files[path] if settled(files[path], looked) else "")
-            ]
-            if fresh or gone or new:
+            stale = sorted(path for path, stamp in on_disk.items() if stored.get(path) != stamp)
+            updated = []
+            for path in stale:
+                # A file that was written just now can change again and keep its stamp. Storing an
+                # empty stamp makes the next scan read it again.
+                stamp = on_disk[path] if settled(on_disk[path], scanned_at) else ""
+                if self._index_file(db, path, stamp):
+                    updated.append(path)
+            if from_scratch or removed or updated:
                 self.index.put("generation", os.urandom(8).hex())
-        changed = sum(path in known for path in new)
-        return ChangeCounts(len(new) - changed, changed, len(gone))
+        changed = sum(path in stored for path in updated)
+        return ChangeCounts(len(updated) - changed, changed, len(removed))
 
-    def _read(self, db: apsw.Connection, path: str, stamp: str) -> bool:
-        """Read one file, and say whether its note changed."""
+    def _index_file(self, db: apsw.Connection, path: str, stamp: str) -> bool:
+        """Read one file into the catalog, and return whether its note changed."""
         from hashlib import blake2b
 
         contents: tuple[bytes, bytes] | OSError
@@ -156,9 +188,10 @@ class Catalog:
             self._remove(db, path)
             return True
         except OSError as error:
-            contents, digest = error, b""
-        same = "update notes set stamp = ? where path = ? and digest = ? returning 1"
-        if db.execute(same, (stamp, path, digest)).get:
+            contents = error
+            digest = b""
+        restamp_unchanged = "update notes set stamp = ? where path = ? and digest = ? returning 1"
+        if db.execute(restamp_unchanged, (stamp, path, digest)).get:
             return False
         self._remove(db, path)
         self._insert(db, self.store.parse(path, contents), stamp, digest)
@@ -172,44 +205,45 @@ class Catalog:
             db.execute("delete from refs where number = ?", (number,))
 
     @staticmethod
-    def _insert(db: apsw.Connection, it: Record, stamp: str, digest: bytes) -> None:
-        status = "broken" if it.broken else own_status(it)
-        troubled = any(problem.severity == "error" for problem in it.problems)
+    def _insert(db: apsw.Connection, record: Record, stamp: str, digest: bytes) -> None:
+        status = "broken" if record.broken else own_status(record)
+        has_errors = any(problem.severity == "error" for problem in record.problems)
         db.execute(
             "insert into notes values (null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                *(it.path, stamp, digest, it.id, it.type, status),
-                *(it.entity and fold(it.entity), it.attribute and fold(it.attribute)),
-                *(it.clock and str(it.clock), it.half_life),
-                *(it.expires and str(it.expires), troubled, pack(it), it.body),
+                record.path,
+                stamp,
+                digest,
+                record.id,
+                record.type,
+                status,
+                fold(record.entity) if record.entity else record.entity,
+                fold(record.attribute) if record.attribute else record.attribute,
+                str(record.clock) if record.clock else None,
+                record.half_life,
+                str(record.expires) if record.expires else None,
+                has_errors,
+                pack(record),
+                record.body,
             ),
         )
         number = db.last_insert_rowid()
-        db.executemany("insert into names values (?, ?, ?)", [(*n, number) for n in names_of(it)])
-        written = [("supersedes", target) for target in it.supersedes]
-        written += [("superseded_by", target) for target in it.superseded_by]
-        written += [("link", link.target) for link in it.links]
-        refs = {
-            (kind, name, number)
-            for kind, target in written
-            for name in (ids.reference(target), ids.reference(target).rpartition("/")[2])
-        }
-        refs |= {
-            ("entity", fold(name), number)
-            for name in (it.entity, *it.aliases)
-            if it.entity and name
-        }
-        refs |= {("tag", tag_key(tag), number) for tag in it.tags}
-        refs |= {("trigger", "", number)} if it.triggers or it.applies_to else set()
-        db.executemany("insert into refs values (?, ?, ?)", refs)
+        name_rows = [(name, rank, number) for name, rank in names_of(record)]
+        db.executemany("insert into names values (?, ?, ?)", name_rows)
+        ref_rows = [(kind, name, number) for kind, name in _refs_of(record)]
+        db.executemany("insert into refs values (?, ?, ?)", ref_rows)
 
     def select(self, where: str = "1", bindings: Iterable[apsw.SQLiteValue] = ()) -> list[Record]:
-        """The records whose row meets an SQL condition, by id. Broken ones are among them."""
-        sql, values = f"select record, body from notes where {where}", tuple(bindings)
-        records = self.index.run(lambda: [unpack(*it) for it in self.index.db.execute(sql, values)])
+        """The records whose row meets an SQL condition, sorted by id. Broken ones are included."""
+        sql = f"select record, body from notes where {where}"
+        values = tuple(bindings)
+        records = self.index.run(
+            lambda: [unpack(packed, body) for packed, body in self.index.db.execute(sql, values)]
+        )
         return sorted(records, key=lambda record: (record.id, record.path))
 
     def column(self, sql: str, bindings: Iterable[apsw.SQLiteValue] = ()) -> list[str]:
+        """The first column of every row that a query returns."""
         values = tuple(bindings)
         return self.index.run(lambda: [row[0] for row in self.index.db.execute(sql, values)])
 
@@ -223,6 +257,6 @@ class Catalog:
     def referring(self, kind: str, record: Record) -> list[Record]:
         """The notes with a `supersedes`, `superseded_by` or `link` that might mean `record`."""
         names = sorted({name for name, _ in names_of(record)})
-        marks = ", ".join("?" * len(names))
-        where = f"number in (select number from refs where kind = ? and name in ({marks}))"
+        placeholders = ", ".join("?" * len(names))
+        where = f"number in (select number from refs where kind = ? and name in ({placeholders}))"
         return self.select(where, (kind, *names))

@@ -10,11 +10,11 @@ import sys
 from pathlib import Path
 
 # On a network or shared folder, another machine's writes raise no event.
-_LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay", "bcachefs"}
+_LOCAL_FS = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay", "bcachefs"}
 
 
 class ChangeFeed:
-    """Tells whether anything happened in the folders given to `watch`. In doubt, it says yes."""
+    """Tells whether anything happened in the watched folders. When in doubt, it says yes."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -42,11 +42,13 @@ class ChangeFeed:
         if self._queue is None:
             return True
         events = self._queue.read(timeout=0)
-        before, self._identity = self._identity, None
+        # The folder itself may have been replaced by another one, which is not being watched.
+        previous_identity = self._identity
+        self._identity = None
         with contextlib.suppress(OSError):
-            seen = os.stat(self._folder)
-            self._identity = (seen.st_dev, seen.st_ino)
-        return bool(events) or before is None or before != self._identity
+            stat = os.stat(self._folder)
+            self._identity = (stat.st_dev, stat.st_ino)
+        return bool(events) or previous_identity is None or previous_identity != self._identity
 
     def close(self) -> None:
         if self._queue is not None:
@@ -55,12 +57,16 @@ class ChangeFeed:
 
 
 def _is_local(folder: Path) -> bool:
+    """Whether `folder`, and everything mounted below it, is on a local file system."""
     try:
         with open("/proc/self/mounts", errors="replace") as file:
             mounts = [line.split()[1:3] for line in file]
     except OSError:
         return False
-    kinds = {Path(point.replace("\\040", " ")): kind for point, kind in mounts}
-    holder = next((kinds[it] for it in (folder, *folder.parents) if it in kinds), None)
-    below = {kind for point, kind in kinds.items() if point.is_relative_to(folder)}
-    return {holder, *below} <= _LOCAL
+    # The mount table writes a space in a path as \040.
+    fs_types = {Path(point.replace("\\040", " ")): fs_type for point, fs_type in mounts}
+    own_type = next(
+        (fs_types[path] for path in (folder, *folder.parents) if path in fs_types), None
+    )
+    types_below = {fs_type for point, fs_type in fs_types.items() if point.is_relative_to(folder)}
+    return {own_type, *types_below} <= _LOCAL_FS

@@ -22,14 +22,22 @@ T = TypeVar("T")
 
 FILE_NAME = "memory.db"
 VERSION = 1
-_UNWRITABLE = (
-    *(apsw.BusyError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.PermissionsError),
-    *(apsw.FullError, apsw.IOError, apsw.ProtocolError),
+_UNWRITABLE_ERRORS = (
+    apsw.BusyError,
+    apsw.ReadOnlyError,
+    apsw.CantOpenError,
+    apsw.PermissionsError,
+    apsw.FullError,
+    apsw.IOError,
+    apsw.ProtocolError,
 )
+_MAX_ATTEMPTS = 4
+_BUSY_TIMEOUT_MS = 15_000
+_PASSIVE_BUSY_TIMEOUT_MS = 50
 
 
 def is_free_for_index(folder: Path) -> bool:
-    """Whether `folder` is free to be the index: absent, empty, or made by us."""
+    """Whether the index may be kept in `folder`: it is absent, empty, or made by Halflife."""
     try:
         names = os.listdir(folder)
     except OSError:
@@ -37,6 +45,7 @@ def is_free_for_index(folder: Path) -> bool:
     if any((folder / name).is_symlink() for name in names):
         return False
     with contextlib.suppress(OSError):
+        # Halflife marks its own folders with a .gitignore, recognised here by how it starts.
         if (folder / ".gitignore").read_bytes()[:18] == IGNORE_ALL.encode()[:18]:
             return True
     return all(name.startswith(FILE_NAME) or name.endswith("-tmp") for name in names)
@@ -52,17 +61,17 @@ class Index:
         self.path = folder / FILE_NAME
         self.passive = passive
         self.epoch = 0
-        """Grows whenever the connection is a new one, so that what was kept of the old is void."""
+        """Counts the connections opened. When it grows, data cached from the index is stale."""
         self.in_memory = False
-        self.stand_in_because = ""
-        """Why the index is in memory, if it is."""
+        self.in_memory_reason = ""
+        """Why the index is in memory, or an empty string if it is not."""
         self.on_reset: Callable[[], object] = lambda: None
-        """Called to fill the index again before work that met a fault is retried."""
+        """Refills the index after a fault, before the failed work is tried again."""
         self._warn = warn
         self._db: apsw.Connection | None = None
         self._identity: tuple[int, int] | None = None
         self._retry_file = False
-        self._guard = threading.RLock()
+        self._lock = threading.RLock()
         self._running = False
 
     @classmethod
@@ -77,47 +86,51 @@ class Index:
         return self._db if self._db is not None else self._connect()
 
     def close(self) -> None:
-        with self._guard:
+        with self._lock:
             if self._db is not None:
                 with contextlib.suppress(apsw.Error):
                     self._db.close(True)
                 self._db = None
 
     def revalidate(self) -> None:
-        """Let go of a file that was deleted or replaced, or of a stand-in for a locked one."""
+        """Close the connection if it is stale, so that the next use opens the file again.
+
+        It is stale if the file was deleted or replaced, or if it is an in-memory copy that was
+        made because the file was locked.
+        """
         stale = self._retry_file or self._file_identity() != self._identity
         if self._db is not None and stale and not self._db.in_transaction:
             self.close()
 
     def run(self, work: Callable[[], T]) -> T:
-        """Do `work`, and do it again on a sound index if this one fails. Calls may nest."""
-        with self._guard:
+        """Call `work`. If the index fails, recover and call it again. Calls may be nested."""
+        with self._lock:
             if self._running:
                 return work()
             self._running = True
             try:
-                return self._attempt(work)
+                return self._run_with_retries(work)
             finally:
                 self._running = False
 
-    def _attempt(self, work: Callable[[], T]) -> T:
+    def _run_with_retries(self, work: Callable[[], T]) -> T:
         fault: apsw.Error | None = None
-        for attempt in range(4):
+        for attempt in range(1, _MAX_ATTEMPTS + 1):
             try:
                 if fault is not None:
-                    self._recover(fault, last=attempt == 3)
+                    self._recover(fault, is_last_attempt=attempt == _MAX_ATTEMPTS)
                     self.on_reset()
                 return work()
             except apsw.Error as error:
-                if not isinstance(error, _UNWRITABLE) and not self._is_damage(error):
+                if not isinstance(error, _UNWRITABLE_ERRORS) and not self._is_damage(error):
                     raise
                 fault = error
         raise HalflifeError("index", f"The index failed ({fault}). Delete {self.path.parent}.")
 
-    def _recover(self, fault: apsw.Error, *, last: bool) -> None:
-        if last or self.passive or self.in_memory:
+    def _recover(self, fault: apsw.Error, *, is_last_attempt: bool) -> None:
+        if is_last_attempt or self.passive or self.in_memory:
             self._use_memory(f"it failed: {fault}", copy=False)
-        elif isinstance(fault, _UNWRITABLE):
+        elif isinstance(fault, _UNWRITABLE_ERRORS):
             self._use_memory(str(fault), retry=isinstance(fault, apsw.BusyError))
         else:
             self._warn(f"The index was damaged or outdated, and is being rebuilt ({fault}).")
@@ -136,7 +149,7 @@ class Index:
 
     @contextlib.contextmanager
     def write(self) -> Iterator[apsw.Connection]:
-        """A transaction, or part of the one under way. Readers see all of it or none."""
+        """Start a write transaction, or join the open one. Readers see all of it or none."""
         if self.db.in_transaction:
             yield self.db
             return
@@ -154,7 +167,7 @@ class Index:
                 db.execute("rollback")
 
     def create_tables(self, sql: str) -> None:
-        """Run statements that create or drop tables, and record what the tables then are."""
+        """Run statements that create or drop tables, and store a checksum of the new schema."""
         with self.write() as db:
             if self.get("tables") not in (None, self._tables_checksum()):
                 raise apsw.CorruptError("something else has changed its tables")
@@ -169,7 +182,10 @@ class Index:
         return zlib.crc32(b"".join(sql for (sql,) in self.db.execute(query)))
 
     def _is_damage(self, error: apsw.Error) -> bool:
-        """Whether the file is at fault. A mistake in our own SQL must not cost the vectors."""
+        """Whether `error` means that the file is damaged.
+
+        A mistake in our own SQL must not count, or the file would be deleted with its vectors.
+        """
         if not isinstance(error, apsw.SQLError):
             return isinstance(error, apsw.CorruptError | apsw.NotADBError)
         # "No such column" is a typo if the tables are as we made them, and damage if they are not.
@@ -179,36 +195,37 @@ class Index:
             return True
 
     def get(self, key: str) -> Any:
+        """The value under `key` in the `meta` table, or `None`."""
         return self.db.execute("select value from meta where key = ?", (key,)).get
 
     def put(self, key: str, value: str | int) -> None:
         self.db.execute("insert or replace into meta values (?, ?)", (key, value))
 
     def remember(self, name: str, key: str, compute: Callable[[], Any]) -> Any:
-        """The JSON value that `compute` gives, kept for as long as `key` stays the same."""
+        """The JSON value that `compute` returns, cached under `name` until `key` changes."""
 
         def work() -> Any:
-            kept_key, _, kept = (self.get(name) or "").partition("\n")
-            if kept_key != key:
-                kept = json.dumps(compute())
+            cached_key, _, value_json = (self.get(name) or "").partition("\n")
+            if cached_key != key:
+                value_json = json.dumps(compute())
                 with self.write():
-                    self.put(name, f"{key}\n{kept}")
-            return loads(kept)
+                    self.put(name, f"{key}\n{value_json}")
+            return loads(value_json)
 
         return self.run(work)
 
     def _file_identity(self) -> tuple[int, int] | None:
         try:
-            seen = os.stat(self.path)
+            stat = os.stat(self.path)
         except OSError:
             return None
-        return seen.st_dev, seen.st_ino
+        return stat.st_dev, stat.st_ino
 
     def _connect(self) -> apsw.Connection:
         self._identity = self._file_identity()
         if not is_free_for_index(self.path.parent):
-            why = f"{self.path.parent} is not Halflife's; set `paths.index` to a new folder"
-            return self._use_memory(why, copy=False)
+            reason = f"{self.path.parent} is not Halflife's; set `paths.index` to a new folder"
+            return self._use_memory(reason, copy=False)
         if self.passive and self._identity is None:
             return self._use_memory("there is none yet; run `memory index`", copy=False)
         try:
@@ -220,7 +237,7 @@ class Index:
     def _open_file(self) -> apsw.Connection:
         db = self._adopt(apsw.Connection(str(self.path)), in_memory=False)
         self._identity = self._file_identity()
-        db.set_busy_timeout(50 if self.passive else 15_000)
+        db.set_busy_timeout(_PASSIVE_BUSY_TIMEOUT_MS if self.passive else _BUSY_TIMEOUT_MS)
         if db.pragma("user_version") == 0 and not self.passive:
             # SQLite does not wait when two connections both switch to WAL.
             with locked(self.path.with_suffix(".db-lock")):
@@ -232,36 +249,54 @@ class Index:
         db.pragma("synchronous", "normal")
         return db
 
-    def _use_memory(self, why: str, *, copy: bool = True, retry: bool = False) -> apsw.Connection:
-        self._warn(f"The index cannot be updated ({why}). This answer is current, but slower.")
+    def _use_memory(
+        self, reason: str, *, copy: bool = True, retry: bool = False
+    ) -> apsw.Connection:
+        """Switch to an in-memory database.
+
+        With `copy`, it starts as a copy of the file if that can be read. With `retry`, the file is
+        tried again after the next `revalidate`.
+        """
+        self._warn(f"The index cannot be updated ({reason}). This answer is current, but slower.")
         self.close()
         db = self._adopt(apsw.Connection(":memory:"), in_memory=True)
-        self._retry_file, self.stand_in_because = retry, why
+        self._retry_file = retry
+        self.in_memory_reason = reason
+        if copy and self._copy_file_into(db):
+            return db
+        _create_meta_table(db)
+        return db
+
+    def _copy_file_into(self, db: apsw.Connection) -> bool:
+        """Copy the index file into `db`, and return whether that was possible."""
+        flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
         # Where the folder is read-only, SQLite opens a WAL database only as immutable.
-        for how in ("mode=ro", "immutable=1") if copy else ():
-            flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+        for option in ("mode=ro", "immutable=1"):
+            uri = f"{self.path.as_uri()}?{option}"
             with (
                 contextlib.suppress(apsw.Error),
-                contextlib.closing(apsw.Connection(f"{self.path.as_uri()}?{how}", flags)) as file,
+                contextlib.closing(apsw.Connection(uri, flags)) as file,
             ):
                 if file.pragma("user_version") == VERSION:
                     with db.backup("main", file, "main") as backup:
                         backup.step()
-                    return db
-        _create_meta_table(db)
-        return db
+                    return True
+        return False
 
     def _adopt(self, db: apsw.Connection, *, in_memory: bool) -> apsw.Connection:
-        # The file may have come with a clone, so its triggers and views get no powers.
+        """Make `db` the current connection."""
+        # The file may have come with a clone, so its triggers and views are not trusted.
         db.pragma("trusted_schema", 0)
-        self._db, self.in_memory, self._retry_file = db, in_memory, False
-        self.stand_in_because = ""
+        self._db = db
+        self.in_memory = in_memory
+        self.in_memory_reason = ""
+        self._retry_file = False
         self.epoch += 1
         return db
 
 
 def loads(text: str) -> Any:
-    """JSON that was kept in the index. If it does not parse, the index is damaged."""
+    """Parse JSON that was stored in the index. If it does not parse, the index is damaged."""
     try:
         return json.loads(text)
     except (ValueError, TypeError):

@@ -12,26 +12,31 @@ _REBUILD = "Run `memory index --rebuild`."
 
 
 def problems(indexer: Indexer) -> list[Problem]:
-    index, store = indexer.index, indexer.catalog.store
-    path = index.path.relative_to(store.root).as_posix()
+    index = indexer.index
+    path = index.path.relative_to(indexer.catalog.store.root).as_posix()
     indexer.catalog.refresh()
-    found = index.run(lambda: list(_faults(indexer)))
-    return [Problem(path, None, severity, message) for severity, message in found]
+    faults = index.run(lambda: list(_faults(indexer)))
+    return [Problem(path, None, severity, message) for severity, message in faults]
 
 
 def _faults(indexer: Indexer) -> Iterator[tuple[str, str]]:
-    index, store = indexer.index, indexer.catalog.store
-    if index.stand_in_because:
-        yield "warning", f"it cannot be updated ({index.stand_in_because}), so commands are slow."
-    if (verdict := index.db.execute("pragma integrity_check(1)").get) != "ok":
+    """The severity and message of each thing that is wrong with the index."""
+    index = indexer.index
+    store = indexer.catalog.store
+    if index.in_memory_reason:
+        yield "warning", f"it cannot be updated ({index.in_memory_reason}), so commands are slow."
+    verdict = index.db.execute("pragma integrity_check(1)").get
+    if verdict != "ok":
         yield "error", f"it is damaged ({one_line(verdict, 80)}). {_REBUILD}"
         return
     records = (record for record in indexer.catalog.select() if not record.broken)
-    if differing := [record.path for record in records if store.read(record.path) != record]:
+    differing = [record.path for record in records if store.read(record.path) != record]
+    if differing:
         count = plural(len(differing), "note")
         yield "error", f"it disagrees with {count}, such as {differing[0]}. {_REBUILD}"
     indexer.update_passages()
     model = embedding.known_key(store.settings.model, store.settings.backend) or index.get("model")
-    if len(waiting := vectors.backlog(index, model or "")) > PASSIVE_NOTES:
+    waiting = vectors.backlog(index, model or "")
+    if len(waiting) > PASSIVE_NOTES:
         count = plural(len(waiting), "note")
         yield "warning", f"{count} can be found only by keyword. Run `memory index`."

@@ -1,4 +1,4 @@
-"""Keeping passages and vectors level with the notes, and holding the model that does it."""
+"""Keeping passages and vectors up to date with the notes, and loading the embedding model."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from memory.embedding import Embedder
     from memory.embedding.models import Vectors
 
-_RETRY_DOWNLOAD_AFTER = 60.0
+_DOWNLOAD_RETRY_SECONDS = 60.0
 _PASSIVE_SECONDS = 0.25
 PASSIVE_NOTES = 8
 """The largest backlog that a hook embeds by itself."""
@@ -28,7 +28,7 @@ PASSIVE_NOTES = 8
 
 @dataclass(frozen=True)
 class IndexResult:
-    """Counts of notes. `embedded` are those with text that the model had not seen."""
+    """Counts of notes. `embedded` counts those with text that the model had not seen before."""
 
     notes: int
     added: int
@@ -38,6 +38,8 @@ class IndexResult:
 
 
 class Indexer:
+    """Updates the index. Hooks use a `passive` one, which does only quick work."""
+
     def __init__(
         self, catalog: Catalog, settings: Settings, *, warn: Callable[[str], None], passive: bool
     ) -> None:
@@ -48,7 +50,8 @@ class Indexer:
         self.passive = passive
         self._embedder: Embedder | None = None
         self._last_query: tuple[str, Vectors] | None = None
-        self._failure: tuple[float, HalflifeError] | None = None
+        self._download_failure: tuple[float, HalflifeError] | None = None
+        """When a failed download may be tried again, and the error that it raised."""
 
     def embedder(self, *, build: bool = True) -> Embedder:
         """The store's model, or `HalflifeError("no_model")`. `build` allows a first download."""
@@ -61,52 +64,70 @@ class Indexer:
             except HalflifeError:
                 if self.passive or not build:
                     raise
-                self._embedder = self._set_up(name, backend)
+                self._embedder = self._download_model(name, backend)
         return self._embedder
 
     def query_vector(self, text: str) -> Vectors:
-        """A hook puts one prompt to the skills and to the notes, and embeds it once."""
-        if not self.passive or self._last_query is None or self._last_query[0] != text:
-            self._last_query = text, self.embedder().embed_query(text)
-        return self._last_query[1]
+        """The vector of a query.
 
-    def _set_up(self, name: str, backend: str) -> Embedder:
-        """Offline, a long-lived process does not wait for the hub at every search."""
-        if self._failure and time.monotonic() < self._failure[0]:
-            raise self._failure[1]
+        A hook searches both the skills and the notes for one prompt, so a passive indexer reuses
+        the last vector.
+        """
+        if self.passive and self._last_query is not None:
+            last_text, last_vector = self._last_query
+            if last_text == text:
+                return last_vector
+        vector = self.embedder().embed_query(text)
+        self._last_query = (text, vector)
+        return vector
+
+    def _download_model(self, name: str, backend: str) -> Embedder:
+        """Download and load the model.
+
+        A failure is remembered for a while, so that a long-lived process that is offline does not
+        wait for the hub at every search.
+        """
+        if self._download_failure:
+            retry_at, last_error = self._download_failure
+            if time.monotonic() < retry_at:
+                raise last_error
         try:
             return embedding.load(name, backend, notify=self.warn)
         except HalflifeError as error:
-            self._failure = (time.monotonic() + _RETRY_DOWNLOAD_AFTER, error)
+            self._download_failure = (time.monotonic() + _DOWNLOAD_RETRY_SECONDS, error)
             raise
 
     def update_passages(self) -> bool:
-        """Bring the keyword index up to date. Only a passive indexer may give up."""
+        """Bring the keyword index up to date. False if a passive indexer ran out of time."""
         return passages.update(self.catalog, seconds=_PASSIVE_SECONDS if self.passive else None)
 
     def update(
         self, *, rebuild: bool = False, embed: bool = True, progress: vectors.Progress | None = None
     ) -> IndexResult:
-        """Index every note, embedding what is new. It takes up where an interrupted run ended."""
-        self._failure = None
-        key = embedding.known_key(self.settings.model, self.settings.backend)
-        changes = self.index.run(lambda: self._rebuild(key) if rebuild else self.catalog.refresh())
+        """Index every note and embed what is new. An interrupted run is resumed."""
+        self._download_failure = None
+        model = embedding.known_key(self.settings.model, self.settings.backend)
+        if rebuild:
+            changes = self.index.run(lambda: self._rebuild(model))
+        else:
+            changes = self.index.run(self.catalog.refresh)
         self.index.run(self.update_passages)
         try:
-            embedded = self.index.run(lambda: self._embed_all(key, progress)) if embed else 0
+            embedded = self.index.run(lambda: self._embed_all(model, progress)) if embed else 0
         except HalflifeError as error:
+            if error.code != "no_model":
+                raise error from None
             message = f"{error.message} Until then, notes are found by keywords only."
-            raise (
-                HalflifeError(error.code, message) if error.code == "no_model" else error
-            ) from None
+            raise HalflifeError(error.code, message) from None
         return IndexResult(self.catalog.count(), *changes, embedded)
 
     def _rebuild(self, model: str | None) -> ChangeCounts:
-        """One transaction, so that searches see the old index until the new one is whole."""
+        """Rebuild in one transaction, so that searches see the old index until it is done."""
         self.index.revalidate()
         with self.index.write() as db:
-            if (found := db.execute("pragma quick_check(1)").get) != "ok":
-                raise apsw.CorruptError(one_line(found, 80))
+            verdict = db.execute("pragma quick_check(1)").get
+            if verdict != "ok":
+                raise apsw.CorruptError(one_line(verdict, 80))
             changes = self.catalog.refresh(rebuild=True)
             passages.create_tables(self.index, afresh=True)
             passages.update(self.catalog)
@@ -122,17 +143,18 @@ class Indexer:
             embedded = vectors.embed_backlog(
                 self.catalog, self.embedder(), waiting, progress=progress
             )
-            self.backlog(model)  # Finding it empty spares the next search the look.
+            # This records that the backlog is empty, so the next search need not check.
+            self.backlog(model)
         return embedded
 
     def backlog(self, model: str) -> list[int]:
-        """The notes that wait for `model`. A change of model is announced here."""
+        """The numbers of the notes that `model` has yet to embed. Warns if the model changed."""
         waiting = vectors.backlog(self.index, model)
-        before = self.index.get("model")
-        if before != model and not self.passive:
-            if before and waiting:
+        previous_model = self.index.get("model")
+        if previous_model != model and not self.passive:
+            if previous_model and waiting:
                 self.warn(
-                    f"The model changed from {before} to {model}: "
+                    f"The model changed from {previous_model} to {model}: "
                     f"embedding {plural(len(waiting), 'note')} again."
                 )
             with self.index.write():

@@ -1,7 +1,7 @@
 """The passages of every note, and their keywords in FTS5. These tables follow the catalog.
 
-A passage's id is its note's number and its position. Position 0 is the head: the title and the
-other names. Every note has a head and at least one more passage.
+A passage's id holds its note's number in the high bits and its position in the low ones. Position 0
+is the head: the title and the other names. Every note has a head and at least one more passage.
 """
 
 import os
@@ -21,9 +21,11 @@ from memory.text import fold
 
 POSITION_BITS = 16
 _LAYOUT = "2"
-"""Raise this when chunks or terms change. Vectors are kept, because their keys are content."""
-_NOTES_A_TRANSACTION = 2000
-_TOKENIZER = " ".join(f"'{it}'" for it in terms.TOKENIZER)
+"""Raise this when chunks or terms change. Vectors survive, as they are keyed by content."""
+_MAX_CHUNKS = 2**POSITION_BITS - 2
+"""Two positions are reserved, for the head and for the passage made from the frontmatter."""
+_NOTES_PER_TRANSACTION = 2000
+_TOKENIZER = " ".join(f"'{argument}'" for argument in terms.TOKENIZER)
 _TABLES = f"""
 drop table if exists postings; drop table if exists keywords; drop table if exists passages;
 create table passages (id integer primary key, start integer, end integer, words integer,
@@ -38,14 +40,16 @@ create table if not exists vectors (model text, key integer, checksum integer,
 
 class IndexedPassage(NamedTuple):
     meaning: str
-    """The text to embed, or nothing."""
+    """The text to embed. It is empty if the passage gets no vector."""
     words: str
+    """The text to index for keyword search."""
     start: int = 0
-    """Where it lies in the body. A passage made from the frontmatter has no extent."""
+    """Where the passage lies in the body. One made from the frontmatter has 0 for both ends."""
     end: int = 0
 
 
 def content_key(text: str) -> int:
+    """The 64-bit hash under which the vector of `text` is stored."""
     from hashlib import blake2b
 
     digest = blake2b(text.encode("utf-8", "replace"), digest_size=8).digest()
@@ -54,36 +58,46 @@ def content_key(text: str) -> int:
 
 def summary(record: Record) -> str:
     """What a note's frontmatter says beyond its title."""
-    fact = [it for it in (record.entity, record.attribute, record.value) if it]
-    stated = "" if all(fold(it) in fold(record.title) for it in fact) else " ".join(fact)
-    return "\n".join(filter(None, [stated, record.description, *record.triggers.get("when", ())]))
+    fact_parts = [part for part in (record.entity, record.attribute, record.value) if part]
+    title_states_fact = all(fold(part) in fold(record.title) for part in fact_parts)
+    fact = "" if title_states_fact else " ".join(fact_parts)
+    return "\n".join(filter(None, [fact, record.description, *record.triggers.get("when", ())]))
 
 
 def passages_of(record: Record) -> list[IndexedPassage]:
+    """A note's head, the chunks of its body and, if needed, a passage for its frontmatter."""
     from memory.language import chunks
     from memory.notes import markdown
 
-    # A title such as `2026-03-02` or `0042` can be looked up, but has no meaning to embed.
+    # A title such as `2026-03-02` or `0042` can be looked up, but has no meaning to embed. One
+    # with meaning has three letters in a row, or a character from U+2C00 on, such as a Chinese one.
     title = record.title if re.search(r"[^\W\d_]{3}|[^\0-\u2bff]", record.title) else ""
+    head = IndexedPassage(title, _head_words(record))
+
+    offset = markdown.after_title(record.body, record.title)
+    passages = []
+    for start, end, headings in chunks.split(record.body[offset:])[:_MAX_CHUNKS]:
+        text = "\n".join([*headings, record.body[offset + start : offset + end].strip()])
+        meaning = f"{title}\n{text}".strip()
+        passages.append(IndexedPassage(meaning, text, offset + start, offset + end))
+    frontmatter = summary(record)
+    if frontmatter or record.aliases or not passages:
+        meaning = "\n".join(filter(None, [record.title, *record.aliases, frontmatter]))
+        passages.append(IndexedPassage(meaning, frontmatter))
+    return [head, *passages]
+
+
+def _head_words(record: Record) -> str:
+    """A note's title, aliases and tags, the other words of its path, its owner and its source."""
     names = " ".join([record.title, *record.aliases, *record.tags])
-    place = re.findall(r"[^\W_]+", f"{_folders(record)} {ids.slug_of(record.id)}")
-    said = set(re.findall(r"[^\W_]+", names.casefold()))
-    labels = [word for word in place if word.casefold() not in said]
-    head = " ".join([names, *labels, record.owner or "", record.source or ""])
-
-    skip = markdown.after_title(record.body, record.title)
-    found = []
-    for start, end, headings in chunks.split(record.body[skip:])[: 2**POSITION_BITS - 2]:
-        text = "\n".join([*headings, record.body[skip + start : skip + end].strip()])
-        found.append(IndexedPassage(f"{title}\n{text}".strip(), text, skip + start, skip + end))
-    if (stated := summary(record)) or record.aliases or not found:
-        meaning = "\n".join(filter(None, [record.title, *record.aliases, stated]))
-        found.append(IndexedPassage(meaning, stated))
-    return [IndexedPassage(title, head), *found]
+    name_words = set(re.findall(r"[^\W_]+", names.casefold()))
+    path_words = re.findall(r"[^\W_]+", f"{_subfolders(record)} {ids.slug_of(record.id)}")
+    new_words = [word for word in path_words if word.casefold() not in name_words]
+    return " ".join([names, *new_words, record.owner or "", record.source or ""])
 
 
-def _folders(record: Record) -> str:
-    """The folders that an author chose. The top one only gives the type."""
+def _subfolders(record: Record) -> str:
+    """The folders that an author chose. The top one is left out, as it only gives the type."""
     return " ".join(record.id.split("/")[1:-1])
 
 
@@ -93,6 +107,7 @@ def version(index: Index) -> str:
 
 
 def is_current(index: Index) -> bool:
+    """Whether the passages are up to date with the catalog."""
     return bool(index.get("followed") == f"{_LAYOUT} {index.get('generation')}")
 
 
@@ -100,6 +115,7 @@ def create_tables(index: Index, *, afresh: bool = False) -> None:
     """Create the tables, if they are missing or in another layout."""
     if afresh or index.get("passages layout") != _LAYOUT:
         with index.write():
+            # Another process may have created them while this one waited for the lock.
             if afresh or index.get("passages layout") != _LAYOUT:
                 index.create_tables(_TABLES)
                 index.put("passages layout", _LAYOUT)
@@ -107,13 +123,13 @@ def create_tables(index: Index, *, afresh: bool = False) -> None:
 
 
 def update(catalog: Catalog, *, seconds: float | None = None) -> bool:
-    """Bring the passages level with the catalog. False if `seconds` were not enough."""
+    """Bring the passages up to date with the catalog. False if `seconds` were not enough."""
     index = catalog.index
     deadline = None if seconds is None else time.monotonic() + seconds
     while not is_current(index):
         with index.write() as db:
             create_tables(index)
-            if _advance(catalog, db, deadline):
+            if _update_batch(catalog, db, deadline):
                 index.put("followed", f"{_LAYOUT} {index.get('generation')}")
                 return True
         if deadline is not None and time.monotonic() > deadline:
@@ -121,24 +137,24 @@ def update(catalog: Catalog, *, seconds: float | None = None) -> bool:
     return True
 
 
-def _advance(catalog: Catalog, db: apsw.Connection, deadline: float | None) -> bool:
-    """Do one transaction's share of the work, and say whether that was all."""
-    gone = db.execute(
+def _update_batch(catalog: Catalog, db: apsw.Connection, deadline: float | None) -> bool:
+    """Do one transaction's share of the update, and return whether it is now complete."""
+    removed_ids = db.execute(
         f"delete from passages where id >> {POSITION_BITS} not in (select number from notes)"
         " returning id"
     ).fetchall()
-    db.executemany("delete from keywords where rowid = ?", gone)
-    listed = db.execute(
+    db.executemany("delete from keywords where rowid = ?", removed_ids)
+    rows = db.execute(
         "select number from notes where status != 'broken' and"
         f" number << {POSITION_BITS} not in (select id from passages) order by number"
     )
-    new = [number for (number,) in listed]
+    unindexed = [number for (number,) in rows]
     catalog.index.put("passages", os.urandom(8).hex())
-    for number, found in numbered_passages(catalog, new[:_NOTES_A_TRANSACTION]):
-        insert(db, number, found)
+    for number, passages in numbered_passages(catalog, unindexed[:_NOTES_PER_TRANSACTION]):
+        insert(db, number, passages)
         if deadline is not None and time.monotonic() > deadline:
             return False
-    return len(new) <= _NOTES_A_TRANSACTION
+    return len(unindexed) <= _NOTES_PER_TRANSACTION
 
 
 def insert(db: apsw.Connection, number: int, passages: Sequence[IndexedPassage]) -> None:

@@ -12,29 +12,39 @@ from memory.index.database import loads
 from memory.notes.model import Event, Link, Problem, Record
 from memory.notes.schema import KEYS
 
-_BLANK = vars(Record("", "", "", "", ""))
-_BUILDERS: dict[str, Callable[[Any], Any]] = {
+_DEFAULTS = vars(Record("", "", "", "", ""))
+_DECODERS: dict[str, Callable[[Any], Any]] = {
     **{name: date.fromisoformat for name, key in KEYS.items() if key.kind == "date"},
     **{name: tuple for name, key in KEYS.items() if key.kind == "list"},
-    "triggers": lambda kept: {name: tuple(items) for name, items in kept.items()},
-    "history": lambda kept: tuple(Event(*it) for it in kept),
-    "links": lambda kept: tuple(Link(*it) for it in kept),
-    "unread": lambda kept: tuple(Problem(*it) for it in kept),
-    "problems": lambda kept: tuple(Problem(*it) for it in kept),
+    "triggers": lambda triggers: {name: tuple(items) for name, items in triggers.items()},
+    "history": lambda events: tuple(Event(*event) for event in events),
+    "links": lambda links: tuple(Link(*link) for link in links),
+    "unread": lambda problems: tuple(Problem(*problem) for problem in problems),
+    "problems": lambda problems: tuple(Problem(*problem) for problem in problems),
 }
+"""For each field whose type JSON lacks, the function that restores it from its JSON form."""
 
 
 def pack(record: Record) -> str:
-    """Everything but the body, which has a column of its own."""
-    given = {name: it for name, it in vars(record).items() if it != _BLANK[name] and name != "body"}
-    return json.dumps(given, default=lambda it: str(it) if isinstance(it, date) else astuple(it))
+    """A record as JSON, without default values and without the body, which has its own column."""
+    fields = {
+        name: value
+        for name, value in vars(record).items()
+        if value != _DEFAULTS[name] and name != "body"
+    }
+    return json.dumps(fields, default=_encode)
+
+
+def _encode(value: Any) -> object:
+    """The JSON form of a date or a dataclass."""
+    return str(value) if isinstance(value, date) else astuple(value)
 
 
 def unpack(packed: str, body: str = "") -> Record:
     try:
-        given = loads(packed)
-        for name in given.keys() & _BUILDERS.keys():
-            given[name] = _BUILDERS[name](given[name])
-        return Record(body=body, **given)
+        fields = loads(packed)
+        for name in fields.keys() & _DECODERS.keys():
+            fields[name] = _DECODERS[name](fields[name])
+        return Record(body=body, **fields)
     except (ValueError, TypeError, AttributeError):
         raise apsw.CorruptError("a note's row is unreadable") from None

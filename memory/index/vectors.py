@@ -22,16 +22,19 @@ if TYPE_CHECKING:
     from memory.embedding.models import Vectors
 
 Progress = Callable[[int, int], None]
-"""Hears how many notes are done, and of how many."""
+"""A callback that receives the number of notes done and the total."""
 
 _KEEP_UNUSED = 30 * 24 * 3600
-"""Seconds. Long enough for a branch to be checked out again."""
-_KEEP_FOR_USER = 10_000
-_ONE = "select vector, checksum from vectors where model = ? and key = ?"
+"""How many seconds an unused vector is kept, in case its branch is checked out again."""
+_MAX_USER_CACHE_VECTORS = 10_000
+_SELECT_VECTOR = "select vector, checksum from vectors where model = ? and key = ?"
 
 
 def backlog(index: Index, model: str) -> list[int]:
-    """The numbers of the notes that lack a vector. If none does, later calls need not look."""
+    """The numbers of the notes that lack a vector.
+
+    An empty result is recorded, so that later calls skip the query until something changes.
+    """
     state = f"{passages.version(index)} {model}"
     if index.get("embedded") == state:
         return []
@@ -59,13 +62,13 @@ def embed_backlog(
     deadline = None if seconds is None else time.monotonic() + seconds
     batch_size = 128 if seconds is None else 16
     embedded: set[int] = set()
-    with _main_worktree(catalog) as donor:
-        for done, batch in _batches(catalog, numbers, batch_size):
-            owners = {text: number for number, text in batch}
-            made = fetch(catalog.index, embedder, list(owners), donor)[1]
-            embedded.update(owners[text] for text in made)
+    with _main_worktree_index(catalog) as main_index:
+        for notes_done, batch in _batches(catalog, numbers, batch_size):
+            number_by_text = {text: number for number, text in batch}
+            _, computed = fetch(catalog.index, embedder, list(number_by_text), main_index)
+            embedded.update(number_by_text[text] for text in computed)
             if progress:
-                progress(done, len(numbers))
+                progress(notes_done, len(numbers))
             if deadline is not None and time.monotonic() > deadline:
                 break
     return len(embedded)
@@ -74,24 +77,27 @@ def embed_backlog(
 def _batches(
     catalog: Catalog, numbers: list[int], size: int
 ) -> Iterator[tuple[int, list[tuple[int, str]]]]:
+    """Batches of (note number, text to embed), each with the count of notes finished so far."""
     batch: list[tuple[int, str]] = []
-    for done, (number, found) in enumerate(passages.numbered_passages(catalog, numbers)):
-        for passage in found:
+    numbered = passages.numbered_passages(catalog, numbers)
+    for notes_done, (number, note_passages) in enumerate(numbered):
+        for passage in note_passages:
             if len(batch) == size:
-                yield done, batch
+                yield notes_done, batch
                 batch = []
-            batch += [(number, passage.meaning)] if passage.meaning else []
+            if passage.meaning:
+                batch.append((number, passage.meaning))
     yield len(numbers), batch
 
 
 def cached(index: Index, embedder: Embedder, texts: Sequence[str]) -> Vectors:
-    """One row for each text. Only the texts that the index has not seen are embedded."""
+    """A matrix with the vector of each text. Only texts that the index lacks are embedded."""
     import numpy as np
 
     def read() -> bytes:
         passages.create_tables(index)
-        found, _ = fetch(index, embedder, texts)
-        return b"".join(found[text] for text in texts)
+        vectors, _ = fetch(index, embedder, texts)
+        return b"".join(vectors[text] for text in texts)
 
     rows = np.frombuffer(bytearray(index.run(read)), np.float32)
     return rows.reshape(len(texts), embedder.dimensions)
@@ -101,40 +107,57 @@ def cached_for_user(embedder: Embedder, texts: Sequence[str]) -> Vectors:
     """As `cached`, for texts that belong to no store. The user's cache keeps the latest ones."""
     with contextlib.closing(Index(cache_folder() / "vectors", warn=lambda _: None)) as index:
         rows = cached(index, embedder, texts)
-        oldest = "delete from vectors where rowid <= (select max(rowid) from vectors) - ?"
-        index.run(lambda: index.db.execute(oldest, (_KEEP_FOR_USER,)))
+        delete_oldest = "delete from vectors where rowid <= (select max(rowid) from vectors) - ?"
+        index.run(lambda: index.db.execute(delete_oldest, (_MAX_USER_CACHE_VECTORS,)))
     return rows
 
 
 def fetch(
-    index: Index, embedder: Embedder, texts: Sequence[str], donor: apsw.Connection | None = None
+    index: Index,
+    embedder: Embedder,
+    texts: Sequence[str],
+    main_index: apsw.Connection | None = None,
 ) -> tuple[dict[str, bytes], list[str]]:
-    """The vector of each text, and which of them had to be computed."""
+    """The vector of each text, and the texts whose vector had to be computed.
+
+    A vector comes from `index`, else from `main_index`, else from the model. New ones are saved.
+    """
     keys = {text: passages.content_key(text) for text in texts}
-    kept = _read(index.db, embedder.key, keys)
+    stored = _read(index.db, embedder.key, keys)
     new: dict[str, bytes] = {}
-    if donor is not None:
+    if main_index is not None:
+        wanted = {text: keys[text] for text in keys.keys() - stored.keys()}
         with contextlib.suppress(apsw.Error):
-            new = _read(donor, embedder.key, {it: keys[it] for it in keys.keys() - kept.keys()})
-    # The longest go first, so that no thread is left with one at the end.
-    missing = sorted(keys.keys() - kept.keys() - new.keys(), key=lambda it: (-len(it), it))
+            new = _read(main_index, embedder.key, wanted)
+    # The longest texts go first, so that no thread is still busy with a long one at the end.
+    missing = sorted(keys.keys() - stored.keys() - new.keys(), key=lambda text: (-len(text), text))
     if missing:
-        new |= {it: row.tobytes() for it, row in zip(missing, embedder.embed(missing), strict=True)}
+        for text, row in zip(missing, embedder.embed(missing), strict=True):
+            new[text] = row.tobytes()
     if new:
         with index.write() as db:
             db.executemany(
                 "insert or replace into vectors values (?, ?, ?, null, ?)",
-                [(embedder.key, keys[text], zlib.crc32(it), it) for text, it in new.items()],
+                [
+                    (embedder.key, keys[text], zlib.crc32(vector), vector)
+                    for text, vector in new.items()
+                ],
             )
-    return kept | new, missing
+    return stored | new, missing
 
 
 def _read(db: apsw.Connection, model: str, keys: Mapping[str, int]) -> dict[str, bytes]:
-    rows = ((text, db.execute(_ONE, (model, key)).get) for text, key in keys.items())
-    return {text: row[0] for text, row in rows if row and _sound(*row)}
+    """The stored vector of each text that has an intact one."""
+    vectors = {}
+    for text, key in keys.items():
+        if row := db.execute(_SELECT_VECTOR, (model, key)).get:
+            vector, checksum = row
+            if _is_intact(vector, checksum):
+                vectors[text] = vector
+    return vectors
 
 
-def _sound(vector: object, checksum: object) -> bool:
+def _is_intact(vector: object, checksum: object) -> bool:
     return isinstance(vector, bytes) and zlib.crc32(vector) == checksum
 
 
@@ -142,7 +165,7 @@ def tidy(index: Index, model: str | None) -> None:
     """Drop the vectors that fail their checksum, and those that no note has used for long."""
     with index.write() as db:
         rows = db.execute("select rowid, vector, checksum from vectors")
-        damaged = [(rowid,) for rowid, *stored in rows if not _sound(*stored)]
+        damaged = [(rowid,) for rowid, vector, checksum in rows if not _is_intact(vector, checksum)]
         db.executemany("delete from vectors where rowid = ?", damaged)
         used = "model = coalesce(:model, model) and key in (select key from passages where key)"
         db.execute(
@@ -154,17 +177,17 @@ def tidy(index: Index, model: str | None) -> None:
 
 
 @contextlib.contextmanager
-def _main_worktree(catalog: Catalog) -> Iterator[apsw.Connection | None]:
+def _main_worktree_index(catalog: Catalog) -> Iterator[apsw.Connection | None]:
     """In a linked git worktree, the index of the main one, which has most vectors already."""
     db = None
-    top = repository_of(catalog.store.root)
-    if top and (top / ".git").is_file():
+    repository = repository_of(catalog.store.root)
+    if repository and (repository / ".git").is_file():
         from memory.git import Git
 
-        shared = Path(top, Git(top).try_output("rev-parse", "--git-common-dir"))
+        common_dir = Path(repository, Git(repository).try_output("rev-parse", "--git-common-dir"))
         with contextlib.suppress(apsw.Error, ValueError):
-            path = shared.parent / catalog.index.path.relative_to(top)
-            if shared.name == ".git":
+            path = common_dir.parent / catalog.index.path.relative_to(repository)
+            if common_dir.name == ".git":
                 db = apsw.Connection(str(path), apsw.SQLITE_OPEN_READONLY)
                 db.pragma("trusted_schema", 0)
     try:

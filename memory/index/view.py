@@ -12,20 +12,24 @@ from memory.notes.model import Note, Record
 from memory.notes.schema import PERISHABLE
 from memory.text import fold, suggestion, well_formed
 
+_MAX_LISTED_MATCHES = 20
 
-def _of_types(types: tuple[str, ...]) -> str:
+
+def _type_condition(types: tuple[str, ...]) -> str:
+    """An SQL condition with a placeholder for each type. With no types, every row passes."""
     return f"type in ({', '.join('?' * len(types))})" if types else "1"
 
 
-def _birth(record: Record) -> tuple[date, str]:
-    first = (event.at for event in record.history if event.action == "created")
-    return record.created or date.min, next(first, "")
+def _creation_time(record: Record) -> tuple[date, str]:
+    """A sort key for a note's age: its `created` date, then the time of its `created` event."""
+    times = (event.at for event in record.history if event.action == "created")
+    return record.created or date.min, next(times, "")
 
 
 class View:
-    """Answers from a refreshed catalog. Make a new one after any write.
+    """Answers queries about notes from a refreshed catalog. Make a new view after any write.
 
-    With `as_of`, notes stand as they did on that date. Broken files are in no answer.
+    With `as_of`, notes stand as they did on that date. Broken files never become a `Note`.
     """
 
     def __init__(self, catalog: Catalog, today: date, as_of: date | None = None) -> None:
@@ -36,7 +40,8 @@ class View:
         self._active: dict[tuple[str, ...], list[Note]] = {}
 
     def as_note(self, record: Record) -> Note:
-        day, rewind = self.as_of or self.today, self.as_of is not None
+        day = self.as_of or self.today
+        rewind = self.as_of is not None
         return standing.note_on_date(
             record, self.successors(record), day, self.settings, rewind=rewind
         )
@@ -45,28 +50,32 @@ class View:
         return [self.as_note(record) for record in records if not record.broken]
 
     def notes(self, *types: str) -> list[Note]:
-        """Every note of these types, or of all, whatever its status, by id."""
-        return self.as_notes(self.catalog.select(_of_types(types), types))
+        """Every note of these types (or of any type), whatever its status, sorted by id."""
+        return self.as_notes(self.catalog.select(_type_condition(types), types))
 
     def active(self, *types: str) -> list[Note]:
-        """The notes in force. Those that their own files rule out are not even read."""
+        """The active notes of these types. Notes that their own status rules out are not read."""
         if self.as_of:
             return [note for note in self.notes(*types) if note.active]
         if types not in self._active:
-            possible = (
+            may_be_active = (
                 "(status in ('active', 'accepted') or (type, status) = ('fact', 'superseded'))"
             )
-            records = self.catalog.select(f"{_of_types(types)} and {possible}", types)
+            records = self.catalog.select(f"{_type_condition(types)} and {may_be_active}", types)
             self._active[types] = [note for note in self.as_notes(records) if note.active]
         return list(self._active[types])
 
     def get(self, note_id: str) -> Note | None:
         """The note with exactly this id."""
-        return next(iter(self.as_notes(self.catalog.select("id = ?", (note_id,)))), None)
+        return self._first_note("id = ?", note_id)
 
     def numbered(self, number: int) -> Note | None:
         """The note with this `number` in the catalog."""
-        return next(iter(self.as_notes(self.catalog.select("number = ?", (number,)))), None)
+        return self._first_note("number = ?", number)
+
+    def _first_note(self, where: str, value: str | int) -> Note | None:
+        notes = self.as_notes(self.catalog.select(where, (value,)))
+        return notes[0] if notes else None
 
     def with_conditions(self) -> list[Note]:
         """The active notes that have `triggers` or `applies_to`."""
@@ -86,27 +95,24 @@ class View:
         return self.catalog.column("select distinct name from refs where kind = 'entity'")
 
     def due_for_archive(self, *types: str) -> list[Note]:
-        """The notes of these types that have run out today. The others are not read."""
+        """The notes of these types that are due to be archived today. No others are read."""
         where = (
             "number in (select number from notes where type = ? and status = 'active' and"
             " (expires < ?2 or julianday(?2) - julianday(clock) >= 2 * coalesce(half_life, ?3)))"
         )
-        records = [
-            record
-            for kind in types
-            if kind in PERISHABLE
-            for record in self.catalog.select(
-                where, (kind, str(self.today), standing.type_half_life(kind, self.settings))
-            )
-        ]
-        return [it for it in self.as_notes(records) if it.archive_on and it.overdue]
+        records = []
+        for note_type in types:
+            if note_type in PERISHABLE:
+                half_life = standing.type_half_life(note_type, self.settings)
+                records += self.catalog.select(where, (note_type, str(self.today), half_life))
+        return [note for note in self.as_notes(records) if note.archive_on and note.overdue]
 
     def with_errors(self) -> list[Record]:
         """The notes that are broken or have an error."""
         return self.catalog.select("troubled")
 
     def broken(self) -> list[Record]:
-        """Stand-ins for the files that cannot be read."""
+        """Placeholder records for the files that cannot be read."""
         return self.catalog.select("troubled and status = 'broken'")
 
     def all_ids(self) -> list[str]:
@@ -125,7 +131,7 @@ class View:
         )
 
     def contested_facts(self) -> list[Note]:
-        """The active facts whose attribute has a second value that its file calls active."""
+        """The active facts that share an entity and attribute with another note marked active."""
         where = (
             "type = 'fact' and (entity, attribute) in (select entity, attribute from notes"
             " where entity is not null and status = 'active' group by 1, 2 having count(*) > 1)"
@@ -135,108 +141,135 @@ class View:
     def referrers(self, record: Record) -> list[Note]:
         """The notes with a link or a supersession that might mean `record`."""
         kinds = ("supersedes", "superseded_by", "link")
-        found = {
+        by_id = {
             other.id: other for kind in kinds for other in self.catalog.referring(kind, record)
         }
-        return self.as_notes(found[note_id] for note_id in sorted(found))
+        return self.as_notes(by_id[note_id] for note_id in sorted(by_id))
 
     def candidates(self, written: str) -> list[Record]:
         """The notes that a reference may mean, by the closest kind of match that finds any."""
         name = ids.reference(written).removeprefix(fold(self.catalog.store.prefix) + "/")
-        by_file = self.catalog.named(name.rpartition("/")[2], FILE_NAME)
+        file_name = name.rpartition("/")[2]
+        by_file = self.catalog.named(file_name, FILE_NAME)
         return (
-            [it for it in by_file if it.id == written]
-            or [it for it in by_file if fold(it.id) == name]
-            or [it for it in by_file if fold(it.id).endswith(f"/{name}")]
+            [record for record in by_file if record.id == written]
+            or [record for record in by_file if fold(record.id) == name]
+            or [record for record in by_file if fold(record.id).endswith(f"/{name}")]
+            # The reference may leave out the suffix that follows the last dash of an id.
             or [
-                it
-                for it in self.catalog.named(name.rpartition("/")[2], SLUG)
-                if f"/{fold(it.id)}".rpartition("-")[0].endswith(f"/{name}")
+                record
+                for record in self.catalog.named(file_name, SLUG)
+                if f"/{fold(record.id)}".rpartition("-")[0].endswith(f"/{name}")
             ]
             or self.catalog.named(ids.reference(written), TITLE)
             # A long title's slug is cut short in its file name, and may be typed out in full.
             or [
-                it
-                for it in self.catalog.named(ids.slug(name), SLUG)
-                if ids.dashed(it.title) == name
+                record
+                for record in self.catalog.named(ids.slug(name), SLUG)
+                if ids.dashed(record.title) == name
             ]
         )
 
     def resolve(self, written: str) -> Record | None:
-        """The note that a stored reference means.
+        """The note that a stored reference means, or `None` if that is not clear.
 
-        Of several it is the oldest, so that a new note cannot change what an old entry says.
+        If several notes fit, the oldest wins, so that a new note cannot change what an old
+        reference means.
         """
-        found = sorted(self.referents(written), key=_birth)
-        is_clear = len(found) == 1 or (found and _birth(found[0]) < _birth(found[1]))
-        return found[0] if is_clear else None
+        records = sorted(self.referents(written), key=_creation_time)
+        if not records:
+            return None
+        is_tied = len(records) > 1 and _creation_time(records[0]) == _creation_time(records[1])
+        return None if is_tied else records[0]
 
     def referents(self, written: str) -> list[Record]:
-        """What a stored reference may mean. If its path is gone, its file name counts."""
+        """The notes that a stored reference may mean. If its path is gone, its file name counts."""
         name = ids.reference(written)
         file_name = name.rpartition("/")[2]
-        found = self.candidates(written) or self.catalog.named(file_name, FILE_NAME)
-        if found and fold(found[0].id).rpartition("/")[2] != file_name:
-            found += [it for it in self.catalog.named(name, TITLE) if it not in found]
-        return found
+        records = self.candidates(written) or self.catalog.named(file_name, FILE_NAME)
+        if records and fold(records[0].id).rpartition("/")[2] != file_name:
+            # The match was not by file name, so notes with this title fit as well.
+            by_title = self.catalog.named(name, TITLE)
+            records += [record for record in by_title if record not in records]
+        return records
 
     def find(self, written: str) -> Note:
         """The note that a user means by an id, a tail of one, a slug, a title or an alias."""
         written = well_formed(written)
-        name = re.sub(r"[*?[]", r"[\g<0>]", ids.reference(written)[:300])
-        tail = ("id glob '*' || ?1 or id glob '*' || ?1 || '-????'", [f"-{name}"])
-        found = self.candidates(written) or self.catalog.select(*tail)
-        if not found:
-            holding = self.catalog.column(
-                "select id from notes where instr(id, ?) limit 1", [fold(written)]
-            )
-            hint = suggestion(written, self.catalog.column("select id from notes limit 5000"))
-            hint = f" Did you mean `{holding[0]}`?" if holding and written.strip() else hint
+        records = self.candidates(written) or self._with_id_ending(written)
+        if not records:
+            hint = self._did_you_mean(written)
             raise HalflifeError(
                 "not_found",
                 f"No note is called `{written}`.{hint} Find it with `memory search --all`.",
             )
-        if len(found) > 1:
-            listed = "".join(f"\n  {it.id}  {it.title}" for it in found[:20])
-            message = f"`{written}` fits {len(found)} notes. Use one of these ids:{listed}"
+        if len(records) > 1:
+            shown = records[:_MAX_LISTED_MATCHES]
+            listing = "".join(f"\n  {record.id}  {record.title}" for record in shown)
+            message = f"`{written}` fits {len(records)} notes. Use one of these ids:{listing}"
             raise HalflifeError("ambiguous", message)
-        if found[0].broken:
-            message = f"{found[0].path} cannot be read. `memory lint` gives the line and the fix."
+        record = records[0]
+        if record.broken:
+            message = f"{record.path} cannot be read. `memory lint` gives the line and the fix."
             raise HalflifeError("invalid_note", message)
-        return self.as_note(found[0])
+        return self.as_note(record)
+
+    def _with_id_ending(self, written: str) -> list[Record]:
+        """The notes whose id ends in `-written`, with or without a four-character suffix."""
+        # In a glob pattern, brackets make `*`, `?` and `[` stand for themselves.
+        escaped = re.sub(r"[*?[]", r"[\g<0>]", ids.reference(written)[:300])
+        where = "id glob '*' || ?1 or id glob '*' || ?1 || '-????'"
+        return self.catalog.select(where, [f"-{escaped}"])
+
+    def _did_you_mean(self, written: str) -> str:
+        """A sentence that suggests an id containing `written` or one spelled like it, if any."""
+        containing = self.catalog.column(
+            "select id from notes where instr(id, ?) limit 1", [fold(written)]
+        )
+        if containing and written.strip():
+            return f" Did you mean `{containing[0]}`?"
+        return suggestion(written, self.catalog.column("select id from notes limit 5000"))
 
     @cached_property
-    def _claimed(self) -> set[str]:
+    def _superseded_names(self) -> set[str]:
+        """Every name that some note lists under `supersedes`."""
         return set(self.catalog.column("select name from refs where kind = 'supersedes'"))
 
     def successors(self, record: Record) -> list[Record]:
-        """The notes that claim to replace `record`, in force or not."""
-        found = [self.resolve(written) for written in record.superseded_by]
-        if self._claimed and any(name in self._claimed for name, _ in names_of(record)):
+        """The notes that claim to replace `record`, whether they are active or not."""
+        records = [self.resolve(written) for written in record.superseded_by]
+        superseded = self._superseded_names
+        if superseded and any(name in superseded for name, _ in names_of(record)):
             claimants = self.catalog.referring("supersedes", record)
-            found += [it for it in claimants if self._means(it.supersedes, record)]
-        return list({it.id: it for it in found if it and it.id != record.id}.values())
+            records += [other for other in claimants if self._refers_to(other.supersedes, record)]
+        by_id = {other.id: other for other in records if other and other.id != record.id}
+        return list(by_id.values())
 
-    def _means(self, references: Iterable[str], record: Record) -> bool:
-        return any((it := self.resolve(written)) and it.id == record.id for written in references)
+    def _refers_to(self, references: Iterable[str], record: Record) -> bool:
+        targets = map(self.resolve, references)
+        return any(target and target.id == record.id for target in targets)
 
     def lineage(self, record: Record) -> set[str]:
-        """The id of `record` and of all that claim to replace it, directly or in turn."""
-        seen, pending = {record.id}, [record]
+        """The ids of `record`, of its successors, of their successors, and so on."""
+        seen = {record.id}
+        pending = [record]
         while pending:
-            later = [it for it in self.successors(pending.pop()) if it.id not in seen]
-            seen.update(it.id for it in later)
-            pending += later
+            unseen = [other for other in self.successors(pending.pop()) if other.id not in seen]
+            seen.update(other.id for other in unseen)
+            pending += unseen
         return seen
 
     def latest(self, note: Note) -> list[Note]:
-        """Where the chain of supersession from `note` ends: itself, unless it is superseded."""
-        ends, seen, pending = [], {note.id}, [note]
+        """The notes in which the supersession of `note` ends, or `note` if it is not superseded."""
+        ends = []
+        seen = {note.id}
+        pending = [note]
         while pending:
             current = pending.pop()
-            later = current.superseded_by if current.status == "superseded" else ()
-            following = self.as_notes(filter(None, map(self.resolve, later)))
-            ends += [] if following else [current]
-            pending += [it for it in following if it.id not in seen]
-            seen.update(it.id for it in following)
+            references = current.superseded_by if current.status == "superseded" else ()
+            successors = self.as_notes(filter(None, map(self.resolve, references)))
+            if not successors:
+                ends.append(current)
+            pending += [successor for successor in successors if successor.id not in seen]
+            seen.update(successor.id for successor in successors)
         return ends or [note]
