@@ -14,19 +14,23 @@ from memory.search.eval import Case, Suite
 from memory.text import one_line
 
 K = 10
+"""How many hits are scored for each query. BEIR results are reported at 10."""
 
 
 @contextlib.contextmanager
 def as_store(folder: str | os.PathLike[str]) -> Iterator[tuple[Path, Suite]]:
-    """A temporary store's root, and the set's questions."""
+    """Write the set into a temporary store, and yield the store's root and the set's questions."""
     with tempfile.TemporaryDirectory(prefix="halflife-beir-", ignore_cleanup_errors=True) as root:
         yield Path(root), write_store(Path(folder), Path(root))
 
 
 def write_store(folder: Path, root: Path) -> Suite:
-    """Notes are numbered, so that a set's own ids can neither help the search nor be a path."""
-    judged = _judgements(folder / "qrels" / "test.tsv")
-    queries = {it["_id"]: it["text"] for it in _records(folder / "queries.jsonl")}
+    """Write each document of the set as a note under `root`, and return the set's questions.
+
+    The notes are numbered, so that the set's own ids can neither help the search nor act as paths.
+    """
+    gains_by_query = _judgements(folder / "qrels" / "test.tsv")
+    queries = {query["_id"]: query["text"] for query in _records(folder / "queries.jsonl")}
     lessons = root / "knowledge" / "lessons"
     lessons.mkdir(parents=True, exist_ok=True)
     (root / settings.FILE_NAME).write_text(f"format = {settings.FORMAT}\n")
@@ -37,21 +41,21 @@ def write_store(folder: Path, root: Path) -> Suite:
         text = f"---\ntitle: {title}\n---\n{document['text']}\n"
         (lessons / f"{name}.md").write_bytes(text.encode("utf-8", "replace"))
         note_ids[document["_id"]] = f"lessons/{name}"
-    cases = [
-        Case(
-            queries[query],
-            {note_ids.get(document, document): gain for document, gain in gains.items()},
-            None if query in gains else note_ids.get(query),
-        )
-        for query, gains in judged.items()
-        if query in queries
-    ]
+    cases = []
+    for query_id, gains in gains_by_query.items():
+        if query_id not in queries:
+            continue
+        note_gains = {note_ids.get(doc_id, doc_id): gain for doc_id, gain in gains.items()}
+        # In some sets a query is also a document, which counts as a hit only if it is judged.
+        ignored = None if query_id in gains else note_ids.get(query_id)
+        cases.append(Case(queries[query_id], note_gains, ignored))
     if not cases:
         raise HalflifeError("bad_cases", f"No query of {folder} is judged in qrels/test.tsv.")
-    return Suite(cases, K, names={note_id: name for name, note_id in note_ids.items()})
+    return Suite(cases, K, names={note_id: doc_id for doc_id, note_id in note_ids.items()})
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines of a file that are not blank, each with its line number."""
     if not path.is_file():
         raise HalflifeError(
             "not_found",
@@ -64,23 +68,24 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 def _records(path: Path) -> Iterator[dict[str, str]]:
     for number, line in _lines(path):
         try:
-            given = json.loads(line)
-            found = {"_id": given["_id"], "text": given["text"], "title": given.get("title")}
+            parsed = json.loads(line)
+            fields = {"_id": parsed["_id"], "text": parsed["text"], "title": parsed.get("title")}
         except (ValueError, LookupError, TypeError, RecursionError):
             message = f"{path}:{number}: expected a JSON object with `_id` and `text`."
             raise HalflifeError("bad_cases", message) from None
-        yield {key: "" if value is None else str(value) for key, value in found.items()}
+        yield {key: "" if value is None else str(value) for key, value in fields.items()}
 
 
 def _judgements(path: Path) -> dict[str, dict[str, int]]:
-    judged: dict[str, dict[str, int]] = {}
+    """For each query id, the ids of its relevant documents and their gains."""
+    gains_by_query: dict[str, dict[str, int]] = {}
     for row, (number, line) in enumerate(_lines(path)):
         try:
-            query, document, gain = (it.strip() for it in line.strip().split("\t"))
+            query_id, doc_id, gain = (cell.strip() for cell in line.strip().split("\t"))
             if int(gain) > 0:
-                judged.setdefault(query, {})[document] = int(gain)
+                gains_by_query.setdefault(query_id, {})[doc_id] = int(gain)
         except ValueError:
-            if row:
+            if row > 0:  # The first row may be a header.
                 message = f"{path}:{number}: expected a query, a document and a score, with tabs."
                 raise HalflifeError("bad_cases", message) from None
-    return judged
+    return gains_by_query

@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     Floats = NDArray[np.floating]
 
 POSITION_MASK = 2**POSITION_BITS - 1
-_WITH_VECTOR = "passages p cross join vectors v on v.model = :model and v.key = p.key"
+_BATCH_ROWS = 4096
+_PASSAGES_WITH_VECTORS = "passages p cross join vectors v on v.model = :model and v.key = p.key"
 
 
 def integers(joined: str | None) -> Integers:
-    """The numbers of a `group_concat`, which is far quicker than a Python row for each."""
+    """Parse the result of `group_concat`, which is far quicker than fetching a row per number."""
     try:
         return np.fromstring(joined or "", np.int64, sep=",")
     except ValueError:
@@ -34,55 +35,66 @@ def integers(joined: str | None) -> Integers:
 
 
 class Corpus:
-    """A *note* here is an index into `numbers`, and a *row* is a passage other than a head."""
+    """The ids and lengths of all passages.
+
+    Here a *note* is an index into `numbers`, which holds the notes' catalog numbers. A *row* is an
+    index into `ids`, which holds the id of every passage that is not a head.
+    """
 
     def __init__(self, index: Index) -> None:
         self.index = index
         self.version = passages.version(index)
-        listed = index.db.execute("select group_concat(id), group_concat(words) from passages").get
-        ids, words = map(integers, listed)
-        head = ids & POSITION_MASK == 0
-        self.numbers: Integers = ids[head] >> POSITION_BITS
-        self.ids: Integers = ids[~head]
-        self.note_of: Integers = (np.cumsum(head) - 1)[~head]
-        self.sizes: Integers = np.bincount(self.note_of, minlength=len(self.numbers))
-        self.first: Integers = np.cumsum(self.sizes) - self.sizes
-        if len(ids) != len(words) or not self.sizes.all():
+        columns = index.db.execute("select group_concat(id), group_concat(words) from passages").get
+        ids, words = map(integers, columns)
+        is_head = ids & POSITION_MASK == 0
+        self.numbers: Integers = ids[is_head] >> POSITION_BITS
+        self.ids: Integers = ids[~is_head]
+        self.note_of: Integers = (np.cumsum(is_head) - 1)[~is_head]
+        """For each row, the note that it belongs to."""
+        self.row_counts: Integers = np.bincount(self.note_of, minlength=len(self.numbers))
+        """For each note, how many rows it has."""
+        self.first_rows: Integers = np.cumsum(self.row_counts) - self.row_counts
+        """For each note, its first row."""
+        if len(ids) != len(words) or not self.row_counts.all():
             raise apsw.CorruptError("a note's passages are missing")
-        self.row_words: Integers = words[~head] + words[head][self.note_of]
-        self.note_words = np.bincount(self.note_of, words[~head], len(self.numbers)) + words[head]
+        head_words, body_words = words[is_head], words[~is_head]
+        self.row_words: Integers = body_words + head_words[self.note_of]
+        """For each row, its length in words, counting the head of its note."""
+        self.note_words = np.bincount(self.note_of, body_words, len(self.numbers)) + head_words
+        """For each note, its length in words."""
 
     def notes(self, numbers: Integers) -> tuple[Integers, NDArray[np.bool_]]:
-        """The notes with these catalog numbers, and which of the numbers exist at all."""
+        """The notes with these catalog numbers, and a mask of the numbers that exist."""
         return _find(self.numbers, numbers)
 
     def rows(self, notes: Integers) -> tuple[Integers, Integers]:
-        """The rows of these notes, and where in that list each note's begin."""
-        sizes = self.sizes[notes]
-        starts = np.cumsum(sizes) - sizes
-        return np.repeat(self.first[notes] - starts, sizes) + np.arange(sizes.sum()), starts
+        """The rows of these notes in one array, and the position where each note's rows start."""
+        counts = self.row_counts[notes]
+        starts = np.cumsum(counts) - counts
+        return np.repeat(self.first_rows[notes] - starts, counts) + np.arange(counts.sum()), starts
 
-    def best(self, by_row: Floats) -> Floats:
-        """Each note's highest value."""
-        found: Floats = by_row[self.first]
-        np.fmax.at(found, self.note_of, by_row)
-        return found
+    def max_by_note(self, by_row: Floats) -> Floats:
+        """For each note, the highest value among its rows. NaN is ignored where possible."""
+        highest: Floats = by_row[self.first_rows]
+        np.fmax.at(highest, self.note_of, by_row)
+        return highest
 
     def vectors(self, model: str, dimensions: int, ids: Integers) -> NDArray[np.float32]:
         """The vectors of these passages, with NaN for those that have none."""
-        found = np.full((len(ids), dimensions), np.nan, np.float32)
-        for start in range(0, len(ids), 4096):
-            rows: list[Any] = self.index.db.execute(
-                f"select j.key, v.vector from json_each(:ids) j cross join {_WITH_VECTOR}"
+        matrix = np.full((len(ids), dimensions), np.nan, np.float32)
+        for start in range(0, len(ids), _BATCH_ROWS):
+            stored: list[Any] = self.index.db.execute(
+                f"select j.key, v.vector from json_each(:ids) j cross join {_PASSAGES_WITH_VECTORS}"
                 " where p.id = j.value",
-                {"ids": json.dumps(ids[start : start + 4096].tolist()), "model": model},
+                {"ids": json.dumps(ids[start : start + _BATCH_ROWS].tolist()), "model": model},
             ).fetchall()
+            positions = [position for position, _ in stored]
             try:
-                block = np.frombuffer(b"".join(row[1] for row in rows), np.float32)
-                found[start:][[row[0] for row in rows]] = block.reshape(len(rows), dimensions)
+                block = np.frombuffer(b"".join(vector for _, vector in stored), np.float32)
+                matrix[start:][positions] = block.reshape(len(stored), dimensions)
             except (TypeError, ValueError):
                 raise apsw.CorruptError("a vector is unreadable") from None
-        return found
+        return matrix
 
 
 class VectorScanner:
@@ -93,29 +105,37 @@ class VectorScanner:
     """
 
     def __init__(self) -> None:
-        self._scans = 0
-        self._holds: tuple[tuple[str, int], str] | None = None
+        self._scan_count = 0
+        self._source: tuple[str, int] | None = None
+        """The model and the index epoch that the matrix was read for."""
+        self._version: str | None = None
+        """The version of the passages that the matrix holds."""
         self._keys: Integers = np.empty(0, np.int64)
         self._matrix: NDArray[np.float32] = np.empty((0, 0), np.float32)
-        self._missing: Integers = np.empty(0, np.int64)
+        self._missing_rows: Integers = np.empty(0, np.int64)
 
     def cosines(self, corpus: Corpus, model: str, query: NDArray[np.float32]) -> Floats:
-        """One for each row: NaN where it has no vector yet."""
-        self._scans += 1
-        if self._scans == 1 and (streamed := self._stream(corpus, model, query)) is not None:
-            return streamed
+        """The cosine of `query` with each row, or NaN where a row has no vector yet."""
+        self._scan_count += 1
+        if self._scan_count == 1:
+            streamed = self._stream(corpus, model, query)
+            if streamed is not None:
+                return streamed
         source = (model, corpus.index.epoch)
-        if self._holds != (source, corpus.version):
-            self._carry_over(corpus, source, len(query))
-        for part in _parts(self._missing):
-            self._matrix[part] = corpus.vectors(model, len(query), corpus.ids[part])
-        self._missing = self._missing[np.isnan(self._matrix[self._missing, 0])]
-        # Not `@`: its threads stall on a busy machine, and gain little on a quiet one.
-        found: Floats = np.vecdot(self._matrix, query)
-        return found
+        if self._source != source or self._version != corpus.version:
+            self._rebuild_matrix(corpus, source, len(query))
+        for batch in _batches(self._missing_rows):
+            self._matrix[batch] = corpus.vectors(model, len(query), corpus.ids[batch])
+        self._missing_rows = self._missing_rows[np.isnan(self._matrix[self._missing_rows, 0])]
+        # `@` is avoided: its threads stall on a busy machine, and gain little on a quiet one.
+        cosines: Floats = np.vecdot(self._matrix, query)
+        return cosines
 
-    def _carry_over(self, corpus: Corpus, source: tuple[str, int], dimensions: int) -> None:
-        """Keep the vectors of the passages that did not change."""
+    def _rebuild_matrix(self, corpus: Corpus, source: tuple[str, int], dimensions: int) -> None:
+        """Make a matrix for the rows of `corpus`, reusing the vectors of unchanged passages.
+
+        The other rows are marked with NaN in their first column, to be read from the index.
+        """
         keys = integers(
             corpus.index.db.execute(
                 f"select group_concat(key) from passages where id & {POSITION_MASK}"
@@ -125,24 +145,29 @@ class VectorScanner:
             raise apsw.CorruptError("a passage has no key")
         matrix = np.empty((len(keys), dimensions), np.float32)
         matrix[:, 0] = np.nan
-        if self._holds and self._holds[0] == source:
+        if self._source == source:
             order = np.argsort(self._keys)
-            places, known = _find(self._keys[order], keys)
-            for part in _parts(np.flatnonzero(known)):
-                matrix[part] = self._matrix[order[places[part]]]
-        self._holds, self._keys, self._matrix = (source, corpus.version), keys, matrix
-        self._missing = np.flatnonzero(np.isnan(matrix[:, 0]))
+            positions, exists = _find(self._keys[order], keys)
+            for batch in _batches(np.flatnonzero(exists)):
+                matrix[batch] = self._matrix[order[positions[batch]]]
+        self._source = source
+        self._version = corpus.version
+        self._keys = keys
+        self._matrix = matrix
+        self._missing_rows = np.flatnonzero(np.isnan(matrix[:, 0]))
 
     @staticmethod
     def _stream(corpus: Corpus, model: str, query: NDArray[np.float32]) -> Floats | None:
+        """The cosines as computed by sqlite-vec, or `None` if it cannot be loaded."""
         db = corpus.index.db
         if not _load_sqlite_vec(db):
             return None
         try:
-            listed = db.execute(
+            # The distances are scaled to whole numbers, so that `integers` can parse them.
+            columns = db.execute(
                 "select group_concat(p.id), group_concat("
                 " cast(coalesce(vec_distance_cosine(v.vector, :query), 1) * 1e9 as integer))"
-                f" from {_WITH_VECTOR} where p.id & {POSITION_MASK}",
+                f" from {_PASSAGES_WITH_VECTORS} where p.id & {POSITION_MASK}",
                 {"query": query.tobytes(), "model": model},
             ).get
         except apsw.SQLError as error:
@@ -150,14 +175,17 @@ class VectorScanner:
             if str(error).lower().startswith(("vector ", "error reading")):
                 raise apsw.CorruptError(str(error)) from None
             raise
-        ids, distances = map(integers, listed)
-        found = np.full(len(corpus.ids), np.nan, np.float32)
-        found[np.searchsorted(corpus.ids, ids)] = 1 - distances / 1e9
-        return found
+        ids, distances = map(integers, columns)
+        cosines = np.full(len(corpus.ids), np.nan, np.float32)
+        cosines[np.searchsorted(corpus.ids, ids)] = 1 - distances / 1e9
+        return cosines
 
 
 def _load_sqlite_vec(db: apsw.Connection) -> bool:
-    """False where its binary does not suit the machine. NumPy then gives the same answer."""
+    """Load the sqlite-vec extension, and return whether that worked.
+
+    It fails where its binary does not suit the machine. NumPy then gives the same answer.
+    """
     spec = importlib.util.find_spec("sqlite_vec")
     if spec is None or spec.origin is None:
         return False
@@ -171,13 +199,14 @@ def _load_sqlite_vec(db: apsw.Connection) -> bool:
     return True
 
 
-def _parts(rows: Integers) -> Sequence[Integers]:
-    """Copying in parts keeps the peak of memory near the size of the matrix."""
-    return [rows[start : start + 4096] for start in range(0, len(rows), 4096)]
+def _batches(rows: Integers) -> Sequence[Integers]:
+    """Split `rows` for copying, which keeps peak memory near the size of the matrix."""
+    return [rows[start : start + _BATCH_ROWS] for start in range(0, len(rows), _BATCH_ROWS)]
 
 
 def _find(ascending: Integers, wanted: Integers) -> tuple[Integers, NDArray[np.bool_]]:
+    """The position of each wanted value in `ascending`, and a mask of those that are in it."""
     if not len(ascending):
         return np.zeros(len(wanted), np.int64), np.zeros(len(wanted), bool)
-    places = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
-    return places, ascending[places] == wanted
+    positions = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
+    return positions, ascending[positions] == wanted

@@ -38,7 +38,7 @@ class Miss:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Means over the questions. A measure is `None` where no question bears on it."""
+    """Means over the questions. A measure is `None` if no question applies to it."""
 
     queries: int
     k: int
@@ -55,19 +55,22 @@ class Evaluation:
 
 
 def run(retriever: Retriever, view: View, suite: Suite, *, mode: str, rerank: bool) -> Evaluation:
+    """Search for every case of `suite`, and measure the results."""
     values: dict[str, list[float]] = {name: [] for name in (*MEASURES, "strong")}
     misses = []
 
-    def named(note_ids: Iterable[str]) -> tuple[str, ...]:
-        return tuple(suite.names.get(it, it) for it in note_ids)
+    def report_names(note_ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(suite.names.get(note_id, note_id) for note_id in note_ids)
 
     for query, gains, ignored in suite.cases:
-        found = retriever.search(view, query, suite.k + bool(ignored), mode=mode, rerank=rerank)
-        hits = [hit for hit in found.hits if hit.note.id != ignored][: suite.k]
+        wanted = suite.k + 1 if ignored else suite.k
+        result = retriever.search(view, query, wanted, mode=mode, rerank=rerank)
+        hits = [hit for hit in result.hits if hit.note.id != ignored][: suite.k]
+        # If a question should find nothing, only strong hits count against it.
         ranked = [hit.note.id for hit in hits if gains or hit.strong]
-        missing = [it for it in gains if it not in ranked]
+        missing = [note_id for note_id in gains if note_id not in ranked]
         if missing or (ranked and not gains):
-            misses.append(Miss(query, named(missing), named(ranked)))
+            misses.append(Miss(query, report_names(missing), report_names(ranked)))
         if not gains:
             values["silence"].append(not ranked)
             continue
@@ -76,25 +79,31 @@ def run(retriever: Retriever, view: View, suite: Suite, *, mode: str, rerank: bo
         if ranked and ranked[0] in gains:
             values["strong"].append(hits[0].strong)
 
-    means = {name: round(sum(it) / len(it), 4) if it else None for name, it in values.items()}
-    failures = tuple(
-        f"{name} is {mean:.3f}, below its threshold of {least:g}."
-        for name, least in suite.thresholds.items()
-        if (mean := means[name]) is not None and mean < least
+    means = {name: _mean(samples) for name, samples in values.items()}
+    failures = []
+    for name, threshold in suite.thresholds.items():
+        mean = means[name]
+        if mean is not None and mean < threshold:
+            failures.append(f"{name} is {mean:.3f}, below its threshold of {threshold:g}.")
+    return Evaluation(
+        len(suite.cases), suite.k, **means, misses=tuple(misses), failures=tuple(failures)
     )
-    return Evaluation(len(suite.cases), suite.k, **means, misses=tuple(misses), failures=failures)
+
+
+def _mean(samples: Sequence[float]) -> float | None:
+    return round(sum(samples) / len(samples), 4) if samples else None
 
 
 def scores(ranked: Sequence[str], gains: Mapping[str, int], k: int) -> dict[str, float]:
     """Recall, reciprocal rank and nDCG of one ranking, as trec_eval defines them."""
 
-    def discounted(ordered: Sequence[int]) -> float:
+    def dcg(ordered: Sequence[int]) -> float:
         return sum(gain / math.log2(rank + 1) for rank, gain in enumerate(ordered[:k], 1))
 
-    ranks = [rank for rank, it in enumerate(ranked[:k], 1) if it in gains]
-    best = discounted(sorted(gains.values(), reverse=True))
+    ranks = [rank for rank, note_id in enumerate(ranked[:k], 1) if note_id in gains]
+    ideal_dcg = dcg(sorted(gains.values(), reverse=True))
     return {
         "recall": len(ranks) / len(gains),
         "mrr": 1 / ranks[0] if ranks else 0.0,
-        "ndcg": discounted([gains.get(it, 0) for it in ranked]) / best,
+        "ndcg": dcg([gains.get(note_id, 0) for note_id in ranked]) / ideal_dcg,
     }

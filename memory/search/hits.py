@@ -16,7 +16,9 @@ from memory.tokens import estimate_tokens
 SNIPPET_LENGTH = 160
 # A sentence that is too long to show is taken in parts, which end at a space where there is one.
 _PART = re.compile(r"\S.{0,110}[!-~]{0,30}")
-_ASCII_WORDS = "".join(it.lower() if it.isalnum() else " " for it in map(chr, range(128)))
+# For `str.translate`: it lowers ASCII letters, keeps digits, and turns the rest into spaces.
+_ASCII_WORDS = "".join(char.lower() if char.isalnum() else " " for char in map(chr, range(128)))
+# The `](https://...)` that ends a markdown link.
 _LINK_TARGET = re.compile(r"\]\(https?:[^)\s]*\)?")
 
 
@@ -30,7 +32,7 @@ class Explanation:
     coverage: float
     """How much of the query's wording the note has, from 0 to 1."""
     cosine: float | None
-    """That of the closest passage, or `None` if the note was found by keywords alone."""
+    """The closest passage's cosine, or `None` if the note was found by keywords alone."""
     rerank: float = 0.0
 
 
@@ -53,15 +55,17 @@ class Hit:
 
     @property
     def tokens(self) -> int:
-        """About what the hit takes when it is printed."""
+        """An estimate of the tokens that the hit takes when it is printed."""
         remarks = [self.match, f"replaces {self.via}"] if self.via else [self.match]
         row = "  ".join([*display.columns(self.note), *remarks])
         return estimate_tokens(f"{row}\n  {self.line}: {self.snippet}\n")
 
     def as_json(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("score", "match", "snippet", "line", "via")}
+        fields = {
+            name: getattr(self, name) for name in ("score", "match", "snippet", "line", "via")
+        }
         explained = {"explanation": self.explanation} if self.explanation else {}
-        return self.note.as_json() | own | explained
+        return self.note.as_json() | fields | explained
 
 
 @dataclass(frozen=True)
@@ -75,59 +79,87 @@ class SearchResult:
 def snippet(
     note: Note, start: int, end: int, weights: Mapping[str, float], names: list[str]
 ) -> tuple[str, int]:
-    """The part of `note.body[start:end]` with most of the query in it, and its line."""
+    """The part of `note.body[start:end]` with most of the query in it, and its line number.
+
+    `weights` gives the weight of each term of the query. `names` are the query's identifiers, in
+    lower case. An empty range stands for the frontmatter, or else for the start of the body.
+    """
     if start == end:
-        said = passages.summary(note)
-        if said or not note.body.strip():
-            return one_line(said or note.title, SNIPPET_LENGTH), 1
+        summary = passages.summary(note)
+        if summary or not note.body.strip():
+            return one_line(summary or note.title, SNIPPET_LENGTH), 1
         end = 4 * SNIPPET_LENGTH
     body = note.body
     begin = _best_start(body, start, end, weights, names)
-    shown = body[begin : min(end, begin + 3 * SNIPPET_LENGTH)]
-    shown = _LINK_TARGET.sub(lambda it: it[0] if _has(it[0], names) else "]", shown)
-    text = one_line(re.sub(r"(?m)^[ \t]*(```|~~~).*", "", shown) or shown)
-    if len(text) > SNIPPET_LENGTH:
-        words = text[:SNIPPET_LENGTH].rpartition(" ")[0]
-        text = (words if len(words) > SNIPPET_LENGTH - 30 else text[: SNIPPET_LENGTH - 1]) + "…"
+    excerpt = body[begin : min(end, begin + 3 * SNIPPET_LENGTH)]
+    # A link's URL is dropped, unless it holds a name from the query.
+    excerpt = _LINK_TARGET.sub(
+        lambda link: link[0] if _contains_name(link[0], names) else "]", excerpt
+    )
+    without_fences = re.sub(r"(?m)^[ \t]*(```|~~~).*", "", excerpt)
+    text = _shorten(one_line(without_fences or excerpt))
     return text, note.body_line + body.count("\n", 0, begin)
+
+
+def _shorten(text: str) -> str:
+    """Cut `text` to the length of a snippet, after a whole word if one ends near the limit."""
+    if len(text) <= SNIPPET_LENGTH:
+        return text
+    whole_words = text[:SNIPPET_LENGTH].rpartition(" ")[0]
+    if len(whole_words) > SNIPPET_LENGTH - 30:
+        return whole_words + "…"
+    return text[: SNIPPET_LENGTH - 1] + "…"
 
 
 def _best_start(
     body: str, start: int, end: int, weights: Mapping[str, float], names: list[str]
 ) -> int:
-    # A stem, less a letter that stemming may have changed, begins the words that it stands for.
-    stems = {f" {it[: max(len(it) - 1, 4)]}": weight for it, weight in weights.items()}
+    """The offset in `body` from which a snippet shows the most of the query."""
+    # Stemming may have changed a stem's last letter, so words are matched by the letters before it.
+    stems = {f" {stem[: max(len(stem) - 1, 4)]}": weight for stem, weight in weights.items()}
     parts = [
         part
         for span in sentence_spans(body, start, end)
         for part in _PART.finditer(body, *span)
         if not part[0].startswith(("```", "~~~"))
     ]
-    best, most = parts[0].start() if parts else start, 0.0
-    spelled = [_spaced(it[0]) for it in parts]
-    for at, part in enumerate(parts):
-        last = at + 1
-        while last < len(parts) and parts[last].end() <= part.start() + SNIPPET_LENGTH:
-            last += 1
-        shown = "".join(spelled[at:last])
-        worth = sum([weight for stem, weight in stems.items() if stem in shown])
+    best_start = parts[0].start() if parts else start
+    best_score = 0.0
+    normalized = [_normalize(part[0]) for part in parts]
+    for index, part in enumerate(parts):
+        stop = index + 1
+        while stop < len(parts) and parts[stop].end() <= part.start() + SNIPPET_LENGTH:
+            stop += 1
+        window = "".join(normalized[index:stop])
+        score = sum([weight for stem, weight in stems.items() if stem in window])
         # Starting where a sentence or a paragraph does reads better, and is worth a word or so.
-        if not at or parts[at - 1][0][-1] in ".!?:。！？" or part.start() > parts[at - 1].end() + 1:
-            worth *= 1.5
-        if worth * 1.01 > most and any(stem in spelled[at] for stem in stems):
-            worth *= 1.01
-        if names and _has(part[0], names):
-            worth += 1000
-        if worth > most:
-            best, most = part.start(), worth
-    return best
+        if index == 0 or _is_break(parts[index - 1], part):
+            score *= 1.5
+        # A near tie goes to the window whose first part has a word of the query.
+        if score * 1.01 > best_score and any(stem in normalized[index] for stem in stems):
+            score *= 1.01
+        # An exact name outweighs any number of words.
+        if names and _contains_name(part[0], names):
+            score += 1000
+        if score > best_score:
+            best_start = part.start()
+            best_score = score
+    return best_start
 
 
-def _spaced(text: str) -> str:
+def _is_break(previous: re.Match[str], part: re.Match[str]) -> bool:
+    """Whether a sentence or a paragraph ends between two neighbouring parts."""
+    return previous[0][-1] in ".!?:。！？" or part.start() > previous.end() + 1
+
+
+def _normalize(text: str) -> str:
     """The words of `text` in lower case, each after a space."""
-    text = _LINK_TARGET.sub("", text) if "](" in text else text
-    return " " + (text.translate(_ASCII_WORDS) if text.isascii() else " ".join(terms.words(text)))
+    if "](" in text:
+        text = _LINK_TARGET.sub("", text)
+    if text.isascii():
+        return " " + text.translate(_ASCII_WORDS)
+    return " " + " ".join(terms.words(text))
 
 
-def _has(text: str, names: list[str]) -> bool:
+def _contains_name(text: str, names: list[str]) -> bool:
     return any(name in text.lower() for name in names)

@@ -26,32 +26,36 @@ from memory.search.corpus import POSITION_MASK, Corpus, integers
 if TYPE_CHECKING:
     from memory.search.corpus import Floats, Integers
 
-K1, B = 0.9, 0.3
+K1 = 0.9
+"""BM25's k1: the higher it is, the more each repeat of a word adds."""
+B = 0.3
+"""BM25's b: how much a long text is penalised, from 0 to 1."""
 HEAD_WEIGHT = 2
 """A word of the title, an alias or a tag counts as this many in every passage of its note."""
 WHOLE_NOTE_SHARE = 0.5
-"""The rest of a passage's score is its own."""
+"""The share of a passage's score that comes from its whole note. The rest is its own."""
 PAIR_WEIGHT = 0.2
 """The extra weight of two words that follow each other as they do in the query."""
 _OFFSET_BITS = 12
-_MOST_KEPT = 4096
-_MOST_LITERALS = 8
-_MOST_HOLDERS = 200
+"""An occurrence of a term is one integer: its passage's id, then its offset in these bits."""
+_MAX_CACHED_FEATURES = 4096
+_MAX_LITERALS = 8
+_MAX_NOTES_PER_LITERAL = 200
 
 
 class _Feature(NamedTuple):
     """A word, a prefix or a pair of words, and what it adds to each row of the notes with it."""
 
-    rarity: float
+    idf: float
     rows: Integers
     scores: Floats
 
 
 class Matches(NamedTuple):
     scores: Floats
-    """BM25, by row."""
+    """The BM25 score of each row."""
     weights: dict[str, float]
-    """How telling each term of the query is."""
+    """The weight of each term of the query. Rarer terms weigh more."""
 
     @property
     def ideal(self) -> float:
@@ -60,28 +64,35 @@ class Matches(NamedTuple):
 
 
 class Keywords:
+    """Scores queries against one `Corpus`, and caches the postings that it reads."""
+
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-        self._row_damping = _damping(corpus.row_words)
-        self._note_damping = _damping(corpus.note_words)
-        self._families: dict[str, dict[str, Integers]] = {}
+        self._row_norms = _length_norms(corpus.row_words)
+        self._note_norms = _length_norms(corpus.note_words)
+        self._postings: dict[str, dict[str, Integers]] = {}
         self._features: dict[tuple[str, ...], _Feature] = {}
 
     def match(self, query: str) -> Matches:
-        if len(self._features) > _MOST_KEPT:
-            self._families, self._features = {}, {}
+        """Score every row by the query's words, their prefixes and their adjacent pairs."""
+        if len(self._features) > _MAX_CACHED_FEATURES:
+            self._postings = {}
+            self._features = {}
         words = terms.for_query(query)
         scores = np.zeros(len(self.corpus.ids), np.float32)
         weights = {}
 
-        def add(weight: float, *described: str) -> float:
-            feature = self._feature(*described)
+        def add(weight: float, *key: str) -> float:
+            """Add a feature to the scores, and return its weighted IDF."""
+            feature = self._feature(*key)
             scores[feature.rows] += np.float32(weight) * feature.scores
-            return weight * feature.rarity
+            return weight * feature.idf
 
         for word, count in Counter(filter(None, words)).items():
+            # A word that the query repeats counts for more, but never three times as much.
             weight = 3 * count / (count + 2)
-            if len(self._family(word[:PREFIX]).keys() - {word}):
+            similar_terms = self._postings_by_term(word[:PREFIX]).keys() - {word}
+            if similar_terms:
                 weights[word] = add(weight / 2, "word", word)
                 weights[word] += add(weight / 2, "prefix", word[:PREFIX])
             else:
@@ -92,124 +103,146 @@ class Keywords:
         return Matches(scores, weights)
 
     def exact(self, query: str, matches: Matches) -> dict[int, float]:
-        """The notes that hold the query's names letter for letter, each with a share from 0 to 1.
+        """The notes that hold the query's names exactly, each with its share of the exact bonus.
 
-        A note has all of it if the query is its id, title or alias, or only names that it holds.
-        In a sentence, a name counts by how much of the sentence it is and how few notes hold it.
+        The share is 1 if the query is the note's id, title or alias, or consists only of names that
+        the note holds. In a sentence, a name counts by how much of the sentence it is and by how
+        few notes hold it.
         """
         shares: dict[int, float] = {}
-        names = terms.literals(query)[:_MOST_LITERALS]
-        alone = len(names) == len(query.split())
+        names = terms.literals(query)[:_MAX_LITERALS]
+        only_names = len(names) == len(query.split())
         for name in names:
             words = set(terms.for_query(name.lower()))
-            holders = self._holders(name, list(filter(None, words)), matches)
-            part = sum(matches.weights.get(it or "", 0) for it in words) / matches.ideal
-            for note in holders:
-                share = 1 / len(names) if alone else min(part, 1) ** 2 / 2 / len(holders)
+            notes = self._notes_containing(name, list(filter(None, words)), matches)
+            fraction = sum(matches.weights.get(word or "", 0) for word in words) / matches.ideal
+            for note in notes:
+                share = 1 / len(names) if only_names else min(fraction, 1) ** 2 / 2 / len(notes)
                 shares[note] = shares.get(note, 0) + share
-        named = "select group_concat(number) from names where name = ?"
-        name = ids.reference(query)
-        found = self.corpus.index.db.execute(named, (name,)).get or self._by_id(query)
-        notes, known = self.corpus.notes(integers(found))
-        return shares | dict.fromkeys(notes[known].tolist(), 1.0)
+        return shares | dict.fromkeys(self._notes_called(query), 1.0)
 
-    def _by_id(self, query: str) -> str | None:
-        sql = "select group_concat(number) from notes where id = ?"
-        found: str | None = self.corpus.index.db.execute(sql, (query.strip(),)).get
-        return found
+    def _notes_called(self, query: str) -> list[int]:
+        """The notes that have the whole query as one of their names, or else as their id."""
+        db = self.corpus.index.db
+        by_name = "select group_concat(number) from names where name = ?"
+        by_id = "select group_concat(number) from notes where id = ?"
+        numbers = db.execute(by_name, (ids.reference(query),)).get
+        if not numbers:
+            numbers = db.execute(by_id, (query.strip(),)).get
+        notes, exists = self.corpus.notes(integers(numbers))
+        return list(notes[exists].tolist())
 
-    def _holders(self, name: str, words: list[str], matches: Matches) -> list[int]:
+    def _notes_containing(self, name: str, words: list[str], matches: Matches) -> list[int]:
+        """The notes whose text has `name` in it, best match first. `words` are its terms."""
         if not words:
             return []
         corpus = self.corpus
-        rows = functools.reduce(_common, (self._feature("word", word).rows for word in words))
+        rows = functools.reduce(_intersect, (self._feature("word", word).rows for word in words))
         ranked = rows[np.argsort(-matches.scores[rows], kind="stable")]
         notes = list(dict.fromkeys(corpus.note_of[ranked].tolist()))
-        # `ADR-005` is not in `ADR-0054`, nor `2026.4.1` in `2026.4.1.7`; but `v2026.4.1` has it.
-        before = r"(?<![0-9])(?<![0-9]\.)" if name[0].isdigit() else r"(?<![a-z0-9])"
-        whole = re.compile(
-            (before if name[0].isalnum() else "")
-            + re.escape(name.lower())
-            + (r"(?![a-z0-9]|\.[0-9])" if name[-1].isalnum() else "")
-        )
+        pattern = _whole_name_pattern(name)
+        # SQL narrows the notes down by the longest run of printable ASCII without `"` or `\`,
+        # because JSON escapes other characters and SQLite lowers only ASCII.
+        ascii_run = max(re.findall(r"[ !#-\[\]-~]*", name.lower()), key=len)
         texts = corpus.index.db.execute(
             "select j.key, record || char(10) || body as text from json_each(?) j cross join notes"
             " where number = j.value and instr(lower(text), ?) limit ?",
-            (
-                json.dumps(corpus.numbers[notes].tolist()),
-                max(re.findall(r"[ !#-\[\]-~]*", name.lower()), key=len),
-                _MOST_HOLDERS,
-            ),
+            (json.dumps(corpus.numbers[notes].tolist()), ascii_run, _MAX_NOTES_PER_LITERAL),
         )
-        return [notes[at] for at, text in texts if whole.search(_unescaped(text).lower())]
+        return [notes[index] for index, text in texts if pattern.search(_plain_text(text).lower())]
 
-    def _family(self, prefix: str) -> dict[str, Integers]:
-        """Where each term with this prefix occurs, as its passage's id and its offset there."""
-        if prefix not in self._families:
-            found = self.corpus.index.db.execute(
+    def _postings_by_term(self, prefix: str) -> dict[str, Integers]:
+        """The occurrences of each term with this prefix. A short prefix matches only itself."""
+        if prefix not in self._postings:
+            last_term = prefix + "\U0010ffff" if len(prefix) == PREFIX else prefix
+            postings = self.corpus.index.db.execute(
                 f"select term, group_concat(doc << {_OFFSET_BITS} | offset % {2**_OFFSET_BITS})"
                 " from postings where term >= ? and term <= ? group by term",
-                (prefix, prefix + "\U0010ffff" if len(prefix) == PREFIX else prefix),
+                (prefix, last_term),
             )
-            self._families[prefix] = {term: integers(places) for term, places in found}
-        return self._families[prefix]
+            self._postings[prefix] = {term: integers(joined) for term, joined in postings}
+        return self._postings[prefix]
 
-    def _places(self, word: str) -> Integers:
-        return self._family(word[:PREFIX]).get(word, np.empty(0, np.int64))
+    def _occurrences(self, word: str) -> Integers:
+        return self._postings_by_term(word[:PREFIX]).get(word, np.empty(0, np.int64))
 
-    def _feature(self, *described: str) -> _Feature:
-        if described not in self._features:
-            self._features[described] = self._make_feature(*described)
-        return self._features[described]
+    def _feature(self, *key: str) -> _Feature:
+        if key not in self._features:
+            self._features[key] = self._make_feature(*key)
+        return self._features[key]
 
     def _make_feature(self, kind: str, word: str, following: str = "") -> _Feature:
         if kind == "prefix":
-            places = np.sort(np.concatenate(list(self._family(word).values())), kind="stable")
+            by_term = self._postings_by_term(word)
+            occurrences = np.sort(np.concatenate(list(by_term.values())), kind="stable")
         elif kind == "pair":
-            places = _common(self._places(word) + 1, self._places(following))
+            occurrences = _intersect(self._occurrences(word) + 1, self._occurrences(following))
         else:
-            places = self._places(word)
-        return self._scored(places >> _OFFSET_BITS)
+            occurrences = self._occurrences(word)
+        return self._bm25(occurrences >> _OFFSET_BITS)
 
-    def _scored(self, passage_ids: Integers) -> _Feature:
-        """BM25 for something that occurs once for each of these ascending ids."""
+    def _bm25(self, passage_ids: Integers) -> _Feature:
+        """Score a feature, given the passage id of each of its occurrences in ascending order."""
         corpus = self.corpus
-        owners, known = corpus.notes(passage_ids >> POSITION_BITS)
-        owners, positions = owners[known], passage_ids[known] & POSITION_MASK
+        # These arrays have one entry for each occurrence.
+        owners, exists = corpus.notes(passage_ids >> POSITION_BITS)
+        owners = owners[exists]
+        positions = passage_ids[exists] & POSITION_MASK
         if not len(owners):
-            return _Feature(_rarity(0, len(corpus.numbers)), owners, np.empty(0, np.float32))
-        is_new = np.concatenate([[True], owners[1:] != owners[:-1]])
-        notes, nth = owners[is_new], np.cumsum(is_new) - 1
+            return _Feature(_idf(0, len(corpus.numbers)), owners, np.empty(0, np.float32))
+        in_body = positions > 0
+        is_first_in_note = np.concatenate([[True], owners[1:] != owners[:-1]])
+        note_index = np.cumsum(is_first_in_note) - 1
+
+        notes = owners[is_first_in_note]
         rows, starts = corpus.rows(notes)
-        sizes, in_body = corpus.sizes[notes], positions > 0
+        row_counts = corpus.row_counts[notes]
 
-        in_head = np.bincount(nth[~in_body], minlength=len(notes)) * HEAD_WEIGHT
-        in_note = np.bincount(nth[in_body], minlength=len(notes)) + in_head
-        in_row = np.bincount((starts[nth] + positions - 1)[in_body], minlength=len(rows))
-        in_row += np.repeat(in_head, sizes)
+        # These are the term frequencies. A head's words count in every row of its note.
+        head_tf = np.bincount(note_index[~in_body], minlength=len(notes)) * HEAD_WEIGHT
+        note_tf = np.bincount(note_index[in_body], minlength=len(notes)) + head_tf
+        row_tf = np.bincount((starts[note_index] + positions - 1)[in_body], minlength=len(rows))
+        row_tf += np.repeat(head_tf, row_counts)
 
-        rarity = _rarity(len(notes), len(corpus.numbers))
-        row_rarity = _rarity(int(np.count_nonzero(in_row)), len(corpus.ids))
-        whole = WHOLE_NOTE_SHARE * rarity * in_note / (in_note + self._note_damping[notes])
-        own = (1 - WHOLE_NOTE_SHARE) * row_rarity * in_row / (in_row + self._row_damping[rows])
-        scores = (K1 + 1) * (own + np.repeat(whole, sizes))
-        return _Feature(rarity, rows, scores.astype(np.float32))
-
-
-def _rarity(holders: int, total: int) -> float:
-    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
+        note_idf = _idf(len(notes), len(corpus.numbers))
+        row_idf = _idf(int(np.count_nonzero(row_tf)), len(corpus.ids))
+        note_scores = WHOLE_NOTE_SHARE * note_idf * note_tf / (note_tf + self._note_norms[notes])
+        row_scores = (1 - WHOLE_NOTE_SHARE) * row_idf * row_tf / (row_tf + self._row_norms[rows])
+        scores = (K1 + 1) * (row_scores + np.repeat(note_scores, row_counts))
+        return _Feature(note_idf, rows, scores.astype(np.float32))
 
 
-def _damping(lengths: Integers | Floats) -> Floats:
-    damping: Floats = K1 * (1 - B + B * lengths / max(lengths.sum() / max(len(lengths), 1), 1))
-    return damping
+def _whole_name_pattern(name: str) -> re.Pattern[str]:
+    """A pattern that finds `name` in lower-case text, unless it is part of a longer name.
+
+    `ADR-005` is not in `ADR-0054`, nor is `2026.4.1` in `2026.4.1.7`, but it is in `v2026.4.1`.
+    """
+    before = ""
+    if name[0].isdigit():
+        before = r"(?<![0-9])(?<![0-9]\.)"
+    elif name[0].isalnum():
+        before = r"(?<![a-z0-9])"
+    after = r"(?![a-z0-9]|\.[0-9])" if name[-1].isalnum() else ""
+    return re.compile(before + re.escape(name.lower()) + after)
 
 
-def _common(first: Integers, second: Integers) -> Integers:
+def _idf(matching: int, total: int) -> float:
+    """The inverse document frequency of a term that occurs in `matching` of `total` texts."""
+    return math.log(1 + (total - matching + 0.5) / (matching + 0.5))
+
+
+def _length_norms(lengths: Integers | Floats) -> Floats:
+    """For each text, the part of BM25's denominator that grows with the text's length."""
+    average = max(lengths.sum() / max(len(lengths), 1), 1)
+    norms: Floats = K1 * (1 - B + B * lengths / average)
+    return norms
+
+
+def _intersect(first: Integers, second: Integers) -> Integers:
     return np.intersect1d(first, second, assume_unique=True)
 
 
-def _unescaped(row: str) -> str:
+def _plain_text(row: str) -> str:
     """A note's frontmatter, which the catalog keeps as JSON, and its body, as plain text."""
     record, _, body = row.partition("\n")
     if "\\" in record:

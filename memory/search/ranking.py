@@ -30,28 +30,36 @@ if TYPE_CHECKING:
     from memory.search.corpus import Floats, Integers
 
 TITLE_SHARE = 0.25
+"""How far a note's cosine is moved from that of its closest passage to that of its title."""
 EXACT_BONUS = 2.0
-"""More than meaning and keywords can add up to."""
+"""The bonus for an exact match, which is more than meaning and keywords can add up to."""
 _STRONG_COVERAGE = 0.5
-_BATCH = 20
-_SAMPLE = 512
+_MIN_BATCH_SIZE = 20
+_SAME_SUBJECT_CANDIDATES = 20
+_SAMPLE_SIZE = 512
+"""How many passages are read to estimate the store's average vector."""
+_AVERAGE_DAMPING = 20
+"""The average is taken as if the sample also had this many vectors of zeros."""
+_NOTES_PER_BLOCK = 256
 
 
-class Meaning(NamedTuple):
+class EmbeddedQuery(NamedTuple):
     embedder: Embedder
     vector: Vectors
 
 
 class Candidate(NamedTuple):
     number: int
+    """The note's number in the catalog."""
     passage: int
+    """The id of its best passage."""
     score: float
     strong: bool
-    why: Explanation
+    explanation: Explanation
 
 
 class Ranker:
-    """Ranks queries, and keeps between them whatever the next one can use."""
+    """Ranks the notes for queries, and caches whatever the next query can reuse."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
@@ -59,48 +67,54 @@ class Ranker:
         self._keywords: Keywords | None = None
 
     def rank(self, words: str, embedder: Embedder | None, vector: Vectors | None) -> Ranking:
-        """Call this, and use the result, inside one read transaction."""
-        keywords = self._current()
+        """Rank the notes. Call this, and use the result, inside one read transaction."""
+        keywords = self._current_keywords()
         matches = keywords.match(words)
-        meaning = Meaning(embedder, vector) if embedder and vector is not None else None
+        query = EmbeddedQuery(embedder, vector) if embedder and vector is not None else None
         exact = keywords.exact(words, matches) if words else {}
-        return Ranking(keywords.corpus, self._scanner, meaning, matches, exact)
+        return Ranking(keywords.corpus, self._scanner, query, matches, exact)
 
     def rank_by_contrast(self, embedder: Embedder, point: Vectors) -> Ranking:
-        """Rank by `point` less the store's average, or notes that resemble everything would win."""
-        corpus = self._current().corpus
-        sample = f"select id from passages where id & {POSITION_MASK} order by key limit {_SAMPLE}"
+        """Rank the notes by their likeness to `point` minus the store's average vector.
+
+        Without the subtraction, notes that resemble everything would win.
+        """
+        corpus = self._current_keywords().corpus
+        sample = (
+            f"select id from passages where id & {POSITION_MASK} order by key limit {_SAMPLE_SIZE}"
+        )
         ids = integers(self._index.db.execute(f"select group_concat(id) from ({sample})").get)
         rows = np.nan_to_num(corpus.vectors(embedder.key, embedder.dimensions, ids))
         # A few notes say little about the average, so it counts for less in a small store.
-        contrast = point - rows.sum(axis=0) / (len(rows) + _BATCH)
+        contrast = point - rows.sum(axis=0) / (len(rows) + _AVERAGE_DAMPING)
         return self.rank("", embedder, contrast / np.linalg.norm(contrast))
 
     def likeliest_first(self, words: str, numbers: list[int]) -> list[int]:
-        """These notes in the order in which embedding them helps this query most."""
-        keywords = self._current()
+        """Sort note numbers by keyword score, so that the likeliest hits are embedded first."""
+        keywords = self._current_keywords()
         corpus = keywords.corpus
-        scores = corpus.best(keywords.match(words).scores)
+        scores = corpus.max_by_note(keywords.match(words).scores)
         by_number = dict(zip(corpus.numbers.tolist(), scores.tolist(), strict=True))
         return sorted(numbers, key=lambda number: (-by_number.get(number, 0), -number))
 
     def all_neighbours(self, embedder: Embedder, k: int) -> Iterator[tuple[int, int, float]]:
-        """For every note: its number, a near note's number and their cosine, `k` times at most."""
-        corpus = self._current().corpus
+        """Yield (number, neighbour's number, cosine) for up to `k` neighbours of every note."""
+        corpus = self._current_keywords().corpus
         if not len(corpus.ids):
             return
         rows = np.nan_to_num(corpus.vectors(embedder.key, embedder.dimensions, corpus.ids))
-        notes = np.add.reduceat(rows, corpus.first)
-        notes /= np.maximum(np.linalg.norm(notes, axis=1, keepdims=True), 1e-9)
-        for start in range(0, len(notes), 256):
-            for note, cosines in enumerate(notes[start : start + 256] @ notes.T, start):
-                cosines[note] = -1
-                near = np.flatnonzero(cosines >= embedder.calibration.related)
-                for other in near[np.argsort(-cosines[near], kind="stable")[:k]]:
-                    pair = corpus.numbers[[note, other]].tolist()
-                    yield pair[0], pair[1], round(float(cosines[other]), 4)
+        note_vectors = np.add.reduceat(rows, corpus.first_rows)
+        note_vectors /= np.maximum(np.linalg.norm(note_vectors, axis=1, keepdims=True), 1e-9)
+        for start in range(0, len(note_vectors), _NOTES_PER_BLOCK):
+            block = note_vectors[start : start + _NOTES_PER_BLOCK]
+            for note, cosines in enumerate(block @ note_vectors.T, start):
+                cosines[note] = -1  # A note is not its own neighbour.
+                related = np.flatnonzero(cosines >= embedder.calibration.related)
+                for neighbour in related[np.argsort(-cosines[related], kind="stable")[:k]]:
+                    number, neighbour_number = corpus.numbers[[note, neighbour]].tolist()
+                    yield number, neighbour_number, round(float(cosines[neighbour]), 4)
 
-    def _current(self) -> Keywords:
+    def _current_keywords(self) -> Keywords:
         if not self._keywords or self._keywords.corpus.version != passages.version(self._index):
             self._keywords = Keywords(Corpus(self._index))
         return self._keywords
@@ -117,105 +131,133 @@ class Ranking:
         self,
         corpus: Corpus,
         scanner: VectorScanner,
-        meaning: Meaning | None,
+        query: EmbeddedQuery | None,
         matches: Matches,
         exact: dict[int, float],
     ) -> None:
-        self._corpus, self._meaning, self._matches = corpus, meaning, matches
+        self._corpus = corpus
+        self._query = query
+        self._matches = matches
         self.weights = matches.weights
         # Without a model every cosine is NaN, so any calibration will do.
-        self._calibration = meaning.embedder.calibration if meaning else Calibration(0, 1, 1)
-        self._exact = np.zeros(len(corpus.numbers), np.float32)
-        self._exact[list(exact)] = list(exact.values())
-        if meaning:
-            cosines = scanner.cosines(corpus, meaning.embedder.key, meaning.vector)
+        self._calibration = query.embedder.calibration if query else Calibration(0, 1, 1)
+        self._exact_shares = np.zeros(len(corpus.numbers), np.float32)
+        self._exact_shares[list(exact)] = list(exact.values())
+        if query:
+            cosines = scanner.cosines(corpus, query.embedder.key, query.vector)
         else:
             cosines = np.full(len(corpus.ids), np.nan, np.float32)
-        by_row = self._nearness(cosines, matches.scores) + self._keyword_score(matches.scores)
-        rough = corpus.best(by_row)
-        self._rough = np.where(
-            self._exact > 0, np.fmax(rough, 0) + EXACT_BONUS * self._exact, rough
-        )
+        bm25 = matches.scores
+        by_row = self._meaning_scores(cosines, bm25) + self._keyword_scores(bm25)
+        by_note = corpus.max_by_note(by_row)
+        with_bonus = np.fmax(by_note, 0) + EXACT_BONUS * self._exact_shares
+        self._rough_scores = np.where(self._exact_shares > 0, with_bonus, by_note)
 
     def candidates(self, wanted: int = 1, numbers: str | None = None) -> Iterator[Candidate]:
-        """All notes, or those with these comma-joined numbers. Batches are scored on demand."""
-        eligible = ~np.isnan(self._rough)
+        """Yield the matching notes, best first. They are scored on demand, in growing batches.
+
+        `numbers` limits them to these catalog numbers, which are joined by commas.
+        """
+        eligible = ~np.isnan(self._rough_scores)
         if numbers is not None:
             eligible &= np.isin(self._corpus.numbers, integers(numbers))
-        left = np.flatnonzero(eligible)
-        size = max(_BATCH, 4 * wanted)
-        while len(left):
-            rough = self._rough[left]
-            at = max(len(left) - size, 0)
-            taken = rough >= np.partition(rough, at)[at] - 1e-5
-            yield from self._scored(left[taken])
-            left, size = left[~taken], 4 * size
+        remaining = np.flatnonzero(eligible)
+        batch_size = max(_MIN_BATCH_SIZE, 4 * wanted)
+        while len(remaining):
+            rough = self._rough_scores[remaining]
+            cutoff = max(len(remaining) - batch_size, 0)
+            # The margin takes in near ties, so that rounding cannot decide what is in a batch.
+            in_batch = rough >= np.partition(rough, cutoff)[cutoff] - 1e-5
+            yield from self._score_exactly(remaining[in_batch])
+            remaining = remaining[~in_batch]
+            batch_size *= 4
 
     def same_subject(self) -> Iterator[Candidate]:
         """Of the best candidates, those that are about the same thing as the query."""
-        least = 1.0
-        if self._meaning:
+        min_cosine = 1.0
+        if self._query:
             # This only advises a writer, so a miss costs more than a false alarm.
-            known = self._meaning.embedder.calibration
-            least = (known.strong + known.same_subject) / 2
-        for it in islice(self.candidates(), _BATCH):
-            if it.why.cosine >= least if it.why.cosine else it.why.coverage >= _STRONG_COVERAGE:
-                yield it
+            min_cosine = (self._calibration.strong + self._calibration.same_subject) / 2
+        for candidate in islice(self.candidates(), _SAME_SUBJECT_CANDIDATES):
+            explanation = candidate.explanation
+            if explanation.cosine:
+                is_close = explanation.cosine >= min_cosine
+            else:
+                is_close = explanation.coverage >= _STRONG_COVERAGE
+            if is_close:
+                yield candidate
 
-    def _keyword_score(self, bm25: Floats) -> Floats:
+    def _keyword_scores(self, bm25: Floats) -> Floats:
         return fusion.keyword_score(bm25, self._matches.ideal)
 
-    def _nearness(self, cosines: Floats, bm25: Floats) -> Floats:
-        """Where there is no vector yet, the keywords stand in; with neither, it is NaN."""
-        nearness = fusion.meaning_score(cosines, self._calibration)
-        unknown = np.flatnonzero(np.isnan(cosines) & (bm25 > 0))
-        nearness[unknown] = 0.6 * bm25[unknown] / self._matches.ideal
-        return nearness
+    def _meaning_scores(self, cosines: Floats, bm25: Floats) -> Floats:
+        """The score for meaning of each row.
 
-    def _scored(self, notes: Integers) -> Iterator[Candidate]:
+        For a row with no vector yet, it is estimated from the keywords, or is NaN if none match.
+        """
+        scores = fusion.meaning_score(cosines, self._calibration)
+        keywords_only = np.flatnonzero(np.isnan(cosines) & (bm25 > 0))
+        scores[keywords_only] = 0.6 * bm25[keywords_only] / self._matches.ideal
+        return scores
+
+    def _score_exactly(self, notes: Integers) -> Iterator[Candidate]:
+        """Score these notes from their stored vectors, and yield them best first."""
         corpus = self._corpus
         rows, starts = corpus.rows(notes)
-        sizes, bm25 = corpus.sizes[notes], self._matches.scores[rows].astype(np.float64)
-        both = self._cosines(
-            np.concatenate([corpus.numbers[notes] << POSITION_BITS, corpus.ids[rows]])
-        )
-        titles, cosines = both[: len(notes)], both[len(notes) :]
+        bm25 = self._matches.scores[rows].astype(np.float64)
+        head_ids = corpus.numbers[notes] << POSITION_BITS
+        cosines = self._cosines(np.concatenate([head_ids, corpus.ids[rows]]))
+        title_cosines, row_cosines = cosines[: len(notes)], cosines[len(notes) :]
 
-        nearness = self._nearness(cosines, bm25)
-        by_row = nearness + self._keyword_score(bm25)
-        best = np.lexsort((-by_row, np.repeat(np.arange(len(notes)), sizes)))[starts]
-        closest = np.fmax.reduceat(cosines, starts)
-        pull = TITLE_SHARE * _or_zero(titles - closest) / (1 - self._calibration.unrelated)
-        meaning, keywords = _or_zero(nearness[best]) + pull, self._keyword_score(bm25[best])
-        exact = EXACT_BONUS * self._exact[notes].astype(np.float64)
+        row_meaning = self._meaning_scores(row_cosines, bm25)
+        by_row = row_meaning + self._keyword_scores(bm25)
+        # Sorting by note and then by falling score puts each note's best row at its start.
+        note_index = np.repeat(np.arange(len(notes)), corpus.row_counts[notes])
+        best = np.lexsort((-by_row, note_index))[starts]
+        closest = np.fmax.reduceat(row_cosines, starts)
+        title_lead = _nan_to_zero(title_cosines - closest)
+        title_adjustment = TITLE_SHARE * title_lead / (1 - self._calibration.unrelated)
+        meaning = _nan_to_zero(row_meaning[best]) + title_adjustment
+        keywords = self._keyword_scores(bm25[best])
+        exact = EXACT_BONUS * self._exact_shares[notes].astype(np.float64)
         scores = np.round(meaning + keywords + exact, 4)
 
-        # Without a vector, what stood in for meaning came from the keywords too.
-        stand_in = np.where(np.isnan(closest), meaning, 0)
+        # Without a vector, the meaning was estimated from keywords, so it is reported as keywords.
+        estimated = np.where(np.isnan(closest), meaning, 0)
         coverage = np.minimum(bm25[best] / self._matches.ideal, 1)
-        parts = np.round([meaning - stand_in, keywords + stand_in, exact, coverage, closest], 4)
-        for at in np.argsort(-scores, kind="stable").tolist():
-            near, worded, named, covered, cosine = parts[:, at].tolist()
-            why = Explanation(near, worded, named, covered, None if math.isnan(cosine) else cosine)
-            number, passage = corpus.numbers[notes[at]], corpus.ids[rows[best[at]]]
-            yield Candidate(int(number), int(passage), float(scores[at]), self._strong(why), why)
+        parts = np.round([meaning - estimated, keywords + estimated, exact, coverage, closest], 4)
+        for index in np.argsort(-scores, kind="stable").tolist():
+            explanation = _explanation(*parts[:, index].tolist())
+            yield Candidate(
+                number=int(corpus.numbers[notes[index]]),
+                passage=int(corpus.ids[rows[best[index]]]),
+                score=float(scores[index]),
+                strong=self._is_strong(explanation),
+                explanation=explanation,
+            )
 
     def _cosines(self, passage_ids: Integers) -> Floats:
-        if not self._meaning:
+        if not self._query:
             return np.full(len(passage_ids), np.nan)
-        embedder, vector = self._meaning
+        embedder, vector = self._query
         stored = self._corpus.vectors(embedder.key, len(vector), passage_ids)
-        found: Floats = np.einsum("ij,j->i", stored, vector, dtype=np.float64)
-        return found
+        cosines: Floats = np.einsum("ij,j->i", stored, vector, dtype=np.float64)
+        return cosines
 
-    def _strong(self, why: Explanation) -> bool:
-        if why.exact >= 0.99 * EXACT_BONUS:
+    def _is_strong(self, explanation: Explanation) -> bool:
+        if explanation.exact >= 0.99 * EXACT_BONUS:
             return True
-        if not self._meaning or why.cosine is None:
-            return why.coverage >= _STRONG_COVERAGE
-        known = self._meaning.embedder.calibration
-        return fusion.closeness(why.cosine, why.coverage, known) >= known.strong
+        if not self._query or explanation.cosine is None:
+            return explanation.coverage >= _STRONG_COVERAGE
+        closeness = fusion.closeness(explanation.cosine, explanation.coverage, self._calibration)
+        return closeness >= self._calibration.strong
 
 
-def _or_zero(values: Floats) -> Floats:
+def _explanation(
+    meaning: float, keywords: float, exact: float, coverage: float, cosine: float
+) -> Explanation:
+    return Explanation(meaning, keywords, exact, coverage, None if math.isnan(cosine) else cosine)
+
+
+def _nan_to_zero(values: Floats) -> Floats:
     return np.where(np.isnan(values), 0, values)

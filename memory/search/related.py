@@ -10,7 +10,7 @@ from memory.notes.model import Note
 from memory.search.graph import Graph
 from memory.search.search import Retriever
 
-MOST_NEIGHBOURS = 200
+MAX_NEIGHBOURS = 200
 """No further note is expanded once this many are found."""
 
 
@@ -26,34 +26,39 @@ class Neighbour:
     cosine: float | None = None
 
     def as_json(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("edges", "via", "depth", "cosine")}
-        return self.note.as_json() | own
+        fields = {name: getattr(self, name) for name in ("edges", "via", "depth", "cosine")}
+        return self.note.as_json() | fields
 
 
 def neighbours(
     retriever: Retriever, view: View, start: Note, depth: int, k: int, *, all: bool
 ) -> list[Neighbour]:
-    """Breadth first, each note once. A written edge is followed whatever the note's status."""
+    """The notes within `depth` edges of `start`, breadth first and each only once.
+
+    An edge that an author wrote is followed whatever the status of the note.
+    """
     if depth < 1 or k < 0:
         raise HalflifeError("usage", "`depth` must be 1 or more, and `k` 0 or more.")
     found: dict[str, Neighbour] = {}
     queue = [(start, 1)]
     for origin, level in queue:
-        if len(found) >= MOST_NEIGHBOURS:
+        if len(found) >= MAX_NEIGHBOURS:
             retriever.warn(f"Stopped after {len(found)} related notes. Use a smaller depth.")
             break
         edges: list[tuple[str, Note, float | None]] = [
             (kind, note, None) for kind, note in _written_edges(view, origin, all=all)
         ]
         if k:
-            edges += [("similar", *it) for it in retriever.nearest(view, origin, k, all=all)]
+            nearest = retriever.nearest(view, origin, k, all=all)
+            edges += [("similar", note, cosine) for note, cosine in nearest]
         for kind, note, cosine in edges:
-            known = found.get(note.id)
-            if known is None and note.id != start.id:
+            neighbour = found.get(note.id)
+            if neighbour is None and note.id != start.id:
                 found[note.id] = Neighbour(note, (kind,), origin.id, level, cosine)
-                queue += [(note, level + 1)] if level < depth else []
-            elif known and known.via == origin.id and kind not in known.edges:
-                found[note.id] = replace(known, edges=(*known.edges, kind), cosine=cosine)
+                if level < depth:
+                    queue.append((note, level + 1))
+            elif neighbour and neighbour.via == origin.id and kind not in neighbour.edges:
+                found[note.id] = replace(neighbour, edges=(*neighbour.edges, kind), cosine=cosine)
     return list(found.values())
 
 

@@ -14,7 +14,7 @@ from memory.index.indexer import PASSIVE_NOTES, Indexer
 from memory.index.view import View
 from memory.language import terms
 from memory.notes.display import NO_STRONG_MATCH
-from memory.notes.model import Note, Omission
+from memory.notes.model import Note
 from memory.search.filters import Names, NoteFilter, make_filter
 from memory.search.hits import Hit, SearchResult, snippet
 from memory.search.selection import Choice, choose, within_budget
@@ -23,18 +23,23 @@ from memory.text import one_of, plural, well_formed
 if TYPE_CHECKING:
     from memory.embedding.models import Embedder, Vectors
     from memory.embedding.torch_backend import Reranker
-    from memory.search.ranking import Ranker, Ranking
+    from memory.search.ranking import Ranker
 
 MODES = ("hybrid", "semantic", "keyword")
-_LONGEST_QUERY = 8192
+_MAX_QUERY_CHARACTERS = 8192
 _SEARCH_SECONDS = 3.0
+"""How long a search may spend on embedding notes that have no vector yet."""
 _SIMILAR_SECONDS = 1.0
-_RERANKED = 20
+_PASSIVE_SECONDS = 0.05
+_RERANK_CANDIDATES = 20
 _RERANK_WEIGHT = 0.025
 
 
 class Retriever(Indexer):
-    """A `passive` one never downloads, compiles, waits, or embeds more than a few notes."""
+    """Searches the notes.
+
+    A `passive` retriever never downloads, compiles, waits, or embeds more than a few notes.
+    """
 
     def search(
         self,
@@ -53,32 +58,34 @@ class Retriever(Indexer):
         rerank: bool = False,
         explain: bool = False,
     ) -> SearchResult:
-        """The best `k` notes. With `all`, inactive ones are among them, as themselves."""
+        """The best `k` notes. With `all`, inactive notes are neither left out nor replaced."""
         mode = one_of(mode or MODES[0], MODES, "mode")
         if k < 1 or (budget is not None and budget < 1):
             raise HalflifeError("usage", "`k` and `budget` must be 1 or more.")
-        query = well_formed(query[:_LONGEST_QUERY]).strip()
-        keep = make_filter(view, types=types, layers=layers, tags=tags, entity=entity, where=where)
+        query = well_formed(query[:_MAX_QUERY_CHARACTERS]).strip()
+        note_filter = make_filter(
+            view, types=types, layers=layers, tags=tags, entity=entity, where=where
+        )
         reranker = self._reranker if rerank else None
 
         def work() -> SearchResult:
             warnings: list[str] = []
-            embedder = (
-                None if mode == "keyword" else self._caught_up(query, warnings, _SEARCH_SECONDS)
-            )
+            embedder = None
+            if mode != "keyword":
+                embedder = self._prepare_embedder(query, warnings, _SEARCH_SECONDS)
             vector = self.query_vector(query) if embedder else None
             with self._snapshot(warnings):
-                words = mode != "semantic" or bool(warnings)
-                ranking = self._engine.rank(query if words else "", embedder, vector)
-                wanted = max(k, _RERANKED) if reranker else k
-                picked, omitted = self._choose(view, ranking, wanted, keep, inactive=all)
+                # A warning means that vectors are missing, and then every mode needs keywords.
+                use_keywords = mode != "semantic" or bool(warnings)
+                ranking = self._ranker.rank(query if use_keywords else "", embedder, vector)
+                wanted = max(k, _RERANK_CANDIDATES) if reranker else k
+                candidates = ranking.candidates(wanted, note_filter.numbers(view))
+                choices, omitted = choose(view, candidates, wanted, note_filter, inactive=all)
                 if reranker:
-                    picked = self._reranked(reranker, query, picked)[:k]
-                weights = ranking.weights or dict.fromkeys(
-                    filter(None, terms.for_query(query)), 1.0
-                )
+                    choices = self._rerank(reranker, query, choices)[:k]
+                weights = ranking.weights or _equal_weights(query)
                 names = [name.lower() for name in terms.literals(query)]
-                hits = tuple(self._hit(it, weights, names, explain) for it in picked)
+                hits = tuple(self._hit(choice, weights, names, explain) for choice in choices)
             return SearchResult(hits, tuple(omitted[:k]), tuple(warnings))
 
         result = self.index.run(work) if query else SearchResult(())
@@ -92,18 +99,18 @@ class Retriever(Indexer):
         self, view: View, text: str, k: int = 3, *, where: Callable[[Note], bool] | None = None
     ) -> list[Note]:
         """Active notes on the subject of `text`. It never downloads, and waits a second at most."""
-        text = well_formed(text[:_LONGEST_QUERY]).strip()
+        text = well_formed(text[:_MAX_QUERY_CHARACTERS]).strip()
 
         def work() -> list[Note]:
-            missing: list[str] = []
-            embedder = self._caught_up(text, missing, _SIMILAR_SECONDS, build=False)
+            warnings: list[str] = []
+            embedder = self._prepare_embedder(text, warnings, _SIMILAR_SECONDS, build=False)
             vector = embedder.embed([text])[0] if embedder else None
-            with self._snapshot(missing):
-                ranking = self._engine.rank(text if missing else "", embedder, vector)
-                found = choose(
-                    view, ranking.same_subject(), k, NoteFilter(where=where), inactive=False
-                )
-            return [it.note for it in found[0]]
+            with self._snapshot(warnings):
+                # Keywords are used only if vectors are missing.
+                ranking = self._ranker.rank(text if warnings else "", embedder, vector)
+                candidates = ranking.same_subject()
+                choices, _ = choose(view, candidates, k, NoteFilter(where=where), inactive=False)
+            return [choice.note for choice in choices]
 
         return self.index.run(work) if text else []
 
@@ -114,55 +121,61 @@ class Retriever(Indexer):
 
         def work() -> list[tuple[Note, float]]:
             warnings: list[str] = []
-            embedder = self._caught_up(note.title, warnings, _SEARCH_SECONDS)
+            embedder = self._prepare_embedder(note.title, warnings, _SEARCH_SECONDS)
             for warning in warnings:
                 self.warn(warning)
             if embedder is None:
                 return []
-            whole = self._note_vector(note)
+            note_vector = self._note_vector(note)
             title = passages.passages_of(note)[0].meaning
-            point = whole + (self.vectors([title])[0] if title else whole)
-            others = NoteFilter(where=lambda it: it.id != note.id and (all or it.active))
+            title_vector = self.vectors([title])[0] if title else note_vector
+            others = NoteFilter(where=lambda other: other.id != note.id and (all or other.active))
             with self._snapshot(warnings):
-                ranking = self._engine.rank_by_contrast(embedder, point)
-                found = choose(view, ranking.candidates(k), k, others, inactive=True)[0]
-            cosines = [
-                (it.note, round(float(self._note_vector(it.note) @ whole), 4)) for it in found
-            ]
-            return [it for it in cosines if it[1] >= embedder.calibration.related]
+                ranking = self._ranker.rank_by_contrast(embedder, note_vector + title_vector)
+                choices, _ = choose(view, ranking.candidates(k), k, others, inactive=True)
+            related = []
+            for choice in choices:
+                cosine = round(float(self._note_vector(choice.note) @ note_vector), 4)
+                if cosine >= embedder.calibration.related:
+                    related.append((choice.note, cosine))
+            return related
 
         return self.index.run(work)
 
     def _note_vector(self, note: Note) -> Vectors:
+        """The mean direction of the first eight passages after the head, as a unit vector."""
         opening = passages.passages_of(note)[1:9]
-        total: Vectors = self.vectors([it.meaning for it in opening]).sum(axis=0)
+        total: Vectors = self.vectors([passage.meaning for passage in opening]).sum(axis=0)
         total /= max(float(total @ total) ** 0.5, 1e-9)
         return total
 
     def all_nearest(self, k: int = 3) -> dict[str, list[tuple[str, float]]]:
-        """By id, each note's nearest ids and cosines, whatever their status. It never downloads."""
+        """For each note's id, the ids and cosines of its nearest notes, whatever their status.
+
+        It never downloads the model.
+        """
 
         def work() -> dict[str, list[tuple[str, float]]]:
             warnings: list[str] = []
-            embedder = self._caught_up("", warnings, _SEARCH_SECONDS, build=False)
-            found: dict[str, list[tuple[str, float]]] = {}
+            embedder = self._prepare_embedder("", warnings, _SEARCH_SECONDS, build=False)
+            nearest: dict[str, list[tuple[str, float]]] = {}
             with self._snapshot(warnings):
-                named = dict(self.index.db.execute("select number, id from notes"))
-                edges = self._engine.all_neighbours(embedder, k) if embedder else ()
-                for note, other, cosine in edges:
-                    found.setdefault(named[note], []).append((named[other], cosine))
+                ids = dict(self.index.db.execute("select number, id from notes"))
+                if embedder:
+                    for number, neighbour, cosine in self._ranker.all_neighbours(embedder, k):
+                        nearest.setdefault(ids[number], []).append((ids[neighbour], cosine))
             for warning in warnings:
                 self.warn(warning)
-            return found
+            return nearest
 
         return self.index.run(work)
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
-        """One unit row for each text, kept in the index. Without a model it raises `no_model`."""
+        """A unit vector for each text, cached in the index. Raises `no_model` without a model."""
         return vectors.cached(self.index, self.embedder(), texts)
 
     @cached_property
-    def _engine(self) -> Ranker:
+    def _ranker(self) -> Ranker:
         from memory.search.ranking import Ranker
 
         return Ranker(self.index)
@@ -173,10 +186,14 @@ class Retriever(Indexer):
 
         return Reranker(self.warn)
 
-    def _caught_up(
+    def _prepare_embedder(
         self, query: str, warnings: list[str], seconds: float, *, build: bool = True
     ) -> Embedder | None:
-        """The model, after it has worked on the backlog for a while. `warnings` says what lacks."""
+        """Load the model, and spend up to `seconds` on embedding notes that have no vector yet.
+
+        It returns `None` if there are no notes or no model. If the model or some vectors are
+        missing, it adds a line to `warnings`.
+        """
         self.update_passages()
         if not self.index.db.execute("select 1 from passages limit 1").get:
             return None
@@ -191,9 +208,9 @@ class Retriever(Indexer):
         if waiting and (not self.passive or len(waiting) <= PASSIVE_NOTES):
             if len(waiting) > PASSIVE_NOTES:
                 with self._snapshot([]):
-                    waiting = self._engine.likeliest_first(query, waiting)
-            allowed = 0.05 if self.passive else seconds
-            vectors.embed_backlog(self.catalog, embedder, waiting, seconds=allowed)
+                    waiting = self._ranker.likeliest_first(query, waiting)
+            time_limit = _PASSIVE_SECONDS if self.passive else seconds
+            vectors.embed_backlog(self.catalog, embedder, waiting, seconds=time_limit)
             waiting = self.backlog(embedder.key)
         if waiting:
             warnings.append(
@@ -204,19 +221,18 @@ class Retriever(Indexer):
 
     @contextlib.contextmanager
     def _snapshot(self, warnings: list[str]) -> Iterator[None]:
-        """A read transaction in which the passages are those of the catalog's notes."""
+        """Open a read transaction in which the passages are up to date with the catalog.
+
+        Another process can change the catalog just before it opens, so this tries three times.
+        """
         for tries_left in (2, 1, 0):
-            if not (followed := self.update_passages()):
+            finished = self.update_passages()
+            if not finished:
                 warnings.append("Some notes are not indexed yet. Run `memory index`.")
             with self.index.db:
-                if not followed or not tries_left or passages.is_current(self.index):
+                if not finished or tries_left == 0 or passages.is_current(self.index):
                     yield
                     return
-
-    def _choose(
-        self, view: View, ranking: Ranking, k: int, keep: NoteFilter, *, inactive: bool
-    ) -> tuple[list[Choice], list[Omission]]:
-        return choose(view, ranking.candidates(k, keep.numbers(view)), k, keep, inactive=inactive)
 
     def _extent(self, choice: Choice) -> tuple[int, int]:
         """Where the matching passage lies in its note's body."""
@@ -229,24 +245,36 @@ class Retriever(Indexer):
     ) -> Hit:
         note, candidate, matched = choice
         via = matched.id if matched.id != note.id else None
-        text, line = snippet(note, *((0, 0) if via else self._extent(choice)), weights, names)
+        # If a superseded note matched, the passage is in that note and not in this one.
+        start, end = (0, 0) if via else self._extent(choice)
+        text, line = snippet(note, start, end, weights, names)
         match = "strong" if candidate.strong else "weak"
-        return Hit(
-            note, candidate.score, match, text, line, via, candidate.why if explain else None
-        )
+        explanation = candidate.explanation if explain else None
+        return Hit(note, candidate.score, match, text, line, via, explanation)
 
-    def _reranked(self, reranker: Reranker, query: str, picked: list[Choice]) -> list[Choice]:
-        """Its opinion is added to the score. Taken alone, it does worse on short entries."""
+    def _rerank(self, reranker: Reranker, query: str, choices: list[Choice]) -> list[Choice]:
+        """Add the reranker's score to that of each choice, and sort them again.
+
+        The scores are added because the reranker alone does worse on short notes.
+        """
+        if not choices:
+            return []
         texts = []
-        for it in picked:
-            start, end = self._extent(it)
-            text = it.matched.body[start:end] or passages.summary(it.matched)
-            texts.append(f"{it.matched.title}\n{text}")
-        blended = []
-        for it, logit in zip(picked, reranker.logits(query, texts) if texts else [], strict=True):
-            added, old = round(_RERANK_WEIGHT * logit, 4), it.candidate
-            new = old._replace(
-                score=round(old.score + added, 4), why=replace(old.why, rerank=added)
+        for choice in choices:
+            start, end = self._extent(choice)
+            text = choice.matched.body[start:end] or passages.summary(choice.matched)
+            texts.append(f"{choice.matched.title}\n{text}")
+        rescored = []
+        for choice, logit in zip(choices, reranker.logits(query, texts), strict=True):
+            bonus = round(_RERANK_WEIGHT * logit, 4)
+            candidate = choice.candidate._replace(
+                score=round(choice.candidate.score + bonus, 4),
+                explanation=replace(choice.candidate.explanation, rerank=bonus),
             )
-            blended.append(it._replace(candidate=new))
-        return sorted(blended, key=lambda it: -it.candidate.score)
+            rescored.append(choice._replace(candidate=candidate))
+        return sorted(rescored, key=lambda choice: -choice.candidate.score)
+
+
+def _equal_weights(query: str) -> dict[str, float]:
+    """A weight of 1 for each term, for choosing snippets when keywords were not scored."""
+    return {term: 1.0 for term in terms.for_query(query) if term}

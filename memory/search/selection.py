@@ -1,4 +1,4 @@
-"""From ranked candidates to the notes that answer: filters, standing, ties, budget."""
+"""Choosing the notes to return from ranked candidates, by filter, status and budget."""
 
 from __future__ import annotations
 
@@ -25,30 +25,42 @@ class Choice(NamedTuple):
 
 
 def choose(
-    view: View, candidates: Iterable[Candidate], k: int, keep: NoteFilter, *, inactive: bool
+    view: View, candidates: Iterable[Candidate], k: int, note_filter: NoteFilter, *, inactive: bool
 ) -> tuple[list[Choice], list[Omission]]:
-    """The best `k` notes, and the strong matches that were passed over as not active."""
+    """The best `k` notes, and the strong matches that were left out because they are not active.
+
+    A superseded note is replaced by its latest successors, unless `inactive` is set.
+    """
     chosen: dict[str, Choice] = {}
     omitted = []
     for matched, candidate in _in_order(view, candidates):
-        standing = [matched] if inactive or matched.active else view.latest(matched)
-        shown = [it for it in standing if (inactive or it.active) and keep.admits(it)]
-        for note in shown:
-            chosen.setdefault(note.id, Choice(note, candidate, matched))
-        if not (inactive or matched.active) and candidate.strong and keep.admits(matched):
-            omitted.append(Omission(matched.id, _why_inactive(matched)))
+        if inactive or matched.active:
+            if note_filter.admits(matched):
+                chosen.setdefault(matched.id, Choice(matched, candidate, matched))
+        else:
+            for note in view.latest(matched):
+                if note.active and note_filter.admits(note):
+                    chosen.setdefault(note.id, Choice(note, candidate, matched))
+            if candidate.strong and note_filter.admits(matched):
+                omitted.append(Omission(matched.id, _why_inactive(matched)))
         if len(chosen) >= k:
             break
     return list(chosen.values())[:k], omitted[:k]
 
 
 def _in_order(view: View, candidates: Iterable[Candidate]) -> Iterator[tuple[Note, Candidate]]:
-    """Between equal scores, the active and then the stronger note goes first."""
+    """Each candidate with its note. Among equal scores, active and then stronger notes go first."""
     for _, tied in groupby(candidates, lambda candidate: candidate.score):
-        found = [(note, it) for it in tied if (note := view.numbered(it.number))]
-        yield from sorted(
-            found, key=lambda it: (not it[0].active, -(it[0].strength or 0), it[0].id)
-        )
+        pairs = []
+        for candidate in tied:
+            if note := view.numbered(candidate.number):
+                pairs.append((note, candidate))
+        yield from sorted(pairs, key=_tie_break)
+
+
+def _tie_break(pair: tuple[Note, Candidate]) -> tuple[bool, float, str]:
+    note, _ = pair
+    return not note.active, -(note.strength or 0), note.id
 
 
 def _why_inactive(note: Note) -> str:
@@ -58,9 +70,9 @@ def _why_inactive(note: Note) -> str:
 
 
 def within_budget(result: SearchResult, budget: int) -> SearchResult:
-    """Whole hits, best first, for as long as they fit. The others are named."""
-    kept = Budget(budget).fit(result.hits, lambda hit: hit.tokens)
-    kept_ids = {hit.note.id for hit in kept}
-    cut = [hit.note.id for hit in result.hits if hit.note.id not in kept_ids]
-    omitted = (*result.omitted, *(Omission(note_id, "over the budget") for note_id in cut))
-    return replace(result, hits=tuple(kept), omitted=omitted)
+    """Keep whole hits, best first, for as long as they fit. The rest are listed as omitted."""
+    fitting = Budget(budget).fit(result.hits, lambda hit: hit.tokens)
+    fitting_ids = {hit.note.id for hit in fitting}
+    cut_ids = [hit.note.id for hit in result.hits if hit.note.id not in fitting_ids]
+    omitted = (*result.omitted, *(Omission(note_id, "over the budget") for note_id in cut_ids))
+    return replace(result, hits=tuple(fitting), omitted=omitted)
