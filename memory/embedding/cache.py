@@ -1,4 +1,4 @@
-"""The compiled default model in the user's cache: is it whole, and if not, make it so."""
+"""The compiled default model in the user's cache: checking it, and building it when needed."""
 
 import contextlib
 import json
@@ -11,17 +11,22 @@ from memory.embedding.models import DEFAULT_MODEL, DEFAULT_REVISION, Notify
 from memory.errors import HalflifeError
 from memory.files import cache_folder, locked, write_atomic
 
-GRAPH, WEIGHTS, TABLE, TOKENIZER = FILES = ("model.onnx", "weights", "table", "tokenizer.sqlite")
+GRAPH = "model.onnx"
+WEIGHTS = "weights"
+TABLE = "table"
+TOKENIZER = "tokenizer.sqlite"
+FILES = (GRAPH, WEIGHTS, TABLE, TOKENIZER)
 _MANIFEST = "manifest.json"
 _LAYOUT = 1
 """Raise this when the compiled files change form."""
-_LONGEST_DOWNLOAD = 3600.0
+_LOCK_TIMEOUT_SECONDS = 3600.0
+"""The process that holds the lock may be downloading the model, which can take this long."""
 
 
 def compiled(*, build: bool, notify: Notify | None = None) -> Path:
     """The folder of the compiled model, which is made first if `build` allows."""
     folder = cache_folder().absolute() / "models" / f"{DEFAULT_REVISION[:12]}-{_LAYOUT}"
-    if _whole(folder):
+    if _is_intact(folder):
         return folder
     if not build:
         raise HalflifeError("no_model", "The model is not set up yet. Run `memory index`.")
@@ -29,8 +34,8 @@ def compiled(*, build: bool, notify: Notify | None = None) -> Path:
         notify(f"Setting up {DEFAULT_MODEL} (a download of 220 MB). This happens once.")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with locked(folder.parent / "lock", _LONGEST_DOWNLOAD):
-            if not _whole(folder):
+        with locked(folder.parent / "lock", _LOCK_TIMEOUT_SECONDS):
+            if not _is_intact(folder):
                 _build(folder)
     except OSError as error:
         raise HalflifeError(
@@ -41,24 +46,29 @@ def compiled(*, build: bool, notify: Notify | None = None) -> Path:
     return folder
 
 
-def _whole(folder: Path) -> bool:
-    """Check sizes and times. Only where a time has changed, as in a copy, read the content."""
+def _is_intact(folder: Path) -> bool:
+    """Whether the files match the manifest.
+
+    Only a file whose size or time has changed, as after a copy, is read to compare its checksum.
+    """
     try:
         manifest = json.loads((folder / _MANIFEST).read_bytes())
-        touched = [name for name in FILES if manifest[name]["stat"] != _stat(folder / name)]
+        touched = [
+            name for name in FILES if manifest[name]["stat"] != _size_and_time(folder / name)
+        ]
         if any(manifest[name]["crc"] != _checksum(folder / name) for name in touched):
             return False
     except (OSError, ValueError, LookupError, TypeError):
         return False
     if touched:
         with contextlib.suppress(OSError):
-            _seal(folder)
+            _write_manifest(folder)
     return True
 
 
-def _stat(path: Path) -> list[int]:
-    found = path.stat()
-    return [found.st_size, found.st_mtime_ns]
+def _size_and_time(path: Path) -> list[int]:
+    stat = path.stat()
+    return [stat.st_size, stat.st_mtime_ns]
 
 
 def _checksum(path: Path) -> int:
@@ -69,13 +79,19 @@ def _checksum(path: Path) -> int:
     return value
 
 
-def _seal(folder: Path) -> None:
-    manifest = {it: {"stat": _stat(folder / it), "crc": _checksum(folder / it)} for it in FILES}
+def _write_manifest(folder: Path) -> None:
+    manifest = {
+        name: {"stat": _size_and_time(folder / name), "crc": _checksum(folder / name)}
+        for name in FILES
+    }
     write_atomic(folder / _MANIFEST, json.dumps(manifest).encode())
 
 
 def _build(folder: Path) -> None:
-    """Compile in a child process, whose memory goes back to the system, and then swap it in."""
+    """Compile the model into a draft folder, and then rename that to `folder`.
+
+    A child process compiles it, so that the memory it takes goes back to the system afterwards.
+    """
     import shutil
     import subprocess
 
@@ -85,22 +101,24 @@ def _build(folder: Path) -> None:
     draft.mkdir()
     try:
         # -P keeps a `memory` folder in the current directory from being imported in our place.
-        start = (
+        script = (
             "import sys; sys.path.append(sys.argv[1]); "
             "from memory.embedding.compiler import main; main(sys.argv[2])"
         )
-        done = subprocess.run(
-            [sys.executable, "-P", "-c", start, str(Path(__file__).parents[2]), str(draft)],
+        process = subprocess.run(
+            [sys.executable, "-P", "-c", script, str(Path(__file__).parents[2]), str(draft)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
         )
-        if done.returncode:
-            said = done.stdout.decode(errors="replace").strip()
-            raise HalflifeError("no_model", said or "Compiling was cut short. Run `memory index`.")
+        if process.returncode:
+            message = process.stdout.decode(errors="replace").strip()
+            raise HalflifeError(
+                "no_model", message or "Compiling was cut short. Run `memory index`."
+            )
         for name in FILES:
             with open(draft / name, "r+b") as file:
                 os.fsync(file.fileno())
-        _seal(draft)
+        _write_manifest(draft)
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
     finally:

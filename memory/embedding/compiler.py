@@ -23,31 +23,34 @@ _SHA256 = {
     "tokenizer.json": "4f2842d568e2724370aec203652a42ac783c7937f8347a1a2cc7506d71f1582f",
     "config.json": "de948b0bdc6f356afad7a84b276d8dd7e7fe10fb9add1bb5e610621c28e41ebc",
 }
-_TABLE = "embeddings.tok_embeddings.weight"
-_PROBES = (
+_TOKEN_TABLE = "embeddings.tok_embeddings.weight"
+_PROBE_TEXTS = (
     "port",
     "Warum schlägt der nächtliche Export fehl?",
     "数据库连接池在高峰期耗尽。",
     "for path in sorted(root.glob('*.md')):\n    print(path.stem)\n" * 12,
 )
-_FAITHFUL = 0.99
+_MIN_INT8_COSINE = 0.99
+"""The int8 model is kept only if every probe's vector is this close to the float32 one."""
 
 
 def main(target: str) -> None:
-    """Compile into `target`. A failure is one message on standard output."""
+    """Compile into `target`. On failure, write one message to standard output and exit with 1."""
     try:
-        compile_model(_source(), Path(target))
+        compile_model(_fetch_source(), Path(target))
     except KeyboardInterrupt:
         sys.exit(1)
     except Exception as error:
-        known = isinstance(error, HalflifeError)
-        message = str(error) if known else f"Could not compile the model in {target}: {error}"
+        if isinstance(error, HalflifeError):
+            message = str(error)
+        else:
+            message = f"Could not compile the model in {target}: {error}"
         sys.stdout.buffer.write(message.encode(errors="replace"))
         sys.exit(1)
 
 
-def _source() -> Path:
-    """The pinned files, fetched again if the hub's local copy is damaged."""
+def _fetch_source() -> Path:
+    """The folder of the pinned files, which are fetched again if the local copy is damaged."""
     for fresh in (False, True):
         folder = hub.fetch(DEFAULT_MODEL, download=True, fresh=fresh)
         if all(_sha256(folder / name) == digest for name, digest in _SHA256.items()):
@@ -66,14 +69,16 @@ def compile_model(source: Path, target: Path) -> None:
     tokenizer.compile_tokenizer(source / "tokenizer.json", target / cache.TOKENIZER)
     config = json.loads((source / "config.json").read_bytes())
     with safe_open(source / "model.safetensors", "np") as file:
-        file.get_tensor(_TABLE).view(np.uint16).tofile(target / cache.TABLE)
-        weights = {name: file.get_tensor(name) for name in set(file.keys()) - {_TABLE}}
+        file.get_tensor(_TOKEN_TABLE).view(np.uint16).tofile(target / cache.TABLE)
+        weights = {name: file.get_tensor(name) for name in set(file.keys()) - {_TOKEN_TABLE}}
 
-    def write(*, int8: bool) -> NDArray[np.float32]:
+    def write_and_probe(*, int8: bool) -> NDArray[np.float32]:
         graph.write(config, weights, target, int8=int8)
-        return OnnxEmbedder(str(target)).embed(_PROBES)
+        return OnnxEmbedder(str(target)).embed(_PROBE_TEXTS)
 
     # Int8 products can saturate on x86 processors without VNNI. Those keep float32.
-    exact, fast = write(int8=False), write(int8=True)
-    if not (exact * fast).sum(axis=1).min() >= _FAITHFUL:
-        write(int8=False)
+    float_vectors = write_and_probe(int8=False)
+    int8_vectors = write_and_probe(int8=True)
+    int8_is_accurate = (float_vectors * int8_vectors).sum(axis=1).min() >= _MIN_INT8_COSINE
+    if not int8_is_accurate:
+        write_and_probe(int8=False)

@@ -11,7 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 from memory.embedding import cache
 from memory.embedding.models import MAX_TOKENS
 
-_CONTRIB = "com.microsoft"
+_CONTRIB_DOMAIN = "com.microsoft"
 _ALIGNMENT = 2**16
 """ONNX Runtime maps external weights straight from the file if they start on such a boundary."""
 
@@ -31,7 +31,7 @@ def write(
     outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
     model = helper.make_model(
         helper.make_graph(builder.nodes, "encoder", inputs, outputs, builder.constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)],
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB_DOMAIN, 1)],
         ir_version=9,
     )
     helper.set_model_props(model, {"reach": str(builder.reach)})
@@ -39,6 +39,8 @@ def write(
 
 
 class _Builder:
+    """Collects the graph's nodes and constants. Tensors are passed around by their names."""
+
     def __init__(
         self,
         config: Mapping[str, Any],
@@ -46,24 +48,30 @@ class _Builder:
         file: BinaryIO,
         int8: bool,
     ) -> None:
-        self.config, self.weights, self.file, self.int8 = config, weights, file, int8
+        self.config = config
+        self.weights = weights
+        self.file = file
+        self.int8 = int8
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.reach: int = config["local_attention"] // 2
-        self.start = self.integers(0)
+        """How many tokens to each side a local layer attends to."""
+        self.first_position = self.integers(0)
         self.rotations = {kind: self.rotation(kind) for kind in ("global", "local")}
 
     def encoder(self, tokens: str, distant: str) -> str:
-        """`distant` is the bias that hides far tokens from the local layers."""
+        """Add every layer. `distant` is the bias that hides far tokens from the local layers."""
         state = self.norm(tokens, "embeddings.norm")
         for layer in range(self.config["num_hidden_layers"]):
             name = f"layers.{layer}"
             normed = self.norm(state, f"{name}.attn_norm") if layer else state
-            mixed = self.attention(normed, name, None if self.is_global(layer) else distant)
-            if (needed := self.needed_after(layer)) is not None:
-                state, mixed = self.head(state, needed, 1), self.head(mixed, needed, 1)
-                distant = self.head(distant, needed, 2, 3)
-            state = self.op("Add", state, self.linear(mixed, f"{name}.attn.Wo"))
+            attended = self.attention(normed, name, None if self.is_global(layer) else distant)
+            needed = self.needed_after(layer)
+            if needed is not None:
+                state = self.truncate(state, needed, 1)
+                attended = self.truncate(attended, needed, 1)
+                distant = self.truncate(distant, needed, 2, 3)
+            state = self.op("Add", state, self.linear(attended, f"{name}.attn.Wo"))
             state = self.op("Add", state, self.mlp(self.norm(state, f"{name}.mlp_norm"), name))
         return self.norm(state, "final_norm")
 
@@ -71,24 +79,33 @@ class _Builder:
         return bool(layer % self.config["global_attn_every_n_layers"] == 0)
 
     def needed_after(self, layer: int) -> int | None:
-        """How many leading tokens can still influence the first, which is the only one read."""
+        """How many leading tokens can still influence the first, which is the only one read.
+
+        It is `None` if all of them can, because a global layer is still to come.
+        """
         later = range(layer + 1, self.config["num_hidden_layers"])
         return None if any(map(self.is_global, later)) else 1 + self.reach * len(later)
 
     def attention(self, state: str, name: str, distant: str | None) -> str:
         query, key, value = self.split(self.linear(state, f"{name}.attn.Wqkv"), 3)
         angles = self.rotations["local" if distant else "global"]
-        query, key = (
-            self.op("RotaryEmbedding", it, self.start, *angles, domain=_CONTRIB)
-            for it in (query, key)
-        )
-        inputs = [query, key, value, *(["", "", distant] if distant else [])]
+        query = self.rotate(query, angles)
+        key = self.rotate(key, angles)
+        inputs = [query, key, value]
+        if distant:
+            # The empty names skip two optional inputs that come before the attention bias.
+            inputs += ["", "", distant]
         heads = self.config["num_attention_heads"]
-        return self.op("MultiHeadAttention", *inputs, domain=_CONTRIB, num_heads=heads)
+        return self.op("MultiHeadAttention", *inputs, domain=_CONTRIB_DOMAIN, num_heads=heads)
+
+    def rotate(self, tensor: str, angles: list[str]) -> str:
+        return self.op(
+            "RotaryEmbedding", tensor, self.first_position, *angles, domain=_CONTRIB_DOMAIN
+        )
 
     def mlp(self, state: str, name: str) -> str:
         signal, gate = self.split(self.linear(state, f"{name}.mlp.Wi"), 2)
-        silu = self.op("QuickGelu", signal, domain=_CONTRIB, alpha=1.0)
+        silu = self.op("QuickGelu", signal, domain=_CONTRIB_DOMAIN, alpha=1.0)
         # This product has outliers that one int8 scale cannot hold.
         return self.linear(self.op("Mul", silu, gate), f"{name}.mlp.Wo", exact=True)
 
@@ -99,7 +116,7 @@ class _Builder:
         scales = np.abs(matrix).max(axis=0) / np.float32(127)
         rounded = self.constant(np.round(matrix / scales).astype(np.int8))
         return self.op(
-            "DynamicQuantizeMatMul", state, rounded, self.constant(scales), domain=_CONTRIB
+            "DynamicQuantizeMatMul", state, rounded, self.constant(scales), domain=_CONTRIB_DOMAIN
         )
 
     def norm(self, state: str, name: str) -> str:
@@ -107,13 +124,16 @@ class _Builder:
         return self.op("LayerNormalization", state, scale, epsilon=self.config["norm_eps"])
 
     def rotation(self, kind: str) -> list[str]:
+        """The cosine and sine tables of the rotary position embedding."""
         size = self.config["hidden_size"] // self.config["num_attention_heads"]
-        speeds = self.config[f"{kind}_rope_theta"] ** (-np.arange(0, size, 2) / size)
-        angles = np.outer(np.arange(MAX_TOKENS), speeds)
+        frequencies = self.config[f"{kind}_rope_theta"] ** (-np.arange(0, size, 2) / size)
+        angles = np.outer(np.arange(MAX_TOKENS), frequencies)
         return [self.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
 
-    def head(self, tensor: str, length: int, *axes: int) -> str:
-        starts, ends = (self.integers(*[at] * len(axes)) for at in (0, length))
+    def truncate(self, tensor: str, length: int, *axes: int) -> str:
+        """Keep the first `length` entries along each of `axes`."""
+        starts = self.integers(*[0 for _ in axes])
+        ends = self.integers(*[length for _ in axes])
         return self.op("Slice", tensor, starts, ends, self.integers(*axes))
 
     def split(self, tensor: str, parts: int) -> list[str]:
@@ -132,16 +152,21 @@ class _Builder:
         return name
 
     def constant(self, array: NDArray[Any]) -> str:
+        """Add a constant. A small one is stored in the graph, a large one in the weights file."""
         kind = helper.np_dtype_to_tensor_dtype(array.dtype)
         tensor = TensorProto(name=f"c{len(self.constants)}", data_type=kind, dims=array.shape)
         if array.nbytes < _ALIGNMENT:
             tensor.raw_data = array.tobytes()
         else:
             self.file.write(bytes(-self.file.tell() % _ALIGNMENT))
-            place = {"location": cache.WEIGHTS, "offset": self.file.tell(), "length": array.nbytes}
+            location = {
+                "location": cache.WEIGHTS,
+                "offset": self.file.tell(),
+                "length": array.nbytes,
+            }
             self.file.write(array.tobytes())
             tensor.data_location = TensorProto.EXTERNAL
-            for key, value in place.items():
+            for key, value in location.items():
                 tensor.external_data.add(key=key, value=str(value))
         self.constants.append(tensor)
         return str(tensor.name)

@@ -13,14 +13,15 @@ _REVISIONS = {DEFAULT_MODEL: DEFAULT_REVISION, RERANKER: "1427fd652930e4ba29e814
 DATA_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 """Configuration, weights and vocabularies. Code and pickles are never fetched."""
 _OTHER_RUNTIMES = ("onnx/*", "openvino/*")
-_PATIENCE = 5.0
+_PROBE_TIMEOUT_SECONDS = 5.0
 
 
-def require_extra(what: str) -> None:
+def require_extra(feature: str) -> None:
+    """Raise `no_model` unless sentence-transformers, which `feature` needs, is installed."""
     if importlib.util.find_spec("sentence_transformers") is None:
         raise HalflifeError(
             "no_model",
-            f"{what} needs the sentence-transformers extra. In a clone of Halflife, run: "
+            f"{feature} needs the sentence-transformers extra. In a clone of Halflife, run: "
             'pip install ".[sentence-transformers]"',
         )
 
@@ -40,7 +41,9 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
 
     try:
         # The client retries for minutes on a dead network, so one short request goes first.
-        get_session().head(f"{constants.ENDPOINT}/api/models/{name}", timeout=_PATIENCE)
+        get_session().head(
+            f"{constants.ENDPOINT}/api/models/{name}", timeout=_PROBE_TIMEOUT_SECONDS
+        )
     except Exception as error:
         raise HalflifeError(
             "no_model",
@@ -67,6 +70,7 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
 
 
 def _cached(name: str) -> Path | None:
+    """The model's folder in the hub's local cache, if it has weights and a vocabulary."""
     from huggingface_hub import try_to_load_from_cache
 
     try:
@@ -78,6 +82,7 @@ def _cached(name: str) -> Path | None:
     if not isinstance(config, str):
         return None
     folder = Path(config).parent
-    needed = [("*.safetensors",), ("tokenizer.json", "vocab.*", "*.model")]
-    complete = all(any(any(folder.glob(kind)) for kind in kinds) for kinds in needed)
-    return folder if complete else None
+    has_weights = any(folder.glob("*.safetensors"))
+    vocabularies = ("tokenizer.json", "vocab.*", "*.model")
+    has_vocabulary = any(any(folder.glob(pattern)) for pattern in vocabularies)
+    return folder if has_weights and has_vocabulary else None

@@ -30,20 +30,20 @@ def load(
 ) -> Embedder:
     """Load a hub model or an absolute folder. Failure is `HalflifeError("no_model")`.
 
-    With `build=False` nothing is downloaded or compiled. `notify` hears of slow steps.
+    With `build=False` nothing is downloaded or compiled. `notify` is called before slow steps.
     """
     if runs_on_onnx(name, backend):
         from memory.embedding import cache
 
-        return _onnx(str(cache.compiled(build=build, notify=notify)))
+        return _load_onnx(str(cache.compiled(build=build, notify=notify)))
     from memory.embedding.torch_backend import TorchEmbedder
 
     return TorchEmbedder(name, download=build, notify=notify)
 
 
 @functools.lru_cache(maxsize=1)
-def _onnx(folder: str) -> Embedder:
-    """Every store in a process shares one copy of the model."""
+def _load_onnx(folder: str) -> Embedder:
+    """Load the compiled model. It is cached, so every store in a process shares one copy."""
     from memory.embedding.onnx_backend import OnnxEmbedder
 
     return OnnxEmbedder(folder)

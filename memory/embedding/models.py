@@ -26,7 +26,7 @@ Notify = Callable[[str], None]
 
 
 class Calibration(NamedTuple):
-    """Where one model's cosines lie. Every threshold in the product is stated through this."""
+    """The typical cosines of one model. Every threshold in the product is stated in these terms."""
 
     unrelated: float
     """The usual cosine of two texts that have nothing in common."""
@@ -63,7 +63,7 @@ class Embedder(Protocol):
 
 
 def runs_on_onnx(name: str, backend: str) -> bool:
-    """Only the default model has an ONNX graph; any other needs sentence-transformers."""
+    """Whether ONNX Runtime runs this model. Any but the default needs sentence-transformers."""
     if backend not in BACKENDS:
         raise HalflifeError(
             "bad_setting", f"There is no back end `{backend}`. Use {' or '.join(BACKENDS)}."
@@ -72,12 +72,15 @@ def runs_on_onnx(name: str, backend: str) -> bool:
 
 
 def known_key(name: str = DEFAULT_MODEL, backend: str = "onnx") -> str | None:
-    """The `key` that `load` would give, where that is known without loading anything."""
+    """The `key` of the embedder that `load` would return, if that is known without loading it."""
     return f"{name}@{DEFAULT_REVISION[:12]} onnx" if runs_on_onnx(name, backend) else None
 
 
 def silence_telemetry() -> None:
-    """Call before importing ONNX Runtime or the hub client: both report home by default."""
+    """Turn off the telemetry that ONNX Runtime and the hub client send by default.
+
+    Call this before importing either of them.
+    """
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 

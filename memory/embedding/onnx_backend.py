@@ -18,19 +18,19 @@ from memory.errors import HalflifeError
 if TYPE_CHECKING:
     from memory.embedding.models import Vectors
 
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 
 
 class OnnxEmbedder:
-    """Runs one text a call, on one thread, so that a vector never depends on its batch."""
+    """Embeds each text by itself and on one thread, so a vector never depends on its batch."""
 
     def __init__(self, folder: str) -> None:
         self.key = str(models.known_key())
         self.calibration = models.CALIBRATIONS[models.DEFAULT_MODEL]
-        self._session = _session(Path(folder, cache.GRAPH))
+        self._session = _open_session(Path(folder, cache.GRAPH))
         self._tokenizer = Tokenizer(Path(folder, cache.TOKENIZER))
         self.dimensions: int = self._session.get_inputs()[0].shape[-1]
-        # The token table is most of the model, and a text needs a few of its rows.
+        # The token table stays on disk: it is most of the model, and a text needs few of its rows.
         self._table = open(Path(folder, cache.TABLE), "rb", buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._table.close)
         self._table_lock = threading.Lock()
@@ -39,14 +39,16 @@ class OnnxEmbedder:
     def embed_query(self, text: str) -> Vectors:
         ids = self._tokenizer.encode(models.readable(text), models.MAX_TOKENS)
         positions = np.arange(len(ids), dtype=np.int16)
-        far = np.abs(positions[:, None] - positions) > self._reach
-        inputs = {"tokens": self._rows(ids), "distant": far[None, None] * np.float32(-1e9)}
-        vector = self._session.run(None, inputs)[0][0, 0]
+        is_distant = np.abs(positions[:, None] - positions) > self._reach
+        # A large negative bias keeps the local layers from attending to distant tokens.
+        bias = is_distant[None, None] * np.float32(-1e9)
+        outputs = self._session.run(None, {"tokens": self._token_vectors(ids), "distant": bias})
+        vector = outputs[0][0, 0]  # The first token's output stands for the whole text.
         unit: Vectors = vector / np.sqrt((vector * vector).sum())
         return unit
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        threads = min(len(texts), _processors(), _MOST_THREADS)
+        threads = min(len(texts), _processor_count(), _MAX_THREADS)
         if threads > 1:
             from concurrent.futures import ThreadPoolExecutor
 
@@ -56,19 +58,20 @@ class OnnxEmbedder:
             rows = [self.embed_query(text) for text in texts]
         return np.array(rows, np.float32).reshape(len(texts), self.dimensions)
 
-    def _rows(self, ids: list[int]) -> Vectors:
-        size = 2 * self.dimensions
+    def _token_vectors(self, ids: list[int]) -> Vectors:
+        """Read the rows of these tokens from the table, which holds bfloat16 values."""
+        row_bytes = 2 * self.dimensions
         data = bytearray()
         with self._table_lock:
             for token in ids:
-                self._table.seek(token * size)
-                data += self._table.read(size)
+                self._table.seek(token * row_bytes)
+                data += self._table.read(row_bytes)
         # A bfloat16 is the upper half of a float32.
         widened = np.frombuffer(data, np.uint16).astype(np.uint32) << 16
         return widened.view(np.float32).reshape(1, len(ids), self.dimensions)
 
 
-def _session(path: Path) -> Any:
+def _open_session(path: Path) -> Any:
     models.silence_telemetry()
     try:
         import onnxruntime
@@ -76,7 +79,7 @@ def _session(path: Path) -> Any:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.log_severity_level = 3
+        options.log_severity_level = 3  # Log only errors.
         # The graph is written in its fused form, so optimising it would only cost start-up time.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False
@@ -89,7 +92,7 @@ def _session(path: Path) -> Any:
         ) from error
 
 
-def _processors() -> int:
+def _processor_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -14,20 +14,23 @@ import apsw
 from tokenizers import Regex, pre_tokenizers
 
 _NO_MERGE = 2**31
-_LONGEST_WORD = 2048
+"""The rank of a pair of tokens that cannot be merged. It is above every real rank."""
+_MAX_WORD_BYTES = 2048
 """Merging is quadratic, so an unbroken run of more bytes than this is taken in pieces."""
 
 
 def compile_tokenizer(source: Path, target: Path) -> None:
-    described = json.loads(source.read_bytes())
-    marks = {token["content"]: token["id"] for token in described["added_tokens"]}
-    first, _, last = described["post_processor"]["single"]
-    pattern = described["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"]
-    frame = (pattern, *(marks[it["SpecialToken"]["id"]] for it in (first, last)))
-    ids = described["model"]["vocab"]
+    """Convert the `tokenizer.json` at `source` into an SQLite database at `target`."""
+    spec = json.loads(source.read_bytes())
+    special_ids = {token["content"]: token["id"] for token in spec["added_tokens"]}
+    first, _, last = spec["post_processor"]["single"]
+    pattern = spec["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"]
+    start_id = special_ids[first["SpecialToken"]["id"]]
+    end_id = special_ids[last["SpecialToken"]["id"]]
+    ids = spec["model"]["vocab"]
     merges = (
         (ids[left], ids[right], rank, ids[left + right])
-        for rank, (left, right) in enumerate(described["model"]["merges"])
+        for rank, (left, right) in enumerate(spec["model"]["merges"])
     )
     database = apsw.Connection(str(target))
     with database:
@@ -38,7 +41,7 @@ def compile_tokenizer(source: Path, target: Path) -> None:
             CREATE TABLE merges (a, b, rank, id, PRIMARY KEY (a, b)) WITHOUT ROWID;
             INSERT INTO frame VALUES (?, ?, ?)
             """,
-            frame,
+            (pattern, start_id, end_id),
         )
         database.executemany("INSERT INTO vocabulary VALUES (?, ?)", sorted(ids.items()))
         database.executemany("INSERT INTO merges VALUES (?, ?, ?, ?)", sorted(merges))
@@ -46,53 +49,60 @@ def compile_tokenizer(source: Path, target: Path) -> None:
 
 
 class Tokenizer:
-    """Gives the ids that the original gives, except that `<|start|>` and its like stay text."""
+    """Gives the same ids as the original, but treats special tokens like `<|start|>` as text."""
 
     def __init__(self, path: Path) -> None:
         self._database = apsw.Connection(
             f"{path.as_uri()}?immutable=1", apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
         )
-        pattern, self._first, self._last = self._database.execute("SELECT * FROM frame").get
-        self._words = pre_tokenizers.Sequence(
+        pattern, self._start_id, self._end_id = self._database.execute("SELECT * FROM frame").get
+        self._pre_tokenizer = pre_tokenizers.Sequence(
             [
                 pre_tokenizers.Split(Regex(pattern), "isolated"),
                 pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
             ]
         )
         self._lock = threading.Lock()
-        self._word = functools.lru_cache(2**15)(self._split_word)
-        self._id = functools.lru_cache(2**10)(self._find_id)
+        self._word_ids = functools.lru_cache(2**15)(self._encode_word)
+        self._token_id = functools.lru_cache(2**10)(self._find_id)
         self._merge = functools.lru_cache(2**15)(self._find_merge)
 
     def encode(self, text: str, limit: int) -> list[int]:
-        """At most `limit` ids, with the marks that open and close a text."""
-        ids = [self._first]
+        """At most `limit` token ids, including the special tokens that start and end a text."""
+        ids = [self._start_id]
         with self._lock:
-            for word, _ in self._words.pre_tokenize_str(text):
-                for start in range(0, len(word), _LONGEST_WORD):
-                    ids += self._word(word[start : start + _LONGEST_WORD])
+            for word, _ in self._pre_tokenizer.pre_tokenize_str(text):
+                for start in range(0, len(word), _MAX_WORD_BYTES):
+                    ids += self._word_ids(word[start : start + _MAX_WORD_BYTES])
                 if len(ids) >= limit:
                     break
-        return [*ids[: limit - 1], self._last]
+        return [*ids[: limit - 1], self._end_id]
 
-    def _split_word(self, word: str) -> list[int]:
-        if (whole := self._id(word)) is not None:
-            return [whole]
-        ids = [found for found in map(self._id, word) if found is not None]
+    def _encode_word(self, word: str) -> list[int]:
+        """Start from single bytes, and keep merging the adjacent pair with the lowest rank."""
+        if (word_id := self._token_id(word)) is not None:
+            return [word_id]
+        ids = [byte_id for byte_id in map(self._token_id, word) if byte_id is not None]
         merges = [self._merge(*pair) for pair in pairwise(ids)]
-        while merges and (best := min(merges))[0] != _NO_MERGE:
-            at = merges.index(best)
-            ids[at : at + 2] = [best[1]]
-            start = max(at - 1, 0)
-            merges[start : at + 2] = [self._merge(*pair) for pair in pairwise(ids[start : at + 2])]
+        while merges:
+            best = min(merges)
+            rank, merged_id = best
+            if rank == _NO_MERGE:
+                break
+            index = merges.index(best)
+            ids[index : index + 2] = [merged_id]
+            # Only the pairs on either side of the merged token have changed.
+            start, end = max(index - 1, 0), index + 2
+            merges[start:end] = [self._merge(*pair) for pair in pairwise(ids[start:end])]
         return ids
 
     def _find_id(self, token: str) -> int | None:
-        found: int | None = self._database.execute(
+        token_id: int | None = self._database.execute(
             "SELECT id FROM vocabulary WHERE token = ?", (token,)
         ).get
-        return found
+        return token_id
 
     def _find_merge(self, left: int, right: int) -> tuple[int, int]:
+        """The rank of merging two tokens, and the id of the merged token."""
         query = "SELECT rank, id FROM merges WHERE a = ? AND b = ?"
         return self._database.execute(query, (left, right)).get or (_NO_MERGE, 0)

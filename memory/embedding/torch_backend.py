@@ -1,4 +1,4 @@
-"""Any model, on sentence-transformers and a GPU where there is one; and the reranker."""
+"""Embedding and reranking with sentence-transformers, which uses a GPU if there is one."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from memory.text import one_line
 if TYPE_CHECKING:
     from memory.embedding.models import Vectors
 
-_UNRELATED = (
+_UNRELATED_TEXTS = (
     "The nightly export fails when the disk is full.",
     "Knead the dough for ten minutes and let it rise.",
     "Who won the cup final in extra time?",
@@ -36,7 +36,7 @@ class TorchEmbedder:
     def __init__(self, name: str, *, download: bool, notify: Notify | None = None) -> None:
         hub.require_extra(f"The model {name}")
         folder = hub.fetch(name, download=download, notify=notify)
-        self._model = _open("SentenceTransformer", folder)
+        self._model = _open_model("SentenceTransformer", folder)
         self._lock = threading.Lock()
         version = _fingerprint(folder) if os.path.isabs(name) else f"{name}@{folder.name[:12]}"
         self.key = f"{version} sentence-transformers"
@@ -53,14 +53,14 @@ class TorchEmbedder:
         return self._encode(self._model.encode_document, texts)
 
     def _encode(self, encode: Any, texts: Sequence[str]) -> Vectors:
-        cut = [models.readable(text) for text in texts]
+        truncated = [models.readable(text) for text in texts]
         with self._lock:
-            rows = encode(cut, normalize_embeddings=True, show_progress_bar=False)
+            rows = encode(truncated, normalize_embeddings=True, show_progress_bar=False)
         return np.nan_to_num(np.asarray(rows, np.float32))
 
     def _estimate_calibration(self) -> Calibration:
-        """Measure where unrelated texts lie, and space the thresholds as the known models do."""
-        vectors = self.embed(_UNRELATED)
+        """Measure the cosine of unrelated texts, and space the thresholds as in known models."""
+        vectors = self.embed(_UNRELATED_TEXTS)
         floor = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
         return Calibration(floor, floor + 0.40 * (1 - floor), floor + 0.66 * (1 - floor))
 
@@ -70,19 +70,24 @@ class Reranker:
 
     def __init__(self, notify: Notify | None = None) -> None:
         hub.require_extra("Reranking")
-        self._model = _open("CrossEncoder", hub.fetch(hub.RERANKER, download=True, notify=notify))
+        self._model = _open_model(
+            "CrossEncoder", hub.fetch(hub.RERANKER, download=True, notify=notify)
+        )
 
     def logits(self, query: str, passages: Sequence[str]) -> list[float]:
-        """Above zero where a passage more likely than not answers the question."""
+        """A score for each passage, above zero if it probably answers the question."""
         import torch
 
         pairs = [(models.readable(query), models.readable(passage)) for passage in passages]
         options = {"activation_fn": torch.nn.Identity(), "show_progress_bar": False}
-        return [float(it) for it in self._model.predict(pairs, batch_size=4, **options)]
+        return [float(logit) for logit in self._model.predict(pairs, batch_size=4, **options)]
 
 
 def _fingerprint(folder: Path) -> str:
-    """A folder has no revision, and its weights can be replaced under the same name."""
+    """A version for a model in a folder, made from the content of its files.
+
+    A folder has no revision, and its weights can be replaced under the same name.
+    """
     digest = hashlib.sha256()
     for path in vetting.data_files(folder):
         with open(path, "rb") as file:
@@ -90,10 +95,10 @@ def _fingerprint(folder: Path) -> str:
     return f"{folder.name}@{digest.hexdigest()[:12]}"
 
 
-def _open(kind: str, folder: Path) -> Any:
+def _open_model(class_name: str, folder: Path) -> Any:
     try:
-        times = tuple(path.stat().st_mtime_ns for path in vetting.data_files(folder))
-        return _load(kind, folder, times)
+        modified_times = tuple(path.stat().st_mtime_ns for path in vetting.data_files(folder))
+        return _load_model(class_name, folder, modified_times)
     except HalflifeError:
         raise
     except Exception as error:
@@ -105,7 +110,8 @@ def _open(kind: str, folder: Path) -> Any:
 
 
 @functools.lru_cache(maxsize=2)
-def _load(kind: str, folder: Path, _version: object) -> Any:
+def _load_model(class_name: str, folder: Path, _version: object) -> Any:
+    """Load a vetted copy. `_version` only keys the cache, so changed files are loaded again."""
     models.silence_telemetry()
     with vetting.vetted(folder) as copy:
         import sentence_transformers
@@ -113,7 +119,7 @@ def _load(kind: str, folder: Path, _version: object) -> Any:
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        model = getattr(sentence_transformers, kind)(
+        model = getattr(sentence_transformers, class_name)(
             copy,
             trust_remote_code=False,
             local_files_only=True,
