@@ -1,4 +1,4 @@
-"""What the readers produce."""
+"""The draft of a note, which is what a reader makes of an original file."""
 
 import hashlib
 import os
@@ -15,9 +15,10 @@ class SkipFile(Exception):
 
 @dataclass(eq=False)
 class Draft:
-    """A note to be, read from `file` or from one `section` of it.
+    """A note that is not written yet, read from `file` or from one `section` of it.
 
-    `fields` has only what the file states. Its supersession keys hold references as written.
+    `fields` has only what the file states. Its `supersedes` and `superseded_by` hold references
+    as the file spells them, until `resolve_supersession` turns them into ids.
     """
 
     file: Path
@@ -28,8 +29,8 @@ class Draft:
     section: str = ""
     unmapped: dict[str, str] = field(default_factory=dict)
     """The original's fields that became no key, each with the reason."""
-    copies: Mapping[str, bytes] = field(default_factory=dict)
-    """A skill's files, by their paths in its folder."""
+    skill_files: Mapping[str, bytes] = field(default_factory=dict)
+    """A skill's files, by their paths in its folder. It is empty for any other type of note."""
     partly_superseded: bool = False
 
 
@@ -39,5 +40,9 @@ def as_text(file_name: str) -> str:
 
 
 def digest(*parts: object) -> str:
+    """A short hash of the `str()` of each part.
+
+    Digests are stored in notes, so callers must keep the types and the order of their parts.
+    """
     text = "\0".join(str(part).strip() for part in parts)
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]

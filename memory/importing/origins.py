@@ -1,4 +1,8 @@
-"""Naming an original: where it is, in words that hold on a colleague's machine, and its note."""
+"""Naming an original and its note.
+
+An "origin" says where an original is, as in `docs/rules.md#testing`. It is spelled so that it also
+holds on a colleague's machine.
+"""
 
 import os
 import re
@@ -10,15 +14,18 @@ from memory.notes import ids
 from memory.project import project_folder, repository_of
 from memory.text import one_line
 
-_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+"""Names that Windows does not allow for a folder."""
 _HARNESS_FOLDER = re.compile(rf"(^|/)({'|'.join(map(re.escape, AGENT_FOLDERS))})(/.*)?$")
+"""The end of a path, from a harness's folder such as `.cursor` onwards."""
 
 
 class Origins:
-    """For one import of `top`, a folder, into the store at `root`."""
+    """Names the originals for one import of the folder `top` into the store at `root`."""
 
     def __init__(self, root: Path, top: Path) -> None:
-        self.root, self.top = root, top
+        self.root = root
+        self.top = top
         self.repository = repository_of(root) or root
         self._home = Path.home().resolve()
 
@@ -27,49 +34,58 @@ class Origins:
         return path.is_relative_to(self.repository)
 
     def name(self, path: Path, section: str = "") -> str:
-        """`path` from the store if it lies near it, else from `~`, else in full."""
-        near = self.is_shared(path) or (
+        """The origin of `path`: relative to the store if it is near, else to `~`, else absolute."""
+        is_near_store = self.is_shared(path) or (
             path.is_relative_to(self.root.parent)
             and not self._home.is_relative_to(self.root.parent)
         )
-        if near:
+        if is_near_store:
             text = Path(os.path.relpath(path, self.root)).as_posix()
         elif path.is_relative_to(self._home):
-            # Claude Code spells the home folder out once more, in its folder for a project.
-            spelt = "/projects/" + re.sub(r"[^A-Za-z0-9]", "-", str(self._home)) + "-"
-            text = f"~/{path.relative_to(self._home).as_posix()}".replace(spelt, "/projects/*-")
+            # Claude Code repeats the home folder in the name of a project's folder, as in
+            # `~/.claude/projects/-home-ann-shop`. That part differs between people.
+            encoded_home = re.sub(r"[^A-Za-z0-9]", "-", str(self._home))
+            text = f"~/{path.relative_to(self._home).as_posix()}"
+            text = text.replace(f"/projects/{encoded_home}-", "/projects/*-")
         else:
             text = path.as_posix()
-        return one_line(as_text(text)) + (f"#{section}" if section else "")
+        file_name = one_line(as_text(text))
+        return f"{file_name}#{section}" if section else file_name
 
-    def locate(self, name: str) -> Path:
-        """The file that a name stands for on this machine."""
-        return Path(os.path.normpath(self.root / os.path.expanduser(file_of(name))))
+    def locate(self, origin: str) -> Path:
+        """The file that an origin stands for on this machine."""
+        return Path(os.path.normpath(self.root / os.path.expanduser(without_section(origin))))
 
     def scope(self, file: Path) -> str:
-        """The folder that an instruction file governs, or nothing for the whole project."""
-        project = project_folder(self.root)
-        base = next(it for it in (self.root, project, self.top) if file.is_relative_to(it))
+        """The folder that an instruction file governs, or "" for the whole project."""
+        bases = (self.root, project_folder(self.root), self.top)
+        base = next(candidate for candidate in bases if file.is_relative_to(candidate))
         folder, in_harness = _HARNESS_FOLDER.subn("", file.parent.relative_to(base).as_posix())
         in_project = base in (self.root, repository_of(base))
-        # A rule file outside a harness's folder is only stored there, and governs nothing there.
-        placed = in_harness or file.suffix.lower() != ".mdc"
-        return folder if in_project and placed and folder != "." else ""
+        # An `.mdc` file outside a harness's folder is only stored there, and does not govern it.
+        governs_folder = in_harness or file.suffix.lower() != ".mdc"
+        return folder if in_project and governs_folder and folder != "." else ""
 
     def note_id(self, draft: Draft, attempt: int = 0) -> str:
-        """The id of a new note. It is not random, so two clones that import alike agree on it."""
-        if draft.copies:
+        """The id for a new note. If it is taken, a higher `attempt` gives another.
+
+        It is not random, so two clones that import the same file agree on it.
+        """
+        if draft.skill_files:
             return f"skills/{draft.fields['name']}"
         base = self.repository if self.is_shared(draft.file) else self.top.parent
         parts = [*draft.file.parent.relative_to(base).parts, draft.file.stem, draft.section]
         *folders, name = (ids.slug(part) for part in parts if part)
-        folders = [f"{it}-notes" if _DEVICE.fullmatch(it) else it for it in folders]
-        if folders and folders[0] == f"{draft.fields['type']}s":
+        folders = [
+            f"{folder}-notes" if _WINDOWS_DEVICE.fullmatch(folder) else folder for folder in folders
+        ]
+        type_folder = f"{draft.fields['type']}s"
+        if folders and folders[0] == type_folder:
             del folders[0]
-        end = digest(*map(as_text, parts), attempt)[:4]
-        return "/".join([f"{draft.fields['type']}s", *folders, f"{name}-{end}"])
+        suffix = digest(*map(as_text, parts), attempt)[:4]
+        return "/".join([type_folder, *folders, f"{name}-{suffix}"])
 
 
-def file_of(name: str) -> str:
-    """An origin's name without its section."""
-    return re.sub(r"#[^/.]*$", "", name)
+def without_section(origin: str) -> str:
+    """An origin without its `#section`."""
+    return re.sub(r"#[^/.]*$", "", origin)

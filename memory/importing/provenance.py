@@ -1,7 +1,8 @@
 """Which note an original became at an earlier import, on this machine or on another.
 
-An import leaves its mark in the reason of the note's event. History travels with the file through
-edits, moves and merges, so nothing else has to be kept.
+Each import adds an event to the note's history, and the event's reason is a "mark":
+`imported from ORIGIN (VERSION/FINGERPRINT)`. The history is part of the note's file and survives
+edits, moves and merges, so nothing else has to be stored.
 """
 
 import os
@@ -12,15 +13,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory.importing.drafts import Draft, digest
-from memory.importing.origins import Origins, file_of
+from memory.importing.origins import Origins, without_section
 from memory.importing.readers.skill_folders import files_digest
 from memory.notes.model import Event, Note
 from memory.text import fold, one_line
 
-FOLLOWED = ("title", "owner", "tags", "aliases", "applies_to", "audience", "triggers")
+FOLLOWED_KEYS = ("title", "owner", "tags", "aliases", "applies_to", "audience", "triggers")
 """The keys that follow the original, along with the text, until someone edits the note."""
 _MARK = re.compile(r"imported from (.+) \(([0-9a-f]{10})/([0-9a-f]{10})\)")
-_ALIKE = 0.5
+_MIN_WORD_OVERLAP = 0.5
 
 
 class ImportMark(NamedTuple):
@@ -28,93 +29,143 @@ class ImportMark(NamedTuple):
 
     origin: str
     version: str
-    written: str
+    fingerprint: str
     event: Event
 
 
 class NoteMatch(NamedTuple):
-    """`how` is `origin` (the same file), `copy` (the same text) or `guess` (a like text)."""
+    """`kind` is `origin` (the same file), `copy` (the same text) or `guess` (a similar text)."""
 
     note: Note
-    how: str
+    kind: str
 
 
-def mark(origin: str, version: str, written: str) -> str:
-    return f"imported from {origin} ({version}/{written})"
+def format_mark(origin: str, version: str, note_fingerprint: str) -> str:
+    return f"imported from {origin} ({version}/{note_fingerprint})"
 
 
-def marks(note: Note) -> list[ImportMark]:
-    found = ((_MARK.fullmatch(event.reason or ""), event) for event in note.history)
-    return [ImportMark(it[1], it[2], it[3], event) for it, event in found if it]
+def import_marks(note: Note) -> list[ImportMark]:
+    """The marks in a note's history, oldest first."""
+    marks = []
+    for event in note.history:
+        if match := _MARK.fullmatch(event.reason or ""):
+            origin, version, note_fingerprint = match.groups()
+            marks.append(ImportMark(origin, version, note_fingerprint, event))
+    return marks
 
 
-def fingerprint(fields: Mapping[str, Any], body: str, copies: Mapping[str, bytes]) -> str:
-    text = files_digest(copies) if copies else body
-    return digest(text, *(fields.get(key) or "" for key in FOLLOWED))
+def fingerprint(fields: Mapping[str, Any], body: str, skill_files: Mapping[str, bytes]) -> str:
+    """A digest of a note's text and followed keys, which shows whether someone edited it."""
+    text = files_digest(skill_files) if skill_files else body
+    return digest(text, *(fields.get(key) or "" for key in FOLLOWED_KEYS))
 
 
 class Matcher:
-    """Pairs drafts with notes. Whatever is left in `unclaimed` had no original in this import."""
+    """Pairs drafts with the notes in the store.
+
+    After `match`, `unmatched` has the notes of earlier imports that no draft was paired with.
+    """
 
     def __init__(self, notes: list[Note], origins: Origins, actor: str) -> None:
-        self.notes, self._origins, self._actor = notes, origins, actor
-        self.last = {note: found[-1] for note in notes if (found := marks(note))}
-        self.unclaimed = dict(self.last)
+        self.notes = notes
+        self._origins = origins
+        self._actor = actor
+        self._last_marks = {note: marks[-1] for note in notes if (marks := import_marks(note))}
+        self.unmatched = dict(self._last_marks)
 
-    def match(self, names: Mapping[Draft, str]) -> dict[Draft, NoteMatch]:
-        """`names` has each draft's origin. The surer kinds of match are made first."""
+    def match(self, origin_of: Mapping[Draft, str]) -> dict[Draft, NoteMatch]:
+        """The note for each draft that has one. The surer kinds of match are made first."""
         matches: dict[Draft, NoteMatch] = {}
-        by_origin = _grouped((it.origin, note) for note, it in self.last.items())
-        for draft, name in names.items():
-            for note in by_origin.get(name, ()):
-                if self._is_own(draft, note) and draft not in matches:
-                    matches[draft] = self._claim(note, "origin")
-        changing = {
-            it.note for draft, it in matches.items() if not self._is_current(draft, it.note)
-        }
-        steady = [note for note in self.notes if note not in changing]
-        copies = {self.last[it].version: it for it in steady if it in self.last}
-        by_hand = (it for it in steady if it not in self.last and it.type != "skill")
-        copies |= {_wording(vars(it), it.body): it for it in by_hand}
-        for draft in [it for it in names if it not in matches]:
-            if copy := copies.get(draft.version) or copies.get(_wording(draft.fields, draft.body)):
-                matches[draft] = self._claim(copy, "copy")
-        namesakes = _grouped((_file_name(it.origin), note) for note, it in self.unclaimed.items())
-        skills = {note.id: note for note in self.notes if note.type == "skill"}
-        for draft in [it for it in names if it not in matches]:
-            if draft.copies:
-                if skill := skills.get(self._origins.note_id(draft)):
-                    matches[draft] = self._claim(skill, "guess")
-            elif like := self._likeliest(draft, namesakes.get(_file_name(names[draft]), [])):
-                renamed = self._origins.locate(self.last[like].origin) == draft.file
-                how = "origin" if renamed and self._is_own(draft, like) else "guess"
-                matches[draft] = self._claim(like, how)
+        self._match_by_origin(origin_of, matches)
+        self._match_copies(origin_of, matches)
+        self._match_similar(origin_of, matches)
         return matches
 
-    def _claim(self, note: Note, how: str) -> NoteMatch:
-        self.unclaimed.pop(note, None)
-        return NoteMatch(note, how)
+    def _match_by_origin(
+        self, origin_of: Mapping[Draft, str], matches: dict[Draft, NoteMatch]
+    ) -> None:
+        by_origin = _grouped((mark.origin, note) for note, mark in self._last_marks.items())
+        for draft, origin in origin_of.items():
+            for note in by_origin.get(origin, ()):
+                if self._is_original_of(draft, note):
+                    matches[draft] = self._take_match(note, "origin")
+                    break
 
-    def _is_current(self, draft: Draft, note: Note) -> bool:
-        return self.last[note].version == draft.version
-
-    def is_mine(self, note: Note, file: Path) -> bool:
-        """Outside the repository, one path can be a different file on each person's machine."""
-        return self._origins.is_shared(file) or self.last[note].event.by == self._actor
-
-    def _is_own(self, draft: Draft, note: Note) -> bool:
-        return self.is_mine(note, draft.file) or self._is_current(draft, note)
-
-    def _likeliest(self, draft: Draft, notes: list[Note]) -> Note | None:
-        """A note with much the same words, whose own original is not another file that is here."""
-        files = ((it, self._origins.locate(self.last[it].origin)) for it in notes)
-        scores = {
-            note: _likeness(draft.body, note.body)
-            for note, file in files
-            if note in self.unclaimed and (file == draft.file or not os.path.exists(file))
+    def _match_copies(self, drafts: Iterable[Draft], matches: dict[Draft, NoteMatch]) -> None:
+        """Match a draft to a note with the same text, unless this import changes that note."""
+        changing = {
+            match.note
+            for draft, match in matches.items()
+            if not self._is_same_version(draft, match.note)
         }
+        unchanging = [note for note in self.notes if note not in changing]
+        imported = (note for note in unchanging if note in self._last_marks)
+        by_digest = {self._last_marks[note].version: note for note in imported}
+        for note in unchanging:
+            if note not in self._last_marks and note.type != "skill":
+                by_digest[_content_digest(vars(note), note.body)] = note
+        for draft in drafts:
+            if draft in matches:
+                continue
+            copy = by_digest.get(draft.version)
+            if copy is None:
+                copy = by_digest.get(_content_digest(draft.fields, draft.body))
+            if copy is not None:
+                matches[draft] = self._take_match(copy, "copy")
+
+    def _match_similar(
+        self, origin_of: Mapping[Draft, str], matches: dict[Draft, NoteMatch]
+    ) -> None:
+        """Match a skill by its name, and any other draft by its file's name and its words."""
+        by_file_name = _grouped(
+            (_file_name(mark.origin), note) for note, mark in self.unmatched.items()
+        )
+        skills = {note.id: note for note in self.notes if note.type == "skill"}
+        for draft, origin in origin_of.items():
+            if draft in matches:
+                continue
+            if draft.skill_files:
+                if skill := skills.get(self._origins.note_id(draft)):
+                    matches[draft] = self._take_match(skill, "guess")
+            elif similar := self._most_similar(draft, by_file_name.get(_file_name(origin), [])):
+                # If the file is the same, then only the section's heading was renamed.
+                same_file = self._original_file(similar) == draft.file
+                kind = "origin" if same_file and self._is_original_of(draft, similar) else "guess"
+                matches[draft] = self._take_match(similar, kind)
+
+    def _take_match(self, note: Note, kind: str) -> NoteMatch:
+        self.unmatched.pop(note, None)
+        return NoteMatch(note, kind)
+
+    def _original_file(self, note: Note) -> Path:
+        return self._origins.locate(self._last_marks[note].origin)
+
+    def _is_same_version(self, draft: Draft, note: Note) -> bool:
+        return self._last_marks[note].version == draft.version
+
+    def is_same_file_here(self, note: Note, file: Path) -> bool:
+        """Whether `file`, which has the path in the note's origin, is the file that was imported.
+
+        Outside the repository, one path can be a different file on each person's machine. There,
+        it counts only for the actor who last imported the note.
+        """
+        return self._origins.is_shared(file) or self._last_marks[note].event.by == self._actor
+
+    def _is_original_of(self, draft: Draft, note: Note) -> bool:
+        return self.is_same_file_here(note, draft.file) or self._is_same_version(draft, note)
+
+    def _most_similar(self, draft: Draft, notes: list[Note]) -> Note | None:
+        """The unmatched note that shares the most words with `draft`, if it shares enough.
+
+        A note is passed over if its original is another file that still exists.
+        """
+        scores = {}
+        for note in notes:
+            file = self._original_file(note)
+            if note in self.unmatched and (file == draft.file or not os.path.exists(file)):
+                scores[note] = _word_overlap(draft.body, note.body)
         best = max(scores, key=scores.__getitem__, default=None)
-        return best if best and scores[best] >= _ALIKE else None
+        return best if best and scores[best] >= _MIN_WORD_OVERLAP else None
 
 
 def _grouped(pairs: Iterable[tuple[str, Note]]) -> dict[str, list[Note]]:
@@ -125,14 +176,17 @@ def _grouped(pairs: Iterable[tuple[str, Note]]) -> dict[str, list[Note]]:
 
 
 def _file_name(origin: str) -> str:
-    return file_of(origin).rpartition("/")[2]
+    return without_section(origin).rpartition("/")[2]
 
 
-def _wording(fields: Mapping[str, Any], body: str) -> str:
-    said = (fold(fields["title"]), one_line(body), fields.get("applies_to") or "")
-    return digest(fields["type"], fields.get("value"), *said)
+def _content_digest(fields: Mapping[str, Any], body: str) -> str:
+    """A digest of what a note says, by which a draft is matched to a note that was not imported."""
+    wording = (fold(fields["title"]), one_line(body), fields.get("applies_to") or "")
+    return digest(fields["type"], fields.get("value"), *wording)
 
 
-def _likeness(text: str, other: str) -> float:
-    words, others = (set(re.findall(r"\w+", it.lower())) for it in (text, other))
-    return len(words & others) / max(1, len(words | others))
+def _word_overlap(first: str, second: str) -> float:
+    """The share of the two texts' words that is in both (their Jaccard index)."""
+    first_words = set(re.findall(r"\w+", first.lower()))
+    second_words = set(re.findall(r"\w+", second.lower()))
+    return len(first_words & second_words) / max(1, len(first_words | second_words))

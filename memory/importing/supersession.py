@@ -1,4 +1,4 @@
-"""Turning the originals' claims of supersession into ids that `lint` has no quarrel with."""
+"""Turning the originals' claims of supersession into note ids, in a way that `lint` accepts."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,45 +9,67 @@ from memory.notes.model import Record
 
 
 def resolve_supersession(
-    drafts: Mapping[str, Draft], known: Mapping[str, Record], links: Links
+    drafts: Mapping[str, Draft], stored: Mapping[str, Record], links: Links
 ) -> None:
-    """Both mappings are by id. A claim that cannot stand moves from the key to the text."""
-    types = {name: note.type for name, note in known.items()}
-    types = {name: draft.fields["type"] for name, draft in drafts.items()} | types
-    successors: dict[str, set[str]] = defaultdict(set)
-    for name, note in known.items():
-        successors[name].update(note.superseded_by)
-        for old in note.supersedes:
-            successors[old].add(name)
+    """Replace the references in each draft's `supersedes` and `superseded_by` with note ids.
 
-    def objection(old: str, new: str) -> str | None:
-        if types[old] == "decision" and types[new] != "decision":
+    Both mappings are by id. A reference that is not allowed moves from the key to the text.
+    """
+    types = {note_id: draft.fields["type"] for note_id, draft in drafts.items()}
+    types |= {note_id: note.type for note_id, note in stored.items()}
+    successors = _successors(stored)
+
+    def objection(old_id: str, new_id: str) -> str | None:
+        if types[old_id] == "decision" and types[new_id] != "decision":
             return "only a decision can supersede a decision"
-        if old in drafts and drafts[old].partly_superseded:
+        if old_id in drafts and drafts[old_id].partly_superseded:
             return "the older record says that only a part of it is superseded"
-        return "it would close a cycle" if _leads(successors, new, old) else None
+        if _is_reachable(successors, new_id, old_id):
+            return "it would close a cycle"
+        return None
 
-    for name, draft in drafts.items():
+    for note_id, draft in drafts.items():
         for key in ("supersedes", "superseded_by"):
-            kept = []
+            resolved_ids = []
             for written in draft.fields.pop(key, ()):
                 target = links.find(written, draft.file)
-                other = target.id if target else ""
-                old, new = (other, name) if key == "supersedes" else (name, other)
-                if why := objection(old, new) if other else "it leads to no imported note":
-                    draft.unmapped[key] = f"`{written}`: {why}; kept in the text"
-                    draft.body += f"\n\n{key}: {written}" * (written not in draft.body)
+                if target is None:
+                    _keep_in_text(draft, key, written, "it leads to no imported note")
+                    continue
+                if key == "supersedes":
+                    old_id, new_id = target.id, note_id
                 else:
-                    successors[old].add(new)
-                    kept.append(other)
-            if kept:
-                draft.fields[key] = tuple(dict.fromkeys(kept))
+                    old_id, new_id = note_id, target.id
+                if reason := objection(old_id, new_id):
+                    _keep_in_text(draft, key, written, reason)
+                else:
+                    successors[old_id].add(new_id)
+                    resolved_ids.append(target.id)
+            if resolved_ids:
+                draft.fields[key] = tuple(dict.fromkeys(resolved_ids))
 
 
-def _leads(successors: Mapping[str, set[str]], start: str, goal: str) -> bool:
-    seen, pending = {start}, [start]
+def _successors(notes: Mapping[str, Record]) -> dict[str, set[str]]:
+    """For each id, the ids of the notes that supersede it."""
+    successors: dict[str, set[str]] = defaultdict(set)
+    for note_id, note in notes.items():
+        successors[note_id].update(note.superseded_by)
+        for old_id in note.supersedes:
+            successors[old_id].add(note_id)
+    return successors
+
+
+def _keep_in_text(draft: Draft, key: str, written: str, reason: str) -> None:
+    draft.unmapped[key] = f"`{written}`: {reason}; kept in the text"
+    if written not in draft.body:
+        draft.body += f"\n\n{key}: {written}"
+
+
+def _is_reachable(successors: Mapping[str, set[str]], start: str, goal: str) -> bool:
+    seen = {start}
+    pending = [start]
     while pending:
-        later = successors.get(pending.pop(), set()) - seen
-        seen |= later
-        pending += later
+        unseen = successors.get(pending.pop(), set()) - seen
+        seen |= unseen
+        pending += unseen
     return goal in seen

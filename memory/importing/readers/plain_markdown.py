@@ -13,36 +13,48 @@ from memory.notes.frontmatter import Document
 from memory.notes.schema import FACT_KEYS, RULES, type_named
 from memory.text import fold, one_line
 
-_AUTO_MEMORY = {"user": "preference"} | dict.fromkeys(
-    ("feedback", "project", "reference"), "lesson"
-)
-_SAME_NAME = (
+_AUTO_MEMORY_TYPES = {
+    "user": "preference",
+    "feedback": "lesson",
+    "project": "lesson",
+    "reference": "lesson",
+}
+"""The type of note for each type in Claude Code's auto memory."""
+_SAME_NAME_KEYS = (
     *("owner", "source", "expires", "pinned", "half_life", "supersedes", "superseded_by"),
     *("applies_to", "audience", "thread", "triggers", "history"),
 )
+"""The keys that are taken from a property of the same name."""
+_LIST_KEY_SPELLINGS = {"tags": ("tags", "tag"), "aliases": ("aliases", "alias", "permalink")}
 _OBSERVATION = re.compile(r"\s*- \[[^\[\]]{2,}\] ")
+"""The start of an observation in basic-memory: `- [category] text #tag`."""
 _RELATION = re.compile(r'\s*- "?(supersedes|superseded[_ ]by)"? (\[\[[^\]]+\]\])')
+"""A relation in basic-memory that states supersession: `- supersedes [[Other note]]`."""
 _TAG = re.compile(r"(?<!\S)#([\w/-]*[^\W\d][\w/-]*)")
-_MAX_TITLE = 200
+"""A `#tag` in the text. A number such as `#12` is not one."""
+_CODE_OR_WIKI_LINK = re.compile(r"`[^`]*`|\[\[[^\]]*\]\]")
+_MAX_TITLE_LENGTH = 200
 
 
 def read_page(file: Path, document: Document, default_type: str | None, in_vault: bool) -> Draft:
-    written, body = document.fields, document.body
-    if isinstance(written.get("metadata"), dict):
-        nested = written.pop("metadata")
-        written |= {(f"metadata.{it}" if it in written else it): nested[it] for it in nested}
-    properties, stem = Properties(written), as_text(file.stem)
-    if not properties.left and not body.strip():
+    """The draft for a whole file. `in_vault` says whether the file is in an Obsidian vault."""
+    frontmatter, body = document.fields, document.body
+    _flatten_metadata(frontmatter)
+    properties = Properties(frontmatter)
+    stem = as_text(file.stem)
+    if not properties.remaining and not body.strip():
         raise SkipFile("empty")
-    fields = _auto_memory(properties) or {"type": _type(file, body, properties, default_type)}
-    title = properties.take("title") or fields.get("title") or _heading(body) or stem
-    fields["title"] = one_line(title, _MAX_TITLE) or "Untitled"
-    fields |= _keys(fields, properties, body, in_vault)
-    draft = Draft(file, fields, body, digest(title, written, body))
+    fields = _auto_memory_fields(properties)
+    if not fields:
+        fields = {"type": _note_type(file, body, properties, default_type)}
+    title = properties.take("title") or fields.get("title") or _opening_heading(body) or stem
+    fields["title"] = one_line(title, _MAX_TITLE_LENGTH) or "Untitled"
+    fields |= _other_keys(fields, properties, body, in_vault)
+    draft = Draft(file, fields, body, digest(title, frontmatter, body))
     if fields["type"] == "decision":
         decision_records.read_record(draft, properties)
     else:
-        _status(fields, properties)
+        _read_status(fields, properties)
     if fold(stem) not in (fold(fields["title"]), ids.slug(stem)):
         fields["aliases"] = (*fields.get("aliases", ()), stem)
     draft.body = properties.appended_to(body)
@@ -50,71 +62,107 @@ def read_page(file: Path, document: Document, default_type: str | None, in_vault
     return draft
 
 
-def _auto_memory(properties: Properties) -> dict[str, Any]:
-    """A memory's `name` is often only a slug, and then its description makes the better title."""
-    kind, name = properties.text("type").lower(), properties.text("name")
-    if kind not in _AUTO_MEMORY or not name:
+def _flatten_metadata(frontmatter: dict[str, Any]) -> None:
+    """Move the entries of `metadata` to the top level. A name in use becomes `metadata.NAME`."""
+    if not isinstance(frontmatter.get("metadata"), dict):
+        return
+    flattened = {}
+    for name, value in frontmatter.pop("metadata").items():
+        free_name = f"metadata.{name}" if name in frontmatter else name
+        flattened[free_name] = value
+    frontmatter.update(flattened)
+
+
+def _auto_memory_fields(properties: Properties) -> dict[str, Any]:
+    """The type, title and tags of an auto memory file, or nothing for any other file.
+
+    A memory's `name` is often only a slug, and then its description makes the better title.
+    """
+    memory_type = properties.text("type").lower()
+    name = properties.text("name")
+    if memory_type not in _AUTO_MEMORY_TYPES or not name:
         return {}
-    del properties.left["type"], properties.left["name"]
-    fields = {"type": _AUTO_MEMORY[kind], "title": name, "tags": (kind,)}
-    if " " not in name and 0 < len(properties.text("description")) <= _MAX_TITLE:
+    del properties.remaining["type"], properties.remaining["name"]
+    fields = {"type": _AUTO_MEMORY_TYPES[memory_type], "title": name, "tags": (memory_type,)}
+    if " " not in name and 0 < len(properties.text("description")) <= _MAX_TITLE_LENGTH:
         fields |= {"title": properties.take("title", "description"), "aliases": (name,)}
     properties.quote("description")
     return fields
 
 
-def _type(file: Path, body: str, properties: Properties, default: str | None) -> str:
-    written = properties.text("type").lower()
-    kind = "decision" if written == "adr" else type_named(written)
-    if kind == "skill" or (kind == "fact" and not all(map(properties.text, FACT_KEYS))):
-        properties.refuse("type", f"the file lacks what a {kind} needs")
-        kind = None
-    elif kind or written == "note":
-        del properties.left["type"]
-    else:
-        properties.refuse("type", "not a type of note")
-    if kind or decision_records.is_record(file, body):
-        return kind or "decision"
+def _note_type(file: Path, body: str, properties: Properties, default: str | None) -> str:
+    if stated_type := _take_stated_type(properties):
+        return stated_type
+    if decision_records.is_record(file, body):
+        return "decision"
     if file.stem.lower() in ("readme", "index"):
         return "lesson"
-    by_folder = type_named(file.parent.name)
-    return default or (by_folder if by_folder in RULES else None) or "lesson"
+    if default:
+        return default
+    folder_type = type_named(file.parent.name)
+    return folder_type if folder_type in RULES else "lesson"
 
 
-def _heading(body: str) -> str | None:
-    """A heading that opens the text at the top level. Any other names only a part of it."""
+def _take_stated_type(properties: Properties) -> str | None:
+    """The type that the `type` property names, if the file can be a note of that type."""
+    written = properties.text("type").lower()
+    note_type = "decision" if written == "adr" else type_named(written)
+    is_incomplete_fact = note_type == "fact" and not all(map(properties.text, FACT_KEYS))
+    if note_type == "skill" or is_incomplete_fact:
+        properties.refuse("type", f"the file lacks what a {note_type} needs")
+        return None
+    if note_type or written == "note":
+        del properties.remaining["type"]
+    else:
+        properties.refuse("type", "not a type of note")
+    return note_type
+
+
+def _opening_heading(body: str) -> str | None:
+    """The top-level heading that opens the text. Any other heading names only a part of it."""
     text = re.sub(r"(?s)^(?:\s*<!--.*?-->)*", "", body).lstrip()
     return markdown.first_heading(text) if re.match(r"# |.+\n={3,}", text) else None
 
 
-def _keys(fields: dict[str, Any], given: Properties, body: str, in_vault: bool) -> dict[str, Any]:
-    names = _SAME_NAME + (*FACT_KEYS, "valid_from", "valid_until") * (fields["type"] == "fact")
-    keys = {name: given.take(name) for name in names}
-    keys["created"] = given.take("created", "created", "date", "modified")
-    given.refuse("reviewed", "the review clock starts at the import")
-    for key, spellings in (
-        ("tags", ("tags", "tag")),
-        ("aliases", ("aliases", "alias", "permalink")),
-    ):
+def _other_keys(
+    fields: dict[str, Any], properties: Properties, body: str, in_vault: bool
+) -> dict[str, Any]:
+    """The keys besides type, title and status, from the properties and from the text."""
+    names = list(_SAME_NAME_KEYS)
+    if fields["type"] == "fact":
+        names += [*FACT_KEYS, "valid_from", "valid_until"]
+    keys = {name: properties.take(name) for name in names}
+    keys["created"] = properties.take("created", "created", "date", "modified")
+    properties.refuse("reviewed", "the review clock starts at the import")
+    for key, spellings in _LIST_KEY_SPELLINGS.items():
         keys[key] = fields.get(key, ())
-        for name in spellings:
-            keys[key] += given.take(key, name) or ()
+        for spelling in spellings:
+            keys[key] += properties.take(key, spelling) or ()
     # Most files have neither tags nor relations in their text, and need no parsing.
-    has_keys_in_text = in_vault or "- [" in body or "supersede" in body
-    for _, line in markdown.prose_lines(body if has_keys_in_text else ""):
-        if in_vault or _OBSERVATION.match(line):
-            keys["tags"] += tuple(_TAG.findall(re.sub(r"`[^`]*`|\[\[[^\]]*\]\]", "", line)))
-        if found := _RELATION.match(line):
-            key = found[1].replace(" ", "_")
-            keys[key] = (*(keys[key] or ()), found[2])
+    if in_vault or "- [" in body or "supersede" in body:
+        _add_keys_from_text(keys, body, in_vault)
     return {name: value for name, value in keys.items() if value}
 
 
-def _status(fields: dict[str, Any], properties: Properties) -> None:
-    """Outside a decision, words such as `draft` tell of the writing and should hide nothing."""
+def _add_keys_from_text(keys: dict[str, Any], body: str, in_vault: bool) -> None:
+    for _, line in markdown.prose_lines(body):
+        if in_vault or _OBSERVATION.match(line):
+            keys["tags"] += tuple(_TAG.findall(_CODE_OR_WIKI_LINK.sub("", line)))
+        if relation := _RELATION.match(line):
+            key = relation[1].replace(" ", "_")
+            keys[key] = (*(keys[key] or ()), relation[2])
+
+
+def _read_status(fields: dict[str, Any], properties: Properties) -> None:
+    """Set the status of a note that is not a decision.
+
+    Here a word such as `draft` only describes the writing, and should not hide the note. So a note
+    is `proposed` or `rejected` only if the file uses exactly that word.
+    """
     word = properties.text("status").lower().strip("[]")
     status = status_for(word)
-    if status and (status not in ("proposed", "rejected") or word == status):
+    only_describes_writing = status in ("proposed", "rejected") and word != status
+    if status and not only_describes_writing:
         fields["status"] = "active" if status == "accepted" else status
         if word == fields["status"]:
             properties.take("status")

@@ -1,4 +1,4 @@
-"""Someone else's frontmatter: each value is either taken for a key, or kept and reported."""
+"""An original's frontmatter. Each value becomes a key of the note, or is kept in its text."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,48 +8,66 @@ from memory.text import one_line
 
 
 class Properties:
-    def __init__(self, written: Mapping[str, Any]) -> None:
-        self.left = {name: it for name, it in written.items() if not is_blank(name, it)}
+    """The values of a frontmatter, which a reader takes one by one. `remaining` has the others."""
+
+    def __init__(self, frontmatter: Mapping[str, Any]) -> None:
+        self.remaining = {
+            name: value for name, value in frontmatter.items() if not is_blank(name, value)
+        }
         self._reasons: dict[str, str] = {}
         self._quoted: dict[str, Any] = {}
 
     def text(self, name: str) -> str:
         """A value on one line, without taking it."""
-        return _flat(self.left.get(name, ""))
+        return _as_line(self.remaining.get(name, ""))
 
     def take(self, key: str, *names: str) -> Any:
-        """The first of `names` that reads as a value of the schema's `key`."""
+        """Remove and return the first of `names` that is a valid value for the schema's `key`.
+
+        Without `names`, the property that is called `key` is tried.
+        """
         for name in names or (key,):
-            if name in self.left:
+            if name in self.remaining:
                 try:
-                    value = read_value(key, self.left[name])
+                    value = read_value(key, self.remaining[name])
                 except ValueError as error:
                     self.refuse(name, str(error).partition(". ")[0])
                 else:
-                    del self.left[name]
+                    del self.remaining[name]
                     return value
         return None
 
     def refuse(self, name: str, reason: str) -> None:
+        """Record the reason that `unmapped` gives if the property is never taken."""
         self._reasons[name] = reason
 
     def quote(self, name: str) -> None:
         """Take a value whose wording should still be kept in the text."""
-        if name in self.left:
-            self._quoted[name] = self.left.pop(name)
+        if name in self.remaining:
+            self._quoted[name] = self.remaining.pop(name)
 
     def unmapped(self) -> dict[str, str]:
-        reasons = {name: self._reasons.get(name, "no key takes it") for name in self.left}
+        """The properties that became no key, each with the reason."""
+        reasons = {name: self._reasons.get(name, "no key takes it") for name in self.remaining}
         return {name: f"{reason}; kept in the text" for name, reason in reasons.items()}
 
     def appended_to(self, body: str) -> str:
-        """`body`, followed by what no key took. There it can be searched, and its links count."""
-        kept = [f"- {name}: {_flat(it)}" for name, it in (self._quoted | self.left).items()]
-        parts = [body.strip("\n").rstrip(), "\n".join(["Original properties:", *kept])]
-        return "\n\n".join(filter(None, parts if kept else parts[:1]))
+        """`body`, followed by a list of the quoted and the remaining properties.
+
+        In the text they can be searched, and their links count.
+        """
+        text = body.strip("\n").rstrip()
+        properties = self._quoted | self.remaining
+        if not properties:
+            return text
+        items = [f"- {name}: {_as_line(value)}" for name, value in properties.items()]
+        listing = "\n".join(["Original properties:", *items])
+        return f"{text}\n\n{listing}" if text else listing
 
 
-def _flat(value: Any) -> str:
+def _as_line(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_flat(item)}" for key, item in value.items()) + "}"
-    return ", ".join(map(_flat, value)) if isinstance(value, list) else one_line(value)
+        return "{" + ", ".join(f"{key}: {_as_line(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return ", ".join(map(_as_line, value))
+    return one_line(value)

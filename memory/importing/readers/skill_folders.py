@@ -20,31 +20,39 @@ _KEYS = (
 
 
 def read_skill(folder: Path, files: Mapping[str, bytes]) -> Draft:
-    """`files` are the folder's, by their paths in it."""
-    copies = dict(files)
-    document = Document(copies[ids.SKILL_FILE])
+    """The draft for a skill. `files` has the contents of its files, by their paths in `folder`."""
+    files_to_copy = dict(files)
+    document = Document(files_to_copy[ids.SKILL_FILE])
     description = one_line(str(document.fields.get("description", "")))
     if not 0 < len(description) <= MAX_SKILL_DESCRIPTION:
         raise SkipFile("a skill needs a `description` of at most 1,024 characters")
-    written = document.fields.get("name")
-    name = _valid_name(str(written or "")) or _valid_name(folder.name)
+    written_name = document.fields.get("name")
+    name = _valid_name(str(written_name or "")) or _valid_name(folder.name)
     if not name:
         raise SkipFile("a skill needs a `name` of lowercase letters, digits and hyphens")
     unmapped = {}
-    if name != written:
+    if name != written_name:
         document.set("name", name)
-        copies[ids.SKILL_FILE] = document.to_bytes()
+        files_to_copy[ids.SKILL_FILE] = document.to_bytes()
         unmapped["name"] = f"not a valid name of a skill; changed to `{name}`"
-    properties = Properties(Document(copies.pop(ids.SKILL_KEYS_FILE, b""), bare=True).fields)
+    keys_file = Document(files_to_copy.pop(ids.SKILL_KEYS_FILE, b""), bare=True)
+    properties = Properties(keys_file.fields)
     properties.take("type")
     fields = {key: value for key in _KEYS if (value := properties.take(key))}
-    unmapped |= dict.fromkeys(properties.left, f"left in the original {ids.SKILL_KEYS_FILE}")
+    unmapped |= dict.fromkeys(properties.remaining, f"left in the original {ids.SKILL_KEYS_FILE}")
     fields = {"type": "skill", "title": name, "name": name} | fields
-    return Draft(folder / ids.SKILL_FILE, fields, "", files_digest(files), "", unmapped, copies)
+    return Draft(
+        folder / ids.SKILL_FILE,
+        fields,
+        body="",
+        version=files_digest(files),
+        unmapped=unmapped,
+        skill_files=files_to_copy,
+    )
 
 
 def files_digest(files: Mapping[str, bytes]) -> str:
-    """Line ends do not count, since git may change them."""
+    """A digest of the files' names and texts. Line ends do not count, as git may change them."""
     return digest(*(part for name in sorted(files) for part in (name, decode_saved(files[name]))))
 
 

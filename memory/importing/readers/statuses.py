@@ -1,8 +1,8 @@
-"""Other people's words for a status."""
+"""Translating the words that originals use for a status into the statuses of notes."""
 
 import re
 
-WORDS = {
+_SYNONYMS = {
     "accepted": (
         *("accepted", "approved", "active", "adopted", "agreed", "decided", "implemented"),
         *("amended", "partly superseded", "partially superseded", "superseded in part"),
@@ -12,7 +12,7 @@ WORDS = {
     "superseded": ("superseded", "replaced"),
     "archived": ("deprecated", "obsolete", "retired", "archived"),
 }
-_STATUS_OF = {word: status for status, words in WORDS.items() for word in words}
+_STATUS_OF = {word: status for status, words in _SYNONYMS.items() for word in words}
 _LONGEST_FIRST = sorted(_STATUS_OF, key=len, reverse=True)
 
 
@@ -23,9 +23,12 @@ def plain_words(wording: str) -> str:
 
 
 def status_for(wording: str) -> str | None:
-    """The status that `wording` starts by naming."""
+    """The status that the first words of `wording` name, if any."""
     words = plain_words(wording) + " "
-    return next((_STATUS_OF[it] for it in _LONGEST_FIRST if words.startswith(f"{it} ")), None)
+    for synonym in _LONGEST_FIRST:
+        if words.startswith(f"{synonym} "):
+            return _STATUS_OF[synonym]
+    return None
 
 
 def is_partial(wording: str) -> bool:
