@@ -1,8 +1,8 @@
-"""Groups of statements, and what would make each one statement. Nothing is changed here."""
+"""Finding groups of statements of one rule, and how to merge them. Nothing is written."""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,14 +10,16 @@ from memory.index.passages import passages_of
 from memory.notes.frontmatter import Document
 from memory.notes.model import Note
 from memory.overlap import grouping, statements
-from memory.overlap.statements import TYPES, Statement
+from memory.overlap.statements import RULE_TYPES, Statement
 from memory.overlap.wording import Mark, differences, without_numbers
 from memory.text import shell_word
 from memory.workspace import Workspace
 
-_LOOSE = -0.2
-_WHOLE_LESSON = 0.55
-"""Long texts on one subject are closer than sentences are, so more is asked of them."""
+_LOOSE_MARGIN = -0.2
+_LONG_LESSON_MARGIN = 0.55
+"""Long texts on one subject are closer than sentences are, so they must be more similar."""
+_MAX_PLACES_CHECKED = 8
+"""How many places of each text are looked at to decide whether two texts may be linked."""
 
 
 @dataclass(frozen=True)
@@ -48,30 +50,38 @@ def find(
     loose: bool,
     progress: Callable[[int, int], None] | None,
 ) -> list[Group]:
-    notes = workspace.view().active(*TYPES)
-    said = [*(it for note in notes for it in statements.of_note(note))]
-    said += statements.of_files(workspace, paths)
-    sentences = _by_text((without_numbers(it.text), it) for it in said)
-    # A long lesson is compared as a whole, through the vector that search has for it already.
-    stories = _by_text(
-        (passages_of(it)[1].meaning, Statement(it.path, None, it.title, it))
-        for it in notes
-        if it.type == "lesson" and statements.is_long(it) and not statements.is_distinct(it)
+    """The rules that are stated in several places, the most urgent first."""
+    notes = workspace.view().active(*RULE_TYPES)
+    all_statements = [statement for note in notes for statement in statements.of_note(note)]
+    all_statements += statements.of_files(workspace, paths)
+    sentences = _by_text(
+        (without_numbers(statement.text), statement) for statement in all_statements
     )
-    done = 0
+    long_lessons = _by_text(_long_lessons(notes))
+    embedded_count = 0
 
     def advance(count: int) -> None:
-        nonlocal done
-        done += count
+        nonlocal embedded_count
+        embedded_count += count
         if progress:
-            progress(done, len(sentences) + len(stories))
+            progress(embedded_count, len(sentences) + len(long_lessons))
 
-    margin = _LOOSE if loose else 0.0
-    found = _groups(workspace, sentences, margin, advance)
-    found += _groups(workspace, stories, margin + _WHOLE_LESSON, advance)
-    merger = _Merger(workspace, found, said)
-    groups = sorted(map(merger.plan, found), key=_urgency)
+    margin = _LOOSE_MARGIN if loose else 0.0
+    clusters = _clusters(workspace, sentences, margin, advance)
+    clusters += _clusters(workspace, long_lessons, margin + _LONG_LESSON_MARGIN, advance)
+    planner = _MergePlanner(workspace, clusters, all_statements)
+    groups = sorted(map(planner.plan, clusters), key=_urgency)
     return _without_repeats(groups)
+
+
+def _long_lessons(notes: Iterable[Note]) -> Iterator[tuple[str, Statement]]:
+    """The text to embed and the title of each long lesson, which is compared as a whole.
+
+    The text is the one that search embeds, so its vector exists already.
+    """
+    for note in notes:
+        if note.type == "lesson" and statements.is_long(note) and not statements.is_distinct(note):
+            yield passages_of(note)[1].meaning, Statement(note.path, None, note.title, note)
 
 
 def _by_text(pairs: Iterable[tuple[str, Statement]]) -> dict[str, list[Statement]]:
@@ -81,91 +91,154 @@ def _by_text(pairs: Iterable[tuple[str, Statement]]) -> dict[str, list[Statement
     return places
 
 
-def _groups(
+def _clusters(
     workspace: Workspace,
-    places: dict[str, list[Statement]],
+    places_by_text: dict[str, list[Statement]],
     margin: float,
     advance: Callable[[int], None],
 ) -> list[list[Statement]]:
-    listed = list(places.values())
+    """The lists of statements that say the same thing in more than one file."""
+    texts = list(places_by_text)
+    places = list(places_by_text.values())
 
-    def comparable(one: int, other: int) -> bool:
-        return _in_several_places([*listed[one][:8], *listed[other][:8]])
+    def comparable(first: int, second: int) -> bool:
+        sample = [*places[first][:_MAX_PLACES_CHECKED], *places[second][:_MAX_PLACES_CHECKED]]
+        return _in_several_files(sample)
 
-    found = grouping.group(workspace, list(places), comparable, margin=margin, progress=advance)
-    merged = ([it for number in numbers for it in listed[number]] for numbers in found)
-    return [_one_a_note(it) for it in merged if _in_several_places(it)]
+    clusters = []
+    for positions in grouping.group(workspace, texts, comparable, margin=margin, progress=advance):
+        cluster = [statement for position in positions for statement in places[position]]
+        if _in_several_files(cluster):
+            clusters.append(_one_per_note(cluster))
+    return clusters
 
 
-def _in_several_places(said: list[Statement]) -> bool:
-    """Two texts under a like heading need not say the same, so topics alone do not count."""
-    return len({it.path for it in said}) > 1 and not all(it.topic for it in said)
+def _in_several_files(cluster: list[Statement]) -> bool:
+    """Whether the statements come from more than one file, and are not all topics.
+
+    Two texts under similar titles need not say the same, so topics alone do not count.
+    """
+    paths = {statement.path for statement in cluster}
+    return len(paths) > 1 and not all(statement.is_topic for statement in cluster)
 
 
-def _one_a_note(said: list[Statement]) -> list[Statement]:
-    """A note often repeats its title in its text. Keep the wording that has the number."""
-    ordered = sorted(said, key=lambda it: (not any(map(str.isdigit, it.text)), it.line or 0))
-    return list({(it.path, None if it.note else it.line): it for it in ordered[::-1]}.values())
+def _one_per_note(cluster: list[Statement]) -> list[Statement]:
+    """Keep one statement for each note, and one for each line of any other file.
+
+    A note often repeats its title in its text. The wording that has a number wins, and then the
+    one that comes first.
+    """
+
+    def preference(statement: Statement) -> tuple[bool, int]:
+        has_number = any(map(str.isdigit, statement.text))
+        return not has_number, statement.line or 0
+
+    best_first = sorted(cluster, key=preference)
+    best_by_place = {}
+    # The best statement comes last, and so replaces the others.
+    for statement in reversed(best_first):
+        line = None if statement.note else statement.line
+        best_by_place[statement.path, line] = statement
+    return list(best_by_place.values())
 
 
 def _rank(statement: Statement) -> tuple[object, ...]:
-    """The version to keep comes first: the one that binds hardest, most widely, most recently."""
-    if not (note := statement.note):
-        return len(TYPES), statement.path, statement.line
+    """A sort key that puts the version to keep first.
+
+    That is the note of the most binding type, then one with no limit on its scope, then the most
+    recent. Statements in other files come last.
+    """
+    note = statement.note
+    if note is None:
+        return len(RULE_TYPES), statement.path, statement.line
+    is_scoped = bool(note.applies_to or note.audience)
     age = -(note.clock or date.min).toordinal()
-    return TYPES.index(note.type), bool(note.applies_to or note.audience), age, note.id
+    return RULE_TYPES.index(note.type), is_scoped, age, note.id
 
 
-class _Merger:
-    """Superseding retires a whole note, so it is proposed only where no other rule would go."""
+class _MergePlanner:
+    """Chooses the statement to keep in a cluster, and what to do with each of the others.
+
+    Superseding retires a whole note, so it is proposed only where no other rule would be lost.
+    """
 
     def __init__(
-        self, workspace: Workspace, groups: list[list[Statement]], said: list[Statement]
+        self, workspace: Workspace, clusters: list[list[Statement]], all_statements: list[Statement]
     ) -> None:
         self._workspace = workspace
-        self._sentences = Counter(it.path for it in said if it.note and it.line)
-        self._repeated: Counter[tuple[str, str]] = Counter()
-        for found in groups:
-            keeper = min(found, key=_rank)
-            self._repeated.update((it.path, keeper.path) for it in found if it.note and it.line)
-
-    def plan(self, found: list[Statement]) -> Group:
-        keeper, *others = found = sorted(found, key=_rank)
-        actions = ["keep", *("supersede" if self._covers(keeper, it) else "edit" for it in others)]
-        marked = zip(found, actions, differences([it.text for it in found]), strict=True)
-        members = tuple(
-            Version(
-                it.path, self._line(it), it.text, it.note.id if it.note else None, action, marks
-            )
-            for it, action, marks in marked
+        self._sentence_counts = Counter(
+            statement.path for statement in all_statements if _is_in_note_body(statement)
         )
-        kinds = tuple(sorted({mark.kind for it in members for mark in it.marks}, reverse=True))
-        return Group(members, kinds, _command(members))
+        # For a note's path and a keeper's path, this counts the sentences that the keeper repeats.
+        self._repeat_counts: Counter[tuple[str, str]] = Counter()
+        for cluster in clusters:
+            keeper = min(cluster, key=_rank)
+            for statement in filter(_is_in_note_body, cluster):
+                self._repeat_counts[statement.path, keeper.path] += 1
 
-    def _covers(self, keeper: Statement, other: Statement) -> bool:
-        if not (keeper.note and other.note and _reaches(keeper.note, other.note)):
-            return False
-        if other.topic and other.note.type == "lesson":
-            return False
-        rest = self._sentences[other.path] - self._repeated[other.path, keeper.path]
-        # Under a title that states the rule, a few sentences of prose are its reason.
-        is_list = other.note.body.lstrip().startswith(("- ", "* ", "1. "))
-        return rest == 0 or (other.line is None and not (other.topic or is_list))
+    def plan(self, cluster: list[Statement]) -> Group:
+        ranked = sorted(cluster, key=_rank)
+        keeper, *duplicates = ranked
+        actions = ["keep"]
+        for duplicate in duplicates:
+            actions.append("supersede" if self._can_supersede(keeper, duplicate) else "edit")
+        all_marks = differences([statement.text for statement in ranked])
+        members = tuple(
+            self._version(statement, action, marks)
+            for statement, action, marks in zip(ranked, actions, all_marks, strict=True)
+        )
+        kinds = {mark.kind for member in members for mark in member.marks}
+        return Group(members, tuple(sorted(kinds, reverse=True)), _command(members))
 
-    def _line(self, statement: Statement) -> int:
-        if statement.line or not (note := statement.note):
-            return statement.line or 1
+    def _version(self, statement: Statement, action: str, marks: tuple[Mark, ...]) -> Version:
+        note_id = statement.note.id if statement.note else None
+        line = self._line_number(statement)
+        return Version(statement.path, line, statement.text, note_id, action, marks)
+
+    def _can_supersede(self, keeper: Statement, duplicate: Statement) -> bool:
+        if not (keeper.note and duplicate.note and _covers_scope(keeper.note, duplicate.note)):
+            return False
+        if duplicate.is_topic and duplicate.note.type == "lesson":
+            return False
+        repeat_count = self._repeat_counts[duplicate.path, keeper.path]
+        if repeat_count == self._sentence_counts[duplicate.path]:
+            return True
+        # If the title states the rule, a few sentences of prose below it only give its reason.
+        title_states_rule = duplicate.line is None and not duplicate.is_topic
+        body_is_list = duplicate.note.body.lstrip().startswith(("- ", "* ", "1. "))
+        return title_states_rule and not body_is_list
+
+    def _line_number(self, statement: Statement) -> int:
+        """The statement's line. That of a title has to be looked up in the note's file."""
+        if statement.line:
+            return statement.line
+        note = statement.note
+        if note is None:
+            return 1
         document = Document(self._workspace.store.raw(note.path) or b"")
         if "title" in document.fields:
             return document.line_of("title")
-        lines = enumerate(note.body.split("\n"), note.body_line)
-        return next((number for number, line in lines if note.title in line), 1)
+        for number, line in enumerate(note.body.split("\n"), note.body_line):
+            if note.title in line:
+                return number
+        return 1
 
 
-def _reaches(keeper: Note, other: Note) -> bool:
-    """Whether `keeper` applies wherever and to whomever `other` does."""
-    pairs = ((keeper.applies_to, other.applies_to), (keeper.audience, other.audience))
-    return all(not kept or (lost and {*lost} <= {*kept}) for kept, lost in pairs)
+def _is_in_note_body(statement: Statement) -> bool:
+    return bool(statement.note and statement.line)
+
+
+def _covers_scope(keeper: Note, duplicate: Note) -> bool:
+    """Whether `keeper` applies wherever and to whomever `duplicate` does."""
+    covers_paths = _includes(keeper.applies_to, duplicate.applies_to)
+    return covers_paths and _includes(keeper.audience, duplicate.audience)
+
+
+def _includes(outer: Sequence[str], inner: Sequence[str]) -> bool:
+    """Whether the scope `outer` includes the scope `inner`. An empty scope means everything."""
+    if not outer:
+        return True
+    return bool(inner) and set(inner) <= set(outer)
 
 
 def _command(members: tuple[Version, ...]) -> str | None:
@@ -173,26 +246,33 @@ def _command(members: tuple[Version, ...]) -> str | None:
     if keeper.id is None:
         title = shell_word(keeper.text.lstrip("- "))
         return f"memory add convention {title} --source {shell_word(keeper.path)}"
-    replaced = [shell_word(it.id) for it in members if it.id and it.action == "supersede"]
-    options = "".join(f" --supersedes {it}" for it in replaced)
-    return f"memory edit {shell_word(keeper.id)}{options}" if replaced else None
+    superseded_ids = [member.id for member in members if member.id and member.action == "supersede"]
+    if not superseded_ids:
+        return None
+    options = "".join(f" --supersedes {shell_word(note_id)}" for note_id in superseded_ids)
+    return f"memory edit {shell_word(keeper.id)}{options}"
 
 
 def _urgency(group: Group) -> tuple[object, ...]:
-    first, kinds = group.members[0], group.differences
-    differs = (kind not in kinds for kind in ("number", "negation", "name"))
-    return *differs, -len(group.members), first.path, first.line
+    """A sort key: differing numbers come first, then negations, then names, then large groups."""
+    keeper = group.members[0]
+    agreements = [kind not in group.differences for kind in ("number", "negation", "name")]
+    return *agreements, -len(group.members), keeper.path, keeper.line
 
 
 def _without_repeats(groups: list[Group]) -> list[Group]:
-    """Two notes that are alike throughout are one finding, plus any sentence that differs."""
-    seen: set[tuple[str | None, ...]] = set()
-    kept = []
+    """Drop each group that only proposes the same supersession as an earlier one.
+
+    Notes that are alike throughout then make one finding, plus one for each sentence that differs.
+    """
+    proposed: set[tuple[str | None, ...]] = set()
+    distinct_groups = []
     for group in groups:
-        notes = tuple(it.id for it in group.members)
-        whole = all(it.action == "supersede" for it in group.members[1:])
-        if not (whole and notes in seen) or group.differences:
-            kept.append(group)
-        if whole:
-            seen.add(notes)
-    return kept
+        note_ids = tuple(member.id for member in group.members)
+        supersedes_all = all(member.action == "supersede" for member in group.members[1:])
+        is_repeat = supersedes_all and note_ids in proposed
+        if not is_repeat or group.differences:
+            distinct_groups.append(group)
+        if supersedes_all:
+            proposed.add(note_ids)
+    return distinct_groups

@@ -10,25 +10,34 @@ from memory.language import terms
 from memory.language.restating import NEGATION
 from memory.text import fold
 
-_COUNTS = "zero one two three four five six seven eight nine ten eleven twelve"
+_SMALL_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_SPELT = {word: str(n) for n, word in enumerate(_COUNTS.split())}
-_SPELT |= {word: f"{n}0" for n, word in enumerate(_TENS.split(), 2)}
+_NUMBER_WORDS = {word: str(value) for value, word in enumerate(_SMALL_NUMBERS.split())}
+_NUMBER_WORDS |= {word: f"{tens}0" for tens, word in enumerate(_TENS.split(), 2)}
 _NUMBER = re.compile(
-    rf"(?i)(?<![\w.])(?:\d+(?:[.,]\d+)*|(?<!the )(?<!no )(?:{'|'.join(_SPELT)})\b)|(?<=[㐀-鿿])\d+"
+    # Digits that start a word.
+    r"(?i)(?<![\w.])(?:\d+(?:[.,]\d+)*"
+    # A number in words, but not as in "the one" or "no one".
+    rf"|(?<!the )(?<!no )(?:{'|'.join(_NUMBER_WORDS)})\b)"
+    # Digits after a Chinese character, where no space comes between words.
+    r"|(?<=[㐀-鿿])\d+"
 )
 _UNIT = re.compile(r"[ -]?([^\W\d]+(?: [^\W\d]+)?|%)")
-_DURATION = re.compile(r"m?s|[mhd]|sec|second|millisecond|min|minut|hour|dai|week|month|year")
-_SAME_UNIT = {"colu": "char", "col": "char"}
+"""The one or two words after a number, or a percent sign."""
+_DURATION_STEM = re.compile(r"m?s|[mhd]|sec|second|millisecond|min|minut|hour|dai|week|month|year")
+_UNIT_SYNONYMS = {"colu": "char", "col": "char"}
 _NEGATION = re.compile(NEGATION)
 _LIMIT = re.compile(r"(?i).{0,20}\b(?:exceed|(?:more|longer|less|fewer|larger) than)")
 _WORD = re.compile(r"\w+(?:[./-]\w+)*[+#]*")
+"""A word, which may be a name such as `src/io.ts`, `pre-commit` or `c++`."""
+_NAME_SHAPE = re.compile(r"[a-z][A-Z]|[A-Z]{2}|\w[_./]\w\w|[a-z]\d|[+#]$")
+"""What marks a word as a name, as in `camelCase`, `API`, `snake_case`, `utf8` or `c#`."""
 _CODE = re.compile(r"`[^`]+`")
-_SAYS_LITTLE = frozenset(
+_FILLER_STEMS = frozenset(
     terms.stems("use always never not no must all every each any only please make sure don t")
 )
-_COMPARED = 12
-_IN_FULL = {
+_MAX_VERSIONS_COMPARED = 12
+_ABBREVIATIONS = {
     "pr": "pull request",
     "mr": "merge request",
     "repo": "repository",
@@ -40,8 +49,9 @@ _IN_FULL = {
     "max": "maximum",
     "prod": "production",
 }
-"""The trade's abbreviations, which the model does not take for the words that they stand for."""
-_SHORT = re.compile(rf"(?i)(?<![\w./-])({'|'.join(_IN_FULL)})s?(?![\w/(-]|\.\w)")
+"""Programmers' abbreviations. The model does not know that they mean the same as the full words."""
+_ABBREVIATION = re.compile(rf"(?i)(?<![\w./-])({'|'.join(_ABBREVIATIONS)})s?(?![\w/(-]|\.\w)")
+"""An abbreviation or its plural, unless it is part of a path, a longer name or a call."""
 
 
 @dataclass(frozen=True)
@@ -62,107 +72,146 @@ class Words(NamedTuple):
 
 
 def words(text: str) -> Words:
-    text = _spelt_out(text)
+    text = _expand_abbreviations(text)
     numbers = list(_NUMBER.finditer(text))
-    stems = {it for it in terms.for_query(_NUMBER.sub(" ", text)) if it} - _SAYS_LITTLE
-    units = {it for number in numbers for it in _units(text, number.end())}
-    return Words(frozenset(stems | {"#"} if numbers else stems), frozenset(units))
+    stems = {stem for stem in terms.for_query(_NUMBER.sub(" ", text)) if stem} - _FILLER_STEMS
+    if numbers:
+        stems.add("#")
+    units = {unit for number in numbers for unit in _units(text, number.end())}
+    return Words(frozenset(stems), frozenset(units))
 
 
-def _spelt_out(text: str) -> str:
-    return _SHORT.sub(lambda it: _IN_FULL.get(it[1].lower(), it[0]), text)
+def _expand_abbreviations(text: str) -> str:
+    return _ABBREVIATION.sub(lambda match: _ABBREVIATIONS.get(match[1].lower(), match[0]), text)
 
 
-def _units(text: str, at: int) -> Iterator[str]:
-    """What a number counts. Its start is enough, so that `chars` is `characters`."""
-    found = _UNIT.match(text, at)
-    for stem in terms.for_query(found[1].replace("%", "percent")) if found else ():
-        # "3 times" and "3 retries" may well count the same.
+def _units(text: str, number_end: int) -> Iterator[str]:
+    """What a number counts, as the first four letters of a word, so `chars` equals `characters`."""
+    match = _UNIT.match(text, number_end)
+    if match is None:
+        return
+    for stem in terms.for_query(match[1].replace("%", "percent")):
+        # "times" is not taken for a unit, since "3 times" and "3 retries" may count the same.
         if stem is None or stem == "time":
             return
-        yield "duration" if _DURATION.fullmatch(stem) else _SAME_UNIT.get(stem[:4], stem[:4])
+        if _DURATION_STEM.fullmatch(stem):
+            yield "duration"
+        else:
+            yield _UNIT_SYNONYMS.get(stem[:4], stem[:4])
 
 
 def without_numbers(text: str) -> str:
-    """The text to embed. A rule whose number has drifted is still that rule."""
+    """The text to embed: it has no markup, and every number is 10.
+
+    A rule whose number has drifted is still that rule.
+    """
     plain = re.sub(r"\*\*|`|(?<=\])\([^()]*\)", "", text)
-    return _NUMBER.sub("10", _spelt_out(plain)).rstrip(".;") + "."
+    return _NUMBER.sub("10", _expand_abbreviations(plain)).rstrip(".;") + "."
 
 
 def differences(texts: Sequence[str]) -> list[tuple[Mark, ...]]:
-    """For each version, what it says that another does not."""
-    distinct = list(dict.fromkeys(texts))
-    numbers = [{_value(it[0]) for it in _NUMBER.finditer(text)} for text in distinct]
-    shared_numbers = set.intersection(*numbers)
-    shared_words = set.intersection(*({*map(fold, _WORD.findall(it))} for it in distinct))
-    shared_stems = frozenset.intersection(*(words(it).stems for it in distinct))
-    denied = {_denied(it) for it in distinct}
-    counts = {len(_negations(it)) for it in distinct}
-    polarity_differs = len(counts) > 1 or len(denied & shared_stems) > 1
+    """For each version of a rule, the places where it says something that another does not."""
+    versions = list(dict.fromkeys(texts))
+    shared_numbers = set.intersection(*map(_number_values, versions))
+    shared_words = set.intersection(*map(_folded_words, versions))
+    shared_stems = frozenset.intersection(*(words(version).stems for version in versions))
+    negated_stems = {_negated_stem(version) for version in versions}
+    negation_counts = {len(_negations(version)) for version in versions}
+    polarity_differs = len(negation_counts) > 1 or len(negated_stems & shared_stems) > 1
 
     def marks(text: str) -> Iterator[Mark]:
-        for found in _NUMBER.finditer(text):
-            if _value(found[0]) not in shared_numbers:
-                yield Mark("number", found[0], *found.span())
-        swapped = {word for other in distinct[:_COMPARED] for word in _swapped(text, other)}
+        for number in _NUMBER.finditer(text):
+            if _number_value(number[0]) not in shared_numbers:
+                yield Mark("number", number[0], *number.span())
         if polarity_differs:
-            yield from (Mark("negation", it[0], *it.span()) for it in _negations(text))
-        code = [it.span() for it in _CODE.finditer(text)]
-        for found in _WORD.finditer(text):
-            word = found[0]
-            is_name = _looks_like_name(found) or any(a < found.start() < b for a, b in code)
-            if (
-                (is_name or fold(word) in swapped)
-                and fold(word) not in shared_words
-                and not (_NUMBER.match(word) or _NEGATION.match(text, found.start()))
-                and not words(word).stems <= shared_stems
-            ):
-                yield Mark("name", word, *found.span())
+            for negation in _negations(text):
+                yield Mark("negation", negation[0], *negation.span())
+        for name in _names(text, versions[:_MAX_VERSIONS_COMPARED]):
+            word = name[0]
+            if fold(word) in shared_words:
+                continue
+            if _NUMBER.match(word) or _NEGATION.match(text, name.start()):
+                continue
+            if not words(word).stems <= shared_stems:
+                yield Mark("name", word, *name.span())
 
-    found = {text: _apart(marks(text)) for text in distinct}
-    return [found[text] for text in texts]
+    marks_by_text = {version: _without_overlaps(marks(version)) for version in versions}
+    return [marks_by_text[text] for text in texts]
 
 
-def _value(number: str) -> str:
-    return _SPELT.get(number.lower()) or re.sub(r",(?=\d{3}\b)", "", number)
+def _number_values(text: str) -> set[str]:
+    return {_number_value(number[0]) for number in _NUMBER.finditer(text)}
+
+
+def _number_value(number: str) -> str:
+    """A number in digits, without commas between its thousands."""
+    return _NUMBER_WORDS.get(number.lower()) or re.sub(r",(?=\d{3}\b)", "", number)
+
+
+def _folded_words(text: str) -> set[str]:
+    return {fold(word) for word in _WORD.findall(text)}
 
 
 def _negations(text: str) -> list[re.Match[str]]:
-    """The "not" of "must not exceed 80" only sets a limit."""
-    return [it for it in _NEGATION.finditer(text) if not _LIMIT.match(text, it.end())]
+    """The negations in `text`. The "not" of "must not exceed 80" only sets a limit, and is none."""
+    return [match for match in _NEGATION.finditer(text) if not _LIMIT.match(text, match.end())]
 
 
-def _denied(text: str) -> str | None:
+def _negated_stem(text: str) -> str | None:
     """The word after the last negation, which tells "tabs, not spaces" from "spaces, not tabs"."""
-    following = (
-        it for found in _negations(text)[-1:] for it in terms.for_query(text[found.end() :])
-    )
-    return next((it for it in following if it and it not in _SAYS_LITTLE), None)
+    negations = _negations(text)
+    if not negations:
+        return None
+    for stem in terms.for_query(text[negations[-1].end() :]):
+        if stem and stem not in _FILLER_STEMS:
+            return stem
+    return None
 
 
-def _looks_like_name(found: re.Match[str]) -> bool:
-    word, before = found[0], found.string[: found.start()].rstrip(" *_\"'(")
-    if re.search(r"[a-z][A-Z]|[A-Z]{2}|\w[_./]\w\w|[a-z]\d|[+#]$", word):
+def _names(text: str, versions: Sequence[str]) -> Iterator[re.Match[str]]:
+    """The words that look like names, are in code, or replace a word of one of `versions`."""
+    swapped = {word for version in versions for word in _swapped_words(text, version)}
+    code_spans = [code.span() for code in _CODE.finditer(text)]
+    for match in _WORD.finditer(text):
+        is_in_code = any(start < match.start() < end for start, end in code_spans)
+        if is_in_code or _looks_like_name(match) or fold(match[0]) in swapped:
+            yield match
+
+
+def _looks_like_name(match: re.Match[str]) -> bool:
+    """Whether a word has the shape of a name, or a capital in the middle of a sentence."""
+    word, text = match[0], match.string
+    if _NAME_SHAPE.search(word):
         return True
-    # In a title with every word capitalised, a capital says nothing.
-    initials = [it[0].isupper() for it in found.string.split()]
-    titled = len(initials) > 3 and sum(initials) > 0.7 * len(initials)
-    return word[0].isupper() and not titled and before[-1:] not in ("", ".", ":", "!", "-", "—")
+    # In a title with most words capitalised, a capital says nothing.
+    capitalised = [token[0].isupper() for token in text.split()]
+    is_title_case = len(capitalised) > 3 and sum(capitalised) > 0.7 * len(capitalised)
+    before = text[: match.start()].rstrip(" *_\"'(")
+    starts_sentence = not before or before.endswith((".", ":", "!", "-", "—"))
+    return word[0].isupper() and not is_title_case and not starts_sentence
 
 
-def _swapped(text: str, other: str) -> Iterator[str]:
-    """Words that stand in place of another in an otherwise like sentence, as `npm` for `pnpm`."""
-    own, theirs = (_WORD.findall(fold(it)) for it in (text, other))
-    steps = difflib.SequenceMatcher(None, own, theirs, autojunk=False).get_opcodes()
-    changes = [it[1:] for it in steps if it[0] != "equal"]
-    for start, end, their_start, their_end in changes if len(changes) <= 2 else ():
-        if start and end - start == their_end - their_start == 1:
-            yield own[start]
+def _swapped_words(text: str, other_text: str) -> Iterator[str]:
+    """The words of `text` that each replace one word of `other_text`, as `npm` does `pnpm`.
+
+    The texts must differ in at most two places, and the first word never counts.
+    """
+    own_words = _WORD.findall(fold(text))
+    other_words = _WORD.findall(fold(other_text))
+    opcodes = difflib.SequenceMatcher(None, own_words, other_words, autojunk=False).get_opcodes()
+    changes = [bounds for tag, *bounds in opcodes if tag != "equal"]
+    if len(changes) > 2:
+        return
+    for start, end, other_start, other_end in changes:
+        is_one_for_one = end - start == 1 and other_end - other_start == 1
+        if start > 0 and is_one_for_one:
+            yield own_words[start]
 
 
-def _apart(marks: Iterator[Mark]) -> tuple[Mark, ...]:
-    kept: list[Mark] = []
-    for mark in sorted(marks, key=lambda it: (it.start, -it.end)):
-        if not kept or kept[-1].end <= mark.start:
-            kept.append(mark)
-    return tuple(kept)
+def _without_overlaps(marks: Iterator[Mark]) -> tuple[Mark, ...]:
+    """The marks in order. Of two that overlap, the earlier stays, or else the longer."""
+    disjoint: list[Mark] = []
+    for mark in sorted(marks, key=lambda mark: (mark.start, -mark.end)):
+        if not disjoint or disjoint[-1].end <= mark.start:
+            disjoint.append(mark)
+    return tuple(disjoint)
