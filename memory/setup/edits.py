@@ -1,5 +1,7 @@
-"""Adding our part to a file's text, or taking it out. Each edit is a function of the text alone,
-so it works on any clone."""
+"""Adding Halflife's part to a file's text, or taking it out.
+
+Each edit depends on the text alone, so it works on any clone.
+"""
 
 import contextlib
 import json
@@ -15,7 +17,10 @@ _SERVER_NAMES = ("memory", "halflife")
 
 
 def in_json(text: str, change: Callable[[Table], None]) -> str:
-    """Raises ValueError for a file that cannot be changed safely."""
+    """`text` after `change` has edited its settings, or "" if that removed the last of them.
+
+    Raises ValueError for a file that cannot be changed safely.
+    """
     try:
         settings = json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:
@@ -24,22 +29,24 @@ def in_json(text: str, change: Callable[[Table], None]) -> str:
         raise
     if not isinstance(settings, dict):
         raise ValueError("it is not a JSON object")
-    had_any = bool(settings)
+    had_settings = bool(settings)
     change(settings)
     if not settings:
-        return "" if had_any else text
+        return "" if had_settings else text
     return json_text.rewrite(text, settings)
 
 
 def in_toml(text: str, change: Callable[[Table], None]) -> str:
+    """`text` after `change` has edited its settings, with its comments and layout kept."""
     import tomllib
 
     import tomlkit
 
-    before, document = tomllib.loads(text), tomlkit.parse(text)
+    old_settings = tomllib.loads(text)
+    document = tomlkit.parse(text)
     change(document)
     changed = tomlkit.dumps(document)
-    if tomllib.loads(changed) == before:
+    if tomllib.loads(changed) == old_settings:
         return text
     # A table that is taken out leaves the blank line that came with it.
     return changed.rstrip("\n") + "\n" if changed.strip() else ""
@@ -47,20 +54,21 @@ def in_toml(text: str, change: Callable[[Table], None]) -> str:
 
 @contextlib.contextmanager
 def table(parent: Table, *path: str) -> Iterator[Table]:
-    """The table at `path`. It is made if it is needed, and goes if we leave it empty."""
+    """Yield the table at `path`. It is added if the caller fills it, and removed if emptied."""
     if not path:
         yield parent
         return
-    name, absent = path[0], path[0] not in parent
-    child = {} if absent else parent[name]
+    name, *inner_path = path
+    was_absent = name not in parent
+    child = {} if was_absent else parent[name]
     if not isinstance(child, MutableMapping):
         raise ValueError(f"`{name}` is not a table of names and values")
-    had_any = bool(child)
-    with table(child, *path[1:]) as inner:
+    had_entries = bool(child)
+    with table(child, *inner_path) as inner:
         yield inner
-    if absent and child:
+    if was_absent and child:
         parent[name] = child
-    elif had_any and not child:
+    elif had_entries and not child:
         del parent[name]
 
 
@@ -72,13 +80,15 @@ def is_our_hook(handler: object) -> bool:
 def hook_commands(settings: object) -> list[str]:
     """The commands of our hooks, wherever in `settings` they are."""
     if isinstance(settings, dict):
-        own = [settings["command"]] if is_our_hook(settings) else []
-        return own + hook_commands(list(settings.values()))
-    return [it for item in settings for it in hook_commands(item)] if type(settings) is list else []
+        commands = [settings["command"]] if is_our_hook(settings) else []
+        return commands + hook_commands(list(settings.values()))
+    if type(settings) is list:
+        return [command for item in settings for command in hook_commands(item)]
+    return []
 
 
 def set_hooks(settings: Table, wanted: Mapping[str, dict[str, Any]]) -> None:
-    """Make `wanted`, an entry for each event, our only hooks."""
+    """Replace our hooks with `wanted`, which has one entry for each event. Other hooks stay."""
     with table(settings, "hooks") as hooks:
         for event in dict.fromkeys([*hooks, *wanted]):
             entries = hooks.get(event, [])
@@ -86,36 +96,46 @@ def set_hooks(settings: Table, wanted: Mapping[str, dict[str, Any]]) -> None:
                 if event in wanted:
                     raise ValueError(f"`hooks.{event}` is not a list")
             elif hook_commands(entries) != hook_commands(wanted.get(event)):
-                others = [kept for entry in entries for kept in _without_ours(entry)]
-                hooks[event] = others + ([wanted[event]] if event in wanted else [])
-                if not hooks[event]:
+                new_entries = _without_our_hooks(entries)
+                if event in wanted:
+                    new_entries.append(wanted[event])
+                hooks[event] = new_entries
+                if not new_entries:
                     del hooks[event]
 
 
-def _without_ours(entry: Any) -> list[Any]:
-    if not hook_commands(entry):
-        return [entry]
-    group = entry.get("hooks", []) if isinstance(entry, dict) else []
-    others = [it for it in group if not is_our_hook(it)]
-    return [entry | {"hooks": others}] if others else []
+def _without_our_hooks(entries: list[Any]) -> list[Any]:
+    """An event's entries without our hooks. An entry is a handler, or a group of handlers."""
+    remaining = []
+    for entry in entries:
+        if not hook_commands(entry):
+            remaining.append(entry)
+        elif isinstance(entry, dict):
+            handlers = [handler for handler in entry.get("hooks", []) if not is_our_hook(handler)]
+            if handlers:
+                remaining.append(entry | {"hooks": handlers})
+    return remaining
 
 
 def set_server(servers: Table, harness: str, wanted: Mapping[str, Any] | None) -> None:
-    """Other servers are called `memory` too, so ours is known by its actor, not by its name."""
+    """Add or update our MCP server, or remove it if `wanted` is `None`.
+
+    Other servers are called `memory` too, so ours is known by its actor, not by its name.
+    """
 
     def is_ours(server: Any) -> bool:
         environment = server.get("env") if isinstance(server, Mapping) else None
         return isinstance(environment, Mapping) and environment.get("MEMORY_ACTOR") == harness
 
-    ours = [name for name in _SERVER_NAMES if is_ours(servers.get(name))]
-    free = [name for name in _SERVER_NAMES if name not in servers]
+    our_names = [name for name in _SERVER_NAMES if is_ours(servers.get(name))]
+    free_names = [name for name in _SERVER_NAMES if name not in servers]
     if wanted is None:
-        for name in ours:
+        for name in our_names:
             del servers[name]
-    elif ours:
-        servers[ours[0]].update(command=wanted["command"], args=wanted["args"])
-    elif free:
-        servers[free[0]] = dict(wanted)
+    elif our_names:
+        servers[our_names[0]].update(command=wanted["command"], args=wanted["args"])
+    elif free_names:
+        servers[free_names[0]] = dict(wanted)
     else:
         raise ValueError("it has other MCP servers called both `memory` and `halflife`")
 
@@ -128,28 +148,37 @@ def set_actor(environment: Table, harness: str, *, wanted: bool) -> None:
 
 
 def split_block(text: str) -> tuple[str, str | None, str]:
-    """The text before our block, in it, and after it."""
-    marks = list(re.finditer(f"(?m)^(?:{BLOCK_BEGIN}|{BLOCK_END})[ \t]*(?:\n|\\Z)", text))
-    if not marks:
+    """The text before our block, in it, and after it. The middle is `None` if there is no block."""
+    markers = list(re.finditer(f"(?m)^(?:{BLOCK_BEGIN}|{BLOCK_END})[ \t]*(?:\n|\\Z)", text))
+    if not markers:
         return text, None, ""
-    if [it[0].strip() for it in marks] != [BLOCK_BEGIN, BLOCK_END]:
+    if [marker[0].strip() for marker in markers] != [BLOCK_BEGIN, BLOCK_END]:
         raise ValueError(
             f"it needs one line `{BLOCK_BEGIN}` and then one line `{BLOCK_END}`, or neither"
         )
-    begin, end = marks
+    begin, end = markers
     return text[: begin.start()], text[begin.end() : end.start()], text[end.end() :]
 
 
 def set_block(text: str, content: str | None, head: str = "") -> str:
-    """Put `content` between our marks, or take the block out. `head` opens a new file."""
-    before, old, after = split_block(text)
+    """Put `content` in our block, or remove the block if it is `None`. `head` opens a new file."""
     if content is None:
-        if old is None:
-            return text
-        # One line break came with the block.
-        rest = before + after if after and not before.endswith("\n\n") else before[:-1] + after
-        return "" if rest.strip() == head.strip() else rest
-    if old is None:
+        return _without_block(text, head)
+    before, block, after = split_block(text)
+    if block is None:
         before = before or head
-        before += "\n" if before else ""
+        if before:
+            before += "\n"
     return f"{before}{BLOCK_BEGIN}\n{content}{BLOCK_END}\n{after}"
+
+
+def _without_block(text: str, head: str) -> str:
+    """`text` without our block, or "" if only `head` would be left."""
+    before, block, after = split_block(text)
+    if block is None:
+        return text
+    # `set_block` added one line break before the block. It stays only if it parts two lines.
+    if not after or before.endswith("\n\n"):
+        before = before[:-1]
+    remaining = before + after
+    return "" if remaining.strip() == head.strip() else remaining

@@ -1,4 +1,4 @@
-"""What `doctor` says of the harnesses."""
+"""The checks that `doctor` makes of each harness's set-up."""
 
 import shlex
 import shutil
@@ -14,32 +14,40 @@ from memory.setup.wiring import Wiring, installed_commands, read_settings, read_
 
 
 def problems(root: Path | None) -> list[Problem]:
-    """Faults of the set-up in a store, and recent failures of hooks. `None` is no store."""
-    found = [it for harness in HARNESSES.values() if root for it in _of_harness(root, harness)]
-    return found + failures.recent(root, root or Path.cwd())
+    """Faults in the set-up, and recent failures of hooks. `root` is `None` if there is no store."""
+    faults: list[Problem] = []
+    if root:
+        for harness in HARNESSES.values():
+            faults += _harness_problems(root, harness)
+    return faults + failures.recent(root, root or Path.cwd())
 
 
-def _of_harness(root: Path, harness: Harness) -> Iterator[Problem]:
+def _harness_problems(root: Path, harness: Harness) -> Iterator[Problem]:
     project = default_project(root, harness)
-    name, again = harness.hook_file.path, f"Run `memory setup {harness.name}`."
-    if f" hook --harness {harness.name}" not in read_text(project / name):
+    hook_file = harness.hook_file.path
+    remedy = f"Run `memory setup {harness.name}`."
+    if f" hook --harness {harness.name}" not in read_text(project / hook_file):
         return
     try:
         files = plan(Wiring(harness, project, wanted=True))
-        programs = {shlex.split(it)[0] for it in installed_commands(project, harness)}
+        programs = {shlex.split(command)[0] for command in installed_commands(project, harness)}
     except (HalflifeError, OSError, ValueError) as error:
-        yield Problem(name, None, "error", str(error).replace(" Nothing was changed.", ""))
+        yield Problem(hook_file, None, "error", str(error).replace(" Nothing was changed.", ""))
         return
     for program in sorted(programs):
         if not shutil.which(program):
             message = f"its hooks run `{program}`, which is not found here, so they do nothing."
-            yield Problem(name, None, "error", f"{message} Put it on PATH, or: {again}")
+            yield Problem(hook_file, None, "error", f"{message} Put it on PATH, or: {remedy}")
     settings = read_settings(project, harness)
     hooks = settings.get("hooks", {})
-    if lacking := [it for it in harness.hooks.events if not edits.hook_commands(hooks.get(it))]:
-        yield Problem(name, None, "warning", f"there is no hook for {', '.join(lacking)}. {again}")
+    missing_events = [
+        event for event in harness.hooks.events if not edits.hook_commands(hooks.get(event))
+    ]
+    if missing_events:
+        message = f"there is no hook for {', '.join(missing_events)}. {remedy}"
+        yield Problem(hook_file, None, "warning", message)
     if settings.get("disableAllHooks"):
-        yield Problem(name, None, "warning", "`disableAllHooks` keeps the hooks from running.")
+        yield Problem(hook_file, None, "warning", "`disableAllHooks` keeps the hooks from running.")
     for file in files.values():
         if file.old is None:
-            yield Problem(file.name, None, "warning", f"it is missing. {again}")
+            yield Problem(file.name, None, "warning", f"it is missing. {remedy}")

@@ -1,4 +1,4 @@
-"""Working out every change first, and writing only if all of them can be made."""
+"""The `setup` command. It works out every change first, and writes only if all can be made."""
 
 import contextlib
 import difflib
@@ -17,7 +17,7 @@ from memory.harnesses import HARNESSES, Harness
 from memory.language.sections import BLOCK_BEGIN
 from memory.notes.store import Store
 from memory.project import project_folder
-from memory.setup.wiring import Wiring, installed_commands, instruction_files, read_text
+from memory.setup.wiring import Edit, Wiring, installed_commands, instruction_files, read_text
 from memory.skills.export import Exported, export
 from memory.workspace import Workspace
 
@@ -42,7 +42,7 @@ class SetUp:
 
 @dataclass
 class PlannedFile:
-    """A file's bytes before and after. `None` is no file."""
+    """A file's bytes before and after the change. `None` means that the file does not exist."""
 
     name: str
     old: bytes | None
@@ -71,18 +71,19 @@ def set_up(
         harness,
         folder,
         wanted=not remove,
-        program=_program(program, installed),
+        program=_choose_program(program, installed),
         store=None if folder == store.root else path_to_store,
         spill=spill,
     )
-    others = [
+    other_harnesses = [
         other
         for other in HARNESSES.values()
         if other != harness and installed_commands(folder, other)
     ]
 
     def export_skills(*, dry_run: bool) -> list[Exported]:
-        if remove and any(other.skills_folder == harness.skills_folder for other in others):
+        is_shared = any(other.skills_folder == harness.skills_folder for other in other_harnesses)
+        if remove and is_shared:
             return []  # Another harness still reads that folder.
         return export(workspace, [harness.name], folder, dry_run=dry_run, remove=remove)
 
@@ -92,19 +93,24 @@ def set_up(
         files = plan(wiring)
         originals = _SavedOriginals(store, harness.name)
         if remove:
-            for other in others:  # Two harnesses may read one instruction file.
+            # An instruction file that another harness still reads is left alone.
+            for other in other_harnesses:
                 files.pop((folder / instruction_files(folder, other)[0]).resolve(), None)
             originals.restore(files)
         elif not installed:
-            originals.keep(files, plan(replace(wiring, wanted=False), files))
+            after_removal = plan(replace(wiring, wanted=False), files)
+            originals.remember(files, after_removal)
         if not dry_run:
             originals.save()
             for path, file in files.items():
                 _write(folder, path, file)
             skills = export_skills(dry_run=False)
-    changes = [_change(file) for file in files.values() if file.old != file.new or not remove]
+    changes = [
+        _describe_change(file) for file in files.values() if file.old != file.new or not remove
+    ]
     changes += [FileChange(skill.path, skill.action, reason=skill.reason) for skill in skills]
-    return SetUp(harness.name, dry_run, tuple(changes), () if remove else _advice(wiring, files))
+    advice = () if remove else _advice(wiring, files)
+    return SetUp(harness.name, dry_run, tuple(changes), advice)
 
 
 def default_project(root: Path, harness: Harness) -> Path:
@@ -117,25 +123,12 @@ def plan(wiring: Wiring, after: dict[Path, PlannedFile] | None = None) -> dict[P
     """What each file would become, starting from the disk or from the outcome of `after`."""
     files = {path: replace(file) for path, file in (after or {}).items()}
     for name, edit in wiring.edits():
-        path = (wiring.project / name).resolve()
-        if (
-            not path.is_relative_to(wiring.project)
-            or ".git" in path.parts[len(wiring.project.parts) :]
-        ):
-            message = f"{name} leads to {path}, outside the project's files. Nothing was changed."
-            raise HalflifeError("outside_store", f"{message} Put a real file in its place.")
+        path = _resolve_in_project(wiring.project, name)
         if path not in files:
             data = path.read_bytes() if path.exists() else None
             files[path] = PlannedFile(name, data, data)
-        file = files[path]
         try:
-            raw, encoding, mark, _ = read_saved_text(file.new or b"")
-            windows = "\r\n" in raw and raw.count("\r\n") == raw.count("\n")
-            text = raw.replace("\r\n", "\n") if windows else raw
-            if (changed := edit(text)) != text:
-                changed = changed.replace("\n", "\r\n") if windows else changed
-                linked = (wiring.project / name).is_symlink()
-                file.new = mark + changed.encode(encoding) if changed or linked else None
+            _apply_edit(files[path], edit, wiring.project / name)
         except (ValueError, TypeError, RecursionError) as error:
             raise HalflifeError(
                 "bad_harness_file",
@@ -145,68 +138,119 @@ def plan(wiring: Wiring, after: dict[Path, PlannedFile] | None = None) -> dict[P
     return files
 
 
+def _resolve_in_project(project: Path, name: str) -> Path:
+    """The real path of a file. It is refused if it leads out of the project or into `.git`."""
+    path = (project / name).resolve()
+    if not path.is_relative_to(project) or ".git" in path.parts[len(project.parts) :]:
+        message = f"{name} leads to {path}, outside the project's files. Nothing was changed."
+        raise HalflifeError("outside_store", f"{message} Put a real file in its place.")
+    return path
+
+
+def _apply_edit(file: PlannedFile, edit: Edit, unresolved_path: Path) -> None:
+    """Edit `file.new`, keeping its encoding and its line ends.
+
+    A file that becomes empty is to be removed, unless a symbolic link leads to it.
+    """
+    raw, encoding, byte_order_mark, _ = read_saved_text(file.new or b"")
+    uses_crlf = "\r\n" in raw and raw.count("\r\n") == raw.count("\n")
+    text = raw.replace("\r\n", "\n") if uses_crlf else raw
+    edited = edit(text)
+    if edited == text:
+        return
+    if uses_crlf:
+        edited = edited.replace("\n", "\r\n")
+    if edited or unresolved_path.is_symlink():
+        file.new = byte_order_mark + edited.encode(encoding)
+    else:
+        file.new = None
+
+
 class _SavedOriginals:
-    """The few files that taking our part out would not give back to the byte, such as `{}`."""
+    """Copies of the few files, such as one holding `{}`, that removal would not restore exactly.
+
+    For each path, it stores the bytes from before and from after the set-up, in hexadecimal.
+    """
 
     def __init__(self, store: Store, harness: str) -> None:
-        self._store, self._name = store, f"before-{harness}.json"
-        self._kept: dict[str, list[str]] = {}
+        self._store = store
+        self._name = f"before-{harness}.json"
+        self._copies: dict[str, list[str]] = {}
         with contextlib.suppress(OSError, ValueError, TypeError):
-            self._kept = dict(json.loads(store.state_path(self._name, create=False).read_bytes()))
+            self._copies = dict(json.loads(store.state_path(self._name, create=False).read_bytes()))
 
-    def keep(self, files: dict[Path, PlannedFile], undone: dict[Path, PlannedFile]) -> None:
+    def remember(
+        self, files: dict[Path, PlannedFile], after_removal: dict[Path, PlannedFile]
+    ) -> None:
         for path, file in files.items():
             if file.old is None or not file.new or BLOCK_BEGIN in decode_saved(file.old):
                 continue
-            if file.old not in (file.new, undone[path].new):
-                self._kept[str(path)] = [file.old.hex(), file.new.hex()]
+            if file.old not in (file.new, after_removal[path].new):
+                self._copies[str(path)] = [file.old.hex(), file.new.hex()]
 
     def restore(self, files: dict[Path, PlannedFile]) -> None:
+        """Plan to put back the original of each file that nobody has changed since the set-up."""
         for path, file in files.items():
             with contextlib.suppress(KeyError, ValueError, TypeError):
-                original, written = map(bytes.fromhex, self._kept.pop(str(path)))
-                file.new = original if file.old == written else file.new
+                original, written = map(bytes.fromhex, self._copies.pop(str(path)))
+                if file.old == written:
+                    file.new = original
 
     def save(self) -> None:
-        if self._kept:
-            write_atomic(
-                self._store.state_path(self._name), json.dumps(self._kept).encode(), mode=0o600
-            )
+        path = self._store.state_path(self._name)
+        if self._copies:
+            write_atomic(path, json.dumps(self._copies).encode(), mode=0o600)
         else:
-            self._store.state_path(self._name).unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
 
 
-def _program(given: str | None, installed: list[str]) -> str:
-    """A bare name serves every clone, so a path is written only where the name would fail."""
-    if given:
-        return os.path.abspath(given) if os.path.dirname(given) else given
-    beside = shutil.which("memory", path=os.path.dirname(sys.executable))
+def _choose_program(requested: str | None, installed: list[str]) -> str:
+    """The program that the hooks run: the requested one, the one they run now, or `memory`.
+
+    A bare name works in every clone, so a path is chosen only where the name would not be found.
+    """
+    if requested:
+        return os.path.abspath(requested) if os.path.dirname(requested) else requested
+    beside_python = shutil.which("memory", path=os.path.dirname(sys.executable))
     with contextlib.suppress(ValueError):
-        for program in (*(shlex.split(it)[0] for it in installed[:1]), "memory"):
-            if shutil.which(program):
-                return program
-    return beside or "memory"
+        if installed:
+            current = shlex.split(installed[0])[0]
+            if shutil.which(current):
+                return current
+        if shutil.which("memory"):
+            return "memory"
+    return beside_python or "memory"
 
 
 def _write(project: Path, path: Path, file: PlannedFile) -> None:
+    """Write or remove a file. Folders in the project that a removal leaves empty go with it."""
     if file.new == file.old:
         return
     if file.new is not None:
         write_atomic(path, file.new)
         return
     path.unlink()
+    depth = len(path.parts) - len(project.parts) - 1
     with contextlib.suppress(OSError):
-        for folder in path.parents[: len(path.parts) - len(project.parts) - 1]:
+        for folder in path.parents[:depth]:
             folder.rmdir()
 
 
-def _change(file: PlannedFile) -> FileChange:
+def _describe_change(file: PlannedFile) -> FileChange:
     if file.old == file.new:
         return FileChange(file.name, "unchanged")
-    action = "created" if file.old is None else "removed" if file.new is None else "updated"
-    old, new = (decode_saved(it or b"").splitlines() for it in (file.old, file.new))
-    lines = difflib.unified_diff(old, new, f"a/{file.name}", f"b/{file.name}", lineterm="")
-    return FileChange(file.name, action, "\n".join(lines))
+    if file.old is None:
+        action = "created"
+    elif file.new is None:
+        action = "removed"
+    else:
+        action = "updated"
+    old_lines = decode_saved(file.old or b"").splitlines()
+    new_lines = decode_saved(file.new or b"").splitlines()
+    diff = difflib.unified_diff(
+        old_lines, new_lines, f"a/{file.name}", f"b/{file.name}", lineterm=""
+    )
+    return FileChange(file.name, action, "\n".join(diff))
 
 
 def _advice(wiring: Wiring, files: dict[Path, PlannedFile]) -> tuple[str, ...]:
@@ -216,22 +260,17 @@ def _advice(wiring: Wiring, files: dict[Path, PlannedFile]) -> tuple[str, ...]:
             f"The files name {wiring.program}, which other machines may lack. Before you commit "
             "them, put `memory` on PATH and run this again with `--command memory`."
         )
-    elif (found := shutil.which(wiring.program)) and found.startswith(
-        os.environ.get("VIRTUAL_ENV") or "\0"
-    ):
+    elif _is_in_virtual_environment(wiring.program):
         advice.append(
             "`memory` is in a virtual environment. Activate it before the harness starts."
         )
-    harness, limit = wiring.harness, wiring.harness.instructions.max_kibibytes
-    for file in files.values():
-        if (
-            limit
-            and file.name in harness.instructions.files
-            and len(file.new or b"") > limit * 1024
-        ):
-            advice.append(
-                f"{harness.title} reads only the first {limit} KiB of {file.name}. Shorten it."
-            )
+    harness = wiring.harness
+    if limit := harness.instructions.max_kibibytes:
+        for file in files.values():
+            if file.name in harness.instructions.files and len(file.new or b"") > limit * 1024:
+                advice.append(
+                    f"{harness.title} reads only the first {limit} KiB of {file.name}. Shorten it."
+                )
     if wiring.store:
         advice.append(f"The files are in {wiring.project}, so the harness must be started there.")
     return (
@@ -239,3 +278,9 @@ def _advice(wiring: Wiring, files: dict[Path, PlannedFile]) -> tuple[str, ...]:
         "Hooks never download the model or build the index, so run `memory index` once.",
         harness.next_step,
     )
+
+
+def _is_in_virtual_environment(program: str) -> bool:
+    location = shutil.which(program)
+    environment = os.environ.get("VIRTUAL_ENV")
+    return bool(location and environment and location.startswith(environment))

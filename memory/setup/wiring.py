@@ -15,37 +15,39 @@ from memory.setup.edits import Table
 from memory.text import shell_word
 
 Edit = Callable[[str], str]
-"""Gives a file's new text for its old one."""
+"""A function that takes a file's text and returns its new text."""
 
 
 @dataclass(frozen=True)
 class Wiring:
-    """How one harness is to reach one store. With `wanted` false, its edits take that out."""
+    """How one harness is to reach one store. If `wanted` is false, the edits undo that."""
 
     harness: Harness
     project: Path
     wanted: bool
     program: str = "memory"
     store: str | None = None
-    """The path from the project to the store, unless they are one folder."""
+    """The path from the project to the store, or `None` if they are the same folder."""
     spill: bool = False
 
     def edits(self) -> list[tuple[str, Edit]]:
         """Each file, and the change to its text. A file may come up several times."""
         harness = self.harness
-        found = [
+        file_edits = [
             _table_edit(ConfigTable(harness.hook_file.path, ()), self._set_hooks),
             _table_edit(harness.mcp_servers, self._set_server),
         ]
         if harness.shell_variables:
             set_actor = partial(edits.set_actor, harness=harness.name, wanted=self.wanted)
-            found.append(_table_edit(harness.shell_variables, set_actor))
+            file_edits.append(_table_edit(harness.shell_variables, set_actor))
         if harness.subagent_file:
-            found.append((harness.subagent_file, self._set_subagent))
+            file_edits.append((harness.subagent_file, self._set_subagent))
         names = instruction_files(self.project, harness)
         # Instructions go into the file that is read now, and come out of any that ever had them.
-        found += [(name, self._set_instructions) for name in (names[:1] if self.wanted else names)]
-        return found
+        if self.wanted:
+            names = names[:1]
+        file_edits += [(name, self._set_instructions) for name in names]
+        return file_edits
 
     @property
     def _store_option(self) -> list[str]:
@@ -57,19 +59,22 @@ class Wiring:
 
     def _set_hooks(self, settings: Table) -> None:
         header = self.harness.hook_file.header
-        had_our_hooks = edits.hook_commands(settings)
+        had_our_hooks = bool(edits.hook_commands(settings))
         if self.wanted:
             for key, value in header.items():
                 settings.setdefault(key, value)
         events = self.harness.hooks.events if self.wanted else ()
         edits.set_hooks(settings, {event: self._hook_entry(event) for event in events})
+        # If only the header is left, the file held nothing but our hooks and can be removed.
         if had_our_hooks and settings.keys() == header.keys():
             settings.clear()
 
     def _hook_entry(self, event: str) -> dict[str, Any]:
         hook_file = self.harness.hook_file
-        options = f"--harness {self.harness.name}" + (" --spill" if self.spill else "")
-        # The file is shared with people who may not have Halflife, and must not get in their way.
+        options = f"--harness {self.harness.name}"
+        if self.spill:
+            options += " --spill"
+        # The file is shared with people who may not have Halflife, so the hook must never fail.
         command = f"{self._shell_command} hook {options} || exit 0"
         handler = {"type": "command", "command": command, **hook_file.handler_fields}
         entry = {"hooks": [handler]} if hook_file.groups_handlers else handler
@@ -78,7 +83,8 @@ class Wiring:
         return entry
 
     def _set_server(self, servers: Table) -> None:
-        harness, store_option = self.harness, self._store_option
+        harness = self.harness
+        store_option = self._store_option
         if harness.mcp_project_path:
             store_option = ["--store", f"{harness.mcp_project_path}/{self.store or '.'}"]
         server = {
@@ -90,7 +96,8 @@ class Wiring:
         edits.set_server(servers, harness.name, server if self.wanted else None)
 
     def _set_subagent(self, text: str) -> str:
-        if text.strip() and edits.split_block(text)[1] is None:
+        _, block, _ = edits.split_block(text)
+        if text.strip() and block is None:
             return text  # This is someone's own subagent of the same name.
         content = texts.READER.format(memory=shell_word(self.program))
         return edits.set_block(text, content if self.wanted else None, texts.READER_HEAD)
@@ -105,12 +112,19 @@ class Wiring:
         return edits.set_block(text, content if self.wanted else None, instructions.new_file_head)
 
     def _would_hide(self, fallback_file: str, text: str) -> bool:
-        """Whether our block makes a new file, because of which the fallback is no longer read."""
+        """Whether the file with `text` would hide the instructions in `fallback_file`.
+
+        The harness reads the fallback only while its own file is missing. If our block is what
+        creates that file, then the block has to import the fallback.
+        """
         before, block, after = edits.split_block(text)
         if block and block.startswith(f"@{fallback_file}"):
             return True
-        their_before, _, their_after = edits.split_block(read_text(self.project / fallback_file))
-        return not (before + after).strip() and bool((their_before + their_after).strip())
+        fallback_text = read_text(self.project / fallback_file)
+        fallback_before, _, fallback_after = edits.split_block(fallback_text)
+        has_only_our_block = not (before + after).strip()
+        fallback_has_own_text = bool((fallback_before + fallback_after).strip())
+        return has_only_our_block and fallback_has_own_text
 
 
 def instruction_files(project: Path, harness: Harness) -> list[str]:
@@ -137,12 +151,14 @@ def installed_commands(project: Path, harness: Harness) -> list[str]:
 
 
 def read_settings(project: Path, harness: Harness) -> Any:
+    """The JSON in the harness's hook file, or `{}` if it is missing or not valid."""
     with contextlib.suppress(ValueError, RecursionError):
         return json.loads(read_text(project / harness.hook_file.path))
     return {}
 
 
 def read_text(path: Path) -> str:
+    """A file's text, or "" if it is missing or cannot be read."""
     with contextlib.suppress(OSError):
         return decode_saved(path.read_bytes()) if path.is_file() else ""
     return ""
