@@ -5,7 +5,7 @@ from memory.notes.model import Event, Note
 from memory.notes.schema import UNKNOWN, active_word
 from memory.workspace import Workspace
 
-_INSTEAD = {
+_ADVICE_BY_STATUS = {
     "archived": "Bring it back first with `memory restore`.",
     "rejected": "To reopen the question, add a new proposal.",
     "superseded": "To return to it, add a new proposal that supersedes its successor.",
@@ -23,20 +23,27 @@ def accept(workspace: Workspace, reference: str, reason: str | None) -> list[Eve
         require_proposal(note)
         require_keys(note.type, vars(note), f" to `memory edit {note.id}` first")
         replaced = view.as_notes(filter(None, map(view.resolve, note.supersedes)))
-        for lost in (written for written in note.supersedes if not view.resolve(written)):
-            workspace.warn(f"`{lost}`, which it supersedes, names no one note. See `memory lint`.")
-        status, fields = active_word(note.type), {"reviewed": workspace.today}
+        for target in note.supersedes:
+            if not view.resolve(target):
+                workspace.warn(
+                    f"`{target}`, which it supersedes, names no one note. See `memory lint`."
+                )
+        status = active_word(note.type)
+        fields = {"reviewed": workspace.today}
         event = workspace.change_note(note, "accepted", reason, status=status, fields=fields)
         for old in replaced:
-            for rival in view.latest(old) if old.status == "superseded" else ():
-                workspace.warn(f"{rival.id} also replaced {old.id}, and stays {rival.status}.")
+            if old.status == "superseded":
+                for rival in view.latest(old):
+                    workspace.warn(f"{rival.id} also replaced {old.id}, and stays {rival.status}.")
         return [event, *stamp_predecessors(workspace, note, replaced)]
 
 
 def require_proposal(note: Note) -> None:
+    """Raise `not_allowed` unless `note` can be accepted or rejected."""
+    # A fact that is dated in the future counts as proposed, although its file does not say so.
     if note.type == "fact" and note.written_status != "proposed" and note.status == "proposed":
         message = f"{note.id} begins to hold on {note.valid_from}. `memory forget` withdraws it."
         raise HalflifeError("not_allowed", message)
     if note.status not in ("proposed", UNKNOWN):
-        instead = _INSTEAD.get(note.status, "Supersede it, or end it with `memory forget`.")
-        raise HalflifeError("not_allowed", f"{note.id} is {note.status}, not proposed. {instead}")
+        advice = _ADVICE_BY_STATUS.get(note.status, "Supersede it, or end it with `memory forget`.")
+        raise HalflifeError("not_allowed", f"{note.id} is {note.status}, not proposed. {advice}")

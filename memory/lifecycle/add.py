@@ -1,4 +1,4 @@
-"""Adding notes."""
+"""`add`: writing a new note, unless the store already has the same one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from memory.notes.schema import IN_FORCE, KEYS, TYPES, active_word
 from memory.text import fold, one_line, one_of
 from memory.workspace import Workspace
 
-_OWN_COMMAND = {
+_DEDICATED_COMMANDS = {
     "fact": "memory fact set ENTITY ATTRIBUTE VALUE",
     "skill": "memory skill promote ID",
 }
@@ -25,7 +25,10 @@ _OWN_COMMAND = {
 
 @dataclass(frozen=True)
 class Added:
-    """`result` is `created` or `duplicate`. `displaced` no longer fit the preferences' cap."""
+    """The outcome of adding a note. `result` is `created` or `duplicate`.
+
+    `displaced` lists the preferences that no longer fit under the preferences' token cap.
+    """
 
     result: str
     note: Note
@@ -36,77 +39,97 @@ class Added:
 
 
 def add(
-    workspace: Workspace, given: Mapping[str, object], body: str, *, allow_secrets: bool
+    workspace: Workspace, raw_fields: Mapping[str, object], body: str, *, allow_secrets: bool
 ) -> Added:
-    fields = _new_fields(given)
+    fields = _new_fields(raw_fields)
     if not allow_secrets:
         refuse_credentials(body, *fields.values())
-    # The model is slow to load, so the neighbours are found before the lock is taken.
-    similar = workspace.retriever.similar(workspace.view(), f"{fields['title']}\n\n{body}", k=4)
+    # The model is slow to load, so similar notes are found before the lock is taken.
+    neighbours = workspace.retriever.similar(workspace.view(), f"{fields['title']}\n\n{body}", k=4)
     with workspace.writing() as view:
         replaced = predecessors(view, fields["type"], fields.get("supersedes", ()))
-        fields["supersedes"] = tuple(note.id for note in replaced)
+        fields["supersedes"] = tuple(old.id for old in replaced)
         is_preference = fields["type"] == "preference"
-        before = {it.id for it in preferences.beyond_cap(view)} if is_preference else set()
-        if note := _duplicate(view, fields, body):
-            result, events = "duplicate", _repeat(workspace, note, fields)
+        already_over_cap = set()
+        if is_preference:
+            already_over_cap = {preference.id for preference in preferences.beyond_cap(view)}
+
+        if note := _find_duplicate(view, fields, body):
+            result = "duplicate"
+            events = _handle_duplicate(workspace, note, fields)
         else:
-            if (fields["type"], fields["status"]) == ("handoff", "active"):
-                last = (it for it in view.active("handoff") if fold(it.thread) == "main")
-                replaced += [it for it in last if it.id not in fields["supersedes"]]
-                fields["supersedes"] = tuple(it.id for it in replaced)
+            if fields["type"] == "handoff" and fields["status"] == "active":
+                # A new handoff replaces the open ones of the main thread.
+                for handoff in view.active("handoff"):
+                    if fold(handoff.thread) == "main" and handoff.id not in fields["supersedes"]:
+                        replaced.append(handoff)
+                fields["supersedes"] = tuple(old.id for old in replaced)
             note = workspace.reread(workspace.create(fields, body))
-            result, events = "created", stamp_predecessors(workspace, note, replaced)
-        beyond = preferences.beyond_cap(workspace.view()) if is_preference else []
-        others = [it for it in similar if it.id not in (note.id, *fields["supersedes"])]
-        displaced = [Omission(it.id, preferences.cap_reason(view)) for it in beyond]
+            result = "created"
+            events = stamp_predecessors(workspace, note, replaced)
+
+        displaced = []
+        if is_preference:
+            displaced = [
+                Omission(preference.id, preferences.cap_reason(view))
+                for preference in preferences.beyond_cap(workspace.view())
+                if preference.id not in already_over_cap
+            ]
+        own_ids = (note.id, *fields["supersedes"])
+        similar = [neighbour for neighbour in neighbours if neighbour.id not in own_ids]
         return Added(
-            result,
-            workspace.reread(note),
-            tuple(others[:3]),
-            tuple(it for it in displaced if it.id not in before),
-            tuple(events),
+            result, workspace.reread(note), tuple(similar[:3]), tuple(displaced), tuple(events)
         )
 
 
-def _new_fields(given: Mapping[str, object]) -> dict[str, Any]:
-    fields = checked_fields(given)
-    kind = fields["type"] = one_of(fields.get("type", ""), TYPES, "type")
-    if kind in _OWN_COMMAND:
-        raise HalflifeError("usage", f"A {kind} is added with `{_OWN_COMMAND[kind]}`.")
+def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
+    """Check a new note's fields, and return them with the status filled in."""
+    fields = checked_fields(raw_fields)
+    note_type = fields["type"] = one_of(fields.get("type", ""), TYPES, "type")
+    if note_type in _DEDICATED_COMMANDS:
+        raise HalflifeError(
+            "usage", f"A {note_type} is added with `{_DEDICATED_COMMANDS[note_type]}`."
+        )
     if "title" not in fields:
         raise HalflifeError("usage", "The title is empty. Give one line that says it.")
-    require_keys(kind, fields)
-    status = fields.get("status", "proposed" if kind == "decision" else "active").lower()
+    require_keys(note_type, fields)
+    status = fields.get("status", "proposed" if note_type == "decision" else "active").lower()
     if status not in ("proposed", "rejected", *IN_FORCE):
-        message = f"A new note cannot be `{status}`. Use proposed, rejected or {active_word(kind)}."
+        message = (
+            f"A new note cannot be `{status}`. Use proposed, rejected or {active_word(note_type)}."
+        )
         raise HalflifeError("usage", message)
-    return fields | {"status": active_word(kind) if status in IN_FORCE else status}
+    return fields | {"status": active_word(note_type) if status in IN_FORCE else status}
 
 
-def _duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | None:
-    """The standing note that says exactly this, to the same readers."""
+def _find_duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | None:
+    """The existing note that has the same text, audience and paths as the new one, if any."""
     for note in view.as_notes(view.catalog.named(ids.reference(fields["title"]), TITLE)):
-        if (
-            (note.active or note.status in ("proposed", fields["status"]))
-            and (note.type, fold(note.title)) == (fields["type"], fold(fields["title"]))
+        status_fits = note.active or note.status in ("proposed", fields["status"])
+        same_text = (
+            note.type == fields["type"]
+            and fold(note.title) == fold(fields["title"])
             and one_line(note.body) == one_line(body)
-            and all(
-                {*getattr(note, it)} == {*fields.get(it, ())} for it in ("audience", "applies_to")
-            )
-            and {*fields["supersedes"]} <= {*note.supersedes}
-        ):
+        )
+        same_scope = all(
+            set(getattr(note, key)) == set(fields.get(key, ()))
+            for key in ("audience", "applies_to")
+        )
+        supersedes_nothing_new = set(fields["supersedes"]) <= set(note.supersedes)
+        if status_fits and same_text and same_scope and supersedes_nothing_new:
             return note
     return None
 
 
-def _repeat(workspace: Workspace, note: Note, fields: Mapping[str, Any]) -> list[Event]:
-    def has(name: str) -> bool:
-        own, given = getattr(note, name), fields[name]
-        return not given or ({*given} <= {*own} if KEYS[name].kind == "list" else given == own)
-
-    if unused := [name for name in fields if name not in ("title", "status") and not has(name)]:
-        workspace.warn(f"{note.id} keeps its own {', '.join(unused)}. `memory edit` changes that.")
+def _handle_duplicate(workspace: Workspace, note: Note, fields: Mapping[str, Any]) -> list[Event]:
+    """Warn about the new fields that the existing `note` lacks, and confirm it if a preference."""
+    ignored = [
+        key
+        for key, value in fields.items()
+        if key not in ("title", "status") and not _already_has(note, key, value)
+    ]
+    if ignored:
+        workspace.warn(f"{note.id} keeps its own {', '.join(ignored)}. `memory edit` changes that.")
     if note.status == "proposed" and fields["status"] != "proposed":
         workspace.warn(
             f"{note.id} is still a proposal. `memory accept` or `memory reject` settles it."
@@ -114,9 +137,23 @@ def _repeat(workspace: Workspace, note: Note, fields: Mapping[str, Any]) -> list
     return restate(workspace, note) if note.type == "preference" else []
 
 
+def _already_has(note: Note, key: str, value: Any) -> bool:
+    if not value:
+        return True
+    if KEYS[key].kind == "list":
+        return set(value) <= set(getattr(note, key))
+    return bool(value == getattr(note, key))
+
+
 def restate(workspace: Workspace, note: Note) -> list[Event]:
-    """Stating an active preference or fact again restarts its clock, and ends a past expiry."""
-    if not note.active or (note.clock and note.clock >= workspace.today and not note.expired):
+    """Confirm an active preference or fact that was stated again.
+
+    This restarts its clock, and removes an expiry date that has passed.
+    """
+    is_fresh = note.clock and note.clock >= workspace.today and not note.expired
+    if not note.active or is_fresh:
         return []
-    fields = {"reviewed": workspace.today, **({"expires": None} if note.expired else {})}
+    fields: dict[str, object] = {"reviewed": workspace.today}
+    if note.expired:
+        fields["expires"] = None
     return [workspace.change_note(note, "confirmed", "stated again", fields=fields)]

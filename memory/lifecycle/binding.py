@@ -7,8 +7,11 @@ from memory.notes.schema import RULES
 
 
 def binding(view: View, path: str | None = None) -> list[Note]:
-    """The rules in force. With `path`, those that cover it, and those that name no path."""
-    rules = sorted(view.active(*RULES), key=lambda note: note.type != "decision")
-    return [
-        it for it in rules if not path or not it.applies_to or matching_glob(it.applies_to, path)
-    ]
+    """The rules in force, decisions first.
+
+    With `path`, only the rules that cover it and those that name no path are returned.
+    """
+    rules = sorted(view.active(*RULES), key=lambda rule: rule.type != "decision")
+    if not path:
+        return rules
+    return [rule for rule in rules if not rule.applies_to or matching_glob(rule.applies_to, path)]

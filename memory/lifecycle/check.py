@@ -1,4 +1,4 @@
-"""Which rules bear on a plan. Whether the plan agrees with them is for its reader to judge."""
+"""`check`: finding the rules that bear on a plan. The reader judges whether it obeys them."""
 
 import math
 import re
@@ -16,9 +16,11 @@ from memory.workspace import Workspace
 
 MAX_PASSAGES = 400
 """A plan with more sentences than this is read several sentences at a time."""
-MOST_WEAK = 3
+MAX_WEAK_MATCHES = 3
 WEAK_SCORE = 0.28
 """A missed rule costs more than a needless line, so the nearest weak matches are shown too."""
+_WINDOW_WORDS = 60
+_OVERLAP_WORDS = 15
 
 
 @dataclass(frozen=True)
@@ -40,18 +42,22 @@ class Bearing:
         return reasons[-1] if reasons and self.note.status == "rejected" else None
 
     def as_json(self) -> dict[str, Any]:
-        via = self.via and {"id": self.via.id, "title": self.via.title, "status": self.via.status}
-        own = {name: getattr(self, name) for name in ("score", "match", "passage", "rejection")}
-        return self.note.as_json() | own | {"via": via}
+        via = None
+        if self.via:
+            via = {"id": self.via.id, "title": self.via.title, "status": self.via.status}
+        fields = {name: getattr(self, name) for name in ("score", "match", "passage", "rejection")}
+        return self.note.as_json() | fields | {"via": via}
 
 
 def check(workspace: Workspace, view: View, plan: str, limit: int | None = None) -> list[Bearing]:
-    found = [*_by_meaning(workspace, view, plan), *_by_path(view, plan)]
+    """The best match of each rule that bears on `plan`: all strong ones, then a few weak ones."""
+    bearings = [*_by_meaning(workspace, view, plan), *_by_path(view, plan)]
+    bearings.sort(key=lambda bearing: (bearing.match == "weak", -bearing.score))
     best: dict[str, Bearing] = {}
-    for bearing in sorted(found, key=lambda it: (it.match == "weak", -it.score)):
+    for bearing in bearings:
         best.setdefault(bearing.note.id, bearing)
-    strong = sum(bearing.match == "strong" for bearing in best.values())
-    ranked = list(best.values())[: strong + MOST_WEAK]
+    strong_count = sum(bearing.match == "strong" for bearing in best.values())
+    ranked = list(best.values())[: strong_count + MAX_WEAK_MATCHES]
     if limit is not None and len(ranked) > limit:
         workspace.warn(
             f"{len(ranked) - limit} more bear on the plan. `-k {len(ranked)}` shows all."
@@ -60,14 +66,20 @@ def check(workspace: Workspace, view: View, plan: str, limit: int | None = None)
 
 
 def _by_meaning(workspace: Workspace, view: View, plan: str) -> Iterator[Bearing]:
-    """A plan that breaks a rule often resembles the option that lost, so those are matched too."""
+    """The rules that a search for each passage of the plan finds.
 
-    def counts(note: Note) -> bool:
+    A plan that breaks a rule often resembles the option that lost, so superseded and rejected
+    notes are searched too.
+    """
+
+    def is_candidate(note: Note) -> bool:
         return note.binding or note.status in ("superseded", "rejected")
 
     for passage in passages(plan):
-        found = workspace.retriever.search(view, passage, k=8, types=RULES, where=counts, all=True)
-        for hit in found.hits:
+        results = workspace.retriever.search(
+            view, passage, k=8, types=RULES, where=is_candidate, all=True
+        )
+        for hit in results.hits:
             if hit.strong or hit.score >= WEAK_SCORE:
                 for rule in view.latest(hit.note):
                     if rule.binding or rule.status == "rejected":
@@ -76,25 +88,33 @@ def _by_meaning(workspace: Workspace, view: View, plan: str) -> Iterator[Bearing
 
 
 def _by_path(view: View, plan: str) -> Iterator[Bearing]:
-    """A rule with `applies_to` bears on a plan that names such a path."""
+    """The binding rules whose `applies_to` covers a path that the plan names."""
     words = (word.rstrip(".") for word in re.findall(r"[\w@./\\-]+", plan))
     paths = list(dict.fromkeys(word for word in words if "/" in word or "." in word))
     for rule in view.with_conditions():
-        covered = (path for path in paths if rule.binding and matching_glob(rule.applies_to, path))
-        if path := next(covered, None):
-            yield Bearing(rule, 0.0, "strong", path)
+        if not rule.binding:
+            continue
+        for path in paths:
+            if matching_glob(rule.applies_to, path):
+                yield Bearing(rule, 0.0, "strong", path)
+                break
 
 
 def passages(plan: str) -> list[str]:
-    """A plan's sentences, clauses and items. One step would be lost in the meaning of the whole."""
+    """Split a plan into its sentences, clauses and list items.
+
+    They are searched one by one, because a search for the whole plan would miss a single step.
+    """
     sentences = split_sentences(unwrap(plan))
+    # A clause ends after a semicolon, in its ASCII or its full-width form.
     clauses = [clause for text in sentences for clause in re.split(r"(?<=;) |(?<=；)", text)]
-    found = [window for clause in dict.fromkeys(clauses) if clause for window in _windows(clause)]
-    step = math.ceil(len(found) / MAX_PASSAGES) or 1
-    return [" ".join(found[start : start + step]) for start in range(0, len(found), step)]
+    pieces = [window for clause in dict.fromkeys(clauses) if clause for window in _windows(clause)]
+    step = math.ceil(len(pieces) / MAX_PASSAGES) or 1
+    return [" ".join(pieces[start : start + step]) for start in range(0, len(pieces), step)]
 
 
 def _windows(clause: str) -> list[str]:
-    """A very long clause as runs of 60 words that overlap by 15. A usual one stays whole."""
+    """Split a very long clause into overlapping runs of words. A usual clause stays whole."""
     words = clause.split(" ")
-    return [" ".join(words[start : start + 60]) for start in range(0, max(1, len(words) - 15), 45)]
+    starts = range(0, max(1, len(words) - _OVERLAP_WORDS), _WINDOW_WORDS - _OVERLAP_WORDS)
+    return [" ".join(words[start : start + _WINDOW_WORDS]) for start in starts]

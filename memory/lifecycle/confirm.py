@@ -17,9 +17,9 @@ def confirm(workspace: Workspace, references: Iterable[str], reason: str | None)
                 message = f"{note.id} is {note.status}, so nothing was confirmed."
                 raise HalflifeError("not_allowed", f"{message} Try `memory {verb}`.")
             if note.expired:
-                change = f"memory edit {shell_word(note.id)} --expires DATE"
-                workspace.warn(f"{note.id} stays expired until you run `{change}`.")
+                command = f"memory edit {shell_word(note.id)} --expires DATE"
+                workspace.warn(f"{note.id} stays expired until you run `{command}`.")
         return [
-            workspace.change_note(it, "confirmed", reason, fields={"reviewed": workspace.today})
-            for it in notes
+            workspace.change_note(note, "confirmed", reason, fields={"reviewed": workspace.today})
+            for note in notes
         ]

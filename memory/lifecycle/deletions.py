@@ -21,7 +21,7 @@ class Deletion(NamedTuple):
 
 
 def deleted_while_binding(workspace: Workspace, view: View) -> list[Deletion]:
-    """The decisions that were in force when their files went, and that nothing has replaced."""
+    """The decisions that were in force when they were deleted, and that nothing has replaced."""
     if (head := git_history.head(workspace.store)) is None:
         return []
     commit, shallow = head
@@ -30,74 +30,108 @@ def deleted_while_binding(workspace: Workspace, view: View) -> list[Deletion]:
             "This clone is shallow, so decisions deleted before its history begins cannot be "
             "seen. `git fetch --unshallow` brings the rest."
         )
-    gone = _decisions(
+    uncommitted = _deleted_decisions(
         workspace,
         "deleted now",
         f"{commit} {workspace.catalog.generation}",
         git_history.uncommitted,
     )
-    gone += _decisions(workspace, "deleted before", f"{commit} {shallow}", git_history.committed)
-    latest = {it.record.id: it for it in reversed(gone)}
+    committed = _deleted_decisions(
+        workspace, "deleted before", f"{commit} {shallow}", git_history.committed
+    )
+    deletions = uncommitted + committed
+    latest = {deletion.record.id: deletion for deletion in reversed(deletions)}
     return [
-        it
-        for _, it in sorted(latest.items())
-        if not is_present(view, it.record) and _was_binding(view, it.record, gone)
+        deletion
+        for _, deletion in sorted(latest.items())
+        if not is_present(view, deletion.record) and _was_binding(view, deletion.record, deletions)
     ]
 
 
-def _decisions(
-    workspace: Workspace, name: str, key: str, changes: Callable[..., list[git_history.Revision]]
+def _deleted_decisions(
+    workspace: Workspace,
+    cache_name: str,
+    cache_key: str,
+    list_revisions: Callable[..., list[git_history.Revision]],
 ) -> list[Deletion]:
-    """Git's answer is kept in the index, because the briefing asks on every call."""
+    """The decisions that were deleted in the revisions that `list_revisions` returns.
 
-    def ask() -> list[tuple[git_history.Revision, str]]:
-        found = git_history.deleted(workspace.store, changes(workspace.store, "D"))
-        return [(revision, pack(it)) for revision, it in found if it.type == "decision"]
+    Git's answer is cached in the index, because every briefing needs it.
+    """
 
-    kept = workspace.catalog.index.remember(name, f"{key} {workspace.store.prefix}", ask)
-    return [Deletion(git_history.Revision(*revision), unpack(record)) for revision, record in kept]
+    def ask_git() -> list[tuple[git_history.Revision, str]]:
+        deleted = git_history.deleted(workspace.store, list_revisions(workspace.store, "D"))
+        return [
+            (revision, pack(record)) for revision, record in deleted if record.type == "decision"
+        ]
+
+    index = workspace.catalog.index
+    rows = index.remember(cache_name, f"{cache_key} {workspace.store.prefix}", ask_git)
+    return [Deletion(git_history.Revision(*revision), unpack(record)) for revision, record in rows]
 
 
 def is_present(view: View, record: Record) -> bool:
-    """Whether the note is still there, moved to another folder or given another name."""
-    moved = view.catalog.named(fold(name_of(record.id)), FILE_NAME)
-    renamed = view.catalog.named(ids.reference(record.title), TITLE)
-    others = [*moved, *(it for it in renamed if it.created == record.created)]
-    return any(it.id == record.id or git_history.same_note(it, record) for it in others)
+    """Whether a deleted note still exists, perhaps in another folder or under another name."""
+    same_file_name = view.catalog.named(fold(name_of(record.id)), FILE_NAME)
+    same_title = view.catalog.named(ids.reference(record.title), TITLE)
+    renamed = [candidate for candidate in same_title if candidate.created == record.created]
+    return any(
+        candidate.id == record.id or git_history.same_note(candidate, record)
+        for candidate in (*same_file_name, *renamed)
+    )
 
 
-def _was_binding(view: View, record: Record, gone: list[Deletion]) -> bool:
+def _was_binding(view: View, record: Record, deletions: list[Deletion]) -> bool:
+    """Whether a deleted decision would bind today. A successor counts even if it is deleted."""
     names = {name for name, _ in names_of(record)}
-    others = [*view.catalog.referring("supersedes", record), *(it.record for it in gone)]
+    candidates = [
+        *view.catalog.referring("supersedes", record),
+        *(deletion.record for deletion in deletions),
+    ]
     successors = [
-        other
-        for other in others
-        if any(ids.reference(it).rpartition("/")[2] in names for it in other.supersedes)
+        candidate
+        for candidate in candidates
+        if any(ids.reference(target).rpartition("/")[2] in names for target in candidate.supersedes)
     ]
     successors += filter(None, map(view.resolve, record.superseded_by))
     return standing.note_on_date(record, successors, view.today, view.settings).binding
 
 
 def bring_back(workspace: Workspace, reference: str) -> Record | None:
-    """Write a deleted note's files again, as git last had them."""
-    store, name = workspace.store, ids.reference(reference)
+    """Write a deleted note's files again, as git last had them. Return `None` if git has none."""
+    store = workspace.store
+    name = ids.reference(reference)
     revisions = git_history.uncommitted(store, "D") + git_history.committed(store, "D")
-    found = [
-        (revision, record)
+    matches = [
+        Deletion(revision, record)
         for revision, record in git_history.deleted(store, revisions)
         if f"/{fold(record.id)}".endswith(f"/{name}") or name in dict(names_of(record))
     ]
-    if len(found) > 1:
-        listed = "".join(f"\n  {record.id}" for _, record in found)
-        raise HalflifeError("ambiguous", f"`{reference}` fits several deleted notes:{listed}")
-    if not found:
+    if len(matches) > 1:
+        id_lines = "".join(f"\n  {match.record.id}" for match in matches)
+        raise HalflifeError("ambiguous", f"`{reference}` fits several deleted notes:{id_lines}")
+    if not matches:
         return None
-    revision, record = found[0]
-    folder = record.path.removesuffix(ids.SKILL_FILE) if ids.keys_path(record.path) else None
-    beside = [it for it in revisions if folder and it.path.startswith(folder) and it != revision]
-    files = [*(it for it in beside if it.commit == revision.commit), revision]
-    contents = git_history.blobs(store, (it.old_blob for it in files))
-    for it in files:
-        if it.old_blob in contents and not store.file(it.path).exists():
-            write_atomic(store.file(it.path), contents[it.old_blob])
-    return store.read(record.path)
+    deletion = matches[0]
+    files = [*_other_skill_files(deletion, revisions), deletion.revision]
+    contents = git_history.blobs(store, (file.old_blob for file in files))
+    for file in files:
+        if file.old_blob in contents and not store.file(file.path).exists():
+            write_atomic(store.file(file.path), contents[file.old_blob])
+    return store.read(deletion.record.path)
+
+
+def _other_skill_files(
+    deletion: Deletion, revisions: list[git_history.Revision]
+) -> list[git_history.Revision]:
+    """If the deleted note is a skill, the other files of its folder that were deleted with it."""
+    if not ids.keys_path(deletion.record.path):
+        return []
+    folder = deletion.record.path.removesuffix(ids.SKILL_FILE)
+    return [
+        revision
+        for revision in revisions
+        if revision.path.startswith(folder)
+        and revision.commit == deletion.revision.commit
+        and revision != deletion.revision
+    ]

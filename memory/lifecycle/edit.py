@@ -1,4 +1,4 @@
-"""Editing a note."""
+"""`edit`: changing a note's fields or its body."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -28,13 +28,13 @@ class EditRequest(NamedTuple):
 def edit(
     workspace: Workspace,
     reference: str,
-    change: EditRequest,
+    request: EditRequest,
     reason: str | None,
     *,
     allow_secrets: bool,
 ) -> Note:
-    fields = checked_fields(change.fields)
-    _, body, append, untag, unset = change
+    fields = checked_fields(request.fields)
+    _, body, append, untag, unset = request
     if not allow_secrets:
         refuse_credentials(body, append, reason, *fields.values())
     with workspace.writing() as view:
@@ -48,35 +48,48 @@ def edit(
                 message = f"{note.id} cannot supersede {old.id}: that would make a cycle."
                 raise HalflifeError("not_allowed", message)
         replaced = [old for old in replaced if old.id not in note.supersedes]
-        changes = _changes(note, fields | {"supersedes": [it.id for it in replaced]}, untag, unset)
+        fields["supersedes"] = [old.id for old in replaced]
+        changes = _changed_fields(note, fields, untag, unset)
         if body is not None and body.strip("\n") == note.body.strip("\n"):
             body = None
-        changed = [*changes, *(["body"] if body is not None or append else [])]
-        if changed:
-            why = reason or f"changed {', '.join(changed)}"
+        changed_parts = list(changes)
+        if body is not None or append:
+            changed_parts.append("body")
+        if changed_parts:
+            reason = reason or f"changed {', '.join(changed_parts)}"
             workspace.change_note(
-                note, "edited", why, fields=changes, body=body, append=append, screen=False
+                note, "edited", reason, fields=changes, body=body, append=append, screen=False
             )
             stamp_predecessors(workspace, note, replaced)
         return workspace.reread(note)
 
 
-def _changes(
+def _changed_fields(
     note: Note, fields: Mapping[str, Any], untag: Sequence[str], unset: Sequence[str]
 ) -> dict[str, Any]:
-    """The keys whose value would differ. Lists grow, unless they are also unset."""
+    """The new value of each key that the edit changes, with `None` for a key that it removes.
+
+    New items are added to a list. They replace it only if its key is also in `unset`.
+    """
+    removable = [key for key in _REMOVABLE if key not in REQUIRED.get(note.type, ())]
     wanted: dict[str, Any] = {}
     for written in unset:
-        name = written.lower().replace("-", "_")
-        if name not in _REMOVABLE or name in REQUIRED.get(note.type, ()):
-            allowed = ", ".join(it for it in _REMOVABLE if it not in REQUIRED.get(note.type, ()))
+        key = written.lower().replace("-", "_")
+        if key not in removable:
+            allowed = ", ".join(removable)
             raise HalflifeError("usage", f"`{written}` cannot be unset. These can: {allowed}.")
-        wanted[name] = None
-    for name, value in fields.items():
-        grows = KEYS[name].kind == "list" and name not in wanted
-        wanted[name] = tuple(dict.fromkeys([*getattr(note, name), *value])) if grows else value
+        wanted[key] = None
+    for key, value in fields.items():
+        if KEYS[key].kind == "list" and key not in wanted:
+            wanted[key] = tuple(dict.fromkeys([*getattr(note, key), *value]))
+        else:
+            wanted[key] = value
     if untag:
         tags = wanted.get("tags", note.tags) or ()
         wanted["tags"] = tuple(tag for tag in tags if tag_key(tag) not in map(tag_key, untag))
-    differing = (it for it in wanted if (wanted[it] or None) != (getattr(note, it) or None))
-    return {name: wanted[name] or None for name in differing}
+    # An empty value and a missing one count as the same.
+    return {
+        key: value or None
+        for key, value in wanted.items()
+        if (value or None) != (getattr(note, key) or None)
+    }

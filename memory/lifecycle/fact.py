@@ -15,6 +15,8 @@ from memory.notes.schema import FACT_KEYS
 from memory.text import fold, plural
 from memory.workspace import Workspace
 
+_UNSET_DETAILS = {"cause": "unset"}
+
 
 def timeline(view: View, entity: str, attribute: str | None = None) -> list[Note]:
     """Every value that an entity's attributes have or had, by attribute and then by date."""
@@ -23,7 +25,7 @@ def timeline(view: View, entity: str, attribute: str | None = None) -> list[Note
         for note in view.about(entity)
         if note.type == "fact" and (not attribute or fold(note.attribute or "") == fold(attribute))
     ]
-    return sorted(notes, key=lambda it: (fold(it.attribute or ""), it.valid_from or date.min))
+    return sorted(notes, key=lambda note: (fold(note.attribute or ""), note.valid_from or date.min))
 
 
 def get(
@@ -51,51 +53,65 @@ def conflicts(holding: Iterable[Note]) -> list[list[Note]]:
     for note in holding:
         if note.entity and note.attribute:
             groups.setdefault((fold(note.entity), fold(note.attribute)), []).append(note)
-    return [group for group in groups.values() if len({it.value for it in group}) > 1]
+    return [group for group in groups.values() if len({note.value for note in group}) > 1]
 
 
-_UNSET = {"cause": "unset"}
-
-
-def set_value(workspace: Workspace, given: Mapping[str, object], *, allow_secrets: bool) -> Added:
-    fields = checked_fields(given)
+def set_value(
+    workspace: Workspace, raw_fields: Mapping[str, object], *, allow_secrets: bool
+) -> Added:
+    """State an attribute's value, and end the values that held on the day when it starts."""
+    fields = checked_fields(raw_fields)
     if empty := [key for key in FACT_KEYS if key not in fields]:
         raise HalflifeError("usage", f"The {empty[0]} is empty. To end a fact, use `fact unset`.")
     if not allow_secrets:
         refuse_credentials(f"{fields['attribute']}: {fields['value']}", *fields.values())
     start = fields.setdefault("valid_from", workspace.today)
     with workspace.writing() as view:
-        entity = fields["entity"] = _own_name(view, fields["entity"])
+        entity = fields["entity"] = _canonical_entity(view, fields["entity"])
         values = _values(view, entity, fields["attribute"])
-        then = {
-            it.id for it in _values(workspace.view(start), entity, fields["attribute"]) if it.active
-        }
-        holding = [note for note in values if note.id in then]
-        same = [it for it in holding if it.value == fields["value"] and it.status != "archived"]
-        if same:
-            events = _restate(workspace, same[0], fields.get("aliases", ()))
-            events += [_close(workspace, it, start, same[0]) for it in holding if it is not same[0]]
-            return Added("duplicate", workspace.reread(same[0]), events=tuple(events))
-        fields |= {"type": "fact", "status": "active", "supersedes": [it.id for it in holding]}
-        note = workspace.reread(workspace.create(fields | _ending(values, start, workspace.today)))
-        return Added("created", note, events=tuple(stamp_predecessors(workspace, note, holding)))
+        values_at_start = _values(workspace.view(start), entity, fields["attribute"])
+        holding_ids = {note.id for note in values_at_start if note.active}
+        holding = [note for note in values if note.id in holding_ids]
+        duplicates = [
+            note for note in holding if note.value == fields["value"] and note.status != "archived"
+        ]
+        if duplicates:
+            winner = duplicates[0]
+            events = _restate_with_aliases(workspace, winner, fields.get("aliases", ()))
+            for note in holding:
+                if note is not winner:
+                    events.append(_end_value(workspace, note, start, winner))
+            return Added("duplicate", workspace.reread(winner), events=tuple(events))
+        fields |= {"type": "fact", "status": "active", "supersedes": [note.id for note in holding]}
+        fields |= _ending_fields(values, start, workspace.today)
+        created = workspace.reread(workspace.create(fields))
+        events = stamp_predecessors(workspace, created, holding)
+        return Added("created", created, events=tuple(events))
 
 
-def _own_name(view: View, entity: str) -> str:
-    """The spelling that the entity already has, if `entity` is that or an alias."""
-    known = {fold(it.entity): it.entity for it in timeline(view, entity) if it.entity}
-    if len(known) > 1 and fold(entity) not in known:
-        message = f"`{entity}` is an alias of {' and '.join(known.values())}. Name one of them."
+def _canonical_entity(view: View, entity: str) -> str:
+    """The spelling that existing facts use for `entity`, which may be an alias.
+
+    The name of a new entity is returned as it is.
+    """
+    spellings = {fold(note.entity): note.entity for note in timeline(view, entity) if note.entity}
+    if fold(entity) in spellings:
+        return spellings[fold(entity)]
+    aliased = list(spellings.values())
+    if len(aliased) > 1:
+        message = f"`{entity}` is an alias of {' and '.join(aliased)}. Name one of them."
         raise HalflifeError("ambiguous", message)
-    return known.get(fold(entity)) or next(iter(known.values()), entity)
+    return aliased[0] if aliased else entity
 
 
 def _values(view: View, entity: str, attribute: str) -> list[Note]:
-    return [it for it in timeline(view, entity, attribute) if fold(it.entity or "") == fold(entity)]
+    """The timeline of an attribute, without the entities that only have `entity` as an alias."""
+    notes = timeline(view, entity, attribute)
+    return [note for note in notes if fold(note.entity or "") == fold(entity)]
 
 
-def _ending(values: list[Note], start: date, today: date) -> dict[str, object]:
-    """A value that is set before a later one ends where that one begins."""
+def _ending_fields(values: list[Note], start: date, today: date) -> dict[str, object]:
+    """The fields that end a new value where the next one begins, if a later one exists."""
     for note in values:
         if note.valid_from and note.valid_from > start and standing.ever_holds(note):
             begun = note.valid_from <= today
@@ -103,15 +119,15 @@ def _ending(values: list[Note], start: date, today: date) -> dict[str, object]:
     return {}
 
 
-def _restate(workspace: Workspace, note: Note, aliases: Iterable[str]) -> list[Event]:
+def _restate_with_aliases(workspace: Workspace, note: Note, aliases: Iterable[str]) -> list[Event]:
     events = restate(workspace, note)
-    if new := [alias for alias in aliases if alias not in note.aliases]:
-        fields = {"aliases": [*note.aliases, *new]}
+    if new_aliases := [alias for alias in aliases if alias not in note.aliases]:
+        fields = {"aliases": [*note.aliases, *new_aliases]}
         events.append(workspace.change_note(note, "edited", "changed aliases", fields=fields))
     return events
 
 
-def _close(workspace: Workspace, note: Note, day: date, winner: Note) -> Event:
+def _end_value(workspace: Workspace, note: Note, day: date, winner: Note) -> Event:
     status = "superseded" if note.active and day <= workspace.today else None
     reason = f"replaced by {winner.id}"
     return workspace.change_note(
@@ -121,14 +137,15 @@ def _close(workspace: Workspace, note: Note, day: date, winner: Note) -> Event:
 
 def unset(workspace: Workspace, entity: str, attribute: str, reason: str) -> list[Event]:
     with workspace.writing() as view:
-        holding = [it for it in _values(view, _own_name(view, entity), attribute) if it.active]
+        values = _values(view, _canonical_entity(view, entity), attribute)
+        holding = [note for note in values if note.active]
         if not holding:
             message = f"`{entity}` has no `{attribute}` now. `memory fact get` shows what it has."
             raise HalflifeError("not_found", message)
         fields = {"valid_until": workspace.today}
         return [
             workspace.change_note(
-                note, "archived", reason, status="archived", fields=fields, details=_UNSET
+                note, "archived", reason, status="archived", fields=fields, details=_UNSET_DETAILS
             )
             for note in holding
         ]

@@ -8,33 +8,44 @@ from memory.notes.schema import REQUIRED
 from memory.notes.values import read_value
 
 _COMMA_SEPARATED = ("tags", "applies_to", "audience")
-"""One item with commas is several, as in a file. A title, and so an alias, may hold a comma."""
+"""The keys whose items are split at commas, as they are in a file.
+
+Aliases are not split, because an alias can be a title and a title may hold a comma.
+"""
 
 
-def checked_fields(given: Mapping[str, object]) -> dict[str, Any]:
+def checked_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
     """A caller's values, read as they would be from a file. Empty ones are dropped."""
     fields = {}
-    for name, value in given.items():
+    for name, raw in raw_fields.items():
+        if raw is None:
+            continue
+        written = _as_written(name, raw)
+        try:
+            value = read_value(name, written)
+        except ValueError as error:
+            raise HalflifeError("usage", f"{name}: {error}") from None
         if value is not None:
-            written = (
-                [*map(str, value)]
-                if isinstance(value, Iterable) and not isinstance(value, str)
-                else str(value)
-            )
-            try:
-                if name in _COMMA_SEPARATED and isinstance(written, list):
-                    written = ",".join(written)
-                if (read := read_value(name, written)) is not None:
-                    fields[name] = read
-            except ValueError as error:
-                raise HalflifeError("usage", f"{name}: {error}") from None
+            fields[name] = value
     return fields
 
 
-def require_keys(kind: str, fields: Mapping[str, object], command: str = "") -> None:
-    if missing := [f"--{key}" for key in REQUIRED.get(kind, ()) if not fields.get(key)]:
+def _as_written(name: str, raw: object) -> str | list[str]:
+    """A caller's value as the text, or the list of texts, that a file would hold."""
+    if isinstance(raw, str) or not isinstance(raw, Iterable):
+        return str(raw)
+    items = [str(item) for item in raw]
+    return ",".join(items) if name in _COMMA_SEPARATED else items
+
+
+def require_keys(note_type: str, fields: Mapping[str, object], command: str = "") -> None:
+    """Raise `incomplete` if a key that this type of note needs is missing or empty.
+
+    `command` ends the message, and says where to give the missing options.
+    """
+    if missing := [f"--{key}" for key in REQUIRED.get(note_type, ()) if not fields.get(key)]:
         raise HalflifeError(
             "incomplete",
-            f"A {kind} needs {' and '.join(REQUIRED[kind])}, so nothing was written. "
+            f"A {note_type} needs {' and '.join(REQUIRED[note_type])}, so nothing was written. "
             f"Give {' and '.join(missing)}{command}.",
         )

@@ -1,4 +1,7 @@
-"""What needs a person now. Incidents are derived from the files, so settling one ends it."""
+"""`incidents`: the problems that need a person now.
+
+Incidents are not stored but derived from the files, so one disappears once its cause is fixed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +18,7 @@ ANYONE = "the store's maintainers"
 
 @dataclass(frozen=True)
 class Incident:
-    """`owner` must act. `command` settles it, and ends `message`.
+    """A problem that `owner` must act on. `command` settles it, and `message` ends with that.
 
     No text here counts days, so a briefing that quotes it stays the same from day to day.
     """
@@ -29,25 +32,26 @@ class Incident:
 
 def find(workspace: Workspace, view: View) -> list[Incident]:
     return [
-        *(it for note in _open_rules(view) for it in _of_rule(view, note)),
-        *_unreadable(view),
-        *_deleted(workspace, view),
+        *(incident for rule in _candidate_rules(view) for incident in _rule_incidents(view, rule)),
+        *_unreadable_decisions(view),
+        *_deleted_decisions(workspace, view),
         *_conflicting_facts(view),
         *_pinned_over_cap(view),
         *_held_prunes(view),
     ]
 
 
-def _open_rules(view: View) -> list[Note]:
-    """The rules that can be an incident. The others are not even read."""
+def _candidate_rules(view: View) -> list[Note]:
+    """The rules that can cause an incident. The others are not even read."""
     return [
         *view.with_written_status("convention", UNKNOWN),
         *view.with_written_status("decision", "accepted", "proposed", UNKNOWN),
     ]
 
 
-def _incident(about: Record | str, kind: str, problem: str, verb: str, *rest: str) -> Incident:
-    command = " ".join(["memory", verb, *rest])
+def _incident(about: Record | str, kind: str, problem: str, verb: str, *arguments: str) -> Incident:
+    """An incident about a note, or about a layer given by name, that `memory VERB` settles."""
+    command = " ".join(["memory", verb, *arguments])
     message = f"{problem}: `{command}`"
     if isinstance(about, str):
         return Incident(about, kind, ANYONE, message, command)
@@ -55,8 +59,9 @@ def _incident(about: Record | str, kind: str, problem: str, verb: str, *rest: st
     return Incident(about.id, kind, about.owner or author or ANYONE, message, command)
 
 
-def _of_rule(view: View, note: Note) -> Iterator[Incident]:
-    name, title = shell_word(note.id), f'"{note.title}"'
+def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
+    name = shell_word(note.id)
+    title = f'"{note.title}"'
     if note.status == UNKNOWN:
         problem = f"{title} has an unknown status, so it does not bind. Reject it, or"
         yield _incident(note, "unknown_status", problem, "accept", name)
@@ -66,20 +71,26 @@ def _of_rule(view: View, note: Note) -> Iterator[Incident]:
     elif note.overdue:
         problem = f"{title} still binds, unreviewed since {note.clock}. Supersede it, or"
         yield _incident(note, "overdue", problem, "confirm", name)
-    if note.active and any(len(view.referents(it)) > 1 for it in note.supersedes):
+    if note.active and any(len(view.referents(target)) > 1 for target in note.supersedes):
         problem = f"{title} supersedes a name that fits several notes. Mend it as told by"
         yield _incident(note, "unclear_supersession", problem, "lint")
-    if note.superseded_by and any(note.id in view.lineage(it) for it in view.successors(note)):
+    if note.superseded_by and _is_in_cycle(view, note):
         problem = f"{title} is in a cycle of supersession, so it may not bind. Mend it as told by"
         yield _incident(note, "unclear_supersession", problem, "lint")
-    for key in REQUIRED.get(note.type, ()) if note.status != "superseded" else ():
+    if note.status == "superseded":
+        return
+    for key in REQUIRED.get(note.type, ()):
         if not getattr(note, key):
             problem = f"{title} has no {key}. Give it one"
             yield _incident(note, f"no_{key}", problem, "edit", name, f"--{key} {key.upper()}")
 
 
-def _unreadable(view: View) -> Iterator[Incident]:
-    """A decision's file, or one of the values that say whether it binds, cannot be read."""
+def _is_in_cycle(view: View, note: Note) -> bool:
+    return any(note.id in view.lineage(successor) for successor in view.successors(note))
+
+
+def _unreadable_decisions(view: View) -> Iterator[Incident]:
+    """The decisions whose file, or a value that says whether they bind, cannot be read."""
     for record in view.with_errors():
         if record.type == "decision" and record.unread:
             where = record.unread[0]
@@ -88,7 +99,7 @@ def _unreadable(view: View) -> Iterator[Incident]:
             yield _incident(record, "unreadable", problem, "lint")
 
 
-def _deleted(workspace: Workspace, view: View) -> Iterator[Incident]:
+def _deleted_decisions(workspace: Workspace, view: View) -> Iterator[Incident]:
     for revision, record in deletions.deleted_while_binding(workspace, view):
         when = f"by {revision.by} on {revision.at[:10]}" if revision.commit else "in this checkout"
         problem = (
@@ -109,8 +120,9 @@ def _conflicting_facts(view: View) -> Iterator[Incident]:
 
 def _pinned_over_cap(view: View) -> Iterator[Incident]:
     pinned = [note for note in view.active("preference") if note.pinned]
-    fullest = max(preferences.by_reader(pinned), key=lambda it: sum(map(preferences.size, it)))
-    if (total := sum(map(preferences.size, fullest))) > preferences.cap(view):
+    fullest = max(preferences.by_reader(pinned), key=_total_tokens)
+    total = _total_tokens(fullest)
+    if total > preferences.cap(view):
         largest = max(fullest, key=preferences.size)
         problem = (
             f"Pinned preferences take {total:,} tokens, over the cap of {preferences.cap(view):,}."
@@ -120,8 +132,13 @@ def _pinned_over_cap(view: View) -> Iterator[Incident]:
         yield _incident(largest, "pinned_over_cap", problem, "edit", name, "--no-pinned")
 
 
+def _total_tokens(notes: list[Note]) -> int:
+    return sum(map(preferences.size, notes))
+
+
 def _held_prunes(view: View) -> Iterator[Incident]:
+    """The layers where `prune` would stop because it would archive too much."""
     for layer in LAYERS:
-        if alarm := prune.mass_archive_warning(view, layer, prune.plan(view, layer)):
-            problem = f"{alarm} It waits until you confirm what holds (`memory review`), or"
+        if warning := prune.mass_archive_warning(view, layer, prune.plan(view, layer)):
+            problem = f"{warning} It waits until you confirm what holds (`memory review`), or"
             yield _incident(layer, "prune_held", problem, "prune", f"--layer {layer} --force")

@@ -1,4 +1,4 @@
-"""Creating a store."""
+"""`init`: creating a store."""
 
 import itertools
 import json
@@ -13,23 +13,13 @@ from memory.settings import FILE_NAME, FORMAT
 
 
 def create_store(place: Path, knowledge: str | None, index: str | None) -> Path:
-    """Make `place` a store. A folder that is already there is used only if it is named."""
+    """Make `place` a store, unless it is one already, and return its root.
+
+    An existing folder is used for the notes or the index only if `knowledge` or `index` names it.
+    """
     root = place.expanduser().resolve()
     if not (root / FILE_NAME).exists():
-        paths = {"knowledge": knowledge or _unused(root, "knowledge")}
-        paths["index"] = index or _unused(root, "index")
-        chosen = {name: own_folder(root, f"--{name}", path) for name, path in paths.items()}
-        if not is_free_for_index(chosen["index"]) or chosen["knowledge"].is_relative_to(
-            chosen["index"]
-        ):
-            message = f"{chosen['index']} is in use, and git would ignore it. Name a new folder."
-            raise HalflifeError("usage", message)
-        lines = ["# This file marks a Halflife store. Every other setting is optional."]
-        lines.append(f"format = {FORMAT}")
-        if moved := {name: path for name, path in paths.items() if path != name}:
-            lines += ["", "[paths]"]
-            lines += [f"{key} = {json.dumps(it, ensure_ascii=False)}" for key, it in moved.items()]
-        write_atomic(root / FILE_NAME, "\n".join([*lines, ""]).encode())
+        _write_settings(root, knowledge, index)
     store = Store(root)
     for name, wanted, folder in (
         ("knowledge", knowledge, store.knowledge),
@@ -41,14 +31,40 @@ def create_store(place: Path, knowledge: str | None, index: str | None) -> Path:
                 f"{root} is a store already, with its {name} in {folder}. To change that, "
                 f"set `{name}` under [paths] in {FILE_NAME}.",
             )
-    for kind in TYPES:
-        store.file(f"{store.prefix}/{kind}s").mkdir(parents=True, exist_ok=True)
+    for note_type in TYPES:
+        store.file(f"{store.prefix}/{note_type}s").mkdir(parents=True, exist_ok=True)
     if is_free_for_index(store.index_folder):
         ignored_folder(store.index_folder)
     return root
 
 
-def _unused(root: Path, name: str) -> str:
+def _write_settings(root: Path, knowledge: str | None, index: str | None) -> None:
+    """Choose the store's two folders, and write the settings file that marks `root` as a store."""
+    paths = {
+        "knowledge": knowledge or _unused_name(root, "knowledge"),
+        "index": index or _unused_name(root, "index"),
+    }
+    knowledge_folder = own_folder(root, "--knowledge", paths["knowledge"])
+    index_folder = own_folder(root, "--index", paths["index"])
+    if not is_free_for_index(index_folder) or knowledge_folder.is_relative_to(index_folder):
+        message = f"{index_folder} is in use, and git would ignore it. Name a new folder."
+        raise HalflifeError("usage", message)
+    lines = [
+        "# This file marks a Halflife store. Every other setting is optional.",
+        f"format = {FORMAT}",
+    ]
+    if custom_paths := {name: path for name, path in paths.items() if path != name}:
+        lines += ["", "[paths]"]
+        for name, path in custom_paths.items():
+            lines.append(f"{name} = {json.dumps(path, ensure_ascii=False)}")
+    write_atomic(root / FILE_NAME, "\n".join([*lines, ""]).encode())
+
+
+def _unused_name(root: Path, name: str) -> str:
+    """The first of `name`, `memory-name`, `memory-name-2` and so on that is free in `root`."""
     numbered = (f"memory-{name}-{number}" for number in itertools.count(2))
-    names = itertools.chain([name, f"memory-{name}"], numbered)
-    return next(it for it in names if not (root / it).exists() and not (root / it).is_symlink())
+    return next(
+        candidate
+        for candidate in itertools.chain([name, f"memory-{name}"], numbered)
+        if not (root / candidate).exists() and not (root / candidate).is_symlink()
+    )

@@ -1,4 +1,4 @@
-"""Checking the notes, alone and against each other."""
+"""`lint`: checking the notes, alone and against each other."""
 
 import contextlib
 import os
@@ -21,38 +21,42 @@ from memory.workspace import Workspace
 
 
 def lint(workspace: Workspace) -> list[Problem]:
+    """Every problem in the store, by file and line, with those of the settings file first."""
     view = workspace.view(quiet=True)
     records = view.catalog.select()
-    problems = [*workspace.settings.warnings, *workspace.catalog.skipped, *_clashes(records)]
+    problems = [*workspace.settings.warnings, *workspace.catalog.skipped, *_name_clashes(records)]
     problems += _encodings_of_other_files(workspace.store)
     for record in records:
         problems += record.problems
         if not record.broken:
-            problems += [*_links(view, record), *_supersession(workspace, view, record)]
-            problems += [
-                *_dates(workspace, record),
-                *_credentials(record),
-                *_skill(workspace, record),
-            ]
-    return sorted(problems, key=lambda it: (it.path != FILE_NAME, it.path, it.line or 0))
+            problems += _link_problems(view, record)
+            problems += _supersession_problems(workspace, view, record)
+            problems += _date_problems(workspace, record)
+            problems += _credential_problems(record)
+            problems += _skill_problems(workspace, record)
+    return sorted(
+        problems, key=lambda problem: (problem.path != FILE_NAME, problem.path, problem.line or 0)
+    )
 
 
 def _at_key(workspace: Workspace, record: Record, key: str, severity: str, message: str) -> Problem:
-    beside = ids.keys_path(record.path)
+    """A problem on the line that holds `key`. A skill has its keys in a separate file."""
+    keys_path = ids.keys_path(record.path)
     text, keys = workspace.store.contents(record.path)
-    line = Document(keys if beside else text, bare=bool(beside)).line_of(key)
-    return Problem(beside or record.path, line, severity, message)
+    if keys_path:
+        return Problem(keys_path, Document(keys, bare=True).line_of(key), severity, message)
+    return Problem(record.path, Document(text, bare=False).line_of(key), severity, message)
 
 
 def _encodings_of_other_files(store: Store) -> Iterator[Problem]:
-    """The store's files that are not notes. A note's encoding is checked when it is parsed."""
+    """Check the encoding of the files that are not notes. A note's is checked when it is parsed."""
     for path in (FILE_NAME, f"{store.prefix}/{EVAL_FILE}"):
         with contextlib.suppress(OSError):
             if warning := encoding_warning(read_bytes(store.root / path)):
                 yield Problem(path, 1, "warning", warning)
 
 
-def _clashes(records: list[Record]) -> Iterator[Problem]:
+def _name_clashes(records: list[Record]) -> Iterator[Problem]:
     counts = Counter(fold(record.id) for record in records)
     for record in records:
         if counts[fold(record.id)] > 1:
@@ -60,42 +64,47 @@ def _clashes(records: list[Record]) -> Iterator[Problem]:
             yield Problem(record.path, 1, "error", message)
 
 
-def _unresolved(view: View, written: str) -> str | None:
-    found = view.referents(written)
-    if len(found) > 1:
-        return f"fits several notes. Write one of: {', '.join(it.id for it in found[:5])}."
-    return None if found else "leads to no note. Correct it or remove it."
+def _why_unresolved(view: View, written: str) -> str | None:
+    """Why a reference does not lead to exactly one note, or `None` if it does."""
+    matches = view.referents(written)
+    if len(matches) > 1:
+        return f"fits several notes. Write one of: {', '.join(match.id for match in matches[:5])}."
+    return None if matches else "leads to no note. Correct it or remove it."
 
 
-def _links(view: View, record: Record) -> Iterator[Problem]:
+def _link_problems(view: View, record: Record) -> Iterator[Problem]:
     root = view.catalog.store.root
     for target, line in record.links:
         file = os.path.normpath(root / os.path.dirname(record.path) / target)
         is_file = target.endswith(".md") and file.startswith(str(root)) and os.path.lexists(file)
-        if not is_file and (why := _unresolved(view, target)):
+        if is_file:
+            continue
+        if why := _why_unresolved(view, target):
             yield Problem(record.path, line, "warning", f"the link `{target}` {why}")
 
 
-def _supersession(workspace: Workspace, view: View, record: Record) -> Iterator[Problem]:
+def _supersession_problems(workspace: Workspace, view: View, record: Record) -> Iterator[Problem]:
     for key in ("supersedes", "superseded_by"):
         for written in getattr(record, key):
-            if why := _unresolved(view, written):
+            if why := _why_unresolved(view, written):
                 yield _at_key(workspace, record, key, "warning", f"`{written}` in `{key}` {why}")
-            if (other := view.resolve(written)) is None:
+            if (target := view.resolve(written)) is None:
                 continue
-            if not view.candidates(written) and ids.slug_of(other.id) == ids.name_of(other.id):
-                message = f"`{written}` is gone, and is taken for {other.id}. If so, write that."
+            # The path is gone, and only the file name matched. A name that is a bare slug, with no
+            # suffix to make it unique, may belong to a different note.
+            if not view.candidates(written) and ids.slug_of(target.id) == ids.name_of(target.id):
+                message = f"`{written}` is gone, and is taken for {target.id}. If so, write that."
                 yield _at_key(workspace, record, key, "warning", message)
-            old, new = (other, record) if key == "supersedes" else (record, other)
+            old, new = (target, record) if key == "supersedes" else (record, target)
             if old.id in view.lineage(new):
-                message = f"a supersession cycle runs through {other.id}. Remove one of its steps."
+                message = f"a supersession cycle runs through {target.id}. Remove one of its steps."
                 yield _at_key(workspace, record, key, "error", message)
             elif old.type == "decision" and new.type != "decision":
                 message = f"only a decision can supersede the decision {old.id}. Remove the entry."
                 yield _at_key(workspace, record, key, "error", message)
 
 
-def _dates(workspace: Workspace, record: Record) -> Iterator[Problem]:
+def _date_problems(workspace: Workspace, record: Record) -> Iterator[Problem]:
     if record.reviewed and (record.reviewed - workspace.today).days > 1:
         message = "`reviewed` is in the future, so the note does not decay. Correct it."
         yield _at_key(workspace, record, "reviewed", "warning", message)
@@ -104,23 +113,26 @@ def _dates(workspace: Workspace, record: Record) -> Iterator[Problem]:
         yield _at_key(workspace, record, "valid_until", "error", message)
 
 
-def _credentials(record: Record) -> Iterator[Problem]:
-    keys = f"{record.title}\n{record.source}\n{record.attribute}: {record.value}"
-    found = [(1, kind) for _, kind in find_credentials(keys)]
+def _credential_problems(record: Record) -> Iterator[Problem]:
+    """At most one warning for each line. A credential in the frontmatter is reported on line 1."""
+    frontmatter = f"{record.title}\n{record.source}\n{record.attribute}: {record.value}"
+    kind_by_line = {}
+    for _, kind in find_credentials(frontmatter):
+        kind_by_line[1] = kind
     for start, kind in find_credentials(record.body):
-        found.append((record.body_line + record.body.count("\n", 0, start), kind))
-    for line, kind in dict(found).items():
+        line = record.body_line + record.body.count("\n", 0, start)
+        kind_by_line[line] = kind
+    for line, kind in kind_by_line.items():
         message = f"this seems to hold {kind}. If it is real, revoke it and remove it."
         yield Problem(record.path, line, "warning", message)
 
 
-def _skill(workspace: Workspace, record: Record) -> Iterator[Problem]:
+def _skill_problems(workspace: Workspace, record: Record) -> Iterator[Problem]:
     if not ids.keys_path(record.path):
         return
-    document, folder = (
-        Document(workspace.store.contents(record.path)[0]),
-        ids.name_of(record.id),
-    )
+    text, _ = workspace.store.contents(record.path)
+    document = Document(text)
+    folder = ids.name_of(record.id)
     if document.fields.get("name") != folder or not re.fullmatch(SKILL_NAME, folder):
         message = "give `name` and the folder one name, of lowercase letters, digits and hyphens."
         yield Problem(record.path, document.line_of("name"), "error", message)

@@ -14,65 +14,82 @@ from memory.workspace import Workspace
 
 
 def fix(workspace: Workspace) -> None:
-    """An undated note gets its first commit's date, or today's if it has no commit yet."""
-    with workspace.store.lock():
-        records = [it for it in workspace.view(quiet=True).catalog.select() if not it.broken]
-        undated = any(record.created is None for record in records)
-        first = (
-            git_history.first_commits(workspace.store)
-            if undated and git_history.head(workspace.store)
-            else {}
-        )
-        fixed = 0
+    """Rewrite the frontmatter of every readable note in normal form.
+
+    An undated note gets its first commit's date, or today's if it has no commit yet.
+    """
+    store = workspace.store
+    with store.lock():
+        view = workspace.view(quiet=True)
+        records = [record for record in view.catalog.select() if not record.broken]
+        first_commits = {}
+        if any(record.created is None for record in records) and git_history.head(store):
+            first_commits = git_history.first_commits(store)
+        fixed_count = 0
         for record in records:
-            began = (
-                date.fromisoformat(first[record.id].at[:10])
-                if record.id in first
-                else workspace.today
-            )
-            before = workspace.store.contents(record.path)
-            try:
-                if before[0].strip():
-                    with workspace.store.editing(record.path) as document:
-                        _normalise(document, record, min(began, record.reviewed or began))
-            except HalflifeError as error:
-                workspace.warn(error.message)
-            fixed += workspace.store.contents(record.path) != before
-    if fixed:
-        workspace.warn(f"Put the frontmatter of {plural(fixed, 'note')} in order.")
+            created = workspace.today
+            if record.id in first_commits:
+                created = date.fromisoformat(first_commits[record.id].at[:10])
+            if record.reviewed:
+                created = min(created, record.reviewed)
+            if _fix_note(workspace, record, created):
+                fixed_count += 1
+    if fixed_count:
+        workspace.warn(f"Put the frontmatter of {plural(fixed_count, 'note')} in order.")
 
 
-def _normalise(document: Document, record: Record, began: date) -> None:
+def _fix_note(workspace: Workspace, record: Record, created: date) -> bool:
+    """Fix one note unless its file is blank, and return whether that changed it."""
+    text, keys = workspace.store.contents(record.path)
+    try:
+        if text.strip():
+            with workspace.store.editing(record.path) as document:
+                _normalise_keys(document, record)
+                _add_missing_keys(document, record, created)
+    except HalflifeError as error:
+        workspace.warn(error.message)
+    return workspace.store.contents(record.path) != (text, keys)
+
+
+def _normalise_keys(document: Document, record: Record) -> None:
     for name, written in document.fields.items():
         if name not in KEYS:
             continue
-        kind, value = KEYS[name].kind, _normal_value(record, name, written)
-        # Text stays as its author spelt it, and so does a list with its comments.
-        loose = (
-            kind not in ("text", "history", "triggers")
-            and isinstance(written, str)
-            and value is not None
-            and _as_read(value) != written
-        )
-        if loose or (value is not None and document.line_of(name) in document.guessed_lines):
-            document.set(name, value)
+        value = _normal_value(record, name, written)
+        if value is not None:
+            # Text stays as its author spelt it, and so does a list with its comments.
+            is_loosely_written = (
+                KEYS[name].kind not in ("text", "history", "triggers")
+                and isinstance(written, str)
+                and _as_read(value) != written
+            )
+            if is_loosely_written or document.line_of(name) in document.guessed_lines:
+                document.set(name, value)
         document.respell(name)
-    implied = {"type": record.type, "title": record.title, "status": record.status}
+
+
+def _add_missing_keys(document: Document, record: Record, created: date) -> None:
+    implied = {
+        "type": record.type,
+        "title": record.title,
+        "status": record.status,
+        "created": created,
+    }
     if ids.keys_path(record.path) or record.type == "fact":
         del implied["title"]
-    for name, value in (implied | {"created": began}).items():
+    for name, value in implied.items():
         if is_blank(name, document.fields.get(name, "")):
             document.set(name, value)
 
 
 def _normal_value(record: Record, name: str, written: object) -> object:
-    """`None` for a value that is empty, or that only its author can mend."""
+    """A value in normal form, or `None` if it is empty or only its author can mend it."""
     try:
         value = read_value(name, written)
     except ValueError:
         return None
-    if name == "type":
-        return value and type_named(value)
+    if name == "type" and value:
+        return type_named(value)
     if name == "status":
         return record.status if value and value.lower() in STATUSES else None
     return value

@@ -10,7 +10,10 @@ from memory.text import one_of
 def list_notes(
     view: View, note_filter: NoteFilter, status: str | None = None, *, every_status: bool = False
 ) -> list[Note]:
-    """Without `status` or `every_status`, only the active notes. `accepted` counts as active."""
+    """The notes that pass the filter and have `status`, or any status with `every_status`.
+
+    By default only active notes are listed. `accepted` counts as active.
+    """
     if every_status and not status:
         return note_filter.notes(view)
     wanted = one_of(status or "active", STATUSES, "status")

@@ -1,4 +1,4 @@
-"""The log: what came and what left, from the notes' own histories and from git."""
+"""`log`: what happened to the notes, gathered from their own histories and from git."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,27 +14,36 @@ from memory.workspace import Workspace
 
 def events(workspace: Workspace, since: date | None = None) -> list[Event]:
     """Every event on or after `since`, oldest first."""
-    view, first_day = workspace.view(), str(since or "")
+    view = workspace.view()
+    first_day = str(since or "")
     notes = view.notes()
-    found = [event for note in notes for event in note.history]
+    log = [event for note in notes for event in note.history]
+
     revisions: list[git_history.Revision] = []
-    added: dict[str, git_history.Revision] = {}
+    first_commits: dict[str, git_history.Revision] = {}
     if git_history.head(workspace.store):
-        pending = git_history.uncommitted(workspace.store)
+        uncommitted = git_history.uncommitted(workspace.store)
         now = workspace.event("", "").at
-        revisions = [it._replace(at=now) for it in pending] + git_history.committed(workspace.store)
-        added = git_history.first_commits(workspace.store)
+        revisions = [revision._replace(at=now) for revision in uncommitted]
+        revisions += git_history.committed(workspace.store)
+        first_commits = git_history.first_commits(workspace.store)
     recent = [revision for revision in revisions if revision.at >= first_day]
-    found += _edited_by_hand(workspace, recent)
+    log += _manual_edits(workspace, recent)
+
     for revision, record in git_history.deleted(workspace.store, recent):
-        if not deletions.is_present(view, record) or view.get(record.id):
-            found += [] if view.get(record.id) else [*record.history, *_arrival(record, added)]
-            found.append(_from_git(revision, record.id, "deleted", f'"{record.title}"'))
-    stamped = {event.id for event in found if event.to_status == "superseded"}
+        if not view.get(record.id):
+            if deletions.is_present(view, record):
+                continue  # The note was only moved or renamed.
+            log += record.history
+            log += _unrecorded_creation(record, first_commits)
+        log.append(_from_git(revision, record.id, "deleted", f'"{record.title}"'))
+
+    recorded_as_superseded = {event.id for event in log if event.to_status == "superseded"}
     for note in notes:
-        found += _arrival(note, added)
-        found += _unseating(view, note) if note.id not in stamped else []
-    return sorted((event for event in found if event.at >= first_day), key=lambda it: it.at)
+        log += _unrecorded_creation(note, first_commits)
+        if note.id not in recorded_as_superseded:
+            log += _unrecorded_supersession(view, note)
+    return sorted((event for event in log if event.at >= first_day), key=lambda event: event.at)
 
 
 def _from_git(revision: git_history.Revision, note_id: str, action: str, what: str) -> Event:
@@ -42,46 +51,61 @@ def _from_git(revision: git_history.Revision, note_id: str, action: str, what: s
     return Event(revision.at, note_id, action, revision.by or None, f"{what}: {where}")
 
 
-def _arrival(record: Record, added: dict[str, git_history.Revision]) -> list[Event]:
-    """How a note came whose own history does not say."""
+def _unrecorded_creation(
+    record: Record, first_commits: dict[str, git_history.Revision]
+) -> list[Event]:
+    """A `created` event for a note whose history has none, from git or from the note's date."""
     if any(event.action == "created" for event in record.history):
         return []
-    if revision := added.get(record.id):
+    if revision := first_commits.get(record.id):
         return [_from_git(revision, record.id, "created", "by hand")]
     return [Event(f"{record.created}T00:00:00Z", record.id, "created")] if record.created else []
 
 
-def _unseating(view: View, note: Note) -> list[Event]:
-    """A note that its successor unseated without anyone editing it."""
-    successors = [it for it in map(view.get, note.superseded_by) if it]
+def _unrecorded_supersession(view: View, note: Note) -> list[Event]:
+    """A `superseded` event for a note that was replaced without its own file being edited."""
+    successors = list(filter(None, map(view.get, note.superseded_by)))
     if note.status != "superseded" or note.written_status == "superseded" or not successors:
         return []
     successor = successors[0]
-    started = [it for it in successor.history if it.to_status in IN_FORCE][:1]
-    day = note.valid_until or successor.created or view.today
-    start = started[0] if started and not note.valid_until else Event(f"{day}T00:00:00Z", "", "")
+    activations = [event for event in successor.history if event.to_status in IN_FORCE]
+    if activations and not note.valid_until:
+        timestamp = activations[0].at
+        actor = activations[0].by
+    else:
+        day = note.valid_until or successor.created or view.today
+        timestamp = f"{day}T00:00:00Z"
+        actor = None
     reason = f"replaced by {successor.id}"
     return [
-        Event(start.at, note.id, "superseded", start.by, reason, note.written_status, note.status)
+        Event(timestamp, note.id, "superseded", actor, reason, note.written_status, note.status)
     ]
 
 
-def _edited_by_hand(workspace: Workspace, revisions: list[git_history.Revision]) -> Iterator[Event]:
-    """Commands leave an event in the file. A change that left none was a person's."""
+def _manual_edits(workspace: Workspace, revisions: list[git_history.Revision]) -> Iterator[Event]:
+    """An event for each change that a person made directly to a note's file.
+
+    Every command adds an event to the file that it changes, so a change without one was manual.
+    """
     store = workspace.store
-    changes = [it for it in revisions if it.kind in "MR" and git_history.note_path(store, it.path)]
-    contents = git_history.blobs(store, (blob for it in changes for blob in (it.old_blob, it.blob)))
+    changes = [
+        revision
+        for revision in revisions
+        if revision.kind in "MR"  # The file was modified or renamed.
+        and git_history.note_path(store, revision.path)
+    ]
+    blobs = (blob for revision in changes for blob in (revision.old_blob, revision.blob))
+    contents = git_history.blobs(store, blobs)
     for revision in reversed(changes):
-        path, old = revision.path, contents.get(revision.old_blob)
-        new = contents.get(revision.blob) if revision.commit else store.raw(path)
+        old = contents.get(revision.old_blob)
+        new = contents.get(revision.blob) if revision.commit else store.raw(revision.path)
         if old is None or new is None or old == new:
             continue
-        before, after = (
-            git_history.parse_blob(store, path, old),
-            git_history.parse_blob(store, path, new),
-        )
+        before = git_history.parse_blob(store, revision.path, old)
+        after = git_history.parse_blob(store, revision.path, new)
         recorded = [event for event in after.history if event not in before.history]
-        expected = next((it.to_status for it in reversed(recorded) if it.to_status), before.status)
+        recorded_statuses = [event.to_status for event in recorded if event.to_status]
+        expected = recorded_statuses[-1] if recorded_statuses else before.status
         if after.status != expected and not (before.broken or after.broken):
             event = _from_git(revision, after.id, _action(expected, after.status), "by hand")
             yield replace(event, from_status=expected, to_status=after.status)
@@ -94,7 +118,8 @@ def _text_changed_unrecorded(before: Record, after: Record, recorded: list[Event
     return changed and not any(event.action == "edited" for event in recorded)
 
 
-def _action(old: str, new: str) -> str:
-    if new in IN_FORCE:
-        return "restored" if old == "archived" else "accepted"
-    return new if new in ("archived", "superseded", "rejected") else "edited"
+def _action(old_status: str, new_status: str) -> str:
+    """The log's word for a change of status."""
+    if new_status in IN_FORCE:
+        return "restored" if old_status == "archived" else "accepted"
+    return new_status if new_status in ("archived", "superseded", "rejected") else "edited"

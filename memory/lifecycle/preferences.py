@@ -1,4 +1,4 @@
-"""The always-loaded layer and its cap. Reading and pruning share this one rule."""
+"""The token cap on preferences, which are always loaded. The briefing and `prune` both use it."""
 
 import zlib
 from collections.abc import Iterable
@@ -26,29 +26,38 @@ def cap_reason(view: View) -> str:
 
 def within_cap(notes: Iterable[Note], limit: int) -> list[Note]:
     """The notes that fit: pinned ones first, and then the strongest."""
-    return Budget(limit).fit(sorted(notes, key=_claim, reverse=True), size)
+    return Budget(limit).fit(sorted(notes, key=_priority, reverse=True), size)
 
 
-def _claim(note: Note) -> tuple[bool, float, str, int]:
+def _priority(note: Note) -> tuple[bool, float, str, int]:
     strength = _UNDATED_STRENGTH if note.strength is None else note.strength
-    touched = max((event.at for event in note.history), default="")
-    return note.pinned, strength, touched, tie_break(note)
+    last_changed = max((event.at for event in note.history), default="")
+    return note.pinned, strength, last_changed, tie_break(note)
 
 
 def tie_break(note: Note) -> int:
-    """A tie-break that every clone draws alike, and that favours no name."""
+    """An arbitrary number for ordering equal notes. It is the same in every clone.
+
+    It is a checksum of the note's entry, so no name has an advantage.
+    """
     return zlib.crc32(display.whole_entry(note).encode())
 
 
 def by_reader(notes: list[Note]) -> list[list[Note]]:
-    """What each actor that some audience names would load, and what anyone else would."""
+    """The notes that each actor would load.
+
+    There is one list for every actor that some `audience` names, and one for everyone else.
+    """
     actors = {"", *(actor for note in notes for actor in note.audience)}
     return [[note for note in notes if is_for(note, actor)] for actor in sorted(actors)]
 
 
 def beyond_cap(view: View, leaving: Iterable[str] = ()) -> list[Note]:
-    """The active preferences that no actor's briefing has room for, once `leaving` have left."""
-    gone = set(leaving)
-    notes = [note for note in view.active("preference") if note.id not in gone]
-    loaded = {it.id for readers in by_reader(notes) for it in within_cap(readers, cap(view))}
-    return [note for note in notes if note.id not in loaded]
+    """The active preferences that no actor's briefing has room for.
+
+    The notes whose ids are in `leaving` are treated as already archived.
+    """
+    leaving_ids = set(leaving)
+    notes = [note for note in view.active("preference") if note.id not in leaving_ids]
+    loaded_ids = {note.id for group in by_reader(notes) for note in within_cap(group, cap(view))}
+    return [note for note in notes if note.id not in loaded_ids]

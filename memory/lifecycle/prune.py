@@ -1,4 +1,4 @@
-"""Archiving what has decayed, expired or been crowded out. Nothing is ever deleted."""
+"""`prune`: archiving what has decayed, expired or been crowded out. Nothing is ever deleted."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,9 @@ from memory.notes.schema import LAYERS, PERISHABLE, types_of
 from memory.text import one_of
 from memory.workspace import Workspace
 
-MANY_NOTES = 10
-MUCH_OF_LAYER = 0.25
+MASS_ARCHIVE_COUNT = 10
+MASS_ARCHIVE_SHARE = 0.25
+"""A run needs `--force` if what it would archive from one layer exceeds both of these limits."""
 
 
 class PlannedArchive(NamedTuple):
@@ -23,9 +24,9 @@ class PlannedArchive(NamedTuple):
 
 def plan(view: View, layer: str) -> list[PlannedArchive]:
     """What pruning this layer would archive today."""
-    leaving = [_run_out(view, note) for note in view.due_for_archive(*types_of(layer))]
+    leaving = [_expired_or_decayed(view, note) for note in view.due_for_archive(*types_of(layer))]
     if layer == "preferences":
-        beyond = preferences.beyond_cap(view, (it.note.id for it in leaving))
+        beyond = preferences.beyond_cap(view, (archive.note.id for archive in leaving))
         reason = preferences.cap_reason(view)
         leaving += [
             PlannedArchive(note, "cap", reason) for note in beyond if standing.may_be_archived(note)
@@ -33,62 +34,80 @@ def plan(view: View, layer: str) -> list[PlannedArchive]:
     return leaving
 
 
-def _run_out(view: View, note: Note) -> PlannedArchive:
+def _expired_or_decayed(view: View, note: Note) -> PlannedArchive:
     if note.expired:
         return PlannedArchive(note, "expiry", f"expired on {note.expires}")
-    life = standing.half_life(note, view.settings)
+    half_life = standing.half_life(note, view.settings)
     return PlannedArchive(
-        note, "age", f"not reviewed since {note.clock}, at a half-life of {life:g} days"
+        note, "age", f"not reviewed since {note.clock}, at a half-life of {half_life:g} days"
     )
 
 
 def mass_archive_warning(view: View, layer: str, leaving: list[PlannedArchive]) -> str | None:
-    """Why a run must stop, if it must. A wrong clock or setting looks just like this."""
-    if len(leaving) <= MANY_NOTES:
+    """A warning if a run would archive much of a layer at once, or else `None`.
+
+    Such a run must stop, because a wrong system clock or setting has the same effect.
+    """
+    if len(leaving) <= MASS_ARCHIVE_COUNT:
         return None
     size = len(view.active(*types_of(layer)))
-    if len(leaving) <= size * MUCH_OF_LAYER:
+    if len(leaving) <= size * MASS_ARCHIVE_SHARE:
         return None
     return f"Pruning would archive {len(leaving):,} of the {size:,} notes in the {layer} layer."
 
 
 def prune(workspace: Workspace, layer: str | None, *, dry_run: bool, force: bool) -> list[Event]:
     if dry_run:
-        planned = _planned(workspace, workspace.view(), layer, stop=False, force=force)
+        archives = _checked_plan(workspace, workspace.view(), layer, dry_run=True, force=force)
         return [
-            workspace.event(it.note.id, "archived", it.reason, **_details(it)) for it in planned
+            workspace.event(archive.note.id, "archived", archive.reason, **_details(archive))
+            for archive in archives
         ]
     with workspace.writing() as view:
+        archives = _checked_plan(workspace, view, layer, dry_run=False, force=force)
         return [
             workspace.change_note(
-                it.note, "archived", it.reason, status="archived", details=_details(it)
+                archive.note,
+                "archived",
+                archive.reason,
+                status="archived",
+                details=_details(archive),
             )
-            for it in _planned(workspace, view, layer, stop=True, force=force)
+            for archive in archives
         ]
 
 
-def _planned(
-    workspace: Workspace, view: View, layer: str | None, *, stop: bool, force: bool
+def _checked_plan(
+    workspace: Workspace, view: View, layer: str | None, *, dry_run: bool, force: bool
 ) -> list[PlannedArchive]:
+    """What to archive from `layer`, or from every layer.
+
+    Without `force`, a mass archive is an error in a real run and a warning in a dry run.
+    """
     for record in view.with_errors():
         if record.unread and not record.broken and record.type in PERISHABLE:
             workspace.warn(f"{record.unread[0]} Until then, it is not pruned.")
-    planned = []
-    for name in [one_of(layer, LAYERS, "layer")] if layer else LAYERS:
+    layers = [one_of(layer, LAYERS, "layer")] if layer else LAYERS
+    archives = []
+    for name in layers:
         leaving = plan(view, name)
-        if not force and (alarm := mass_archive_warning(view, name, leaving)):
-            if stop:
+        warning = None if force else mass_archive_warning(view, name, leaving)
+        if warning:
+            if not dry_run:
                 raise HalflifeError(
                     "needs_force",
-                    f"{alarm} Nothing was archived. See them with --dry-run, confirm those that "
+                    f"{warning} Nothing was archived. See them with --dry-run, confirm those that "
                     "still hold, then prune with --force.",
                 )
-            workspace.warn(f"{alarm} A real run would stop, unless given --force.")
-        planned += leaving
-    return planned
+            workspace.warn(f"{warning} A real run would stop, unless given --force.")
+        archives += leaving
+    return archives
 
 
-def _details(leaving: PlannedArchive) -> dict[str, str | None]:
-    seen = str(leaving.note.clock) if leaving.note.clock else None
-    statuses = {"from_status": leaving.note.status, "to_status": "archived"}
-    return statuses | {"cause": leaving.cause, "seen": seen}
+def _details(archive: PlannedArchive) -> dict[str, str | None]:
+    return {
+        "from_status": archive.note.status,
+        "to_status": "archived",
+        "cause": archive.cause,
+        "seen": str(archive.note.clock) if archive.note.clock else None,
+    }

@@ -22,16 +22,18 @@ def restore(
         try:
             note = view.find(reference)
         except HalflifeError as error:
-            if error.code != "not_found" or not (
-                gone := deletions.bring_back(workspace, reference)
-            ):
+            if error.code != "not_found":
                 raise
-            note = workspace.reread(gone)
+            recovered = deletions.bring_back(workspace, reference)
+            if recovered is None:
+                raise
+            note = workspace.reread(recovered)
             if note.status != "archived":
-                why, fields = reason or "brought back from git", {"reviewed": workspace.today}
-                return [workspace.change_note(note, "restored", why, fields=fields)]
+                reason = reason or "brought back from git"
+                fields = {"reviewed": workspace.today}
+                return [workspace.change_note(note, "restored", reason, fields=fields)]
         if as_new:
-            return [_copy(workspace, note)]
+            return [_copy_as_new(workspace, note)]
         if note.active:
             workspace.warn(f"{note.id} is {note.status} already.")
             return []
@@ -41,20 +43,17 @@ def restore(
 
 
 def _require_restorable(view: View, note: Note) -> None:
-    if note.type == "fact" and note.entity and note.status in ("archived", "superseded"):
-        others = [it for it in fact.timeline(view, note.entity, note.attribute) if it.active]
-        ended = note.valid_until and note.valid_until <= view.today
-        if note.status == "superseded" or (others and (not ended or _was_unset(note))):
-            words = " ".join(
-                shell_word(it or "") for it in (note.entity, note.attribute, note.value)
-            )
-            message = f"{note.id} has been replaced. To make it hold again: memory fact set {words}"
-            raise HalflifeError("superseded", message)
+    if _is_replaced_fact(view, note):
+        statement = (note.entity, note.attribute, note.value)
+        words = " ".join(shell_word(part or "") for part in statement)
+        message = f"{note.id} has been replaced. To make it hold again: memory fact set {words}"
+        raise HalflifeError("superseded", message)
     if note.status == "superseded":
-        successors = ", ".join(it.id for it in view.latest(note) if it.id != note.id)
+        successors = [latest.id for latest in view.latest(note) if latest.id != note.id]
+        by_whom = f" by {', '.join(successors)}" if successors else ""
         raise HalflifeError(
             "superseded",
-            f"{note.id} was superseded{successors and f' by {successors}'}, which is permanent. "
+            f"{note.id} was superseded{by_whom}, which is permanent. "
             f"`memory restore {shell_word(note.id)} --as-new` brings its text back as a new note.",
         )
     if note.status != "archived":
@@ -62,8 +61,21 @@ def _require_restorable(view: View, note: Note) -> None:
         raise HalflifeError("not_allowed", message)
 
 
+def _is_replaced_fact(view: View, note: Note) -> bool:
+    """Whether `note` is a fact that was superseded, or that would compete with a current value."""
+    if note.type != "fact" or not note.entity or note.status not in ("archived", "superseded"):
+        return False
+    if note.status == "superseded":
+        return True
+    values = fact.timeline(view, note.entity, note.attribute)
+    has_ended = note.valid_until and note.valid_until <= view.today
+    would_hold_again = not has_ended or _was_unset(note)
+    return would_hold_again and any(value.active for value in values)
+
+
 def _was_unset(note: Note) -> bool:
-    since_restored = takewhile(lambda it: it.action != "restored", reversed(note.history))
+    """Whether `fact unset` has ended the note since it was last restored."""
+    since_restored = takewhile(lambda event: event.action != "restored", reversed(note.history))
     return any(event.cause == "unset" for event in since_restored)
 
 
@@ -74,24 +86,28 @@ def _reinstate(workspace: Workspace, view: View, note: Note, reason: str | None)
     if note.expired:
         fields["expires"] = None
         workspace.warn(f"{note.id} had expired on {note.expires}, and now has no expiry date.")
-    beyond = preferences.beyond_cap(view)
+    already_over_cap = {preference.id for preference in preferences.beyond_cap(view)}
     status = standing.status_before_archive(note)
     event = workspace.change_note(note, "restored", reason, status=status, fields=fields)
-    for other in preferences.beyond_cap(workspace.view()):
-        if other.id not in (it.id for it in beyond):
-            workspace.warn(f"{other.id} is now {preferences.cap_reason(view)}.")
+    for preference in preferences.beyond_cap(workspace.view()):
+        if preference.id not in already_over_cap:
+            workspace.warn(f"{preference.id} is now {preferences.cap_reason(view)}.")
     return [event]
 
 
-def _copy(workspace: Workspace, note: Note) -> Event:
-    """A decision comes back as a proposal to replace what replaced it; others stand beside it."""
+def _copy_as_new(workspace: Workspace, note: Note) -> Event:
+    """Create a new note with the text of a superseded or rejected one.
+
+    The copy of a decision is a proposal to supersede the decision's successors. The copy of any
+    other note is active at once, and its successors stay active too.
+    """
     if note.type in ("fact", "skill") or note.status not in ("superseded", "rejected"):
         message = "--as-new is for a superseded or rejected note, other than a fact or a skill."
         raise HalflifeError("usage", f"{message} {note.id} is not one.")
     fields = {key: getattr(note, key) for key in KEYS if key not in _NOT_COPIED}
     fields["thread"] = note.thread if note.type == "handoff" else None
     fields["status"] = "proposed" if note.type == "decision" else "active"
-    successors = [it.id for it in workspace.view().latest(note) if it.active]
+    successors = [latest.id for latest in workspace.view().latest(note) if latest.active]
     if note.type == "decision":
         fields["supersedes"] = successors
     elif successors:

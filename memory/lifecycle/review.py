@@ -12,10 +12,12 @@ from memory.search.filters import Names, make_filter
 
 def due(view: View, *, layer: Names, owner: str | None) -> list[Note]:
     """The review queue, weakest first. Undated notes have no strength, and come last."""
-    crowded = {note.id for note in preferences.beyond_cap(view) if may_be_archived(note)}
+    over_cap = {note.id for note in preferences.beyond_cap(view) if may_be_archived(note)}
     notes = [
-        replace(note, due=True, archive_on=view.today) if note.id in crowded else note
+        replace(note, due=True, archive_on=view.today) if note.id in over_cap else note
         for note in list_notes(view, make_filter(view, layers=layer, owner=owner))
-        if note.due or note.id in crowded
+        if note.due or note.id in over_cap
     ]
-    return sorted(notes, key=lambda it: (not it.overdue, it.strength is None, it.strength or 0))
+    return sorted(
+        notes, key=lambda note: (not note.overdue, note.strength is None, note.strength or 0)
+    )

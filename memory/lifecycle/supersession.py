@@ -11,10 +11,11 @@ from memory.text import fold
 from memory.workspace import Workspace
 
 
-def predecessors(view: View, kind: str, references: Iterable[str]) -> list[Note]:
+def predecessors(view: View, note_type: str, references: Iterable[str]) -> list[Note]:
+    """The notes that `references` name. Raise if a note of `note_type` may not supersede one."""
     notes = list({note.id: note for note in map(view.find, references)}.values())
     for note in notes:
-        if note.type == "decision" and kind != "decision":
+        if note.type == "decision" and note_type != "decision":
             message = f"{note.id} is a decision, and only a decision can supersede one."
             raise HalflifeError("not_allowed", f"{message} Use `memory add decision`.")
     return notes
@@ -23,21 +24,22 @@ def predecessors(view: View, kind: str, references: Iterable[str]) -> list[Note]
 def stamp_predecessors(
     workspace: Workspace, successor: Note, replaced: Iterable[Note]
 ) -> list[Event]:
-    """Write into the old notes what their successor has already made true.
+    """Record in the old notes' files that `successor` has superseded them.
 
-    `replaced` stand as they did before. The successor is written first, so a crash between the
-    two writes loses nothing.
+    `replaced` holds the old notes as they were before `successor` was written. The successor's
+    file is enough to supersede them and is written first, so a crash in between loses nothing.
     """
     events = []
     for old in replaced:
-        now = workspace.reread(old)
-        if now.status == "superseded" and successor.id in now.superseded_by:
-            fields = {"superseded_by": now.superseded_by, "valid_until": now.valid_until}
+        current = workspace.reread(old)
+        if current.status == "superseded" and successor.id in current.superseded_by:
+            fields: dict[str, object] = {"superseded_by": current.superseded_by}
+            if current.valid_until:
+                fields["valid_until"] = current.valid_until
             status = None if old.status == "superseded" else "superseded"
             reason = f"replaced by {successor.id}"
-            given = {name: value for name, value in fields.items() if value}
             events.append(
-                workspace.change_note(old, "superseded", reason, status=status, fields=given)
+                workspace.change_note(old, "superseded", reason, status=status, fields=fields)
             )
     return events
 
@@ -58,11 +60,11 @@ def check_title(view: View, title: str, *, proposal: bool) -> None:
 
 
 def _would_matter(view: View, holder: Record, written: str, proposal: bool) -> bool:
-    """Whether a new note that answers to `written` would change the standing of a rule."""
-    meant = view.resolve(written)
-    if meant is None:
+    """Whether a new note that `written` could refer to would change the standing of a rule."""
+    target = view.resolve(written)
+    if target is None:
         # The rule names a successor that does not exist yet, so the new note would end the rule.
         return not proposal and holder.type in RULES and written in holder.superseded_by
     # A title or a slug would then fit two notes. A file name stays unique.
-    by_file_name = fold(ids.name_of(meant.id)) == ids.reference(written).rpartition("/")[2]
-    return not by_file_name and (holder.type in RULES or meant.type in RULES)
+    by_file_name = fold(ids.name_of(target.id)) == ids.reference(written).rpartition("/")[2]
+    return not by_file_name and (holder.type in RULES or target.type in RULES)
