@@ -1,6 +1,7 @@
-"""The briefing that an agent loads: what binds first, then what bears on its task."""
+"""`context`: the briefing that an agent loads, with what binds and what bears on its task."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -18,7 +19,10 @@ from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
 WARNING_DAYS = 7
-_MOST_NAMED = 5
+_MAX_IDS_IN_NOTICE = 5
+
+_RelevantNotes = dict[str, tuple[Note, BriefingEntry]]
+"""The notes that bear on a task, by id and best first, each with its entry for the briefing."""
 
 
 @dataclass(frozen=True)
@@ -34,34 +38,21 @@ def brief(workspace: Workspace, task: str | None, budget: int | None) -> Briefin
     if limit < 1:
         raise HalflifeError("usage", f"A budget of {limit} holds nothing. Give a number above 0.")
     view = workspace.view()
-    wishes = list(filter(workspace.is_for_actor, view.active("preference")))
-    # Strengths cross as the days pass, and review dates do not.
-    loaded = sorted(preferences.within_cap(wishes, preferences.cap(view)), key=_newest_first)
-    kept = {note.id for note in loaded}
-    over = [Omission(it.id, preferences.cap_reason(view)) for it in wishes if it.id not in kept]
-    relevant = _relevant(workspace, view, task) if task and task.strip() else {}
-    rules = sorted(filter(workspace.is_for_actor, binding(view)), key=_newest_first)
-    order = {note_id: place for place, note_id in enumerate(relevant)}
-    rules.sort(key=lambda note: order.get(note.id, len(order)))
-    facts = [entry for note, entry in relevant.values() if note.type == "fact"]
-    lessons = [entry for note, entry in relevant.values() if note.type == "lesson"]
-    rejections = [entry for note, entry in relevant.values() if note.status == "rejected"]
-    caps = {name: workspace.settings.layer(name).max_tokens for name in ("facts", "conventions")}
-    sections = [
-        BriefingSection(
-            "Incidents", 1.0, [_incident(it) for it in incidents.find(workspace, view)]
-        ),
-        BriefingSection(
-            "Preferences", 6.0, [BriefingEntry(it.id, display.whole_entry(it)) for it in loaded]
-        ),
-        BriefingSection("Binding", 2.0, [_rule(note) for note in rules], caps["conventions"]),
-        BriefingSection("Rejected before", 0.4, rejections),
-        BriefingSection("Facts", 0.6, facts, caps["facts"]),
-        BriefingSection("Lessons", 1.0, lessons, caps["conventions"]),
+    own_preferences = list(filter(workspace.is_for_actor, view.active("preference")))
+    loaded = preferences.within_cap(own_preferences, preferences.cap(view))
+    loaded_ids = {note.id for note in loaded}
+    over_cap = [
+        Omission(note.id, preferences.cap_reason(view))
+        for note in own_preferences
+        if note.id not in loaded_ids
     ]
-    leaving = _leaving_soon(view, wishes, kept)
-    text, shown, cut = lay_out(sections, limit, lambda count: _notices(count + len(over), leaving))
-    omitted = over + [Omission(it.id, f"{why} ({it.kind})") for it, why in cut]
+    relevant = _relevant_notes(workspace, view, task) if task and task.strip() else {}
+    sections = _sections(workspace, view, loaded, relevant)
+    leaving = _leaving_soon(view, own_preferences, loaded_ids)
+    text, shown, cut = lay_out(
+        sections, limit, lambda cut_count: _notices(cut_count + len(over_cap), leaving)
+    )
+    omitted = over_cap + [Omission(entry.id, f"{reason} ({entry.kind})") for entry, reason in cut]
     if omitted and not text:
         workspace.warn(
             f"Nothing fits a budget of {limit}. `memory context --omitted` lists what was cut."
@@ -70,70 +61,115 @@ def brief(workspace: Workspace, task: str | None, budget: int | None) -> Briefin
     return Briefing(text, estimate_tokens(text), tuple(included), tuple(omitted))
 
 
+def _sections(
+    workspace: Workspace, view: View, loaded_preferences: list[Note], relevant: _RelevantNotes
+) -> list[BriefingSection]:
+    """The briefing's sections, with every entry that would be shown if there were room."""
+    preference_entries = [
+        BriefingEntry(note.id, display.whole_entry(note))
+        for note in sorted(loaded_preferences, key=_newest_first)
+    ]
+    # The rules that bear on the task come first, best first. The others follow, newest first.
+    rules = sorted(filter(workspace.is_for_actor, binding(view)), key=_newest_first)
+    ranks = {note_id: rank for rank, note_id in enumerate(relevant)}
+    rules.sort(key=lambda note: ranks.get(note.id, len(ranks)))
+    facts = [entry for note, entry in relevant.values() if note.type == "fact"]
+    lessons = [entry for note, entry in relevant.values() if note.type == "lesson"]
+    rejections = [entry for note, entry in relevant.values() if note.status == "rejected"]
+    incident_entries = [_incident_entry(incident) for incident in incidents.find(workspace, view)]
+    facts_cap = workspace.settings.layer("facts").max_tokens
+    conventions_cap = workspace.settings.layer("conventions").max_tokens
+    return [
+        BriefingSection("Incidents", 1.0, incident_entries),
+        BriefingSection("Preferences", 6.0, preference_entries),
+        BriefingSection("Binding", 2.0, [_rule_entry(note) for note in rules], conventions_cap),
+        BriefingSection("Rejected before", 0.4, rejections),
+        BriefingSection("Facts", 0.6, facts, facts_cap),
+        BriefingSection("Lessons", 1.0, lessons, conventions_cap),
+    ]
+
+
 def _newest_first(note: Note) -> tuple[bool, int, bool, int]:
+    """A sort key that puts pinned notes first, and then the most recently reviewed.
+
+    It uses review dates because their order stays the same from day to day, unlike strengths.
+    """
     day = (note.clock or date.min).toordinal()
     return not note.pinned, -day, note.type != "decision", preferences.tie_break(note)
 
 
-def _incident(incident: incidents.Incident) -> BriefingEntry:
+def _incident_entry(incident: incidents.Incident) -> BriefingEntry:
     return BriefingEntry(
         incident.id, f"- For {incident.owner}: {one_line(incident.message)}", "incident"
     )
 
 
-def _rule(note: Note) -> BriefingEntry:
+def _rule_entry(note: Note) -> BriefingEntry:
     return BriefingEntry(note.id, display.rule_entry(note))
 
 
-def _fact(note: Note) -> BriefingEntry:
+def _fact_entry(note: Note) -> BriefingEntry:
     return BriefingEntry(note.id, one_line(f"- {display.fact_statement(note)}"))
 
 
-def _relevant(workspace: Workspace, view: View, task: str) -> dict[str, tuple[Note, BriefingEntry]]:
+def _relevant_notes(workspace: Workspace, view: View, task: str) -> _RelevantNotes:
     """The facts on entities that the task names, then strong matches, best first."""
     from memory.lifecycle.check import check
 
-    text = fold(task)
-    found: dict[str, tuple[Note, BriefingEntry]] = {}
-    for name in view.entity_names():
-        if name in text and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text):
-            facts = (
-                note
-                for note in view.about(name)
-                if note.active and note.type == "fact" and note.value
-            )
-            found |= {note.id: (note, _fact(note)) for note in facts}
+    relevant = {note.id: (note, _fact_entry(note)) for note in _facts_on_named_entities(view, task)}
     for bearing in check(workspace, view, task):
         note = bearing.note
         if note.binding:
-            found[note.id] = note, _rule(note)
+            relevant[note.id] = note, _rule_entry(note)
         elif bearing.match == "strong":
             line = display.short_entry(note, bearing.rejection or "no reason given")
-            found[note.id] = note, BriefingEntry(note.id, line)
+            relevant[note.id] = note, BriefingEntry(note.id, line)
     for hit in workspace.retriever.search(view, task, k=10, types=("fact", "lesson")).hits:
         if hit.match == "strong":
-            note, snippet = hit.note, one_line(hit.snippet, 240)
-            lesson = BriefingEntry(note.id, display.short_entry(note, snippet))
-            found.setdefault(note.id, (note, _fact(note) if note.value else lesson))
+            note = hit.note
+            if note.value:
+                entry = _fact_entry(note)
+            else:
+                snippet = one_line(hit.snippet, 240)
+                entry = BriefingEntry(note.id, display.short_entry(note, snippet))
+            relevant.setdefault(note.id, (note, entry))
     return {
-        note.id: (note, entry) for note, entry in found.values() if workspace.is_for_actor(note)
+        note.id: (note, entry) for note, entry in relevant.values() if workspace.is_for_actor(note)
     }
 
 
-def _leaving_soon(view: View, notes: list[Note], kept: set[str]) -> list[str]:
+def _facts_on_named_entities(view: View, task: str) -> Iterator[Note]:
+    """The active facts on each entity whose name or alias is a whole word in `task`."""
+    text = fold(task)
+    for name in view.entity_names():
+        if name in text and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text):
+            for note in view.about(name):
+                if note.active and note.type == "fact" and note.value:
+                    yield note
+
+
+def _leaving_soon(view: View, notes: list[Note], loaded_ids: set[str]) -> list[str]:
+    """The ids of the preferences that will soon be archived, for their age or for the cap."""
     horizon = days_after(view.today, WARNING_DAYS)
     fading = [note for note in notes if note.archive_on and note.archive_on <= horizon]
     fading.sort(key=lambda note: note.archive_on or horizon)
-    crowded = (note for note in notes if note.id not in kept and may_be_archived(note))
-    return list(dict.fromkeys(note.id for note in (*fading, *crowded)))
+    over_cap = (note for note in notes if note.id not in loaded_ids and may_be_archived(note))
+    return list(dict.fromkeys(note.id for note in (*fading, *over_cap)))
 
 
 def _notices(left_out: int, leaving: list[str]) -> list[str]:
     """The opening notice, and ever shorter forms of it for a small budget."""
     omitted = f"{left_out} left out; `memory context --omitted` lists them.\n" if left_out else ""
-    soon = "Preferences archived within a week unless confirmed (`memory confirm ID`): "
-    more = len(leaving) - _MOST_NAMED
-    named = ", ".join(leaving[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
-    warnings = [f"{soon}{named}.\n", f"{soon}{len(leaving)}; see `memory review`.\n"]
-    forms = [omitted + warning for warning in warnings if leaving]
-    return [*forms, omitted, f"{left_out} left out.\n" if left_out else ""]
+    shortest = f"{left_out} left out.\n" if left_out else ""
+    if not leaving:
+        return [omitted, shortest]
+    warning = "Preferences archived within a week unless confirmed (`memory confirm ID`): "
+    id_list = ", ".join(leaving[:_MAX_IDS_IN_NOTICE])
+    if len(leaving) > _MAX_IDS_IN_NOTICE:
+        id_list += f" and {len(leaving) - _MAX_IDS_IN_NOTICE} more"
+    return [
+        f"{omitted}{warning}{id_list}.\n",
+        f"{omitted}{warning}{len(leaving)}; see `memory review`.\n",
+        omitted,
+        shortest,
+    ]

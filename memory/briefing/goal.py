@@ -1,4 +1,4 @@
-"""The goal that hooks restate, and finding the conversation that a command belongs to."""
+"""`goal`: the goal that hooks restate, and finding the conversation that a command belongs to."""
 
 import contextlib
 import os
@@ -13,58 +13,67 @@ from memory.harnesses import HARNESSES
 from memory.text import one_line
 from memory.workspace import Workspace
 
-LONGEST = 300
-_VARIABLES = (
+MAX_GOAL_LENGTH = 300
+_CONVERSATION_VARIABLES = (
     "MEMORY_CONVERSATION",
     *filter(None, (harness.conversation_variable for harness in HARNESSES.values())),
 )
 _LIVE_SECONDS = 3600
-_WAITING = "next-goal"
+_WAITING_GOAL_FILE = "next-goal"
 
 
 @dataclass(frozen=True)
 class Goal:
-    """Without a `conversation`, the goal waits for the next one that starts or takes a step."""
+    """A goal, and the conversation that it is set in.
+
+    Without a `conversation`, the goal waits for the next one that starts or takes a step.
+    """
 
     goal: str | None
     conversation: str | None
 
 
 def get(workspace: Workspace, conversation: str | None) -> Goal:
-    if found := _caller(workspace, conversation, ""):
-        return Goal(found.peek().goal or None, found.conversation)
-    return Goal(_waiting(workspace) or None, None)
+    if caller := _find_caller(workspace, conversation, ""):
+        return Goal(caller.peek().goal or None, caller.conversation)
+    return Goal(_waiting_goal(workspace) or None, None)
 
 
 def put(workspace: Workspace, text: str, conversation: str | None, thread: str = "") -> Goal:
     """Set the goal, or with empty `text` end it."""
-    goal = one_line(text, LONGEST)
-    found = _caller(workspace, conversation, goal)
-    if found is None:
-        with open_private(workspace.store.state_path(_WAITING), "w") as file:
+    goal = one_line(text, MAX_GOAL_LENGTH)
+    caller = _find_caller(workspace, conversation, goal)
+    if caller is None:
+        with open_private(workspace.store.state_path(_WAITING_GOAL_FILE), "w") as file:
             file.write(goal)
         return Goal(goal or None, None)
-    with found.changing() as state:
-        state.goal, state.steps, state.thread = goal, 0, thread or state.thread
-        found.record("goal", "set" if goal else "cleared", goal)
-    return Goal(goal or None, found.conversation)
+    with caller.changing() as state:
+        state.goal = goal
+        state.steps = 0
+        state.thread = thread or state.thread
+        caller.record("goal", "set" if goal else "cleared", goal)
+    return Goal(goal or None, caller.conversation)
 
 
-def adopt_waiting(book: Ledger, state: ContextState) -> None:
-    if not state.agent and (goal := _waiting(book.workspace)):
+def adopt_waiting(context_ledger: Ledger, state: ContextState) -> None:
+    """Take over a goal that was set while no conversation was running. A subagent never does."""
+    if state.agent:
+        return
+    workspace = context_ledger.workspace
+    if goal := _waiting_goal(workspace):
         with contextlib.suppress(FileNotFoundError):
-            book.workspace.store.state_path(
-                _WAITING
-            ).unlink()  # of two conversations, only one succeeds
-            state.goal, state.steps = goal, 0
-            book.record("goal", "set", goal)
+            # If two conversations get here at once, only the one that deletes the file goes on.
+            workspace.store.state_path(_WAITING_GOAL_FILE).unlink()
+            state.goal = goal
+            state.steps = 0
+            context_ledger.record("goal", "set", goal)
 
 
-def _waiting(workspace: Workspace) -> str:
-    path = workspace.store.state_path(_WAITING, create=False)
+def _waiting_goal(workspace: Workspace) -> str:
+    path = workspace.store.state_path(_WAITING_GOAL_FILE, create=False)
     with contextlib.suppress(OSError), open_private(path, "r") as file:
         if time.time() - path.stat().st_mtime < _LIVE_SECONDS:
-            return one_line(file.read(4 * LONGEST), LONGEST)
+            return one_line(file.read(4 * MAX_GOAL_LENGTH), MAX_GOAL_LENGTH)
     return ""
 
 
@@ -73,23 +82,41 @@ def is_about_goal(call: str) -> bool:
     return ("goal" in call or "handoff" in call) and bool(re.search("memory|halflife", call))
 
 
-def _caller(workspace: Workspace, named: str | None, text: str) -> Ledger | None:
-    """The context that is running this command.
+def _find_caller(workspace: Workspace, conversation: str | None, goal: str) -> Ledger | None:
+    """The ledger of the context that is most likely running this command, if there is one.
 
-    Not every harness puts its conversation in the environment, and none its subagent. So the hook
-    before a tool call leaves the call's text in its context, where this finds it.
+    Not every harness puts the conversation's id in the environment, and none puts the subagent's
+    there. So the hook before a tool call saves the call's text in its context's state, and this
+    looks for a context whose saved call contains `goal`.
     """
-    if named:
-        return Ledger(workspace, named)
-    own = next(filter(None, map(os.environ.get, _VARIABLES)), None)
-    live = [it for it in ledger.contexts(workspace.store, _LIVE_SECONDS) if not it.ended]
-    calling = sorted((it for it in live if it.calling), key=lambda it: it.conversation != own)
-    letters = re.sub(r"\W", "", text)[:100]
-    likeliest = [
-        *(it for it in calling if letters and letters in re.sub(r"\W", "", it.calling)),
-        *(it for it in calling if it.conversation == own),
-        *([ContextState(own)] if own else []),
-        *calling,
-        *(it for it in live if not it.agent),
-    ]
-    return Ledger(workspace, likeliest[0].conversation, likeliest[0].agent) if likeliest else None
+    if conversation:
+        return Ledger(workspace, conversation)
+    own_id = _conversation_in_environment()
+    live = [state for state in ledger.contexts(workspace.store, _LIVE_SECONDS) if not state.ended]
+    calling = [state for state in live if state.calling]
+    calling.sort(key=lambda state: state.conversation != own_id)
+
+    # The candidates are listed from the most likely to the least.
+    candidates = []
+    if goal_start := _word_characters(goal)[:100]:
+        candidates += [state for state in calling if goal_start in _word_characters(state.calling)]
+    if own_id:
+        candidates += [state for state in calling if state.conversation == own_id]
+        candidates.append(ContextState(own_id))
+    candidates += calling
+    candidates += [state for state in live if not state.agent]
+    if not candidates:
+        return None
+    return Ledger(workspace, candidates[0].conversation, candidates[0].agent)
+
+
+def _conversation_in_environment() -> str | None:
+    for variable in _CONVERSATION_VARIABLES:
+        if conversation := os.environ.get(variable):
+            return conversation
+    return None
+
+
+def _word_characters(text: str) -> str:
+    """`text` without spaces and punctuation, so that a shell's quoting makes no difference."""
+    return re.sub(r"\W", "", text)

@@ -1,4 +1,4 @@
-"""Handoffs: the state of a piece of work, as entries that the next agent can act on."""
+"""`handoff save` and `handoff show`: the state of a piece of work, for the next agent to act on."""
 
 import contextlib
 import re
@@ -28,6 +28,10 @@ _SECTION_OF = {fold(heading): name for name, heading in HEADINGS.items()}
 _SECTION_OF |= {"goal": "goal", "questions": "questions", "dead-ends": "dead_ends"}
 _SECTION_OF |= dict.fromkeys(("next", "todo", "to do"), "next_steps")
 _LABEL = r"(?:#{1,6} +)?[*_]*([A-Za-z -]{4,16}?)[*_]*(?::[*_]* *(.*))?"
+"""A line that may open a section, such as `## Next steps` or `**Goal:** ship it`.
+
+The groups are the label and any text after its colon.
+"""
 _BULLET = r"\s*(?:[-*+]|\d+[.)])\s+"
 
 
@@ -42,13 +46,16 @@ class Cited:
     replaced_by: tuple["Cited", ...] = ()
 
     def __str__(self) -> str:
-        said = f"{self.status}: {self.title} [{self.id}]" if self.title else f"missing: {self.id}"
-        return said + "".join(f"; in its place, {it}" for it in self.replaced_by)
+        text = f"{self.status}: {self.title} [{self.id}]" if self.title else f"missing: {self.id}"
+        return text + "".join(f"; in its place, {successor}" for successor in self.replaced_by)
 
 
 @dataclass(frozen=True)
 class Handoff:
-    """`remarks` is the text that fits no list. `others` are the other handoffs still open."""
+    """A handoff note, read into its lists.
+
+    `remarks` is the text that fits no list. `others` are the other handoffs that are still open.
+    """
 
     note: Note
     goal: str
@@ -67,22 +74,30 @@ class Handoff:
 
     def _lines(self) -> Iterator[str]:
         note = self.note
-        author = next((f"by {it.by}" for it in note.history[:1] if it.by), None)
-        labels = [f"thread {note.thread}", str(note.created or "undated"), author]
+        labels: list[str | None] = [f"thread {note.thread}", str(note.created or "undated")]
+        if note.history and note.history[0].by:
+            labels.append(f"by {note.history[0].by}")
         labels.append(note.label if note.active else note.status)
         yield f"# Handoff ({', '.join(filter(None, labels))}) [{note.id}]"
         yield f"Goal: {self.goal}"
-        holding = [it for it in self.decisions if it.binding]
+        binding = [decision for decision in self.decisions if decision.binding]
         lists: dict[str, Sequence[object]] = {
-            "Still binding": [*holding, *self.constraints],
-            "Not binding": [it for it in self.decisions if not it.binding],
+            "Still binding": [*binding, *self.constraints],
+            "Not binding": [decision for decision in self.decisions if not decision.binding],
         }
-        lists |= {HEADINGS[name]: getattr(self, name) for name in list(HEADINGS)[2:]}
+        for name, heading in HEADINGS.items():
+            if name not in ("decisions", "constraints"):
+                lists[heading] = getattr(self, name)
         for heading, entries in lists.items():
-            yield from ["", f"## {heading}", *(f"- {it}" for it in entries)] if entries else ()
-        yield from ["", "## Remarks", self.remarks] if self.remarks else ()
-        yield from ["", "## Other open handoffs"] if self.others else ()
-        yield from (f"- {it.title} (thread {it.thread}) [{it.id}]" for it in self.others)
+            if entries:
+                yield from ["", f"## {heading}"]
+                yield from (f"- {entry}" for entry in entries)
+        if self.remarks:
+            yield from ["", "## Remarks", self.remarks]
+        if self.others:
+            yield from ["", "## Other open handoffs"]
+            for other in self.others:
+                yield f"- {other.title} (thread {other.thread}) [{other.id}]"
 
 
 def save(
@@ -93,40 +108,51 @@ def save(
     *,
     allow_secrets: bool,
 ) -> Added:
-    goal, thread = one_line(goal), one_line(thread) or "main"
+    """Write a handoff that supersedes the open ones of its thread."""
+    goal = one_line(goal)
+    thread = one_line(thread) or "main"
     if not goal:
         raise HalflifeError("usage", "The goal is empty. Say in one line what the work is for.")
-    entries = {
-        name: list(dict.fromkeys(filter(None, map(one_line, [it] if isinstance(it, str) else it))))
-        for name, it in lists.items()
-    }
+    entries = {name: _clean_entries(items) for name, items in lists.items()}
     if not allow_secrets:
-        refuse_credentials(goal, thread, *(it for items in entries.values() for it in items))
+        refuse_credentials(goal, thread, *(item for items in entries.values() for item in items))
     with workspace.writing() as view:
-        cited = dict.fromkeys(view.find(it).id for it in entries["decisions"])
-        entries["decisions"] = [f"[[{note_id}]]" for note_id in cited]
+        cited_ids = dict.fromkeys(view.find(reference).id for reference in entries["decisions"])
+        entries["decisions"] = [f"[[{note_id}]]" for note_id in cited_ids]
         body = "\n\n".join(
-            "\n".join([f"## {heading}", *(f"- {it}" for it in entries[name])])
+            "\n".join([f"## {heading}", *(f"- {entry}" for entry in entries[name])])
             for name, heading in HEADINGS.items()
             if entries[name]
         )
-        last = [it for it in view.active("handoff") if fold(it.thread) == fold(thread)]
-        if [(it.title, it.body.strip(), it.clock) for it in last] == [
-            (goal, body, workspace.today)
-        ]:
-            return Added("duplicate", last[0])
-        fields = {"type": "handoff", "title": goal, "status": "active", "thread": thread}
-        note = workspace.reread(
-            workspace.create(fields | {"supersedes": [it.id for it in last]}, body)
-        )
-        for old in last:
-            _warn_of_dropped(workspace, _read(view, old), {*cited, *entries["constraints"]})
-        return Added("created", note, events=tuple(stamp_predecessors(workspace, note, last)))
+        previous = [old for old in view.active("handoff") if fold(old.thread) == fold(thread)]
+        if len(previous) == 1:
+            old = previous[0]
+            if old.title == goal and old.body.strip() == body and old.clock == workspace.today:
+                return Added("duplicate", old)
+        fields = {
+            "type": "handoff",
+            "title": goal,
+            "status": "active",
+            "thread": thread,
+            "supersedes": [old.id for old in previous],
+        }
+        note = workspace.reread(workspace.create(fields, body))
+        for old in previous:
+            _warn_of_dropped(workspace, _read(view, old), {*cited_ids, *entries["constraints"]})
+        return Added("created", note, events=tuple(stamp_predecessors(workspace, note, previous)))
 
 
-def _warn_of_dropped(workspace: Workspace, old: Handoff, kept: set[str]) -> None:
-    bound = [*(it.id for it in old.decisions if it.binding), *old.constraints]
-    if dropped := [it for it in bound if it not in kept]:
+def _clean_entries(items: Sequence[str]) -> list[str]:
+    """Each item on one line, without blanks or repeats. A lone string counts as one item."""
+    if isinstance(items, str):
+        items = [items]
+    return list(dict.fromkeys(filter(None, map(one_line, items))))
+
+
+def _warn_of_dropped(workspace: Workspace, old: Handoff, carried_over: set[str]) -> None:
+    """Warn of the binding decisions and the constraints in `old` that the new handoff lacks."""
+    binding = [*(decision.id for decision in old.decisions if decision.binding), *old.constraints]
+    if dropped := [entry for entry in binding if entry not in carried_over]:
         workspace.warn(
             f"Not carried over from the last handoff: {'; '.join(dropped)}. "
             f"`memory handoff show {shell_word(old.note.id)}` still has them."
@@ -136,70 +162,100 @@ def _warn_of_dropped(workspace: Workspace, old: Handoff, kept: set[str]) -> None
 def show(
     workspace: Workspace, view: View, reference: str | None, thread: str | None
 ) -> Handoff | None:
-    """The handoff named, else the newest one that is active, of `thread` or of any."""
+    """The handoff that `reference` names, or else the newest active one, of `thread` if given."""
     notes = [note for note in view.active("handoff") if workspace.is_for_actor(note)]
     notes.sort(key=lambda note: _written_at(workspace, note), reverse=True)
-    wanted = (it for it in notes if not thread or fold(it.thread) == fold(thread))
-    chosen = view.find(reference) if reference else next(wanted, None)
+    in_thread = (note for note in notes if not thread or fold(note.thread) == fold(thread))
+    chosen = view.find(reference) if reference else next(in_thread, None)
     if chosen is None:
         return None
     if chosen.type != "handoff":
         raise HalflifeError("usage", f"{chosen.id} is a {chosen.type}. `memory show` prints it.")
-    return _read(view, chosen, [it for it in notes if it.id != chosen.id])
+    return _read(view, chosen, [note for note in notes if note.id != chosen.id])
 
 
 def _written_at(workspace: Workspace, note: Note) -> tuple[str, int]:
-    """The file's time only orders handoffs of one second, and undated ones."""
-    changed = 0
+    """A sort key for when a handoff was written.
+
+    The file's modification time only orders undated handoffs and those of the same second.
+    """
+    modified = 0
     with contextlib.suppress(OSError):
-        changed = workspace.store.file(note.path).stat().st_mtime_ns
-    return next((it.at for it in note.history), str(note.created or "")), changed
+        modified = workspace.store.file(note.path).stat().st_mtime_ns
+    timestamp = note.history[0].at if note.history else str(note.created or "")
+    return timestamp, modified
 
 
 def _read(view: View, note: Note, others: Sequence[Note] = ()) -> Handoff:
-    found, remarks = _sections(note)
-    # A link to a rule counts wherever it stands, since free text has no list of them.
-    linked = (view.resolve(link.target) for link in note.links)
-    rules = [it.id for it in linked if it and it.type in ("decision", "convention")]
-    written = (re.findall(r"\[\[.+?\]\]", it) or [it.strip("`")] for it in found["decisions"])
+    """Read a handoff note into its lists, and look up the decisions that it cites."""
+    sections, remarks = _split_sections(note)
     cited = {}
-    for reference in (*(it for group in written for it in group), *rules):
+    for reference in _rule_references(view, note, sections["decisions"]):
         if record := view.resolve(reference):
             cited[record.id] = _cite(view, view.as_note(record))
         elif reference.startswith("[[") or " " not in reference:
             cited[reference] = Cited(reference.strip("[]"), "", "missing")
         else:
             remarks += f"\nDecided, with no note to check it against: {reference}"
-    lists = {name: tuple(found[name]) for name in list(HEADINGS)[1:]}
-    goal = " ".join(found["goal"]) or note.title
+    lists = {name: tuple(sections[name]) for name in HEADINGS if name != "decisions"}
+    goal = " ".join(sections["goal"]) or note.title
     return Handoff(
         note, goal, tuple(cited.values()), **lists, remarks=remarks.strip(), others=tuple(others)
     )
 
 
+def _rule_references(view: View, note: Note, decision_entries: list[str]) -> list[str]:
+    """What a handoff lists under Decisions, and then every rule that it links to."""
+    references = []
+    for entry in decision_entries:
+        wiki_links = re.findall(r"\[\[.+?\]\]", entry)
+        references += wiki_links or [entry.strip("`")]
+    # A link to a rule counts anywhere in the note, because a free-form handoff has no such list.
+    for link in note.links:
+        target = view.resolve(link.target)
+        if target and target.type in ("decision", "convention"):
+            references.append(target.id)
+    return references
+
+
 def _cite(view: View, note: Note) -> Cited:
-    latest = (it for it in view.latest(note) if it.id != note.id)
-    successors = tuple(Cited(it.id, it.title, it.status, it.binding) for it in latest)
+    successors = tuple(
+        Cited(latest.id, latest.title, latest.status, latest.binding)
+        for latest in view.latest(note)
+        if latest.id != note.id
+    )
     return Cited(note.id, note.title, note.status, note.binding, successors)
 
 
-def _sections(note: Note) -> tuple[dict[str, list[str]], str]:
+def _split_sections(note: Note) -> tuple[dict[str, list[str]], str]:
     """The entries under each known heading, and all the other text."""
-    found: dict[str, list[str]] = {name: [] for name in ("goal", *HEADINGS)}
+    sections: dict[str, list[str]] = {name: [] for name in ("goal", *HEADINGS)}
     body = note.body[after_title(note.body, note.title) :]
-    prose = {number for number, _ in prose_lines(body, 0)}
-    rest, current, continues = [], "", False
+    prose_numbers = {number for number, _ in prose_lines(body, 0)}
+    other_lines = []
+    section = ""
+    in_entry = False  # Whether a line without a bullet continues the last entry.
     for number, line in enumerate(body.split("\n")):
-        label = re.fullmatch(_LABEL, line.strip()) if number in prose else None
+        is_prose = number in prose_numbers
+        text = line.strip()
+        label = re.fullmatch(_LABEL, text) if is_prose else None
         if label and fold(label[1]) in _SECTION_OF:
-            current, continues = _SECTION_OF[fold(label[1])], False
-            found[current] += [label[2]] if label[2] else []
-        elif number not in prose or not current or re.match("#{1,6} ", line):
-            current = ""
-            rest.append(line)
-        elif (bullet := re.match(_BULLET, line)) or (line.strip() and not continues):
-            found[current].append(line[bullet.end() if bullet else 0 :].strip())
-            continues = True
-        elif continues := bool(line.strip()):
-            found[current][-1] += f" {line.strip()}"
-    return found, "\n".join(rest).strip()
+            heading, first_entry = label.groups()
+            section = _SECTION_OF[fold(heading)]
+            in_entry = False
+            if first_entry:
+                sections[section].append(first_entry)
+        elif not is_prose or not section or re.match("#{1,6} ", line):
+            section = ""
+            other_lines.append(line)
+        elif bullet := re.match(_BULLET, line):
+            sections[section].append(line[bullet.end() :].strip())
+            in_entry = True
+        elif not text:
+            in_entry = False
+        elif in_entry:
+            sections[section][-1] += f" {text}"
+        else:
+            sections[section].append(text)
+            in_entry = True
+    return sections, "\n".join(other_lines).strip()

@@ -8,6 +8,7 @@ from memory.tokens import estimate_tokens
 
 HEADING = "# Team memory\n"
 _NOTICE_SHARE = 0.25
+"""The share of the budget that the opening notice may take when entries are shown too."""
 
 
 class BriefingEntry(NamedTuple):
@@ -17,7 +18,10 @@ class BriefingEntry(NamedTuple):
 
 
 class BriefingSection(NamedTuple):
-    """`entries` come most wanted first. `weight` sets the share that is reserved for them."""
+    """A titled list of entries, the most important first.
+
+    `weight` sets the share of the budget that is reserved for them, and `cap` limits their tokens.
+    """
 
     title: str
     weight: float
@@ -25,36 +29,51 @@ class BriefingSection(NamedTuple):
     cap: int | None = None
 
 
+class _Fill(NamedTuple):
+    entries: list[BriefingEntry]
+    tokens: int
+
+
 def lay_out(
     sections: Sequence[BriefingSection], budget: int, notices: Callable[[int], list[str]]
 ) -> tuple[str, list[BriefingEntry], list[tuple[BriefingEntry, str]]]:
-    """The text, the entries in it, and those cut, each with the reason.
+    """Return the briefing's text, the entries in it, and each entry that was cut with the reason.
 
-    `notices` gives the wordings of the opening notice, longest first, for a number of cuts.
+    `notices` takes the number of entries that were cut, and returns the possible wordings of the
+    opening notice, longest first.
     """
     sections = [section for section in sections if section.entries]
     total = sum(len(section.entries) for section in sections)
     room = budget
+    # The heading and the notice take tokens too, so the room shrinks until the whole text fits.
     while True:
         chosen = _choose(sections, room)
         shown = [entry for entries in chosen for entry in entries]
         allowance = budget * _NOTICE_SHARE if shown else budget
-        forms = notices(total - len(shown))
-        notice = next((it for it in forms if estimate_tokens(it) <= allowance), forms[-1])
+        notice = _fitting_notice(notices(total - len(shown)), allowance)
         text = notice + "".join(map(_render, sections, chosen))
-        text = HEADING + text if shown else text
+        if shown:
+            text = HEADING + text
         excess = estimate_tokens(text) - budget
         if excess <= 0 or not shown:
             break
         room -= excess
-    cut = [
-        (entry, f"no room in the budget of {budget:,} tokens")
-        for section, entries in zip(sections, chosen, strict=True)
-        for present in [set(entries)]
-        for entry in section.entries
-        if entry not in present
-    ]
-    return text if excess <= 0 else "", shown, cut
+    if excess > 0:
+        text = ""
+    reason = f"no room in the budget of {budget:,} tokens"
+    cut = []
+    for section, entries in zip(sections, chosen, strict=True):
+        included = set(entries)
+        cut += [(entry, reason) for entry in section.entries if entry not in included]
+    return text, shown, cut
+
+
+def _fitting_notice(wordings: list[str], max_tokens: float) -> str:
+    """The first wording that fits, or the last if none does."""
+    for wording in wordings:
+        if estimate_tokens(wording) <= max_tokens:
+            return wording
+    return wordings[-1]
 
 
 def _render(section: BriefingSection, entries: Sequence[BriefingEntry]) -> str:
@@ -63,18 +82,23 @@ def _render(section: BriefingSection, entries: Sequence[BriefingEntry]) -> str:
 
 
 def _choose(sections: Sequence[BriefingSection], room: int) -> list[list[BriefingEntry]]:
-    """Each section fills its own share, and then they take what is left, in order."""
-    weights = sum(section.weight for section in sections)
-    filled = [_fill(section, int(room * section.weight / weights)) for section in sections]
+    """The entries to show from each section.
+
+    Each section first fills its own share of `room`. Then they take what is left, in order.
+    """
+    total_weight = sum(section.weight for section in sections)
+    fills = [_fill(section, int(room * section.weight / total_weight)) for section in sections]
     for number, section in enumerate(sections):
-        spare = room - sum(used for _, used in filled)
-        filled[number] = _fill(section, filled[number][1] + spare)
-    return [entries for entries, _ in filled]
+        spare = room - sum(fill.tokens for fill in fills)
+        fills[number] = _fill(section, fills[number].tokens + spare)
+    return [fill.entries for fill in fills]
 
 
-def _fill(section: BriefingSection, room: int) -> tuple[list[BriefingEntry], int]:
+def _fill(section: BriefingSection, room: int) -> _Fill:
     """The first entries that fit, and the tokens that they take with their heading."""
-    heading = estimate_tokens(f"\n## {section.title}\n")
-    budget = Budget(min(room - heading, section.cap or room))
-    taken = budget.fit(section.entries, lambda entry: estimate_tokens(f"{entry.text}\n"))
-    return taken, budget.used + heading if taken else 0
+    heading_tokens = estimate_tokens(f"\n## {section.title}\n")
+    budget = Budget(min(room - heading_tokens, section.cap or room))
+    entries = budget.fit(section.entries, lambda entry: estimate_tokens(f"{entry.text}\n"))
+    if not entries:
+        return _Fill([], 0)
+    return _Fill(entries, heading_tokens + budget.used)

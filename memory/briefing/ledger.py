@@ -1,7 +1,7 @@
 """What the hooks know of each conversation, in this machine's private folder.
 
-A conversation has a folder with its ledger, a line for each event, and one small state file for
-each of its contexts: its own and its subagents'.
+Each conversation has a folder. It holds the ledger, which has a line for each event, and one small
+state file for each context: the main agent's and each subagent's.
 """
 
 import contextlib
@@ -19,12 +19,15 @@ from memory.notes.store import SPILL_FOLDER, Store
 from memory.workspace import Workspace
 
 FOLDER = "conversations"
-_LEDGER = "ledger.jsonl"
-_PATIENCE = 3.0
+_LEDGER_FILE = "ledger.jsonl"
+_LOCK_TIMEOUT_SECONDS = 3.0
 
 
 class ContextState:
-    """One context. Not a dataclass, because making one costs every hook a millisecond."""
+    """What the hooks remember of one agent's context.
+
+    This is not a dataclass, because defining one would cost every hook a millisecond.
+    """
 
     def __init__(self, conversation: str = "", agent: str = "") -> None:
         self.conversation = conversation
@@ -32,26 +35,27 @@ class ContextState:
         self.loaded: dict[str, str] = {}
         """The notes in this context, each with the statement that a summary would have to keep."""
         self.detailed: list[str] = []
-        """Those of them that came with their text, and not as a title alone."""
+        """The loaded notes that came with their text, and not as a title alone."""
         self.skipped: list[str] = []
-        """Those that matched again, which the ledger says once."""
+        """The loaded notes that matched again and were withheld. The ledger records each once."""
         self.goal = ""
         self.thread = ""
         self.steps = 0
         self.calling = ""
-        """A call under way that is about to set or ask for the goal."""
+        """The text of a running tool call that may set or ask for the goal."""
         self.replaced: dict[str, str] = {}
         """What was loaded before the last compaction."""
         self.compaction_events: list[str] = []
         """Which of a compaction's two events have come. Harnesses differ on their order."""
         self.unbriefed = False
+        """Whether a compaction removed the briefing, and it has not been given again."""
         self.notice = ""
-        """A line for the user that waits for an event whose answer is shown."""
+        """A line for the user, held until an event comes whose reply the harness shows."""
         self.ended = False
 
 
 class Ledger:
-    """One context of one conversation."""
+    """Reads and changes the state of one context, and records its events."""
 
     def __init__(self, workspace: Workspace, conversation: str, agent: str = "") -> None:
         self.workspace = workspace
@@ -60,59 +64,67 @@ class Ledger:
         self._events: list[Event] = []
 
     def peek(self) -> ContextState:
+        """Read the state without taking the lock."""
         folder = self.workspace.store.state_path(
             FOLDER, _file_name(self.conversation), create=False
         )
-        return _read_state(folder / self._state_name) or ContextState(self.conversation, self.agent)
+        return self._state_in(folder)
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[ContextState]:
-        """The state, under the conversation's lock. What `record` is told is saved with it."""
+        """Yield the state under the conversation's lock, then save it and the recorded events."""
         self.workspace.store.state_path(FOLDER).mkdir(mode=0o700, exist_ok=True)
         folder = self.workspace.store.state_path(FOLDER, _file_name(self.conversation))
         folder.mkdir(mode=0o700, exist_ok=True)
-        with locked(folder / "lock", _PATIENCE):
+        with locked(folder / "lock", _LOCK_TIMEOUT_SECONDS):
             os.chmod(folder / "lock", 0o600)
             self._events = []
-            state = _read_state(folder / self._state_name) or ContextState(
-                self.conversation, self.agent
-            )
+            state = self._state_in(folder)
             yield state
             if self._events:
-                with open_private(folder / _LEDGER, "a") as file:
+                with open_private(folder / _LEDGER_FILE, "a") as file:
                     # The line break comes first, so that a line torn by a crash spoils no other.
-                    file.write("".join(f"\n{json.dumps(it.as_json())}" for it in self._events))
+                    lines = [f"\n{json.dumps(event.as_json())}" for event in self._events]
+                    file.write("".join(lines))
             with open_private(folder / "next", "w") as file:
                 json.dump(vars(state), file)
             os.replace(folder / "next", folder / self._state_name)
 
     def record(self, subject: str, action: str, reason: str) -> None:
         """Note an event, inside `changing`. `subject` is a note's id, a tool's name or `goal`."""
-        where = f"subagent {self.agent}: " if self.agent else ""
-        self._events.append(self.workspace.event(subject, action, where + reason))
+        prefix = f"subagent {self.agent}: " if self.agent else ""
+        self._events.append(self.workspace.event(subject, action, prefix + reason))
+
+    def _state_in(self, folder: Path) -> ContextState:
+        return _read_state(folder / self._state_name) or ContextState(self.conversation, self.agent)
 
     @property
     def _state_name(self) -> str:
         return f"agent-{_file_name(self.agent)}.json" if self.agent else "main.json"
 
 
-def _file_name(given: str) -> str:
-    if re.fullmatch(r"[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}", given):
-        return given
+def _file_name(identifier: str) -> str:
+    """An id as it is, if that is a safe file name, or else a hash of it."""
+    if re.fullmatch(r"[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}", identifier):
+        return identifier
     from hashlib import blake2b
 
-    return blake2b(given.encode(errors="replace"), digest_size=12).hexdigest()
+    return blake2b(identifier.encode(errors="replace"), digest_size=12).hexdigest()
 
 
 def _read_state(path: Path) -> ContextState | None:
-    """A file that is damaged, or that another release wrote, gives what it can."""
+    """The state in a file, or `None` if there is no usable one.
+
+    The file may be damaged or come from another release, so a value that is missing or of the
+    wrong type gets its default.
+    """
     state = ContextState()
     try:
         with open_private(path, "r") as file:
-            kept = json.load(file)
-        for name, blank in vars(ContextState()).items():
-            if type(kept.get(name)) is type(blank):
-                setattr(state, name, kept[name])
+            saved = json.load(file)
+        for name, default in vars(ContextState()).items():
+            if type(saved.get(name)) is type(default):
+                setattr(state, name, saved[name])
     except (OSError, ValueError, AttributeError):
         return None
     return state if state.conversation else None
@@ -120,33 +132,46 @@ def _read_state(path: Path) -> ContextState | None:
 
 def contexts(store: Store, seconds: float = float("inf")) -> list[ContextState]:
     """The contexts that were active in the last `seconds`, the latest first."""
-    found = []
+    modified_at = {}
     for path in store.state_path(FOLDER, create=False).glob("*/*.json"):
         with contextlib.suppress(OSError):
-            changed = path.stat().st_mtime
-            if time.time() - changed <= seconds and (state := _read_state(path)):
-                found.append((changed, state))
-    return [state for _, state in sorted(found, key=lambda it: -it[0])]
+            modified = path.stat().st_mtime
+            if time.time() - modified > seconds:
+                continue
+            if state := _read_state(path):
+                modified_at[state] = modified
+    return sorted(modified_at, key=lambda state: -modified_at[state])
 
 
-def events(workspace: Workspace, given: str) -> list[Event]:
-    """The ledger of a conversation, named by its id, the start of that, or `last`."""
+def events(workspace: Workspace, reference: str) -> list[Event]:
+    """The ledger of a conversation, named by its id, the start of its id, or `last`."""
     expire(workspace.store)
-    known = list(dict.fromkeys(state.conversation for state in contexts(workspace.store)))
-    fitting = [it for it in known if it == given] or [it for it in known if it.startswith(given)]
-    fitting = known[:1] if given == "last" and given not in known else fitting
-    if len(fitting) != 1:
-        listed = "".join(f"\n  {it}" for it in (fitting or known)[:10])
-        hint = f"The latest are:{listed}" if listed else "`memory setup` installs the hooks."
-        problem = "fits several conversations" if fitting else "has no ledger on this machine"
-        raise HalflifeError("ambiguous" if fitting else "not_found", f"`{given}` {problem}. {hint}")
-    found = []
-    path = workspace.store.state_path(FOLDER, _file_name(fitting[0]), _LEDGER, create=False)
+    conversation = _find_conversation(workspace.store, reference)
+    path = workspace.store.state_path(FOLDER, _file_name(conversation), _LEDGER_FILE, create=False)
+    recorded = []
     with contextlib.suppress(FileNotFoundError), open_private(path, "r") as file:
         for line in file:
             with contextlib.suppress(ValueError, TypeError):
-                found.append(Event(**json.loads(line)))
-    return found
+                recorded.append(Event(**json.loads(line)))
+    return recorded
+
+
+def _find_conversation(store: Store, reference: str) -> str:
+    """The id of the one conversation that `reference` means."""
+    known = list(dict.fromkeys(state.conversation for state in contexts(store)))
+    if reference in known:
+        return reference
+    if reference == "last":
+        matches = known[:1]
+    else:
+        matches = [conversation for conversation in known if conversation.startswith(reference)]
+    if len(matches) == 1:
+        return matches[0]
+    id_lines = "".join(f"\n  {conversation}" for conversation in (matches or known)[:10])
+    hint = f"The latest are:{id_lines}" if id_lines else "`memory setup` installs the hooks."
+    if matches:
+        raise HalflifeError("ambiguous", f"`{reference}` fits several conversations. {hint}")
+    raise HalflifeError("not_found", f"`{reference}` has no ledger on this machine. {hint}")
 
 
 def expire(store: Store) -> None:
