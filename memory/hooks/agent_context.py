@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from memory.briefing import goal, ledger
 from memory.briefing.ledger import ContextState, Ledger
@@ -14,15 +15,18 @@ from memory.text import clip, one_line, plural
 from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
+if TYPE_CHECKING:
+    from memory.briefing.context import Briefing
+
 MAX_BYTES = 9000
 MAX_TOKENS = 2400
 """Claude Code moves context over 10,000 characters to a file, and Codex over 2,500 tokens."""
-_HANDOFF_BYTES = 3000
-_NAMED_IN_NOTICE = 3
+_MAX_HANDOFF_BYTES = 3000
+_MAX_ITEMS_IN_NOTICE = 3
 
 
 class AgentContext:
-    """Each method returns the text to give the agent, which is usually empty."""
+    """One agent's context. A method for an event returns the text to add, usually none."""
 
     def __init__(self, workspace: Workspace, conversation: str, agent: str = "") -> None:
         self._workspace = workspace
@@ -36,7 +40,7 @@ class AgentContext:
             if source == "compact":
                 self._note_compaction(state, "start")
             elif source != "resume":
-                state.loaded, state.detailed, state.skipped = {}, [], []
+                _clear_loaded(state)
             if source == "clear":
                 state.goal = state.thread = ""
             state.ended = False
@@ -47,19 +51,19 @@ class AgentContext:
         return briefing
 
     def prompt(self, text: str) -> str:
+        """The notes that a prompt calls for, or the briefing if a compaction removed it."""
         with self._state() as state:
-            state.calling, state.compaction_events = "", []
+            state.calling = ""
+            state.compaction_events = []
             goal.adopt_waiting(self._ledger, state)
         if state.unbriefed:
             return self._brief("after compaction")
-        return (
-            self._deliver(for_prompt(self._workspace, text), by_title_too=True)
-            if text.strip()
-            else ""
-        )
+        if not text.strip():
+            return ""
+        return self._deliver(for_prompt(self._workspace, text), title_is_enough=True)
 
     def announce(self, call: str) -> None:
-        """Before a tool call, so that a goal which the call sets can find this context."""
+        """Save the text of a coming tool call, so that a goal which it sets finds this context."""
         if goal.is_about_goal(call):
             with self._state() as state:
                 state.calling = call[:4096]
@@ -67,48 +71,53 @@ class AgentContext:
     def conditions(self, command: str = "", paths: Sequence[str] = (), error: str = "") -> str:
         """The skills and rules whose condition holds, unless their text is here already."""
         offers = for_call(self._workspace, command, paths, error, self._peek().detailed)
-        return self._deliver(offers, by_title_too=False)
+        return self._deliver(offers, title_is_enough=False)
 
     def step(self, call: str) -> str:
-        """After a tool call: every few steps the goal, or the briefing if compaction took it."""
+        """Count a finished tool call, and return the goal every few steps.
+
+        If a compaction removed the briefing, that is returned instead.
+        """
         with self._state() as state:
             goal.adopt_waiting(self._ledger, state)
             state.compaction_events = []
             if goal.is_about_goal(call):
                 state.calling = ""
             state.steps += 1
-            every = self._workspace.settings["hooks.goal_every"]
-            due = state.goal and state.steps % every == 0 and not state.unbriefed
-            if due:
+            interval = self._workspace.settings["hooks.goal_every"]
+            goal_is_due = state.goal and state.steps % interval == 0 and not state.unbriefed
+            if goal_is_due:
                 self._ledger.record("goal", "restated", state.goal)
         if state.unbriefed:
             return self._brief("after compaction")
-        return _goal_line(state.goal) if due else ""
+        return _goal_line(state.goal) if goal_is_due else ""
 
     def compacted(self, summary: str | None) -> str:
         """Record what the summary lost, and return one line about it for the user."""
         from memory.language.restating import missing
 
-        cited = {it.rstrip("/") for it in re.findall(r"[\w/-]+", summary or "") if "/" in it}
+        # An item survives if the summary states it or cites its id. Every id has a slash.
+        words = re.findall(r"[\w/-]+", summary or "")
+        cited_ids = {word.rstrip("/") for word in words if "/" in word}
+        why = "no summary to compare" if summary is None else "not in the summary"
+        lost = []
         with self._state() as state:
             self._note_compaction(state, "summary")
-            before, state.replaced = state.replaced, {}
-            unsaid = {*missing(before.values(), summary or "")}
-            lost = [it for it, said in before.items() if said in unsaid and it not in cited]
-            why = "no summary to compare" if summary is None else "not in the summary"
-            for subject, statement in before.items():
-                if subject in lost:
+            loaded = state.replaced
+            state.replaced = {}
+            unstated = set(missing(loaded.values(), summary or ""))
+            for subject, statement in loaded.items():
+                if statement in unstated and subject not in cited_ids:
+                    lost.append(statement)
                     self._ledger.record(subject, "lost", f"{why}: {statement}")
                 else:
                     self._ledger.record(subject, "kept", "the summary states it")
-        if not before:
+        if not loaded:
             return ""
-        named = "; ".join(one_line(before[it], 60) for it in lost[:_NAMED_IN_NOTICE])
-        named += "; …" if len(lost) > _NAMED_IN_NOTICE else ""
         verb = "may have lost" if summary is None else "lost"
         return (
-            f"Halflife: compaction {verb} {len(lost)} of {plural(len(before), 'loaded item')}"
-            f"{named and f' ({named})'}. What binds is loaded again. "
+            f"Halflife: compaction {verb} {len(lost)} of {plural(len(loaded), 'loaded item')}"
+            f"{_examples(lost)}. What binds is loaded again. "
             f"See `memory log --conversation {one_line(self._ledger.conversation, 100)}`."
         )
 
@@ -120,7 +129,8 @@ class AgentContext:
         if not self._peek().notice:
             return ""
         with self._state() as state:
-            line, state.notice = state.notice, ""
+            line = state.notice
+            state.notice = ""
         return line
 
     def record(self, subject: str, action: str, reason: str) -> None:
@@ -139,7 +149,7 @@ class AgentContext:
 
     @contextlib.contextmanager
     def _state(self) -> Iterator[ContextState]:
-        """Where no ledger can be kept, the agent is still served."""
+        """Yield the state for changing. If the ledger fails, warn and still serve the agent."""
         stack = contextlib.ExitStack()
         state = ContextState(self._ledger.conversation, self._ledger.agent)
         with self._warning_on_failure():
@@ -157,36 +167,38 @@ class AgentContext:
         except (OSError, HalflifeError) as error:
             self._workspace.warn(f"The ledger could not be written: {error}")
 
-    def _note_compaction(self, state: ContextState, half: str) -> None:
-        if half in state.compaction_events or not state.compaction_events:
-            state.replaced = state.loaded | ({"goal": state.goal} if state.goal else {})
-            state.loaded, state.detailed, state.skipped, state.compaction_events = {}, [], [], []
-            state.unbriefed = True
-            self._ledger.record("context", "compacted", "a summary replaced the history")
-        state.compaction_events = [] if state.compaction_events else [half]
+    def _note_compaction(self, state: ContextState, event: str) -> None:
+        """Handle one of a compaction's two events, `start` and `summary`, which come in any order.
+
+        The first of the pair resets the context. A repeated event means a new compaction.
+        """
+        if state.compaction_events and event not in state.compaction_events:
+            state.compaction_events = []
+            return
+        state.replaced = dict(state.loaded)
+        if state.goal:
+            state.replaced["goal"] = state.goal
+        _clear_loaded(state)
+        state.unbriefed = True
+        state.compaction_events = [event]
+        self._ledger.record("context", "compacted", "a summary replaced the history")
 
     def _brief(self, when: str) -> str:
-        from memory.briefing.context import brief
+        """The briefing, the handoff and the goal. `when` names the occasion for the ledger."""
         from memory.briefing.handoff import show as show_handoff
 
-        workspace, before = self._workspace, self._peek()
+        workspace = self._workspace
+        before = self._peek()
         view = workspace.view()
         handoff = None
         if not before.agent:
-            own = before.thread and show_handoff(workspace, view, None, before.thread)
-            handoff = own or show_handoff(workspace, view, None, None)
-        whole = handoff.text if handoff else ""
-        shown = clip(whole, _HANDOFF_BYTES, "(`memory handoff show` has the rest.)")
-        budget = min(workspace.settings["context.max_tokens"], MAX_TOKENS)
-        while True:
-            briefing = brief(workspace, None, budget)
-            text = "\n\n".join(
-                filter(None, (briefing.text.strip(), shown, _goal_line(before.goal)))
-            )
-            fullness = max(len(text.encode()) / MAX_BYTES, estimate_tokens(text) / MAX_TOKENS)
-            if fullness <= 1 or budget == 1:
-                break
-            budget = max(1, int(min(budget, briefing.tokens) / fullness * 0.9))
+            if before.thread:
+                handoff = show_handoff(workspace, view, None, before.thread)
+            if handoff is None:
+                handoff = show_handoff(workspace, view, None, None)
+        full_handoff = handoff.text if handoff else ""
+        shown = clip(full_handoff, _MAX_HANDOFF_BYTES, "(`memory handoff show` has the rest.)")
+        briefing, text = _fit_briefing(workspace, shown, _goal_line(before.goal))
         loaded = {note.id: note.title for note in map(view.get, briefing.included) if note}
         with self._state() as state:
             for note_id in loaded:
@@ -195,23 +207,29 @@ class AgentContext:
                 self._ledger.record(omission.id, "withheld", omission.reason)
             if handoff:
                 loaded[handoff.note.id] = handoff.goal
-                extent = "" if shown == whole else ", cut to fit"
+                extent = "" if shown == full_handoff else ", cut to fit"
                 self._ledger.record(handoff.note.id, "loaded", f"the latest handoff {when}{extent}")
             state.loaded |= loaded
-            state.unbriefed, state.steps = False, 0
+            state.unbriefed = False
+            state.steps = 0
         return text
 
-    def _deliver(self, offers: Sequence[Offer], *, by_title_too: bool) -> str:
-        """What fits the budget and is new to this context. Parallel hooks never both give one."""
+    def _deliver(self, offers: Sequence[Offer], *, title_is_enough: bool) -> str:
+        """The text of the offers that are new to this context and fit the budget.
+
+        With `title_is_enough`, a note is not new if the briefing gave only its title. The state is
+        locked throughout, so parallel hooks never give the same note twice.
+        """
         if not offers:
             return ""
         limit = min(self._workspace.settings["hooks.prompt_tokens"], MAX_TOKENS // 2)
         budget = Budget(limit - _line_tokens(HEADING))
         entries = []
         with self._state() as state:
+            present = state.loaded if title_is_enough else state.detailed
             for offer in offers:
                 note_id = offer.note.id
-                if note_id in (state.loaded if by_title_too else state.detailed):
+                if note_id in present:
                     if note_id not in state.skipped:
                         state.skipped.append(note_id)
                         self._ledger.record(note_id, "withheld", "already in this context")
@@ -229,8 +247,37 @@ class AgentContext:
         return "\n".join([HEADING, *entries]) if entries else ""
 
 
-def _goal_line(goal: str) -> str:
-    return goal and f"The current goal: {goal}"
+def _fit_briefing(workspace: Workspace, *extras: str) -> tuple["Briefing", str]:
+    """A briefing, and its text followed by `extras`. It is shrunk until all that fits a reply."""
+    from memory.briefing.context import brief
+
+    budget = min(workspace.settings["context.max_tokens"], MAX_TOKENS)
+    while True:
+        briefing = brief(workspace, None, budget)
+        text = "\n\n".join(filter(None, (briefing.text.strip(), *extras)))
+        fullness = max(len(text.encode()) / MAX_BYTES, estimate_tokens(text) / MAX_TOKENS)
+        if fullness <= 1 or budget == 1:
+            return briefing, text
+        # Aim a tenth below the limit, so that the next try is likely to fit.
+        budget = max(1, int(min(budget, briefing.tokens) / fullness * 0.9))
+
+
+def _clear_loaded(state: ContextState) -> None:
+    state.loaded = {}
+    state.detailed = []
+    state.skipped = []
+
+
+def _examples(statements: list[str]) -> str:
+    """The first few statements in brackets, to follow a count in a notice."""
+    text = "; ".join(one_line(statement, 60) for statement in statements[:_MAX_ITEMS_IN_NOTICE])
+    if len(statements) > _MAX_ITEMS_IN_NOTICE:
+        text += "; …"
+    return f" ({text})" if text else ""
+
+
+def _goal_line(text: str) -> str:
+    return f"The current goal: {text}" if text else ""
 
 
 def _line_tokens(line: str) -> int:

@@ -12,14 +12,15 @@ from memory.text import one_line, well_formed
 
 MAX_BYTES = 16 * 2**20
 _MAX_PATHS = 50
-
+_MAX_PATH_LENGTH = 4096
 
 _PATH_KEYS = ("file_path", "path", "notebook_path", "absolute_path", "dir_path", "target_file")
-_PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
+"""A line of an `apply_patch` call that names a file, such as `*** Update File: app.py`."""
 
 
 class HookEvent:
-    """A field that is absent, or of another type than expected, reads as empty."""
+    """An event from any harness. A field that is absent or of the wrong type reads as empty."""
 
     def __init__(self, fields: dict[str, Any], harness: str | None) -> None:
         self.fields = fields
@@ -29,20 +30,24 @@ class HookEvent:
         self.conversation = one_line(self.text("conversation_id", "session_id"), 200) or "unnamed"
         self.agent = one_line(self.text("agent_id"), 200)
         self.tool = one_line(self.text("tool_name"), 200)
-        given = _unwrapped(fields.get("tool_input"))
-        self.input: dict[str, Any] = given if isinstance(given, dict) else {"input": given}
-        self.response = fields.get("tool_response", _unwrapped(fields.get("tool_output")))
+        tool_input = _decode_nested_json(fields.get("tool_input"))
+        self.input: dict[str, Any] = (
+            tool_input if isinstance(tool_input, dict) else {"input": tool_input}
+        )
+        self.response = fields.get("tool_response", _decode_nested_json(fields.get("tool_output")))
 
-    def _sender(self, stated: str | None) -> Harness:
+    def _sender(self, stated_name: str | None) -> Harness:
+        """The harness that sent the event. A field that only one sends outranks `stated_name`."""
         for harness in HARNESSES.values():
             if harness.hooks.signature_field in self.fields:
                 return harness
-        if stated:
-            return harness_named(stated)
-        return (self._harnesses_with_event() or list(HARNESSES.values()))[0]
+        if stated_name:
+            return harness_named(stated_name)
+        candidates = self._harnesses_with_event() or list(HARNESSES.values())
+        return candidates[0]
 
     def _kind(self) -> str:
-        """The kind of moment that the event is, or nothing if Halflife has no use for it."""
+        """The event's kind, such as `start` or `prompt`, or "" if Halflife has no use for it."""
         for harness in self._harnesses_with_event():
             if self.name not in harness.hooks.manual_only_events or self.is_manual:
                 return harness.hooks.events[self.name]
@@ -77,10 +82,16 @@ class HookEvent:
 
     @property
     def paths(self) -> list[str]:
-        found = [_first_text(self.input, [key]) for key in _PATH_KEYS]
+        """The files and folders that the tool call names."""
+        candidates = [_first_text(self.input, [key]) for key in _PATH_KEYS]
         if self.tool == "apply_patch":
-            found += re.findall(_PATCHED, _first_text(self.input, ("command", "input", "patch")))
-        usable = (it.strip() for it in found if it and len(it) <= 4096 and "\0" not in it)
+            patch = _first_text(self.input, ("command", "input", "patch"))
+            candidates += re.findall(_PATCHED_FILE, patch)
+        usable = (
+            path.strip()
+            for path in candidates
+            if path and len(path) <= _MAX_PATH_LENGTH and "\0" not in path
+        )
         return list(dict.fromkeys(usable))[:_MAX_PATHS]
 
     @property
@@ -103,12 +114,16 @@ def read_event(data: bytes, harness: str | None = None) -> HookEvent:
 
 
 def _first_text(fields: dict[str, Any], keys: tuple[str, ...] | list[str]) -> str:
-    texts = (it for it in map(fields.get, keys) if it and isinstance(it, str))
-    return well_formed(next(texts, ""))
+    """The value of the first of `keys` that holds a non-empty string, or "" if none does."""
+    for key in keys:
+        value = fields.get(key)
+        if value and isinstance(value, str):
+            return well_formed(value)
+    return ""
 
 
-def _unwrapped(value: object) -> object:
-    """Cursor sends some objects as JSON inside a string."""
+def _decode_nested_json(value: object) -> object:
+    """Parse a string that holds a JSON object, because Cursor sends some objects that way."""
     if isinstance(value, str) and value.startswith("{"):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(value)

@@ -1,4 +1,4 @@
-"""A hook may not complain to its host, so it leaves its failures here for `doctor`."""
+"""A log of hook failures, which `doctor` reads. A hook must not report errors to its harness."""
 
 import contextlib
 import json
@@ -14,14 +14,13 @@ from memory.text import one_line
 FILE_NAME = "hook-failures.jsonl"
 _MAX_BYTES = 64 * 2**10
 _RECENT_SECONDS = 86400
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
 
 
 def note(root: Path | None, folder: Path, message: str) -> None:
-    """Write to the store's private folder or, failing that, to the user's cache."""
-
+    """Log a failure in the store's private folder or, failing that, in the user's cache."""
     entry = {"at": time.time(), "folder": str(folder), "message": one_line(message, 500)}
-    for path in _places(root):
+    for path in _log_paths(root):
         with contextlib.suppress(OSError):
             if path.parent.name == STATE_FOLDER:
                 ignored_folder(path.parent, mode=0o700)
@@ -34,22 +33,23 @@ def note(root: Path | None, folder: Path, message: str) -> None:
 
 
 def recent(root: Path | None, folder: Path) -> list[Problem]:
-    """The last day's failures in this store, or in and around `folder`, the latest first."""
-    seen: dict[tuple[str, str], list[float]] = {}
-    for path in _places(root):
+    """The last day's failures in this store, or in or under `folder`, the latest first."""
+    times_by_failure: dict[tuple[str, str], list[float]] = {}
+    for path in _log_paths(root):
+        is_store_log = path.parent.name == STATE_FOLDER
         for line in (*_lines(path.with_suffix(".old")), *_lines(path)):
             with contextlib.suppress(ValueError, TypeError, KeyError):
                 entry = json.loads(line)
-                here = path.parent.name == STATE_FOLDER or Path(entry["folder"]).is_relative_to(
-                    folder
-                )
-                if here and 0 <= time.time() - entry["at"] <= _RECENT_SECONDS:
-                    seen.setdefault((str(path), str(entry["message"])), []).append(entry["at"])
-    latest = sorted(seen.items(), key=lambda it: -max(it[1]))[:_MOST_SHOWN]
-    return [
-        Problem(path, None, "warning", f"{_how_often(times)}, a hook reported: {message}")
-        for (path, message), times in latest
-    ]
+                is_relevant = is_store_log or Path(entry["folder"]).is_relative_to(folder)
+                if is_relevant and 0 <= time.time() - entry["at"] <= _RECENT_SECONDS:
+                    failure = (str(path), str(entry["message"]))
+                    times_by_failure.setdefault(failure, []).append(entry["at"])
+    latest_first = sorted(times_by_failure, key=lambda failure: -max(times_by_failure[failure]))
+    problems = []
+    for log_path, message in latest_first[:_MAX_SHOWN]:
+        when = _how_often(times_by_failure[log_path, message])
+        problems.append(Problem(log_path, None, "warning", f"{when}, a hook reported: {message}"))
+    return problems
 
 
 def _how_often(times: list[float]) -> str:
@@ -63,8 +63,10 @@ def _lines(path: Path) -> list[bytes]:
     return []
 
 
-def _places(root: Path | None) -> list[Path]:
+def _log_paths(root: Path | None) -> list[Path]:
+    """Where the log may be: in the store's private folder, if any, and in the user's cache."""
     folders = []
-    with contextlib.suppress(HalflifeError):
-        folders += [own_folder(root, STATE_FOLDER, STATE_FOLDER)] if root else []
+    if root:
+        with contextlib.suppress(HalflifeError):
+            folders.append(own_folder(root, STATE_FOLDER, STATE_FOLDER))
     return [folder / FILE_NAME for folder in (*folders, cache_folder())]

@@ -64,8 +64,8 @@ def _after_call(
     if spill and replies.can_replace(event):
         try:
             spilled = tool_results.spill(event, workspace.store)
-        except (OSError, HalflifeError) as fault:
-            workspace.warn(f"A result could not be spilled, so the agent got all of it: {fault}")
+        except (OSError, HalflifeError) as failure:
+            workspace.warn(f"A result could not be spilled, so the agent got all of it: {failure}")
     if spilled:
         context.record(event.tool, "spilled", spilled.receipt)
     reminder = context.step(event.call)

@@ -14,14 +14,18 @@ from memory.notes.store import SPILL_FOLDER, Store
 from memory.tokens import estimate_tokens
 
 _TEXT_KEYS = ("stdout", "stderr", "output", "content", "text", "result", "filenames", "llmContent")
-_BLOCKS = ("text", "image", "audio", "document", "resource", "resource_link")
-_SHORT_STDERR = 500
+_MCP_BLOCK_TYPES = ("text", "image", "audio", "document", "resource", "resource_link")
+_MAX_KEPT_STDERR_LENGTH = 500
 _FILE_TOOLS = (
     r"(?i)(notebook|multi)?(read|write|edit)|skill|replace|apply_patch|view_image"
     r"|.*(read|view|open|write|edit)_?(\w+_)?files?|.*get_file_contents?"
     r"|mcp_+(memory|halflife)_+(read|context)"
 )
-_PRINTERS = ("cat", "bat", "head", "tail", "less", "more", "nl", "type", "get-content", "gc")
+"""The names of tools that read or edit a file, and of Halflife's own `read` and `context`."""
+_FILE_PRINTERS = ("cat", "bat", "head", "tail", "less", "more", "nl", "type", "get-content", "gc")
+_OPTION_OR_COUNT = r"-.*|\+?\d+[kKmM]?"
+"""A word of a command that is not a file name, such as `-n`, `20`, `+5` or `4k`."""
+_EXIT_STATUS_LINE = r"(?m)^(?:Exit [Cc]ode:|Process exited with code) (-?\d{1,9})$"
 
 
 class SpilledResult(NamedTuple):
@@ -32,41 +36,50 @@ class SpilledResult(NamedTuple):
 
 def text_of(value: object, depth: int = 0) -> str:
     """What the model would read of a result, in any harness's shape."""
-    if isinstance(value, str) or depth > 4:
-        return value if isinstance(value, str) else ""
-    parts = map(value.get, _TEXT_KEYS) if isinstance(value, dict) else value
-    if not isinstance(parts, list | map):
+    if isinstance(value, str):
+        return value
+    if depth > 4:
+        return ""
+    if isinstance(value, dict):
+        parts = [value.get(key) for key in _TEXT_KEYS]
+    elif isinstance(value, list):
+        parts = value
+    else:
         return ""
     return "\n".join(filter(None, (text_of(part, depth + 1) for part in parts)))
 
 
 def exit_status(event: HookEvent) -> int | None:
+    """The exit status of the command that the tool ran, or `None` if it is not known."""
     fields = event.response if isinstance(event.response, dict) else {}
     for key in ("exit_code", "exitCode"):
         if type(fields.get(key)) is int:
             return int(fields[key])
     if "stdout" in fields:
-        # Claude Code reports a failure as another event, unless it has a reading of the status.
+        # Claude Code reports a failure as a different event, so this command succeeded, unless it
+        # was interrupted or Claude Code gave its status a meaning of its own.
         return None if fields.get("interrupted") or fields.get("returnCodeInterpretation") else 0
     if not event.command:
         return None
+    hooks = event.harness.hooks
     text = text_of(event.response)
-    stated = r"(?m)^(?:Exit [Cc]ode:|Process exited with code) (-?\d{1,9})$"
-    found = re.findall(
-        stated, text[:300] if event.harness.hooks.status_comes_first else text[-300:]
-    )
-    return int(found[-1]) if found else event.harness.hooks.unstated_status
+    excerpt = text[:300] if hooks.status_comes_first else text[-300:]
+    statuses = re.findall(_EXIT_STATUS_LINE, excerpt)
+    return int(statuses[-1]) if statuses else hooks.unstated_status
 
 
 def error_of(event: HookEvent) -> str:
-    """The text of a failure. Codex does not say whether a command failed, so any may have."""
+    """The text of a call's failure, or "" if it succeeded.
+
+    Codex does not say whether a command failed, so output with an unknown status counts too.
+    """
     if event.kind == "failed":
         return event.text("error", "error_message")
     fields = event.response if isinstance(event.response, dict) else {}
     error = fields.get("error")
     status = exit_status(event)
-    unknown = status is None and event.command and not reads_a_file(event)
-    if error or fields.get("isError") or status or unknown:
+    may_have_failed = status is None and event.command and not reads_a_file(event)
+    if error or fields.get("isError") or status or may_have_failed:
         message = error.get("message") if isinstance(error, dict) else error
         return text_of([message, event.response])
     return ""
@@ -76,27 +89,38 @@ def reads_a_file(event: HookEvent) -> bool:
     """Whether the agent asked for this very text. A receipt would only make it ask again."""
     if re.fullmatch(_FILE_TOOLS, event.tool):
         return True
-    if any(SPILL_SUFFIX in it for it in (event.command, *event.paths)):
+    if any(SPILL_SUFFIX in text for text in (event.command, *event.paths)):
         return True
     line = event.command[: 2**16]
-    if not any(shell.may_run(line.lower(), name) for name in (*_PRINTERS, "sed", "git", "memory")):
+    programs = (*_FILE_PRINTERS, "sed", "git", "memory")
+    if not any(shell.may_run(line.lower(), program) for program in programs):
         return False
-    for program, *words in filter(None, map(str.split, shell.commands(line))):
-        operands = [it for it in words if not re.fullmatch(r"-.*|\+?\d+[kKmM]?", it)]
-        if (
-            (program.lower() in _PRINTERS and operands)
-            or (program == "sed" and len(operands) > 1)
-            or (program == "git" and operands[:1] == ["show"] and ":" in operands[-1])
-            or (program == "memory" and {"show", "context", "digest"} & {*operands[:3]})
-        ):
+    for program, *arguments in filter(None, map(str.split, shell.commands(line))):
+        if _prints_a_file(program, arguments):
             return True
+    return False
+
+
+def _prints_a_file(program: str, arguments: list[str]) -> bool:
+    operands = [word for word in arguments if not re.fullmatch(_OPTION_OR_COUNT, word)]
+    if program.lower() in _FILE_PRINTERS:
+        return bool(operands)
+    if program == "sed":
+        return len(operands) > 1  # The first operand is the script.
+    if program == "git":
+        return operands[:1] == ["show"] and ":" in operands[-1]  # As in `git show HEAD:app.py`.
+    if program == "memory":
+        return any(word in ("show", "context", "digest") for word in operands[:3])
     return False
 
 
 def spill(event: HookEvent, store: Store) -> SpilledResult | None:
     """Put a large result in a file. `None` means that the agent gets the result as it is."""
-    response, status = _as_content(event), exit_status(event)
-    text, limit = text_of(response), store.settings["hooks.spill_tokens"]
+    response = _as_content(event)
+    status = exit_status(event)
+    text = text_of(response)
+    limit = store.settings["hooks.spill_tokens"]
+    # To save time on a huge result, only its start is measured: 64 characters for each token.
     if estimate_tokens(text[: limit * 64]) <= limit or reads_a_file(event):
         return None
     if event.harness.hooks.withholds_status and event.command and status is None:
@@ -104,7 +128,7 @@ def spill(event: HookEvent, store: Store) -> SpilledResult | None:
     from memory.window.spill import spill_text
 
     receipt = spill_text(
-        _uncut(event) or _unframed(event.harness.hooks, text),
+        _full_output(event) or _without_frame(event.harness.hooks, text),
         store.state_path(SPILL_FOLDER),
         status=status,
         limit=0,
@@ -114,35 +138,38 @@ def spill(event: HookEvent, store: Store) -> SpilledResult | None:
 
 
 def _as_content(event: HookEvent) -> Any:
-    """The response, with any plain data from an MCP tool as text, so that its file has it all."""
+    """The response, with an MCP tool's structured data as text, so that the spill file has it."""
     response = event.response
     if event.harness.hooks.mcp_results_are_text or not event.tool.lower().startswith("mcp"):
         return response
-    blocks = response.get("content") if isinstance(response, dict) else response
-    if isinstance(blocks, str) and blocks is response:
+    if isinstance(response, str):
         return response
-    if not isinstance(blocks, list) or not all(_block_type(it) in _BLOCKS for it in blocks):
+    blocks = response.get("content") if isinstance(response, dict) else response
+    if not isinstance(blocks, list) or not all(map(_is_content_block, blocks)):
         return json.dumps(response, ensure_ascii=False, indent=1)
     if isinstance(response, dict) and response.get("structuredContent"):
-        rest = dict(response)
-        data = json.dumps(rest.pop("structuredContent"), ensure_ascii=False, indent=1)
-        return rest | {"content": [*blocks, {"type": "text", "text": data}]}
+        fields = dict(response)
+        data = json.dumps(fields.pop("structuredContent"), ensure_ascii=False, indent=1)
+        return fields | {"content": [*blocks, {"type": "text", "text": data}]}
     return response
 
 
-def _block_type(block: object) -> object:
-    return block.get("type") if isinstance(block, dict) else None
+def _is_content_block(block: object) -> bool:
+    return isinstance(block, dict) and block.get("type") in _MCP_BLOCK_TYPES
 
 
-def _unframed(hooks: Hooks, text: str) -> str:
+def _without_frame(hooks: Hooks, text: str) -> str:
     """Output without the harness's own lines, which every receipt would quote."""
     before, after = hooks.output_frame
     text = text.removeprefix(before).removesuffix(after)
     return re.sub(hooks.output_labels, "", text) if hooks.output_labels else text
 
 
-def _uncut(event: HookEvent) -> str:
-    """Claude Code gives a hook only the start of long output, and the path of all of it."""
+def _full_output(event: HookEvent) -> str:
+    """A command's whole output if Claude Code saved it to a file, or else "".
+
+    Claude Code gives a hook only the start of long output, along with the path of that file.
+    """
     fields = event.response if isinstance(event.response, dict) else {}
     path = fields.get("persistedOutputPath")
     if event.tool in ("Bash", "PowerShell") and isinstance(path, str) and os.path.isfile(path):
@@ -151,18 +178,22 @@ def _uncut(event: HookEvent) -> str:
     return ""
 
 
-def _with_receipt(value: Any, receipt: str) -> Any:
-    """A built-in tool ignores a replacement that has another shape than its result."""
-    if isinstance(value, list):
-        if all(isinstance(item, str) for item in value):
+def _with_receipt(result: Any, receipt: str) -> Any:
+    """A copy of a tool's result with `receipt` in place of its text.
+
+    The shape is kept, because a built-in tool ignores a replacement that has a different one.
+    """
+    if isinstance(result, list):
+        if all(isinstance(item, str) for item in result):
             return [receipt]
-        return [{"type": "text", "text": receipt}, *(it for it in value if not text_of(it))]
-    if not isinstance(value, dict):
+        blocks_without_text = [block for block in result if not text_of(block)]
+        return [{"type": "text", "text": receipt}, *blocks_without_text]
+    if not isinstance(result, dict):
         return receipt
-    changed = {key: it for key, it in value.items() if not key.startswith("persistedOutput")}
-    first, *others = (key for key in _TEXT_KEYS if text_of(value.get(key)))
-    changed[first] = _with_receipt(value[first], receipt)
-    for key in others:
-        if key != "stderr" or len(value[key]) > _SHORT_STDERR:
-            changed[key] = type(value[key])()
-    return changed
+    copy = {key: value for key, value in result.items() if not key.startswith("persistedOutput")}
+    first_key, *other_keys = (key for key in _TEXT_KEYS if text_of(result.get(key)))
+    copy[first_key] = _with_receipt(result[first_key], receipt)
+    for key in other_keys:
+        if key != "stderr" or len(result[key]) > _MAX_KEPT_STDERR_LENGTH:
+            copy[key] = type(result[key])()  # This is an empty value of the same type.
+    return copy
