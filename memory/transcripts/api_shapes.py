@@ -11,12 +11,12 @@ Kind = Literal["user", "context", "summary", "assistant", "thinking", "call", "r
 """`context` is what a program put in; `user` is what a person may have typed."""
 
 FROM_MODEL = ("assistant", "thinking", "call")
-_OPAQUE = {"signature", "encrypted_content", "cache_control", "type", "id", "status"}
-_MEDIA = ("image", "audio", "video", "screenshot", "redacted_thinking", "base64", "file")
+_NON_TEXT_KEYS = {"signature", "encrypted_content", "cache_control", "type", "id", "status"}
+_MEDIA_TYPES = ("image", "audio", "video", "screenshot", "redacted_thinking", "base64", "file")
 
 
 class Block(NamedTuple):
-    """One piece of a history. Equal blocks are equal to a prompt cache."""
+    """One piece of a history. A prompt cache sees no difference between two equal blocks."""
 
     kind: Kind
     text: str
@@ -25,7 +25,10 @@ class Block(NamedTuple):
 
 
 class ReportedUsage(NamedTuple):
-    """A provider's figures for one request. `prompt` includes what was read from the cache."""
+    """A provider's figures for one request. `prompt` includes what was read from the cache.
+
+    `long_lived` is true if the request wrote to a cache that lasts an hour.
+    """
 
     prompt: int
     cache_read: int | None
@@ -34,25 +37,31 @@ class ReportedUsage(NamedTuple):
 
 
 def shape_of(request: Json) -> Shape | None:
-    """Which API a request is for. Plain messages fit both chat shapes; the model's name decides."""
+    """Which API a request is for, or None if it is not a request.
+
+    Plain messages fit both Anthropic and OpenAI Chat, and then the model's name decides.
+    """
     messages = request.get("messages")
     if not isinstance(messages, list):
-        marks = {"model", "instructions", "tools", "previous_response_id", "conversation"}
-        given = isinstance(request.get("input"), str | list) and marks & request.keys()
-        return "openai-responses" if given else None
-    if "system" in request or any("input_schema" in it for it in _each(request.get("tools"))):
+        responses_keys = {"model", "instructions", "tools", "previous_response_id", "conversation"}
+        if isinstance(request.get("input"), str | list) and responses_keys & request.keys():
+            return "openai-responses"
+        return None
+    tools = list(_dicts_in(request.get("tools")))
+    if "system" in request or any("input_schema" in tool for tool in tools):
         return "anthropic"
-    if any("function" in tool for tool in _each(request.get("tools"))):
+    if any("function" in tool for tool in tools):
         return "openai-chat"
-    for message in _each(messages):
-        if any(it.get("type") in ("tool_use", "image") for it in _each(message.get("content"))):
+    for message in _dicts_in(messages):
+        parts = _dicts_in(message.get("content"))
+        if any(part.get("type") in ("tool_use", "image") for part in parts):
             return "anthropic"
         if message.get("role") in ("system", "developer", "tool"):
             return "openai-chat"
     return "anthropic" if "claude" in string(request.get("model")) else "openai-chat"
 
 
-def _each(value: object) -> Iterator[Json]:
+def _dicts_in(value: object) -> Iterator[Json]:
     return (item for item in sequence(value) if isinstance(item, dict))
 
 
@@ -60,7 +69,7 @@ def history_key(request: Json) -> str:
     return "messages" if isinstance(request.get("messages"), list) else "input"
 
 
-def split(request: Json) -> tuple[str, list[tuple[int, Block]]]:
+def split_request(request: Json) -> tuple[str, list[tuple[int, Block]]]:
     """A request's system prompt, and its history with each block's message number."""
     messages = request[history_key(request)]
     if isinstance(messages, str):
@@ -77,37 +86,53 @@ def split(request: Json) -> tuple[str, list[tuple[int, Block]]]:
 
 def blocks(message: Json) -> Iterator[Block]:
     """The blocks of one message, or of one Responses item."""
-    role, content = message.get("role"), message.get("content")
+    role = message.get("role")
+    content = message.get("content")
     if role is None:
-        yield _part(message, "context")
-    elif role in ("tool", "function"):
+        yield _block_of(message, "context")
+        return
+    if role in ("tool", "function"):
         name = string(message.get("name"))
         yield Block("result", text_of(content), name, string(message.get("tool_call_id")))
-    else:
-        parts = content if isinstance(content, list) else [content] if content else []
-        beside_results = any(part.get("type") == "tool_result" for part in _each(parts))
-        spoken: Kind = "user" if role == "user" and not beside_results else "context"
-        spoken = "assistant" if role == "assistant" else spoken
-        for part in parts:
-            yield _part(part, spoken) if isinstance(part, dict) else Block(spoken, string(part))
-        for call in _each(message.get("tool_calls")):
-            body = mapping(call.get("function") or call.get("custom"))
-            yield _part({**body, "type": "function_call", "id": call.get("id")}, spoken)
+        return
+    parts = sequence(content)
+    if content and not isinstance(content, list):
+        parts = [content]
+    text_kind = _text_kind(role, parts)
+    for part in parts:
+        if isinstance(part, dict):
+            yield _block_of(part, text_kind)
+        else:
+            yield Block(text_kind, string(part))
+    for call in _dicts_in(message.get("tool_calls")):
+        body = mapping(call.get("function") or call.get("custom"))
+        yield _block_of({**body, "type": "function_call", "id": call.get("id")}, text_kind)
 
 
-def _part(part: Json, spoken: Kind) -> Block:
-    kind = string(part.get("type"))
+def _text_kind(role: object, parts: list[Any]) -> Kind:
+    """The kind of a message's plain text. Text beside a tool result comes from a program."""
+    if role == "assistant":
+        return "assistant"
+    has_results = any(part.get("type") == "tool_result" for part in _dicts_in(parts))
+    return "user" if role == "user" and not has_results else "context"
+
+
+def _block_of(part: Json, text_kind: Kind) -> Block:
+    """The block for one part of a message. Plain text gets the kind `text_kind`."""
+    part_type = string(part.get("type"))
     call_id = string(part.get("call_id") or part.get("tool_use_id") or part.get("id"))
-    if kind.endswith(("tool_use", "_call")):
-        given = part.get("input") or part.get("arguments") or part.get("action") or {}
-        text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
-        return Block("call", text, string(part.get("name")) or kind.removesuffix("_call"), call_id)
-    if kind.endswith(("tool_result", "_call_output", "search_output")):
+    if part_type.endswith(("tool_use", "_call")):
+        arguments = part.get("input") or part.get("arguments") or part.get("action") or {}
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False)
+        tool = string(part.get("name")) or part_type.removesuffix("_call")
+        return Block("call", arguments, tool, call_id)
+    if part_type.endswith(("tool_result", "_call_output", "search_output")):
         body = part.get("content") or part.get("output") or part.get("tools")
         return Block("result", text_of(body), "", call_id)
-    if kind in ("thinking", "redacted_thinking", "reasoning"):
+    if part_type in ("thinking", "redacted_thinking", "reasoning"):
         return Block("thinking", text_of(part))
-    return Block("summary" if kind == "compaction" else spoken, text_of(part))
+    return Block("summary" if part_type == "compaction" else text_kind, text_of(part))
 
 
 def text_of(content: object) -> str:
@@ -119,11 +144,11 @@ def text_of(content: object) -> str:
     if isinstance(content.get("text"), str):
         return string(content["text"])
     kind = string(content.get("type"))
-    if any(mark in kind for mark in _MEDIA):
+    if any(media_type in kind for media_type in _MEDIA_TYPES):
         return ""
     if not kind:
         return json.dumps(content, ensure_ascii=False)
-    return text_of([value for key, value in content.items() if key not in _OPAQUE])
+    return text_of([value for key, value in content.items() if key not in _NON_TEXT_KEYS])
 
 
 def tool_name(tool: Json) -> str:
@@ -131,28 +156,28 @@ def tool_name(tool: Json) -> str:
     return string(body.get("name") or tool.get("server_label") or tool.get("type"))
 
 
-def compact(value: object) -> str:
-    """JSON as it is counted: without layout."""
+def compact_json(value: object) -> str:
+    """Serialise `value` without whitespace, which is the form in which its tokens are counted."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def loaded_tools(tools: object) -> list[tuple[str, str]]:
     """The name and definition of each tool in the prompt's prefix: all but the deferred ones."""
-    found: list[tuple[str, str]] = []
-    for tool in _each(tools):
+    loaded: list[tuple[str, str]] = []
+    for tool in _dicts_in(tools):
         if tool.get("defer_loading") or mapping(tool.get("function")).get("defer_loading"):
             continue
         if tool.get("type") == "namespace":
-            found += loaded_tools(tool.get("tools"))
+            loaded += loaded_tools(tool.get("tools"))
         else:
             definition = {key: value for key, value in tool.items() if key != "cache_control"}
-            found.append((tool_name(tool), compact(definition)))
-    return found
+            loaded.append((tool_name(tool), compact_json(definition)))
+    return loaded
 
 
 def cache_marks(value: Any) -> Iterator[Json]:
     """Every `cache_control` of an Anthropic request."""
-    for part in _each(value if isinstance(value, list) else [value]):
+    for part in _dicts_in(value if isinstance(value, list) else [value]):
         if isinstance(part.get("cache_control"), dict):
             yield part["cache_control"]
         for key in ("system", "tools", "messages", "content"):
@@ -160,31 +185,35 @@ def cache_marks(value: Any) -> Iterator[Json]:
                 yield from cache_marks(part[key])
 
 
-def reported(usage: Json) -> ReportedUsage | None:
-    """Anthropic counts cached tokens beside its input; OpenAI counts them inside it."""
-    prompt = count(usage.get("prompt_tokens", usage.get("input_tokens")))
+def reported_usage(usage: Json) -> ReportedUsage | None:
+    """Read a response's `usage`, or return None if it does not give the size of the prompt.
+
+    OpenAI's input count includes the cached tokens. Anthropic's does not, so they are added.
+    """
+    input_tokens = count(usage.get("prompt_tokens", usage.get("input_tokens")))
     details = mapping(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
-    read = count(usage.get("cache_read_input_tokens"))
-    written = count(usage.get("cache_creation_input_tokens")) or 0
-    if prompt is None and read is None:
+    cache_read = count(usage.get("cache_read_input_tokens"))
+    if input_tokens is None and cache_read is None:
         return None
-    if details or "cached_input_tokens" in usage or "prompt_tokens" in usage:
-        read = count(details.get("cached_tokens", usage.get("cached_input_tokens")))
-        return ReportedUsage(
-            prompt or 0, read, count(details.get("cache_write_tokens")) or 0, False
-        )
+    is_openai = bool(details) or "cached_input_tokens" in usage or "prompt_tokens" in usage
+    if is_openai:
+        cache_read = count(details.get("cached_tokens", usage.get("cached_input_tokens")))
+        cache_write = count(details.get("cache_write_tokens")) or 0
+        return ReportedUsage(input_tokens or 0, cache_read, cache_write, long_lived=False)
     if "cache_read_input_tokens" in usage:
-        read = read or 0
-    hour = count(mapping(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
-    return ReportedUsage((prompt or 0) + (read or 0) + written, read, written, bool(hour))
+        cache_read = cache_read or 0
+    cache_write = count(usage.get("cache_creation_input_tokens")) or 0
+    one_hour_tokens = count(mapping(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+    prompt = (input_tokens or 0) + (cache_read or 0) + cache_write
+    return ReportedUsage(prompt, cache_read, cache_write, long_lived=bool(one_hour_tokens))
 
 
 def reply_messages(response: Json) -> list[Json]:
     """What a response adds to the history, in the shape of its own API."""
     if isinstance(response.get("output"), list):
-        return list(_each(response["output"]))
+        return list(_dicts_in(response["output"]))
     if isinstance(response.get("choices"), list):
-        return [mapping(choice.get("message")) for choice in _each(response["choices"][:1])]
+        return [mapping(choice.get("message")) for choice in _dicts_in(response["choices"][:1])]
     if "tool_calls" in response:
         return [response]
     return [{"role": "assistant", "content": response.get("content") or []}]

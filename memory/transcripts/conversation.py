@@ -1,9 +1,10 @@
-"""One conversation, whatever recorded it. It keeps sizes and places, and lets bulk text go."""
+"""The model of a conversation in any format. It keeps sizes and places, but not bulky text."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from memory.files import SPILL_SUFFIX
 from memory.language.restating import missing
@@ -14,7 +15,10 @@ from memory.transcripts.api_shapes import FROM_MODEL, Block, Kind, ReportedUsage
 
 @dataclass(slots=True)
 class Item:
-    """A block that was in the window from request `entered` until before request `left`."""
+    """A block that was in the window from request `entered` until before request `left`.
+
+    `place` says where it is in the capture. `origin` is the id of its record, if that has one.
+    """
 
     kind: Kind
     tokens: int
@@ -40,14 +44,14 @@ class PrefixChange:
 
 @dataclass(slots=True)
 class Request:
-    """One call of the model. Sizes are estimates; None is what the format does not hold."""
+    """One call of the model. Sizes are estimates, and None means that the format lacks a value."""
 
     place: str
     model: str
-    at: float | None
-    system: int | None
-    tools: int | None
-    history: int
+    timestamp: float | None
+    system_tokens: int | None
+    tools_tokens: int | None
+    history_tokens: int
     usage: ReportedUsage | None = None
     changes: list[PrefixChange] = field(default_factory=list)
     asks_for_cache: bool = True
@@ -55,7 +59,7 @@ class Request:
 
     @property
     def estimate(self) -> int:
-        return (self.system or 0) + (self.tools or 0) + self.history
+        return (self.system_tokens or 0) + (self.tools_tokens or 0) + self.history_tokens
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,21 @@ class Summary:
     lost: tuple[str, ...] | None
 
 
+class SinceGoal(NamedTuple):
+    """The last statement of the goal, and the tokens and finished steps after it."""
+
+    statement: Item
+    tokens: int
+    steps: int
+
+
 class Conversation:
+    """The current window of a conversation, and the requests and compactions that led to it.
+
+    `tools` holds the name and the tokens of each tool. `whole_history` is false if part of the
+    history is stored with the provider and missing from the capture.
+    """
+
     def __init__(self, format: str) -> None:
         self.format = format
         self.system: str | None = None
@@ -80,102 +98,133 @@ class Conversation:
         self.whole_history = True
         self.subagent = False
         self.window: list[Item] = []
-        self.history = 0
+        self.history_tokens = 0
         self.results: list[Item] = []
         self.requests: list[Request] = []
         self.summaries: list[Summary] = []
         self.calls: Counter[str] = Counter()
         self.edited: set[str] = set()
-        self._goal: frozenset[str] | None = None
-        self._open: dict[str, tuple[str, list[str]]] = {}
-        self._carried: list[str] = []
+        self._goal_words: frozenset[str] | None = None
+        # For the id of each call that has no result yet: its tool, and the files that it reads.
+        self._open_calls: dict[str, tuple[str, list[str]]] = {}
+        self._surviving_instructions: list[str] = []
 
     def set_system(self, text: str) -> None:
         if text != self.system:
-            self.system, self.system_tokens = text, estimate_tokens(text)
+            self.system = text
+            self.system_tokens = estimate_tokens(text)
 
     def add(self, block: Block, place: str, origin: str = "") -> None:
+        """Put a new block at the end of the window."""
         item = Item(block.kind, estimate_tokens(block.text), place, len(self.requests), origin)
         if block.kind == "call":
-            read, changed = intent.files_touched(block)
-            self._open[block.call_id] = (block.tool, read)
-            self.edited.update(changed)
+            files_read, files_changed = intent.files_touched(block)
+            self._open_calls[block.call_id] = (block.tool, files_read)
+            self.edited.update(files_changed)
             self.calls[block.tool] += 1
         elif block.kind == "result":
-            item.tool, read = self._open.pop(block.call_id, (block.tool, []))
+            item.tool, files_read = self._open_calls.pop(block.call_id, (block.tool, []))
             spilled = block.text.startswith("Saved ") and SPILL_SUFFIX in block.text[:1000]
-            item.files = () if spilled else tuple(read)
+            item.files = () if spilled else tuple(files_read)
             self.results.append(item)
-        elif block.kind == "user" and (typed := intent.typed(block.text)):
+        elif block.kind == "user" and (typed := intent.typed_text(block.text)):
             item.instructions = tuple(intent.instructions(typed))
-            if len(said := intent.substance(typed)) >= 2 or self._goal is None:
-                self._goal, item.states_goal = said, True
-        item.states_goal = item.states_goal or intent.restates(block, self._goal or frozenset())
+            words = intent.content_words(typed)
+            if len(words) >= 2 or self._goal_words is None:
+                self._goal_words = words
+                item.states_goal = True
+        if not item.states_goal:
+            item.states_goal = intent.restates_goal(block, self._goal_words or frozenset())
         self.keep([item])
 
     def keep(self, items: Iterable[Item]) -> None:
-        """Put items at the end of the window, also ones that had been cut."""
+        """Put items at the end of the window. They may be items that were cut before."""
         for item in items:
             item.left = None
             self.window.append(item)
-            self.history += item.tokens
+            self.history_tokens += item.tokens
 
     def cut(self, length: int) -> list[Item]:
-        """Shorten the window to `length` items, and return the rest."""
-        gone = self.window[length:]
+        """Shorten the window to `length` items, and return the ones that were removed."""
+        removed = self.window[length:]
         del self.window[length:]
-        for item in gone:
+        for item in removed:
             item.left = len(self.requests)
-            self.history -= item.tokens
-        return gone
+            self.history_tokens -= item.tokens
+        return removed
 
-    def summarised(
+    def record_compaction(
         self,
-        gone: list[Item],
+        removed: list[Item],
         text: str,
         place: str,
         *,
         trigger: str | None = None,
         reported_before: int | None = None,
     ) -> None:
-        """Record that `text`, now in the window, stands for the items that were cut."""
-        earlier = {id(item): item for item in self.window if item.entered < len(self.requests)}
-        before = sum(item.tokens for item in (earlier | {id(it): it for it in gone}).values())
-        given = [it for item in gone if item.left is not None for it in item.instructions]
-        given = list(dict.fromkeys(self._carried + given))
-        lost = missing(given, text) if text else None  # an encrypted summary cannot be read
-        self._carried = [it for it in given if it not in (lost or ())]
-        entered, shown = len(self.requests), None if lost is None else tuple(lost)
+        """Record that the summary `text`, which is already in the window, replaces `removed`."""
+        entered = len(self.requests)
+        # An item that was cut and then put back is in both lists, and must count once.
+        old_items = {id(item): item for item in self.window if item.entered < entered}
+        old_items |= {id(item): item for item in removed}
+        tokens_before = sum(item.tokens for item in old_items.values())
+
+        instructions = list(self._surviving_instructions)
+        for item in removed:
+            if item.left is not None:
+                instructions += item.instructions
+        instructions = list(dict.fromkeys(instructions))
+        # An encrypted summary has no text, so what it lost is unknown.
+        lost = tuple(missing(instructions, text)) if text else None
+        self._surviving_instructions = [
+            instruction for instruction in instructions if instruction not in (lost or ())
+        ]
         self.summaries.append(
-            Summary(place, entered, trigger, reported_before, before, self.history, shown)
+            Summary(
+                place, entered, trigger, reported_before, tokens_before, self.history_tokens, lost
+            )
         )
 
-    def ask(self, place: str, model: str, at: object) -> Request:
+    def add_request(self, place: str, model: str, timestamp: object) -> Request:
         """Record that the window as it stands was sent to the model."""
-        tools = None if self.tools is None else sum(tokens for _, tokens in self.tools)
-        request = Request(place, model, moment(at), self.system_tokens, tools, self.history)
+        tools_tokens = None if self.tools is None else sum(tokens for _, tokens in self.tools)
+        request = Request(
+            place,
+            model,
+            parse_timestamp(timestamp),
+            self.system_tokens,
+            tools_tokens,
+            self.history_tokens,
+        )
         self.requests.append(request)
         return request
 
-    def since_goal(self) -> tuple[Item, int, int] | None:
-        """The last statement of the goal, and the tokens and finished steps after it."""
+    def since_goal(self) -> SinceGoal | None:
+        """How far back the goal was last stated, or None if nothing in the window states it.
+
+        A step is a reply of the model, and is finished once something else follows it.
+        """
         tokens = steps = 0
         answered = False
         for item in reversed(self.window):
             if item.states_goal:
-                return item, tokens, steps
+                return SinceGoal(item, tokens, steps)
             tokens += item.tokens
             if item.kind not in FROM_MODEL:
                 answered = True
             elif answered:
-                steps, answered = steps + 1, False
+                steps += 1
+                answered = False
         return None
 
 
-def moment(value: object) -> float | None:
+def parse_timestamp(value: object) -> float | None:
     """Seconds since 1970, from an ISO timestamp or from a count of seconds or milliseconds."""
     if isinstance(value, int | float):
-        return None if not 0 < value < 1e14 else value / 1000 if value > 1e11 else value
+        if not 0 < value < 1e14:
+            return None
+        is_milliseconds = value > 1e11  # As seconds, that would be after the year 5000.
+        return value / 1000 if is_milliseconds else value
     try:
         stamp = datetime.fromisoformat(str(value))
         return stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp()

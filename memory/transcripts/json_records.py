@@ -1,4 +1,4 @@
-"""JSON values from files, one at a time, however large the file and however it was saved."""
+"""Reading JSON objects from a file one at a time, however large it is and however it was saved."""
 
 import contextlib
 import io
@@ -15,20 +15,26 @@ from memory.errors import HalflifeError
 from memory.text import plural
 
 MAX_RECORD = 64 * 2**20
-"""Characters in one request or transcript line. The model APIs accept less."""
-_HOPELESS = 100
-"""Unreadable lines, with no readable one before them, after which a file is given up."""
+"""The most characters in one request or transcript line. The model APIs accept less."""
+_MAX_LEADING_BAD_LINES = 100
+"""A file is given up if it starts with this many unreadable lines."""
+_FIRST_LINE_CHARACTERS = 2**16
 _DECODER = json.JSONDecoder(strict=False)
-_ASIDES = ("```", "//", "#")
-"""Lines around a request that was pasted from somewhere."""
+_COMMENT_STARTS = ("```", "//", "#")
+"""A request that was pasted from somewhere may have code fences or comments around it."""
 _GAP = re.compile(r"(?:[\s\[\],\ufeff]++|(?:```|//|#).*)*+")
+"""Matches what may lie between two objects: spaces, array punctuation, a BOM and comments."""
 
 Warn = Callable[[str], None]
 Json = dict[str, Any]
 
 
 def mapping(value: object) -> Json:
-    """Captures come from many programs, so a field of the wrong type reads as an absent one."""
+    """Return `value` if it is a dict, and otherwise an empty one.
+
+    Captures come from many programs, so here and in the next three functions a field of the wrong
+    type is treated as missing.
+    """
     return value if isinstance(value, dict) else {}
 
 
@@ -47,7 +53,7 @@ def count(value: object) -> int | None:
 
 
 def parsed(value: object) -> Any:
-    """The value that a string of JSON holds; anything else as it is."""
+    """Parse `value` if it is a string of JSON. Anything else is returned as it is."""
     if isinstance(value, str):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(value, strict=False)
@@ -55,23 +61,39 @@ def parsed(value: object) -> Any:
 
 
 def records(path: Path, warn: Warn) -> Iterator[tuple[int, Json]]:
-    """Each object of a JSON Lines file, a JSON array or a run of JSON documents, with its line."""
+    """Yield each object in a file, with its line number.
+
+    The file may hold JSON Lines, a JSON array, or several JSON documents one after another.
+    """
     with _opened(path) as file:
-        skipped, first = 0, file.readline(2**16)
-        while first.isspace() or first.startswith(_ASIDES):
-            skipped, first = skipped + 1, file.readline(2**16)
-        head = [first]
-        if not first.lstrip().startswith("["):
-            if not first.endswith("\n"):
+        line_number = 1
+        first_line = file.readline(_FIRST_LINE_CHARACTERS)
+        while first_line.isspace() or first_line.startswith(_COMMENT_STARTS):
+            line_number += 1
+            first_line = file.readline(_FIRST_LINE_CHARACTERS)
+        head = [first_line]
+        if not first_line.lstrip().startswith("["):
+            if not first_line.endswith("\n"):
                 head[0] += file.readline(MAX_RECORD)
             if len(head[0]) <= MAX_RECORD:
                 head.append(file.readline(MAX_RECORD + 1))
-            whole = head[0].rstrip().endswith("}")
-            if whole or head[-1].startswith('{"') or not head[0].lstrip().startswith("{"):
-                rest = iter(lambda: file.readline(MAX_RECORD + 1), "")
-                yield from _lines(path, itertools.chain(head, rest), skipped + 1, warn)
+            if _is_line_based(head):
+                later_lines = iter(lambda: file.readline(MAX_RECORD + 1), "")
+                yield from _read_lines(path, itertools.chain(head, later_lines), line_number, warn)
                 return
-        yield from _documents(path, "".join(head), file, skipped + 1, warn)
+        yield from _read_documents(path, "".join(head), file, line_number, warn)
+
+
+def _is_line_based(head: list[str]) -> bool:
+    """Whether a file that starts with these one or two lines should be read as JSON Lines.
+
+    It should, unless its first line opens an object that continues on the following lines.
+    """
+    return (
+        head[0].rstrip().endswith("}")
+        or head[-1].startswith('{"')
+        or not head[0].lstrip().startswith("{")
+    )
 
 
 @contextlib.contextmanager
@@ -85,73 +107,89 @@ def _opened(path: Path) -> Iterator[IO[str]]:
         yield text
 
 
-def _lines(path: Path, lines: Iterator[str], first: int, warn: Warn) -> Iterator[tuple[int, Json]]:
-    good = bad = first_bad = last = 0
-    for number, line in enumerate(lines, first):
+def _read_lines(
+    path: Path, lines: Iterator[str], first_number: int, warn: Warn
+) -> Iterator[tuple[int, Json]]:
+    """Yield the objects of a JSON Lines file, and warn once about the lines that hold none."""
+    good_lines = bad_lines = first_bad_number = last_number = 0
+    for number, line in enumerate(lines, first_number):
         if len(line) > MAX_RECORD:
             raise _too_large(path, number)
-        if not (bare := line.strip("\ufeff \t\n")) or bare.startswith(_ASIDES):
+        stripped = line.strip("\ufeff \t\n")
+        if not stripped or stripped.startswith(_COMMENT_STARTS):
             continue
-        last = number
-        if values := _objects(bare):
-            good += 1
+        last_number = number
+        if values := _objects_in_line(stripped):
+            good_lines += 1
             yield from ((number, value) for value in values)
             continue
-        bad, first_bad = bad + 1, first_bad or number
-        if bad == _HOPELESS and not good:
+        bad_lines += 1
+        first_bad_number = first_bad_number or number
+        if bad_lines == _MAX_LEADING_BAD_LINES and not good_lines:
             return
-    if good and bad == 1 and first_bad == last:
-        warn(f"{path}:{last}: the last line is truncated or broken, so it was left out.")
-    elif good and bad:
-        warn(f"{path}:{first_bad}: not a JSON object; {plural(bad, 'such line')} left out.")
+    if good_lines and bad_lines == 1 and first_bad_number == last_number:
+        warn(f"{path}:{last_number}: the last line is truncated or broken, so it was left out.")
+    elif good_lines and bad_lines:
+        left_out = plural(bad_lines, "such line")
+        warn(f"{path}:{first_bad_number}: not a JSON object; {left_out} left out.")
 
 
-def _objects(line: str) -> list[Json]:
-    """The objects that make up a whole line. A logger may have left out the line ends."""
-    found, at = [], 0
+def _objects_in_line(line: str) -> list[Json]:
+    """The objects on a line, or none if the line holds anything else.
+
+    There can be several, because a logger may have left out the line ends.
+    """
+    objects = []
+    position = 0
     with contextlib.suppress(ValueError, RecursionError):
-        while line.startswith("{", at):
-            value, end = _DECODER.raw_decode(line, at)
-            found.append(value)
-            at = _skip_gap(line, end)
-    return found if at == len(line) else []
+        while line.startswith("{", position):
+            value, end = _DECODER.raw_decode(line, position)
+            objects.append(value)
+            position = _skip_gap(line, end)
+    return objects if position == len(line) else []
 
 
-def _skip_gap(text: str, at: int) -> int:
-    gap = _GAP.match(text, at)
-    return gap.end() if gap else at
+def _skip_gap(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
 
 
-def _documents(
+def _read_documents(
     path: Path, text: str, file: IO[str], line: int, warn: Warn
 ) -> Iterator[tuple[int, Json]]:
-    at, found = 0, False
+    """Yield objects that may span lines. `text` is what has been read from `file` so far."""
+    position = 0
+    found_any = False
     while True:
-        start = _skip_gap(text, at)
-        line, at = line + text.count("\n", at, start), start
-        if text[at : at + 1] not in ("{", ""):
-            if found:
+        start = _skip_gap(text, position)
+        line += text.count("\n", position, start)
+        position = start
+        if text[position : position + 1] not in ("{", ""):
+            if found_any:
                 warn(f"{path}:{line}: not a JSON object; the rest of the file was left out.")
             return
         try:
-            value, end = _DECODER.raw_decode(text, at)
+            value, end = _DECODER.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
-            held = len(text) - at
-            if held > MAX_RECORD:
+            unparsed = len(text) - position
+            if unparsed > MAX_RECORD:
                 raise _too_large(path, line) from None
-            if more := file.read(min(max(2**20, held), MAX_RECORD + 1 - held)):
-                text, at = text[at:] + more, 0
+            # The object may only be incomplete. Double the buffer, by at least 1 MiB, and retry.
+            if more := file.read(min(max(2**20, unparsed), MAX_RECORD + 1 - unparsed)):
+                text = text[position:] + more
+                position = 0
                 continue
-            if held:
-                line += text.count("\n", at, getattr(error, "pos", at))
+            if unparsed:
+                line += text.count("\n", position, getattr(error, "pos", position))
                 problem = f"{path}:{line}: the JSON is truncated or broken here"
-                if not found:
+                if not found_any:
                     raise HalflifeError("bad_json", f"{problem}. Save the file again.") from None
                 warn(f"{problem}, so the rest was left out.")
             return
-        found = True
+        found_any = True
         yield line, value
-        line, at = line + text.count("\n", at, end), end
+        line += text.count("\n", position, end)
+        position = end
 
 
 def _too_large(path: Path, line: int) -> HalflifeError:

@@ -1,20 +1,20 @@
-"""From paths to conversations: which files, in which order, and by which reader."""
+"""Reading conversations from files and folders, in the right order and with the right reader."""
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.transcripts.api_shapes import reported
+from memory.transcripts.api_shapes import reported_usage
 from memory.transcripts.api_traffic import ApiTraffic
 from memory.transcripts.claude_code import ClaudeCode
 from memory.transcripts.codex import Codex
 from memory.transcripts.conversation import Conversation
-from memory.transcripts.json_records import Warn, mapping, records
+from memory.transcripts.json_records import Json, Warn, mapping, records
 from memory.walk import LINK, walk
 
-_PATIENCE = 1000
-"""Records of no known kind that may open a file."""
+_MAX_UNKNOWN_RECORDS = 1000
+"""A file is given up if it starts with more than this many records of no known kind."""
 _RANDOM_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}\.request\.json")
 _CAPTURE_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _FORMATS = (
@@ -24,39 +24,55 @@ _FORMATS = (
 
 
 def read(paths: Iterable[Path], warn: Warn) -> list[Conversation]:
-    """Every conversation in the files. Only a folder may hold files of other kinds."""
-    named = list(paths)
-    files = [file for path in named for file in (_listed(path) if path.is_dir() else [path])]
-    traffic, found = ApiTraffic(), list[Conversation]()
-    for file in _by_time(files, warn) if any(map(_is_random, files)) else files:
+    """Return every conversation in the files and folders.
+
+    A file in another format is an error if it was named, and is skipped if it is in a folder.
+    """
+    named_paths = list(paths)
+    files: list[Path] = []
+    for path in named_paths:
+        if path.is_dir():
+            files += _captures_in(path)
+        else:
+            files.append(path)
+    if any(map(_has_random_name, files)):
+        files = _in_capture_order(files, warn)
+    traffic = ApiTraffic()
+    from_transcripts: list[Conversation] = []
+    for file in files:
         try:
-            found += _read_file(file, traffic, warn)
+            from_transcripts += _read_file(file, traffic, warn)
         except HalflifeError as error:
-            if file in named or error.code == "too_large":
+            if file in named_paths or error.code == "too_large":
                 raise
             warn(f"Skipped: {error.message}")
-    found = [it for it in traffic.conversations + found if it.window or it.requests]
-    if not found:
-        where = ", ".join(map(str, named))
+    conversations = [
+        conversation
+        for conversation in traffic.conversations + from_transcripts
+        if conversation.window or conversation.requests
+    ]
+    if not conversations:
+        where = ", ".join(map(str, named_paths))
         raise HalflifeError("unknown_format", f"No request in {where}. Give {_FORMATS}.")
-    return found
+    return conversations
 
 
 def _read_file(path: Path, traffic: ApiTraffic, warn: Warn) -> list[Conversation]:
+    """Return the conversation in a transcript. A file of API traffic goes to `traffic` instead."""
     transcript: ClaudeCode | Codex | None = None
-    known = False
+    is_traffic = False
     for number, (line, record) in enumerate(records(path, warn)):
         place = f"{path}:{line}"
         if transcript is None:
-            transcript = next((it() for it in (ClaudeCode, Codex) if it.recognises(record)), None)
+            transcript = _transcript_reader(record)
         try:
             if transcript is not None:
                 transcript.feed(record, place)
             elif traffic.feed(record, place):
-                known = True
-            elif known:
+                is_traffic = True
+            elif is_traffic:
                 warn(f"{place}: neither a request nor a response, so it was left out.")
-            elif number == _PATIENCE:
+            elif number == _MAX_UNKNOWN_RECORDS:
                 break
         except RecursionError:
             raise HalflifeError(
@@ -65,13 +81,24 @@ def _read_file(path: Path, traffic: ApiTraffic, warn: Warn) -> list[Conversation
     if transcript is not None:
         transcript.finish()
         return [transcript.conversation]
-    if not known:
+    if not is_traffic:
         raise HalflifeError("unknown_format", f"{path} is in no known format. Give {_FORMATS}.")
     return []
 
 
-def _listed(folder: Path) -> list[Path]:
-    """A folder's captures, ordered by the numbers in their names. Git often ignores captures."""
+def _transcript_reader(record: Json) -> ClaudeCode | Codex | None:
+    if ClaudeCode.recognises(record):
+        return ClaudeCode()
+    if Codex.recognises(record):
+        return Codex()
+    return None
+
+
+def _captures_in(folder: Path) -> list[Path]:
+    """The capture files in a folder, ordered by the numbers in their names.
+
+    Files that git ignores are included, because captures are often ignored.
+    """
 
     def skip(path: Path) -> str | None:
         if path.name == "subagents":
@@ -89,26 +116,27 @@ def _listed(folder: Path) -> list[Path]:
     return sorted(captures, key=order)
 
 
-def _is_random(file: Path) -> bool:
+def _has_random_name(file: Path) -> bool:
+    """Whether the file is a request body named by a UUID, which says nothing about its order."""
     return _RANDOM_NAME.fullmatch(file.name) is not None
 
 
-def _by_time(files: list[Path], warn: Warn) -> list[Path]:
-    """Bodies under random names are ordered by time, or by size if a copy has reset the times."""
+def _in_capture_order(files: list[Path], warn: Warn) -> list[Path]:
+    """Order randomly named files by modification time, or by size if copying reset the times."""
     times = {file: file.stat().st_mtime for file in files}
-    files = sorted(files, key=lambda file: (times[file], not _is_random(file)))
-    requests = [file for file in files if _is_random(file)]
+    files = sorted(files, key=lambda file: (times[file], not _has_random_name(file)))
+    requests = [file for file in files if _has_random_name(file)]
     if len(requests) < 2 or times[files[-1]] - times[files[0]] >= 1:
         return files
     warn("These files all have one modification time, so they were put in order of size.")
     requests.sort(key=lambda file: file.stat().st_size)
-    responses = sorted((file for file in files if not _is_random(file)), key=_prompt_size)
-    pairs = [file for pair in zip(requests, responses, strict=False) for file in pair]
-    return pairs + requests[len(responses) :] + responses[len(requests) :]
+    responses = sorted((file for file in files if not _has_random_name(file)), key=_prompt_size)
+    interleaved = [file for pair in zip(requests, responses, strict=False) for file in pair]
+    return interleaved + requests[len(responses) :] + responses[len(requests) :]
 
 
 def _prompt_size(response: Path) -> int:
     for _, record in records(response, lambda _: None):
-        if usage := reported(mapping(record.get("usage"))):
+        if usage := reported_usage(mapping(record.get("usage"))):
             return usage.prompt
     return 0

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from memory.window.tools import ToolSearch as ToolSearch
     from memory.window.window import Window as Window
 
-_HOMES = {
+_MODULE_BY_NAME = {
     "Audit": "auditing.results",
     "Digest": "digesting.digest",
     "Spill": "spill",
@@ -30,14 +30,14 @@ _HOMES = {
     "spill_stream": "spill",
     "spill_text": "spill",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULE_BY_NAME)
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULE_BY_NAME:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_MODULE_BY_NAME[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *_MODULE_BY_NAME})

@@ -1,4 +1,4 @@
-"""What the window's parts take from a store if there is one, and do without if there is none."""
+"""The spill folder and the embedding model of the nearest store, with defaults if there is none."""
 
 import contextlib
 import os
@@ -17,30 +17,32 @@ Model = Embedder | Literal["auto"] | None
 """A loaded model; "auto" for the nearest store's or the default one; None for keywords alone."""
 
 
-def _store(given: str | None) -> Store | None:
-    """Only a store that was asked for by name has to be sound."""
+def _open_store(location: str | None) -> Store | None:
+    """Open the store at `location`, or the nearest one. Only a named store's errors are raised."""
     try:
-        return Store(find_root(given))
+        return Store(find_root(location))
     except (HalflifeError, OSError):
-        if given:
+        if location:
             raise
         return None
 
 
 def spill_place(store: str | None = None) -> tuple[Path | None, int]:
     """The store's folder for spills and how many days they stay. `None` is the user's cache."""
-    found = _store(store)
-    if found and os.access(found.root, os.W_OK):
+    opened = _open_store(store)
+    if opened and os.access(opened.root, os.W_OK):
         with contextlib.suppress(HalflifeError, OSError):
-            return found.state_path(SPILL_FOLDER), found.settings["hooks.keep_days"]
+            return opened.state_path(SPILL_FOLDER), opened.settings["hooks.keep_days"]
     return None, KEEP_DAYS
 
 
 def nearby_model(store: str | None, warn: Callable[[str], None]) -> embedding.Embedder | None:
-    """The store's model, else the default one. Without either, ranking is by keywords."""
-    name, backend = os.environ.get("MEMORY_MODEL") or embedding.DEFAULT_MODEL, "onnx"
-    if found := _store(store):
-        name, backend = found.settings.model, found.settings.backend
+    """Load the store's model, or else the default one. If that fails, warn and return None."""
+    name = os.environ.get("MEMORY_MODEL") or embedding.DEFAULT_MODEL
+    backend = "onnx"
+    if opened := _open_store(store):
+        name = opened.settings.model
+        backend = opened.settings.backend
     try:
         return embedding.load(name, backend, notify=warn)
     except HalflifeError as error:

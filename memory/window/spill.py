@@ -20,12 +20,16 @@ FAT_TOKENS = 2000
 KEEP_DAYS = 7
 """How long spilled output is kept where no store says otherwise."""
 
-_BLOCK = 2**20
-_QUOTE = 120
-_COLOURS = r"\x1b\[[0-9;?]*[A-Za-z]"
-# Found in lower case first, which is far faster than a pattern over the whole output.
-_ALARMS = (b"error", b"exception", b"fail", b"fatal", b"panic", b"denied")
-_ERROR = (
+_BLOCK_BYTES = 2**20
+_QUOTE_CHARACTERS = 120
+_COLOUR_CODES = r"\x1b\[[0-9;?]*[A-Za-z]"
+# A plain search for these words picks the lines to test with `_ERROR_PATTERN`. That is far faster
+# than running the pattern over the whole output.
+_ERROR_WORDS = (b"error", b"exception", b"fail", b"fatal", b"panic", b"denied")
+_MAX_HITS_FROM_EACH_END = 500
+# A word that reports a failure, except in the likes of "0 errors", "no errors", "src/error.py"
+# and "failed: 0".
+_ERROR_PATTERN = (
     r"(?<!\b0 )(?<!\b[Nn]o )(?<![\w/-])"
     r"(?:\w*(?:Error|Exception)|(?i:errors?|fail(?:ed|ures?)?|fatal|panic(?:ked)?|denied))"
     r"(?![\w/-]|\.\w|\"?[:=] ?(?:0|null|false)\b)"
@@ -79,7 +83,7 @@ def spill_stream(
     keep_days: int = KEEP_DAYS,
 ) -> Spill:
     """As `spill_text`, for a binary stream of any length."""
-    return _outcome(_drain(source, folder, limit, keep_days), None)
+    return _as_spill(_drain(source, folder, limit, keep_days), None)
 
 
 def spill_command(
@@ -106,15 +110,17 @@ def spill_command(
     with _passing_on_signals(process.terminate), process:
         assert process.stdout is not None
         drained = _drain(process.stdout, folder, limit, keep_days)
-    code = process.returncode
-    return _outcome(drained, code if code >= 0 else 128 - code)
+    status = process.returncode
+    if status < 0:
+        status = 128 - status  # A shell reports death by signal N as 128 + N.
+    return _as_spill(drained, status)
 
 
 @contextlib.contextmanager
 def _passing_on_signals(terminate: Callable[[], None]) -> Iterator[None]:
-    """Outlive a command that is stopped, so that its output so far is still reported.
+    """Keep running when the command is stopped, so that its output so far is still reported.
 
-    A terminal sends its interrupt to the command as well, so that needs no passing on.
+    SIGTERM is passed on to the command. SIGINT is not, because a terminal sends it to both.
     """
     import signal
 
@@ -123,26 +129,31 @@ def _passing_on_signals(terminate: Callable[[], None]) -> Iterator[None]:
             terminate()
 
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(ValueError):  # only the main thread has signals
+        with contextlib.suppress(ValueError):  # Only the main thread can handle signals.
             for number in (signal.SIGTERM, signal.SIGINT):
-                stack.callback(signal.signal, number, signal.signal(number, handle))
+                previous_handler = signal.signal(number, handle)
+                stack.callback(signal.signal, number, previous_handler)
         yield
 
 
 def _drain(
     source: IO[bytes], folder: str | os.PathLike[str] | None, limit: int, keep_days: int
 ) -> Path | bytes:
-    most = limit * 16  # no ordinary text has this many bytes to a token
-    start = bytearray()
-    while len(start) <= most and (block := source.read(most + 1)):
-        start += block
-    head = bytes(start)
-    if len(head) <= most and estimate_tokens(decode(head)) <= limit:
+    """Read `source` to its end. Return its bytes, or their file if they are over `limit` tokens."""
+    max_bytes = limit * 16  # No ordinary text has this many bytes to a token.
+    buffer = bytearray()
+    while len(buffer) <= max_bytes:
+        block = source.read(max_bytes + 1)
+        if not block:
+            break
+        buffer += block
+    head = bytes(buffer)
+    if len(head) <= max_bytes and estimate_tokens(decode(head)) <= limit:
         return head
     return _save(head, source, folder, keep_days)
 
 
-def _outcome(drained: Path | bytes, status: int | None) -> Spill:
+def _as_spill(drained: Path | bytes, status: int | None) -> Spill:
     if isinstance(drained, bytes):
         return Spill(None, None, decode(drained), status, drained)
     return Spill(drained, _receipt(drained, status), None, status)
@@ -151,29 +162,37 @@ def _outcome(drained: Path | bytes, status: int | None) -> Spill:
 def _save(
     head: bytes, rest: IO[bytes], folder: str | os.PathLike[str] | None, keep_days: int
 ) -> Path:
-    place = ignored_folder(Path(folder or cache_folder() / "spill").absolute(), mode=0o700)
-    delete_untouched(place.glob(f"*{SPILL_SUFFIX}"), keep_days)
-    path = place / (os.urandom(5).hex() + SPILL_SUFFIX)
+    """Write `head` and then `rest` to a new private file, and delete the expired spills."""
+    directory = ignored_folder(Path(folder or cache_folder() / "spill").absolute(), mode=0o700)
+    delete_untouched(directory.glob(f"*{SPILL_SUFFIX}"), keep_days)
+    path = directory / (os.urandom(5).hex() + SPILL_SUFFIX)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(head)
-        while block := rest.read(_BLOCK):
+        while block := rest.read(_BLOCK_BYTES):
             file.write(block)
     return path
 
 
 def _receipt(path: Path, status: int | None) -> str:
-    lines, first, last, errors = 0, "", "", list[str]()
+    """One line about a spill: its size, its first and last lines, and up to three errors."""
+    line_count = 0
+    first = last = ""
+    errors: list[str] = []
+    edge_bytes = _QUOTE_CHARACTERS * 8
     with open(path, "rb") as file:
-        while block := file.read(_BLOCK) + file.readline(_BLOCK):
-            lines += block.count(b"\n") + (not block.endswith(b"\n") and not file.peek(1))
+        # Each block is extended to the end of its last line.
+        while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
+            line_count += block.count(b"\n")
+            if not block.endswith(b"\n") and not file.peek(1):
+                line_count += 1  # The file's last line has no newline.
             if trimmed := block.strip():
-                first = first or _quote(trimmed[: _QUOTE * 8].splitlines()[0])
-                last = _quote(trimmed[-_QUOTE * 8 :].splitlines()[-1], end=True)
+                first = first or _quote(trimmed[:edge_bytes].splitlines()[0])
+                last = _quote(trimmed[-edge_bytes:].splitlines()[-1], keep_end=True)
             for line in _error_lines(block):
                 if line not in errors:
-                    errors[2:] = [line]  # the first two and the latest
+                    errors = [*errors[:2], line]  # Keep the first two and the latest.
         size = file.tell()
-    parts = [f"Saved {plural(lines, 'line')} ({size:,} bytes) to {path}"]
+    parts = [f"Saved {plural(line_count, 'line')} ({size:,} bytes) to {path}"]
     if status is not None:
         parts.append(f"exit status {status}")
     parts += [f"first: {first}", f"last: {last}"]
@@ -182,28 +201,40 @@ def _receipt(path: Path, status: int | None) -> str:
 
 
 def _error_lines(block: bytes) -> Iterator[str]:
-    """The lines that report a failure, from among the first and last suspects in the block."""
+    """Quote the lines that report a failure, each from at most 60 bytes before its error word."""
+    checked_until = -1
+    for position in _error_word_positions(block):
+        if position <= checked_until:
+            continue
+        earliest = max(0, position - 60)
+        start = max(block.rfind(b"\n", earliest, position) + 1, earliest)
+        line = block[start : position + _QUOTE_CHARACTERS * 4].split(b"\n", 1)[0]
+        checked_until = start + len(line)
+        quoted = _quote(line)
+        if re.search(_ERROR_PATTERN, quoted):
+            yield quoted
+
+
+def _error_word_positions(block: bytes) -> list[int]:
+    """Where the error words are, in order. A frequent word is only looked for near both ends."""
     lowered = block.lower()
-    places: set[int] = set()
-    for alarm in _ALARMS:
-        ahead, behind = 0, len(block)
-        for _ in range(500):
-            if (at := lowered.find(alarm, ahead, behind)) < 0:
+    positions: set[int] = set()
+    for word in _ERROR_WORDS:
+        start, end = 0, len(block)
+        for _ in range(_MAX_HITS_FROM_EACH_END):
+            first_hit = lowered.find(word, start, end)
+            if first_hit < 0:
                 break
-            ahead, behind = at + 1, lowered.rfind(alarm, at, behind)
-            places |= {at, behind}
-    done = -1
-    for at in sorted(places):
-        if at > done:
-            start = max(block.rfind(b"\n", max(0, at - 60), at) + 1, at - 60, 0)
-            line = block[start : at + _QUOTE * 4].split(b"\n", 1)[0]
-            done = start + len(line)
-            if re.search(_ERROR, quoted := _quote(line)):
-                yield quoted
+            last_hit = lowered.rfind(word, first_hit, end)
+            positions |= {first_hit, last_hit}
+            start, end = first_hit + 1, last_hit
+    return sorted(positions)
 
 
-def _quote(line: bytes, *, end: bool = False) -> str:
-    text = one_line(re.sub(_COLOURS, "", line.decode("utf-8", "replace")))
-    if end and len(text) > _QUOTE:
-        text = f"{text[: _QUOTE // 2]}…{text[-_QUOTE // 2 :]}"
-    return printable(one_line(text, _QUOTE + 1))
+def _quote(line: bytes, *, keep_end: bool = False) -> str:
+    """Make a line short and printable. With `keep_end`, its middle is cut instead of its end."""
+    text = one_line(re.sub(_COLOUR_CODES, "", line.decode("utf-8", "replace")))
+    if keep_end and len(text) > _QUOTE_CHARACTERS:
+        half = _QUOTE_CHARACTERS // 2
+        text = f"{text[:half]}…{text[-half:]}"
+    return printable(one_line(text, _QUOTE_CHARACTERS + 1))

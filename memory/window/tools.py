@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from memory.index.vectors import cached_for_user
 from memory.search.loose_texts import fused_scores, keyword_scores
 from memory.text import one_line, suggestion
 from memory.tokens import estimate_tokens
-from memory.transcripts.api_shapes import Shape, compact, tool_name
+from memory.transcripts.api_shapes import Shape, compact_json, tool_name
 from memory.transcripts.json_records import Json, mapping, records, sequence, string
 from memory.window.nearby_store import Model, loaded_model
 
@@ -23,7 +23,7 @@ CALL_TOOL = "call_tool"
 MAX_TOOLS = 10_000
 
 _SHAPES = ("anthropic", "openai-chat", "openai-responses")
-_SEARCH = {
+_SEARCH_DEFINITION = {
     "name": SEARCH_TOOL,
     "description": "More tools exist than are listed. Describe a task to load the tools for it.",
     "inputSchema": {
@@ -32,7 +32,7 @@ _SEARCH = {
         "required": ["query"],
     },
 }
-_CALL = {
+_CALL_DEFINITION = {
     "name": CALL_TOOL,
     "description": f"Call a tool that {SEARCH_TOOL} returned.",
     "inputSchema": {
@@ -67,8 +67,10 @@ class ToolSearch:
                 raise HalflifeError("bad_tools", f"Two tools are named `{name}`. Rename one.")
             if len(self._tools) > MAX_TOOLS:
                 raise HalflifeError("too_large", f"That is over {MAX_TOOLS:,} tools. Give fewer.")
-        self._core, self._model = {core} if isinstance(core, str) else set(core), model
-        for name in sorted(self._core - self._tools.keys()):
+        self._core = {core} if isinstance(core, str) else set(core)
+        self._model = model
+        if unknown_names := self._core - self._tools.keys():
+            name = min(unknown_names)
             hint = suggestion(name, self._tools)
             raise HalflifeError("bad_tools", f"The core tool `{name}` is not in the list.{hint}")
         # A provider's own tools have no schema here, and cannot be called through a search.
@@ -84,22 +86,18 @@ class ToolSearch:
         on_warning: Callable[[str], None] = lambda message: None,
     ) -> ToolSearch:
         """Read a list of tools, an MCP `tools/list` result, or requests that hold tools."""
-        found: dict[str, Json] = {}
+        tools: dict[str, Json] = {}
         for _, record in records(Path(path), on_warning):
-            body = mapping(record.get("result") or record.get("request")) or record
-            listed = [mapping(it) for it in sequence(body.get("tools"))] or [body]
-            for tool in listed:
-                for it in map(mapping, sequence(tool.get("tools")) or [tool]):
-                    if _body(it).get("name") and (_schema(it) or "description" in _body(it)):
-                        found[tool_name(it)] = it
-            if len(found) > MAX_TOOLS:
+            for tool in _tools_in(record):
+                tools[tool_name(tool)] = tool
+            if len(tools) > MAX_TOOLS:
                 break
-        if not found:
+        if not tools:
             raise HalflifeError(
                 "unknown_format",
                 f"{path} holds no tools. Give an MCP, Anthropic or OpenAI tool list as JSON.",
             )
-        return cls(found.values(), core, model=model)
+        return cls(tools.values(), core, model=model)
 
     @property
     def deferred(self) -> list[str]:
@@ -111,26 +109,11 @@ class ToolSearch:
         tools = [self._tools[name] for name in self.deferred]
         if not tools or not query.strip():
             return []
-        texts = [_text(tool) for tool in tools]
-        scores = keyword_scores(query, texts)
-        self._model = model = loaded_model(self._model)
-        if model is not None:
-            keywords = (scores.get(at, 0.0) for at in range(len(texts)))
-            scores = dict(
-                enumerate(fused_scores(model, query, cached_for_user(model, texts), keywords))
-            )
-        named = {at for at, it in enumerate(tools) if tool_name(it) == query.strip()}
-        best = sorted(scores, key=lambda at: (at not in named, -scores[at]))[:k]
-        return [
-            ToolMatch(
-                tool_name(tools[at]),
-                string(_body(tools[at]).get("description")),
-                round(scores[at], 4),
-                estimate_tokens(compact(tools[at])),
-                tools[at],
-            )
-            for at in best
-        ]
+        scores = self._scores(query, [_search_text(tool) for tool in tools])
+        # A tool whose name is the whole query comes first.
+        exact = {index for index, tool in enumerate(tools) if tool_name(tool) == query.strip()}
+        best = sorted(scores, key=lambda index: (index not in exact, -scores[index]))[:k]
+        return [_match(tools[index], scores[index]) for index in best]
 
     def definitions(self, shape: Shape = "anthropic") -> list[Json]:
         """A request's `tools`: the search tool, the core, and the rest marked as deferred.
@@ -138,16 +121,21 @@ class ToolSearch:
         OpenAI Chat cannot defer, so there the rest is left out and reached through `call_tool`.
         """
         check_shape(shape)
-        for name in sorted({SEARCH_TOOL, CALL_TOOL} & self._tools.keys()):
+        if reserved_names := {SEARCH_TOOL, CALL_TOOL} & self._tools.keys():
+            name = min(reserved_names)
             raise HalflifeError("bad_tools", f"Tool search needs the name `{name}`. Rename yours.")
-        core = [_shaped(it, shape) for name, it in self._tools.items() if name in self._core]
+        core = [_in_shape(tool, shape) for name, tool in self._tools.items() if name in self._core]
+        search = _in_shape(_SEARCH_DEFINITION, shape)
         if shape == "openai-chat":
-            return [_shaped(_SEARCH, shape), _shaped(_CALL, shape), *core]
-        search = _shaped(_SEARCH, shape)
+            return [search, _in_shape(_CALL_DEFINITION, shape), *core]
         if shape == "openai-responses":
-            search = {key: search[key] for key in ("description", "parameters")}
-            search = {"type": "tool_search", "execution": "client", **search}
-        return [search, *core, *(self._deferred(name, shape) for name in self.deferred)]
+            search = {
+                "type": "tool_search",
+                "execution": "client",
+                "description": search["description"],
+                "parameters": search["parameters"],
+            }
+        return [search, *core, *(self._deferred_definition(name, shape) for name in self.deferred)]
 
     def answer(self, query: str, shape: Shape = "anthropic", k: int = 5) -> Any:
         """What a call of the search tool returns.
@@ -156,17 +144,26 @@ class ToolSearch:
         `tool_search_output` item for OpenAI Responses.
         """
         check_shape(shape)
-        found = self.search(query, k)
+        matches = self.search(query, k)
         if shape == "openai-responses":
-            return [self._deferred(it.name, shape) for it in found]
-        if not found:
+            return [self._deferred_definition(match.name, shape) for match in matches]
+        if not matches:
             return "No tool matches. Describe the task in other words."
         if shape == "anthropic":
-            return [{"type": "tool_reference", "tool_name": it.name} for it in found]
-        return compact([_shaped(it.definition, shape)["function"] for it in found])
+            return [{"type": "tool_reference", "tool_name": match.name} for match in matches]
+        return compact_json([_in_shape(match.definition, shape)["function"] for match in matches])
 
-    def _deferred(self, name: str, shape: Shape) -> Json:
-        tool = _shaped(self._tools[name], shape)
+    def _scores(self, query: str, texts: list[str]) -> dict[int, float]:
+        """The score of each text, by index. Without a model, only keyword matches get one."""
+        by_keyword = keyword_scores(query, texts)
+        self._model = model = loaded_model(self._model)
+        if model is None:
+            return by_keyword
+        keywords = (by_keyword.get(index, 0.0) for index in range(len(texts)))
+        return dict(enumerate(fused_scores(model, query, cached_for_user(model, texts), keywords)))
+
+    def _deferred_definition(self, name: str, shape: Shape) -> Json:
+        tool = _in_shape(self._tools[name], shape)
         return {key: tool[key] for key in tool if key != "cache_control"} | {"defer_loading": True}
 
 
@@ -175,7 +172,27 @@ def check_shape(shape: str) -> None:
         raise HalflifeError("usage", f"There is no shape {shape!r}. Use {', '.join(_SHAPES)}.")
 
 
+def _tools_in(record: Json) -> Iterator[Json]:
+    """The tool definitions in a record that is a tool, a request or an MCP `tools/list` result."""
+    body = mapping(record.get("result") or record.get("request")) or record
+    for entry in map(mapping, sequence(body.get("tools")) or [body]):
+        # An entry may be a namespace, which holds tools of its own.
+        for tool in map(mapping, sequence(entry.get("tools")) or [entry]):
+            if _body(tool).get("name") and (_schema(tool) or "description" in _body(tool)):
+                yield tool
+
+
+def _match(tool: Json, score: float) -> ToolMatch:
+    tokens = estimate_tokens(compact_json(tool))
+    return ToolMatch(tool_name(tool), _description(tool), round(score, 4), tokens, tool)
+
+
+def _description(tool: Json) -> str:
+    return string(_body(tool).get("description"))
+
+
 def _body(tool: Json) -> Json:
+    """The part of a definition that holds its fields. OpenAI Chat nests them under `function`."""
     return mapping(tool.get("function")) or tool
 
 
@@ -188,25 +205,31 @@ def _is_hosted(tool: Json) -> bool:
     return tool.get("type") not in (None, "function") and "input_schema" not in tool
 
 
-def _text(tool: Json) -> str:
-    """What a tool is found by. Its options often name the actions that it bundles."""
+def _search_text(tool: Json) -> str:
+    """The text by which a tool is found: its name, its description and its options' values.
+
+    The allowed values of an option often name the actions that the tool bundles.
+    """
+    # Split the name into words, at camelCase boundaries and at punctuation.
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]+", " ", tool_name(tool))
     options = mapping(_schema(tool).get("properties")).values()
-    actions = [string(it) for option in options for it in sequence(mapping(option).get("enum"))]
-    told = f"{name}: {string(_body(tool).get('description'))} {' '.join(actions[:30])}"
-    return one_line(told.replace("_", " "))
+    actions = [
+        string(value) for option in options for value in sequence(mapping(option).get("enum"))
+    ]
+    text = f"{name}: {_description(tool)} {' '.join(actions[:30])}"
+    return one_line(text.replace("_", " "))
 
 
-def _shaped(tool: Json, shape: Shape) -> Json:
-    """A definition as that API takes it. One that is in that shape keeps its other keys."""
-    native = {
+def _in_shape(tool: Json, shape: Shape) -> Json:
+    """Convert a definition to an API's shape. One that already has it keeps its extra keys."""
+    has_shape = {
         "anthropic": "input_schema" in tool,
         "openai-chat": "function" in tool,
         "openai-responses": tool.get("type") == "function" and "function" not in tool,
     }
-    if native[shape] or _is_hosted(tool):
+    if has_shape[shape] or _is_hosted(tool):
         return {key: value for key, value in tool.items() if key != "defer_loading"}
-    head = {"name": tool_name(tool), "description": string(_body(tool).get("description"))}
+    head = {"name": tool_name(tool), "description": _description(tool)}
     schema = _schema(tool) or {"type": "object", "properties": {}}
     if shape == "anthropic":
         return {**head, "input_schema": schema}

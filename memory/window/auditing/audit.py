@@ -4,20 +4,43 @@ import dataclasses
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from memory.errors import HalflifeError
 from memory.transcripts.conversation import Conversation, Request
 from memory.transcripts.reading import read
 from memory.window.auditing import cache
 from memory.window.auditing.checks import CHECKS
-from memory.window.auditing.results import KINDS, Audit, CacheMiss, Compaction, Tokens, Turn, Usage
+from memory.window.auditing.results import (
+    KINDS,
+    Audit,
+    CacheMiss,
+    Compaction,
+    Finding,
+    Tokens,
+    Turn,
+    Usage,
+)
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 CACHE_PRICE = 0.1
-_PLAUSIBLE = (0.7, 1.6)
-"""Reported over estimated size. Beyond this, the gap is not the estimator's error."""
+# The estimator's own error keeps the reported size, divided by the estimate, within this range.
+_MIN_PLAUSIBLE_RATIO = 0.7
+_MAX_PLAUSIBLE_RATIO = 1.6
 _MAX_WARNINGS = 20
+
+
+class _Measured(NamedTuple):
+    """A conversation with its cache misses and the make-up of each of its requests."""
+
+    conversation: Conversation
+    misses: list[CacheMiss]
+    turns: list[Turn]
+
+    @property
+    def tokens_sent(self) -> int:
+        return sum(turn.total for turn in self.turns)
 
 
 def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_PRICE) -> Audit:
@@ -28,130 +51,188 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
     """
     if not 0 < cache_price <= 1:
         raise HalflifeError("usage", "The cache price must be above 0 and at most 1, such as 0.1.")
-    files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(it) for it in paths]
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    files = [Path(path) for path in paths]
     warnings: list[str] = []
 
     def warn(message: str) -> None:
-        if len(warnings) <= _MAX_WARNINGS:
-            warnings.append(message if len(warnings) < _MAX_WARNINGS else "More were left out.")
+        if len(warnings) < _MAX_WARNINGS:
+            warnings.append(message)
+        elif len(warnings) == _MAX_WARNINGS:
+            warnings.append("More were left out.")
 
     conversations = read(files, warn)
-    misses = [list(cache.misses(it, cache_price)) for it in conversations]
-    turns = [_turns(*pair) for pair in zip(conversations, misses, strict=True)]
-    findings = [found for it in conversations for check in CHECKS for found in check(it)]
-    for conversation, missed in zip(conversations, misses, strict=True):
-        findings += cache.findings(conversation, missed)
-    findings.sort(key=lambda found: (KINDS.index(found.kind), -found.tokens_saved))
-    compactions = [
-        found for pair in zip(conversations, turns, strict=True) for found in _compactions(*pair)
+    measurements = [_measure(conversation, cache_price) for conversation in conversations]
+    largest = max(measurements, key=lambda measured: measured.tokens_sent)
+    compactions = [event for measured in measurements for event in _compactions(measured)]
+    requests = [request for conversation in conversations for request in conversation.requests]
+    cache_reads = [
+        request.usage.cache_read
+        for request in requests
+        if request.usage and request.usage.cache_read is not None
     ]
-    main, growth = max(zip(conversations, turns, strict=True), key=lambda it: _sent(it[1]))
-    requests = [request for it in conversations for request in it.requests]
-    reads = [it.usage.cache_read for it in requests if it.usage and it.usage.cache_read is not None]
-    tokens = _tokens(main, growth)
-    estimated = [name for name, value in dataclasses.asdict(tokens).items() if value is not None]
-    estimated += ["sent"] * any(request.usage is None for request in requests)
-    estimated += ["last_request"] * any(request.usage is None for request in main.requests[-1:])
+    tokens = _final_tokens(largest.conversation, largest.turns)
     return Audit(
-        source=", ".join(map(str, files[:3])) + f" and {len(files) - 3} more" * (len(files) > 3),
-        format=main.format,
+        source=_source_label(files),
+        format=largest.conversation.format,
         conversations=len(conversations),
         tokens=tokens,
         usage=Usage(
             requests=len(requests),
-            cache_read=sum(reads) if reads else None,
+            cache_read=sum(cache_reads) if cache_reads else None,
             compactions=len(compactions),
-            sent=sum(map(_sent, turns)),
-            last_request=growth[-1].total if growth else None,
+            sent=sum(measured.tokens_sent for measured in measurements),
+            last_request=largest.turns[-1].total if largest.turns else None,
         ),
-        estimated=tuple(estimated),
-        findings=tuple(findings),
-        unchecked=_unchecked(main, bool(reads)),
+        estimated=_estimated_figures(tokens, requests, largest.conversation),
+        findings=_findings(measurements),
+        unchecked=_unchecked(largest.conversation, bool(cache_reads)),
         compactions=tuple(compactions),
-        cache_misses=tuple(miss for missed in misses for miss in missed),
+        cache_misses=tuple(miss for measured in measurements for miss in measured.misses),
         warnings=tuple(warnings),
-        turns=tuple(growth),
+        turns=tuple(largest.turns),
         vs=None if vs is None else audit(vs, cache_price=cache_price),
     )
 
 
-def _sent(turns: list[Turn]) -> int:
-    return sum(turn.total for turn in turns)
+def _measure(conversation: Conversation, cache_price: float) -> _Measured:
+    misses = list(cache.find_misses(conversation, cache_price))
+    return _Measured(conversation, misses, _turns(conversation, misses))
+
+
+def _source_label(files: list[Path]) -> str:
+    label = ", ".join(map(str, files[:3]))
+    if len(files) > 3:
+        label += f" and {len(files) - 3} more"
+    return label
+
+
+def _findings(measurements: list[_Measured]) -> tuple[Finding, ...]:
+    """The findings of all conversations, in the order to fix them."""
+    findings: list[Finding] = []
+    for measured in measurements:
+        for check in CHECKS:
+            findings += check(measured.conversation)
+        findings += cache.findings(measured.conversation, measured.misses)
+    findings.sort(key=lambda finding: (KINDS.index(finding.kind), -finding.tokens_saved))
+    return tuple(findings)
+
+
+def _estimated_figures(
+    tokens: Tokens, requests: list[Request], largest: Conversation
+) -> tuple[str, ...]:
+    """The names of the figures that are estimates, and were not reported by the provider."""
+    names = [name for name, value in dataclasses.asdict(tokens).items() if value is not None]
+    if any(request.usage is None for request in requests):
+        names.append("sent")
+    if largest.requests and largest.requests[-1].usage is None:
+        names.append("last_request")
+    return tuple(names)
 
 
 def _turns(conversation: Conversation, misses: list[CacheMiss]) -> list[Turn]:
     missed = {miss.request - 1 for miss in misses}
     compacted = {summary.entered for summary in conversation.summaries}
-    first = next((it for it in conversation.requests if it.usage), None)
-    unseen = first.usage.prompt - first.estimate if first and first.usage else 0
+    uncaptured = _uncaptured_tokens(conversation)
     return [
         Turn(
-            *_parts(request, max(0, unseen) if conversation.whole_history else 0),
+            *_parts(request, uncaptured),
             cache_read=request.usage.cache_read if request.usage else None,
-            missed=number in missed,
-            compacted=number in compacted,
+            missed=index in missed,
+            compacted=index in compacted,
         )
-        for number, request in enumerate(conversation.requests)
+        for index, request in enumerate(conversation.requests)
     ]
 
 
-def _parts(request: Request, unseen: int) -> tuple[int, int, int, int]:
-    """System, tools, other and history, made to add up to the reported size if there is one.
+def _uncaptured_tokens(conversation: Conversation) -> int:
+    """How much of the first reported prompt is missing from the capture.
 
-    `unseen` is the part of the first request that the capture leaves out, such as a transcript's
-    prefix. Whatever the prompt has grown by since then is history.
+    A transcript, for example, leaves out the system prompt and the tools.
     """
-    system, tools, history = request.system or 0, request.tools or 0, request.history
+    if not conversation.whole_history:
+        return 0
+    for request in conversation.requests:
+        if request.usage:
+            return max(0, request.usage.prompt - request.estimate)
+    return 0
+
+
+def _parts(request: Request, uncaptured: int) -> tuple[int, int, int, int]:
+    """The tokens of system, tools, other and history, made to add up to any reported size.
+
+    `uncaptured` is the part of the first request that the capture leaves out. Whatever the prompt
+    has grown by since then is history.
+    """
+    system = request.system_tokens or 0
+    tools = request.tools_tokens or 0
+    history = request.history_tokens
     if request.usage is None:
         return system, tools, 0, history
     prompt = request.usage.prompt
     ratio = prompt / max(1, request.estimate)
-    if request.tools is not None and _PLAUSIBLE[0] <= ratio <= _PLAUSIBLE[1]:
-        system, tools = round(system * ratio), round(tools * ratio)
+    if request.tools_tokens is not None and _MIN_PLAUSIBLE_RATIO <= ratio <= _MAX_PLAUSIBLE_RATIO:
+        system = round(system * ratio)
+        tools = round(tools * ratio)
         return system, tools, 0, max(0, prompt - system - tools)
-    grown = prompt - unseen - system - tools
-    history = grown if grown >= history * _PLAUSIBLE[0] else history
+    reported_history = prompt - uncaptured - system - tools
+    if reported_history >= history * _MIN_PLAUSIBLE_RATIO:
+        history = reported_history
     return system, tools, max(0, prompt - system - tools - history), history
 
 
-def _tokens(conversation: Conversation, turns: list[Turn]) -> Tokens:
-    system, tools, history = conversation.system_tokens, None, conversation.history
-    known = conversation.whole_history
+def _final_tokens(conversation: Conversation, turns: list[Turn]) -> Tokens:
+    """The window at the end. Its estimates are corrected in the same way as the last request's."""
+    system = conversation.system_tokens
+    tools = None
+    history = conversation.history_tokens
+    history_known = conversation.whole_history
     if turns:
-        last, request = turns[-1], conversation.requests[-1]
-        system = system and last.system
-        tools = None if request.tools is None else last.tools
-        known = known or request.usage is not None
-        if all(summary.entered < len(turns) for summary in conversation.summaries):
-            history += last.history - request.history
-    results = [item.tokens for item in conversation.window if item.kind == "result"]
+        last_turn, last_request = turns[-1], conversation.requests[-1]
+        if system:
+            system = last_turn.system
+        if last_request.tools_tokens is not None:
+            tools = last_turn.tools
+        if last_request.usage is not None:
+            history_known = True
+        compacted_since = any(summary.entered >= len(turns) for summary in conversation.summaries)
+        if not compacted_since:
+            history += last_turn.history - last_request.history_tokens
+    result_sizes = [item.tokens for item in conversation.window if item.kind == "result"]
     since = conversation.since_goal()
     return Tokens(
         system=system,
         tools=tools,
-        history=history if known else None,
-        largest_result=max(results, default=0 if conversation.whole_history else None),
-        since_goal=since[1] if since and conversation.whole_history else None,
+        history=history if history_known else None,
+        largest_result=max(result_sizes, default=0 if conversation.whole_history else None),
+        since_goal=since.tokens if since and conversation.whole_history else None,
     )
 
 
-def _compactions(conversation: Conversation, turns: list[Turn]) -> Iterator[Compaction]:
-    for summary in conversation.summaries:
-        at = summary.entered
-        last = turns[at - 1] if at else None
-        prefix = last.total - last.history if last else 0
-        before = summary.reported_before or (last.total if last else summary.history_before)
-        after = turns[at].total if at < len(turns) else prefix + summary.history_after
-        yield Compaction(summary.place, at + 1, summary.trigger, before, after, summary.lost)
+def _compactions(measured: _Measured) -> Iterator[Compaction]:
+    """Each compaction, with the size of the whole prompt before and after it."""
+    turns = measured.turns
+    for summary in measured.conversation.summaries:
+        index = summary.entered
+        if index:
+            previous = turns[index - 1]
+            prefix = previous.total - previous.history
+            before = summary.reported_before or previous.total
+        else:
+            prefix = 0
+            before = summary.reported_before or summary.history_before
+        after = turns[index].total if index < len(turns) else prefix + summary.history_after
+        yield Compaction(summary.place, index + 1, summary.trigger, before, after, summary.lost)
 
 
 def _unchecked(conversation: Conversation, cache_reported: bool) -> tuple[str, ...]:
     """The checks that this capture holds too little for."""
-    sequence = len(conversation.requests) > 1
+    several_requests = len(conversation.requests) > 1
     possible = {
         "tool_search": conversation.tools is not None,
         "dynamic_system": conversation.system is not None,
-        "tools_changed": conversation.tools is not None and sequence,
-        "cache_miss": cache_reported and sequence,
+        "tools_changed": conversation.tools is not None and several_requests,
+        "cache_miss": cache_reported and several_requests,
     }
-    return tuple(kind for kind, checked in possible.items() if not checked)
+    return tuple(kind for kind, is_possible in possible.items() if not is_possible)

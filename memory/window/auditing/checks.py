@@ -24,7 +24,10 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _CLOCK = r"\d\d?:\d\d"
 _COUNTED = r"(?:step|turn|iteration|attempt|request|message|round|call)"
-_DYNAMIC = re.compile(
+# A value that changes between requests. The group that matches names its kind: an id (a UUID, a
+# hash or a labelled id), a date, a time (of day, or since 1970) or a counter ("step 3 of 10").
+# It must not be the end of a word or a path, or follow "version".
+_DYNAMIC_VALUE = re.compile(
     r"(?<![\w/.-])(?<!version )(?<!version: )(?:"
     r"(?P<id>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]{0,30}\d)[0-9a-f]{16,64}\b"
     r"|(?:session|request|user|trace|conversation|run|thread)[ _-]?id\W{1,4}[\w-]{0,40}\d[\w-]*"
@@ -52,34 +55,45 @@ def fat_results(conversation: Conversation) -> Iterator[Finding]:
                 f"A result of {item.tool or 'a tool'} holds ~{item.tokens:,} tokens, and has cost "
                 f"~{item.tokens * turns:,} over {plural(turns, 'turn')}"
             )
-            message += "." if item.left is None else f", until it left at request {item.left + 1}."
+            if item.left is not None:
+                message += f", until it left at request {item.left + 1}"
+            message += "."
             fix = "Save it to a file and send the path with a receipt (`memory spill`)."
             yield Finding("fat_result", message, item.place, fix, item.tokens - _RECEIPT_TOKENS)
 
 
 def _steps_after(conversation: Conversation, item: Item) -> int:
-    """A result that was there when the capture began was also sent with the steps before it."""
+    """How many requests held a result that was in the window for the whole capture, or else 0.
+
+    Some of them were sent before the capture began, so they are counted from the model's replies.
+    """
     if item.entered or item.left is not None:
         return 0
-    steps, replying = 1, False
+    steps = 1
+    in_reply = False
     for later in reversed(conversation.window):
         if later is item:
             break
         from_model = later.kind in FROM_MODEL
-        steps, replying = steps + (from_model and not replying), from_model
+        if from_model and not in_reply:
+            steps += 1
+        in_reply = from_model
     return steps
 
 
 def tool_search(conversation: Conversation) -> Iterator[Finding]:
     tools = conversation.tools or []
-    sizes, total = dict(tools), sum(tokens for _, tokens in tools)
+    sizes = dict(tools)
+    total = sum(tokens for _, tokens in tools)
     if len(tools) < MANY_TOOLS and total <= MANY_TOOL_TOKENS:
         return
     called = [name for name, _ in conversation.calls.most_common() if name in sizes]
     core = called[:CORE_TOOLS]
     message = f"{plural(len(tools), 'tool')} take ~{total:,} tokens in every request; "
     message += f"{len(called)} of them got called"
-    message += f", most often {', '.join(core)}." if core else "."
+    if core:
+        message += f", most often {', '.join(core)}"
+    message += "."
     keep = f"Keep {', '.join(core)} loaded" if core else "Keep the few that most tasks need"
     fix = f"{keep}, and defer the rest behind a search tool (`memory.window.ToolSearch`)."
     saved = max(0, total - sum(sizes[name] for name in core) - _SEARCH_TOOL_TOKENS)
@@ -87,74 +101,100 @@ def tool_search(conversation: Conversation) -> Iterator[Finding]:
 
 
 def dynamic_system(conversation: Conversation) -> Iterator[Finding]:
-    system, requests = conversation.system or "", conversation.requests
-    values = [
-        (number, f"{found.lastgroup} `{one_line(found[0], 60)}`")
-        for number, line in enumerate(system.split("\n"), 1)
-        if not re.search("(?i)cut-?off", line[:200])
-        for found in _DYNAMIC.finditer(line)
-    ]
+    requests = conversation.requests
+    values = _dynamic_values(conversation.system or "")
     changes = _changes(conversation, "system")
     if not requests or not (values or changes):
         return
-    told = []
+    sentences = []
     if changes:
-        number, first = changes[0]
-        told.append(
+        index, first = changes[0]
+        sentences.append(
             f"The system prompt changed {plural(len(changes), 'time')}, "
-            f"first in request {number + 1}."
+            f"first in request {index + 1}."
         )
-        place, detail = f"{requests[number].place} {first.where}", first.detail
+        place = f"{requests[index].place} {first.where}"
+        detail = first.detail
         saved = sum(change.tokens for _, change in changes) // (len(requests) - 1)
     else:
-        place, detail = f"{requests[-1].place} system prompt, line {values[0][0]}", None
-        # Where it was seen to hold still, only the next conversation pays.
-        saved = (conversation.system_tokens or 0) + conversation.history * (len(requests) == 1)
+        line_number, _ = values[0]
+        place = f"{requests[-1].place} system prompt, line {line_number}"
+        detail = None
+        # If the prompt stayed the same over several requests, only the next conversation misses
+        # the cache. With one request, the history is assumed to miss it too.
+        saved = conversation.system_tokens or 0
+        if len(requests) == 1:
+            saved += conversation.history_tokens
     if values:
-        listed = ", ".join(value for _, value in values[:5])
-        more = f" and {len(values) - 5} more" * (len(values) > 5)
-        told.append(f"The system prompt holds values that change: {listed}{more}.")
+        examples = ", ".join(description for _, description in values[:5])
+        if len(values) > 5:
+            examples += f" and {len(values) - 5} more"
+        sentences.append(f"The system prompt holds values that change: {examples}.")
     fix = "Freeze the system prompt, and append changing values to the history."
-    yield Finding("dynamic_system", " ".join(told), place, fix, saved, detail)
+    yield Finding("dynamic_system", " ".join(sentences), place, fix, saved, detail)
+
+
+def _dynamic_values(system: str) -> list[tuple[int, str]]:
+    """The line number and a description of each value in a system prompt that is likely to change.
+
+    A line about the model's knowledge cut-off is skipped, because that date is fixed.
+    """
+    return [
+        (line_number, f"{match.lastgroup} `{one_line(match[0], 60)}`")
+        for line_number, line in enumerate(system.split("\n"), 1)
+        if not re.search("(?i)cut-?off", line[:200])
+        for match in _DYNAMIC_VALUE.finditer(line)
+    ]
 
 
 def tools_changed(conversation: Conversation) -> Iterator[Finding]:
     if changes := _changes(conversation, "tools"):
-        number, first = changes[0]
+        first_index, first = changes[0]
         message = (
             f"The tool list changed {plural(len(changes), 'time')}, "
-            f"first in request {number + 1}: {one_line(first.detail, 200)}."
+            f"first in request {first_index + 1}: {one_line(first.detail, 200)}."
         )
+        later = [f"request {index + 1}: {change.detail}" for index, change in changes[1:10]]
         yield Finding(
             "tools_changed",
             message,
-            f"{conversation.requests[number].place} {first.where}",
+            f"{conversation.requests[first_index].place} {first.where}",
             "Send one list in one order. Leave a blocked tool in it, and refuse its calls.",
             sum(change.tokens for _, change in changes) // (len(conversation.requests) - 1),
-            "\n".join(f"request {at + 1}: {it.detail}" for at, it in changes[1:10]) or None,
+            "\n".join(later) or None,
         )
 
 
 def _changes(conversation: Conversation, part: str) -> list[tuple[int, PrefixChange]]:
-    numbered = enumerate(conversation.requests)
-    return [(at, it) for at, request in numbered for it in request.changes if it.part == part]
+    """Each change to one part of the prefix, with the index of its request."""
+    return [
+        (index, change)
+        for index, request in enumerate(conversation.requests)
+        for change in request.changes
+        if change.part == part
+    ]
 
 
 def goal_drift(conversation: Conversation) -> Iterator[Finding]:
-    if (since := conversation.since_goal()) and since[2] > DRIFT_STEPS:
-        stated, tokens, steps = since
+    since = conversation.since_goal()
+    if since and since.steps > DRIFT_STEPS:
+        statement, tokens, steps = since
         message = f"The goal was last stated {steps:,} steps and ~{tokens:,} tokens before the end."
         fix = "Append one line that restates the goal every few steps."
-        yield Finding("goal_drift", message, stated.place, fix, 0)
+        yield Finding("goal_drift", message, statement.place, fix, 0)
 
 
 def bulk_reading(conversation: Conversation) -> Iterator[Finding]:
-    """A file that the agent went on to edit had to be in its window, and does not count."""
-    windows: dict[int | None, list[Item]] = defaultdict(list)
+    """Report many files that were in the window together and were only read.
+
+    A file that the agent went on to edit had to be in its window, and does not count.
+    """
+    # Results that left the window at the same request were in it together.
+    reads_by_window: dict[int | None, list[Item]] = defaultdict(list)
     for item in conversation.results:
         if set(item.files) - conversation.edited and not conversation.subagent:
-            windows[item.left].append(item)
-    for reads in windows.values():
+            reads_by_window[item.left].append(item)
+    for reads in reads_by_window.values():
         files = {file for item in reads for file in item.files}
         tokens = sum(item.tokens for item in reads)
         if len(files) >= BULK_FILES and tokens > PAGE_TOKENS:

@@ -16,9 +16,11 @@ _PARTS = {
     "other": "not in the capture",
     "history": "history",
 }
-_COLUMNS = 400
+_MAX_COLUMNS = 400
 _OPEN_FINDINGS = 3
-_TOP, _HEIGHT = 22, 200
+"""This many findings of each kind are shown. The others are folded away."""
+_TOP_MARGIN = 22
+_PLOT_HEIGHT = 200
 
 _STYLE = """
 svg { display: block; width: 100%; overflow: visible; }
@@ -46,30 +48,37 @@ def write_audit(audit: Audit, path: Path) -> None:
         tag("p", f"{audit.source}: {wording.headline(audit)}", class_="muted"),
         tag("h2", "Make-up of the last request"),
         tag("div", _make_up(audit), _figures(audit), class_="card"),
-        [tag("h2", "Growth, turn by turn"), _growth(audit.turns)] if audit.turns else None,
-        tag("h2", "Findings, in the order to fix them" if audit.findings else "No findings"),
-        _findings(audit.findings),
-        [tag("h2", "Compactions"), _compactions(audit)] if audit.compactions else None,
-        [tag("p", it, class_="muted") for it in (*wording.remarks(audit), *audit.warnings)],
     ]
+    if audit.turns:
+        body += [tag("h2", "Growth, turn by turn"), _growth(audit.turns)]
+    heading = "Findings, in the order to fix them" if audit.findings else "No findings"
+    body += [tag("h2", heading), _findings(audit.findings)]
+    if audit.compactions:
+        body += [tag("h2", "Compactions"), _compactions(audit)]
+    for remark in (*wording.remarks(audit), *audit.warnings):
+        body.append(tag("p", remark, class_="muted"))
     write_page(path, page(f"Audit of {audit.source}", body, style=_STYLE))
 
 
 def _make_up(audit: Audit) -> Iterator[Content]:
-    audits = {"now": audit, "earlier": audit.vs} if audit.vs else {"": audit}
-    last = {label: it.turns[-1] for label, it in audits.items() if it.turns}
-    widest = max([1, *(turn.total for turn in last.values())])
-    for label, turn in last.items():
-        bars, keys, start = [], [], 0
+    """A stacked bar for the last request, and another for the earlier capture if there is one."""
+    captures = {"now": audit, "earlier": audit.vs} if audit.vs else {"": audit}
+    last_turns = {label: capture.turns[-1] for label, capture in captures.items() if capture.turns}
+    widest = max([1, *(turn.total for turn in last_turns.values())])
+    for label, turn in last_turns.items():
+        bars = []
+        legend = []
+        start = 0
         for part, name in _PARTS.items():
             if size := getattr(turn, part):
                 x, width = _percent(start, widest), _percent(size, widest)
                 bars.append(tag("rect", class_=part, x=x, width=width, height=28))
-                keys.append(_key(_swatch(part), f"{name} {size / turn.total:.0%}"))
+                legend.append(_legend_entry(_swatch(part), f"{name} {size / turn.total:.0%}"))
                 start += size
-        yield tag("p", label, class_="muted") if label else None
+        if label:
+            yield tag("p", label, class_="muted")
         yield tag("svg", bars, height=28, role="img", aria_label=f"{turn.total:,} tokens")
-        yield tag("div", keys, class_="legend")
+        yield tag("div", legend, class_="legend")
 
 
 def _figures(audit: Audit) -> Content:
@@ -83,75 +92,102 @@ def _figures(audit: Audit) -> Content:
 
 
 def _growth(turns: Sequence[Turn]) -> Html:
-    """Positions are percentages and text is in pixels, so labels stay legible at any width."""
-    step = _round_step(max(turn.total for turn in turns) / 4)
-    top = max(1, math.ceil(max(turn.total for turn in turns) / step)) * step
-    span = math.ceil(len(turns) / _COLUMNS)
-    groups = [turns[at : at + span] for at in range(0, len(turns), span)]
+    """A chart of the size of each request. In a long conversation, several share a column.
 
-    def y(tokens: float) -> float:
-        return round(_TOP + _HEIGHT * (1 - min(tokens, top) / top), 1)
+    Horizontal positions are percentages and text is in pixels, so labels stay legible at any width.
+    """
+    largest = max(turn.total for turn in turns)
+    step = _round_step(largest / 4)
+    axis_max = max(1, math.ceil(largest / step)) * step
+    per_column = math.ceil(len(turns) / _MAX_COLUMNS)
+    groups = [turns[start : start + per_column] for start in range(0, len(turns), per_column)]
+    # A few columns have gaps between them. Many overlap a little, so that no seams show.
+    width = _percent(0.9 if len(groups) <= 60 else 1.1, len(groups))
 
-    shapes: list[Content] = []
-    for level in range(0, top + 1, step):
-        label = f"{level / 1000:g}k" if level >= 1000 else str(level)
-        shapes.append(tag("line", class_="grid", x2="100%", y1=y(level), y2=y(level)))
-        shapes.append(tag("text", label, x=-6, y=y(level) + 4, text_anchor="end"))
+    shapes: list[Content] = list(_grid(axis_max, step))
     marks: list[Content] = []
-    line = []
+    cache_points = []
     for column, group in enumerate(groups):
-        offset, turn = max(enumerate(group), key=lambda pair: pair[1].total)
-        x, middle = _percent(column, len(groups)), _percent(column + 0.5, len(groups))
-        width = _percent(0.9 if len(groups) <= 60 else 1.1, len(groups))
-        stack, base = [], 0
-        for part in _PARTS:
-            if size := getattr(turn, part):
-                base, height = base + size, round(_HEIGHT * size / top, 1)
-                stack.append(tag("rect", class_=part, x=x, y=y(base), width=width, height=height))
-        told = f"Request {column * span + offset + 1}: {turn.total:,} tokens"
-        if turn.cache_read is not None:
-            told += f", {turn.cache_read:,} from the cache"
-            line.append(f"{column},{y(turn.cache_read)} {column + 1},{y(turn.cache_read)}")
-        shapes.append(tag("g", tag("title", told), stack, shape_rendering="crispEdges"))
-        if any(it.compacted for it in group):
-            marks.append(tag("line", class_="compaction", x1=x, x2=x, y1=_TOP - 8, y2=y(0)))
-        if any(it.missed for it in group):
-            marks.append(tag("circle", class_="miss", cx=middle, cy=_TOP - 14, r=3.5))
-    height = _TOP + _HEIGHT + 20
-    cached = tag("polyline", class_="cached", points=" ".join(line))
-    box = f"0 0 {len(groups)} {height}"
-    shapes += [tag("svg", cached, viewBox=box, preserveAspectRatio="none"), marks]
+        tallest = max(group, key=lambda turn: turn.total)
+        number = column * per_column + group.index(tallest) + 1
+        x = _percent(column, len(groups))
+        shapes.append(_column(tallest, number, x, width, axis_max))
+        if tallest.cache_read is not None:
+            y = _y(tallest.cache_read, axis_max)
+            cache_points.append(f"{column},{y} {column + 1},{y}")
+        if any(turn.compacted for turn in group):
+            top, bottom = _TOP_MARGIN - 8, _y(0, axis_max)
+            marks.append(tag("line", class_="compaction", x1=x, x2=x, y1=top, y2=bottom))
+        if any(turn.missed for turn in group):
+            middle = _percent(column + 0.5, len(groups))
+            marks.append(tag("circle", class_="miss", cx=middle, cy=_TOP_MARGIN - 14, r=3.5))
+
+    height = _TOP_MARGIN + _PLOT_HEIGHT + 20
+    cache_line = tag("polyline", class_="cached", points=" ".join(cache_points))
+    view_box = f"0 0 {len(groups)} {height}"
+    shapes += [tag("svg", cache_line, viewBox=view_box, preserveAspectRatio="none"), marks]
     shapes.append(tag("text", "request 1", y=height - 2))
     if len(turns) > 1:
         shapes.append(tag("text", f"{len(turns):,}", x="100%", y=height - 2, text_anchor="end"))
-    about = f"Tokens in each of {plural(len(turns), 'request')}"
-    chart = tag(
-        "div", tag("svg", shapes, height=height, role="img", aria_label=about), class_="chart"
-    )
-    return tag("div", chart, tag("div", _legend(turns), class_="legend"), class_="card")
+    description = f"Tokens in each of {plural(len(turns), 'request')}"
+    svg = tag("svg", shapes, height=height, role="img", aria_label=description)
+    legend = tag("div", _legend(turns), class_="legend")
+    return tag("div", tag("div", svg, class_="chart"), legend, class_="card")
+
+
+def _y(tokens: float, axis_max: int) -> float:
+    """The vertical position of a number of tokens, in pixels from the top of the chart."""
+    return round(_TOP_MARGIN + _PLOT_HEIGHT * (1 - min(tokens, axis_max) / axis_max), 1)
+
+
+def _grid(axis_max: int, step: int) -> Iterator[Html]:
+    for level in range(0, axis_max + 1, step):
+        label = f"{level / 1000:g}k" if level >= 1000 else str(level)
+        y = _y(level, axis_max)
+        yield tag("line", class_="grid", x2="100%", y1=y, y2=y)
+        yield tag("text", label, x=-6, y=y + 4, text_anchor="end")
+
+
+def _column(turn: Turn, number: int, x: str, width: str, axis_max: int) -> Html:
+    """The stacked bar of one request, with a tooltip."""
+    bars = []
+    stacked_tokens = 0
+    for part in _PARTS:
+        if size := getattr(turn, part):
+            stacked_tokens += size
+            y = _y(stacked_tokens, axis_max)
+            height = round(_PLOT_HEIGHT * size / axis_max, 1)
+            bars.append(tag("rect", class_=part, x=x, y=y, width=width, height=height))
+    tooltip = f"Request {number}: {turn.total:,} tokens"
+    if turn.cache_read is not None:
+        tooltip += f", {turn.cache_read:,} from the cache"
+    return tag("g", tag("title", tooltip), bars, shape_rendering="crispEdges")
 
 
 def _legend(turns: Sequence[Turn]) -> Iterator[Html]:
     for part, name in _PARTS.items():
         if any(getattr(turn, part) for turn in turns):
-            yield _key(_swatch(part), name)
+            yield _legend_entry(_swatch(part), name)
     if any(turn.cache_read is not None for turn in turns):
-        yield _key(tag("line", class_="cached", x2=12, y1=6, y2=6), "read from cache")
+        yield _legend_entry(tag("line", class_="cached", x2=12, y1=6, y2=6), "read from cache")
     if missed := sum(turn.missed for turn in turns):
-        yield _key(tag("circle", class_="miss", cx=6, cy=6, r=4), f"cache miss ({missed:,})")
+        yield _legend_entry(
+            tag("circle", class_="miss", cx=6, cy=6, r=4), f"cache miss ({missed:,})"
+        )
     if compacted := sum(turn.compacted for turn in turns):
-        yield _key(
+        yield _legend_entry(
             tag("line", class_="compaction", x1=6, x2=6, y2=12), f"compaction ({compacted:,})"
         )
 
 
 def _findings(findings: Sequence[Finding]) -> Iterator[Content]:
-    numbered = enumerate(findings, 1)
-    for kind, group in itertools.groupby(numbered, lambda pair: pair[1].kind):
-        cards = [_finding(*pair) for pair in group]
+    next_number = 1
+    for kind, group in itertools.groupby(findings, lambda finding: finding.kind):
+        cards = [_finding(number, finding) for number, finding in enumerate(group, next_number)]
+        next_number += len(cards)
         yield cards[:_OPEN_FINDINGS]
-        if rest := cards[_OPEN_FINDINGS:]:
-            yield tag("details", tag("summary", f"{len(rest):,} more {kind}"), rest)
+        if folded := cards[_OPEN_FINDINGS:]:
+            yield tag("details", tag("summary", f"{len(folded):,} more {kind}"), folded)
 
 
 def _finding(number: int, finding: Finding) -> Html:
@@ -169,16 +205,17 @@ def _finding(number: int, finding: Finding) -> Html:
 
 def _compactions(audit: Audit) -> Iterator[Html]:
     for event in audit.compactions:
-        lost = tag("ul", [tag("li", it) for it in event.lost]) if event.lost else None
+        lost = tag("ul", [tag("li", sentence) for sentence in event.lost]) if event.lost else None
         place = tag("p", event.place, class_="muted")
         yield tag("article", tag("p", wording.compaction(event)), lost, place, class_="card")
 
 
 def _with_code(text: str) -> Content:
-    return [tag("code", it) if at % 2 else it for at, it in enumerate(text.split("`"))]
+    """Mark up the parts of `text` that are in backticks as code."""
+    return [tag("code", part) if index % 2 else part for index, part in enumerate(text.split("`"))]
 
 
-def _key(shape: Html, label: str) -> Html:
+def _legend_entry(shape: Html, label: str) -> Html:
     return tag("span", tag("svg", shape, aria_hidden="true"), label)
 
 

@@ -14,7 +14,7 @@ KINDS = (
     "goal_drift",
     "bulk_reading",
 )
-"""In the order of fixing: the cheapest cure first, and causes before their symptoms."""
+"""The kinds of finding, in the order to fix them: cheap fixes first, causes before symptoms."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Compaction:
-    """`request` is the first one after it. `lost` is None if the summary is not readable."""
+    """A history that was replaced by a summary. `request` is the first request after that.
+
+    `lost` holds the user's instructions that the summary lacks, or None if it cannot be read.
+    """
 
     place: str
     request: int
@@ -63,7 +66,10 @@ class Compaction:
 
 @dataclass(frozen=True)
 class CacheMiss:
-    """`expected` misses come from compaction or expiry, and are no findings."""
+    """A request that missed the prompt cache.
+
+    An `expected` miss comes from compaction or expiry, and is not reported as a finding.
+    """
 
     place: str
     request: int

@@ -19,51 +19,57 @@ LEGEND = "~ is an estimate; n/a is not in the capture."
 
 
 def headline(audit: Audit) -> str:
-    told = f"{audit.format}, {plural(audit.usage.requests, 'request')}"
+    text = f"{audit.format}, {plural(audit.usage.requests, 'request')}"
     if audit.conversations > 1:
-        told += f" in {audit.conversations:,} conversations (the window is the largest one's)"
-    return told
+        text += f" in {audit.conversations:,} conversations (the window is the largest one's)"
+    return text
 
 
 def figures(audit: Audit) -> list[list[str]]:
     """A header and a row for each figure, with the earlier capture's beside it if there is one."""
     rows = [["tokens", "now", "earlier", "change"] if audit.vs else ["tokens", ""]]
     for name, label in LABELS.items():
-        now, shown = _figure(audit, name)
-        rows.append([label, shown])
+        now, now_text = _figure(audit, name)
+        row = [label, now_text]
         if audit.vs:
-            then, shown = _figure(audit.vs, name)
-            rows[-1] += [shown, f"{now / then - 1:+.0%}" if then and now is not None else ""]
+            earlier, earlier_text = _figure(audit.vs, name)
+            change = f"{now / earlier - 1:+.0%}" if earlier and now is not None else ""
+            row += [earlier_text, change]
+        rows.append(row)
     if audit.vs:
         rows.append(["findings", str(len(audit.findings)), str(len(audit.vs.findings)), ""])
     return rows
 
 
 def _figure(audit: Audit, name: str) -> tuple[int | None, str]:
-    value: int | None = getattr(audit.tokens if hasattr(audit.tokens, name) else audit.usage, name)
+    """The value of a figure, and its text, in which `~` marks an estimate."""
+    group = audit.tokens if hasattr(audit.tokens, name) else audit.usage
+    value: int | None = getattr(group, name)
     if value is None:
         return None, "n/a"
-    return value, f"{'~' * bool(value and name in audit.estimated)}{value:,}"
+    if value and name in audit.estimated:
+        return value, f"~{value:,}"
+    return value, f"{value:,}"
 
 
 def compaction(event: Compaction) -> str:
     trigger = f" ({event.trigger})" if event.trigger else ""
-    told = f"Compaction{trigger} before request {event.request}: "
-    told += f"{event.before:,} to {event.after:,} tokens. "
+    text = f"Compaction{trigger} before request {event.request}: "
+    text += f"{event.before:,} to {event.after:,} tokens. "
     if event.lost is None:
-        return told + "Its summary is not in the capture."
+        return text + "Its summary is not in the capture."
     if not event.lost:
-        return told + "Every instruction of the user still shows."
-    return told + f"Missing from the summary: {plural(len(event.lost), 'instruction')} of the user."
+        return text + "Every instruction of the user still shows."
+    return text + f"Missing from the summary: {plural(len(event.lost), 'instruction')} of the user."
 
 
 def remarks(audit: Audit) -> list[str]:
     """What a reader should know besides the findings."""
     expected = Counter(miss.cause for miss in audit.cache_misses if miss.expected)
-    told = [
+    sentences = [
         f"{plural(times, 'request')} missed the cache through {cause}, which is to be expected."
         for cause, times in expected.items()
     ]
     if audit.unchecked:
-        told.append(f"The capture holds too little to check {', '.join(audit.unchecked)}.")
-    return told
+        sentences.append(f"The capture holds too little to check {', '.join(audit.unchecked)}.")
+    return sentences

@@ -1,4 +1,4 @@
-"""Thinning a log. Most of its lines repeat a few patterns, and the rare ones are its news."""
+"""Thinning a log. Most of its lines repeat a few patterns, and the rare ones are what matters."""
 
 import itertools
 import re
@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-_LARGE = 50_000
-"""Characters of input up to which the model can read everything."""
-_ROUTINE = 20
-"""Lines of one pattern beyond which only the first and the last are kept."""
-_VARYING = re.compile(r"\b(?:[^\W\d]*+\d\w*+|[a-f]{4,}+\b)")
-"""A number, or an id. A part of a hexadecimal one may have no digit."""
+_MAX_UNTHINNED_CHARACTERS = 50_000
+"""Input up to this size is left whole, because the model can read all of it."""
+_MAX_REPEATS = 20
+"""A pattern with more lines than this is routine. Only its first and last lines are kept."""
+_NUMBER_OR_ID = re.compile(r"\b(?:[^\W\d]*+\d\w*+|[a-f]{4,}+\b)")
+"""Matches a word with a digit, or four or more of a to f, as part of a hexadecimal id can be."""
 
 
 class Piece(NamedTuple):
@@ -23,51 +23,67 @@ class Piece(NamedTuple):
 
 
 def without_repeats(question: str, texts: Mapping[str, str]) -> tuple[list[Piece], Counter[str]]:
-    """What is left of each file without its routine lines, and how many it lost.
+    """Return what is left of the files without their routine lines, and how many each one lost.
 
-    A number or id from the question sets a line apart. A file that is not mostly routine, such as
-    code, stays whole.
+    A line with a number or id from the question has a pattern of its own. A file that is not
+    mostly routine, such as code, stays whole.
     """
-    if sum(map(len, texts.values())) <= _LARGE:
+    if sum(map(len, texts.values())) <= _MAX_UNTHINNED_CHARACTERS:
         return [Piece(path, 1, text) for path, text in texts.items()], Counter()
-    asked = _asked(question, texts.values())
-    patterns = {path: _patterns(text.lower(), asked) for path, text in texts.items()}
+    question_ids = _question_ids(question, texts.values())
+    patterns = {path: _line_patterns(text.lower(), question_ids) for path, text in texts.items()}
     total = Counter(itertools.chain.from_iterable(patterns.values()))
-    routine = {it for it, times in total.items() if times > _ROUTINE and it is not None}
-    seen, pieces, dropped = Counter[int | None](), list[Piece](), Counter[str]()
+    routine = {
+        pattern for pattern, times in total.items() if times > _MAX_REPEATS and pattern is not None
+    }
+    seen: Counter[int | None] = Counter()
+    pieces: list[Piece] = []
+    dropped: Counter[str] = Counter()
     for path, text in texts.items():
-        own = [it for it in patterns[path] if it is not None]
-        is_log = 2 * sum(it in routine for it in own) > len(own)
-        kept = []
-        for it in patterns[path]:
-            seen[it] += 1
-            kept.append(not (is_log and it in routine and 1 < seen[it] < total[it]))
-        dropped[path] = kept.count(False)
-        pieces += _stretches(path, text, kept)
+        non_blank = [pattern for pattern in patterns[path] if pattern is not None]
+        is_log = 2 * sum(pattern in routine for pattern in non_blank) > len(non_blank)
+        keep_line = []
+        for pattern in patterns[path]:
+            seen[pattern] += 1
+            is_repeat = is_log and pattern in routine and 1 < seen[pattern] < total[pattern]
+            keep_line.append(not is_repeat)
+        dropped[path] = keep_line.count(False)
+        pieces += _kept_pieces(path, text, keep_line)
     return pieces, dropped
 
 
-def _asked(question: str, texts: Collection[str]) -> set[str]:
-    """The question's numbers and ids, less those that most lines hold, such as the day's date."""
-    named = set(_VARYING.findall(question.lower()))
-    if not named:
-        return named
-    lines = sum(text.count("\n") + 1 for text in texts)
-    pattern = rf"\b(?:{'|'.join(named)})\b"
-    found = Counter(it[0] for text in texts for it in re.finditer(pattern, text.lower()))
-    return {it for it in named if found[it] <= lines / 2}
+def _question_ids(question: str, texts: Collection[str]) -> set[str]:
+    """The question's numbers and ids, except those that most lines hold, such as the day's date."""
+    ids = set(_NUMBER_OR_ID.findall(question.lower()))
+    if not ids:
+        return ids
+    line_count = sum(text.count("\n") + 1 for text in texts)
+    any_id = rf"\b(?:{'|'.join(ids)})\b"
+    occurrences = Counter(match[0] for text in texts for match in re.finditer(any_id, text.lower()))
+    return {word for word in ids if occurrences[word] <= line_count / 2}
 
 
-def _patterns(text: str, asked: set[str]) -> list[int | None]:
-    """Each line, without the numbers and ids that nobody asked about. None for a blank one."""
-    masked = _VARYING.sub((lambda it: it[0] if it[0] in asked else "#") if asked else "#", text)
+def _line_patterns(text: str, question_ids: set[str]) -> list[int | None]:
+    """Hash each line with its numbers and ids masked, except those in the question.
+
+    A blank line gives None.
+    """
+
+    def mask(match: re.Match[str]) -> str:
+        return match[0] if match[0] in question_ids else "#"
+
+    masked = _NUMBER_OR_ID.sub(mask if question_ids else "#", text)  # A plain string is faster.
     return [hash(line) if line.strip() else None for line in masked.split("\n")]
 
 
-def _stretches(path: str, text: str, kept: list[bool]) -> Iterator[Piece]:
-    lines, start = text.split("\n"), 0
-    for keep, run in itertools.groupby(kept):
+def _kept_pieces(path: str, text: str, keep_line: list[bool]) -> Iterator[Piece]:
+    """Yield each run of adjacent kept lines, unless it is blank."""
+    lines = text.split("\n")
+    start = 0
+    for keep, run in itertools.groupby(keep_line):
         end = start + len(list(run))
-        if keep and (stretch := "\n".join(lines[start:end])).strip():
-            yield Piece(path, start + 1, stretch)
+        if keep:
+            run_text = "\n".join(lines[start:end])
+            if run_text.strip():
+                yield Piece(path, start + 1, run_text)
         start = end
