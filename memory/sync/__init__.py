@@ -1,6 +1,6 @@
 """Sharing a store through git.
 
-All merging happens among git's objects, away from the working tree. Only a commit that the
-remote has accepted is landed there, one whole file at a time, and a journal lets the next run
-finish a landing that was cut short.
+All merging happens in git's object database, away from the working tree. A commit is checked out
+only after the remote has accepted it, one whole file at a time. A journal lets the next run finish
+a checkout that was interrupted.
 """

@@ -1,13 +1,14 @@
-"""Joining two changes to the same frontmatter key, where the key's meaning allows it."""
+"""Merging two changes to the same frontmatter key, where the key's meaning allows it."""
 
 import contextlib
 import heapq
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from memory.notes.frontmatter import Document
+from memory.notes.model import Event
 from memory.notes.schema import IN_FORCE, KEYS
 from memory.notes.standing import SCHEDULED
 from memory.notes.values import read_value
@@ -15,16 +16,33 @@ from memory.notes.yaml_reader import key_name, read_yaml
 
 T = TypeVar("T")
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
-_WINNER = {"reviewed": max, "created": min, "valid_until": min}
-"""Dates that commands stamp, and which of two is the truth."""
+"""Matches one line together with its line end."""
+_DATE_RULES = {"reviewed": max, "created": min, "valid_until": min}
+"""The dates that commands set, and how to choose when both sides have set one."""
 
 
 class Conflict(Exception):
     """Both sides changed something, and only a person can say which change holds."""
 
 
-def pick(base: T, ours: T, theirs: T) -> T:
-    """The side that changed, if only one did or both agree."""
+class _BlockList(NamedTuple):
+    """A key whose value is written as `- item` lines.
+
+    `header` is the text before the first item. `items` holds each item's value and its lines.
+    """
+
+    header: str
+    items: list[tuple[Any, str]]
+
+    def values(self) -> list[Any]:
+        return [value for value, _ in self.items]
+
+    def texts_by_value(self, indent: str) -> dict[Any, str]:
+        return {value: _reindent(text, indent) for value, text in self.items}
+
+
+def pick_changed(base: T, ours: T, theirs: T) -> T:
+    """The side that changed. Raises `Conflict` if both changed in different ways."""
     if theirs in (base, ours):
         return ours
     if ours == base:
@@ -32,42 +50,48 @@ def pick(base: T, ours: T, theirs: T) -> T:
     raise Conflict
 
 
-def join_key(name: str, base: str, ours: str, theirs: str) -> str:
-    """The lines of a key that both sides changed. Empty text stands for an absent key."""
+def merge_key(name: str, base: str, ours: str, theirs: str) -> str:
+    """The merged lines of a key that both sides changed. Empty text stands for an absent key."""
     texts = (base, ours, theirs)
     try:
         if name == "history" or (name in KEYS and KEYS[name].kind == "list"):
             with contextlib.suppress(Conflict):
-                return _join_entries(name, *(_entries(it) for it in texts))
-        values = [_value(name, text) for text in texts]
-        value = _join_values(name, *values)
+                return _merge_block_lists(name, *map(_parse_block_list, texts))
+        base_value, our_value, their_value = (_parse_value(name, text) for text in texts)
+        merged = _merge_values(name, base_value, our_value, their_value)
     except ValueError:
         raise Conflict from None
-    if value is None:
+    if merged is None:
         return ""
-    # The side whose comments changed is the one to build on.
-    comments = [_comments(name, text) for text in texts]
-    wanted = pick(*comments)
-    sides = [side for side in (1, 2) if comments[side] == wanted]
-    side = next((it for it in sides if values[it] == value), sides[0])
-    if values[side] == value:
-        return texts[side]
-    document = Document(texts[side].encode(), bare=True)
-    document.set(name, _as_written(name, value))
+    # Build on the side whose comments changed, so that the change is not lost.
+    base_comments, our_comments, their_comments = (_comments(name, text) for text in texts)
+    comments = pick_changed(base_comments, our_comments, their_comments)
+    if our_comments == comments and our_value == merged:
+        return ours
+    if their_comments == comments and their_value == merged:
+        return theirs
+    template = ours if our_comments == comments else theirs
+    document = Document(template.encode(), bare=True)
+    document.set(name, _as_written(name, merged))
     return document.to_bytes().decode()
 
 
-def _value(name: str, text: str) -> Any:
-    written = next(iter(Document(text.encode(), bare=True).fields.values()), None)
+def _parse_value(name: str, text: str) -> Any:
+    """The value of the one key in `text`, in the form in which the sides are compared."""
+    values = list(Document(text.encode(), bare=True).fields.values())
+    written = values[0] if values else None
     if name not in KEYS or written is None:
         return written
-    if name == "status":
-        word = read_value(name, written)
-        return word and (IN_FORCE[0] if word.lower() in IN_FORCE else word.lower())
     value = read_value(name, written)
+    if name == "status" and value:
+        status = value.lower()
+        return IN_FORCE[0] if status in IN_FORCE else status
     if name == "history" and value:
-        # Two like events within one second are still two.
-        return tuple(replace(it, id=str(value[:n].count(it))) for n, it in enumerate(value))
+        # Two identical events within one second are still two, so each repeat gets its own id.
+        return tuple(
+            replace(event, id=str(value[:position].count(event)))
+            for position, event in enumerate(value)
+        )
     return value
 
 
@@ -76,80 +100,113 @@ def _as_written(name: str, value: Any) -> Any:
 
 
 def _comments(name: str, text: str) -> list[str]:
-    said = str(Document(text.encode(), bare=True).fields.get(name))
-    return [it for it in re.findall(r"(?<=\s)#[^\r\n]*", text) if it.rstrip("\"']}") not in said]
+    """The YAML comments in a key's lines. A `#` that is part of the value does not start one."""
+    value = str(Document(text.encode(), bare=True).fields.get(name))
+    candidates = re.findall(r"(?<=\s)#[^\r\n]*", text)
+    return [comment for comment in candidates if comment.rstrip("\"']}") not in value]
 
 
-def _join_values(name: str, base: Any, ours: Any, theirs: Any) -> Any:
+def _merge_values(name: str, base: Any, ours: Any, theirs: Any) -> Any:
+    """The merged value, or `None` if nothing is left of it. Raises `Conflict`."""
     with contextlib.suppress(Conflict):
-        return pick(base, ours, theirs)
-    three = (base, ours, theirs)
-    if name in _WINNER and ours and theirs:
-        return _WINNER[name](ours, theirs)
-    if all(it is None or isinstance(it, list | tuple) for it in three):
-        return tuple(_join_lists(name, *(it or () for it in three))) or None
-    if all(it is None or isinstance(it, dict) for it in three):
-        maps = [it or {} for it in three]
-        joined = {key: _join_values("", *(it.get(key) for it in maps)) for key in maps[1] | maps[2]}
-        return {key: value for key, value in joined.items() if value is not None} or None
+        return pick_changed(base, ours, theirs)
+    if name in _DATE_RULES and ours and theirs:
+        return _DATE_RULES[name](ours, theirs)
+    present = [value for value in (base, ours, theirs) if value is not None]
+    if all(isinstance(value, list | tuple) for value in present):
+        return tuple(_merge_lists(name, base or (), ours or (), theirs or ())) or None
+    if all(isinstance(value, dict) for value in present):
+        return _merge_dicts(base or {}, ours or {}, theirs or {}) or None
     raise Conflict
 
 
-def _join_lists(name: str, base: Sequence[Any], ours: Sequence[Any], theirs: Sequence[Any]) -> Any:
-    """What either side added, without what either removed."""
-    kept = [it for it in ours if it in theirs or it not in base]
-    added = [it for it in theirs if it not in ours and it not in base]
+def _merge_dicts(
+    base: dict[Any, Any], ours: dict[Any, Any], theirs: dict[Any, Any]
+) -> dict[Any, Any]:
+    merged = {}
+    for key in ours | theirs:
+        value = _merge_values("", base.get(key), ours.get(key), theirs.get(key))
+        if value is not None:
+            merged[key] = value
+    return merged
+
+
+def _merge_lists(
+    name: str, base: Sequence[Any], ours: Sequence[Any], theirs: Sequence[Any]
+) -> list[Any]:
+    """A list with the items that either side added, and without those that either removed."""
+    our_items = [item for item in ours if item in theirs or item not in base]
+    their_additions = [item for item in theirs if item not in ours and item not in base]
     if name != "history":
-        return [*kept, *added]
-    shared = max((n + 1 for n, it in enumerate(kept) if it in theirs), default=0)
-    new = [*kept[shared:], *added]
-    # The last archive counts. A person's must not be hidden by a schedule's, which can be voided.
-    verdict = any(it.action == "archived" and it.cause not in SCHEDULED for it in new)
-    tail = heapq.merge(
-        kept[shared:], added, key=lambda it: "" if verdict and it.cause in SCHEDULED else it.at
+        return [*our_items, *their_additions]
+    shared_end = max(
+        (position + 1 for position, item in enumerate(our_items) if item in theirs), default=0
     )
-    return [*kept[:shared], *tail]
+    return [*our_items[:shared_end], *_interleave_events(our_items[shared_end:], their_additions)]
 
 
-def _entries(text: str) -> tuple[str, list[tuple[Any, str]]]:
-    """A key with one item a line: its first line, then each item's value and its own lines."""
+def _interleave_events(ours: list[Event], theirs: list[Event]) -> list[Event]:
+    """Both sides' new events in order of time, except that a person's archive beats a schedule's.
+
+    Only a note's last archive event counts, and a later review cancels one made by a schedule. So
+    if a person archived the note, the schedule's events go first, where they cannot hide that.
+    """
+    archived_by_person = any(
+        event.action == "archived" and event.cause not in SCHEDULED for event in (*ours, *theirs)
+    )
+
+    def sort_key(event: Event) -> str:
+        return "" if archived_by_person and event.cause in SCHEDULED else event.at
+
+    return list(heapq.merge(ours, theirs, key=sort_key))
+
+
+def _parse_block_list(text: str) -> _BlockList:
+    """Split a key's lines into its items. Raises `Conflict` unless each item starts with `- `."""
     lines = LINE.findall(text)
-    root = read_yaml([line.rstrip("\r\n") for line in lines])[0]
+    root, _ = read_yaml([line.rstrip("\r\n") for line in lines])
     if root is None:
-        return "", []
-    key, items = root.children[0], root.children[1].children
+        return _BlockList("", [])
+    key = root.children[0]
+    items = root.children[1].children
     starts = [item.start[0] for item in items]
     if not items or not all(lines[start].lstrip().startswith("- ") for start in starts):
         raise Conflict
-    chunks = ["".join(lines[a:b]) for a, b in zip(starts, [*starts[1:], None], strict=True)]
-    values = _value(key_name(key.value), text) or ()
-    if len(values) != len(chunks):
+    ends = [*starts[1:], None]
+    item_texts = ["".join(lines[start:end]) for start, end in zip(starts, ends, strict=True)]
+    values = _parse_value(key_name(key.value), text) or ()
+    if len(values) != len(item_texts):
         raise Conflict
-    return "".join(lines[: starts[0]]), list(zip(values, chunks, strict=True))
+    return _BlockList("".join(lines[: starts[0]]), list(zip(values, item_texts, strict=True)))
 
 
-def _join_entries(name: str, *three: tuple[str, list[tuple[Any, str]]]) -> str:
-    """Join lists line by line, so that each item keeps its spelling, comments and unknown keys."""
-    heads, sides = [it[0] for it in three], [it[1] for it in three]
-    values = _join_lists(name, *([value for value, _ in side] for side in sides))
-    if not values or not heads[1] or not heads[2]:
+def _merge_block_lists(name: str, base: _BlockList, ours: _BlockList, theirs: _BlockList) -> str:
+    """Merge lists line by line, so that each item keeps its spelling, comments and unknown keys."""
+    values = _merge_lists(name, base.values(), ours.values(), theirs.values())
+    if not values or not ours.header or not theirs.header:
         raise Conflict
-    margin = _margin(sides[1][0][1])
-    chunks = [{value: _indented(chunk, margin) for value, chunk in side} for side in sides]
-    text = pick(*heads)
+    _, our_first_item = ours.items[0]
+    indent = _indent_of(our_first_item)
+    texts_by_side = [side.texts_by_value(indent) for side in (base, ours, theirs)]
+    merged = pick_changed(base.header, ours.header, theirs.header)
     for value in values:
-        base, ours, theirs = (it.get(value) for it in chunks)
-        text += pick(base or theirs, ours or theirs, theirs or ours) or ""
-    return text
+        base_text, our_text, their_text = (texts.get(value, "") for texts in texts_by_side)
+        # A version that lacks the item borrows another's text, so its absence is no conflict.
+        merged += pick_changed(
+            base_text or their_text, our_text or their_text, their_text or our_text
+        )
+    return merged
 
 
-def _margin(chunk: str) -> str:
-    return chunk.partition("-")[0]
+def _indent_of(item_text: str) -> str:
+    return item_text.partition("-")[0]
 
 
-def _indented(chunk: str, margin: str) -> str:
-    old = _margin(chunk)
-    lines = LINE.findall(chunk)
-    return "".join(
-        margin + it[len(old) :] if it.startswith(old) and it.strip() else it for it in lines
-    )
+def _reindent(item_text: str, indent: str) -> str:
+    old_indent = _indent_of(item_text)
+    lines = []
+    for line in LINE.findall(item_text):
+        if line.startswith(old_indent) and line.strip():
+            line = indent + line.removeprefix(old_indent)
+        lines.append(line)
+    return "".join(lines)

@@ -18,8 +18,8 @@ from memory.sync.repository import Repository
 from memory.text import one_line, plural, shell_word
 from memory.workspace import Workspace
 
-ATTEMPTS = 30
-_LISTED = 10
+_MAX_PUSH_ATTEMPTS = 30
+_MAX_CONFLICTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -39,18 +39,24 @@ class SyncResult:
 def sync(workspace: Workspace, message: str | None) -> SyncResult:
     repository = Repository(workspace.store)
     with locked(workspace.store.state_path("sync.lock"), timeout=300):
-        repository.require_settled()
-        remote = Remote.of(repository)
-        git_locks.clear_stale_locks(repository, remote.tracking if remote else "")
+        repository.require_ready()
+        remote = Remote.for_current_branch(repository)
+        git_locks.clear_stale_locks(repository, remote.tracking_ref if remote else "")
         try:
             return _Sync(workspace, repository, remote, message).run()
         except trees.Conflicts as error:
-            raise _conflict(repository, remote, error.found) from None
+            raise _conflict_error(repository, remote, error.by_path) from None
         finally:
             shutil.rmtree(repository.scratch.parent, ignore_errors=True)
 
 
 class _Sync:
+    """One run of `sync`.
+
+    Throughout, `head` is the local branch's commit and `tip` is the remote branch's. Either is
+    empty if there is no such commit yet.
+    """
+
     def __init__(
         self,
         workspace: Workspace,
@@ -58,74 +64,87 @@ class _Sync:
         remote: Remote | None,
         message: str | None,
     ) -> None:
-        self.workspace, self.repository, self.remote, self.message = (
-            workspace,
-            repository,
-            remote,
-            message,
-        )
+        self.workspace = workspace
+        self.repository = repository
+        self.remote = remote
+        self.message = message
 
     def run(self) -> SyncResult:
         repository = self.repository
         tip = self._fetch()
-        self._resume(tip)
+        self._resume_checkout(tip)
         head = repository.resolve("HEAD")
-        unpublished = self._unpublished(head, tip)
-        self._refuse_foreign(unpublished)
+        unpushed = self._unpushed_paths(head, tip)
+        self._refuse_outside_store(unpushed)
         snapshot, committed = self._snapshot(head)
-        outgoing = tuple(sorted({*unpublished, *committed}))
-        self._refuse_markers(outgoing)
-        message = (self.message or "").strip() or self._describe(committed)
+        outgoing = tuple(sorted({*unpushed, *committed}))
+        self._refuse_conflict_markers(outgoing)
+        message = (self.message or "").strip() or self._default_message(committed)
         ours = repository.commit(snapshot, [head], message, final=True) if committed else head
-        for attempt in range(ATTEMPTS):
+        for attempt in range(_MAX_PUSH_ATTEMPTS):
             commit = self._integrate(head, ours, tip, message)
             planned = Checkout(repository.branch, head, snapshot, commit)
             if commit != head:
-                checkout.require_room(repository, planned)
-                checkout.announce(repository, planned)
+                checkout.refuse_overwrite(repository, planned)
+                checkout.write_journal(repository, planned)
             if self._push(commit, tip):
                 break
+            # Someone else pushed first. Back off for a random time, and merge their commit.
             time.sleep(random.uniform(0, min(1.0, 0.05 * 2**attempt)))
             tip = self._fetch()
         else:
-            raise HalflifeError("busy", f"Others won {ATTEMPTS} races to push. Sync again.")
+            raise HalflifeError(
+                "busy", f"Others won {_MAX_PUSH_ATTEMPTS} races to push. Sync again."
+            )
         if commit != head:
-            checkout.land(repository, planned)
-        pulled = self._paths(snapshot, commit)
+            checkout.check_out(repository, planned)
+        pulled = self._changed_paths(snapshot, commit)
         if not self.remote:
             return SyncResult(None, commit or None, committed, pulled, ())
         if commit and not tip:
             self._warn_of_new_branch(self.remote)
-        pushed = self._paths(tip, commit) if tip else outgoing
+        pushed = self._changed_paths(tip, commit) if tip else outgoing
         return SyncResult(str(self.remote), commit or None, committed, pulled, pushed)
 
     def _warn_of_new_branch(self, remote: Remote) -> None:
-        """A clone on `master` beside a team on `main` would otherwise seem to be in step."""
-        if others := remote.other_branches():
+        """Warn that the push created a new branch beside the remote's existing ones.
+
+        A clone on `master` whose team works on `main` would otherwise seem to be in sync.
+        """
+        if branches := remote.other_branches():
             self.workspace.warn(
                 f"{remote.name} had no branch {remote.branch}, so it was created. Clones on "
-                f"{one_line(', '.join(others), 100)} see these notes only once it is merged."
+                f"{one_line(', '.join(branches), 100)} see these notes only once it is merged."
             )
 
-    def _paths(self, old: str, new: str) -> tuple[str, ...]:
+    def _changed_paths(self, old: str, new: str) -> tuple[str, ...]:
         return tuple(change.path for change in self.repository.changes(old, new))
 
     def _fetch(self) -> str:
         return self.remote.fetch() if self.remote else ""
 
     def _push(self, commit: str, tip: str) -> bool:
-        return not self.remote or commit == tip or self.remote.push(commit, tip)
+        """Push `commit` if there is anything to push. Returns False if someone pushed first."""
+        if not self.remote or commit == tip:
+            return True
+        return self.remote.push(commit, tip)
 
-    def _resume(self, tip: str) -> None:
-        """Finish a run that was killed after its push. If that fails, the merge below says why."""
-        unfinished = checkout.announced(self.repository)
+    def _resume_checkout(self, tip: str) -> None:
+        """Finish the checkout of a run that was killed after its push.
+
+        A conflict is ignored here, because this run's own merge will report it.
+        """
+        unfinished = checkout.read_journal(self.repository)
         if unfinished and self.repository.contains(tip, unfinished.commit):
             with contextlib.suppress(trees.Conflicts):
-                checkout.land(self.repository, unfinished)
-        checkout.withdraw(self.repository)
+                checkout.check_out(self.repository, unfinished)
+        checkout.clear_journal(self.repository)
 
-    def _unpublished(self, head: str, tip: str) -> set[str]:
-        """The paths in commits that a push would publish. A merge counts for what it added."""
+    def _unpushed_paths(self, head: str, tip: str) -> set[str]:
+        """The paths changed by the commits that a push would publish.
+
+        For a merge commit, only the paths that differ from all of its parents count.
+        """
         if not self.remote or not head:
             return set()
         published = tip or f"--remotes={self.remote.name}"
@@ -133,17 +152,17 @@ class _Sync:
         log = ("log", "--no-show-signature", *show, head, "--not", published)
         return set(self.repository.paths(*log))
 
-    def _refuse_foreign(self, paths: set[str]) -> None:
-        if foreign := sorted(it for it in paths if not self.repository.owns(it)):
+    def _refuse_outside_store(self, paths: set[str]) -> None:
+        if outside := sorted(path for path in paths if not self.repository.owns(path)):
             raise HalflifeError(
                 "unpushed_commits",
                 f"Commits that are not on {self.remote} change files outside the store "
-                f"({one_line(', '.join(foreign), 200)}), and syncing would publish them. "
+                f"({one_line(', '.join(outside), 200)}), and syncing would publish them. "
                 "Push them yourself, then sync again. Nothing was changed.",
             )
 
-    def _refuse_markers(self, paths: tuple[str, ...]) -> None:
-        """Git commits a half-settled conflict without a word, and no clone could read the note."""
+    def _refuse_conflict_markers(self, paths: tuple[str, ...]) -> None:
+        """Refuse a note with conflict markers. Git would commit it, and no clone could read it."""
         for path in paths:
             file = self.repository.folder / path
             is_note = is_merged_by_key(path) and file.is_file()
@@ -159,53 +178,62 @@ class _Sync:
         repository = self.repository
         with self.workspace.store.lock():
             index = trees.snapshot(repository, head)
-        if repository.try_output("check-ignore", "--", repository.owned[1]):
-            message = f"Git ignores {repository.owned[1]}, so new notes cannot be shared."
+        if repository.try_output("check-ignore", "--", repository.knowledge_path):
+            message = f"Git ignores {repository.knowledge_path}, so new notes cannot be shared."
             raise HalflifeError("ignored", f"{message} Remove the rule from .gitignore.")
         tree = repository.output("write-tree", index=index)
         if tree == repository.tree(head):
             return tree, ()
-        trees.check_with_hook(repository, index)
+        trees.run_pre_commit_hook(repository, index)
         # The hook may have staged corrections. Only those to the store's files are taken.
         staged = repository.changes(tree, repository.output("write-tree", index=index))
-        if corrected := [it for it in staged if repository.owns(it.path)]:
+        if corrected := [change for change in staged if repository.owns(change.path)]:
             repository.output("read-tree", tree, index=index)
             repository.stage(index, corrected)
             tree = repository.output("write-tree", index=index)
-        return tree, self._paths(head, tree)
+        return tree, self._changed_paths(head, tree)
 
-    def _describe(self, paths: tuple[str, ...]) -> str:
-        what = paths[0] if len(paths) == 1 else plural(len(paths), "file")
-        return f"Update memory: {what}\n\nSynced by {self.workspace.actor}."
+    def _default_message(self, paths: tuple[str, ...]) -> str:
+        subject = paths[0] if len(paths) == 1 else plural(len(paths), "file")
+        return f"Update memory: {subject}\n\nSynced by {self.workspace.actor}."
 
     def _integrate(self, head: str, ours: str, tip: str, message: str) -> str:
-        """The commit that holds both sides. It is a merge only if the user made commits."""
+        """The commit that holds both our changes and the remote's.
+
+        It is a merge commit only if the user made commits of their own. Otherwise our changes are
+        rebased onto `tip`.
+        """
         repository = self.repository
         if repository.contains(ours, tip):
             return ours
-        behind = repository.contains(tip, head)
-        if behind and ours == head:
+        can_fast_forward = repository.contains(tip, head)
+        if can_fast_forward and ours == head:
             return tip
         tree = trees.merge(repository, ours, tip)
-        if not behind:
+        if not can_fast_forward:
             return repository.commit(tree, [ours, tip], f"Merge {self.remote}", final=True)
         if tree == repository.tree(tip):
             return tip
         return repository.commit(tree, [tip], message, final=True)
 
 
-def _conflict(
-    repository: Repository, remote: Remote | None, found: dict[str, str]
+def _conflict_error(
+    repository: Repository, remote: Remote | None, conflicts: dict[str, str]
 ) -> HalflifeError:
-    lines = [f"  {path}: {what}" for path, what in sorted(found.items())][:_LISTED]
-    lines += [f"  and {len(found) - _LISTED} more"] if len(found) > _LISTED else []
-    owned = " ".join(map(shell_word, repository.owned))
-    memory = f"memory --store {shell_word(str(repository.root))}"
-    # Git merges nothing while other changes are staged, or where two clones each began the store.
+    """The error that lists the conflicts, and the commands with which to resolve them."""
+    shown = sorted(conflicts.items())[:_MAX_CONFLICTS_SHOWN]
+    lines = [f"  {path}: {description}" for path, description in shown]
+    if len(conflicts) > len(shown):
+        lines.append(f"  and {len(conflicts) - len(shown)} more")
+    owned = " ".join(map(shell_word, repository.owned_paths))
+    memory = f"memory --store {shell_word(str(repository.store_root))}"
+    # Without --autostash, git refuses to merge while other changes are staged.
     pull = "git pull --no-rebase --autostash"
     if remote:
-        related = repository.try_output("merge-base", "HEAD", remote.tracking)
-        pull += f"{'' if related else ' --allow-unrelated-histories'} {remote.words}"
+        # Two clones that each created the store have no commit in common.
+        if not repository.try_output("merge-base", "HEAD", remote.tracking_ref):
+            pull += " --allow-unrelated-histories"
+        pull += f" {remote.pull_arguments}"
     return HalflifeError(
         "conflict",
         "\n".join(

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TypeGuard
 
 from memory.errors import HalflifeError
 from memory.files import TEMPORARY_SUFFIX
@@ -20,14 +21,19 @@ _EDITOR_FILES = (
     ".trash/",
     ".obsidian/",
 )
-_FILES = ("100644", "100755")
+_REGULAR_FILE_MODES = ("100644", "100755")
+
+# Git gives each version of a conflicting path a stage number.
+_BASE = "1"
+_OURS = "2"
+_THEIRS = "3"
 
 
 class Conflicts(Exception):
-    """For each path that could not be merged, what the two sides disagree on."""
+    """A merge failed. `by_path` says for each conflicting path what the two sides disagree on."""
 
-    def __init__(self, found: dict[str, str]) -> None:
-        self.found = found
+    def __init__(self, by_path: dict[str, str]) -> None:
+        self.by_path = by_path
 
 
 def snapshot(repository: Repository, head: str) -> Path:
@@ -37,18 +43,20 @@ def snapshot(repository: Repository, head: str) -> Path:
     changed = repository.paths(
         *("ls-files", "-z", "--others", "--modified", "--exclude-standard"),
         *(f"--exclude={pattern}" for pattern in _EDITOR_FILES),
-        *("--", *(f":(literal){path}" for path in repository.owned)),
+        *("--", *(f":(literal){path}" for path in repository.owned_paths)),
         index=index,
     )
     # A path that ends in a slash is a repository of its own.
-    if listed := os.fsencode("".join(f"{it}\0" for it in changed if not it.endswith("/"))):
+    files = [path for path in changed if not path.endswith("/")]
+    if files:
         update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        repository.output(*update, stdin=listed, index=index)
+        stdin = os.fsencode("".join(f"{path}\0" for path in files))
+        repository.output(*update, stdin=stdin, index=index)
     return index
 
 
-def check_with_hook(repository: Repository, index: Path) -> None:
-    """Let the repository's pre-commit hook judge an index, as `git commit` would."""
+def run_pre_commit_hook(repository: Repository, index: Path) -> None:
+    """Run the repository's pre-commit hook on an index, as `git commit` would."""
     try:
         repository.output("hook", "run", "--ignore-missing", "pre-commit", index=index)
     except GitFailed as error:
@@ -62,50 +70,56 @@ def merge(repository: Repository, ours: str, theirs: str) -> str:
     Git follows the renames, and is made to give up on each file that both sides changed. Those
     are merged here, so that no clone needs the driver configured.
     """
-    settings = (
-        "merge.default=binary",
-        f"merge.{DRIVER}.driver=false",
-        "merge.directoryRenames=false",
-    )
-    done = repository.run(
-        *(word for setting in settings for word in ("-c", setting)),
+    result = repository.run(
+        *("-c", "merge.default=binary"),
+        *("-c", f"merge.{DRIVER}.driver=false"),
+        *("-c", "merge.directoryRenames=false"),
         *("merge-tree", "--write-tree", "-z", "--no-messages", "--allow-unrelated-histories"),
         *(ours, theirs),
     )
-    if done.returncode > 1 or not done.stdout:
-        raise GitFailed(
-            "merge-tree", repository.folder, done.stderr.decode(errors="replace").strip()
-        )
-    tree, *entries = filter(None, os.fsdecode(done.stdout).split("\0"))
-    if not done.returncode:
+    # Exit status 0 means a clean merge, and 1 a merge with conflicts.
+    if result.returncode > 1 or not result.stdout:
+        stderr = result.stderr.decode(errors="replace").strip()
+        raise GitFailed("merge-tree", repository.folder, stderr)
+    tree, *entries = filter(None, os.fsdecode(result.stdout).split("\0"))
+    if result.returncode == 0:
         return tree
-    stages: dict[str, dict[str, TreeChange]] = {}
+    unmerged: dict[str, dict[str, TreeChange]] = {}
     for entry in entries:
-        described, _, path = entry.partition("\t")
-        mode, blob, stage = described.split()
-        stages.setdefault(path, {})[stage] = TreeChange(path, mode, blob)
+        header, _, path = entry.partition("\t")
+        mode, blob, stage = header.split()
+        unmerged.setdefault(path, {})[stage] = TreeChange(path, mode, blob)
     index = repository.new_index()
     repository.output("read-tree", tree, index=index)
-    repository.stage(index, _resolved(repository, stages))
+    repository.stage(index, _resolve_conflicts(repository, unmerged))
     return repository.output("write-tree", index=index)
 
 
-def _resolved(repository: Repository, stages: dict[str, dict[str, TreeChange]]) -> list[TreeChange]:
-    """Git numbers a path's versions: 1 is the ancestor, 2 ours and 3 theirs."""
-    contents = blobs(repository.store, (it.blob for one in stages.values() for it in one.values()))
-    resolved, conflicts = [], {}
-    for path, versions in stages.items():
-        if not all(stage in versions and versions[stage].mode in _FILES for stage in "23"):
+def _resolve_conflicts(
+    repository: Repository, unmerged: dict[str, dict[str, TreeChange]]
+) -> list[TreeChange]:
+    """Merge the files that git gave up on. `unmerged` holds each path's versions by stage."""
+    blob_ids = [version.blob for versions in unmerged.values() for version in versions.values()]
+    contents = blobs(repository.store, blob_ids)
+    resolved = []
+    conflicts = {}
+    for path, versions in unmerged.items():
+        base, ours, theirs = (versions.get(stage) for stage in (_BASE, _OURS, _THEIRS))
+        if not _is_regular_file(ours) or not _is_regular_file(theirs):
             conflicts[path] = "deleted or moved on one side"
             continue
-        three = [contents[versions[stage].blob] if stage in versions else b"" for stage in "123"]
-        merged = merge_file(path, *three)
+        base_content = contents[base.blob] if base else b""
+        merged = merge_file(path, base_content, contents[ours.blob], contents[theirs.blob])
         if merged.conflicts:
             conflicts[path] = ", ".join(merged.conflicts)
             continue
         blob = repository.output("hash-object", "-w", "--stdin", stdin=merged.data)
-        our_mode_stayed = versions.get("1", versions["2"]).mode == versions["2"].mode
-        resolved.append(TreeChange(path, versions["3" if our_mode_stayed else "2"].mode, blob))
+        we_changed_mode = base is not None and base.mode != ours.mode
+        resolved.append(TreeChange(path, ours.mode if we_changed_mode else theirs.mode, blob))
     if conflicts:
         raise Conflicts(conflicts)
     return resolved
+
+
+def _is_regular_file(version: TreeChange | None) -> TypeGuard[TreeChange]:
+    return version is not None and version.mode in _REGULAR_FILE_MODES
