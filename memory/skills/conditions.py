@@ -11,9 +11,9 @@ from memory.notes.globs import matching_glob
 from memory.notes.model import Note
 from memory.text import fold, one_line
 
-_MAX_COMMAND = 64 * 2**10
-_MAX_ERROR = 256 * 2**10
-_MAX_PATH = 4096
+_MAX_COMMAND_LENGTH = 64 * 2**10
+_MAX_ERROR_LENGTH = 256 * 2**10
+_MAX_PATH_LENGTH = 4096
 
 
 class Fired(NamedTuple):
@@ -39,71 +39,83 @@ def fired(
 
     `paths` are as `globs.store_path` gives them. `applies_to` counts as a condition on paths.
     """
-    seen = _Seen(command or "", paths, error or "")
-    tests: dict[str, Callable[[str], bool]] = {
-        "command": seen.ran,
-        "error": seen.failed_with,
-        "path": seen.touched,
+    activity = _Activity(command or "", paths, error or "")
+    matchers: dict[str, Callable[[str], bool]] = {
+        "command": activity.ran,
+        "error": activity.failed_with,
+        "path": activity.touched,
     }
-    found = []
+    best_per_note = []
     for note in notes:
-        holding = [
+        matches = [
             Fired(note, kind, glob)
-            for kind, test in tests.items()
-            for glob in globs_of(note, kind)
-            if test(glob)
+            for kind, matcher in matchers.items()
+            for glob in _globs_of(note, kind)
+            if matcher(glob)
         ]
-        found += sorted(holding, key=_vagueness)[:1]
-    return sorted(found, key=_vagueness)
+        if matches:
+            best_per_note.append(min(matches, key=_most_specific_first))
+    return sorted(best_per_note, key=_most_specific_first)
 
 
-def globs_of(note: Note, kind: str) -> tuple[str, ...]:
-    return note.triggers.get(f"{kind}s", ()) + (note.applies_to if kind == "path" else ())
+def _globs_of(note: Note, kind: str) -> tuple[str, ...]:
+    globs = note.triggers.get(f"{kind}s", ())
+    return globs + note.applies_to if kind == "path" else globs
 
 
-def _vagueness(it: Fired) -> tuple[int, str]:
-    return -len(it.glob.replace("*", "")), it.note.id
+def _most_specific_first(match: Fired) -> tuple[int, str]:
+    """A sort key. A glob is more specific the more characters it has besides `*`."""
+    return -len(match.glob.replace("*", "")), match.note.id
 
 
-class _Seen:
+class _Activity:
     """What an agent did. Each part is prepared only if some note has a glob for it."""
 
     def __init__(self, command: str, paths: Sequence[str], error: str) -> None:
-        self._command = command[:_MAX_COMMAND]
-        self._paths = [path for path in paths if len(path) <= _MAX_PATH]
-        half = _MAX_ERROR // 2
-        self._error = error if len(error) <= _MAX_ERROR else f"{error[:half]}\n{error[-half:]}"
+        self._command = command[:_MAX_COMMAND_LENGTH]
+        self._paths = [path for path in paths if len(path) <= _MAX_PATH_LENGTH]
+        if len(error) > _MAX_ERROR_LENGTH:
+            half = _MAX_ERROR_LENGTH // 2
+            error = f"{error[:half]}\n{error[-half:]}"
+        self._error = error
 
     @cached_property
     def _commands(self) -> set[str]:
-        return {f"{one_line(it)} " for it in shell.commands(self._command)}
+        """The commands of the shell line, each with a space after its last word."""
+        return {f"{one_line(command)} " for command in shell.commands(self._command)}
 
     @cached_property
     def _error_text(self) -> str:
+        """The error's text, folded for comparison and without ANSI colour codes."""
         return fold(re.sub(r"\x1b\[[0-9;]*m", "", self._error))
 
     def ran(self, glob: str) -> bool:
-        """A glob matches from a command's start to the end of any of its words."""
+        """Whether the glob matches from a command's start to the end of any of its words."""
         if not self._command:
             return False
-        # One that names an operator, as `curl * | sh` does, is about the line as written.
-        if re.search(r"[|&;<>]", glob) and _fits(f" {one_line(self._command)} ", f"* {glob} *"):
+        # A glob with a shell operator, such as `curl * | sh`, is matched against the whole line.
+        has_operator = re.search(r"[|&;<>]", glob)
+        if has_operator and _matches(f" {one_line(self._command)} ", f"* {glob} *"):
             return True
-        wanted = re.sub(r"""(["'])(.*?)\1""", r"\2", glob).removesuffix(" *")
-        if not all(shell.may_run(self._command, word) for word in re.split(r"[\s*?]", wanted)):
+        # Parsed commands have lost their quotes, so the glob must lose its own.
+        pattern = re.sub(r"""(["'])(.*?)\1""", r"\2", glob).removesuffix(" *")
+        if not all(shell.may_run(self._command, word) for word in re.split(r"[\s*?]", pattern)):
             return False
-        return any(_fits(it, f"{wanted} *") for it in self._commands)
+        return any(_matches(command, f"{pattern} *") for command in self._commands)
 
     def failed_with(self, glob: str) -> bool:
-        return bool(self._error) and _fits(self._error_text, f"*{fold(glob)}*")
+        return bool(self._error) and _matches(self._error_text, f"*{fold(glob)}*")
 
     def touched(self, glob: str) -> bool:
         return any(matching_glob([glob], path) for path in self._paths)
 
 
-def _fits(text: str, glob: str) -> bool:
-    """Only `*` and `?` are special, since messages are full of brackets: `[Errno 2]`."""
-    # Compiling a pattern is slow beside a look for its literal parts, which most texts lack.
-    return all(part in text for part in re.split(r"[*?]", glob)) and fnmatchcase(
-        text, glob.replace("[", "[[]")
-    )
+def _matches(text: str, glob: str) -> bool:
+    """Whether the whole text matches a glob in which only `*` and `?` are special.
+
+    Brackets are literal, because error messages are full of them: `[Errno 2]`.
+    """
+    # Looking for the literal parts is much faster than compiling the glob, and usually says no.
+    if not all(part in text for part in re.split(r"[*?]", glob)):
+        return False
+    return fnmatchcase(text, glob.replace("[", "[[]"))

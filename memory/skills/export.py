@@ -1,13 +1,14 @@
 """Copying skills to where harnesses look for them.
 
-Each copy carries a receipt with its files' hashes. Only a file that the receipt vouches for is
-ever replaced or removed, so other people's skills and edits are safe.
+Each copy carries a receipt with its files' hashes. A file is replaced or removed only if it still
+matches the receipt, so other people's skills and edits are safe.
 """
 
 import contextlib
 import hashlib
 import json
 import os
+import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,69 +53,83 @@ def export(
     project = Path(os.path.expanduser(to)).resolve() if to else project_folder(workspace.store.root)
     if not project.is_dir():
         raise HalflifeError("not_found", f"{project} is not a folder. Give --to a project's root.")
-    # One of the folders is often a link to the other.
-    folders = {require_inside(project, project / it).resolve(): it for it in _folders(harnesses)}
-    linked = any((project / it).resolve() != project / it for it in _folders(()))
+    # One harness's folder is often a link to another's, so they are keyed by their real paths.
+    folders = {
+        require_inside(project, project / relative).resolve(): relative
+        for relative in _skill_folders(harnesses)
+    }
+    any_folder_is_linked = any(
+        (project / relative).resolve() != project / relative for relative in _skill_folders(())
+    )
     origin = Path(os.path.relpath(workspace.store.knowledge, project)).as_posix()
     results = []
     with contextlib.nullcontext() if dry_run else workspace.store.lock():
-        active, statuses = ({}, {}) if remove else _skills(workspace)
-        for folder, shown in folders.items():
-            copied = {it.parent.name for it in folder.glob(f"*/{RECEIPT}")}
-            for name in sorted(active.keys() | copied):
+        active, statuses = ({}, {}) if remove else _read_skills(workspace)
+        for folder, relative in folders.items():
+            exported = {receipt.parent.name for receipt in folder.glob(f"*/{RECEIPT}")}
+            for name in sorted(active.keys() | exported):
                 copy = _Copy(folder / name, origin)
-                if name in active or copy.ours:
-                    why = None if remove or name in active else statuses.get(name, "deleted")
-                    outcome = copy.become(active.get(name, {}), why, dry_run=dry_run)
-                    results.append(Exported(name, f"{shown}/{name}", *outcome))
-            if copied and not (dry_run or linked):
-                _remove_empty(project / shown, project)
+                if name in active:
+                    action, reason = copy.update(active[name], None, dry_run=dry_run)
+                elif copy.is_ours:
+                    status = None if remove else statuses.get(name, "deleted")
+                    action, reason = copy.update({}, status, dry_run=dry_run)
+                else:
+                    continue
+                results.append(Exported(name, f"{relative}/{name}", action, reason))
+            if exported and not dry_run and not any_folder_is_linked:
+                _remove_empty_folders(project / relative, project)
     return results
 
 
-def _folders(harnesses: Sequence[str]) -> list[str]:
+def _skill_folders(harnesses: Sequence[str]) -> list[str]:
     """The skill folders of the harnesses named, or of all."""
     return [harness_named(name).skills_folder for name in as_list(harnesses) or HARNESSES]
 
 
-def _skills(workspace: Workspace) -> tuple[dict[str, dict[str, _File]], dict[str, str]]:
+def _read_skills(workspace: Workspace) -> tuple[dict[str, dict[str, _File]], dict[str, str]]:
     """The files of each active skill, and the status of every skill."""
     view = workspace.view()
-    active, statuses = {}, {}
-    for record in (*view.notes("skill"), *(it for it in view.with_errors() if it.broken)):
+    active = {}
+    statuses = {}
+    skills = view.notes("skill")
+    broken = [record for record in view.with_errors() if record.broken]
+    for record in (*skills, *broken):
         name = record.id.removeprefix("skills/")
         if ids.keys_path(record.path):
             statuses[name] = "unreadable" if record.broken else record.status
             if statuses[name] == "active":
-                active[name] = _files(workspace, workspace.store.file(record.path).parent)
+                active[name] = _read_files(workspace, workspace.store.file(record.path).parent)
         elif record.type == "skill" and record.status == "active":
             workspace.warn(f"{record.path} is not exported. Move it to skills/<name>/SKILL.md.")
     return active, statuses
 
 
-def _files(workspace: Workspace, folder: Path) -> dict[str, _File]:
+def _read_files(workspace: Workspace, folder: Path) -> dict[str, _File]:
     """The files of one skill, by their paths in its folder."""
 
     def skip(path: Path) -> str | None:
-        is_ours = path == folder / ids.SKILL_KEYS_FILE
-        return "not part of the skill" if is_ours or path.name in _NOT_COPIED else None
+        is_keys_file = path == folder / ids.SKILL_KEYS_FILE
+        return "not part of the skill" if is_keys_file or path.name in _NOT_COPIED else None
 
     files = {}
     for path, skipped in sorted(walk(folder, skip, obey_gitignore=False)):
         if skipped == LINK:
             workspace.warn(f"{path} is a link, and is not exported. Put the real file there.")
         elif not skipped:
+            # The copy keeps the file's permissions, but its owner can always read and write it.
             mode = path.stat().st_mode & 0o777 | 0o600
             files[path.relative_to(folder).as_posix()] = _File(path.read_bytes(), mode)
     return files
 
 
 def _hash(data: bytes) -> str:
-    """Git may change the line ends of a copy that was committed."""
+    """A hash that ignores line ends, because git may change them in a copy that was committed."""
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
-def _remove_empty(folder: Path, top: Path) -> None:
+def _remove_empty_folders(folder: Path, top: Path) -> None:
+    """Remove `folder` and then its parents below `top`, for as long as they are empty."""
     with contextlib.suppress(OSError):
         while folder != top:
             folder.rmdir()
@@ -122,77 +137,93 @@ def _remove_empty(folder: Path, top: Path) -> None:
 
 
 class _Copy:
-    """One skill's folder at a harness, whoever made it."""
+    """One skill's folder at a harness, whoever made it.
+
+    `origin` identifies this store. The copy `is_ours` if its receipt names the same origin.
+    """
 
     def __init__(self, folder: Path, origin: str) -> None:
         self.folder = folder
         self.origin = origin
-        self.hashes: dict[str, str] = {}
-        self.ours = False
+        self.receipt_hashes: dict[str, str] = {}
+        self.is_ours = False
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
-            if self._is_plain(RECEIPT) and (folder / RECEIPT).is_file():
+            if self._has_no_links(RECEIPT) and (folder / RECEIPT).is_file():
                 receipt = json.loads((folder / RECEIPT).read_bytes())
-                listed = dict(receipt["files"])
-                if receipt["from"] == origin and all(map(self._is_within, listed)):
-                    self.hashes, self.ours = listed, True
+                hashes = dict(receipt["files"])
+                if receipt["from"] == origin and all(map(self._is_inside, hashes)):
+                    self.receipt_hashes = hashes
+                    self.is_ours = True
 
-    def _is_within(self, name: str) -> bool:
+    def _is_inside(self, name: str) -> bool:
         return Path(os.path.normpath(self.folder / name)).is_relative_to(self.folder)
 
-    def _is_plain(self, name: str) -> bool:
-        """No link lies on the way to this file."""
+    def _has_no_links(self, name: str) -> bool:
+        """Whether neither this file nor any folder on the way to it is a link."""
         return Path(os.path.realpath(self.folder / name)) == self.folder / name
 
-    def _found(self, name: str) -> str | None:
-        """The hash of what is there now, if anything is."""
+    def _current_hash(self, name: str) -> str | None:
+        """The file's hash, `None` if it is absent, or a placeholder if something else is there."""
         path = self.folder / name
-        if not self._is_plain(name) or (path.exists() and not path.is_file()):
+        if not self._has_no_links(name) or (path.exists() and not path.is_file()):
             return "not a file"
         return _hash(path.read_bytes()) if path.exists() else None
 
-    def become(
+    def update(
         self, files: dict[str, _File], status: str | None, *, dry_run: bool
     ) -> tuple[str, str | None]:
-        """Hold exactly `files`, or go if there are none. Returns the action and its reason."""
+        """Make the copy hold exactly `files`, or remove it if there are none.
+
+        `status` is that of a skill that is no longer active. Returns the action and its reason.
+        """
         if status == "unreadable":
             return "skipped", "the skill cannot be read, so its last copy stays"
-        wanted = {name: _hash(file.data) for name, file in files.items()}
-        found = {name: self._found(name) for name in sorted(wanted.keys() | self.hashes.keys())}
-        if not self.ours and (any(found.values()) or self.folder.is_file()):
+        new_hashes = {name: _hash(file.data) for name, file in files.items()}
+        names = sorted(new_hashes.keys() | self.receipt_hashes.keys())
+        current_hashes = {name: self._current_hash(name) for name in names}
+        if not self.is_ours and (any(current_hashes.values()) or self.folder.is_file()):
             return "skipped", "a skill of this name is there that this store did not export"
-        for name, there in found.items():
-            if there not in (None, self.hashes.get(name), wanted.get(name)):
-                return (
-                    "skipped",
-                    f"{name} was edited here. Move the edit to the store and delete it",
-                )
-        stale = [it for it in found if found[it] != wanted.get(it) or self._mode_differs(it, files)]
-        if files and not stale and wanted == self.hashes:
+        for name, current in current_hashes.items():
+            if current not in (None, self.receipt_hashes.get(name), new_hashes.get(name)):
+                reason = f"{name} was edited here. Move the edit to the store and delete it"
+                return "skipped", reason
+        stale = [
+            name
+            for name, current in current_hashes.items()
+            if current != new_hashes.get(name) or self._executable_bit_differs(name, files)
+        ]
+        if files and not stale and new_hashes == self.receipt_hashes:
             return "unchanged", None
         if not dry_run:
-            self._write(files, stale, wanted)
+            self._write(files, stale, new_hashes)
         if not files:
-            return "removed", status and f"the skill is {status}"
-        return "updated" if self.ours else "created", None
+            return "removed", (f"the skill is {status}" if status else None)
+        action = "updated" if self.is_ours else "created"
+        return action, None
 
-    def _mode_differs(self, name: str, files: dict[str, _File]) -> bool:
-        return name in files and bool(
-            ((self.folder / name).stat().st_mode ^ files[name].mode) & 0o100
-        )
+    def _executable_bit_differs(self, name: str, files: dict[str, _File]) -> bool:
+        if name not in files:
+            return False
+        current_mode = (self.folder / name).stat().st_mode
+        return (current_mode & stat.S_IXUSR) != (files[name].mode & stat.S_IXUSR)
 
-    def _write(self, files: dict[str, _File], stale: list[str], wanted: dict[str, str]) -> None:
-        """The receipt comes before a new copy and after a change, so a rerun mends a crash."""
-        receipt = (json.dumps({"from": self.origin, "files": wanted}, indent=2) + "\n").encode()
-        if not self.ours:
+    def _write(self, files: dict[str, _File], stale: list[str], hashes: dict[str, str]) -> None:
+        """Write or delete the stale files, and the receipt.
+
+        A new copy gets its receipt first and an existing copy gets it last. Either way, running
+        the export again repairs what a crash left behind.
+        """
+        receipt = (json.dumps({"from": self.origin, "files": hashes}, indent=2) + "\n").encode()
+        if not self.is_ours:
             write_atomic(self.folder / RECEIPT, receipt)
         for name in stale:
             if name in files:
                 write_atomic(self.folder / name, files[name].data, mode=files[name].mode)
             else:
                 (self.folder / name).unlink()
-                _remove_empty((self.folder / name).parent, self.folder)
+                _remove_empty_folders((self.folder / name).parent, self.folder)
         if not files:
             (self.folder / RECEIPT).unlink()
-            _remove_empty(self.folder, self.folder.parent)
-        elif self.ours:
+            _remove_empty_folders(self.folder, self.folder.parent)
+        elif self.is_ours:
             write_atomic(self.folder / RECEIPT, receipt)

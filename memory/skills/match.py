@@ -12,9 +12,9 @@ from memory.skills.conditions import fired
 from memory.text import one_line
 from memory.workspace import Workspace
 
-MOST = 3
-_FAR_BEHIND = 0.25
-"""A skill that trails the best by this much only shares its subject."""
+_MAX_MATCHES = 3
+_MAX_SCORE_GAP = 0.25
+"""A skill that trails the best by this much is left out, since it merely shares the subject."""
 
 
 @dataclass(frozen=True)
@@ -54,19 +54,21 @@ def match(
     path: str | os.PathLike[str] | None,
     error: str | None,
 ) -> list[SkillMatch]:
-    if text is command is path is error is None:
+    """The skills that fire: first those with an exact condition, then those close to `text`."""
+    if all(argument is None for argument in (text, command, path, error)):
         raise HalflifeError("usage", "Nothing to match. Give a text, --command, --path or --error.")
     skills = view.active("skill")
     paths = [store_path(workspace.store.root, path)] if path else []
     exact = fired(skills, command=command, paths=paths, error=error)
-    found = {it.note.id: SkillMatch(it.note, 1.0, it.reason) for it in exact}
-    if text and any(map(str.isalnum, text)) and len(found) < min(MOST, len(skills)):
-        for it in _by_meaning(workspace, skills, text):
-            found.setdefault(it.id, it)
-    return list(found.values())[:MOST]
+    matches = {hit.note.id: SkillMatch(hit.note, 1.0, hit.reason) for hit in exact}
+    has_room = len(matches) < min(_MAX_MATCHES, len(skills))
+    if text and any(map(str.isalnum, text)) and has_room:
+        for skill_match in _match_by_meaning(workspace, skills, text):
+            matches.setdefault(skill_match.id, skill_match)
+    return list(matches.values())[:_MAX_MATCHES]
 
 
-def _by_meaning(workspace: Workspace, skills: list[Note], text: str) -> list[SkillMatch]:
+def _match_by_meaning(workspace: Workspace, skills: list[Note], text: str) -> list[SkillMatch]:
     from memory.skills.meaning import Triggers
 
     try:
@@ -77,14 +79,14 @@ def _by_meaning(workspace: Workspace, skills: list[Note], text: str) -> list[Ski
         workspace.warn(f"Skills were matched by their exact conditions only. {error.message}")
         return []
     firing = list(filter(triggers.fires, triggers.ranked(triggers.embed(text))))
-    found = []
+    matches = []
     for skill, score, closest, _ in firing:
-        if score <= firing[0].score - _FAR_BEHIND:
+        if score <= firing[0].score - _MAX_SCORE_GAP:
             break
         kind = "example" if closest in skill.triggers.get("examples", ()) else "description"
         reason = f'the text is close to its {kind} "{one_line(closest, 80)}"'
-        found.append(SkillMatch(skill, score, reason))
-    return found
+        matches.append(SkillMatch(skill, score, reason))
+    return matches
 
 
 def prepare(workspace: Workspace) -> None:

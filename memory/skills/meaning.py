@@ -17,94 +17,125 @@ from memory.workspace import Workspace
 
 Vectors = NDArray[np.float32]
 
-_BATCH = 16
-_PASSIVE_SECONDS = 0.5
-_ONLY_WHEN = re.compile(r"(?i)(?:you \w+ )?use\b")
+_BATCH_SIZE = 16
+_HOOK_EMBEDDING_SECONDS = 0.5
+_STARTS_WITH_USE = re.compile(r"(?i)(?:you \w+ )?use\b")
+"""Matches the start of a description such as "Use when..." or "You must use this when..."."""
 
 
-def threshold(phrases: int) -> float:
-    """The score from which a skill fires. Each further phrase is one more chance of a fluke."""
-    return max(0.42, 0.25 + 0.045 * math.log(max(phrases, 1)))
+def threshold(phrase_count: int) -> float:
+    """The lowest score at which a skill fires.
+
+    It rises slowly beyond about 40 phrases, because each is one more chance of a false match.
+    """
+    return max(0.42, 0.25 + 0.045 * math.log(max(phrase_count, 1)))
 
 
-def wanted(skill: Note) -> list[str]:
+def positive_phrases(skill: Note) -> list[str]:
     """The phrases on which a skill should fire."""
-    own = (_described(skill), *skill.triggers.get("when", ()))
-    return list(dict.fromkeys([*own, *skill.triggers.get("examples", ())]))
+    phrases = [
+        _description_phrase(skill),
+        *skill.triggers.get("when", ()),
+        *skill.triggers.get("examples", ()),
+    ]
+    return list(dict.fromkeys(phrases))
 
 
-def _described(skill: Note) -> str:
-    """A description that opens with "Use when" leaves it to the name to say what the skill does.
+def _description_phrase(skill: Note) -> str:
+    """The skill's description, with its name in front if the description opens with "Use when".
 
-    Elsewhere the name is left out: it is often a brand, and then only blurs the description.
+    Such a description leaves it to the name to say what the skill does. Elsewhere the name is left
+    out: it is often a brand, and then only blurs the description.
     """
     text = skill.description or skill.title
-    return f"{name_of(skill.id).replace('-', ' ')}: {text}" if _ONLY_WHEN.match(text) else text
+    if _STARTS_WITH_USE.match(text):
+        return f"{name_of(skill.id).replace('-', ' ')}: {text}"
+    return text
 
 
 class Fit(NamedTuple):
+    """How well one skill fits a request."""
+
     skill: Note
     score: float
     closest: str
     """The skill's phrase that is most like the request."""
     veto: str | None
-    """A counter-example that is at least as close as that."""
+    """A counter-example that is at least as close as that phrase, and stops the skill firing."""
 
 
 class Triggers:
     """The phrases of some skills, as vectors.
 
-    Raw cosines are crowded, because all requests resemble each other. So every vector is taken
-    from the middle of the ordinary requests, which leaves what is particular about it.
+    Raw cosines lie close together, because all requests resemble each other. So the mean of some
+    ordinary requests is subtracted from every vector, which leaves what is particular about it.
     """
 
     def __init__(self, workspace: Workspace, skills: Sequence[Note]) -> None:
         self.skills = skills
-        self.threshold = threshold(sum(len(wanted(it)) for it in skills))
+        self.threshold = threshold(sum(len(positive_phrases(skill)) for skill in skills))
         self._retriever = workspace.retriever
-        phrases = [it for skill in skills for it in (*wanted(skill), *_unwanted(skill))]
-        rows = _stored(workspace, [*REQUESTS, *phrases])
-        self._middle = rows[: len(REQUESTS)].mean(axis=0)
-        self.vectors = dict(zip(phrases, _unit(rows[len(REQUESTS) :] - self._middle), strict=True))
+        phrases: list[str] = []
+        for skill in skills:
+            phrases += positive_phrases(skill)
+            phrases += _counter_examples(skill)
+        rows = _embed_phrases(workspace, [*REQUESTS, *phrases])
+        self._center = rows[: len(REQUESTS)].mean(axis=0)
+        phrase_rows = _normalize(rows[len(REQUESTS) :] - self._center)
+        self.vectors = dict(zip(phrases, phrase_rows, strict=True))
 
     def embed(self, request: str) -> Vectors:
-        return _unit(self._retriever.query_vector(request.strip()) - self._middle)
+        return _normalize(self._retriever.query_vector(request.strip()) - self._center)
 
     def fit(self, skill: Note, request: Vectors, without: str | None = None) -> Fit:
-        """Halfway between the closest phrase and what the phrases have in common."""
-        phrases = [it for it in wanted(skill) if it != without] or wanted(skill)
-        rows = np.array([self.vectors[it] for it in phrases])
-        likeness = rows @ request
-        score = (likeness.max() + _unit(rows.sum(axis=0)) @ request) / 2
-        bar = likeness.max() - 1e-5
-        against = (it for it in _unwanted(skill) if it != without or it in wanted(skill))
-        veto = next((it for it in against if self.vectors[it] @ request >= bar), None)
-        return Fit(skill, round(float(score), 3), phrases[int(likeness.argmax())], veto)
+        """Score a request, halfway between its similarity to the closest phrase and to their mean.
+
+        `without` is a phrase to leave out, so that it can be tested as if it were a new request.
+        """
+        positives = positive_phrases(skill)
+        phrases = [phrase for phrase in positives if phrase != without] or positives
+        rows = np.array([self.vectors[phrase] for phrase in phrases])
+        similarities = rows @ request
+        score = (similarities.max() + _normalize(rows.sum(axis=0)) @ request) / 2
+        # The small margin lets a counter-example win a tie despite rounding errors.
+        veto_threshold = similarities.max() - 1e-5
+        veto = None
+        for counter_example in _counter_examples(skill):
+            is_left_out = counter_example == without and counter_example not in positives
+            if not is_left_out and self.vectors[counter_example] @ request >= veto_threshold:
+                veto = counter_example
+                break
+        return Fit(skill, round(float(score), 3), phrases[int(similarities.argmax())], veto)
 
     def ranked(self, request: Vectors) -> list[Fit]:
         """Every skill, the best fit first."""
-        return sorted((self.fit(it, request) for it in self.skills), key=lambda it: -it.score)
+        fits = [self.fit(skill, request) for skill in self.skills]
+        return sorted(fits, key=lambda fit: -fit.score)
 
     def fires(self, fit: Fit) -> bool:
         return fit.veto is None and fit.score >= self.threshold
 
 
-def _unwanted(skill: Note) -> tuple[str, ...]:
+def _counter_examples(skill: Note) -> tuple[str, ...]:
     return skill.triggers.get("not", ())
 
 
-def _stored(workspace: Workspace, texts: list[str]) -> Vectors:
-    """A hook embeds for a moment only. What it got done is kept for the next."""
+def _embed_phrases(workspace: Workspace, texts: list[str]) -> Vectors:
+    """The vectors of `texts`.
+
+    A hook gives up after a short time. The batches that it finished are cached for the next hook.
+    """
     if not workspace.passive:
         return workspace.retriever.vectors(texts)
-    deadline, batches = time.monotonic() + _PASSIVE_SECONDS, []
-    for start in range(0, len(texts), _BATCH):
+    deadline = time.monotonic() + _HOOK_EMBEDDING_SECONDS
+    batches = []
+    for start in range(0, len(texts), _BATCH_SIZE):
         if time.monotonic() > deadline:
             raise HalflifeError("no_model", "Their phrases are not embedded. Run `memory index`.")
-        batches.append(workspace.retriever.vectors(texts[start : start + _BATCH]))
+        batches.append(workspace.retriever.vectors(texts[start : start + _BATCH_SIZE]))
     return np.concatenate(batches)
 
 
-def _unit(rows: Vectors) -> Vectors:
+def _normalize(rows: Vectors) -> Vectors:
     unit: Vectors = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)
     return unit

@@ -1,6 +1,6 @@
 """Ordinary requests, which call for no skill in particular. Written by a model for this project.
 
-They are the yardstick of a match: with them, one threshold suits a store of one skill or of 200.
+Matches are measured against their mean vector, so one threshold suits a store of 1 skill or of 200.
 """
 
 REQUESTS = (

@@ -7,11 +7,13 @@ from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes.ids import name_of
 from memory.notes.model import Note
-from memory.skills.meaning import Triggers, wanted
+from memory.skills.meaning import Triggers, positive_phrases
 from memory.workspace import Workspace
 
-_SAME_PHRASE = 0.95
-_SAME_PURPOSE = 0.85
+_SAME_PHRASE_SIMILARITY = 0.95
+"""Two phrases that are at least this similar cannot be told apart."""
+_SAME_PURPOSE_SCORE = 0.85
+"""A skill that scores this high on another's description is for the same requests."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class SkillReport:
 
     @property
     def failures(self) -> tuple[SkillCheck, ...]:
-        return tuple(it for it in self.checks if not it.passed)
+        return tuple(check for check in self.checks if not check.passed)
 
     def as_json(self) -> dict[str, object]:
         return {"failures": self.failures, **vars(self)}
@@ -44,22 +46,23 @@ class SkillReport:
 def run_checks(workspace: Workspace, names: Sequence[str]) -> SkillReport:
     view = workspace.view()
     skills = view.active("skill")
-    chosen = list(dict.fromkeys(_named(view, it) for it in names)) or skills
+    chosen = list(dict.fromkeys(_find_skill(view, name) for name in names)) or skills
+    chosen_ids = {skill.id for skill in chosen}
     # Triggers that cannot be read never fire, which must not look like a pass.
     checks = [
         SkillCheck(name_of(record.id), "file", problem.path, False, str(problem))
         for record in view.with_errors()
-        if record.type == "skill" and (record.id in (it.id for it in chosen) or not names)
+        if record.type == "skill" and (record.id in chosen_ids or not names)
         for problem in record.unread
     ]
     if chosen:
         triggers = Triggers(workspace, skills)
-        checks += [check for skill in chosen for check in _checks(triggers, skill)]
-    bare = (name_of(it.id) for it in chosen if not it.triggers.get("examples"))
-    return SkillReport(tuple(checks), tuple(bare))
+        checks += [check for skill in chosen for check in _check_skill(triggers, skill)]
+    without_examples = (name_of(skill.id) for skill in chosen if not skill.triggers.get("examples"))
+    return SkillReport(tuple(checks), tuple(without_examples))
 
 
-def _named(view: View, name: str) -> Note:
+def _find_skill(view: View, name: str) -> Note:
     note = view.get(f"skills/{name}") or view.find(name)
     if note.type != "skill" or not note.active:
         message = f"{note.id} is not an active skill. `memory list --type skill` shows those."
@@ -67,33 +70,38 @@ def _named(view: View, name: str) -> Note:
     return note
 
 
-def _checks(triggers: Triggers, skill: Note) -> Iterator[SkillCheck]:
-    yield _description(triggers, skill)
-    yield from (_example(triggers, skill, it) for it in skill.triggers.get("examples", ()))
-    yield from (_counter_example(triggers, skill, it) for it in skill.triggers.get("not", ()))
+def _check_skill(triggers: Triggers, skill: Note) -> Iterator[SkillCheck]:
+    yield _check_description(triggers, skill)
+    for example in skill.triggers.get("examples", ()):
+        yield _check_example(triggers, skill, example)
+    for counter_example in skill.triggers.get("not", ()):
+        yield _check_counter_example(triggers, skill, counter_example)
 
 
-def _thief(triggers: Triggers, skill: Note, text: str, score: float) -> str | None:
-    """Another skill that fires on `text` with this score or a higher one."""
-    fits = filter(triggers.fires, triggers.ranked(triggers.vectors[text]))
-    return next(
-        (name_of(it.skill.id) for it in fits if it.skill != skill and it.score >= score), None
-    )
+def _find_rival(triggers: Triggers, skill: Note, text: str, score: float) -> str | None:
+    """The name of another skill that fires on `text` with this score or a higher one."""
+    for fit in triggers.ranked(triggers.vectors[text]):
+        if triggers.fires(fit) and fit.skill != skill and fit.score >= score:
+            return name_of(fit.skill.id)
+    return None
 
 
-def _description(triggers: Triggers, skill: Note) -> SkillCheck:
-    text = skill.triggers.get("when", ())[:1] or wanted(skill)
-    thief = _thief(triggers, skill, text[0], _SAME_PURPOSE)
+def _check_description(triggers: Triggers, skill: Note) -> SkillCheck:
+    """Check that no other skill is meant for the same requests."""
+    phrases = skill.triggers.get("when") or positive_phrases(skill)
+    text = phrases[0]
+    rival = _find_rival(triggers, skill, text, _SAME_PURPOSE_SCORE)
     message = (
-        f"{thief} is for the same requests. Narrow one, or merge them." if thief else "distinct"
+        f"{rival} is for the same requests. Narrow one, or merge them." if rival else "distinct"
     )
-    return SkillCheck(name_of(skill.id), "description", text[0], not thief, message, thief)
+    return SkillCheck(name_of(skill.id), "description", text, not rival, message, rival)
 
 
-def _example(triggers: Triggers, skill: Note, text: str) -> SkillCheck:
+def _check_example(triggers: Triggers, skill: Note, text: str) -> SkillCheck:
+    """Check that the skill's other phrases make it fire on an example, ahead of other skills."""
     fit = triggers.fit(skill, triggers.vectors[text], without=text)
-    if thief := _thief(triggers, skill, text, fit.score):
-        message = f"{thief} steals it. Add an example like it, or list it under `not` in {thief}."
+    if rival := _find_rival(triggers, skill, text, fit.score):
+        message = f"{rival} steals it. Add an example like it, or list it under `not` in {rival}."
     elif fit.veto:
         message = f'the counter-example "{fit.veto}" silences it. Reword one of the two.'
     elif not triggers.fires(fit):
@@ -103,17 +111,24 @@ def _example(triggers: Triggers, skill: Note, text: str) -> SkillCheck:
         )
     else:
         message = f"fires at {fit.score:.2f}"
-    passed = triggers.fires(fit) and not thief
-    return SkillCheck(name_of(skill.id), "example", text, passed, message, thief)
+    passed = triggers.fires(fit) and not rival
+    return SkillCheck(name_of(skill.id), "example", text, passed, message, rival)
 
 
-def _counter_example(triggers: Triggers, skill: Note, text: str) -> SkillCheck:
-    """Being listed silences a phrase. That is sound only if it differs from the wanted ones."""
+def _check_counter_example(triggers: Triggers, skill: Note, text: str) -> SkillCheck:
+    """Check that a counter-example differs from the phrases on which the skill should fire.
+
+    Listing a phrase under `not` always silences it, so the silence alone would prove nothing.
+    """
     fit = triggers.fit(skill, triggers.vectors[text], without=text)
-    same = triggers.vectors[fit.closest] @ triggers.vectors[text] >= _SAME_PHRASE
-    if contradicts := bool(same or text in wanted(skill)):
-        twin = fit.closest if same else text
+    similarity = triggers.vectors[fit.closest] @ triggers.vectors[text]
+    is_near_duplicate = bool(similarity >= _SAME_PHRASE_SIMILARITY)
+    contradicts = is_near_duplicate or text in positive_phrases(skill)
+    if contradicts:
+        twin = fit.closest if is_near_duplicate else text
         message = f'it cannot be told from "{twin}", on which the skill should fire. Remove one.'
+    elif triggers.fires(fit):
+        message = "silent only because it is listed"
     else:
-        message = "silent only because it is listed" if triggers.fires(fit) else "silent"
+        message = "silent"
     return SkillCheck(name_of(skill.id), "counter-example", text, not contradicts, message)
