@@ -20,7 +20,7 @@ from memory.schedules import jobs
 from memory.settings import Settings
 
 PROGRAM = (sys.executable, "-P", "-m", "memory")
-"""This installation's `memory`. With -P, a folder of that name in the home is not imported."""
+"""The command that runs this installation. -P stops Python from importing a folder `~/memory`."""
 MODEL_PATHS = ("MEMORY_CACHE", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
 """The variables that say where the model is."""
 _CRON_PATH = "/usr/bin:/bin"
@@ -33,25 +33,33 @@ def lines(
     program: Sequence[str] = PROGRAM,
     variables: Mapping[str, str] | None = None,
 ) -> list[str]:
-    given = _needed_variables(settings) if variables is None else variables
-    words = [f"{name}={_word(value)}" for name, value in given.items()]
-    words += map(_word, [*program, "--store", str(settings.root), "cron", "--run"])
-    due = jobs.scheduled(settings, prune=prune)
-    return [f"{when} {' '.join(words)} {job} {_tag(settings.root)}" for job, when in due.items()]
+    """The store's crontab lines, one for each scheduled job."""
+    if variables is None:
+        variables = _needed_variables(settings)
+    words = [f"{name}={_quote(value)}" for name, value in variables.items()]
+    words += map(_quote, [*program, "--store", str(settings.root), "cron", "--run"])
+    command = " ".join(words)
+    return [
+        f"{schedule} {command} {job} {_tag(settings.root)}"
+        for job, schedule in jobs.scheduled(settings, prune=prune).items()
+    ]
 
 
 def _needed_variables(settings: Settings) -> dict[str, str]:
-    """What cron's bare environment would lack: where the model is, and an unusual git."""
-    found = {it: os.path.abspath(os.environ[it]) for it in MODEL_PATHS if os.environ.get(it)}
+    """The variables that cron's bare environment would lack to find the model and this git."""
+    variables = {
+        name: os.path.abspath(os.environ[name]) for name in MODEL_PATHS if os.environ.get(name)
+    }
     if os.environ.get("MEMORY_MODEL"):
-        found["MEMORY_MODEL"] = settings.model
-    git, usual = shutil.which("git"), shutil.which("git", path=_CRON_PATH)
-    if git and not (usual and os.path.samefile(git, usual)):
-        found["PATH"] = f"{os.path.dirname(os.path.abspath(git))}:{_CRON_PATH}"
-    return found
+        variables["MEMORY_MODEL"] = settings.model
+    our_git = shutil.which("git")
+    cron_git = shutil.which("git", path=_CRON_PATH)
+    if our_git and not (cron_git and os.path.samefile(our_git, cron_git)):
+        variables["PATH"] = f"{os.path.dirname(os.path.abspath(our_git))}:{_CRON_PATH}"
+    return variables
 
 
-def _word(text: str) -> str:
+def _quote(text: str) -> str:
     """`text` as one word for cron, which reads `%` and `\\` before the shell sees the line.
 
     `\\%` stands outside the quotes, so the line also works when pasted into a shell, and no
@@ -60,6 +68,7 @@ def _word(text: str) -> str:
     if re.search("[\x00-\x1f]", text):
         message = f"A crontab line cannot hold the control character in {text!r}. Rename it."
         raise HalflifeError("bad_path", message)
+    # Each `%` is a piece of its own, and each backslash ends a piece.
     pieces = re.findall(r"%|[^%\\]*\\|[^%\\]+", text)
     return "".join("\\%" if piece == "%" else shlex.quote(piece) for piece in pieces)
 
@@ -69,62 +78,70 @@ def _tag(root: Path) -> str:
 
 
 def installed(root: Path) -> list[str]:
-    return [os.fsdecode(it).rstrip() for it in _read() if _is_of(root, it)]
+    """The store's lines that are in the crontab now."""
+    return [os.fsdecode(line).rstrip() for line in _read_crontab() if _belongs_to(root, line)]
 
 
 def install(store: Store, *, prune: bool = True) -> list[str]:
     """Put the store's lines in place of those it had, and return them."""
-    wanted = lines(store.settings, prune=prune)
-    _replace(store.root, wanted)
+    new_lines = lines(store.settings, prune=prune)
+    _replace_lines(store.root, new_lines)
     jobs.mark_scheduled(store)
-    return wanted
+    return new_lines
 
 
 def remove(root: Path) -> list[str]:
     """Take the store's lines out, and return them. The store itself may be gone."""
-    return _replace(root, [])
+    return _replace_lines(root, [])
 
 
-def _is_of(root: Path, line: bytes) -> bool:
+def _belongs_to(root: Path, line: bytes) -> bool:
     return line.rstrip().endswith(_tag(root).encode())
 
 
-def _replace(root: Path, wanted: list[str]) -> list[str]:
+def _replace_lines(root: Path, new_lines: list[str]) -> list[str]:
+    """Put `new_lines` where the store's first line was, or at the end. Returns the old lines."""
     cache_folder().mkdir(parents=True, exist_ok=True)
     with locked(cache_folder() / "crontab.lock"):
-        before = _read()
-        ours = [n for n, line in enumerate(before) if _is_of(root, line)]
-        after = [line for n, line in enumerate(before) if n not in ours]
-        at = ours[0] if ours else len(after)
-        after[at:at] = map(os.fsencode, wanted)
+        before = _read_crontab()
+        positions = [number for number, line in enumerate(before) if _belongs_to(root, line)]
+        after = [line for number, line in enumerate(before) if number not in positions]
+        insert_at = positions[0] if positions else len(after)
+        after[insert_at:insert_at] = map(os.fsencode, new_lines)
         if after != before:
-            done = _crontab("-", b"".join(line + b"\n" for line in after))
-            if done.returncode:
-                raise _failure(done)
-    return [os.fsdecode(before[n]) for n in ours]
+            result = _run_crontab("-", b"".join(line + b"\n" for line in after))
+            if result.returncode:
+                raise _failure(result)
+    return [os.fsdecode(before[number]) for number in positions]
 
 
-def _read() -> list[bytes]:
-    """A crontab that could not be read must not pass for an empty one, and then be replaced."""
-    done = _crontab("-l")
-    if done.returncode and not re.search(rb"(?i)no crontab|can't open.*no such file", done.stderr):
-        raise _failure(done)
-    return done.stdout.removesuffix(b"\n").split(b"\n") if done.stdout else []
+def _read_crontab() -> list[bytes]:
+    """The lines of the user's crontab, or none if the user has no crontab.
+
+    Any other failure raises, or an unreadable crontab would be taken for empty and overwritten.
+    """
+    result = _run_crontab("-l")
+    has_no_crontab = re.search(rb"(?i)no crontab|can't open.*no such file", result.stderr)
+    if result.returncode and not has_no_crontab:
+        raise _failure(result)
+    return result.stdout.removesuffix(b"\n").split(b"\n") if result.stdout else []
 
 
-def _crontab(argument: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+def _run_crontab(argument: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     try:
-        english = os.environ | {"LC_ALL": "C"}
-        return subprocess.run(["crontab", argument], input=stdin, capture_output=True, env=english)
+        environment = os.environ | {"LC_ALL": "C"}
+        return subprocess.run(
+            ["crontab", argument], input=stdin, capture_output=True, env=environment
+        )
     except FileNotFoundError:
         message = "There is no `crontab` command. Install cron, or run `memory serve` instead."
         raise HalflifeError("no_cron", message) from None
 
 
-def _failure(done: subprocess.CompletedProcess[bytes]) -> HalflifeError:
-    said = done.stderr.decode(errors="replace").strip()
+def _failure(result: subprocess.CompletedProcess[bytes]) -> HalflifeError:
+    stderr = result.stderr.decode(errors="replace").strip()
     return HalflifeError(
         "crontab",
-        f"`{' '.join(done.args)}` failed, and your crontab is as it was: {said}\n"
+        f"`{' '.join(result.args)}` failed, and your crontab is as it was: {stderr}\n"
         "`memory serve` runs the same schedules without cron.",
     )

@@ -1,4 +1,4 @@
-"""What `doctor` says of the schedules. Looking changes nothing."""
+"""The checks that `doctor` runs on the schedules. They change nothing."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -11,51 +11,66 @@ from memory.schedules.schedule import Schedule
 from memory.settings import FILE_NAME
 from memory.text import one_line
 
-_LATE = timedelta(days=1)
+_MAX_DELAY = timedelta(days=1)
 
 
 def schedule_problems(root: Path, *, serving: bool = False) -> list[Problem]:
-    """`serving` says that `memory serve` is running, and with it the schedules."""
+    """What is wrong with the schedules. `serving` says that `memory serve` is running them."""
     store = Store(root)
     try:
-        wanted = jobs.scheduled(store.settings)
+        schedules = jobs.scheduled(store.settings)
     except HalflifeError as error:
         return [Problem(FILE_NAME, None, "error", error.message)]
-    return [*_of_crontab(store, wanted, serving), *_failures(store, wanted)]
+    return [*_crontab_problems(store, schedules, serving), *_failed_jobs(store, schedules)]
 
 
-def _failures(store: Store, wanted: dict[str, Schedule]) -> Iterator[Problem]:
-    for job in wanted:
-        if (done := jobs.last_run(store, job)) and done.outcome == "failed":
-            message = f"{job} failed at {done.at}: {one_line(done.message, 400)}"
+def _failed_jobs(store: Store, schedules: dict[str, Schedule]) -> Iterator[Problem]:
+    for job in schedules:
+        last_run = jobs.last_run(store, job)
+        if last_run and last_run.outcome == "failed":
+            message = f"{job} failed at {last_run.at}: {one_line(last_run.message, 400)}"
             retry = f"Then run `memory cron --run {job}`."
             yield Problem(f".memory/jobs/{job}.json", None, "warning", f"{message} {retry}")
 
 
-def _of_crontab(store: Store, wanted: dict[str, Schedule], serving: bool) -> Iterator[Problem]:
-    from memory.schedules.timetable import next_due
-
+def _crontab_problems(
+    store: Store, schedules: dict[str, Schedule], serving: bool
+) -> Iterator[Problem]:
     try:
-        lines = [it for it in cron.installed(store.root) if not it.lstrip().startswith("#")]
+        lines = [line for line in cron.installed(store.root) if not line.lstrip().startswith("#")]
     except HalflifeError:
         lines = []
     if not lines:
-        if wanted and not serving:
+        if schedules and not serving:
             message = "nothing runs this store's schedules here. Run `memory cron --install`"
             yield Problem("crontab", None, "warning", f"{message}, or keep `memory serve` running.")
         return
     prune = any(" --run prune-" in line for line in lines)
-    # The variables are those of the shell in which the lines were installed.
+    # The variables came from the shell in which the lines were installed, so they are not compared.
     expected = cron.lines(store.settings, prune=prune, variables={})
-    ends = [(it.split()[:5], it.split(" ", 5)[5]) for it in expected]
-    current = [any(it.split()[:5] == a and it.endswith(b) for a, b in ends) for it in lines]
-    if len(lines) != len(expected) or not all(current):
+    if len(lines) != len(expected) or not all(_is_expected(line, expected) for line in lines):
         command = "memory cron --install" + ("" if prune else " --no-prune")
         message = f"its lines are for other settings or another installation. Run `{command}`."
         yield Problem("crontab", None, "warning", message)
         return
+    yield from _overdue_jobs(store, prune)
+
+
+def _is_expected(line: str, expected: list[str]) -> bool:
+    """Whether a crontab line has the five time fields and the command of an expected line."""
+    for expected_line in expected:
+        *time_fields, command = expected_line.split(" ", 5)
+        if line.split()[:5] == time_fields and line.endswith(command):
+            return True
+    return False
+
+
+def _overdue_jobs(store: Store, prune: bool) -> Iterator[Problem]:
+    from memory.schedules.timetable import next_due
+
     for job, schedule in jobs.scheduled(store.settings, prune=prune).items():
-        if (due := next_due(store, job, schedule)) and due + _LATE < datetime.now(UTC):
+        due = next_due(store, job, schedule)
+        if due and due + _MAX_DELAY < datetime.now(UTC):
             yield Problem(
                 "crontab",
                 None,

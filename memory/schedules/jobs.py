@@ -40,63 +40,80 @@ class JobRun:
 
 
 def scheduled(settings: Settings, *, prune: bool = True) -> dict[str, Schedule]:
-    wanted = {job: key for job, key in JOBS.items() if prune or not job.startswith("prune-")}
-    return {job: it for job, key in wanted.items() if (it := schedule_of(settings, key))}
+    """The schedule of each job that is not switched off."""
+    schedules = {}
+    for job, key in JOBS.items():
+        if job.startswith("prune-") and not prune:
+            continue
+        if schedule := schedule_of(settings, key):
+            schedules[job] = schedule
+    return schedules
 
 
 def run(workspace: Workspace, name: str) -> JobRun:
+    """Run one job now, and record how it went."""
     job = one_of(name, tuple(JOBS), "job")
-    actor = workspace.fixed_actor
+    previous_actor = workspace.fixed_actor
     with locked(workspace.store.state_path("jobs.lock"), timeout=3600):
-        workspace.fixed_actor = actor or ACTOR
+        workspace.fixed_actor = previous_actor or ACTOR
         try:
-            outcome, message = _work(workspace, job)
+            outcome, message = _perform(workspace, job)
         except (HalflifeError, OSError) as error:
             outcome, message = "failed", str(error)
         finally:
-            workspace.fixed_actor = actor
-        done = JobRun(job, timestamp(datetime.now(UTC)), outcome, message)
-        write_atomic(_record(workspace.store, job), dumps(done).encode())
-    return done
+            workspace.fixed_actor = previous_actor
+        job_run = JobRun(job, timestamp(datetime.now(UTC)), outcome, message)
+        write_atomic(_record_path(workspace.store, job), dumps(job_run).encode())
+    return job_run
 
 
 def last_run(store: Store, job: str) -> JobRun | None:
+    """The job's last run, or `None` if its record is missing or damaged."""
     with contextlib.suppress(OSError, ValueError, TypeError):
-        done = JobRun(**json.loads(_record(store, job).read_bytes()))
-        return done if datetime.fromisoformat(done.at).tzinfo else None
+        job_run = JobRun(**json.loads(_record_path(store, job).read_bytes()))
+        return job_run if datetime.fromisoformat(job_run.at).tzinfo else None
     return None
 
 
 def waiting_since(store: Store, job: str) -> datetime | None:
     """When the job last ran or, if it never has, when this machine first scheduled it."""
-    if done := last_run(store, job):
-        return datetime.fromisoformat(done.at)
+    if job_run := last_run(store, job):
+        return datetime.fromisoformat(job_run.at)
     with contextlib.suppress(OSError):
-        return datetime.fromtimestamp(_record(store, "since").stat().st_mtime, UTC)
+        return datetime.fromtimestamp(_record_path(store, "since").stat().st_mtime, UTC)
     return None
 
 
 def mark_scheduled(store: Store) -> None:
+    """Record when this machine first scheduled the jobs, as the modification time of a file."""
     if not store.state_path("jobs", "since.json").exists():
-        write_atomic(_record(store, "since"), b"{}")
+        write_atomic(_record_path(store, "since"), b"{}")
 
 
-def _record(store: Store, job: str) -> Path:
+def _record_path(store: Store, job: str) -> Path:
     return store.state_path("jobs", f"{job}.json", create=False)
 
 
-def _work(workspace: Workspace, job: str) -> tuple[str, str]:
+def _perform(workspace: Workspace, job: str) -> tuple[str, str]:
+    """Do a job's work, and return its outcome and message."""
     if job == "index":
-        return "ok", f"Indexed {plural(workspace.retriever.update(rebuild=True).notes, 'note')}."
+        indexed = workspace.retriever.update(rebuild=True).notes
+        return "ok", f"Indexed {plural(indexed, 'note')}."
     if job == "incidents":
-        found = incidents.find(workspace, workspace.view())
-        lines = [f"{it.kind} {it.id}, for {it.owner}: {it.message}" for it in found]
-        return ("found", "\n".join(lines)) if found else ("ok", "No incidents.")
-    return "ok", f"Archived {plural(_prune(workspace, job.removeprefix('prune-')), 'note')}."
+        lines = [
+            f"{incident.kind} {incident.id}, for {incident.owner}: {incident.message}"
+            for incident in incidents.find(workspace, workspace.view())
+        ]
+        return ("found", "\n".join(lines)) if lines else ("ok", "No incidents.")
+    archived = _prune(workspace, job.removeprefix("prune-"))
+    return "ok", f"Archived {plural(archived, 'note')}."
 
 
 def _prune(workspace: Workspace, layer: str) -> int:
-    """With `prune.sync`, a clone that cannot catch up first prunes nothing."""
+    """Prune one layer, and return how many notes were archived.
+
+    With `prune.sync`, the clone syncs first, and nothing is pruned if that fails.
+    """
     from memory.sync.sync import sync
 
     if workspace.settings["prune.sync"]:
@@ -110,5 +127,6 @@ def _prune(workspace: Workspace, layer: str) -> int:
     if events and workspace.settings["prune.sync"]:
         sync(workspace, message)
     elif events and workspace.settings["prune.commit"]:
-        Git(workspace.store.root).commit_files([ids.keys_path(it) or it for it in paths], message)
+        changed_files = [ids.keys_path(path) or path for path in paths]
+        Git(workspace.store.root).commit_files(changed_files, message)
     return len(events)

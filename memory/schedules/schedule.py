@@ -6,14 +6,24 @@ from typing import NamedTuple
 from memory.errors import HalflifeError
 from memory.settings import DEFAULTS, FILE_NAME, Settings
 
+
+class _Field(NamedTuple):
+    """One of a crontab's time fields. `value_names` are the words for `low` and upwards."""
+
+    name: str
+    low: int
+    high: int
+    value_names: str = ""
+
+
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday"
 _FIELDS = (
-    ("minute", 0, 59, ""),
-    ("hour", 0, 23, ""),
-    ("day", 1, 31, ""),
-    ("month", 1, 12, _MONTHS),
-    ("weekday", 0, 7, _WEEKDAYS),
+    _Field("minute", 0, 59),
+    _Field("hour", 0, 23),
+    _Field("day", 1, 31),
+    _Field("month", 1, 12, _MONTHS),
+    _Field("weekday", 0, 7, _WEEKDAYS),
 )
 _NICKNAMES = {
     "hourly": "0 * * * *",
@@ -24,8 +34,9 @@ _NICKNAMES = {
     "yearly": "0 0 1 1 *",
     "annually": "0 0 1 1 *",
 }
-_LONGEST_MONTH = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
+_MAX_DAYS_IN_MONTH = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 _ITEM = re.compile(r"(?:\*|([a-z]+|[0-9]{1,2})(?:-([a-z]+|[0-9]{1,2}))?)(?:/([0-9]{1,2}))?")
+"""One item of a field: `*`, a value or `first-last`, and then an optional `/step`."""
 
 
 class Schedule(NamedTuple):
@@ -39,13 +50,18 @@ class Schedule(NamedTuple):
 
     @property
     def either_day(self) -> bool:
-        """Where both day fields are restricted, matching one of them is enough."""
+        """Whether both day fields are restricted, in which case matching either is enough."""
         return len(self.days) < 31 and len(self.weekdays) < 7
 
     def __str__(self) -> str:
-        """Built from numbers alone: every cron reads it alike, and it can carry no command."""
+        """The five fields for a crontab line.
+
+        They are built from numbers alone, so every cron reads them alike and they hide no command.
+        """
         fields = zip(self, (60, 24, 31, 12, 7), strict=True)
-        return " ".join("*" if len(values) == size else _spans(values) for values, size in fields)
+        return " ".join(
+            "*" if len(values) == size else _format_ranges(values) for values, size in fields
+        )
 
 
 def schedule_of(settings: Settings, key: str) -> Schedule | None:
@@ -61,50 +77,75 @@ def schedule_of(settings: Settings, key: str) -> Schedule | None:
 
 
 def parse(text: str) -> Schedule | None:
-    plain = re.sub(r"\s*,\s*", ",", text.strip().lower())
-    if plain in ("off", "never"):
+    """Read five crontab fields or a nickname such as `@daily`. `off` and `never` give `None`."""
+    normalized = re.sub(r"\s*,\s*", ",", text.strip().lower())
+    if normalized in ("off", "never"):
         return None
-    words = _NICKNAMES.get(plain.removeprefix("@"), plain).split()
+    words = _NICKNAMES.get(normalized.removeprefix("@"), normalized).split()
     if len(words) != len(_FIELDS):
         raise ValueError("that is not five fields")
     minutes, hours, days, months, weekdays = (
-        _field(word, *field) for word, field in zip(words, _FIELDS, strict=True)
+        _parse_field(word, field) for word, field in zip(words, _FIELDS, strict=True)
     )
-    schedule = Schedule(minutes, hours, days, months, tuple(sorted({it % 7 for it in weekdays})))
-    starred = "*" in (words[2][0], words[4][0])
-    if schedule.either_day and starred:
+    # Both 0 and 7 mean Sunday.
+    weekdays = tuple(sorted({weekday % 7 for weekday in weekdays}))
+    schedule = Schedule(minutes, hours, days, months, weekdays)
+    _, _, day_word, _, weekday_word = words
+    day_has_star = day_word.startswith("*") or weekday_word.startswith("*")
+    if schedule.either_day and day_has_star:
         raise ValueError("crons disagree on `*/N` in one day field when the other is set too")
-    if not starred and not schedule.either_day:
+    if not day_has_star and not schedule.either_day:
+        # Without a star, cron runs when either day field matches, and one of them always does.
         return schedule._replace(days=tuple(range(1, 32)), weekdays=tuple(range(7)))
-    if all(days[0] > _LONGEST_MONTH[month - 1] for month in months):
+    if all(days[0] > _MAX_DAYS_IN_MONTH[month - 1] for month in months):
         raise ValueError("no such month has that day")
     return schedule
 
 
-def _field(word: str, name: str, low: int, high: int, names: str) -> tuple[int, ...]:
-    def number(written: str) -> int:
-        named = (n for n, it in enumerate(names.split(), low) if written in (it, it[:3]))
-        value = int(written) if written.isdigit() else next(named, -1)
-        if not low <= value <= high:
-            raise ValueError(f"`{written}` is no {name}")
-        return value
-
+def _parse_field(word: str, field: _Field) -> tuple[int, ...]:
     values: set[int] = set()
     for item in word.split(","):
-        if not (found := _ITEM.fullmatch(item)) or int(found[3] or 1) == 0:
-            raise ValueError(f"`{item}` is no {name}")
-        first = number(found[1]) if found[1] else low
-        last = number(found[2]) if found[2] else first if found[1] and not found[3] else high
-        # A range may run over the end, as `fri-mon` and `22-2` do.
-        end = 7 if name == "weekday" else high + 1
-        span = (
-            range(first, last + 1) if first <= last else [*range(first, end), *range(low, last + 1)]
-        )
-        values.update(span[:: int(found[3] or 1)])
+        values.update(_parse_item(item, field))
     return tuple(sorted(values))
 
 
-def _spans(values: tuple[int, ...]) -> str:
-    firsts = [it for it in values if it - 1 not in values]
-    lasts = [it for it in values if it + 1 not in values]
-    return ",".join(str(a) if a == b else f"{a}-{b}" for a, b in zip(firsts, lasts, strict=True))
+def _parse_item(item: str, field: _Field) -> list[int]:
+    match = _ITEM.fullmatch(item)
+    if not match:
+        raise ValueError(f"`{item}` is no {field.name}")
+    first_text, last_text, step_text = match.groups()
+    step = int(step_text or 1)
+    if step == 0:
+        raise ValueError(f"`{item}` is no {field.name}")
+    first = _parse_value(first_text, field) if first_text else field.low
+    if last_text:
+        last = _parse_value(last_text, field)
+    elif first_text and not step_text:
+        last = first
+    else:
+        last = field.high
+    if first <= last:
+        return list(range(first, last + 1, step))
+    # A range may wrap around, as `fri-mon` and `22-2` do. Sunday must then count only once.
+    end = 7 if field.name == "weekday" else field.high + 1
+    return [*range(first, end), *range(field.low, last + 1)][::step]
+
+
+def _parse_value(text: str, field: _Field) -> int:
+    """Read a number, a name such as `monday`, or a name's first three letters."""
+    if text.isdigit() and field.low <= int(text) <= field.high:
+        return int(text)
+    for value, name in enumerate(field.value_names.split(), field.low):
+        if text in (name, name[:3]):
+            return value
+    raise ValueError(f"`{text}` is no {field.name}")
+
+
+def _format_ranges(values: tuple[int, ...]) -> str:
+    """Write sorted values as ranges: 1, 2, 3 and 5 become `1-3,5`."""
+    firsts = [value for value in values if value - 1 not in values]
+    lasts = [value for value in values if value + 1 not in values]
+    return ",".join(
+        str(first) if first == last else f"{first}-{last}"
+        for first, last in zip(firsts, lasts, strict=True)
+    )
