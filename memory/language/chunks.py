@@ -13,6 +13,8 @@ from memory.tokens import estimate_tokens
 
 CHUNK_TOKENS = 256
 _MAX_HEADING_LENGTH = 200
+_MAX_TOKENS_ADDED_BY_CUT = 5
+"""The estimates of two parts add up to a little more than that of the whole."""
 
 _Headings = tuple[str, ...]
 
@@ -33,7 +35,7 @@ class _Block(NamedTuple):
 
 def split(text: str, size: int = CHUNK_TOKENS) -> list[Chunk]:
     """Chunks of about `size` tokens at most. Short sections share one; empty text has none."""
-    if estimate_tokens(text) <= size * 0.9:
+    if estimate_tokens(text) + _MAX_TOKENS_ADDED_BY_CUT * (text.count("\n") + 1) <= size:
         # A short text is one chunk whatever its headings, so the parser need not be loaded.
         start = text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1
         return [Chunk(start, len(text.rstrip()), ())] if text.strip() else []

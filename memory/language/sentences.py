@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-_POSSIBLE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
-# `e.g.`, `z.B.`, an ellipsis, and the commonest abbreviations with one full stop.
-_ABBREVIATION = r"(?:\.[^\W\d]?|\b(?:vs|etc|cf|approx|bzw))\.$"
+_POSSIBLE_END = re.compile(r"[.!?]\s+|[。！？\n]")
+# `e.g.`, `z.B.`, and the commonest abbreviations with one full stop.
+_ABBREVIATION = r"(?:\.[^\W\d]|\b(?:vs|etc|cf|approx|bzw))$"
 _LONGEST_ABBREVIATION = 8
 _LIST_MARK = r"(?:[-*+•]|#+|\d+[.)])\s"
 
@@ -13,12 +13,12 @@ _LIST_MARK = r"(?:[-*+•]|#+|\d+[.)])\s"
 def sentence_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
     """Where each sentence of `text[start:end]` starts and ends. A line's end also ends one.
 
-    The spans leave no gaps, so they include the white space before each sentence.
+    The spans leave no gaps, so they include the white space after each sentence.
     """
     end = len(text) if end is None else end
     for mark in _POSSIBLE_END.finditer(text, start, end):
-        if mark[0] == ".":
-            before = text[max(start, mark.end() - _LONGEST_ABBREVIATION) : mark.end()]
+        if mark[0].startswith(".") and "\n" not in mark[0]:
+            before = text[max(start, mark.start() - _LONGEST_ABBREVIATION) : mark.start()]
             is_list_number = (
                 mark.start() - start < 16 and text[start : mark.start()].strip().isdigit()
             )

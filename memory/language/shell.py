@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 import time
 from collections.abc import Iterator
@@ -10,15 +9,12 @@ from itertools import dropwhile, pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+    from tree_sitter import Node
 
 _MAX_WRAPPERS = 8
 _MAX_SHELLS = 3
-_PARSE_SECONDS = 0.5
-"""Some long lines of bad syntax would take the parser minutes, and a hook cannot wait."""
-_ALWAYS_QUICK_BYTES = 2000
-_READ_BYTES = 4096
-_MAX_PIPES = 500
+_PARSE_STEP_BYTES = 2000
+_SLOW_PARSE_SECONDS = 0.1
 _COMMAND_NODES = ("command", "declaration_command", "unset_command")
 _SUBSTITUTION_NODES = ("command_substitution", "process_substitution")
 _REDIRECT_NODES = ("file_redirect", "herestring_redirect", "heredoc_redirect")
@@ -187,29 +183,20 @@ def _word(node: Node) -> str:
 
 
 def _parse(line: str) -> Node:
-    """The syntax tree of a line, or of its start if all of it would take too long."""
+    """The syntax tree of a line, or of as much of its start as can be parsed in time.
+
+    On some bad syntax the parser's time and memory grow with the square of the length, and it
+    cannot be interrupted. So it is given a little more of the line each time.
+    """
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 
-    language = Language(tree_sitter_bash.language())
-    # In a very long pipeline the parser cannot be interrupted. With `&`, the commands are the same.
-    *piped, rest = line.split("|", _MAX_PIPES)
-    data = "|".join([*piped, rest.replace("|", "&")]).encode(errors="replace")
-    if len(data) > _ALWAYS_QUICK_BYTES and not _parses_in_time(Parser(language), data):
-        data = data[:_ALWAYS_QUICK_BYTES]
-    return Parser(language).parse(data).root_node
-
-
-def _parses_in_time(parser: Parser, data: bytes) -> bool:
-    """A trial run. The parser can be stopped only while it reads its input through a function."""
-    deadline = time.monotonic() + _PARSE_SECONDS
-
-    def is_late(*_: object) -> bool:
-        return time.monotonic() > deadline
-
-    def read(offset: int, _: object) -> bytes:
-        return b"" if is_late() else data[offset : offset + _READ_BYTES]
-
-    with contextlib.suppress(ValueError):  # This is how it reports being stopped.
-        parser.parse(read, progress_callback=is_late)
-    return not is_late()
+    parser = Parser(Language(tree_sitter_bash.language()))
+    data = line.encode(errors="replace")
+    length = 0
+    while True:
+        length += _PARSE_STEP_BYTES
+        started = time.process_time()
+        root = parser.parse(data[:length]).root_node
+        if length >= len(data) or time.process_time() - started > _SLOW_PARSE_SECONDS:
+            return root
