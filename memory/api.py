@@ -589,11 +589,13 @@ class Memory:
         result = workspace.retriever.update(rebuild=rebuild, progress=progress)
         # Taking a view also names the files that could not be read.
         if workspace.view().active("skill"):
-            from memory.skills.match import prepare
+            from memory.skills.match import embed_skill_phrases
 
             catalog = workspace.catalog
             state = f"{catalog.generation} {catalog.index.get('model')}"
-            catalog.index.remember("skills embedded", state, lambda: prepare(workspace))
+            catalog.index.cached_json(
+                "skills embedded", state, lambda: embed_skill_phrases(workspace)
+            )
         return result
 
     def verify_index(self) -> builtins.list[Problem]:

@@ -122,7 +122,7 @@ def open_private(path: Path, mode: str) -> IO[str]:
     )
 
 
-def delete_untouched(paths: Iterable[Path], days: int) -> None:
+def delete_older_than(paths: Iterable[Path], days: int) -> None:
     """Delete each file, or folder of files, that has not changed for `days`. Links stay."""
     cutoff = time.time() - days * 86400
     for path in paths:

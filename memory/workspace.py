@@ -136,15 +136,15 @@ class Workspace:
         details: Mapping[str, str | None] | None = None,
         body: str | None = None,
         append: str | None = None,
-        screen: bool = True,
+        check_credentials: bool = True,
     ) -> Event:
         """Change a note and append the event that says so, in one write.
 
-        `details` are further fields of the event. `screen` refuses a credential in the reason.
+        `details` are further fields of the event. `check_credentials` applies to the reason.
         """
         from memory.notes.credentials import refuse_credentials
 
-        if screen:
+        if check_credentials:
             refuse_credentials(reason, can_override=False)
         changes = dict(fields or {})
         event_details = dict(details or {})

@@ -143,7 +143,7 @@ def _facts_on_named_entities(view: View, task: str) -> Iterator[Note]:
     text = fold(task)
     for name in view.entity_names():
         if name in text and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text):
-            for note in view.about(name):
+            for note in view.notes_about(name):
                 if note.active and note.type == "fact" and note.value:
                     yield note
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.files import SPILL_SUFFIX, delete_untouched, locked, open_private
+from memory.files import SPILL_SUFFIX, delete_older_than, locked, open_private
 from memory.notes.model import Event
 from memory.notes.store import SPILL_FOLDER, Store
 from memory.workspace import Workspace
@@ -178,4 +178,4 @@ def expire(store: Store) -> None:
     """Delete the ledgers and spilled results that nothing has touched for `hooks.keep_days`."""
     ledgers = store.state_path(FOLDER, create=False).glob("*")
     spills = store.state_path(SPILL_FOLDER, create=False).glob(f"*{SPILL_SUFFIX}")
-    delete_untouched([*ledgers, *spills], store.settings["hooks.keep_days"])
+    delete_older_than([*ledgers, *spills], store.settings["hooks.keep_days"])

@@ -17,7 +17,7 @@ def ask_service(arguments: list[str], store: str | None) -> int | None:
     request: dict[str, object] = {
         "arguments": arguments,
         "folder": folder,
-        "variables": protocol.variables(),
+        "variables": protocol.forwarded_variables(),
         "terminals": terminals,
     }
     answer = protocol.exchange(root, request)

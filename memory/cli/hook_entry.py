@@ -12,7 +12,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-DEADLINE = 5.0
+DEADLINE_SECONDS = 5.0
 """The seconds after which the hook gives up. `setup` asks the hosts to wait for ten."""
 _OPTIONS_WITH_VALUE = ("--store", "--today", "--harness")
 
@@ -26,10 +26,12 @@ def run_hook(arguments: Sequence[str]) -> int:
 
     def give_up() -> None:
         exit_lock.acquire()
-        call.fail(f"It gave up after {DEADLINE:.0f} seconds. If that recurs, run `memory index`.")
+        call.record_failure(
+            f"It gave up after {DEADLINE_SECONDS:.0f} seconds. If that recurs, run `memory index`."
+        )
         os._exit(0)
 
-    watchdog = threading.Timer(DEADLINE, give_up)
+    watchdog = threading.Timer(DEADLINE_SECONDS, give_up)
     watchdog.daemon = True
     watchdog.start()
     with contextlib.suppress(BaseException):
@@ -56,10 +58,10 @@ class HookCall:
             return self._answer()
         except Exception as error:
             message = getattr(error, "message", None)
-            self.fail(message or f"{type(error).__name__}: {error}")
+            self.record_failure(message or f"{type(error).__name__}: {error}")
             return ""
 
-    def fail(self, message: str) -> None:
+    def record_failure(self, message: str) -> None:
         """Record a failure for `doctor` to show. A repeated message is recorded once."""
         if message in self._recorded_failures:
             return
@@ -69,7 +71,7 @@ class HookCall:
 
             with contextlib.suppress(Exception):
                 self._root = self._root or self._find_root()
-            failures.note(self._root, Path(self._folder).resolve(), message)
+            failures.record(self._root, Path(self._folder).resolve(), message)
 
     def _answer(self) -> str:
         import json
@@ -90,7 +92,7 @@ class HookCall:
         event = read_event(data, harness)
         self._folder = event.folder
         if ignored:
-            self.fail(f"`{' '.join(ignored)}` was ignored. See `memory hook --help`.")
+            self.record_failure(f"`{' '.join(ignored)}` was ignored. See `memory hook --help`.")
         if not event.kind:
             return ""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
 from memory.files import cache_folder, ignored_folder, open_private
-from memory.notes.store import STATE_FOLDER, own_folder
+from memory.notes.store import STATE_FOLDER, folder_inside_store
 from memory.text import one_line
 
 FILE_NAME = "hook-failures.jsonl"
@@ -17,7 +17,7 @@ _RECENT_SECONDS = 86400
 _MAX_SHOWN = 10
 
 
-def note(root: Path | None, folder: Path, message: str) -> None:
+def record(root: Path | None, folder: Path, message: str) -> None:
     """Log a failure in the store's private folder or, failing that, in the user's cache."""
     entry = {"at": time.time(), "folder": str(folder), "message": one_line(message, 500)}
     for path in _log_paths(root):
@@ -68,5 +68,5 @@ def _log_paths(root: Path | None) -> list[Path]:
     folders = []
     if root:
         with contextlib.suppress(HalflifeError):
-            folders.append(own_folder(root, STATE_FOLDER, STATE_FOLDER))
+            folders.append(folder_inside_store(root, STATE_FOLDER, STATE_FOLDER))
     return [folder / FILE_NAME for folder in (*folders, cache_folder())]

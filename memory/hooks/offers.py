@@ -24,7 +24,7 @@ _CROWDED_STORE_NOTES = 1000
 """The match that a prompt needs gets closer as a store grows, up to this many notes."""
 _MAX_FULL_TEXT_LENGTH = 400
 """A search hit with a longer text is offered with its snippet instead."""
-_MOST_UNINDEXED = 3000
+_MAX_UNINDEXED_NOTES = 3000
 """More notes than this cannot be parsed well within a hook's deadline."""
 _IDENTIFIER = r"\b(?:[A-Z]{7,}|[A-Z]+-?\d{3,}|\w+_\w+|[A-Z]\w+(?:Error|Exception))\b"
 """Names that mean one thing: `ECONNRESET`, `ADR-0054`, `pool_size`, `KeyError`; not `API`."""
@@ -129,7 +129,7 @@ def _unindexed_with_conditions(workspace: Workspace) -> list[Note]:
 def _can_load_in_time(workspace: Workspace) -> bool:
     """Whether the notes can be loaded within a hook's deadline. If not, this warns."""
     has_index = workspace.catalog.index.path.exists()
-    if has_index or len(workspace.store.scan().stamps) <= _MOST_UNINDEXED:
+    if has_index or len(workspace.store.scan().stamps) <= _MAX_UNINDEXED_NOTES:
         return True
     workspace.warn(
         "There is no index, so prompts and tool calls bring up no notes. Run `memory index`."
@@ -140,18 +140,18 @@ def _can_load_in_time(workspace: Workspace) -> bool:
 def lacks_vectors(workspace: Workspace) -> bool:
     """Whether more notes lack vectors than a hook will embed, as after a clone or a large pull."""
     from memory.embedding import known_key
-    from memory.index.indexer import PASSIVE_NOTES
+    from memory.index.indexer import MAX_PASSIVE_BACKLOG
     from memory.index.vectors import backlog
 
     index = workspace.catalog.index
     model = known_key(workspace.settings.model, workspace.settings.backend)
-    if model is None or workspace.catalog.count() <= PASSIVE_NOTES:
+    if model is None or workspace.catalog.count() <= MAX_PASSIVE_BACKLOG:
         return False
 
     def is_behind() -> bool:
         if not workspace.retriever.update_passages():
             return True
-        return len(backlog(index, model)) > PASSIVE_NOTES
+        return len(backlog(index, model)) > MAX_PASSIVE_BACKLOG
 
     return index.run(is_behind)
 

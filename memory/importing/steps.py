@@ -231,7 +231,7 @@ class ImportStep:
             status=self.fields.get("status"),
             fields=changes,
             body=body,
-            screen=False,
+            check_credentials=False,
         )
 
     def _key_changes(self, note: Note) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from memory.index.database import Index
 from memory.index.rows import pack, unpack
 from memory.notes import ids
 from memory.notes.model import Problem, Record, tag_key
-from memory.notes.scan import settled
+from memory.notes.scan import is_stamp_reliable
 from memory.notes.standing import own_status
 from memory.notes.store import Store
 from memory.text import fold
@@ -168,7 +168,7 @@ class Catalog:
             for path in stale:
                 # A file that was written just now can change again and keep its stamp. Storing an
                 # empty stamp makes the next scan read it again.
-                stamp = on_disk[path] if settled(on_disk[path], scanned_at) else ""
+                stamp = on_disk[path] if is_stamp_reliable(on_disk[path], scanned_at) else ""
                 if self._index_file(db, path, stamp):
                     updated.append(path)
             if from_scratch or removed or updated:

@@ -201,7 +201,7 @@ class Index:
     def put(self, key: str, value: str | int) -> None:
         self.db.execute("insert or replace into meta values (?, ?)", (key, value))
 
-    def remember(self, name: str, key: str, compute: Callable[[], Any]) -> Any:
+    def cached_json(self, name: str, key: str, compute: Callable[[], Any]) -> Any:
         """The JSON value that `compute` returns, cached under `name` until `key` changes."""
 
         def work() -> Any:

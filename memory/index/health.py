@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from memory import embedding
 from memory.errors import Problem
 from memory.index import vectors
-from memory.index.indexer import PASSIVE_NOTES, Indexer
+from memory.index.indexer import MAX_PASSIVE_BACKLOG, Indexer
 from memory.text import one_line, plural
 
 _REBUILD = "Run `memory index --rebuild`."
@@ -37,6 +37,6 @@ def _faults(indexer: Indexer) -> Iterator[tuple[str, str]]:
     indexer.update_passages()
     model = embedding.known_key(store.settings.model, store.settings.backend) or index.get("model")
     waiting = vectors.backlog(index, model or "")
-    if len(waiting) > PASSIVE_NOTES:
+    if len(waiting) > MAX_PASSIVE_BACKLOG:
         count = plural(len(waiting), "note")
         yield "warning", f"{count} can be found only by keyword. Run `memory index`."

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _DOWNLOAD_RETRY_SECONDS = 60.0
 _PASSIVE_SECONDS = 0.25
-PASSIVE_NOTES = 8
+MAX_PASSIVE_BACKLOG = 8
 """The largest backlog that a hook embeds by itself."""
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]
 """A callback that receives the number of notes done and the total."""
 
-_KEEP_UNUSED = 30 * 24 * 3600
+_KEEP_UNUSED_SECONDS = 30 * 24 * 3600
 """How many seconds an unused vector is kept, in case its branch is checked out again."""
 _MAX_USER_CACHE_VECTORS = 10_000
 _SELECT_VECTOR = "select vector, checksum from vectors where model = ? and key = ?"
@@ -171,7 +171,7 @@ def tidy(index: Index, model: str | None) -> None:
         db.execute(
             f"update vectors set unused_since = null where unused_since and {used};"
             f"update vectors set unused_since = :now where unused_since is null and not ({used});"
-            f"delete from vectors where unused_since < :now - {_KEEP_UNUSED}",
+            f"delete from vectors where unused_since < :now - {_KEEP_UNUSED_SECONDS}",
             {"model": model, "now": int(time.time())},
         )
 

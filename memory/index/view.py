@@ -9,7 +9,7 @@ from memory.errors import HalflifeError
 from memory.index.catalog import FILE_NAME, SLUG, TITLE, Catalog, names_of
 from memory.notes import ids, standing
 from memory.notes.model import Note, Record
-from memory.notes.schema import PERISHABLE
+from memory.notes.schema import PERISHABLE_TYPES
 from memory.text import fold, suggestion, well_formed
 
 _MAX_LISTED_MATCHES = 20
@@ -82,7 +82,7 @@ class View:
         records = self.catalog.select("number in (select number from refs where kind = 'trigger')")
         return [note for note in self.as_notes(records) if note.active]
 
-    def about(self, entity: str) -> list[Note]:
+    def notes_about(self, entity: str) -> list[Note]:
         """The notes on an entity, named in any letter case or by an alias of one of its facts."""
         where = (
             "entity in (select entity from refs join notes using (number)"
@@ -102,7 +102,7 @@ class View:
         )
         records = []
         for note_type in types:
-            if note_type in PERISHABLE:
+            if note_type in PERISHABLE_TYPES:
                 half_life = standing.type_half_life(note_type, self.settings)
                 records += self.catalog.select(where, (note_type, str(self.today), half_life))
         return [note for note in self.as_notes(records) if note.archive_on and note.overdue]

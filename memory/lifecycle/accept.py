@@ -2,7 +2,7 @@
 
 from memory.errors import HalflifeError
 from memory.notes.model import Event, Note
-from memory.notes.schema import UNKNOWN, active_word
+from memory.notes.schema import UNKNOWN, active_status
 from memory.workspace import Workspace
 
 _ADVICE_BY_STATUS = {
@@ -28,7 +28,7 @@ def accept(workspace: Workspace, reference: str, reason: str | None) -> list[Eve
                 workspace.warn(
                     f"`{target}`, which it supersedes, names no one note. See `memory lint`."
                 )
-        status = active_word(note.type)
+        status = active_status(note.type)
         fields = {"reviewed": workspace.today}
         event = workspace.change_note(note, "accepted", reason, status=status, fields=fields)
         for old in replaced:

@@ -13,7 +13,7 @@ from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
 from memory.notes.model import Event, Note, Omission
-from memory.notes.schema import IN_FORCE, KEYS, TYPES, active_word
+from memory.notes.schema import IN_FORCE, KEYS, TYPES, active_status
 from memory.text import fold, one_line, one_of
 from memory.workspace import Workspace
 
@@ -95,11 +95,10 @@ def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
     require_keys(note_type, fields)
     status = fields.get("status", "proposed" if note_type == "decision" else "active").lower()
     if status not in ("proposed", "rejected", *IN_FORCE):
-        message = (
-            f"A new note cannot be `{status}`. Use proposed, rejected or {active_word(note_type)}."
-        )
+        allowed = f"proposed, rejected or {active_status(note_type)}"
+        message = f"A new note cannot be `{status}`. Use {allowed}."
         raise HalflifeError("usage", message)
-    return fields | {"status": active_word(note_type) if status in IN_FORCE else status}
+    return fields | {"status": active_status(note_type) if status in IN_FORCE else status}
 
 
 def _find_duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | None:

@@ -10,7 +10,7 @@ from memory.index.view import View
 from memory.language.sentences import split_sentences, unwrap
 from memory.notes.globs import matching_glob
 from memory.notes.model import Note
-from memory.notes.schema import RULES
+from memory.notes.schema import RULE_TYPES
 from memory.text import one_line
 from memory.workspace import Workspace
 
@@ -77,7 +77,7 @@ def _by_meaning(workspace: Workspace, view: View, plan: str) -> Iterator[Bearing
 
     for passage in passages(plan):
         results = workspace.retriever.search(
-            view, passage, k=8, types=RULES, where=is_candidate, all=True
+            view, passage, k=8, types=RULE_TYPES, where=is_candidate, all=True
         )
         for hit in results.hits:
             if hit.strong or hit.score >= WEAK_SCORE:

@@ -66,7 +66,7 @@ def _deleted_decisions(
         ]
 
     index = workspace.catalog.index
-    rows = index.remember(cache_name, f"{cache_key} {workspace.store.prefix}", ask_git)
+    rows = index.cached_json(cache_name, f"{cache_key} {workspace.store.prefix}", ask_git)
     return [Deletion(git_history.Revision(*revision), unpack(record)) for revision, record in rows]
 
 

@@ -58,7 +58,13 @@ def edit(
         if changed_parts:
             reason = reason or f"changed {', '.join(changed_parts)}"
             workspace.change_note(
-                note, "edited", reason, fields=changes, body=body, append=append, screen=False
+                note,
+                "edited",
+                reason,
+                fields=changes,
+                body=body,
+                append=append,
+                check_credentials=False,
             )
             stamp_predecessors(workspace, note, replaced)
         return workspace.reread(note)

@@ -22,7 +22,7 @@ def timeline(view: View, entity: str, attribute: str | None = None) -> list[Note
     """Every value that an entity's attributes have or had, by attribute and then by date."""
     notes = [
         note
-        for note in view.about(entity)
+        for note in view.notes_about(entity)
         if note.type == "fact" and (not attribute or fold(note.attribute or "") == fold(attribute))
     ]
     return sorted(notes, key=lambda note: (fold(note.attribute or ""), note.valid_from or date.min))
@@ -113,7 +113,7 @@ def _values(view: View, entity: str, attribute: str) -> list[Note]:
 def _ending_fields(values: list[Note], start: date, today: date) -> dict[str, object]:
     """The fields that end a new value where the next one begins, if a later one exists."""
     for note in values:
-        if note.valid_from and note.valid_from > start and standing.ever_holds(note):
+        if note.valid_from and note.valid_from > start and standing.was_ever_true(note):
             begun = note.valid_from <= today
             return {"superseded_by": [note.id], "valid_until": note.valid_from if begun else None}
     return {}

@@ -11,7 +11,7 @@ def forget(workspace: Workspace, reference: str, reason: str) -> list[Event]:
     with workspace.writing() as view:
         note = view.find(reference)
         # A fact's old value may turn out to be wrong. Forgetting it hides it from `--as-of` too.
-        was_true = note.type == "fact" and standing.ever_holds(note)
+        was_true = note.type == "fact" and standing.was_ever_true(note)
         if note.status in ("archived", "superseded") and not was_true:
             workspace.warn(f"{note.id} is {note.status} already.")
             return []

@@ -123,7 +123,7 @@ def _pinned_over_cap(view: View) -> Iterator[Incident]:
     fullest = max(preferences.by_reader(pinned), key=_total_tokens)
     total = _total_tokens(fullest)
     if total > preferences.cap(view):
-        largest = max(fullest, key=preferences.size)
+        largest = max(fullest, key=preferences.token_count)
         problem = (
             f"Pinned preferences take {total:,} tokens, over the cap of {preferences.cap(view):,}."
             " Shorten some, raise `layers.preferences.max_tokens`, or unpin the largest"
@@ -133,7 +133,7 @@ def _pinned_over_cap(view: View) -> Iterator[Incident]:
 
 
 def _total_tokens(notes: list[Note]) -> int:
-    return sum(map(preferences.size, notes))
+    return sum(map(preferences.token_count, notes))
 
 
 def _held_prunes(view: View) -> Iterator[Incident]:

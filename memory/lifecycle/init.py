@@ -8,7 +8,7 @@ from memory.errors import HalflifeError
 from memory.files import ignored_folder, write_atomic
 from memory.index.database import is_free_for_index
 from memory.notes.schema import TYPES
-from memory.notes.store import Store, own_folder
+from memory.notes.store import Store, folder_inside_store
 from memory.settings import FILE_NAME, FORMAT
 
 
@@ -25,7 +25,7 @@ def create_store(place: Path, knowledge: str | None, index: str | None) -> Path:
         ("knowledge", knowledge, store.knowledge),
         ("index", index, store.index_folder),
     ):
-        if wanted and own_folder(root, f"--{name}", wanted) != folder:
+        if wanted and folder_inside_store(root, f"--{name}", wanted) != folder:
             raise HalflifeError(
                 "usage",
                 f"{root} is a store already, with its {name} in {folder}. To change that, "
@@ -44,8 +44,8 @@ def _write_settings(root: Path, knowledge: str | None, index: str | None) -> Non
         "knowledge": knowledge or _unused_name(root, "knowledge"),
         "index": index or _unused_name(root, "index"),
     }
-    knowledge_folder = own_folder(root, "--knowledge", paths["knowledge"])
-    index_folder = own_folder(root, "--index", paths["index"])
+    knowledge_folder = folder_inside_store(root, "--knowledge", paths["knowledge"])
+    index_folder = folder_inside_store(root, "--index", paths["index"])
     if not is_free_for_index(index_folder) or knowledge_folder.is_relative_to(index_folder):
         message = f"{index_folder} is in use, and git would ignore it. Name a new folder."
         raise HalflifeError("usage", message)

@@ -65,7 +65,7 @@ def _normalise_keys(document: Document, record: Record) -> None:
             )
             if is_loosely_written or document.line_of(name) in document.guessed_lines:
                 document.set(name, value)
-        document.respell(name)
+        document.normalize_key(name)
 
 
 def _add_missing_keys(document: Document, record: Record, created: date) -> None:

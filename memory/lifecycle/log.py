@@ -98,7 +98,9 @@ def _manual_edits(workspace: Workspace, revisions: list[git_history.Revision]) -
     contents = git_history.blobs(store, blobs)
     for revision in reversed(changes):
         old = contents.get(revision.old_blob)
-        new = contents.get(revision.blob) if revision.commit else store.raw(revision.path)
+        new = (
+            contents.get(revision.blob) if revision.commit else store.try_read_bytes(revision.path)
+        )
         if old is None or new is None or old == new:
             continue
         before = git_history.parse_blob(store, revision.path, old)

@@ -12,7 +12,7 @@ from memory.tokens import estimate_tokens
 _UNDATED_STRENGTH = 0.5
 
 
-def size(note: Note) -> int:
+def token_count(note: Note) -> int:
     return estimate_tokens(display.whole_entry(note) + "\n")
 
 
@@ -26,7 +26,7 @@ def cap_reason(view: View) -> str:
 
 def within_cap(notes: Iterable[Note], limit: int) -> list[Note]:
     """The notes that fit: pinned ones first, and then the strongest."""
-    return Budget(limit).fit(sorted(notes, key=_priority, reverse=True), size)
+    return Budget(limit).fit(sorted(notes, key=_priority, reverse=True), token_count)
 
 
 def _priority(note: Note) -> tuple[bool, float, str, int]:

@@ -7,7 +7,7 @@ from memory.index.view import View
 from memory.lifecycle import preferences
 from memory.notes import standing
 from memory.notes.model import Event, Note
-from memory.notes.schema import LAYERS, PERISHABLE, types_of
+from memory.notes.schema import LAYERS, PERISHABLE_TYPES, types_of
 from memory.text import one_of
 from memory.workspace import Workspace
 
@@ -85,7 +85,7 @@ def _checked_plan(
     Without `force`, a mass archive is an error in a real run and a warning in a dry run.
     """
     for record in view.with_errors():
-        if record.unread and not record.broken and record.type in PERISHABLE:
+        if record.unread and not record.broken and record.type in PERISHABLE_TYPES:
             workspace.warn(f"{record.unread[0]} Until then, it is not pruned.")
     layers = [one_of(layer, LAYERS, "layer")] if layer else LAYERS
     archives = []

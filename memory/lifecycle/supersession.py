@@ -6,7 +6,7 @@ from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes import ids
 from memory.notes.model import Event, Note, Record
-from memory.notes.schema import RULES
+from memory.notes.schema import RULE_TYPES
 from memory.text import fold
 from memory.workspace import Workspace
 
@@ -64,7 +64,7 @@ def _would_matter(view: View, holder: Record, written: str, proposal: bool) -> b
     target = view.resolve(written)
     if target is None:
         # The rule names a successor that does not exist yet, so the new note would end the rule.
-        return not proposal and holder.type in RULES and written in holder.superseded_by
+        return not proposal and holder.type in RULE_TYPES and written in holder.superseded_by
     # A title or a slug would then fit two notes. A file name stays unique.
     by_file_name = fold(ids.name_of(target.id)) == ids.reference(written).rpartition("/")[2]
-    return not by_file_name and (holder.type in RULES or target.type in RULES)
+    return not by_file_name and (holder.type in RULE_TYPES or target.type in RULE_TYPES)

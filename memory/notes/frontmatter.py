@@ -8,7 +8,7 @@ from memory.decoding import read_saved_text
 from memory.errors import HalflifeError
 from memory.notes import markdown
 from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, MAX_NOTE_BYTES
-from memory.notes.yaml_reader import Node, Unreadable, key_name, read_yaml, repeated
+from memory.notes.yaml_reader import Node, Unreadable, key_name, read_yaml, repeated_key_error
 from memory.notes.yaml_writer import block, inline
 
 # One line with its line end, which the last line may lack.
@@ -96,7 +96,7 @@ class Document:
         for key, value in zip(root.children[::2], root.children[1::2], strict=True):
             name = key_name(key.value)
             if name in self._entries and name in KEYS:
-                raise repeated(key)
+                raise repeated_key_error(key)
             if name in self._entries:
                 # A second spelling of an unknown key is kept under the name as it is written.
                 name = key.value
@@ -141,7 +141,7 @@ class Document:
             lines[0] += self._trailing_comment(key, old)
             self._splice(first, last + 1, lines, name)
 
-    def respell(self, name: str) -> None:
+    def normalize_key(self, name: str) -> None:
         """Rewrite a key with its normal name, such as `valid_from` for `Valid From`."""
         key = self._entries[name].key
         if key.value != name:

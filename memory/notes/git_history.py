@@ -75,7 +75,7 @@ def _revisions(store: Store, kinds: str, *command: str) -> list[Revision]:
 def _is_real_rename(store: Store, revision: Revision, contents: dict[str, bytes]) -> bool:
     old, new = contents.get(revision.old_blob), contents.get(revision.blob)
     if new is None:
-        new = store.raw(revision.path)
+        new = store.try_read_bytes(revision.path)
     if old is None or new is None or not note_path(store, revision.path):
         return False
     if old == new and os.path.dirname(revision.old_path) == os.path.dirname(revision.path):

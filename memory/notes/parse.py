@@ -14,11 +14,11 @@ from memory.notes.schema import (
     KEYS,
     MAX_FRONTMATTER_BYTES,
     REQUIRED,
-    RULES,
+    RULE_TYPES,
     STATUSES,
     TYPES,
     UNKNOWN,
-    active_word,
+    active_status,
     type_named,
 )
 from memory.notes.values import read_value
@@ -152,11 +152,11 @@ class _KeyReader:
             return "proposed" if note_type == "decision" else "active"
         status = written.lower()
         if status in IN_FORCE:
-            return active_word(note_type)
+            return active_status(note_type)
         if status in STATUSES:
             return status
         hint = suggestion_or_choices(written, STATUSES)
-        if note_type in RULES:
+        if note_type in RULE_TYPES:
             self.report("status", "error", f"unknown status `{written}` does not bind.{hint}")
             return UNKNOWN
         self.report("status", "warning", f"unknown status `{written}` is read as active.{hint}")

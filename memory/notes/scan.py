@@ -81,7 +81,7 @@ class Scan:
         self.skipped.append(Problem(path, None, "warning", f"skipped: {reason}"))
 
 
-def settled(stamp: str, looked_ns: int) -> bool:
+def is_stamp_reliable(stamp: str, looked_ns: int) -> bool:
     """Whether a later edit is sure to change `stamp`, which was taken at `looked_ns` or after.
 
     A file changed within one tick of the file system's clock can change again unnoticed.

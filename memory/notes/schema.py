@@ -13,9 +13,9 @@ LAYER_OF = {
 }
 TYPES = tuple(LAYER_OF)
 LAYERS = tuple(dict.fromkeys(LAYER_OF.values()))
-RULES = ("decision", "convention")
+RULE_TYPES = ("decision", "convention")
 """The types that bind while they are in force."""
-PERISHABLE = ("preference", "fact", "handoff", "lesson")
+PERISHABLE_TYPES = ("preference", "fact", "handoff", "lesson")
 """The types that a schedule may archive. The others stay, overdue, until someone acts."""
 
 STATUSES = ("proposed", "active", "accepted", "rejected", "superseded", "archived")
@@ -72,7 +72,7 @@ KEYS = {
 """Every frontmatter key, in the order in which a new note lists them."""
 
 
-def active_word(note_type: str) -> str:
+def active_status(note_type: str) -> str:
     """The status that a note of this type has while it is in force."""
     return "accepted" if note_type == "decision" else "active"
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from memory.notes.dates import days_after
 from memory.notes.model import Event, Note, Record
-from memory.notes.schema import IN_FORCE, LAYER_OF, PERISHABLE, RULES, active_word
+from memory.notes.schema import IN_FORCE, LAYER_OF, PERISHABLE_TYPES, RULE_TYPES, active_status
 from memory.settings import Settings
 
-SCHEDULED = ("age", "expiry", "cap")
+SCHEDULED_CAUSES = ("age", "expiry", "cap")
 """The causes for which a schedule archives."""
 
 
@@ -58,14 +58,14 @@ def note_on_date(
     overdue_on = _first_overdue_day(record, half_life_days)
     overdue = active and overdue_on is not None and overdue_on <= day
     undated_or_decayed = age is None or age >= half_life_days
-    perishable = active and record.type in PERISHABLE and may_be_archived(record)
+    perishable = active and record.type in PERISHABLE_TYPES and may_be_archived(record)
     derived: dict[str, Any] = {
         "status": status,
         "valid_until": valid_until,
         "superseded_by": replacement_ids or record.superseded_by,
         "written_status": record.status,
         "strength": None if age is None else round(0.5 ** (age / half_life_days), 4),
-        "binding": active and record.type in RULES,
+        "binding": active and record.type in RULE_TYPES,
         "due": overdue or (active and undated_or_decayed),
         "overdue": overdue,
         "expired": record.expires is not None and record.expires < day,
@@ -119,7 +119,9 @@ def status_before_archive(record: Record) -> str:
     if status is None:
         # No command makes a decision binding on a guess.
         return "proposed" if record.type == "decision" else "active"
-    return status if status in ("proposed", "rejected", "superseded") else active_word(record.type)
+    return (
+        status if status in ("proposed", "rejected", "superseded") else active_status(record.type)
+    )
 
 
 def _recorded_status_before_archive(record: Record) -> str | None:
@@ -132,7 +134,7 @@ def _recorded_status_before_archive(record: Record) -> str | None:
     return None
 
 
-def ever_holds(fact: Note) -> bool:
+def was_ever_true(fact: Note) -> bool:
     """Whether a fact is true between its dates.
 
     A fact that was archived for its age was still true then. One that a person forgot as wrong
@@ -152,7 +154,7 @@ def _was_true(archived: Record) -> bool:
 def own_status(record: Record) -> str:
     """The status that the note's own file gives it, whatever the date and the other notes."""
     archive = last_archive(record) if record.status == "archived" else None
-    if archive and archive.cause in SCHEDULED and _reviewed_since(record, archive):
+    if archive and archive.cause in SCHEDULED_CAUSES and _reviewed_since(record, archive):
         return status_before_archive(record)
     return record.status
 
@@ -222,7 +224,12 @@ def _ends_fact(successor: Record, fact: Record) -> bool:
     if start and fact.valid_from and start < fact.valid_from:
         return False
     archive = last_archive(successor) if successor.status == "archived" else None
-    if start and archive and archive.cause not in SCHEDULED and archive.day < start.isoformat():
+    if (
+        start
+        and archive
+        and archive.cause not in SCHEDULED_CAUSES
+        and archive.day < start.isoformat()
+    ):
         return False
     return _came_into_force(successor)
 
@@ -233,7 +240,7 @@ def _fact_status(record: Record, status: str, valid_until: date | None, day: dat
     A value that has not begun to hold shows as proposed. One that has ended shows as superseded.
     """
     archive = last_archive(record) if status == "archived" else None
-    aged_out = archive is not None and archive.cause in SCHEDULED
+    aged_out = archive is not None and archive.cause in SCHEDULED_CAUSES
     has_ended = valid_until is not None and valid_until <= day
     if has_ended and (aged_out or status in ("active", "superseded")):
         return "superseded"

@@ -46,7 +46,7 @@ def find_root(given: str | os.PathLike[str] | None = None, start: Path | None = 
     )
 
 
-def own_folder(root: Path, setting: str, value: str) -> Path:
+def folder_inside_store(root: Path, setting: str, value: str) -> Path:
     """The folder that a path setting names. It lies inside the store, and outside `.git`."""
     folder = Path(os.path.realpath(root / value.replace("\\", "/")))
     parts = folder.relative_to(root).parts if folder.is_relative_to(root) else ()
@@ -65,8 +65,10 @@ class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.settings = load_settings(root)
-        self.knowledge = own_folder(root, "paths.knowledge", self.settings["paths.knowledge"])
-        self.index_folder = own_folder(root, "paths.index", self.settings["paths.index"])
+        self.knowledge = folder_inside_store(
+            root, "paths.knowledge", self.settings["paths.knowledge"]
+        )
+        self.index_folder = folder_inside_store(root, "paths.index", self.settings["paths.index"])
         if self.knowledge.is_relative_to(self.index_folder):
             raise HalflifeError(
                 "bad_settings",
@@ -79,7 +81,7 @@ class Store:
 
     def state_path(self, *parts: str, create: bool = True) -> Path:
         """A path in this machine's own folder, which is private and which git ignores."""
-        folder = own_folder(self.root, STATE_FOLDER, STATE_FOLDER)
+        folder = folder_inside_store(self.root, STATE_FOLDER, STATE_FOLDER)
         if create:
             ignored_folder(folder, mode=0o700)
         return require_inside(folder, folder.joinpath(*parts))
@@ -106,7 +108,7 @@ class Store:
                 return read_bytes(self.root / path), read_bytes(keys_file)
         return read_bytes(self.root / path), b""
 
-    def raw(self, path: str) -> bytes | None:
+    def try_read_bytes(self, path: str) -> bytes | None:
         """The bytes of any file among the notes, if it can be read."""
         with contextlib.suppress(OSError, HalflifeError):
             return read_bytes(self.file(path))

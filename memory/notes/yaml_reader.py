@@ -206,12 +206,12 @@ def _to_mapping(children: list[Node]) -> dict[str, Any]:
                 problem_mark=yaml.Mark("", 0, *key.start, None, 0),
             )
         if key.value in mapping:
-            raise repeated(key)
+            raise repeated_key_error(key)
         mapping[key.value] = value.value
     return mapping
 
 
-def repeated(key: Node) -> Unreadable:
+def repeated_key_error(key: Node) -> Unreadable:
     """The error to raise for a key that appears twice."""
     return Unreadable(key.start_line + 1, f"the key `{key.value}` is repeated. Keep one.")
 

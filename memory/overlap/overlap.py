@@ -10,7 +10,7 @@ from memory.index.passages import passages_of
 from memory.notes.frontmatter import Document
 from memory.notes.model import Note
 from memory.overlap import grouping, statements
-from memory.overlap.statements import RULE_TYPES, Statement
+from memory.overlap.statements import COMPARED_TYPES, Statement
 from memory.overlap.wording import Mark, differences, without_numbers
 from memory.text import shell_word
 from memory.workspace import Workspace
@@ -51,7 +51,7 @@ def find(
     progress: Callable[[int, int], None] | None,
 ) -> list[Group]:
     """The rules that are stated in several places, the most urgent first."""
-    notes = workspace.view().active(*RULE_TYPES)
+    notes = workspace.view().active(*COMPARED_TYPES)
     all_statements = [statement for note in notes for statement in statements.of_note(note)]
     all_statements += statements.of_files(workspace, paths)
     sentences = _by_text(
@@ -150,10 +150,10 @@ def _rank(statement: Statement) -> tuple[object, ...]:
     """
     note = statement.note
     if note is None:
-        return len(RULE_TYPES), statement.path, statement.line
+        return len(COMPARED_TYPES), statement.path, statement.line
     is_scoped = bool(note.applies_to or note.audience)
     age = -(note.clock or date.min).toordinal()
-    return RULE_TYPES.index(note.type), is_scoped, age, note.id
+    return COMPARED_TYPES.index(note.type), is_scoped, age, note.id
 
 
 class _MergePlanner:
@@ -215,7 +215,7 @@ class _MergePlanner:
         note = statement.note
         if note is None:
             return 1
-        document = Document(self._workspace.store.raw(note.path) or b"")
+        document = Document(self._workspace.store.try_read_bytes(note.path) or b"")
         if "title" in document.fields:
             return document.line_of("title")
         for number, line in enumerate(note.body.split("\n"), note.body_line):

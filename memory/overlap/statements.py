@@ -18,7 +18,7 @@ from memory.project import project_folder
 from memory.walk import walk
 from memory.workspace import Workspace
 
-RULE_TYPES = ("decision", "convention", "preference", "lesson")
+COMPARED_TYPES = ("decision", "convention", "preference", "lesson")
 """The types of note that state rules, the most binding first."""
 DISTINCT_MARKER = "<!-- halflife:distinct -->"
 """An author writes this to leave a rule, or a whole note, out of the comparison."""

@@ -58,7 +58,7 @@ def overview(workspace: Workspace) -> Overview:
     due = {note.id: note for note in due_for_review(view, layer=None, owner=None)}
     notes = [due.get(note.id, note) for note in view.notes()]
     by_reader = preferences.by_reader(view.active("preference"))
-    fullest = max(by_reader, key=lambda briefing: sum(map(preferences.size, briefing)))
+    fullest = max(by_reader, key=lambda briefing: sum(map(preferences.token_count, briefing)))
     loaded = preferences.within_cap(fullest, preferences.cap(view))
     return Overview(
         name=workspace.store.root.name,
@@ -66,8 +66,8 @@ def overview(workspace: Workspace) -> Overview:
         notes=tuple(notes),
         incidents=tuple(incidents.find(workspace, view)),
         due=tuple(due.values()),
-        loaded={note.id: preferences.size(note) for note in loaded},
-        left_out={note.id: preferences.size(note) for note in fullest if note not in loaded},
+        loaded={note.id: preferences.token_count(note) for note in loaded},
+        left_out={note.id: preferences.token_count(note) for note in fullest if note not in loaded},
         cap=preferences.cap(view),
         half_lives={
             layer: float(workspace.settings[f"layers.{layer}.half_life"]) for layer in LAYERS

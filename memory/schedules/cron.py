@@ -21,7 +21,7 @@ from memory.settings import Settings
 
 PROGRAM = (sys.executable, "-P", "-m", "memory")
 """The command that runs this installation. -P stops Python from importing a folder `~/memory`."""
-MODEL_PATHS = ("MEMORY_CACHE", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+MODEL_PATH_VARIABLES = ("MEMORY_CACHE", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
 """The variables that say where the model is."""
 _CRON_PATH = "/usr/bin:/bin"
 
@@ -48,7 +48,9 @@ def lines(
 def _needed_variables(settings: Settings) -> dict[str, str]:
     """The variables that cron's bare environment would lack to find the model and this git."""
     variables = {
-        name: os.path.abspath(os.environ[name]) for name in MODEL_PATHS if os.environ.get(name)
+        name: os.path.abspath(os.environ[name])
+        for name in MODEL_PATH_VARIABLES
+        if os.environ.get(name)
     }
     if os.environ.get("MEMORY_MODEL"):
         variables["MEMORY_MODEL"] = settings.model

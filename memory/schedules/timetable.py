@@ -54,7 +54,7 @@ class Timetable:
         self._scheduler = BackgroundScheduler(job_defaults=job_defaults)
         self._scheduler.start()
 
-    def follow(self, store: Store) -> None:
+    def load_schedules(self, store: Store) -> None:
         """Load the schedules from the store's settings. If one is invalid, the old ones stay."""
         schedules = jobs.scheduled(store.settings, prune=self._prune)
         jobs.mark_scheduled(store)
@@ -66,7 +66,7 @@ class Timetable:
                 due = max(due, datetime.now(UTC))
             self._scheduler.add_job(self._run, trigger(schedule), [job], next_run_time=due)
 
-    def look_at_clock(self) -> None:
+    def wake_up(self) -> None:
         """Make the scheduler look for due jobs. Its own timer stops while the machine sleeps."""
         self._scheduler.wakeup()
 

@@ -78,7 +78,7 @@ def make_filter(
     return NoteFilter(
         types=allowed if wanted_types or wanted_layers else None,
         tags=frozenset(map(tag_key, as_list(tags or None))),
-        ids=frozenset(note.id for note in view.about(entity)) if entity else None,
+        ids=frozenset(note.id for note in view.notes_about(entity)) if entity else None,
         owner=owner,
         where=where,
     )

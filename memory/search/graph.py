@@ -43,7 +43,7 @@ class Graph:
     @classmethod
     def around(cls, view: View, note: Note, *, inactive: bool) -> "Graph":
         """A graph that has all the edges of one note, made without reading every other."""
-        same_entity = view.about(note.entity) if note.entity else []
+        same_entity = view.notes_about(note.entity) if note.entity else []
         notes = {other.id: other for other in (note, *view.referrers(note), *same_entity)}
         return cls(view, notes.values(), inactive=inactive)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from memory.errors import HalflifeError
 from memory.index import passages, vectors
-from memory.index.indexer import PASSIVE_NOTES, Indexer
+from memory.index.indexer import MAX_PASSIVE_BACKLOG, Indexer
 from memory.index.view import View
 from memory.language import terms
 from memory.notes.display import NO_STRONG_MATCH
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 MODES = ("hybrid", "semantic", "keyword")
 _MAX_QUERY_CHARACTERS = 8192
-_SEARCH_SECONDS = 3.0
+_SEARCH_EMBED_SECONDS = 3.0
 """How long a search may spend on embedding notes that have no vector yet."""
 _SIMILAR_SECONDS = 1.0
 _PASSIVE_SECONDS = 0.05
@@ -72,7 +72,7 @@ class Retriever(Indexer):
             warnings: list[str] = []
             embedder = None
             if mode != "keyword":
-                embedder = self._prepare_embedder(query, warnings, _SEARCH_SECONDS)
+                embedder = self._prepare_embedder(query, warnings, _SEARCH_EMBED_SECONDS)
             vector = self.query_vector(query) if embedder else None
             with self._snapshot(warnings):
                 # A warning means that vectors are missing, and then every mode needs keywords.
@@ -121,7 +121,7 @@ class Retriever(Indexer):
 
         def work() -> list[tuple[Note, float]]:
             warnings: list[str] = []
-            embedder = self._prepare_embedder(note.title, warnings, _SEARCH_SECONDS)
+            embedder = self._prepare_embedder(note.title, warnings, _SEARCH_EMBED_SECONDS)
             for warning in warnings:
                 self.warn(warning)
             if embedder is None:
@@ -157,7 +157,7 @@ class Retriever(Indexer):
 
         def work() -> dict[str, list[tuple[str, float]]]:
             warnings: list[str] = []
-            embedder = self._prepare_embedder("", warnings, _SEARCH_SECONDS, build=False)
+            embedder = self._prepare_embedder("", warnings, _SEARCH_EMBED_SECONDS, build=False)
             nearest: dict[str, list[tuple[str, float]]] = {}
             with self._snapshot(warnings):
                 ids = dict(self.index.db.execute("select number, id from notes"))
@@ -205,8 +205,8 @@ class Retriever(Indexer):
             warnings.append(f"Searched by keywords only. {error.message}")
             return None
         waiting = self.backlog(embedder.key)
-        if waiting and (not self.passive or len(waiting) <= PASSIVE_NOTES):
-            if len(waiting) > PASSIVE_NOTES:
+        if waiting and (not self.passive or len(waiting) <= MAX_PASSIVE_BACKLOG):
+            if len(waiting) > MAX_PASSIVE_BACKLOG:
                 with self._snapshot([]):
                     waiting = self._ranker.likeliest_first(query, waiting)
             time_limit = _PASSIVE_SECONDS if self.passive else seconds

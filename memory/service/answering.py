@@ -12,13 +12,13 @@ from typing import Any
 
 from memory import embedding
 from memory.api import Memory
-from memory.schedules.cron import MODEL_PATHS
+from memory.schedules.cron import MODEL_PATH_VARIABLES
 from memory.service import protocol
 from memory.settings import FILE_NAME
 
 Command = Callable[[list[str], Memory], int | None]
 """Runs a command line on an open store, and returns its exit status or `None` to decline."""
-_MODEL_VARIABLES = ("MEMORY_MODEL", "HOME", *MODEL_PATHS)
+_MODEL_VARIABLES = ("MEMORY_MODEL", "HOME", *MODEL_PATH_VARIABLES)
 
 
 @contextlib.contextmanager
@@ -27,7 +27,7 @@ def listening(root: Path) -> Iterator[socket.socket]:
 
     Call this while holding the service's lock, and before any thread starts.
     """
-    path = root / protocol.SOCKET
+    path = root / protocol.SOCKET_PATH
     path.parent.mkdir(exist_ok=True)
     path.parent.chmod(0o700)
     path.unlink(missing_ok=True)
@@ -47,22 +47,22 @@ class Answerer:
     def __init__(self, root: Path, command: Command) -> None:
         self._root = root
         self._command = command
-        self._build = protocol.build()
+        self._installation_id = protocol.installation_id()
         self._opened_with: object = None
         self._memory: Memory | None = None
 
     def serve(self, connection: socket.socket) -> None:
         """Answer one client. After any failure it gets no answer, and runs the command itself."""
         with connection, contextlib.suppress(Exception):
-            connection.settimeout(protocol.TAKE_SECONDS / 2)
+            connection.settimeout(protocol.ACCEPT_TIMEOUT_SECONDS / 2)
             request: Any = protocol.receive(connection)
-            if request["build"] != self._build:
+            if request["build"] != self._installation_id:
                 return
             # This fails if the client has stopped waiting, which spares the work.
             connection.sendall(protocol.TAKEN)
             # A request without arguments only asks whether the service is alive.
             answer = self._answer(request) if "arguments" in request else os.getpid()
-            connection.settimeout(protocol.ANSWER_SECONDS)
+            connection.settimeout(protocol.ANSWER_TIMEOUT_SECONDS)
             connection.sendall(marshal.dumps(answer))
 
     def warm_up(self) -> None:
@@ -106,7 +106,7 @@ class Answerer:
 @contextlib.contextmanager
 def _client_environment(variables: dict[str, str]) -> Iterator[None]:
     """Use the client's environment variables in place of the service's, and restore them after."""
-    original = protocol.variables()
+    original = protocol.forwarded_variables()
     try:
         _set_variables(variables)
         yield
@@ -116,7 +116,7 @@ def _client_environment(variables: dict[str, str]) -> Iterator[None]:
 
 def _set_variables(wanted: dict[str, str]) -> None:
     """Make the forwarded variables equal `wanted`, except that telemetry stays switched off."""
-    current = protocol.variables()
+    current = protocol.forwarded_variables()
     for name in current.keys() - wanted.keys() - {"HF_HUB_DISABLE_TELEMETRY"}:
         del os.environ[name]
     os.environ.update(wanted.items() - current.items())

@@ -30,4 +30,4 @@ def service_problems(root: Path) -> list[Problem]:
     if any(protocol.exchange(str(root), {}) for _ in range(_PING_ATTEMPTS)):
         return []
     message = "`memory serve` hangs, or is of another version or installation. Restart it."
-    return [Problem(protocol.SOCKET, None, "warning", message)]
+    return [Problem(protocol.SOCKET_PATH, None, "warning", message)]

@@ -13,12 +13,12 @@ import sys
 
 import memory
 
-SOCKET = os.path.join(".memory", "serve", "socket")
+SOCKET_PATH = os.path.join(".memory", "serve", "socket")
 LOCK = "serve.lock"
 TAKEN = b"+"
-TAKE_SECONDS = 0.25
+ACCEPT_TIMEOUT_SECONDS = 0.25
 """How long a client waits for `TAKEN`."""
-ANSWER_SECONDS = 6.0
+ANSWER_TIMEOUT_SECONDS = 6.0
 """How long a client waits for the answer. A search may first embed notes for three seconds."""
 MAX_BYTES = 64 * 2**20
 _FORWARDED_PREFIXES = (
@@ -36,13 +36,13 @@ _FORWARDED_PREFIXES = (
 _MAX_ADDRESS_BYTES = 100
 
 
-def build() -> str:
+def installation_id() -> str:
     """Return a string that identifies this installation. A reinstall changes it too."""
     modified = os.stat(memory.__file__).st_mtime_ns
     return f"{memory.__version__} {sys.prefix} {os.path.realpath(memory.__file__)} {modified}"
 
 
-def variables() -> dict[str, str]:
+def forwarded_variables() -> dict[str, str]:
     """The part of the environment that can change an answer."""
     return {
         name: value for name, value in os.environ.items() if name.startswith(_FORWARDED_PREFIXES)
@@ -80,7 +80,7 @@ def receive(connection: _socket.socket) -> object:
 
 def exchange(root: str, request: dict[str, object]) -> object:
     """Send a request to the store's service. Return its answer, or `None` on any failure."""
-    path = os.path.join(root, SOCKET)
+    path = os.path.join(root, SOCKET_PATH)
     try:
         # Only a socket that this user owns is trusted, because the request holds their
         # environment and the answer goes to their terminal.
@@ -88,13 +88,13 @@ def exchange(root: str, request: dict[str, object]) -> object:
             return None
         connection = _socket.socket(_socket.AF_UNIX)
         try:
-            connection.settimeout(TAKE_SECONDS)
+            connection.settimeout(ACCEPT_TIMEOUT_SECONDS)
             attach(connection, path)
-            connection.sendall(marshal.dumps(request | {"build": build()}))
+            connection.sendall(marshal.dumps(request | {"build": installation_id()}))
             connection.shutdown(_socket.SHUT_WR)
             if connection.recv(1) != TAKEN:
                 return None
-            connection.settimeout(ANSWER_SECONDS)
+            connection.settimeout(ANSWER_TIMEOUT_SECONDS)
             return receive(connection)
         finally:
             connection.close()

@@ -130,7 +130,7 @@ class _Upkeep:
         """Catch up with changes to the clock, the settings and the folder of notes."""
         if abs(time.time() - self._clock_checked_at) > _CLOCK_CHECK_SECONDS:
             self._clock_checked_at = time.time()
-            self._timetable.look_at_clock()
+            self._timetable.wake_up()
         if not self._root.is_dir():
             message = f"{self._root} is gone. Start `memory serve` where the store is now."
             raise HalflifeError("no_store", message)
@@ -147,7 +147,7 @@ class _Upkeep:
         try:
             store = Store(self._root)
             self._knowledge = store.knowledge
-            self._timetable.follow(store)
+            self._timetable.load_schedules(store)
         except (HalflifeError, OSError) as error:
             self._log(f"{error} The schedules stay as they were.")
 

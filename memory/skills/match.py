@@ -89,7 +89,7 @@ def _match_by_meaning(workspace: Workspace, skills: list[Note], text: str) -> li
     return matches
 
 
-def prepare(workspace: Workspace) -> None:
+def embed_skill_phrases(workspace: Workspace) -> None:
     """Embed the skills' phrases ahead of time, so that a hook does not have to."""
     if skills := workspace.view(quiet=True).active("skill"):
         from memory.skills.meaning import Triggers

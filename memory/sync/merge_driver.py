@@ -39,7 +39,7 @@ def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> Merged:
     return Merged(result.stdout)
 
 
-def drive(base: Path, ours: Path, theirs: Path, path: str) -> tuple[str, ...]:
+def run_driver(base: Path, ours: Path, theirs: Path, path: str) -> tuple[str, ...]:
     """Merge as git asks a driver to: the result replaces `ours`. Returns what conflicts."""
     merged = merge_file(path, *(file.read_bytes() for file in (base, ours, theirs)))
     write_atomic(ours, merged.data)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from memory.notes.frontmatter import Document
 from memory.notes.model import Event
 from memory.notes.schema import IN_FORCE, KEYS
-from memory.notes.standing import SCHEDULED
+from memory.notes.standing import SCHEDULED_CAUSES
 from memory.notes.values import read_value
 from memory.notes.yaml_reader import key_name, read_yaml
 
@@ -152,11 +152,12 @@ def _interleave_events(ours: list[Event], theirs: list[Event]) -> list[Event]:
     if a person archived the note, the schedule's events go first, where they cannot hide that.
     """
     archived_by_person = any(
-        event.action == "archived" and event.cause not in SCHEDULED for event in (*ours, *theirs)
+        event.action == "archived" and event.cause not in SCHEDULED_CAUSES
+        for event in (*ours, *theirs)
     )
 
     def sort_key(event: Event) -> str:
-        return "" if archived_by_person and event.cause in SCHEDULED else event.at
+        return "" if archived_by_person and event.cause in SCHEDULED_CAUSES else event.at
 
     return list(heapq.merge(ours, theirs, key=sort_key))
 

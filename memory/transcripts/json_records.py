@@ -14,7 +14,7 @@ from memory.decoding import STRAY_BYTES
 from memory.errors import HalflifeError
 from memory.text import plural
 
-MAX_RECORD = 64 * 2**20
+MAX_RECORD_CHARACTERS = 64 * 2**20
 """The most characters in one request or transcript line. The model APIs accept less."""
 _MAX_LEADING_BAD_LINES = 100
 """A file is given up if it starts with this many unreadable lines."""
@@ -74,11 +74,11 @@ def records(path: Path, warn: Warn) -> Iterator[tuple[int, Json]]:
         head = [first_line]
         if not first_line.lstrip().startswith("["):
             if not first_line.endswith("\n"):
-                head[0] += file.readline(MAX_RECORD)
-            if len(head[0]) <= MAX_RECORD:
-                head.append(file.readline(MAX_RECORD + 1))
+                head[0] += file.readline(MAX_RECORD_CHARACTERS)
+            if len(head[0]) <= MAX_RECORD_CHARACTERS:
+                head.append(file.readline(MAX_RECORD_CHARACTERS + 1))
             if _is_line_based(head):
-                later_lines = iter(lambda: file.readline(MAX_RECORD + 1), "")
+                later_lines = iter(lambda: file.readline(MAX_RECORD_CHARACTERS + 1), "")
                 yield from _read_lines(path, itertools.chain(head, later_lines), line_number, warn)
                 return
         yield from _read_documents(path, "".join(head), file, line_number, warn)
@@ -113,7 +113,7 @@ def _read_lines(
     """Yield the objects of a JSON Lines file, and warn once about the lines that hold none."""
     good_lines = bad_lines = first_bad_number = last_number = 0
     for number, line in enumerate(lines, first_number):
-        if len(line) > MAX_RECORD:
+        if len(line) > MAX_RECORD_CHARACTERS:
             raise _too_large(path, number)
         stripped = line.strip("\ufeff \t\n")
         if not stripped or stripped.startswith(_COMMENT_STARTS):
@@ -172,10 +172,10 @@ def _read_documents(
             value, end = _DECODER.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
             unparsed = len(text) - position
-            if unparsed > MAX_RECORD:
+            if unparsed > MAX_RECORD_CHARACTERS:
                 raise _too_large(path, line) from None
             # The object may only be incomplete. Double the buffer, by at least 1 MiB, and retry.
-            if more := file.read(min(max(2**20, unparsed), MAX_RECORD + 1 - unparsed)):
+            if more := file.read(min(max(2**20, unparsed), MAX_RECORD_CHARACTERS + 1 - unparsed)):
                 text = text[position:] + more
                 position = 0
                 continue
@@ -195,6 +195,6 @@ def _read_documents(
 def _too_large(path: Path, line: int) -> HalflifeError:
     return HalflifeError(
         "too_large",
-        f"{path}:{line}: one JSON value is over {MAX_RECORD // 2**20} MiB. "
+        f"{path}:{line}: one JSON value is over {MAX_RECORD_CHARACTERS // 2**20} MiB. "
         "Save one request or event to a line.",
     )

@@ -27,7 +27,7 @@ def _open_store(location: str | None) -> Store | None:
         return None
 
 
-def spill_place(store: str | None = None) -> tuple[Path | None, int]:
+def spill_folder_and_days(store: str | None = None) -> tuple[Path | None, int]:
     """The store's folder for spills and how many days they stay. `None` is the user's cache."""
     opened = _open_store(store)
     if opened and os.access(opened.root, os.W_OK):

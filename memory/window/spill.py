@@ -11,11 +11,11 @@ from typing import IO
 
 from memory.decoding import decode
 from memory.errors import HalflifeError
-from memory.files import SPILL_SUFFIX, cache_folder, delete_untouched, ignored_folder
+from memory.files import SPILL_SUFFIX, cache_folder, delete_older_than, ignored_folder
 from memory.text import one_line, plural, printable
 from memory.tokens import estimate_tokens
 
-FAT_TOKENS = 2000
+MAX_RESULT_TOKENS = 2000
 """A tool result over this many tokens does not belong in a history."""
 KEEP_DAYS = 7
 """How long spilled output is kept where no store says otherwise."""
@@ -62,7 +62,7 @@ def spill_text(
     folder: str | os.PathLike[str] | None = None,
     *,
     status: int | None = None,
-    limit: int = FAT_TOKENS,
+    limit: int = MAX_RESULT_TOKENS,
     keep_days: int = KEEP_DAYS,
 ) -> Spill:
     """Put `text` in a file if it is over `limit` tokens. `status` is quoted in the receipt.
@@ -79,7 +79,7 @@ def spill_stream(
     source: IO[bytes],
     folder: str | os.PathLike[str] | None = None,
     *,
-    limit: int = FAT_TOKENS,
+    limit: int = MAX_RESULT_TOKENS,
     keep_days: int = KEEP_DAYS,
 ) -> Spill:
     """As `spill_text`, for a binary stream of any length."""
@@ -90,7 +90,7 @@ def spill_command(
     command: Sequence[str],
     folder: str | os.PathLike[str] | None = None,
     *,
-    limit: int = FAT_TOKENS,
+    limit: int = MAX_RESULT_TOKENS,
     keep_days: int = KEEP_DAYS,
 ) -> Spill:
     """Run a command, without a shell, and spill its output and errors in their own order."""
@@ -164,7 +164,7 @@ def _save(
 ) -> Path:
     """Write `head` and then `rest` to a new private file, and delete the expired spills."""
     directory = ignored_folder(Path(folder or cache_folder() / "spill").absolute(), mode=0o700)
-    delete_untouched(directory.glob(f"*{SPILL_SUFFIX}"), keep_days)
+    delete_older_than(directory.glob(f"*{SPILL_SUFFIX}"), keep_days)
     path = directory / (os.urandom(5).hex() + SPILL_SUFFIX)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(head)

@@ -17,7 +17,7 @@ from memory.transcripts.json_records import Json, mapping, parsed, string
 from memory.window import tool_calls
 from memory.window.limits import MANY_TOOL_TOKENS, MANY_TOOLS
 from memory.window.nearby_store import Model
-from memory.window.spill import FAT_TOKENS, spill_text
+from memory.window.spill import MAX_RESULT_TOKENS, spill_text
 from memory.window.tool_calls import Call
 from memory.window.tools import CALL_TOOL, SEARCH_TOOL, ToolSearch, check_shape
 
@@ -61,7 +61,7 @@ class Window:
         goal: str | None = None,
         core: Iterable[str] | None = None,
         goal_every: int = 4,
-        spill_tokens: int = FAT_TOKENS,
+        spill_tokens: int = MAX_RESULT_TOKENS,
         folder: str | os.PathLike[str] | None = None,
         shape: api_shapes.Shape | None = None,
         model: Model = "auto",

@@ -86,7 +86,7 @@ def test_without_an_index_only_a_new_match_has_every_note_parsed(hook, memory, m
 
 
 def test_a_store_too_large_to_parse_in_time_waits_for_its_index(hook, memory, monkeypatch):
-    monkeypatch.setattr("memory.hooks.offers._MOST_UNINDEXED", 0)
+    monkeypatch.setattr("memory.hooks.offers._MAX_UNINDEXED_NOTES", 0)
     write_note("lessons/make", "Pass -j.", triggers="{commands: [make]}")
     assert hook(before("Bash", "make")) == {}
     assert "There is no index" in reported(memory.root)
@@ -118,7 +118,7 @@ def test_with_no_place_for_a_ledger_the_agent_is_still_served(hook, memory):
 
 
 def test_input_that_never_ends(memory):
-    code = "import memory.cli.hook_entry as it; it.DEADLINE = 0.2; it.run_hook(['hook'])"
+    code = "import memory.cli.hook_entry as it; it.DEADLINE_SECONDS = 0.2; it.run_hook(['hook'])"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as process:
         assert process.wait(60) == 0
     assert "gave up" in reported(memory.root)

@@ -67,7 +67,7 @@ def test_a_rebuild_replaces_damaged_vectors_and_drops_long_unused_ones(memory):
     assert len(memory.search("valve", mode="keyword").hits) == 2
 
     assert sql("select count(*) from vectors where unused_since") > 0
-    sql(f"update vectors set unused_since = unused_since - {vectors._KEEP_UNUSED + 1}")
+    sql(f"update vectors set unused_since = unused_since - {vectors._KEEP_UNUSED_SECONDS + 1}")
     assert memory.index(rebuild=True).embedded == 0
     assert sql("select count(*) from vectors") == 4
 
@@ -110,7 +110,7 @@ def test_searches_go_on_during_rebuilds(memory):
 
 
 def test_a_backlog_is_searched_by_keywords_and_the_likeliest_notes_go_first(memory, monkeypatch):
-    monkeypatch.setattr("memory.search.search._SEARCH_SECONDS", 0)
+    monkeypatch.setattr("memory.search.search._SEARCH_EMBED_SECONDS", 0)
     fill(40)
     write_note("lessons/a", "The gasket leaks.", title="Seals")
     found = memory.search("gasket valve", 50, explain=True)

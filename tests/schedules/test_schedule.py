@@ -66,7 +66,7 @@ def test_missed_runs_are_made_up_once_and_others_wait(memory, monkeypatch):
     os.utime(store.state_path("jobs", "since.json"), (0, 0))
     timetable = Timetable(ran.put, prune=False)
     try:
-        timetable.follow(store)
+        timetable.load_schedules(store)
         assert ran.get(timeout=30) == "index"
 
         class AfterSleep(datetime):
@@ -76,7 +76,7 @@ def test_missed_runs_are_made_up_once_and_others_wait(memory, monkeypatch):
 
         for module in ("schedulers.base", "executors.base"):
             monkeypatch.setattr(f"apscheduler.{module}.datetime", AfterSleep)
-        timetable.look_at_clock()
+        timetable.wake_up()
         assert {ran.get(timeout=30), ran.get(timeout=30)} == {"index", "incidents"}
         with pytest.raises(queue.Empty):
             ran.get(timeout=0.2)

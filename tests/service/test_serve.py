@@ -25,9 +25,10 @@ import atexit, os, sys
 before = set(sys.modules)
 from memory.cli import main
 from memory.service import protocol
-protocol.TAKE_SECONDS = protocol.ANSWER_SECONDS = float(os.environ.get("PATIENCE", 60))
+patience = float(os.environ.get("PATIENCE", 60))
+protocol.ACCEPT_TIMEOUT_SECONDS = protocol.ANSWER_TIMEOUT_SECONDS = patience
 if "OLDER" in os.environ:
-    protocol.build = lambda: "another"
+    protocol.installation_id = lambda: "another"
 atexit.register(lambda: open(os.environ["LOADED"], "w").write(" ".join(set(sys.modules) - before)))
 main()
 """
@@ -123,13 +124,17 @@ def test_it_follows_the_files_and_the_settings(root, ask):
 
 
 def test_it_is_private_single_and_stops_cleanly(root, ask, cli):
-    socket = root / protocol.SOCKET
+    socket = root / protocol.SOCKET_PATH
     with serving(root) as process:
         assert [path.stat().st_mode & 0o777 for path in (socket, socket.parent)] == [0o600, 0o700]
         assert "already running" in cli("--store", root, "serve", status=1).err
         assert ask("related", "no-such-note", served=False)[0] == 1
         assert ask("skill", "match", "text", "--error=-", served=False)[0] == 0
-        request = {"folder": str(root), "variables": protocol.variables(), "terminals": [False] * 2}
+        request = {
+            "folder": str(root),
+            "variables": protocol.forwarded_variables(),
+            "terminals": [False] * 2,
+        }
         assert protocol.exchange(str(root), request | {"arguments": ["confirm", "retry"]}) is None
         assert not cli.json("--store", root, "show", "retry")["note"]["history"]
         process.send_signal(signal.SIGINT)

@@ -242,7 +242,7 @@ def peak_memory(work):
 
 @pytest.mark.parametrize("opening", ['{"input": "', '[{"input": "', '{"a": 1}\n{"input": "'])
 def test_a_record_past_the_limit_is_refused_unread(monkeypatch, opening):
-    monkeypatch.setattr("memory.transcripts.json_records.MAX_RECORD", 2**20)
+    monkeypatch.setattr("memory.transcripts.json_records.MAX_RECORD_CHARACTERS", 2**20)
     Path("huge.json").write_text(opening + "x" * 2**24)
 
     def refuse():

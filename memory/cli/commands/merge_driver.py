@@ -24,7 +24,7 @@ def merge_driver(run: Run, files: tuple[str, ...], install: bool) -> None:
         run.emit({"attributes": attributes}, "Git now merges this clone's notes key by key.")
         return
     # No store is opened: in a merge, memory.toml itself may hold conflict markers.
-    from memory.sync.merge_driver import drive
+    from memory.sync.merge_driver import run_driver
 
     base, ours, theirs = map(Path, files[:3])
     if len(files) == 4:
@@ -33,7 +33,7 @@ def merge_driver(run: Run, files: tuple[str, ...], install: bool) -> None:
         path = ours.name
     else:
         path = "note.md"
-    if conflicts := drive(base, ours, theirs, path):
+    if conflicts := run_driver(base, ours, theirs, path):
         message = f"{path}: both sides changed {', '.join(conflicts)}. Keep one side of each."
         raise HalflifeError("conflict", message)
     run.emit({"path": path}, [])

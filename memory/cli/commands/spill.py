@@ -6,8 +6,8 @@ import click
 
 from memory.cli.base import Run, command
 from memory.errors import HalflifeError
-from memory.window.nearby_store import spill_place
-from memory.window.spill import FAT_TOKENS, spill_command, spill_stream
+from memory.window.nearby_store import spill_folder_and_days
+from memory.window.spill import MAX_RESULT_TOKENS, spill_command, spill_stream
 
 # A shell exits with these statuses when it cannot start a command.
 _SHELL_STATUS = {"command_not_runnable": 126, "command_not_found": 127}
@@ -23,8 +23,8 @@ _SHELL_STATUS = {"command_not_runnable": 126, "command_not_found": 127}
     "--limit",
     metavar="TOKENS",
     type=click.IntRange(0, 1_000_000),
-    default=FAT_TOKENS,
-    help=f"The most that passes through. [default: {FAT_TOKENS}]",
+    default=MAX_RESULT_TOKENS,
+    help=f"The most that passes through. [default: {MAX_RESULT_TOKENS}]",
 )
 def spill(run: Run, words: tuple[str, ...], limit: int) -> int:
     """Run a command, or read standard input, and keep large output out of the context window.
@@ -34,7 +34,7 @@ def spill(run: Run, words: tuple[str, ...], limit: int) -> int:
     """
     if not words and sys.stdin.isatty():
         raise click.UsageError("Give a command after --, or pipe output in.")
-    folder, keep_days = spill_place(run.store)
+    folder, keep_days = spill_folder_and_days(run.store)
     try:
         if words:
             result = spill_command(words, folder, limit=limit, keep_days=keep_days)

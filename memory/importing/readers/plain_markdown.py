@@ -10,7 +10,7 @@ from memory.importing.readers.properties import Properties
 from memory.importing.readers.statuses import status_for
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
-from memory.notes.schema import FACT_KEYS, RULES, type_named
+from memory.notes.schema import FACT_KEYS, RULE_TYPES, type_named
 from memory.text import fold, one_line
 
 _AUTO_MEMORY_TYPES = {
@@ -100,7 +100,7 @@ def _note_type(file: Path, body: str, properties: Properties, default: str | Non
     if default:
         return default
     folder_type = type_named(file.parent.name)
-    return folder_type if folder_type in RULES else "lesson"
+    return folder_type if folder_type in RULE_TYPES else "lesson"
 
 
 def _take_stated_type(properties: Properties) -> str | None:

@@ -16,7 +16,7 @@ from memory.window.limits import (
     MANY_TOOLS,
     PAGE_TOKENS,
 )
-from memory.window.spill import FAT_TOKENS
+from memory.window.spill import MAX_RESULT_TOKENS
 
 _RECEIPT_TOKENS = 80
 _SEARCH_TOOL_TOKENS = 100
@@ -48,7 +48,7 @@ _DYNAMIC_VALUE = re.compile(
 
 def fat_results(conversation: Conversation) -> Iterator[Finding]:
     for item in conversation.results:
-        if item.tokens > FAT_TOKENS:
+        if item.tokens > MAX_RESULT_TOKENS:
             end = len(conversation.requests) if item.left is None else item.left
             turns = max(end - item.entered, _steps_after(conversation, item))
             message = (

@@ -119,8 +119,11 @@ def _list_files(paths: Iterable[str], skipped: list[Skipped]) -> list[str]:
     for path in paths:
         files = _files_under(path, skipped) if os.path.isdir(path) else [path]
         for file in files:
-            first_name = by_real_path.setdefault(os.path.realpath(file), file)
-            if first_name is file and file != "-":
+            real_path = os.path.realpath(file)
+            if real_path in by_real_path:
+                continue
+            by_real_path[real_path] = file
+            if file != "-":
                 size += os.stat(file).st_size
             if size > MAX_BYTES or len(by_real_path) > MAX_FILES:
                 raise _too_large()
