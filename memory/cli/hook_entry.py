@@ -102,7 +102,7 @@ class HookCall:
         actor = os.environ.get("MEMORY_ACTOR") or event.harness.name
         today = options.get("--today")
         with Memory(
-            self._root, today=today, actor=actor, on_warning=self.fail, passive=True
+            self._root, today=today, actor=actor, on_warning=self.record_failure, passive=True
         ) as memory:
             reply = memory.hook(event.fields, harness=harness, spill="--spill" in options)
         return json.dumps(reply, ensure_ascii=False) + "\n" if reply else ""
