@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from memory.errors import HalflifeError
 from memory.notes.dates import as_date
+from memory.notes.schema import type_named
 from memory.notes.store import Store, find_root
 from memory.settings import Settings
 from memory.text import as_list
@@ -22,6 +23,7 @@ from memory.workspace import Workspace
 if TYPE_CHECKING:
     from memory.results import (
         Added,
+        Anchor,
         Bearing,
         Briefing,
         Evaluation,
@@ -38,12 +40,20 @@ if TYPE_CHECKING:
         Note,
         Overview,
         Problem,
+        Replay,
         SearchResult,
         SetUp,
         SkillMatch,
         SkillReport,
         SyncResult,
     )
+
+
+class _DefaultThread(str):
+    """Reads as `main`, but can be told from a `main` that the caller named."""
+
+
+DEFAULT_THREAD: str = _DefaultThread("main")
 
 
 class Memory:
@@ -132,20 +142,37 @@ class Memory:
         audience: Sequence[str] = (),
         expires: date | str | None = None,
         half_life: float | None = None,
+        on_command: str | Sequence[str] = (),
+        on_path: str | Sequence[str] = (),
+        on_error: str | Sequence[str] = (),
         allow_secrets: bool = False,
     ) -> Added:
-        """Write a note, unless an active one says exactly the same."""
+        """Write a note, unless an active one says exactly the same.
+
+        `on_command`, `on_path` and `on_error` are globs that say when the hooks bring it.
+        """
         from memory.lifecycle import add
 
         fields: dict[str, object] = {"type": type, "title": title, "status": status}
         fields |= {"owner": owner, "source": source, "tags": tags, "supersedes": supersedes}
         fields |= {"aliases": aliases, "applies_to": applies_to, "audience": audience}
         fields |= {"pinned": pinned, "expires": expires, "half_life": half_life}
+        fields["triggers"] = {"commands": on_command, "paths": on_path, "errors": on_error}
+        if type_named(str(type)) == "handoff":
+            from memory.briefing.threads import add_handoff
+
+            return add_handoff(self._workspace, fields, body or "", allow_secrets=allow_secrets)
         return add.add(self._workspace, fields, body or "", allow_secrets=allow_secrets)
 
     def show(self, id: str) -> Note:
         """One note, by its id, a unique tail of that, its slug, its title or an alias."""
         return self._workspace.view().find(id)
+
+    def anchors(self, id: str) -> builtins.list[Anchor]:
+        """The paths, symbols and errors that a note quotes."""
+        from memory.anchors.extract import mentions
+
+        return [mention.anchor for mention in mentions(self.show(id))]
 
     def edit(
         self,
@@ -165,16 +192,20 @@ class Memory:
         audience: Sequence[str] = (),
         expires: date | str | None = None,
         half_life: float | None = None,
+        on_command: str | Sequence[str] = (),
+        on_path: str | Sequence[str] = (),
+        on_error: str | Sequence[str] = (),
         unset: Sequence[str] = (),
         reason: str | None = None,
         allow_secrets: bool = False,
     ) -> Note:
-        """Change a note. Lists are added to, `unset` removes keys, and the clock runs on."""
+        """Change a note. Lists and triggers grow, `unset` removes keys, and the clock runs on."""
         from memory.lifecycle import edit
 
         fields: dict[str, object] = {"title": title, "owner": owner, "source": source}
         fields |= {"pinned": pinned, "expires": expires, "half_life": half_life, "tags": tags}
         fields |= {"audience": audience, "applies_to": applies_to, "aliases": aliases}
+        fields["triggers"] = {"commands": on_command, "paths": on_path, "errors": on_error}
         change = edit.EditRequest(
             fields | {"supersedes": supersedes}, body, append, as_list(untag), as_list(unset)
         )
@@ -190,14 +221,19 @@ class Memory:
         owner: str | None = None,
         entity: str | None = None,
         all: bool = False,
+        path: str | os.PathLike[str] | None = None,
     ) -> builtins.list[Note]:
-        """The active notes that pass every filter; with `all` or `status`, others too."""
-        from memory.lifecycle.list import list_notes
+        """The active notes that pass every filter; with `all` or `status`, others too.
+
+        With `path`, only the notes that name that file or cover it with a glob.
+        """
+        from memory.lifecycle.list import list_notes, on_path
         from memory.search.filters import make_filter
 
         view = self._workspace.view()
         wanted = make_filter(view, types=type, layers=layer, tags=tags, entity=entity, owner=owner)
-        return list_notes(view, wanted, status, every_status=all)
+        notes = list_notes(view, wanted, status, every_status=all)
+        return notes if path is None else on_path(view, notes, path)
 
     def fact_set(
         self,
@@ -505,25 +541,32 @@ class Memory:
         questions: Sequence[str] = (),
         dead_ends: Sequence[str] = (),
         done: Sequence[str] = (),
-        thread: str = "main",
+        thread: str = DEFAULT_THREAD,
         conversation: str | None = None,
         allow_secrets: bool = False,
     ) -> Added:
-        """Write a handoff in place of its thread's last one, and make `goal` the current goal."""
-        from memory.briefing import goal as goals
-        from memory.briefing import handoff
+        """Write a handoff in place of its thread's last one, and make `goal` the current goal.
+
+        Inside a conversation, the thread is that conversation's own unless one is named. Outside
+        of one it is `main`, and no goal is set.
+        """
+        from memory.briefing import threads
 
         lists = {"decisions": decisions, "constraints": constraints, "next_steps": next_steps}
         lists |= {"questions": questions, "dead_ends": dead_ends, "done": done}
-        added = handoff.save(self._workspace, goal, lists, thread, allow_secrets=allow_secrets)
-        goals.put(self._workspace, goal, conversation, added.note.thread)
-        return added
+        named = None if isinstance(thread, _DefaultThread) else thread
+        return threads.save(
+            self._workspace, goal, lists, named, conversation, allow_secrets=allow_secrets
+        )
 
     def handoff_show(self, id: str | None = None, *, thread: str | None = None) -> Handoff | None:
-        """The latest handoff, or the one named, with its decisions as they stand today."""
-        from memory.briefing import handoff
+        """The latest handoff, or the one named, with its decisions as they stand today.
 
-        return handoff.show(self._workspace, self._workspace.view(), id, thread)
+        A conversation gets its own, if it has one. By naming a `thread`, it takes that one over.
+        """
+        from memory.briefing import threads
+
+        return threads.show(self._workspace, self._workspace.view(), id, thread)
 
     def goal(self, text: str | None = None, *, conversation: str | None = None) -> Goal:
         """The goal that hooks restate. `text` sets it first, and an empty one ends it."""
@@ -585,13 +628,17 @@ class Memory:
         self, *, rebuild: bool = False, progress: Callable[[int, int], None] | None = None
     ) -> IndexResult:
         """Index and embed whatever has changed. `progress` hears of notes done and in all."""
+        from memory.anchors import table
+
         workspace = self._workspace
         result = workspace.retriever.update(rebuild=rebuild, progress=progress)
         # Taking a view also names the files that could not be read.
-        if workspace.view().active("skill"):
+        has_skills = workspace.view().active("skill")
+        catalog = workspace.catalog
+        catalog.index.run(lambda: table.update(catalog))
+        if has_skills:
             from memory.skills.match import embed_skill_phrases
 
-            catalog = workspace.catalog
             state = f"{catalog.generation} {catalog.index.get('model')}"
             catalog.index.cached_json(
                 "skills embedded", state, lambda: embed_skill_phrases(workspace)
@@ -645,6 +692,14 @@ class Memory:
             retriever.update(embed=mode != "keyword", progress=progress)
             view = memory._workspace.view()
             return eval.run(retriever, view, suite, mode=mode, rerank=rerank)
+
+    def replay(self, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> Replay:
+        """Play transcripts, or folders of them, through the hooks, and tell what they would say."""
+        from memory.hooks.replay import replay
+
+        self.index()
+        named = [paths] if isinstance(paths, str | os.PathLike) else paths
+        return replay(self._workspace, map(Path, named))
 
     def cron(self, *, install: bool = False, prune: bool = True) -> builtins.list[str]:
         """The crontab lines for this store's schedules. `install` puts them in your crontab."""

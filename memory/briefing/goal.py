@@ -39,7 +39,7 @@ def get(workspace: Workspace, conversation: str | None) -> Goal:
     return Goal(_waiting_goal(workspace) or None, None)
 
 
-def put(workspace: Workspace, text: str, conversation: str | None, thread: str = "") -> Goal:
+def put(workspace: Workspace, text: str, conversation: str | None) -> Goal:
     """Set the goal, or with empty `text` end it."""
     goal = one_line(text, MAX_GOAL_LENGTH)
     caller = _find_caller(workspace, conversation, goal)
@@ -47,6 +47,12 @@ def put(workspace: Workspace, text: str, conversation: str | None, thread: str =
         with open_private(workspace.store.state_path(_WAITING_GOAL_FILE), "w") as file:
             file.write(goal)
         return Goal(goal or None, None)
+    return put_in(caller, goal)
+
+
+def put_in(caller: Ledger, text: str, thread: str = "") -> Goal:
+    """Set one context's goal and, if it is given, its thread."""
+    goal = one_line(text, MAX_GOAL_LENGTH)
     with caller.changing() as state:
         state.goal = goal
         state.steps = 0
@@ -79,6 +85,9 @@ def _waiting_goal(workspace: Workspace) -> str:
 
 def is_about_goal(call: str) -> bool:
     """Whether a tool call, as its name and input, may set or ask for the goal."""
+    if call.startswith("MCP:handoff "):
+        # Cursor names an MCP tool without its server.
+        return True
     return ("goal" in call or "handoff" in call) and bool(re.search("memory|halflife", call))
 
 
@@ -92,7 +101,7 @@ def _find_caller(workspace: Workspace, conversation: str | None, goal: str) -> L
     if conversation:
         return Ledger(workspace, conversation)
     own_id = _conversation_in_environment()
-    live = [state for state in ledger.contexts(workspace.store, _LIVE_SECONDS) if not state.ended]
+    live = _live_contexts(workspace)
     calling = [state for state in live if state.calling]
     calling.sort(key=lambda state: state.conversation != own_id)
 
@@ -108,6 +117,44 @@ def _find_caller(workspace: Workspace, conversation: str | None, goal: str) -> L
     if not candidates:
         return None
     return Ledger(workspace, candidates[0].conversation, candidates[0].agent)
+
+
+def handoff_caller(
+    workspace: Workspace, conversation: str | None, *arguments: str
+) -> Ledger | None:
+    """The ledger of the context that is certainly running a handoff command with `arguments`.
+
+    Unlike `_find_caller`, this never settles for a conversation that is merely live. So a person
+    at a terminal is not taken for the agent in the next window.
+    """
+    if conversation:
+        return Ledger(workspace, conversation)
+    own_id = _conversation_in_environment()
+    calling = [state for state in _live_contexts(workspace) if "handoff" in state.calling]
+    # The environment's id only narrows the choice, because an MCP server outlives a conversation.
+    own = [state for state in calling if state.conversation == own_id]
+    matching = [
+        state
+        for state in own or calling
+        if all(_has_argument(state.calling, argument) for argument in arguments)
+    ]
+    if own or len(matching) == 1:
+        caller = (matching or own)[0]
+        return Ledger(workspace, caller.conversation, caller.agent)
+    return Ledger(workspace, own_id) if own_id else None
+
+
+def _has_argument(call: str, argument: str) -> bool:
+    """Whether a call holds the argument's words, however quoted, and not as the start of more.
+
+    A redirection such as `2>&1` may follow them.
+    """
+    words = r"\W+".join(re.findall(r"\w+", argument))
+    return bool(words and re.search(rf"\b{words}\b(?! +\w+(?![\w>]))", call))
+
+
+def _live_contexts(workspace: Workspace) -> list[ContextState]:
+    return [state for state in ledger.contexts(workspace.store, _LIVE_SECONDS) if not state.ended]
 
 
 def _conversation_in_environment() -> str | None:

@@ -74,10 +74,7 @@ class Handoff:
 
     def _lines(self) -> Iterator[str]:
         note = self.note
-        labels: list[str | None] = [f"thread {note.thread}", str(note.created or "undated")]
-        if note.history and note.history[0].by:
-            labels.append(f"by {note.history[0].by}")
-        labels.append(note.label if note.active else note.status)
+        labels = [origin(note), note.label if note.active else note.status]
         yield f"# Handoff ({', '.join(filter(None, labels))}) [{note.id}]"
         yield f"Goal: {self.goal}"
         binding = [decision for decision in self.decisions if decision.binding]
@@ -98,6 +95,13 @@ class Handoff:
             yield from ["", "## Other open handoffs"]
             for other in self.others:
                 yield f"- {other.title} (thread {other.thread}) [{other.id}]"
+
+
+def origin(note: Note) -> str:
+    """A handoff's thread, its date and, if that is known, its author."""
+    text = f"thread {note.thread}, {note.created or 'undated'}"
+    author = note.history[0].by if note.history else None
+    return f"{text}, by {author}" if author else text
 
 
 def save(
@@ -138,7 +142,7 @@ def save(
         }
         note = workspace.reread(workspace.create(fields, body))
         for old in previous:
-            _warn_of_dropped(workspace, _read(view, old), {*cited_ids, *entries["constraints"]})
+            _warn_of_dropped(workspace, read(view, old), {*cited_ids, *entries["constraints"]})
         return Added("created", note, events=tuple(stamp_predecessors(workspace, note, previous)))
 
 
@@ -163,15 +167,20 @@ def show(
     workspace: Workspace, view: View, reference: str | None, thread: str | None
 ) -> Handoff | None:
     """The handoff that `reference` names, or else the newest active one, of `thread` if given."""
-    notes = [note for note in view.active("handoff") if workspace.is_for_actor(note)]
-    notes.sort(key=lambda note: _written_at(workspace, note), reverse=True)
+    notes = open_notes(workspace, view)
     in_thread = (note for note in notes if not thread or fold(note.thread) == fold(thread))
     chosen = view.find(reference) if reference else next(in_thread, None)
     if chosen is None:
         return None
     if chosen.type != "handoff":
         raise HalflifeError("usage", f"{chosen.id} is a {chosen.type}. `memory show` prints it.")
-    return _read(view, chosen, [note for note in notes if note.id != chosen.id])
+    return read(view, chosen, [note for note in notes if note.id != chosen.id])
+
+
+def open_notes(workspace: Workspace, view: View) -> list[Note]:
+    """The active handoffs that are meant for the actor, newest first."""
+    notes = [note for note in view.active("handoff") if workspace.is_for_actor(note)]
+    return sorted(notes, key=lambda note: _written_at(workspace, note), reverse=True)
 
 
 def _written_at(workspace: Workspace, note: Note) -> tuple[str, int]:
@@ -186,7 +195,7 @@ def _written_at(workspace: Workspace, note: Note) -> tuple[str, int]:
     return timestamp, modified
 
 
-def _read(view: View, note: Note, others: Sequence[Note] = ()) -> Handoff:
+def read(view: View, note: Note, others: Sequence[Note] = ()) -> Handoff:
     """Read a handoff note into its lists, and look up the decisions that it cites."""
     sections, remarks = _split_sections(note)
     cited = {}

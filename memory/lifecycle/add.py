@@ -8,10 +8,9 @@ from memory.errors import HalflifeError
 from memory.index.catalog import TITLE
 from memory.index.view import View
 from memory.lifecycle import preferences
-from memory.lifecycle.fields import checked_fields, require_keys
+from memory.lifecycle.fields import checked_fields, refuse_credentials_in, require_keys
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes import ids
-from memory.notes.credentials import refuse_credentials
 from memory.notes.model import Event, Note, Omission
 from memory.notes.schema import IN_FORCE, KEYS, TYPES, active_status
 from memory.text import fold, one_line, one_of
@@ -43,7 +42,7 @@ def add(
 ) -> Added:
     fields = _new_fields(raw_fields)
     if not allow_secrets:
-        refuse_credentials(body, *fields.values())
+        refuse_credentials_in(fields, body)
     # The model is slow to load, so similar notes are found before the lock is taken.
     neighbours = workspace.retriever.similar(workspace.view(), f"{fields['title']}\n\n{body}", k=4)
     with workspace.writing() as view:
@@ -59,9 +58,9 @@ def add(
             events = _handle_duplicate(workspace, note, fields)
         else:
             if fields["type"] == "handoff" and fields["status"] == "active":
-                # A new handoff replaces the open ones of the main thread.
+                # A new handoff replaces the open ones of its thread.
                 for handoff in view.active("handoff"):
-                    if fold(handoff.thread) == "main" and handoff.id not in fields["supersedes"]:
+                    if _same_thread(handoff, fields) and handoff.id not in fields["supersedes"]:
                         replaced.append(handoff)
                 fields["supersedes"] = tuple(old.id for old in replaced)
             note = workspace.reread(workspace.create(fields, body))
@@ -102,7 +101,7 @@ def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
 
 
 def _find_duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | None:
-    """The existing note that has the same text, audience and paths as the new one, if any."""
+    """The existing note with the same text, audience, paths and thread as the new one, if any."""
     for note in view.as_notes(view.catalog.named(ids.reference(fields["title"]), TITLE)):
         status_fits = note.active or note.status in ("proposed", fields["status"])
         same_text = (
@@ -110,7 +109,7 @@ def _find_duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | 
             and fold(note.title) == fold(fields["title"])
             and one_line(note.body) == one_line(body)
         )
-        same_scope = all(
+        same_scope = _same_thread(note, fields) and all(
             set(getattr(note, key)) == set(fields.get(key, ()))
             for key in ("audience", "applies_to")
         )
@@ -120,12 +119,17 @@ def _find_duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | 
     return None
 
 
+def _same_thread(note: Note, fields: Mapping[str, Any]) -> bool:
+    """Whether a handoff is in the new note's thread. Notes of other types have no threads."""
+    return note.type != "handoff" or fold(note.thread) == fold(fields.get("thread", "main"))
+
+
 def _handle_duplicate(workspace: Workspace, note: Note, fields: Mapping[str, Any]) -> list[Event]:
     """Warn about the new fields that the existing `note` lacks, and confirm it if a preference."""
     ignored = [
         key
         for key, value in fields.items()
-        if key not in ("title", "status") and not _already_has(note, key, value)
+        if key not in ("title", "status", "thread") and not _already_has(note, key, value)
     ]
     if ignored:
         workspace.warn(f"{note.id} keeps its own {', '.join(ignored)}. `memory edit` changes that.")
@@ -139,6 +143,8 @@ def _handle_duplicate(workspace: Workspace, note: Note, fields: Mapping[str, Any
 def _already_has(note: Note, key: str, value: Any) -> bool:
     if not value:
         return True
+    if key == "triggers":
+        return all(set(globs) <= set(note.triggers.get(kind, ())) for kind, globs in value.items())
     if KEYS[key].kind == "list":
         return set(value) <= set(getattr(note, key))
     return bool(value == getattr(note, key))

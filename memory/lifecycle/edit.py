@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memory.errors import HalflifeError
-from memory.lifecycle.fields import checked_fields
+from memory.lifecycle.fields import checked_fields, refuse_credentials_in
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
-from memory.notes.credentials import refuse_credentials
 from memory.notes.model import Note, tag_key
 from memory.notes.schema import KEYS, REQUIRED
 from memory.workspace import Workspace
@@ -36,7 +35,7 @@ def edit(
     fields = checked_fields(request.fields)
     _, body, append, untag, unset = request
     if not allow_secrets:
-        refuse_credentials(body, append, reason, *fields.values())
+        refuse_credentials_in(fields, body, append, reason)
     with workspace.writing() as view:
         note = view.find(reference)
         if not (fields or append or untag or unset or body is not None):
@@ -75,7 +74,7 @@ def _changed_fields(
 ) -> dict[str, Any]:
     """The new value of each key that the edit changes, with `None` for a key that it removes.
 
-    New items are added to a list. They replace it only if its key is also in `unset`.
+    New items join a list or the triggers. They replace those only if the key is also in `unset`.
     """
     removable = [key for key in _REMOVABLE if key not in REQUIRED.get(note.type, ())]
     wanted: dict[str, Any] = {}
@@ -88,6 +87,8 @@ def _changed_fields(
     for key, value in fields.items():
         if KEYS[key].kind == "list" and key not in wanted:
             wanted[key] = tuple(dict.fromkeys([*getattr(note, key), *value]))
+        elif key == "triggers" and key not in wanted:
+            wanted[key] = _joined_triggers(note, value)
         else:
             wanted[key] = value
     if untag:
@@ -99,3 +100,15 @@ def _changed_fields(
         for key, value in wanted.items()
         if (value or None) != (getattr(note, key) or None)
     }
+
+
+def _joined_triggers(note: Note, new: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
+    """The note's triggers of every kind, with the new ones after them."""
+    for problem in note.unread:
+        if problem.message.startswith("`triggers`"):
+            message = f"{problem} Mend that first, or replace them all with --unset triggers."
+            raise HalflifeError("invalid_note", message)
+    triggers = dict(note.triggers)
+    for kind, globs in new.items():
+        triggers[kind] = tuple(dict.fromkeys([*triggers.get(kind, ()), *globs]))
+    return triggers

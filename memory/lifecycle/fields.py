@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from memory.errors import HalflifeError
+from memory.notes.credentials import refuse_credentials
 from memory.notes.schema import REQUIRED
 from memory.notes.values import read_value
+from memory.text import as_list
 
 _COMMA_SEPARATED = ("tags", "applies_to", "audience")
 """The keys whose items are split at commas, as they are in a file.
@@ -30,12 +32,33 @@ def checked_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
     return fields
 
 
-def _as_written(name: str, raw: object) -> str | list[str]:
-    """A caller's value as the text, or the list of texts, that a file would hold."""
+def _as_written(name: str, raw: object) -> str | list[str] | dict[str, list[str]]:
+    """A caller's value as the text, the list of texts or the triggers that a file would hold."""
+    if name == "triggers" and isinstance(raw, Mapping):
+        return _triggers_as_written(raw)
     if isinstance(raw, str) or not isinstance(raw, Iterable):
         return str(raw)
     items = [str(item) for item in raw]
     return ",".join(items) if name in _COMMA_SEPARATED else items
+
+
+def _triggers_as_written(raw_triggers: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The kinds of trigger that have globs. A glob is never split, because it may hold a comma."""
+    triggers = {}
+    for kind, raw_globs in raw_triggers.items():
+        if globs := [str(glob) for glob in as_list(raw_globs)]:
+            if not all(glob.strip() for glob in globs):
+                message = f"One of the {kind} to trigger on is blank. Give a glob, or leave it out."
+                raise HalflifeError("usage", message)
+            triggers[kind] = globs
+    return triggers
+
+
+def refuse_credentials_in(fields: Mapping[str, Any], *texts: str | None) -> None:
+    """Raise if checked fields, or the texts that go with them, hold a credential."""
+    # Each glob is checked by itself, because printing a collection would escape its quotes.
+    globs = (glob for of_kind in fields.get("triggers", {}).values() for glob in of_kind)
+    refuse_credentials(*texts, *fields.values(), *globs)
 
 
 def require_keys(note_type: str, fields: Mapping[str, object], command: str = "") -> None:

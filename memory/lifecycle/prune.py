@@ -46,14 +46,16 @@ def _expired_or_decayed(view: View, note: Note) -> PlannedArchive:
 def mass_archive_warning(view: View, layer: str, leaving: list[PlannedArchive]) -> str | None:
     """A warning if a run would archive much of a layer at once, or else `None`.
 
-    Such a run must stop, because a wrong system clock or setting has the same effect.
+    Such a run must stop, because a wrong system clock or setting has the same effect. Handoffs
+    do not count: each conversation may leave one behind, so it is normal for many to go at once.
     """
-    if len(leaving) <= MASS_ARCHIVE_COUNT:
+    count = sum(archive.note.type != "handoff" for archive in leaving)
+    if count <= MASS_ARCHIVE_COUNT:
         return None
-    size = len(view.active(*types_of(layer)))
-    if len(leaving) <= size * MASS_ARCHIVE_SHARE:
+    size = sum(note.type != "handoff" for note in view.active(*types_of(layer)))
+    if count <= size * MASS_ARCHIVE_SHARE:
         return None
-    return f"Pruning would archive {len(leaving):,} of the {size:,} notes in the {layer} layer."
+    return f"Pruning would archive {count:,} of the {size:,} notes in the {layer} layer."
 
 
 def prune(workspace: Workspace, layer: str | None, *, dry_run: bool, force: bool) -> list[Event]:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from mcp.server import MCPServer
@@ -15,6 +15,7 @@ from memory import __version__
 from memory.api import Memory
 from memory.errors import HalflifeError
 from memory.mcp.tools import READING_TOOLS, WRITING_TOOLS, Tools
+from memory.text import one_line, suggestion_or_choices
 
 _INSTRUCTIONS = (
     "This team's long-term memory. Search it before you start on something unfamiliar, check a "
@@ -23,12 +24,32 @@ _INSTRUCTIONS = (
 _MAX_WARNINGS = 5
 
 
+class _StrictServer(MCPServer):
+    """A server that refuses an unknown argument, which the SDK would drop without a word."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            if tool.name == name:
+                _refuse_unknown(name, arguments, tool.input_schema["properties"])
+        return await super().call_tool(name, arguments, context)
+
+
+def _refuse_unknown(tool: str, given: Iterable[str], known: Collection[str]) -> None:
+    unknown = [one_line(name, 60) for name in given if name not in known]
+    if unknown:
+        complaints = (
+            f"`{tool}` has no argument `{name}`.{suggestion_or_choices(name, known)}"
+            for name in unknown[:_MAX_WARNINGS]
+        )
+        raise ToolError("\n".join([*complaints, "Nothing was done."]))
+
+
 def serve(store: str | None, today: str | None) -> None:
     warnings: list[str] = []
     # Without a name of its own, an agent's change would be credited to git's user.
     actor = os.environ.get("MEMORY_ACTOR") or "mcp"
     with Memory(store, today=today, actor=actor, on_warning=warnings.append) as memory:
-        app = MCPServer(
+        app = _StrictServer(
             "memory", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR"
         )
         # The SDK would emit a span for each message, if the environment held an exporter.

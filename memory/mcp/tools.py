@@ -1,8 +1,10 @@
 """The tools. A method's docstring and signature are its definition, sent with every request."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from memory.api import Memory
+from pydantic import BeforeValidator
+
+from memory.api import DEFAULT_THREAD, Memory
 from memory.errors import HalflifeError
 from memory.mcp import guard
 from memory.notes import display
@@ -16,6 +18,10 @@ _PAGE_CHARACTERS = 12_000
 _MAX_HITS = 20
 
 Type = Literal["lesson", "fact", "preference", "decision", "convention"]
+# The schema asks for a list, but a lone glob is taken too.
+Globs = Annotated[
+    tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
 
 
 class Tools:
@@ -94,15 +100,22 @@ class Tools:
         entity: str = "",
         attribute: str = "",
         value: str = "",
+        on_command: Globs = (),
+        on_path: Globs = (),
+        on_error: Globs = (),
     ) -> str:
         """Record one thing. `title` states it in a line and `body` says why. A fact takes entity,
         attribute and value instead. A decision needs owner and source. Decisions, conventions and
-        notes that supersede one are proposals until a person accepts them."""
+        notes that supersede one are proposals until a person accepts them. `on_*` are globs that
+        say when it is due, such as `git commit`."""
         memory = self._memory
         if type == "fact":
             if not (entity and attribute and value) or supersedes or body:
                 message = "A fact takes entity, attribute and value, and no body or supersedes."
                 raise HalflifeError("usage", f"{message} It replaces the last value by itself.")
+            if on_command or on_path or on_error:
+                message = "A fact takes no on_command, on_path or on_error."
+                raise HalflifeError("usage", f"{message} Record a lesson to give it those.")
             for name in (f"{entity} {attribute}", f"{entity} {attribute} {value}"):
                 memory.check_title(name)
             return _describe_added(
@@ -116,7 +129,16 @@ class Tools:
         memory.check_title(title, proposal=status == "proposed")
         replaced_ids = [note.id for note in replaced]
         added = memory.add(
-            type, title, body, owner=owner, source=source, status=status, supersedes=replaced_ids
+            type,
+            title,
+            body,
+            owner=owner,
+            source=source,
+            status=status,
+            supersedes=replaced_ids,
+            on_command=on_command,
+            on_path=on_path,
+            on_error=on_error,
         )
         return _describe_added(added)
 
@@ -128,10 +150,10 @@ class Tools:
         next_steps: tuple[str, ...] = (),
         questions: tuple[str, ...] = (),
         dead_ends: tuple[str, ...] = (),
-        thread: str = "main",
+        thread: str = DEFAULT_THREAD,
     ) -> str:
         """Save the state of the work for the next agent, in place of the thread's last handoff,
-        and set the current goal. `decisions` are ids."""
+        and set the current goal. `decisions` are ids. Omit `thread` to use your own."""
         self._memory.check_title(goal)
         added = self._memory.handoff_save(
             goal,

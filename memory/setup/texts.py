@@ -11,6 +11,8 @@ This project keeps its long-term memory in Halflife. Use the memory MCP tools or
   `{memory} add lesson "TITLE" --body "WHY"` or `{memory} fact set ENTITY ATTRIBUTE VALUE`.
   Leave out secrets and what the code already says. Add a decision or a convention with
   `--status proposed`; a person accepts it.
+- A note arrives by itself when an agent meets what it quotes. So put the file, the function and
+  the error line in backticks. If it is due before a command, add `--on-command "git commit"`.
 - When a task will take more than a few steps, or its goal changes: `{memory} goal "ONE LINE"`.
   Before you leave work unfinished: `{memory} handoff save --goal "GOAL" --next "STEP"`.
 - If you were given no briefing headed "Team memory", `{memory} context` prints it.

@@ -70,7 +70,7 @@ def test_a_conversation_resumes_with_its_own_thread(hook, memory):
     with Memory(today=day(1)) as later:
         later.handoff_save("Port the mailer", conversation="theirs")
     assert "Goal: Fix invoices" in context(hook(start("resume", session="mine")))
-    assert "Goal: Port the mailer" in context(hook(start(session="new")))
+    assert "Port the mailer" in context(hook(start(session="new")))
 
 
 def test_free_text_is_read_and_none_of_it_lost(memory):

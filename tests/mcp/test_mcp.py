@@ -7,7 +7,7 @@ import subprocess
 
 from helpers import MEMORY, write_note
 from mcp import Client, StdioServerParameters
-from payloads import decision
+from payloads import before, decision
 
 from memory.tokens import estimate_tokens
 
@@ -74,7 +74,7 @@ def test_no_route_makes_or_unseats_a_binding_note(memory):
         write_note("conventions/port", title="One port", entity="mailer", attribute="port"),
         decision("odd", "Maybe", status="pondering"),
     ]
-    before, binding = [file.read_bytes() for file in files], memory.binding()
+    saved, binding = [file.read_bytes() for file in files], memory.binding()
     provenance = {"owner": "ops", "source": "chat"}
 
     async def conversation(_, call):
@@ -84,7 +84,8 @@ def test_no_route_makes_or_unseats_a_binding_note(memory):
             )
             assert "(proposed)" in said
         rule = {"type": "convention", "title": "Commit often"}
-        assert "(proposed)" in await call("record", **rule, status="active")
+        assert "(proposed)" in await call("record", **rule)
+        await call("record", fails=True, **rule, status="active")
         successor = {"type": "decision", "title": "Use Kafka", "supersedes": ["queue"]}
         assert "`owner`" in await call("record", fails=True, **successor)
         assert "memory accept" in await call("record", **successor, **provenance)
@@ -97,12 +98,13 @@ def test_no_route_makes_or_unseats_a_binding_note(memory):
         await call("record", fails=True, type="lesson", title="New logging")
         await call("record", fails=True, **fact | {"entity": "new", "attribute": "logging"})
         await call("handoff", fails=True, goal="New Logging!")
-        await call("handoff", goal="Indent with tabs", decisions=["queue"], supersedes=["tabs"])
+        await call("handoff", fails=True, goal="Indent with tabs", supersedes=["tabs"])
+        await call("handoff", goal="Indent with tabs", decisions=["queue"])
         for name in ("queue", "conventions/tabs", "Log as JSON", "odd"):
             assert "only a person" in await call("forget", fails=True, id=name, reason="In my way")
 
     talk(conversation)
-    assert [file.read_bytes() for file in files] == before and memory.binding() == binding
+    assert [file.read_bytes() for file in files] == saved and memory.binding() == binding
     memory.accept(memory.list(type="convention", status="proposed", owner="ops")[0].id)
     assert memory.show("conventions/tabs").status == "superseded"
 
@@ -126,6 +128,46 @@ def test_no_new_name_brings_a_superseded_rule_back(memory):
 
     talk(conversation)
     assert memory.binding() == binding
+
+
+def test_record_takes_triggers(memory):
+    async def conversation(_, call):
+        lesson = {"type": "lesson", "title": "Warm the kiln"}
+        assert "blank" in await call("record", fails=True, **lesson, on_path=[" "])
+        await call("record", **lesson, on_command=["fire", "glaze"], on_error="cold, [Errno 5]")
+        fact = {"type": "fact", "entity": "kiln", "attribute": "heat", "value": "900"}
+        assert "no on_command" in await call("record", fails=True, **fact, on_path=["kiln.py"])
+
+    talk(conversation)
+    [note] = memory.list()
+    assert note.triggers == {"commands": ("fire", "glaze"), "errors": ("cold, [Errno 5]",)}
+
+
+def test_every_tool_refuses_an_unknown_argument(memory):
+    async def conversation(client, call):
+        said = await call("record", fails=True, type="lesson", title="Warm it", on_comand="fire")
+        assert "no argument `on_comand`. Did you mean `on_command`?" in said
+        assert "Did you mean `goal`?" in await call("handoff", fails=True, gaol="Fire the pots")
+        for tool in (await client.list_tools()).tools:
+            assert "`zzz`. Use one of: " in await call(tool.name, fails=True, zzz=1)
+
+    talk(conversation)
+    assert memory.list(all=True) == []
+
+
+def test_handoff_uses_the_thread_of_the_conversation_that_calls_it(memory):
+    async def conversation(_, call):
+        await call("handoff", goal="Sweep the yard")
+        memory.hook(before("mcp__memory__handoff", {"goal": "Fire the pots"}, session="one"))
+        await call("handoff", goal="Fire the pots")
+        memory.hook(before("MCP:handoff", {"goal": "Mix the glaze"}, session="two"))
+        await call("handoff", goal="Mix the glaze")
+        assert len({note.thread for note in memory.list(type="handoff")}) == 3
+        assert "superseded handoffs/sweep" in await call(
+            "handoff", goal="Mix the glaze", thread="main"
+        )
+
+    talk(conversation)
 
 
 def test_it_ends_when_its_client_does(memory):

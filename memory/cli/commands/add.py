@@ -12,6 +12,7 @@ from memory.cli.rows import emit_added
 @command(
     "add",
     example='memory add lesson "Retries need idempotency keys" --body "Timeouts hide success."\n'
+    'memory add lesson "Rebuild the schema first" --on-command "git commit"\n'
     'memory add decision "Jobs run on PostgreSQL" --owner platform --source docs/queue.md',
 )
 @click.argument("kind", metavar="TYPE", shell_complete=complete_type)

@@ -9,7 +9,11 @@ from memory.cli.options import complete_id, key_options
 from memory.cli.rows import note_cells
 
 
-@command("edit", example='memory edit retries-need-idempotency-keys --append "Webhooks too."')
+@command(
+    "edit",
+    example='memory edit retries-need-idempotency-keys --append "Webhooks too."\n'
+    'memory edit retries-need-idempotency-keys --on-error "duplicate charge"',
+)
 @click.argument("note_id", metavar="ID", shell_complete=complete_id)
 @click.option("--title", help="A new title. The id stays.")
 @click.option("--body", metavar="TEXT", help="A new text; - reads standard input.")
@@ -22,8 +26,8 @@ from memory.cli.rows import note_cells
 def edit(run: Run, note_id: str, body: str | None, append: str | None, **options: Any) -> None:
     """Change a note's text or keys, and no other line of its file.
 
-    Options that may be repeated add to their list. An edit does not restart the note's clock;
-    `memory confirm` does.
+    Options that may be repeated add to their list, or replace it if --unset names its key. An edit
+    does not restart the note's clock; `memory confirm` does.
     """
     if body:
         body = text_or_stdin(body)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from memory.cli.base import Run, command, command_group
 from memory.cli.options import complete_id, conversation_option
@@ -37,19 +38,29 @@ def _repeatable_option(*names: str, help: str) -> Callable[[Any], Any]:
 @_repeatable_option("--question", "questions", help="An open question.")
 @_repeatable_option("--dead-end", "dead_ends", help="What was tried, and why it failed.")
 @_repeatable_option("--done", help="What is finished.")
-@click.option("--thread", default="main", metavar="NAME", help="The line of work.  [default: main]")
+@click.option(
+    "--thread",
+    default="main",
+    metavar="NAME",
+    help="The line of work.  [default: the conversation's own; outside of one, main]",
+)
 @conversation_option
 @click.option("--allow-secrets", is_flag=True, help="Write text that looks like a credential.")
 def save(run: Run, /, **options: Any) -> None:
     """Write a handoff. It supersedes its thread's last one, and sets the current goal."""
+    if click.get_current_context().get_parameter_source("thread") is ParameterSource.DEFAULT:
+        del options["thread"]
     emit_added(run, run.memory.handoff_save(**options))
 
 
 @command("show", group=handoff, example="memory handoff show --thread billing")
 @click.argument("note_id", metavar="[ID]", required=False, shell_complete=complete_id)
-@click.option("--thread", metavar="NAME", help="The latest of this line of work.")
+@click.option("--thread", metavar="NAME", help="A line of work, which a conversation takes over.")
 def show(run: Run, note_id: str | None, thread: str | None) -> None:
-    """Print the latest handoff: first what still binds, then what to do and what happened."""
+    """Print the latest handoff: first what still binds, then what to do and what happened.
+
+    Inside a conversation that has a handoff of its own, it prints that one.
+    """
     result = run.memory.handoff_show(note_id, thread=thread)
     no_handoff = "No open handoff. `memory list --type handoff --all` shows the earlier ones."
     run.emit({"handoff": result}, result.text.splitlines() if result else no_handoff)

@@ -1,0 +1,108 @@
+"""Threads: which handoff is a conversation's own, so that parallel agents keep theirs apart."""
+
+from collections.abc import Mapping, Sequence
+
+from memory.briefing import goal as goals
+from memory.briefing import handoff
+from memory.briefing.handoff import Handoff
+from memory.briefing.ledger import Ledger
+from memory.index.view import View
+from memory.lifecycle.add import Added, add
+from memory.notes.model import Note
+from memory.text import fold, one_line
+from memory.workspace import Workspace
+
+_MAX_LISTED = 8
+_MAX_LISTED_GOAL_LENGTH = 80
+_MAX_LISTED_ORIGIN_LENGTH = 120
+
+
+def save(
+    workspace: Workspace,
+    goal: str,
+    lists: Mapping[str, Sequence[str]],
+    thread: str | None,
+    conversation: str | None,
+    *,
+    allow_secrets: bool,
+) -> Added:
+    """Write a handoff in the named thread, or else in the caller's own, or else in `main`.
+
+    The goal is set in the caller's context. Without a caller it is set nowhere.
+    """
+    caller = goals.handoff_caller(workspace, conversation, goal)
+    chosen = one_line(thread or "") or (_own_thread(caller) if caller else "main")
+    added = handoff.save(workspace, goal, lists, chosen, allow_secrets=allow_secrets)
+    if caller:
+        goals.put_in(caller, goal, added.note.thread)
+    return added
+
+
+def add_handoff(
+    workspace: Workspace, fields: Mapping[str, object], body: str, *, allow_secrets: bool
+) -> Added:
+    """Write a handoff of free text, in the caller's own thread or else in `main`."""
+    caller = goals.handoff_caller(workspace, None, str(fields["title"]))
+    thread = _own_thread(caller) if caller else None
+    added = add(workspace, {**fields, "thread": thread}, body, allow_secrets=allow_secrets)
+    if caller:
+        _join(caller, added.note.thread)
+    return added
+
+
+def show(
+    workspace: Workspace, view: View, reference: str | None, thread: str | None
+) -> Handoff | None:
+    """The handoff that is named, or else the caller's own, or else the newest.
+
+    Naming a thread takes it over, if it has an open handoff. So a mistyped name changes nothing.
+    """
+    if reference:
+        return handoff.show(workspace, view, reference, None)
+    if thread:
+        named = handoff.show(workspace, view, None, thread)
+        if named and (caller := goals.handoff_caller(workspace, None, "show", thread)):
+            _join(caller, named.note.thread)
+        return named
+    caller = goals.handoff_caller(workspace, None, "show")
+    own = handoff.show(workspace, view, None, _own_thread(caller)) if caller else None
+    return own or handoff.show(workspace, view, None, None)
+
+
+def opening(workspace: Workspace, view: View, thread: str) -> tuple[Handoff | None, str]:
+    """What a conversation starts with: its own thread's handoff, and a section on the others.
+
+    The section is empty if no other handoff is open. The handoff does not list them again.
+    """
+    notes = handoff.open_notes(workspace, view)
+    own = next((note for note in notes if thread and fold(note.thread) == fold(thread)), None)
+    others = [note for note in notes if note is not own]
+    return handoff.read(view, own) if own else None, _listing(view, others)
+
+
+def _listing(view: View, notes: Sequence[Note]) -> str:
+    if not notes:
+        return ""
+    lines = ["## Open handoffs of other work"]
+    for note in notes[:_MAX_LISTED]:
+        goal = one_line(handoff.read(view, note).goal, _MAX_LISTED_GOAL_LENGTH)
+        lines.append(f"- {goal} ({one_line(handoff.origin(note), _MAX_LISTED_ORIGIN_LENGTH)})")
+    if len(notes) > _MAX_LISTED:
+        lines.append(f"- And {len(notes) - _MAX_LISTED:,} more: `memory list --type handoff`.")
+    lines.append("If your task continues one, take it over: `memory handoff show --thread NAME`.")
+    return "\n".join(lines)
+
+
+def _own_thread(caller: Ledger) -> str:
+    """The thread that a context has joined, or else a name that no other context gets."""
+    if joined := caller.peek().thread:
+        return joined
+    from hashlib import blake2b
+
+    identity = f"{caller.conversation}\n{caller.agent}".encode(errors="replace")
+    return f"work-{blake2b(identity, digest_size=4).hexdigest()}"
+
+
+def _join(caller: Ledger, thread: str) -> None:
+    with caller.changing() as state:
+        state.thread = thread
