@@ -96,6 +96,10 @@ class Instructions(NamedTuple):
     fallback_file: str | None = None
     """A file that it reads only while none of `files` is there."""
     max_kibibytes: int | None = None
+    reads_one_file: bool = False
+    """Whether it is sure to read only the first of `files` at the root, and none in a subfolder."""
+    follows_imports: bool = False
+    """Whether it also reads a file that one of them names as `@path`."""
 
 
 class Harness(NamedTuple):
@@ -112,6 +116,8 @@ class Harness(NamedTuple):
     """A pattern for the end of the path of each file from which it takes rules."""
     next_step: str
     """What the user has to do after `memory setup`."""
+    optional_rule_files: str | None = None
+    """A pattern for the rule files that it loads only if they have `alwaysApply` or `globs`."""
     mcp_server_fields: Json = _NOTHING
     mcp_project_path: str | None = None
     """How a server's arguments name the project, if the server is not started there."""
@@ -168,7 +174,10 @@ CLAUDE_CODE = Harness(
     mcp_server_fields={"alwaysLoad": True},
     shell_variables=ConfigTable(".claude/settings.json", ("env",)),
     instructions=Instructions(
-        ("CLAUDE.md", ".claude/CLAUDE.md"), new_file="CLAUDE.md", fallback_file="AGENTS.md"
+        ("CLAUDE.md", ".claude/CLAUDE.md"),
+        new_file="CLAUDE.md",
+        fallback_file="AGENTS.md",
+        follows_imports=True,
     ),
     subagent_file=".claude/agents/memory-digest.md",
     skills_folder=".claude/skills",
@@ -200,7 +209,10 @@ CODEX = Harness(
     mcp_servers=ConfigTable(".codex/config.toml", ("mcp_servers",)),
     shell_variables=ConfigTable(".codex/config.toml", ("shell_environment_policy", "set")),
     instructions=Instructions(
-        ("AGENTS.override.md", "AGENTS.md"), new_file="AGENTS.md", max_kibibytes=32
+        ("AGENTS.override.md", "AGENTS.md"),
+        new_file="AGENTS.md",
+        max_kibibytes=32,
+        reads_one_file=True,
     ),
     skills_folder=".agents/skills",
     folders=(".codex", ".agents"),
@@ -243,7 +255,8 @@ CURSOR = Harness(
     ),
     skills_folder=".agents/skills",
     folders=(".cursor", ".agents"),
-    rule_files=r"\.cursorrules|[^/]+\.(?i:mdc)|\.cursor/rules/.+\.md",
+    rule_files=r"AGENTS\.md|\.cursorrules|[^/]+\.(?i:mdc)|\.cursor/rules/.+\.md",
+    optional_rule_files=r"\.(?i:mdc)$|\.cursor/rules/",
     project_variable="CURSOR_PROJECT_DIR",
     next_step="Open a new chat in Cursor, and enable the MCP server in its settings.",
 )
@@ -278,7 +291,7 @@ GEMINI = Harness(
     ),
     mcp_servers=ConfigTable(".gemini/settings.json", ("mcpServers",)),
     instructions=Instructions(
-        ("GEMINI.md",), new_file="GEMINI.md", setting=("context", "fileName")
+        ("GEMINI.md",), new_file="GEMINI.md", setting=("context", "fileName"), follows_imports=True
     ),
     skills_folder=".agents/skills",
     folders=(".gemini", ".agents"),

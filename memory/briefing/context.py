@@ -1,10 +1,12 @@
 """`context`: the briefing that an agent loads, with what binds and what bears on its task."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
+from memory.briefing import entries
 from memory.briefing.layout import BriefingEntry, BriefingSection, lay_out
 from memory.errors import HalflifeError
 from memory.index.view import View
@@ -12,6 +14,7 @@ from memory.lifecycle import incidents, preferences
 from memory.lifecycle.binding import binding
 from memory.notes import display
 from memory.notes.dates import days_after
+from memory.notes.import_marks import last_origin, without_section
 from memory.notes.model import Note, Omission
 from memory.notes.standing import may_be_archived
 from memory.text import fold, one_line
@@ -20,9 +23,23 @@ from memory.workspace import Workspace
 
 WARNING_DAYS = 7
 _MAX_IDS_IN_NOTICE = 5
+_BINDING = "Binding"
+_TOPICS = "Topics (`memory show ID` prints one)"
 
 _RelevantNotes = dict[str, tuple[Note, BriefingEntry]]
 """The notes that bear on a task, by id and best first, each with its entry for the briefing."""
+
+
+class _RuleGroups(NamedTuple):
+    """The entries of the binding rules, in the order in which they are given room."""
+
+    decisions: list[BriefingEntry]
+    for_task: list[BriefingEntry]
+    """The conventions for everywhere that bear on the task and were not imported."""
+    everywhere: list[BriefingEntry]
+    topics: list[BriefingEntry]
+    scoped: list[BriefingEntry]
+    scoped_topics: list[BriefingEntry]
 
 
 @dataclass(frozen=True)
@@ -33,7 +50,14 @@ class Briefing:
     omitted: tuple[Omission, ...]
 
 
-def brief(workspace: Workspace, task: str | None, budget: int | None) -> Briefing:
+def brief(
+    workspace: Workspace,
+    task: str | None,
+    budget: int | None,
+    *,
+    leave_out: Callable[[Note], bool] | None = None,
+) -> Briefing:
+    """`leave_out` picks the notes that the harness loads from their originals."""
     limit = workspace.settings["context.max_tokens"] if budget is None else budget
     if limit < 1:
         raise HalflifeError("usage", f"A budget of {limit} holds nothing. Give a number above 0.")
@@ -47,7 +71,20 @@ def brief(workspace: Workspace, task: str | None, budget: int | None) -> Briefin
         if note.id not in loaded_ids
     ]
     relevant = _relevant_notes(workspace, view, task) if task and task.strip() else {}
-    sections = _sections(workspace, view, loaded, relevant)
+    rules = list(filter(workspace.is_for_actor, binding(view)))
+    candidates = {note.id: note for note in (*loaded, *rules)}
+    candidates |= {note.id: note for note, _ in relevant.values()}
+    known_ids = {note.id for note in candidates.values() if leave_out and leave_out(note)}
+    sections = [
+        section._replace(
+            entries=[
+                entry
+                for entry in section.entries
+                if entry.kind != "note" or entry.id not in known_ids
+            ]
+        )
+        for section in _sections(workspace, view, loaded, rules, relevant)
+    ]
     leaving = _leaving_soon(view, own_preferences, loaded_ids)
     text, shown, cut = lay_out(
         sections, limit, lambda cut_count: _notices(cut_count + len(over_cap), leaving)
@@ -57,22 +94,26 @@ def brief(workspace: Workspace, task: str | None, budget: int | None) -> Briefin
         workspace.warn(
             f"Nothing fits a budget of {limit}. `memory context --omitted` lists what was cut."
         )
+    omitted += [
+        Omission(note_id, "the harness loads its original") for note_id in sorted(known_ids)
+    ]
     included = dict.fromkeys(entry.id for entry in shown if entry.kind == "note")
     return Briefing(text, estimate_tokens(text), tuple(included), tuple(omitted))
 
 
 def _sections(
-    workspace: Workspace, view: View, loaded_preferences: list[Note], relevant: _RelevantNotes
+    workspace: Workspace,
+    view: View,
+    loaded_preferences: list[Note],
+    rules: list[Note],
+    relevant: _RelevantNotes,
 ) -> list[BriefingSection]:
     """The briefing's sections, with every entry that would be shown if there were room."""
     preference_entries = [
-        BriefingEntry(note.id, display.whole_entry(note))
+        BriefingEntry(note.id, entries.preference_entry(note))
         for note in sorted(loaded_preferences, key=_newest_first)
     ]
-    # The rules that bear on the task come first, best first. The others follow, newest first.
-    rules = sorted(filter(workspace.is_for_actor, binding(view)), key=_newest_first)
-    ranks = {note_id: rank for rank, note_id in enumerate(relevant)}
-    rules.sort(key=lambda note: ranks.get(note.id, len(ranks)))
+    groups = _rule_groups(_in_order(rules, relevant), relevant)
     facts = [entry for note, entry in relevant.values() if note.type == "fact"]
     lessons = [entry for note, entry in relevant.values() if note.type == "lesson"]
     rejections = [entry for note, entry in relevant.values() if note.status == "rejected"]
@@ -82,11 +123,61 @@ def _sections(
     return [
         BriefingSection("Incidents", 1.0, incident_entries),
         BriefingSection("Preferences", 6.0, preference_entries),
-        BriefingSection("Binding", 2.0, [_rule_entry(note) for note in rules], conventions_cap),
+        *_leading_rules(groups, conventions_cap),
         BriefingSection("Rejected before", 0.4, rejections),
         BriefingSection("Facts", 0.6, facts, facts_cap),
         BriefingSection("Lessons", 1.0, lessons, conventions_cap),
+        BriefingSection(_TOPICS, 0, groups.topics, conventions_cap),
+        BriefingSection(_BINDING, 0, groups.scoped, conventions_cap),
+        BriefingSection(_TOPICS, 0, groups.scoped_topics, conventions_cap),
     ]
+
+
+def _leading_rules(groups: _RuleGroups, cap: int | None) -> list[BriefingSection]:
+    """The decisions and the conventions for everywhere, which have a share of the budget.
+
+    A convention takes only what the decisions leave of it, unless it is one of `for_task`.
+    """
+    if not groups.for_task:
+        return [BriefingSection(_BINDING, 2.0, groups.decisions + groups.everywhere, cap)]
+    return [
+        BriefingSection(_BINDING, 2.0, groups.decisions, cap),
+        BriefingSection(_BINDING, 1.0, groups.for_task, cap),
+        BriefingSection(_BINDING, 0, groups.everywhere, cap),
+    ]
+
+
+def _rule_groups(rules: list[Note], relevant: _RelevantNotes) -> _RuleGroups:
+    groups = _RuleGroups([], [], [], [], [], [])
+    for note in rules:
+        text, is_pointer = entries.rule_entry(note)
+        if note.type == "decision":
+            group = groups.decisions
+        elif not entries.applies_everywhere(note):
+            group = groups.scoped_topics if is_pointer else groups.scoped
+        elif is_pointer:
+            group = groups.topics
+        elif note.id in relevant and not last_origin(note):
+            group = groups.for_task
+        else:
+            group = groups.everywhere
+        group.append(BriefingEntry(note.id, text))
+    return groups
+
+
+def _in_order(rules: list[Note], relevant: _RelevantNotes) -> list[Note]:
+    """The rules that bear on the task, best first, and then the pinned and the newest.
+
+    The sections of one imported file stay together, in the place of the first of them.
+    """
+    ranks = {note_id: rank for rank, note_id in enumerate(relevant)}
+    file_places: dict[str, int] = {}
+    keys = {}
+    for place, note in enumerate(sorted(rules, key=_newest_first)):
+        file = without_section(last_origin(note))
+        shared_place = file_places.setdefault(file, place) if file else place
+        keys[note.id] = ranks.get(note.id, len(ranks)), not note.pinned, shared_place, note.title
+    return sorted(rules, key=lambda note: (keys[note.id], note.id))
 
 
 def _newest_first(note: Note) -> tuple[bool, int, bool, int]:
@@ -105,7 +196,7 @@ def _incident_entry(incident: incidents.Incident) -> BriefingEntry:
 
 
 def _rule_entry(note: Note) -> BriefingEntry:
-    return BriefingEntry(note.id, display.rule_entry(note))
+    return BriefingEntry(note.id, entries.rule_entry(note).text)
 
 
 def _fact_entry(note: Note) -> BriefingEntry:
@@ -130,8 +221,7 @@ def _relevant_notes(workspace: Workspace, view: View, task: str) -> _RelevantNot
             if note.value:
                 entry = _fact_entry(note)
             else:
-                snippet = one_line(hit.snippet, 240)
-                entry = BriefingEntry(note.id, display.short_entry(note, snippet))
+                entry = BriefingEntry(note.id, entries.lesson_entry(note, hit.snippet))
             relevant.setdefault(note.id, (note, entry))
     return {
         note.id: (note, entry) for note, entry in relevant.values() if workspace.is_for_actor(note)

@@ -21,6 +21,8 @@ class BriefingSection(NamedTuple):
     """A titled list of entries, the most important first.
 
     `weight` sets the share of the budget that is reserved for them, and `cap` limits their tokens.
+    With a weight of 0, they get only what the sections before them leave. Sections with the same
+    title are shown as one, and share their cap.
     """
 
     title: str
@@ -30,6 +32,9 @@ class BriefingSection(NamedTuple):
 
 
 class _Fill(NamedTuple):
+    """The entries chosen from a section, and the tokens that they take without a heading."""
+
+    title: str
     entries: list[BriefingEntry]
     tokens: int
 
@@ -42,6 +47,7 @@ def lay_out(
     `notices` takes the number of entries that were cut, and returns the possible wordings of the
     opening notice, longest first.
     """
+    titles = [section.title for section in sections]
     sections = [section for section in sections if section.entries]
     total = sum(len(section.entries) for section in sections)
     room = budget
@@ -51,7 +57,7 @@ def lay_out(
         shown = [entry for entries in chosen for entry in entries]
         allowance = budget * _NOTICE_SHARE if shown else budget
         notice = _fitting_notice(notices(total - len(shown)), allowance)
-        text = notice + "".join(map(_render, sections, chosen))
+        text = notice + _render(titles, sections, chosen)
         if shown:
             text = HEADING + text
         excess = estimate_tokens(text) - budget
@@ -76,29 +82,50 @@ def _fitting_notice(wordings: list[str], max_tokens: float) -> str:
     return wordings[-1]
 
 
-def _render(section: BriefingSection, entries: Sequence[BriefingEntry]) -> str:
-    lines = "".join(f"{entry.text}\n" for entry in entries)
-    return f"\n## {section.title}\n{lines}" if entries else ""
+def _heading(title: str) -> str:
+    return f"\n## {title}\n"
+
+
+def _render(
+    titles: list[str], sections: Sequence[BriefingSection], chosen: list[list[BriefingEntry]]
+) -> str:
+    lines_by_title = dict.fromkeys(titles, "")
+    for section, entries in zip(sections, chosen, strict=True):
+        lines_by_title[section.title] += "".join(f"{entry.text}\n" for entry in entries)
+    return "".join(_heading(title) + lines for title, lines in lines_by_title.items() if lines)
 
 
 def _choose(sections: Sequence[BriefingSection], room: int) -> list[list[BriefingEntry]]:
     """The entries to show from each section.
 
-    Each section first fills its own share of `room`. Then they take what is left, in order.
+    Each section first fills its own share of `room`. Then they take what is left, in order, and
+    those without a share come last.
     """
     total_weight = sum(section.weight for section in sections)
-    fills = [_fill(section, int(room * section.weight / total_weight)) for section in sections]
-    for number, section in enumerate(sections):
-        spare = room - sum(fill.tokens for fill in fills)
-        fills[number] = _fill(section, fills[number].tokens + spare)
+    fills = [_Fill(section.title, [], 0) for section in sections]
+    numbers = sorted(range(len(sections)), key=lambda number: not sections[number].weight)
+    for within_share in (True, False):
+        for number in numbers:
+            section = sections[number]
+            others = fills[:number] + fills[number + 1 :]
+            if not within_share:
+                fills[number] = _fill(section, room - _total_tokens(others), others)
+            elif section.weight:
+                fills[number] = _fill(section, int(room * section.weight / total_weight), others)
     return [fill.entries for fill in fills]
 
 
-def _fill(section: BriefingSection, room: int) -> _Fill:
-    """The first entries that fit, and the tokens that they take with their heading."""
-    heading_tokens = estimate_tokens(f"\n## {section.title}\n")
-    budget = Budget(min(room - heading_tokens, section.cap or room))
+def _total_tokens(fills: list[_Fill]) -> int:
+    titles = {fill.title for fill in fills if fill.entries}
+    heading_tokens = sum(estimate_tokens(_heading(title)) for title in titles)
+    return heading_tokens + sum(fill.tokens for fill in fills)
+
+
+def _fill(section: BriefingSection, room: int, others: list[_Fill]) -> _Fill:
+    """The first entries that fit `room`, with their heading unless one of `others` has it."""
+    used_under_title = sum(fill.tokens for fill in others if fill.title == section.title)
+    if not used_under_title:
+        room -= estimate_tokens(_heading(section.title))
+    budget = Budget(min(room, section.cap - used_under_title) if section.cap else room)
     entries = budget.fit(section.entries, lambda entry: estimate_tokens(f"{entry.text}\n"))
-    if not entries:
-        return _Fill([], 0)
-    return _Fill(entries, heading_tokens + budget.used)
+    return _Fill(section.title, entries, budget.used)

@@ -11,6 +11,7 @@ from pathlib import Path
 from memory.importing.drafts import Draft, as_text, digest
 from memory.instruction_files import AGENT_FOLDERS
 from memory.notes import ids
+from memory.notes.import_marks import original_file
 from memory.project import project_folder, repository_of
 from memory.text import one_line
 
@@ -54,7 +55,7 @@ class Origins:
 
     def locate(self, origin: str) -> Path:
         """The file that an origin stands for on this machine."""
-        return Path(os.path.normpath(self.root / os.path.expanduser(without_section(origin))))
+        return original_file(self.root, origin)
 
     def scope(self, file: Path) -> str:
         """The folder that an instruction file governs, or "" for the whole project."""
@@ -84,8 +85,3 @@ class Origins:
             del folders[0]
         suffix = digest(*map(as_text, parts), attempt)[:4]
         return "/".join([type_folder, *folders, f"{name}-{suffix}"])
-
-
-def without_section(origin: str) -> str:
-    """An origin without its `#section`."""
-    return re.sub(r"#[^/.]*$", "", origin)

@@ -1,9 +1,4 @@
-"""Which note an original became at an earlier import, on this machine or on another.
-
-Each import adds an event to the note's history, and the event's reason is a "mark":
-`imported from ORIGIN (VERSION/FINGERPRINT)`. The history is part of the note's file and survives
-edits, moves and merges, so nothing else has to be stored.
-"""
+"""Which note an original became at an earlier import, on this machine or on another."""
 
 import os
 import re
@@ -13,24 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory.importing.drafts import Draft, digest
-from memory.importing.origins import Origins, without_section
+from memory.importing.origins import Origins
 from memory.importing.readers.skill_folders import files_digest
-from memory.notes.model import Event, Note
+from memory.notes.import_marks import import_marks, without_section
+from memory.notes.model import Note
 from memory.text import fold, one_line
 
 FOLLOWED_KEYS = ("title", "owner", "tags", "aliases", "applies_to", "audience", "triggers")
 """The keys that follow the original, along with the text, until someone edits the note."""
-_MARK = re.compile(r"imported from (.+) \(([0-9a-f]{10})/([0-9a-f]{10})\)")
 _MIN_WORD_OVERLAP = 0.5
-
-
-class ImportMark(NamedTuple):
-    """One import: the original's name and version, and the fingerprint of what was written."""
-
-    origin: str
-    version: str
-    fingerprint: str
-    event: Event
 
 
 class NoteMatch(NamedTuple):
@@ -38,20 +24,6 @@ class NoteMatch(NamedTuple):
 
     note: Note
     kind: str
-
-
-def format_mark(origin: str, version: str, note_fingerprint: str) -> str:
-    return f"imported from {origin} ({version}/{note_fingerprint})"
-
-
-def import_marks(note: Note) -> list[ImportMark]:
-    """The marks in a note's history, oldest first."""
-    marks = []
-    for event in note.history:
-        if match := _MARK.fullmatch(event.reason or ""):
-            origin, version, note_fingerprint = match.groups()
-            marks.append(ImportMark(origin, version, note_fingerprint, event))
-    return marks
 
 
 def fingerprint(fields: Mapping[str, Any], body: str, skill_files: Mapping[str, bytes]) -> str:

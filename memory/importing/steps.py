@@ -6,16 +6,11 @@ from typing import Any
 
 from memory.files import write_atomic
 from memory.importing.drafts import Draft
-from memory.importing.provenance import (
-    FOLLOWED_KEYS,
-    NoteMatch,
-    fingerprint,
-    format_mark,
-    import_marks,
-)
+from memory.importing.provenance import FOLLOWED_KEYS, NoteMatch, fingerprint
 from memory.instruction_files import holds_no_rules
 from memory.notes import ids
 from memory.notes.frontmatter import Document
+from memory.notes.import_marks import format_mark, import_marks
 from memory.notes.model import Note
 from memory.notes.scan import read_bytes
 from memory.notes.schema import KEYS

@@ -49,7 +49,7 @@ def test_two_hundred_decisions_crowd_out_nothing_else(crowded, cli):
     briefing = crowded.context("retry failed emails in the mailer")
     text = briefing.text
     assert f"{len(briefing.omitted)} left out; `memory context --omitted`" in text.splitlines()[1]
-    marks = ("decisions/stale", "wish-9", "three times", "Module", "Postfix", "needs a key")
+    marks = ("decisions/stale", "wish-9", "Module", "three times", "Postfix", "needs a key")
     assert [text.index(mark) for mark in marks] == sorted(text.index(mark) for mark in marks)
     assert "fonts" not in text and briefing.tokens > 1800
     assert len(cli("context", "--omitted").out.splitlines()) == len(crowded.context().omitted)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from memory.notes.import_marks import PROPERTIES_LABEL
 from memory.notes.values import is_blank, read_value
 from memory.text import one_line
 
@@ -61,7 +62,7 @@ class Properties:
         if not properties:
             return text
         items = [f"- {name}: {_as_line(value)}" for name, value in properties.items()]
-        listing = "\n".join(["Original properties:", *items])
+        listing = "\n".join([PROPERTIES_LABEL, *items])
         return f"{text}\n\n{listing}" if text else listing
 
 

@@ -8,6 +8,7 @@ from memory.importing.readers.properties import Properties
 from memory.language.sections import Section, split_sections
 from memory.notes import ids
 from memory.notes.frontmatter import Document
+from memory.notes.import_marks import TOP_SECTION
 from memory.text import one_line
 
 _GLOB_KEYS = ("globs", "applyto", "paths")
@@ -29,7 +30,7 @@ def read_sections(file: Path, document: Document, note_type: str, scope: str = "
         title = _title(section, subject, as_text(file.name))
         if not section.headings and 0 < len(properties.text("description")) <= _MAX_TITLE_LENGTH:
             title = properties.take("title", "description") or title
-        anchor = ids.slug(section.headings[-1]) if section.headings else "top"
+        anchor = ids.slug(section.headings[-1]) if section.headings else TOP_SECTION
         anchor_counts[anchor] += 1
         if anchor_counts[anchor] > 1:
             anchor = f"{anchor}-{anchor_counts[anchor]}"

@@ -1,0 +1,64 @@
+"""What an import leaves in a note: marks in its history, and a list of properties in its text.
+
+Each import adds an event to the note's history, and the event's reason is a "mark":
+`imported from ORIGIN (VERSION/FINGERPRINT)`. The history is part of the note's file and survives
+edits, moves and merges, so nothing else has to be stored.
+"""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from memory.notes.model import Event, Note
+
+PROPERTIES_LABEL = "Original properties:"
+"""The line above the original's properties that became no key, at the end of the text."""
+TOP_SECTION = "top"
+"""The name in an origin for the text above a file's first heading."""
+
+_MARK = re.compile(r"imported from (.+) \(([0-9a-f]{10})/([0-9a-f]{10})\)")
+
+
+class ImportMark(NamedTuple):
+    """One import: the original's name and version, and the fingerprint of what was written."""
+
+    origin: str
+    version: str
+    fingerprint: str
+    event: Event
+
+
+def format_mark(origin: str, version: str, note_fingerprint: str) -> str:
+    return f"imported from {origin} ({version}/{note_fingerprint})"
+
+
+def import_marks(note: Note) -> list[ImportMark]:
+    """The marks in a note's history, oldest first."""
+    marks = []
+    for event in note.history:
+        if match := _MARK.fullmatch(event.reason or ""):
+            origin, version, note_fingerprint = match.groups()
+            marks.append(ImportMark(origin, version, note_fingerprint, event))
+    return marks
+
+
+def last_origin(note: Note) -> str:
+    """Where the note was last imported from, or "" if it never was."""
+    marks = import_marks(note)
+    return marks[-1].origin if marks else ""
+
+
+def without_section(origin: str) -> str:
+    """An origin without its `#section`."""
+    return re.sub(r"#[^/.]*$", "", origin)
+
+
+def original_file(root: Path, origin: str) -> Path:
+    """The file that an origin in the store at `root` stands for on this machine."""
+    return Path(os.path.normpath(root / os.path.expanduser(without_section(origin))))
+
+
+def without_properties(text: str) -> str:
+    """A note's text without the list of properties that an import put at its end."""
+    return re.sub(rf"(?m)^{PROPERTIES_LABEL}(?:\n- .*)+", "", text).rstrip()

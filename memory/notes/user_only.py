@@ -1,0 +1,23 @@
+"""Skills that only a person may start."""
+
+from memory.decoding import decode_saved
+from memory.notes.model import Note
+from memory.notes.store import Store
+
+_KEY = "disable-model-invocation"
+
+
+def is_user_only(store: Store, note: Note) -> bool:
+    """Whether the note is a skill whose SKILL.md has `disable-model-invocation: true`."""
+    data = store.try_read_bytes(note.path) if note.type == "skill" else None
+    if not data or _KEY not in decode_saved(data):
+        return False
+
+    from memory.notes.frontmatter import Document
+    from memory.notes.yaml_reader import Unreadable, key_name
+
+    try:
+        value = Document(data).fields.get(key_name(_KEY))
+    except Unreadable:
+        return False
+    return str(value).lower() in ("true", "yes", "on")
