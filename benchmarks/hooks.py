@@ -5,13 +5,19 @@
 These rows are also the `hooks` section of speed.py.
 """
 
+import itertools
 import json
+import random
 import sys
+import uuid
 
-from harness import duration, medians, run
+from harness import duration, medians, run, serving
 
 RULES = 20
 PROMPT = "find out which process is hogging a port"
+TOOL_HOOK_LIMIT = 7
+SERVED_LIMIT = 3
+"""The targets, in times `python -c pass`."""
 
 
 def hook_events(root):
@@ -24,9 +30,15 @@ def hook_events(root):
         return event(name, tool_name="Bash", tool_input={"command": command}, **fields)
 
     log = "".join(f"tests/test_{number}.py::test_it PASSED\n" for number in range(800))
+    edit = {
+        "file_path": str(root / "area7" / "billing.py"),
+        "old_string": "def total(order):\n    return sum(order.lines)\n",
+        "new_string": "def total(order):\n    return round_half_even(sum(order.lines))\n",
+    }
     return {
         "before a call, nothing fires": shell("PreToolUse", "cd src && ls -l"),
         "before a call, a rule matches": shell("PreToolUse", "deploy7 --now"),
+        "before an edit": event("PreToolUse", tool_name="Edit", tool_input=edit),
         "after a call": shell("PostToolUse", "ls", tool_response={"stdout": "a"}),
         "after a call, with a spill": shell("PostToolUse", "pytest", tool_response={"stdout": log}),
         "after a failed call": shell("PostToolUseFailure", "make", error="Exit code 2\nE0007"),
@@ -45,7 +57,7 @@ def hooks(bench):
     }
     commands = {"hook": calls.pop("on a prompt")}
     yield from bench.against_python(
-        {f"`hook` {label}": (call, 10) for label, call in calls.items()}
+        {f"`hook` {label}": (call, TOOL_HOOK_LIMIT) for label, call in calls.items()}
     )
 
     prompt, search = medians(
@@ -54,6 +66,40 @@ def hooks(bench):
     ratio = prompt.seconds / search.seconds
     measured = f"{duration(prompt.seconds)}: {ratio:.2f}× `search`"
     yield Row("`hook` on a prompt", measured, "at most 1×", ratio <= 1)
+
+    names = sorted(path.stem.replace("-", " ") for path in bench.notes.rglob("*.md"))
+    random.Random(0).shuffle(names)
+    yield from served_hooks(bench, [f"how do I {name}" for name in names])
+
+
+class FreshHook:
+    """A `Command` whose event is in a new conversation at each run, and has the next prompt.
+
+    A conversation is given each note only once, and the service remembers the last prompt's
+    vector. Repeating either would hide work.
+    """
+
+    def __init__(self, bench, event, prompts):
+        self.arguments = bench.memory("hook", "--spill").arguments
+        self._event, self._prompts = event, itertools.cycle(prompts)
+
+    @property
+    def stdin(self):
+        event = self._event | {"session_id": str(uuid.uuid4())}
+        if "prompt" in event:
+            event["prompt"] = next(self._prompts)
+        return json.dumps(event).encode()
+
+
+def served_hooks(bench, prompts):
+    """A row for each hook with `serve` running. The store needs `add_rules` first."""
+    start = {"cwd": str(bench.root), "hook_event_name": "SessionStart", "source": "startup"}
+    limits = {
+        f"`hook` {label}, with `serve`": (FreshHook(bench, event, prompts), SERVED_LIMIT)
+        for label, event in {"at the start": start, **hook_events(bench.root)}.items()
+    }
+    with serving(bench.programs, bench.root):
+        yield from bench.against_python(limits)
 
     # A hook that fails also exits 0, and would be quick about it.
     if (failures := bench.root / ".memory" / "hook-failures.jsonl").exists():

@@ -1,11 +1,14 @@
 """Time and memory as a store grows.
 
-    python benchmarks/scale.py NOTES [--sizes 1000 10000 100000]
+    python benchmarks/scale.py NOTES [--sizes 1000 10000 100000] [--only growth|hooks]
 
 Notes are generated from the titles and paragraphs of those in NOTES, so their words are as common
 as real ones. Random vectors stand in for theirs, because embedding takes the same time for each
 note and would take most of an hour at the largest size. Queries are embedded by the real model,
 and the ratios in the table are to the time that this takes.
+
+A second table has each hook with `serve` running, at 20,000 notes. The exit status is 1 if one of
+them misses its target.
 """
 
 import argparse
@@ -29,8 +32,10 @@ from harness import (
     run,
     serving,
 )
+from hooks import add_rules, served_hooks
 
 PARAGRAPHS = 4
+NOTES_FOR_HOOKS = 20_000
 
 
 def generate(source, root, size):
@@ -69,14 +74,19 @@ def index_with_random_vectors():
     Memory().index()
 
 
-def measure(programs, source, scratch, size):
-    root = new_store(programs, scratch / str(size))
-    queries = scratch / "queries.txt"
+def build(programs, source, root, queries, size):
+    """Make an indexed store and a file of queries, and return what the indexing cost."""
+    new_store(programs, root)
     subprocess.run(
         [sys.executable, __file__, source, "--generate", root, queries, str(size)], check=True
     )
+    return run(Command([programs / "python", __file__, source, "--index"]), root)
+
+
+def measure(programs, source, scratch, size):
+    root, queries = scratch / str(size), scratch / "queries.txt"
+    built = build(programs, source, root, queries, size)
     python, memory = programs / "python", programs / "memory"
-    built = run(Command([python, __file__, source, "--index"]), root)
     commands = {"index": Command([memory, "index"]), "search": Command([memory, "search", QUERY])}
     unchanged, cold = medians(commands, root, rounds=3).values()
     search, embed = map(float, output([python, HERE / "warm.py", queries], root).split())
@@ -96,10 +106,29 @@ def measure(programs, source, scratch, size):
     ]
 
 
+def print_growth(programs, source, scratch, sizes):
+    heading = ["notes", "first `index`, without embedding", "`index`, nothing changed"]
+    heading += ["`search`, new process", "`Memory.search`, warm"]
+    heading += ["`search`, new process, with `serve`", "index file"]
+    print_table(heading, (measure(programs, source, scratch, size) for size in sizes))
+
+
+def print_hooks(programs, source, scratch):
+    """Print what each hook costs in a large store, and return the exit status."""
+    from speed import Subject, report
+
+    subject, queries = Subject(programs, scratch / "hooks"), scratch / "queries.txt"
+    build(programs, source, subject.root, queries, NOTES_FOR_HOOKS)
+    add_rules(subject)
+    print(f"At {NOTES_FOR_HOOKS:,} notes:\n")
+    return report(list(served_hooks(subject, queries.read_text().splitlines())))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("notes", type=lambda given: Path(given).resolve())
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
+    parser.add_argument("--only", choices=("growth", "hooks"))
     # Steps that run in a process of their own, so that their memory counts for nothing else.
     parser.add_argument("--generate", nargs=3, help=argparse.SUPPRESS)
     parser.add_argument("--index", action="store_true", help=argparse.SUPPRESS)
@@ -111,15 +140,13 @@ def main():
         index_with_random_vectors()
     else:
         programs = clean_environment()
-        heading = ["notes", "first `index`, without embedding", "`index`, nothing changed"]
-        heading += ["`search`, new process", "`Memory.search`, warm"]
-        heading += ["`search`, new process, with `serve`", "index file"]
         with tempfile.TemporaryDirectory() as scratch:
-            sizes = options.sizes
-            print_table(
-                heading, (measure(programs, options.notes, Path(scratch), size) for size in sizes)
-            )
+            if options.only != "hooks":
+                print_growth(programs, options.notes, Path(scratch), options.sizes)
+            if options.only != "growth":
+                return print_hooks(programs, options.notes, Path(scratch))
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

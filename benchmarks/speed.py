@@ -39,17 +39,12 @@ class Row(NamedTuple):
     met: bool
 
 
-class Bench:
-    """An indexed store that holds the notes, and the plain installation's programs."""
+class Subject:
+    """A store, and the plain installation's programs that are timed on it."""
 
-    def __init__(self, notes, scratch):
-        self.notes, self.scratch = notes, scratch
-        self.programs = clean_environment()
-        self.python = self.programs / "python"
-        # The first use of the model compiles it, which is no part of any figure here.
-        run(self.memory("index"), new_store(self.programs, scratch / "empty"))
-        self.root = new_store(self.programs, scratch / "store", notes)
-        self.full_index = run(self.memory("index"), self.root)
+    def __init__(self, programs, root):
+        self.programs, self.root = programs, root
+        self.python = programs / "python"
 
     def memory(self, *arguments, stdin=b""):
         return Command([self.programs / "memory", *arguments], stdin)
@@ -62,6 +57,18 @@ class Bench:
             ratio = costs[label].seconds / costs[""].seconds
             measured = f"{duration(costs[label].seconds)}: {ratio:.1f}× `python -c pass`"
             yield Row(label, measured, f"at most {limit}×", ratio <= limit)
+
+
+class Bench(Subject):
+    """An indexed store that holds the notes."""
+
+    def __init__(self, notes, scratch):
+        self.notes, self.scratch = notes, scratch
+        programs = clean_environment()
+        super().__init__(programs, new_store(programs, scratch / "store", notes))
+        # The first use of the model compiles it, which is no part of any figure here.
+        run(self.memory("index"), new_store(programs, scratch / "empty"))
+        self.full_index = run(self.memory("index"), self.root)
 
 
 def against_baseline(bench):
@@ -153,6 +160,11 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.notes, Path(scratch))
         rows = [row for name in options.only or SECTIONS for row in SECTIONS[name](bench)]
+    return report(rows)
+
+
+def report(rows):
+    """Print the rows, and return the exit status."""
     cells = ((*row[:2], row.target + ("" if row.met else " (missed)")) for row in rows)
     print_table(("what", "measured", "target"), cells)
     return 0 if all(row.met for row in rows) else 1

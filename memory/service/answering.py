@@ -2,23 +2,32 @@
 
 import contextlib
 import io
-import marshal
 import os
+import signal
 import socket
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from memory import embedding
 from memory.api import Memory
-from memory.schedules.cron import MODEL_PATH_VARIABLES
 from memory.service import protocol
-from memory.settings import FILE_NAME
+from memory.service.open_store import OpenStore
 
-Command = Callable[[list[str], Memory], int | None]
-"""Runs a command line on an open store, and returns its exit status or `None` to decline."""
-_MODEL_VARIABLES = ("MEMORY_MODEL", "HOME", *MODEL_PATH_VARIABLES)
+
+class Handlers(NamedTuple):
+    """The code that answers clients. It belongs to the command line, which passes it in."""
+
+    command: Callable[[list[str], Memory], int | None]
+    """Runs a command line on an open store, and returns its exit status or `None` to decline."""
+    hook: Callable[[list[str], bytes, Path, Callable[[], Memory]], str | None]
+    """Returns the reply to a hook's event, or `None` to decline."""
+    warm_up_hooks: Callable[[Memory], None]
+
+
+class _OutOfTime(BaseException):
+    """The client has stopped waiting. No `except Exception` may swallow this."""
 
 
 @contextlib.contextmanager
@@ -42,65 +51,98 @@ def listening(root: Path) -> Iterator[socket.socket]:
 
 
 class Answerer:
-    """Runs the commands of clients on a store that it keeps open."""
+    """Answers the commands and the hooks of clients, on a store that it keeps open."""
 
-    def __init__(self, root: Path, command: Command) -> None:
+    def __init__(self, root: Path, handlers: Handlers) -> None:
         self._root = root
-        self._command = command
+        self._handlers = handlers
         self._installation_id = protocol.installation_id()
-        self._opened_with: object = None
-        self._memory: Memory | None = None
+        self._for_commands = OpenStore(root, passive=False)
+        self._for_hooks = OpenStore(root, passive=True)
 
     def serve(self, connection: socket.socket) -> None:
-        """Answer one client. After any failure it gets no answer, and runs the command itself."""
+        """Answer one client. After a failure it gets no answer."""
         with connection, contextlib.suppress(Exception):
             connection.settimeout(protocol.ACCEPT_TIMEOUT_SECONDS / 2)
             request: Any = protocol.receive(connection)
             if request["build"] != self._installation_id:
                 return
-            # This fails if the client has stopped waiting, which spares the work.
-            connection.sendall(protocol.TAKEN)
-            # A request without arguments only asks whether the service is alive.
-            answer = self._answer(request) if "arguments" in request else os.getpid()
+            answer = self._answer(request) if _is_still_waiting(connection) else None
             connection.settimeout(protocol.ANSWER_TIMEOUT_SECONDS)
-            connection.sendall(marshal.dumps(answer))
+            connection.sendall(protocol.encode(answer))
 
     def warm_up(self) -> None:
         """Load the model and the vectors before a client needs them. It downloads nothing."""
         with contextlib.suppress(Exception):
-            settings = self._open().settings
+            settings = self._for_commands.memory().settings
             if embedding.status(settings.model, settings.backend).ready:
                 arguments = ["--store", str(self._root), "search", "warm up"]
                 for _ in range(3):
                     with _recording([], terminals=(False, False)):
-                        self._command(arguments, self._open())
+                        self._handlers.command(arguments, self._for_commands.memory())
+        with contextlib.suppress(Exception):
+            self._handlers.warm_up_hooks(self._for_hooks.memory())
 
     def close(self) -> None:
-        if self._memory is not None:
-            self._memory.close()
-            self._memory = None
+        self._for_commands.close()
+        self._for_hooks.close()
 
-    def _answer(self, request: dict[str, Any]) -> tuple[int, list[tuple[int, bytes]]] | None:
-        """Run a request's command. Return its exit status and output, or `None` to decline."""
+    def _answer(self, request: dict[str, Any]) -> object:
+        """Answer a request in its client's folder and environment, or return `None` to decline."""
+        if "arguments" not in request:
+            return os.getpid()  # It only asks whether the service is alive.
+        with contextlib.ExitStack() as stack:
+            try:
+                stack.enter_context(contextlib.chdir(request["folder"]))
+            except OSError:
+                return None
+            stack.enter_context(_client_environment(request["variables"]))
+            return self._run_hook(request) if "event" in request else self._run_command(request)
+
+    def _run_command(self, request: dict[str, Any]) -> tuple[int, list[tuple[int, bytes]]] | None:
+        """Return a command's exit status and output, or `None` to decline."""
         writes: list[tuple[int, bytes]] = []
-        with (
-            contextlib.chdir(request["folder"]),
-            _client_environment(request["variables"]),
-            _recording(writes, request["terminals"]),
-        ):
-            status = self._command(request["arguments"], self._open())
+        with _recording(writes, request["terminals"]):
+            status = self._handlers.command(request["arguments"], self._for_commands.memory())
         return None if status is None else (status, writes)
 
-    def _open(self) -> Memory:
-        """Return the open store. It is reopened if its settings or the choice of model changed."""
-        settings = (self._root / FILE_NAME).read_bytes()
-        model_choice = [os.environ.get(name) for name in _MODEL_VARIABLES]
-        configuration = (settings, model_choice)
-        if self._memory is None or configuration != self._opened_with:
-            self.close()
-            self._memory = Memory(self._root)
-            self._opened_with = configuration
-        return self._memory
+    def _run_hook(self, request: dict[str, Any]) -> str | None:
+        """Return the reply to an event. It is abandoned at the hook's deadline, as it is in a hook.
+
+        Otherwise one event that never finishes would end the service for everyone.
+        """
+        arguments, data = request["arguments"], request["event"]
+        try:
+            with _time_limit(request["seconds"]):
+                return self._handlers.hook(arguments, data, self._root, self._for_hooks.memory)
+        except _OutOfTime:
+            self._for_hooks.close()  # It may have been interrupted anywhere.
+            raise TimeoutError from None
+
+
+def _is_still_waiting(connection: socket.socket) -> bool:
+    """Offer to take the client's request, and return whether it agrees."""
+    try:
+        connection.sendall(protocol.TAKEN)
+        return connection.recv(1) == protocol.TAKEN
+    except OSError:
+        return False
+
+
+@contextlib.contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Raise `_OutOfTime` in the block once `seconds` have passed. Use it on the main thread."""
+
+    def interrupt(_number: int, _frame: object) -> None:
+        raise _OutOfTime
+
+    previous_handler = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous_handler)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from memory.notes.store import Store
 from memory.schedules import jobs
 from memory.schedules.timetable import Timetable
 from memory.service import protocol
-from memory.service.answering import Answerer, Command, listening
+from memory.service.answering import Answerer, Handlers, listening
 from memory.service.background import BackgroundCommands
 from memory.service.watcher import watching
 from memory.settings import FILE_NAME
@@ -28,7 +28,7 @@ _CLOCK_CHECK_SECONDS = 10.0
 
 def serve(
     root: Path,
-    command: Command,
+    handlers: Handlers,
     *,
     prune: bool,
     ready: Callable[[], None],
@@ -46,7 +46,7 @@ def serve(
             raise HalflifeError("already_serving", message) from None
         stop_signals = stack.enter_context(_stop_signals())
         listener = _listen(store, stack, log)
-        answerer = stack.enter_context(contextlib.closing(Answerer(root, command)))
+        answerer = stack.enter_context(contextlib.closing(Answerer(root, handlers)))
         background = stack.enter_context(contextlib.closing(BackgroundCommands(root, log)))
         upkeep = stack.enter_context(contextlib.closing(_Upkeep(root, background, prune, log)))
         announced = False

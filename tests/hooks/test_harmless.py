@@ -202,7 +202,7 @@ def test_fuzzed_events_get_an_answer_or_a_plain_refusal(cli, memory, monkeypatch
     memory.list()
     noted = set()
     monkeypatch.setattr(
-        "memory.cli.hook_entry.HookCall.record_failure", lambda _, message: noted.add(message)
+        "memory.cli.hook_call.HookCall.record_failure", lambda _, message: noted.add(message)
     )
     samples = [start(), prompt("make it"), before("Edit", {"file_path": "a"}), compacted("Text")]
     samples += [after("Bash", "make", shell(NUMBERS, "oh")), failed("make", "Exit code 1")]

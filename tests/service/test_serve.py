@@ -12,6 +12,7 @@ import time
 
 import pytest
 from helpers import day, write_note
+from services import serving
 
 from memory import Memory
 from memory.notes.store import Store
@@ -42,17 +43,6 @@ def root(tmp_path):
     write_note("lessons/retry", "Retries need idempotency keys.", root, reviewed=day(0))
     write_note("conventions/sql", "Queues live in PostgreSQL.", root, reviewed=day(0))
     return root
-
-
-@contextlib.contextmanager
-def serving(root):
-    command = [sys.executable, "-m", "memory", "--store", root, "serve", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        try:
-            assert json.loads(process.stdout.readline())["pid"] == process.pid
-            yield process
-        finally:
-            process.terminate()
 
 
 @pytest.fixture

@@ -19,11 +19,11 @@ def hook(run: Run, harness: str | None, spill: bool) -> None:
 
     It always exits 0. `memory doctor` shows what went wrong.
     """
-    from memory.cli.hook_entry import HookCall
+    from memory.cli.hook_entry import Hook
 
     options = {"--store": run.store, "--today": run.today, "--harness": harness}
     arguments = [f"{name}={value}" for name, value in options.items() if value]
     if spill:
         arguments.append("--spill")
     arguments += click.get_current_context().args
-    sys.stdout.write(HookCall(arguments).answer())
+    sys.stdout.write(Hook(arguments).reply())

@@ -16,7 +16,9 @@ def serve(run: Run, no_prune: bool) -> None:
     It stays in the foreground, prints one line when it is ready, and stops on Ctrl-C or SIGTERM.
     """
     from memory.cli.served import answer
+    from memory.cli.served_hook import answer_hook, warm_up_hooks
     from memory.service import serve
+    from memory.service.answering import Handlers
 
     root = run.memory.root
     if run.today:
@@ -30,4 +32,5 @@ def serve(run: Run, no_prune: bool) -> None:
     def log(message: str) -> None:
         sys.stderr.write(printable(message) + "\n")
 
-    serve.serve(root, answer, prune=not no_prune, ready=ready, log=log)
+    handlers = Handlers(answer, answer_hook, warm_up_hooks)
+    serve.serve(root, handlers, prune=not no_prune, ready=ready, log=log)
