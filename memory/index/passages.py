@@ -69,9 +69,7 @@ def passages_of(record: Record) -> list[IndexedPassage]:
     from memory.language import chunks
     from memory.notes import markdown
 
-    # A title such as `2026-03-02` or `0042` can be looked up, but has no meaning to embed. One
-    # with meaning has three letters in a row, or a character from U+2C00 on, such as a Chinese one.
-    title = record.title if re.search(r"[^\W\d_]{3}|[^\0-\u2bff]", record.title) else ""
+    title = _meaningful_title(record)
     head = IndexedPassage(title, _head_words(record))
 
     offset = markdown.after_title(record.body, record.title)
@@ -85,6 +83,29 @@ def passages_of(record: Record) -> list[IndexedPassage]:
         meaning = "\n".join(filter(None, [record.title, *record.aliases, frontmatter]))
         passages.append(IndexedPassage(meaning, frontmatter))
     return [head, *passages]
+
+
+def opening_texts(index: Index, records: Sequence[Record]) -> list[str]:
+    """What is embedded for the first passage of each note. Call `update` first.
+
+    The passage's place is read from the index, which is far quicker than cutting the note again.
+    """
+    first_id = f"(number << {POSITION_BITS}) + 1"
+    sql = f"select path, start, end from notes join passages on passages.id = {first_id}"
+    places = {path: slice(start, end) for path, start, end in index.db.execute(sql)}
+    texts = []
+    for record in records:
+        opening = record.body[places.get(record.path, slice(0))].strip()
+        texts.append(f"{_meaningful_title(record)}\n{opening}".strip())
+    return texts
+
+
+def _meaningful_title(record: Record) -> str:
+    """The title, unless it is one like `2026-03-02` or `0042`, which has no meaning to embed.
+
+    One with meaning has three letters in a row, or a character from U+2C00 on, as Chinese has.
+    """
+    return record.title if re.search(r"[^\W\d_]{3}|[^\0-\u2bff]", record.title) else ""
 
 
 def _head_words(record: Record) -> str:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from memory.decoding import read_saved_text
 from memory.errors import HalflifeError
 from memory.notes import markdown
-from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, MAX_NOTE_BYTES
-from memory.notes.yaml_reader import Node, Unreadable, key_name, read_yaml, repeated_key_error
+from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, MAX_NOTE_BYTES, key_name
+from memory.notes.yaml_reader import Node, Unreadable, read_yaml, repeated_key_error
 from memory.notes.yaml_writer import block, inline
 
 # One line with its line end, which the last line may lack.

@@ -1,5 +1,6 @@
 """The frontmatter schema: every key, type, status and layer, stated once."""
 
+import re
 from typing import NamedTuple
 
 LAYER_OF = {
@@ -85,3 +86,8 @@ def type_named(word: str) -> str | None:
     """The type that a folder or a `type:` value names, in any case, singular or plural."""
     name = word.strip().lower().removesuffix("s")
     return name if name in LAYER_OF else None
+
+
+def key_name(written: str) -> str:
+    """A key's normal name: `Valid From` and `valid-from` both give `valid_from`."""
+    return re.sub(r"[- ]", "_", written.strip().lower())

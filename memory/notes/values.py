@@ -6,8 +6,7 @@ from typing import Any
 
 from memory.notes.dates import parse_date, parse_timestamp
 from memory.notes.model import Event
-from memory.notes.schema import EVENT_KEYS, KEYS, TRIGGER_KEYS
-from memory.notes.yaml_reader import key_name
+from memory.notes.schema import EVENT_KEYS, KEYS, TRIGGER_KEYS, key_name
 from memory.settings import positive_number
 from memory.text import one_line, suggestion
 

@@ -214,8 +214,3 @@ def _to_mapping(children: list[Node]) -> dict[str, Any]:
 def repeated_key_error(key: Node) -> Unreadable:
     """The error to raise for a key that appears twice."""
     return Unreadable(key.start_line + 1, f"the key `{key.value}` is repeated. Keep one.")
-
-
-def key_name(written: str) -> str:
-    """A key's normal name: `Valid From` and `valid-from` both give `valid_from`."""
-    return re.sub(r"[- ]", "_", written.strip().lower())

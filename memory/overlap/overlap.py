@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from memory.index.passages import passages_of
+from memory.index.passages import opening_texts
 from memory.notes.frontmatter import Document
 from memory.notes.model import Note
 from memory.overlap import grouping, statements
@@ -57,7 +57,7 @@ def find(
     sentences = _by_text(
         (without_numbers(statement.text), statement) for statement in all_statements
     )
-    long_lessons = _by_text(_long_lessons(notes))
+    long_lessons = _by_text(_long_lessons(workspace, notes))
     embedded_count = 0
 
     def advance(count: int) -> None:
@@ -74,14 +74,21 @@ def find(
     return _without_repeats(groups)
 
 
-def _long_lessons(notes: Iterable[Note]) -> Iterator[tuple[str, Statement]]:
+def _long_lessons(workspace: Workspace, notes: Iterable[Note]) -> Iterator[tuple[str, Statement]]:
     """The text to embed and the title of each long lesson, which is compared as a whole.
 
     The text is the one that search embeds, so its vector exists already.
     """
-    for note in notes:
-        if note.type == "lesson" and statements.is_long(note) and not statements.is_distinct(note):
-            yield passages_of(note)[1].meaning, Statement(note.path, None, note.title, note)
+    lessons = [
+        note
+        for note in notes
+        if note.type == "lesson" and statements.is_long(note) and not statements.is_distinct(note)
+    ]
+    index = workspace.catalog.index
+    index.run(workspace.retriever.update_passages)
+    texts = index.run(lambda: opening_texts(index, lessons))
+    for text, note in zip(texts, lessons, strict=True):
+        yield text, Statement(note.path, None, note.title, note)
 
 
 def _by_text(pairs: Iterable[tuple[str, Statement]]) -> dict[str, list[Statement]]:

@@ -9,8 +9,9 @@ from memory.decoding import decode_saved
 from memory.errors import HalflifeError
 from memory.files import require_inside
 from memory.index.view import View
+from memory.notes.schema import key_name
 from memory.notes.store import EVAL_FILE
-from memory.notes.yaml_reader import Node, Unreadable, key_name, read_yaml
+from memory.notes.yaml_reader import Node, Unreadable, read_yaml
 from memory.search.eval import MEASURES, Case, Suite
 from memory.text import suggestion
 

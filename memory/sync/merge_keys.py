@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from memory.notes.frontmatter import Document
 from memory.notes.model import Event
-from memory.notes.schema import IN_FORCE, KEYS
+from memory.notes.schema import IN_FORCE, KEYS, key_name
 from memory.notes.standing import SCHEDULED_CAUSES
 from memory.notes.values import read_value
-from memory.notes.yaml_reader import key_name, read_yaml
+from memory.notes.yaml_reader import read_yaml
 
 T = TypeVar("T")
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
