@@ -33,6 +33,9 @@ def clean_environment(source=PROJECT, folder=PROJECT / ".venv-benchmarks"):
     """
     if not folder.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        # The launcher that an old pip writes imports `re`, which would slow every hook.
+        upgrade = [folder / "bin" / "python", "-m", "pip", "install", "--quiet", "--upgrade", "pip"]
+        subprocess.run(upgrade, check=True)
     install = [folder / "bin" / "python", "-m", "pip", "install", "--quiet", source]
     done = subprocess.run(install, capture_output=True, text=True)
     if done.returncode:

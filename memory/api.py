@@ -636,6 +636,9 @@ class Memory:
         has_skills = workspace.view().active("skill")
         catalog = workspace.catalog
         catalog.index.run(lambda: table.update(catalog))
+        if (model := catalog.index.get("model")) and result.notes:
+            # A hook then finds the vectors of the ordinary prompts in the user's cache.
+            catalog.index.cached_json("gate built", model, lambda: bool(workspace.retriever.gate))
         if has_skills:
             from memory.skills.match import embed_skill_phrases
 

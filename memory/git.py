@@ -28,11 +28,14 @@ class Git:
     With `literal_paths`, a path that holds `*` or starts with `:` is only a path.
     """
 
-    def __init__(self, folder: Path, *, literal_paths: bool = True) -> None:
+    def __init__(
+        self, folder: Path, *, literal_paths: bool = True, timeout: float = _TIMEOUT_SECONDS
+    ) -> None:
         self.folder = folder
         self.was_killed = False
         """Whether a signal ended one of the commands, which may have left a lock file behind."""
         self._literal_paths = literal_paths
+        self._timeout = timeout
 
     def run(
         self, *arguments: str, stdin: bytes = b"", index: Path | None = None, terminal: bool = False
@@ -57,9 +60,9 @@ class Git:
             raise HalflifeError("no_git", message) from None
         with process:
             try:
-                stdout, stderr = process.communicate(stdin, _TIMEOUT_SECONDS)
+                stdout, stderr = process.communicate(stdin, self._timeout)
             except subprocess.TimeoutExpired:
-                reason = f"no answer in {_TIMEOUT_SECONDS} seconds."
+                reason = f"no answer in {self._timeout} seconds."
                 raise GitFailed(arguments[0], self.folder, reason) from None
             finally:
                 process.terminate()

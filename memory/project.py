@@ -15,6 +15,26 @@ def project_folder(root: Path) -> Path:
     return repository
 
 
+def checkout_folder(root: Path, folder: Path) -> Path:
+    """The checkout in which an agent or a command works, when it runs in `folder`.
+
+    That may be any worktree or clone, since a store of its own serves them all. A submodule counts
+    as part of the checkout around it. Outside any checkout, it is the store's project.
+    """
+    checkout = repository_of(Path(os.path.realpath(folder)))
+    while checkout and (outer := repository_of(checkout.parent)) and _is_submodule(checkout):
+        checkout = outer
+    if checkout is None or checkout == Path.home().resolve():
+        return project_folder(root)
+    return checkout
+
+
+def _is_submodule(checkout: Path) -> bool:
+    """The `.git` of a submodule is a file that points into `modules`, and a worktree's is not."""
+    link = checkout / ".git"
+    return link.is_file() and b"/modules/" in link.read_bytes()
+
+
 def repository_of(folder: Path) -> Path | None:
     """The root of the git checkout that holds `folder`, found without running git."""
     for candidate in (folder, *folder.parents):

@@ -3,10 +3,12 @@
 Import them from here. The modules that define them are not part of the public interface.
 """
 
+from memory.anchors.extract import Anchor
 from memory.briefing.context import Briefing
 from memory.briefing.goal import Goal
 from memory.briefing.handoff import Cited, Handoff
 from memory.errors import Problem
+from memory.hooks.replay import Answered, Moment, NoteCount, Replay
 from memory.importing.import_ import Imported, ImportedNote, SkippedFile, UnmappedField
 from memory.index.indexer import IndexResult
 from memory.lifecycle.add import Added
@@ -29,6 +31,8 @@ from memory.sync.sync import SyncResult
 
 __all__ = [
     "Added",
+    "Anchor",
+    "Answered",
     "Bearing",
     "Briefing",
     "Cited",
@@ -50,11 +54,14 @@ __all__ = [
     "JobRun",
     "Mark",
     "Miss",
+    "Moment",
     "Neighbour",
     "Note",
+    "NoteCount",
     "Omission",
     "Overview",
     "Problem",
+    "Replay",
     "SearchResult",
     "SetUp",
     "SkillCheck",

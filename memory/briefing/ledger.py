@@ -36,6 +36,10 @@ class ContextState:
         """The notes in this context, each with the statement that a summary would have to keep."""
         self.detailed: list[str] = []
         """The loaded notes that came with their text, and not as a title alone."""
+        self.briefed_in_full: list[str] = []
+        """The notes whose whole text the briefing had. A prompt does not bring them again."""
+        self.pointed_to: list[str] = []
+        """The notes on a file that found no place, and were named by a pointer to a list."""
         self.skipped: list[str] = []
         """The loaded notes that matched again and were withheld. The ledger records each once."""
         self.goal = ""
@@ -52,6 +56,13 @@ class ContextState:
         self.notice = ""
         """A line for the user, held until an event comes whose reply the harness shows."""
         self.ended = False
+
+    def clear_loaded(self) -> None:
+        self.loaded = {}
+        self.detailed = []
+        self.briefed_in_full = []
+        self.pointed_to = []
+        self.skipped = []
 
 
 class Ledger:

@@ -1,15 +1,17 @@
 """One agent's context over time: what to add to it at each moment, with a record of it all."""
 
 import contextlib
+import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from memory.briefing import goal, ledger
 from memory.briefing.ledger import ContextState, Ledger
 from memory.errors import HalflifeError
-from memory.hooks.offers import HEADING, Offer, for_call, for_prompt, lacks_vectors
-from memory.language.budget import Budget
+from memory.hooks.events import HookEvent
+from memory.hooks.offers import Offer, lacks_vectors
+from memory.index.view import View
 from memory.notes import display
 from memory.text import clip, one_line, plural
 from memory.tokens import estimate_tokens
@@ -28,19 +30,20 @@ _MAX_ITEMS_IN_NOTICE = 3
 class AgentContext:
     """One agent's context. A method for an event returns the text to add, usually none."""
 
-    def __init__(self, workspace: Workspace, conversation: str, agent: str = "") -> None:
+    def __init__(self, workspace: Workspace, event: HookEvent) -> None:
         self._workspace = workspace
-        self._ledger = Ledger(workspace, conversation, agent)
+        self._event = event
+        self._ledger = Ledger(workspace, event.conversation, event.agent)
 
     def start(self, source: str) -> str:
-        """The briefing and, except for a subagent, the latest handoff."""
+        """The briefing and, except for a subagent, its own handoff and a list of the others."""
         with self._warning_on_failure():
             ledger.expire(self._workspace.store)
         with self._state() as state:
             if source == "compact":
                 self._note_compaction(state, "start")
             elif source != "resume":
-                _clear_loaded(state)
+                state.clear_loaded()
             if source == "clear":
                 state.goal = state.thread = ""
             state.ended = False
@@ -50,7 +53,7 @@ class AgentContext:
             self.hold_notice("Halflife: prompts will miss notes until you run `memory index`.")
         return briefing
 
-    def prompt(self, text: str) -> str:
+    def prompt(self) -> str:
         """The notes that a prompt calls for, or the briefing if a compaction removed it."""
         with self._state() as state:
             state.calling = ""
@@ -58,9 +61,7 @@ class AgentContext:
             goal.adopt_waiting(self._ledger, state)
         if state.unbriefed:
             return self._brief("after compaction")
-        if not text.strip():
-            return ""
-        return self._deliver(for_prompt(self._workspace, text), title_is_enough=True)
+        return self.notes()
 
     def announce(self, call: str) -> None:
         """Save the text of a coming tool call, so that a goal which it sets finds this context."""
@@ -68,10 +69,19 @@ class AgentContext:
             with self._state() as state:
                 state.calling = call[:4096]
 
-    def conditions(self, command: str = "", paths: Sequence[str] = (), error: str = "") -> str:
-        """The skills and rules whose condition holds, unless their text is here already."""
-        offers = for_call(self._workspace, command, paths, error, self._peek().detailed)
-        return self._deliver(offers, title_is_enough=False)
+    def notes(self) -> str:
+        """The notes that this event calls for, unless their text is here already.
+
+        The state is locked while they are chosen, so parallel hooks never give the same note twice.
+        """
+        offers = offers_for(self._workspace, self._event, self._peek())
+        if not offers:
+            return ""
+        from memory.hooks.delivery import deliver
+
+        with self._state() as state:
+            max_tokens = self._workspace.settings["hooks.prompt_tokens"]
+            return deliver(offers, state, max_tokens, self._ledger.record)
 
     def step(self, call: str) -> str:
         """Count a finished tool call, and return the goal every few steps.
@@ -178,27 +188,26 @@ class AgentContext:
         state.replaced = dict(state.loaded)
         if state.goal:
             state.replaced["goal"] = state.goal
-        _clear_loaded(state)
+        state.clear_loaded()
         state.unbriefed = True
         state.compaction_events = [event]
         self._ledger.record("context", "compacted", "a summary replaced the history")
 
     def _brief(self, when: str) -> str:
         """The briefing, the handoff and the goal. `when` names the occasion for the ledger."""
-        from memory.briefing.handoff import show as show_handoff
+        from memory.briefing import threads
 
         workspace = self._workspace
         before = self._peek()
         view = workspace.view()
-        handoff = None
+        handoff, other_handoffs = None, ""
         if not before.agent:
-            if before.thread:
-                handoff = show_handoff(workspace, view, None, before.thread)
-            if handoff is None:
-                handoff = show_handoff(workspace, view, None, None)
+            handoff, other_handoffs = threads.opening(workspace, view, before.thread)
         full_handoff = handoff.text if handoff else ""
         shown = clip(full_handoff, _MAX_HANDOFF_BYTES, "(`memory handoff show` has the rest.)")
-        briefing, text = _fit_briefing(workspace, shown, _goal_line(before.goal))
+        briefing, text = fit_briefing(
+            workspace, self._event, shown, other_handoffs, _goal_line(before.goal)
+        )
         loaded = {note.id: note.title for note in map(view.get, briefing.included) if note}
         with self._state() as state:
             for note_id in loaded:
@@ -208,64 +217,51 @@ class AgentContext:
             if handoff:
                 loaded[handoff.note.id] = handoff.goal
                 extent = "" if shown == full_handoff else ", cut to fit"
-                self._ledger.record(handoff.note.id, "loaded", f"the latest handoff {when}{extent}")
+                self._ledger.record(
+                    handoff.note.id, "loaded", f"this thread's handoff {when}{extent}"
+                )
             state.loaded |= loaded
+            state.briefed_in_full = briefed_in_full(view, briefing)
             state.unbriefed = False
             state.steps = 0
         return text
 
-    def _deliver(self, offers: Sequence[Offer], *, title_is_enough: bool) -> str:
-        """The text of the offers that are new to this context and fit the budget.
 
-        With `title_is_enough`, a note is not new if the briefing gave only its title. The state is
-        locked throughout, so parallel hooks never give the same note twice.
-        """
-        if not offers:
-            return ""
-        limit = min(self._workspace.settings["hooks.prompt_tokens"], MAX_TOKENS // 2)
-        budget = Budget(limit - _line_tokens(HEADING))
-        entries = []
-        with self._state() as state:
-            present = state.loaded if title_is_enough else state.detailed
-            for offer in offers:
-                note_id = offer.note.id
-                if note_id in present:
-                    if note_id not in state.skipped:
-                        state.skipped.append(note_id)
-                        self._ledger.record(note_id, "withheld", "already in this context")
-                    continue
-                for wording in display.hook_entries(offer.note, offer.detail):
-                    if budget.take(_line_tokens(wording)):
-                        entries.append(wording)
-                        state.loaded[note_id] = offer.note.title
-                        state.detailed.append(note_id)
-                        self._ledger.record(note_id, "loaded", offer.why)
-                        break
-                else:
-                    reason = f"no room in the budget of {limit:,} tokens ({offer.why})"
-                    self._ledger.record(note_id, "withheld", reason)
-        return "\n".join([HEADING, *entries]) if entries else ""
+def offers_for(workspace: Workspace, event: HookEvent, state: ContextState) -> list[Offer]:
+    """The notes that a prompt or a tool call calls for, in a context with this state."""
+    if event.kind != "prompt":
+        from memory.hooks.call_offers import for_call
+
+        return for_call(workspace, event, state.detailed)
+    from memory.hooks.prompt_offers import for_prompt
+
+    offers = for_prompt(workspace, event)
+    return [offer for offer in offers if offer.note.id not in state.briefed_in_full]
 
 
-def _fit_briefing(workspace: Workspace, *extras: str) -> tuple["Briefing", str]:
+def briefed_in_full(view: View, briefing: "Briefing") -> list[str]:
+    """The ids of the notes whose whole text is in a briefing."""
+    letters = re.sub(r"\W", "", briefing.text)
+    notes = filter(None, map(view.get, briefing.included))
+    return [note.id for note in notes if re.sub(r"\W", "", display.text_of(note)) in letters]
+
+
+def fit_briefing(workspace: Workspace, event: HookEvent, *extras: str) -> tuple["Briefing", str]:
     """A briefing, and its text followed by `extras`. It is shrunk until all that fits a reply."""
+    from memory.briefing.already_loaded import is_loaded_by
     from memory.briefing.context import brief
 
+    root = workspace.store.root
+    harness_loads = functools.partial(is_loaded_by, event.harness, event.checkout(root), root)
     budget = min(workspace.settings["context.max_tokens"], MAX_TOKENS)
     while True:
-        briefing = brief(workspace, None, budget)
+        briefing = brief(workspace, None, budget, leave_out=harness_loads)
         text = "\n\n".join(filter(None, (briefing.text.strip(), *extras)))
         fullness = max(len(text.encode()) / MAX_BYTES, estimate_tokens(text) / MAX_TOKENS)
         if fullness <= 1 or budget == 1:
             return briefing, text
         # Aim a tenth below the limit, so that the next try is likely to fit.
         budget = max(1, int(min(budget, briefing.tokens) / fullness * 0.9))
-
-
-def _clear_loaded(state: ContextState) -> None:
-    state.loaded = {}
-    state.detailed = []
-    state.skipped = []
 
 
 def _examples(statements: list[str]) -> str:
@@ -278,7 +274,3 @@ def _examples(statements: list[str]) -> str:
 
 def _goal_line(text: str) -> str:
     return f"The current goal: {text}" if text else ""
-
-
-def _line_tokens(line: str) -> int:
-    return estimate_tokens(f"{line}\n")

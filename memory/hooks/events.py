@@ -3,11 +3,13 @@
 import contextlib
 import json
 import re
+from pathlib import Path
 from typing import Any
 
 from memory.decoding import decode
 from memory.errors import HalflifeError
 from memory.harnesses import HARNESSES, Harness, harness_named
+from memory.project import checkout_folder
 from memory.text import one_line, well_formed
 
 MAX_BYTES = 16 * 2**20
@@ -15,6 +17,8 @@ _MAX_PATHS = 50
 _MAX_PATH_LENGTH = 4096
 
 _PATH_KEYS = ("file_path", "path", "notebook_path", "absolute_path", "dir_path", "target_file")
+_PATH_LIST_KEYS = ("paths", "include")
+_ADDED_TEXT_KEYS = ("new_string", "content", "contents", "new_source", "code_edit")
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 """A line of an `apply_patch` call that names a file, such as `*** Update File: app.py`."""
 
@@ -70,6 +74,10 @@ class HookEvent:
         root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
         return (self.text("cwd") or root).replace("\0", "")
 
+    def checkout(self, store_root: Path) -> Path:
+        """The checkout in which the agent works."""
+        return checkout_folder(store_root, Path(self.folder or store_root))
+
     @property
     def command(self) -> str:
         """The shell line, if the tool runs one."""
@@ -84,15 +92,37 @@ class HookEvent:
     def paths(self) -> list[str]:
         """The files and folders that the tool call names."""
         candidates = [_first_text(self.input, [key]) for key in _PATH_KEYS]
-        if self.tool == "apply_patch":
-            patch = _first_text(self.input, ("command", "input", "patch"))
-            candidates += re.findall(_PATCHED_FILE, patch)
+        for key in _PATH_LIST_KEYS:
+            if isinstance(listed := self.input.get(key), list):
+                candidates += [well_formed(path) for path in listed if isinstance(path, str)]
+        if self.patch:
+            candidates += re.findall(_PATCHED_FILE, self.patch)
         usable = (
             path.strip()
             for path in candidates
             if path and len(path) <= _MAX_PATH_LENGTH and "\0" not in path
         )
         return list(dict.fromkeys(usable))[:_MAX_PATHS]
+
+    @property
+    def patch(self) -> str:
+        """The text of an `apply_patch` call, which Codex may also run through its shell."""
+        if self.tool == "apply_patch":
+            return _first_text(self.input, ("command", "input", "patch"))
+        return self.command if "*** Begin Patch" in self.command else ""
+
+    @property
+    def change(self) -> tuple[str, str]:
+        """The text that the call writes into files, and the text that this replaces, if stated."""
+        if self.patch:
+            added, removed = (re.findall(rf"(?m)^[{sign}](.*)", self.patch) for sign in "+-")
+        else:
+            listed = self.input.get("edits")
+            edits = [self.input, *listed] if isinstance(listed, list) else [self.input]
+            edits = [edit for edit in edits if isinstance(edit, dict)]
+            added = [_first_text(edit, _ADDED_TEXT_KEYS) for edit in edits]
+            removed = [_first_text(edit, ["old_string"]) for edit in edits]
+        return "\n".join(added), "\n".join(removed)
 
     @property
     def call(self) -> str:

@@ -1,26 +1,24 @@
 """`hook`: what Halflife does at each of a harness's events."""
 
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
 from memory.hooks import replies, tool_results
 from memory.hooks.agent_context import AgentContext
 from memory.hooks.events import HookEvent
-from memory.notes.globs import store_path
 from memory.workspace import Workspace
 
 
 def respond(workspace: Workspace, event: HookEvent, *, spill: bool) -> dict[str, Any]:
     """The answer to an event, which is empty if there is nothing to say."""
-    context = AgentContext(workspace, event.conversation, event.agent)
+    context = AgentContext(workspace, event)
     match event.kind:
         case "start":
             source = "a subagent's start" if event.name == "SubagentStart" else event.text("source")
             reply = replies.context(event, context.start(source[:40] or "startup"))
         case "prompt":
-            reply = replies.context(event, context.prompt(event.text("prompt")))
+            reply = replies.context(event, context.prompt())
         case "before":
             return _before_call(workspace, event, context)
         case "after" | "failed":
@@ -52,9 +50,7 @@ def _before_call(workspace: Workspace, event: HookEvent, context: AgentContext) 
             context.record(event.tool, "refused", reason)
             return replies.refusal(event, f"{event.tool} is on this project's block list: {reason}")
     context.announce(event.call)
-    if not event.harness.hooks.takes_context_before_call:
-        return {}
-    return replies.context(event, context.conditions(event.command, _paths(workspace, event)))
+    return replies.context(event, context.notes())
 
 
 def _after_call(
@@ -69,16 +65,7 @@ def _after_call(
     if spilled:
         context.record(event.tool, "spilled", spilled.receipt)
     reminder = context.step(event.call)
-    error = tool_results.error_of(event)
-    if event.harness.hooks.takes_context_before_call:
-        notes = context.conditions(error=error)
-    else:
-        notes = context.conditions(event.command, _paths(workspace, event), error)
+    notes = context.notes()
     if spilled:
         return replies.replacement(event, spilled.receipt, spilled.shaped, notes, reminder)
     return replies.context(event, notes, reminder)
-
-
-def _paths(workspace: Workspace, event: HookEvent) -> list[str]:
-    root = workspace.store.root
-    return [store_path(root, path, Path(event.folder or root)) for path in event.paths]

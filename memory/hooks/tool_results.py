@@ -23,6 +23,12 @@ _FILE_TOOLS = (
 )
 """The names of tools that read or edit a file, and of Halflife's own `read` and `context`."""
 _FILE_PRINTERS = ("cat", "bat", "head", "tail", "less", "more", "nl", "type", "get-content", "gc")
+_TEXT_PROGRAMS = (
+    *_FILE_PRINTERS,
+    *("grep", "egrep", "rg", "ag", "sed", "awk", "jq", "yq", "cut", "sort", "uniq", "wc", "tr"),
+    *("diff", "find", "fd", "ls", "cd", "pwd", "echo", "printf", "true", "test", "memory"),
+)
+_GIT_READERS = ("show", "diff", "log", "grep", "blame", "status", "ls-files", "cat-file")
 _OPTION_OR_COUNT = r"-.*|\+?\d+[kKmM]?"
 """A word of a command that is not a file name, such as `-n`, `20`, `+5` or `4k`."""
 _EXIT_STATUS_LINE = r"(?m)^(?:Exit [Cc]ode:|Process exited with code) (-?\d{1,9})$"
@@ -68,21 +74,42 @@ def exit_status(event: HookEvent) -> int | None:
     return int(statuses[-1]) if statuses else hooks.unstated_status
 
 
-def error_of(event: HookEvent) -> str:
-    """The text of a call's failure, or "" if it succeeded.
+def has_failed(event: HookEvent) -> bool:
+    """Whether the harness says that a call failed."""
+    fields = event.response if isinstance(event.response, dict) else {}
+    return bool(
+        event.kind == "failed" or fields.get("error") or fields.get("isError") or exit_status(event)
+    )
 
-    Codex does not say whether a command failed, so output with an unknown status counts too.
-    """
+
+def output_of(event: HookEvent) -> str:
+    """What a command printed, or the text of another call's failure."""
     if event.kind == "failed":
         return event.text("error", "error_message")
-    fields = event.response if isinstance(event.response, dict) else {}
-    error = fields.get("error")
-    status = exit_status(event)
-    may_have_failed = status is None and event.command and not reads_a_file(event)
-    if error or fields.get("isError") or status or may_have_failed:
-        message = error.get("message") if isinstance(error, dict) else error
-        return text_of([message, event.response])
-    return ""
+    if not event.command and not has_failed(event):
+        return ""
+    error = event.response.get("error") if isinstance(event.response, dict) else None
+    return text_of([error.get("message") if isinstance(error, dict) else error, event.response])
+
+
+def may_hide_failure(event: HookEvent) -> bool:
+    """Whether a command may have failed unreported. Codex never says, and `| tail` hides it."""
+    return exit_status(event) is None or bool(re.search(r"[|;\n]", event.command.strip()))
+
+
+def only_shows_text(event: HookEvent) -> bool:
+    """Whether a call succeeded in showing what is written somewhere, and ran nothing else.
+
+    An error in its output is then one that the agent reads about, and not one that it meets.
+    """
+    if has_failed(event):
+        return False
+    for program, *arguments in shell.programs(event.command[: 2**16]):
+        is_git_reading = program == "git" and arguments and arguments[0] in _GIT_READERS
+        is_gh_reading = program == "gh" and not {"view", "diff", "api"}.isdisjoint(arguments[:2])
+        if not (is_git_reading or is_gh_reading or program.lower() in _TEXT_PROGRAMS):
+            return False
+    return True
 
 
 def reads_a_file(event: HookEvent) -> bool:

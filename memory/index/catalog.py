@@ -250,6 +250,11 @@ class Catalog:
     def count(self) -> int:
         return int(self.column("select count(*) from notes where status != 'broken'")[0])
 
+    def count_active(self, note_type: str) -> int:
+        """The number of notes of a type whose own file says that they are in force."""
+        sql = "select count(*) from notes where type = ? and status in ('active', 'accepted')"
+        return int(self.column(sql, (note_type,))[0])
+
     def named(self, name: str, rank: int) -> list[Record]:
         where = "number in (select number from names where name = ? and rank = ?)"
         return self.select(where, (name, rank))

@@ -103,6 +103,20 @@ def cached(index: Index, embedder: Embedder, texts: Sequence[str]) -> Vectors:
     return rows.reshape(len(texts), embedder.dimensions)
 
 
+def of_note(index: Index, embedder: Embedder, note_id: str) -> Vectors:
+    """A matrix with the stored vector of each of a note's passages after its head."""
+    import numpy as np
+
+    sql = (
+        "select vector, checksum from notes cross join passages cross join vectors using (key)"
+        f" where notes.id = ? and model = ? and passages.id > number << {passages.POSITION_BITS}"
+        f" and passages.id < (number + 1) << {passages.POSITION_BITS}"
+    )
+    stored = index.run(lambda: list(index.db.execute(sql, (note_id, embedder.key))))
+    data = b"".join(vector for vector, checksum in stored if _is_intact(vector, checksum))
+    return np.frombuffer(data, np.float32).reshape(-1, embedder.dimensions)
+
+
 def cached_for_user(embedder: Embedder, texts: Sequence[str]) -> Vectors:
     """As `cached`, for texts that belong to no store. The user's cache keeps the latest ones."""
     with contextlib.closing(Index(cache_folder() / "vectors", warn=lambda _: None)) as index:

@@ -27,7 +27,7 @@ class Chunk(NamedTuple):
     """The headings that it lies under and does not itself hold."""
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
     start: int
     end: int
     tokens: int
@@ -61,12 +61,19 @@ def split(text: str, size: int = CHUNK_TOKENS) -> list[Chunk]:
     return chunks
 
 
-def _sections(text: str, size: int) -> Iterator[tuple[_Headings, _Headings, list[_Block]]]:
+def blocks_of(text: str, size: int) -> list[Block]:
+    """Each heading, paragraph and code block. One of over `size` tokens comes in pieces."""
+    return [
+        block for start, end, _ in _paragraphs(text) for block in _pieces(text, start, end, size)
+    ]
+
+
+def _sections(text: str, size: int) -> Iterator[tuple[_Headings, _Headings, list[Block]]]:
     """Each section's enclosing headings, the headings that open it, and its blocks."""
     titles_by_level: dict[int, str] = {}
     outer: _Headings = ()
     own: _Headings = ()
-    blocks: list[_Block] = []
+    blocks: list[Block] = []
     has_text = False
     for start, end, heading in _paragraphs(text):
         if heading:
@@ -110,12 +117,12 @@ def _paragraphs(text: str) -> list[tuple[int, int, Heading | None]]:
     return runs
 
 
-def _pieces(text: str, start: int, end: int, size: int, level: int = 0) -> Iterator[_Block]:
+def _pieces(text: str, start: int, end: int, size: int, level: int = 0) -> Iterator[Block]:
     """A block, cut at ever finer places until each piece fits."""
     tokens = estimate_tokens(text[start : end + 1])
     if tokens <= size or level == len(_CUTS):
         if text[start:end].strip():
-            yield _Block(start, end, tokens)
+            yield Block(start, end, tokens)
         return
     for cut in [*_CUTS[level](text, start, end), end]:
         yield from _pieces(text, start, cut, size, level + 1)

@@ -19,6 +19,10 @@ _COMMAND_NODES = ("command", "declaration_command", "unset_command")
 _SUBSTITUTION_NODES = ("command_substitution", "process_substitution")
 _REDIRECT_NODES = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 
+# A shell command that prints files. The group captures its arguments.
+_PRINT_COMMAND = r"(?:^|[;&\n])\s{0,9}(?:cat|head|tail|nl|less|bat|sed -n)\s([^;&|\n]*)"
+_MAX_SEARCHED_LENGTH = 20_000
+
 _ASSIGNMENT = re.compile(r"\w+\+?=")
 _KEYWORDS = ("!", "{", "if", "then", "elif", "else", "while", "until", "do")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
@@ -67,9 +71,33 @@ def commands(line: str, shells: int = 0) -> Iterator[str]:
             yield from commands(script, shells + 1)
 
 
+def programs(line: str, shells: int = 0) -> Iterator[list[str]]:
+    """The words of each command that `line` runs in the end: `sudo git -C a log` as `git log`."""
+    for words in _simple_commands(line):
+        *_, innermost = _forms(words)
+        if shells < _MAX_SHELLS and (script := _script(innermost)):
+            yield from programs(script, shells + 1)
+        else:
+            yield innermost
+
+
 def may_run(line: str, word: str) -> bool:
     """Whether a command of `line` could hold `word`. This is far quicker than parsing the line."""
     return _unquoted(word) in _unquoted(line)
+
+
+def printed_files(line: str) -> list[str]:
+    """The files that a shell line prints with `cat`, `head` and the like. It loads no parser."""
+    files = []
+    for arguments in re.findall(_PRINT_COMMAND, line[:_MAX_SEARCHED_LENGTH]):
+        is_redirected = ">" in arguments.replace("2>", "") or "<<" in arguments
+        if is_redirected:
+            continue
+        for word in arguments.split():
+            name = word.strip("'\"")
+            if re.fullmatch(r"[\w~./][\w@+./-]*", name) and "." in name:
+                files.append(name)
+    return files
 
 
 def _unquoted(text: str) -> str:

@@ -1,8 +1,13 @@
 """`list`: the notes that pass a filter and have a status."""
 
+import os
+from pathlib import Path
+
 from memory.index.view import View
+from memory.notes.globs import matching_glob, relative_path, store_path
 from memory.notes.model import Note
 from memory.notes.schema import IN_FORCE, STATUSES
+from memory.project import checkout_folder
 from memory.search.filters import NoteFilter
 from memory.text import one_of
 
@@ -19,3 +24,21 @@ def list_notes(
     wanted = one_of(status or "active", STATUSES, "status")
     statuses = IN_FORCE if wanted in IN_FORCE else (wanted,)
     return [note for note in note_filter.notes(view) if note.status in statuses]
+
+
+def on_path(view: View, notes: list[Note], path: str | os.PathLike[str]) -> list[Note]:
+    """Those of `notes` that name a file, and then those that cover it with a glob."""
+    from memory.anchors.checkout import Checkout
+    from memory.anchors.matching import naming_ids
+
+    root, here = view.catalog.store.root, Path.cwd()
+    checkout = Checkout(checkout_folder(root, here))
+    naming = naming_ids(view, checkout, relative_path(path, here, [checkout.folder]))
+    globbed_path = store_path(root, path)
+    covering = [
+        note
+        for note in notes
+        if note.id not in naming
+        and matching_glob([*note.applies_to, *note.triggers.get("paths", ())], globbed_path)
+    ]
+    return [note for note in notes if note.id in naming] + covering

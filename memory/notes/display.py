@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memory.notes.markdown import after_title
 from memory.notes.model import Note
-from memory.text import one_line, shell_word
+from memory.text import one_line
 
 NO_STRONG_MATCH = "No note matches well."
 
@@ -15,8 +15,6 @@ ALL_KEYS = (
     *("supersedes", "superseded_by", "description", "triggers", "reason"),
 )
 MAIN_KEYS = ("owner", "source", "reason", "applies_to", "supersedes", "superseded_by", "tags")
-
-_MAX_HOOK_CHARACTERS = 900
 
 
 class Columns(NamedTuple):
@@ -81,34 +79,19 @@ def short_entry(note: Note, detail: str) -> str:
     return f"{_item(note.title, detail)} [{note.id}]"
 
 
-def rule_entry(note: Note) -> str:
-    """A decision or a convention as the briefing has it."""
-    # A title such as "Git" or "Code style" only names the subject, and the rule is in the text.
-    is_label = note.type == "convention" and len(note.title.rpartition(": ")[2].split()) <= 2
-    item = one_line(whole_entry(note), 300) if is_label else _item(note.title)
-    scope = f"for {', '.join(note.applies_to)}" if note.applies_to else None
-    return _labelled(item, note, note.type, scope)
-
-
-def hook_entries(note: Note, detail: str) -> list[str]:
-    """The ways in which a hook can give a note together with `detail`, the longest first."""
+def hook_heading(note: Note, why: str) -> str:
+    """The line with which a hook gives a note: what it is, its date, and why it comes."""
     kind = f"binding {note.type}" if note.binding else note.type
-    head = _labelled(_item(one_line(note.title, 200)), note, kind)
-    if note.description:
-        head += f": {one_line(note.description, 300)}"
-    if not detail or detail == note.title:
-        return [head]
-    pointer = f" (`memory show {shell_word(note.id)}` has the rest)"
-    text = detail[:_MAX_HOOK_CHARACTERS].replace("\n", "\n  ")
-    if len(detail) > _MAX_HOOK_CHARACTERS:
-        text += f"…{pointer}"
-    return [f"{head}\n  {text}", head + pointer]
+    labelled = _labelled(
+        _item(one_line(note.title, 200)), note, f"{kind}, {note.clock or 'undated'}", why
+    )
+    return f"{labelled}: {one_line(note.description, 300)}" if note.description else labelled
 
 
 def _item(title: str, detail: str = "") -> str:
     return f"- {title}: {detail}" if detail and detail != title else f"- {title}"
 
 
-def _labelled(item: str, note: Note, kind: str, scope: str | None = None) -> str:
-    labels = [kind, note.owner, note.label if note.overdue else None, scope]
+def _labelled(item: str, note: Note, kind: str, remark: str | None = None) -> str:
+    labels = [kind, note.owner, note.label if note.overdue else None, remark]
     return f"{item} ({'; '.join(filter(None, labels))}) [{note.id}]"

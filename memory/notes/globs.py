@@ -6,21 +6,30 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from memory.project import repository_of
+from memory.project import checkout_folder, project_folder
 
 _MAX_ALTERNATIVES = 256
 
 
 def store_path(root: Path, path: str | os.PathLike[str], start: Path | None = None) -> str:
-    """Return `path` in the form that globs are matched against.
+    """Return `path`, as given in the folder `start`, in the form that globs are matched against.
 
-    That is relative to the store's root or else to the repository's. A path outside both stays as
-    it is written.
+    That is relative to the store's root, or else to the checkout. A path outside both stays as it
+    is written.
     """
+    start = start or Path.cwd()
+    checkout = checkout_folder(root, start)
+    # A worktree may lie inside the store's folder, and then it is the nearer of the two.
+    bases = (checkout, root) if checkout.is_relative_to(root) else (root, checkout)
+    return relative_path(path, start, (*bases, project_folder(root)))
+
+
+def relative_path(path: str | os.PathLike[str], start: Path, bases: Iterable[Path]) -> str:
+    """`path`, as given in the folder `start`, relative to the first of `bases` that holds it."""
     written = os.fspath(path).replace("\\", "/")
-    absolute = Path(os.path.realpath((start or Path.cwd()) / written))
-    for base in (root, repository_of(root)):
-        if base and absolute.is_relative_to(base):
+    absolute = Path(os.path.realpath(start / written))
+    for base in bases:
+        if absolute.is_relative_to(base):
             return absolute.relative_to(base).as_posix()
     return written
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Iterator
-from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from memory.notes.model import Link
 from memory.text import fold
@@ -54,6 +54,18 @@ class Outline(NamedTuple):
     headings: list[Heading]
     paragraphs: list[Paragraph]
     code: list[range]
+
+
+class Quotation(NamedTuple):
+    """A code span, a link's address, or a line of a code block."""
+
+    kind: Literal["span", "link", "line"]
+    text: str
+    offset: int
+    """Where in the markdown it stands."""
+    block: int
+    """The first line of the paragraph, table, whole list or code block that holds it."""
+    language: str = ""
 
 
 @functools.lru_cache(maxsize=4)
@@ -159,6 +171,37 @@ def _link_target(token: Token) -> str | None:
     address = token.content if token.type == "link_with_spaces" else token.attrGet("href")
     path = str(address or token.attrGet("src") or "").partition("#")[0]
     return unquote(path).strip() if path.endswith(".md") and ":" not in path else None
+
+
+def quotations(text: str) -> Iterator[Quotation]:
+    """All that a text quotes exactly, outside comments."""
+    if not re.search(r"`|~~~|\][(:]|^(?: {4}|\t)", text, re.MULTILINE):
+        return
+    parser = _link_parser()
+    environment: dict[str, object] = {}
+    line_offsets = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
+    outer_line = 0
+    for block in _blocks(parser, text, environment):
+        if not block.map:
+            continue
+        first_line = block.map[0]
+        if block.level == 0:
+            outer_line = first_line
+        if block.type in ("fence", "code_block"):
+            language = block.info.strip().partition(" ")[0].lower()
+            start = first_line + 1 if block.type == "fence" else first_line
+            for line, offset in zip(
+                block.content.split("\n"), line_offsets[start : block.map[1]], strict=False
+            ):
+                yield Quotation("line", line.strip(), offset, first_line, language)
+        elif block.type == "inline" and ("`" in block.content or "[" in block.content):
+            offset, end = line_offsets[first_line], line_offsets[block.map[1]]
+            for token in parser.inline.parse(block.content, parser, environment, []):
+                if token.type in ("code_inline", "link_open"):
+                    quoted = str(token.attrGet("href") or token.content)
+                    offset = max(offset, text.find(quoted, offset, end))
+                    kind: Literal["span", "link"] = "link" if token.attrs else "span"
+                    yield Quotation(kind, quoted.strip(), offset, outer_line)
 
 
 def conflict_line(text: str) -> int | None:

@@ -14,7 +14,8 @@ def is_user_only(store: Store, note: Note) -> bool:
         return False
 
     from memory.notes.frontmatter import Document
-    from memory.notes.yaml_reader import Unreadable, key_name
+    from memory.notes.schema import key_name
+    from memory.notes.yaml_reader import Unreadable
 
     try:
         value = Document(data).fields.get(key_name(_KEY))

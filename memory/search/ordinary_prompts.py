@@ -1,7 +1,9 @@
-"""Ordinary requests, which call for no skill in particular. Written by a model for this project.
+"""Prompts that call for no note and no skill in particular. A model wrote them for this project.
 
-Matches are measured against their mean vector, so one threshold suits a store of 1 skill or of 200.
+They are the background against which a match is measured, so one bar suits every store.
 """
+
+from pathlib import Path
 
 REQUESTS = (
     "Yes, go ahead.",
@@ -41,3 +43,8 @@ REQUESTS = (
     "Tell me something interesting.",
     "What does this word mean?",
 )
+
+
+def every_prompt() -> list[str]:
+    """`REQUESTS`, and the terse things that people type to a coding agent in the middle of work."""
+    return [*REQUESTS, *Path(__file__).with_suffix(".txt").read_text("utf-8").splitlines()]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from memory.anchors.matching import sharing_anchors
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes.model import Note
@@ -20,7 +21,7 @@ class Neighbour:
 
     note: Note
     edges: tuple[str, ...]
-    """Each is `link`, `backlink`, `supersedes`, `superseded_by`, `entity` or `similar`."""
+    """Of `link`, `backlink`, `supersedes`, `superseded_by`, `entity`, `anchor`, `similar`."""
     via: str
     depth: int
     cosine: float | None = None
@@ -66,3 +67,5 @@ def _written_edges(view: View, note: Note, *, all: bool) -> Iterator[tuple[str, 
     for edge in Graph.around(view, note, inactive=all).edges(note):
         if other := view.get(edge.id):
             yield edge.kind, other
+    for other in sharing_anchors(view, note):
+        yield "anchor", other

@@ -23,6 +23,7 @@ from memory.text import one_of, plural, well_formed
 if TYPE_CHECKING:
     from memory.embedding.models import Embedder, Vectors
     from memory.embedding.torch_backend import Reranker
+    from memory.search.gate import Gate
     from memory.search.ranking import Ranker
 
 MODES = ("hybrid", "semantic", "keyword")
@@ -173,6 +174,17 @@ class Retriever(Indexer):
     def vectors(self, texts: Sequence[str]) -> Vectors:
         """A unit vector for each text, cached in the index. Raises `no_model` without a model."""
         return vectors.cached(self.index, self.embedder(), texts)
+
+    def passage_vectors(self, note_id: str) -> Vectors:
+        """The stored vectors of a note's passages. There are none until it is embedded."""
+        return vectors.of_note(self.index, self.embedder(), note_id)
+
+    @cached_property
+    def gate(self) -> Gate:
+        """The gate for prompts. Raises `no_model` without a model."""
+        from memory.search.gate import Gate
+
+        return Gate(self.embedder())
 
     @cached_property
     def _ranker(self) -> Ranker:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from memory.errors import HalflifeError
 from memory.notes.ids import name_of
 from memory.notes.model import Note
-from memory.skills.ordinary_requests import REQUESTS
+from memory.search.ordinary_prompts import REQUESTS
 from memory.workspace import Workspace
 
 Vectors = NDArray[np.float32]
@@ -127,6 +127,7 @@ def _embed_phrases(workspace: Workspace, texts: list[str]) -> Vectors:
     """
     if not workspace.passive:
         return workspace.retriever.vectors(texts)
+    workspace.retriever.embedder()  # Loading the model does not count against the time.
     deadline = time.monotonic() + _HOOK_EMBEDDING_SECONDS
     batches = []
     for start in range(0, len(texts), _BATCH_SIZE):

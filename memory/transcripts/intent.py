@@ -4,6 +4,7 @@ import re
 
 from memory.language.restating import says, words
 from memory.language.sentences import split_sentences
+from memory.language.shell import printed_files
 from memory.transcripts.api_shapes import Block
 from memory.transcripts.json_records import mapping, parsed, sequence, string
 
@@ -14,7 +15,7 @@ _HARNESS_TEXT = re.compile(
     r"<(system-reminder|context|(?:local-)?command-(?!args)[a-z]+|bash-[a-z]+"
     r"|environment_context|user_instructions|INSTRUCTIONS|turn_aborted|ide_[a-z_]+)>"
     r".*?(?:</\1>|\Z)|</?command-args>|\[Request interrupted by user[^\]]{0,40}\]"
-    r"|\A<task-notification>.*"
+    r"|\A\s*<(?:task-notification|teammate-message|subagent_notification)\b.*"
     r"|\A# AGENTS\.md instructions[^\n]*|\A# Context from my IDE.*?## My request for Codex:",
     re.DOTALL,
 )
@@ -29,8 +30,6 @@ _PLANNING_TOOLS = ("todowrite", "todo_write", "write_todos", "update_plan")
 _PATH_KEYS = ("file_path", "path", "filename", "file", "filePath", "target_file", "absolute_path")
 _READING_TOOL = re.compile(r"(?:^|_)(?:read|view|open|cat)(?:_|$|file)|get_?file")
 _WRITING_TOOL = re.compile(r"edit|write|replace|patch")
-# A shell command that prints files. The group captures its arguments.
-_PRINT_COMMAND = re.compile(r"(?:^|[;&\n])\s{0,9}(?:cat|head|tail|nl|less|bat|sed -n)\s([^;&|\n]*)")
 
 
 def typed_text(text: str) -> str:
@@ -84,7 +83,7 @@ def files_touched(call: Block) -> tuple[list[str], list[str]]:
         return [], paths
     if not command:
         return [], []
-    return paths + _printed_files(_shell_line(command)), []
+    return paths + printed_files(_shell_line(command)), []
 
 
 def _shell_line(command: object) -> str:
@@ -93,17 +92,3 @@ def _shell_line(command: object) -> str:
     if len(parts) > 1 and parts[1] in ("-c", "-lc"):
         return parts[-1]
     return " ".join(parts) or string(command)
-
-
-def _printed_files(line: str) -> list[str]:
-    """The files that a shell line prints with `cat`, `head` and the like."""
-    files = []
-    for arguments in _PRINT_COMMAND.findall(line[:_MAX_CHARACTERS]):
-        is_redirected = ">" in arguments.replace("2>", "") or "<<" in arguments
-        if is_redirected:
-            continue
-        for word in arguments.split():
-            name = word.strip("'\"")
-            if re.fullmatch(r"[\w~./][\w@+./-]*", name) and "." in name:
-                files.append(name)
-    return files

@@ -32,7 +32,7 @@ def read(paths: Iterable[Path], warn: Warn) -> list[Conversation]:
     files: list[Path] = []
     for path in named_paths:
         if path.is_dir():
-            files += _captures_in(path)
+            files += captures_in(path)
         else:
             files.append(path)
     if any(map(_has_random_name, files)):
@@ -94,7 +94,7 @@ def _transcript_reader(record: Json) -> ClaudeCode | Codex | None:
     return None
 
 
-def _captures_in(folder: Path) -> list[Path]:
+def captures_in(folder: Path) -> list[Path]:
     """The capture files in a folder, ordered by the numbers in their names.
 
     Files that git ignores are included, because captures are often ignored.

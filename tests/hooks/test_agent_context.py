@@ -54,7 +54,7 @@ def test_a_whole_conversation_through_the_installed_commands(cli, memory, on_pat
         return json.loads(done.stdout or "{}")
 
     opening = context(send(start()))
-    assert "Jobs run on PostgreSQL" in opening and "Goal: Ship the queue" in opening
+    assert "Jobs run on PostgreSQL" in opening and "- Ship the queue (thread" in opening
     asked = context(send(prompt("Why do DNS lookups time out on staging?")))
     assert "The resolver caches failures." in asked and "PostgreSQL" not in asked
 
@@ -171,7 +171,10 @@ def test_a_briefing_stays_under_the_hosts_caps(hook, memory, word):
     for number in range(150):
         decision(f"d{number}", f"Rule {number} {word * 12}")
     memory.handoff_save(
-        "Go on", constraints=["Keep it"], done=[f"{number} {word * 9}" for number in range(99)]
+        "Go on",
+        conversation=SESSION,
+        constraints=["Keep it"],
+        done=[f"{number} {word * 9}" for number in range(99)],
     )
     text = context(hook(start()))
     assert len(text.encode()) < 10_000 and estimate_tokens(text) < 2500
@@ -229,7 +232,7 @@ def test_the_goal_is_restated_at_the_set_interval_and_only_while_there_is_one(ho
     memory.goal("Port\nthe mailer")
     line = "The current goal: Port the mailer"
     assert [context(hook(after())) for _ in range(6)] == ["", "", line] * 2
-    memory.handoff_save("Port the invoices")
+    memory.handoff_save("Port the invoices", conversation=SESSION)
     assert [context(hook(after())) for _ in range(3)][-1].endswith("Port the invoices")
     memory.goal("")
     assert [hook(after()) for _ in range(3)] == [{}] * 3

@@ -13,6 +13,25 @@ PROGRAM = os.environ.get("CLAUDE_CLI")
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="CLAUDE_CLI does not name the Claude Code CLI")
 
 
+def test_a_lesson_without_triggers_arrives_on_an_edit_and_on_a_failure(cli, on_path):
+    write_note("lessons/cents", "`billing/usage.py` counts in tenths of a cent.")
+    error = 'database "shop" is being accessed by other users'
+    write_note("lessons/drop", f"On `{error}`, stop the mail worker first.")
+    Path("reset.sh").write_text(f"echo 'ERROR: {error.replace('shop', 'crm_test')}'; exit 1")
+    cli("index")
+    cli("setup", "claude-code")
+    script = [
+        call("Write", file_path=os.path.abspath("billing/usage.py"), content="RATE = 3\n"),
+        call("Bash", command="cat reset.sh"),
+        call("Bash", command="sh reset.sh"),
+    ]
+    with model(script) as (url, requests):
+        claude(PROGRAM, url, "Get to work", "--allowedTools", "Bash,Write")
+    sent = [json.dumps(request["messages"]) for request in requests[:4]]
+    assert ["tenths of a cent" in text for text in sent] == [False, True, True, True]
+    assert ["stop the mail worker" in text for text in sent] == [False, False, False, True]
+
+
 def test_what_claude_code_sends_to_the_model(cli, memory, on_path):
     write_note("decisions/queue", title="Jobs run on PostgreSQL", status="accepted", owner="ops")
     write_note("lessons/seq", "Pass -w for equal widths.", triggers="{commands: [seq]}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -13,21 +14,52 @@ from memory.cli.rows import progress_line
 from memory.text import one_line, plural
 
 if TYPE_CHECKING:
-    from memory.results import Evaluation
+    from memory.results import Evaluation, Replay
 
 _BEIR_MISSES_SHOWN = 10
+_NOTES_SHOWN = 10
 
 
-@command("eval", example="memory eval\nmemory eval --beir data/scifact --mode keyword")
+@command(
+    "eval",
+    example="memory eval\nmemory eval --beir data/scifact --mode keyword\n"
+    "memory eval --replay transcripts/ --show",
+)
 @click.argument("file", required=False, type=click.Path())
+@click.argument("more_paths", metavar="[PATH]...", nargs=-1, type=click.Path())
+@click.option(
+    "--replay",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(exists=True),
+    help="Play transcripts, or folders of them, through the hooks instead. More may follow.",
+)
+@click.option("--show", is_flag=True, help="With --replay, print each answered moment.")
 @click.option("--beir", metavar="DIR", help="Run a public set in the BEIR layout instead.")
 @mode_option
 @rerank_option
-def evaluate(run: Run, file: str | None, beir: str | None, mode: str, rerank: bool) -> int:
+def evaluate(
+    run: Run,
+    file: str | None,
+    more_paths: tuple[str, ...],
+    replay: tuple[str, ...],
+    show: bool,
+    beir: str | None,
+    mode: str,
+    rerank: bool,
+) -> int:
     """Test that questions find the right notes, and exit 3 below the file's thresholds.
 
     FILE is eval.yaml in the knowledge folder, unless another is given.
     """
+    if replay and not beir:
+        replayed = run.memory.replay([*replay, *filter(None, [file]), *more_paths])
+        if not show:
+            replayed = replace(replayed, moments=())
+        run.emit(replayed, _replay_lines(replayed))
+        return 0
+    if replay or more_paths or show:
+        raise click.UsageError("Give one FILE, or --beir DIR, or --replay PATH... [--show].")
     if beir is None:
         result = run.memory.evaluate(file, mode=mode, rerank=rerank)
     elif file:
@@ -61,3 +93,19 @@ def _lines(result: Evaluation, max_misses: int) -> Iterator[Line]:
     )
     yield f"{plural(result.queries, 'question')}: {figures}"
     yield from (Span(failure, "red") for failure in result.failures)
+
+
+def _replay_lines(result: Replay) -> Iterator[Line]:
+    for moment in result.moments:
+        yield [Span(f"{moment.kind} at {moment.path}:{moment.line}", "yellow"), f"  {moment.text}"]
+        yield from (f"  {line}" for line in moment.answer.split("\n")[1:])
+        yield ""
+    kinds = {"prompt": result.prompts, "tool call": result.calls, "failure": result.failures}
+    for kind, moments in kinds.items():
+        share = f" ({moments.answered / moments.count:.1%})" if moments.count else ""
+        yield f"{plural(moments.count, kind)}: {moments.answered:,} answered{share}"
+    yield f"{plural(result.tokens, 'token')} in {plural(result.conversations, 'conversation')}"
+    for note in result.notes[:_NOTES_SHOWN]:
+        yield f"{note.count:>6}  {note.id}"
+    if len(result.notes) > _NOTES_SHOWN:
+        yield f"… and {len(result.notes) - _NOTES_SHOWN} more notes; --json lists them all."

@@ -1,0 +1,69 @@
+"""Comparing an error that a note quotes with what a command printed.
+
+The same error comes with other names, paths and numbers each time, so only its fixed words count.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+MIN_WORDS = 3
+_MATCHING_SHARE = 0.75
+_MAX_LINE_LENGTH = 500
+_MAX_OUTPUT_LENGTH = 256 * 2**10
+_MAX_COMPARED_LINES = 200
+_VARIABLE_PART = (
+    r"\x1b\[[0-9;]*m"  # a colour code
+    r"""|(?<!\w)["“„«][^"“”»]*["“”»]|(?<!\w)['`‘][^'`’]*['`’](?!\w)"""  # quoted text
+    r"|(?<!\S)\S*(?:[/\\]|\w\.\w)\S*"  # a path, an address or a dotted name
+    r"|\b\w*[\d_]\w*"  # a number, an id or a name from the code
+)
+
+
+def fixed_words(line: str) -> list[str]:
+    """The words that stay the same wherever an error strikes, in lower case."""
+    return re.findall(r"\w+", re.sub(_VARIABLE_PART, " ", line[:_MAX_LINE_LENGTH]).lower())
+
+
+class Output:
+    """What a command printed. Of a very long output, the start and the end are searched."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > _MAX_OUTPUT_LENGTH:
+            half = _MAX_OUTPUT_LENGTH // 2
+            text = f"{text[:half]}\n{text[-half:]}"
+        self._text = text
+
+    @cached_property
+    def _lower_text(self) -> str:
+        return self._text.lower()
+
+    @cached_property
+    def _lines(self) -> dict[str, str]:
+        return {line: line.lower() for line in self._text.splitlines()}
+
+    def has_error(self, words: Sequence[str]) -> bool:
+        """Whether a line holds most of these fixed words, in order. A short error needs all."""
+        needed = len(words) if len(words) <= 4 else math.ceil(len(words) * _MATCHING_SHARE)
+        if sum(word in self._lower_text for word in words) < needed:
+            return False
+        likely_lines = [
+            line
+            for line, lower in self._lines.items()
+            if sum(word in lower for word in words) >= needed
+        ]
+        return any(
+            _words_in_order(words, fixed_words(line)) >= needed
+            for line in likely_lines[:_MAX_COMPARED_LINES]
+        )
+
+
+def _words_in_order(quoted: Sequence[str], printed: Sequence[str]) -> int:
+    """How many quoted words were printed in order. Words that lie far apart count for nothing."""
+    from difflib import SequenceMatcher
+
+    *runs, _ = SequenceMatcher(None, quoted, printed, autojunk=False).get_matching_blocks()
+    if not runs or runs[-1].b + runs[-1].size - runs[0].b > 2 * len(quoted):
+        return 0
+    return sum(run.size for run in runs)
