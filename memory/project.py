@@ -30,9 +30,31 @@ def checkout_folder(root: Path, folder: Path) -> Path:
 
 
 def _is_submodule(checkout: Path) -> bool:
-    """The `.git` of a submodule is a file that points into `modules`, and a worktree's is not."""
+    git_folder = _linked_git_folder(checkout)
+    return git_folder is not None and "modules" in git_folder.parts and not _is_worktree(git_folder)
+
+
+def same_folder_in_main_checkout(folder: Path) -> Path | None:
+    """If `folder` is in a linked worktree, the folder at the same place in the main checkout."""
+    folder = folder.resolve()
+    worktree = repository_of(folder)
+    git_folder = _linked_git_folder(worktree) if worktree else None
+    if worktree and git_folder and _is_worktree(git_folder):
+        return git_folder.parent.parent.parent / folder.relative_to(worktree)
+    return None
+
+
+def _is_worktree(git_folder: Path) -> bool:
+    """Git keeps what it knows of a linked worktree in `MAIN/.git/worktrees/NAME`."""
+    return git_folder.parent.name == "worktrees"
+
+
+def _linked_git_folder(checkout: Path) -> Path | None:
+    """Where `.git` points, if it is a file, as it is in a submodule and in a linked worktree."""
     link = checkout / ".git"
-    return link.is_file() and b"/modules/" in link.read_bytes()
+    if not link.is_file():
+        return None
+    return checkout / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
 
 
 def repository_of(folder: Path) -> Path | None:

@@ -116,6 +116,5 @@ class HookCall:
             bases = (start, *start.parents) if store else (start,)
             for base in bases:
                 with contextlib.suppress(HalflifeError, OSError):
-                    candidate = base / os.path.expanduser(store) if store else None
-                    return find_root(candidate, base)
+                    return find_root(store, base)
         return find_root(store)

@@ -14,6 +14,7 @@ from memory.files import ignored_folder, locked, require_inside, write_atomic
 from memory.notes import ids
 from memory.notes.model import Problem, Record
 from memory.notes.scan import Scan, read_bytes
+from memory.project import same_folder_in_main_checkout
 from memory.settings import FILE_NAME, load_settings
 
 if TYPE_CHECKING:
@@ -29,8 +30,11 @@ def find_root(given: str | os.PathLike[str] | None = None, start: Path | None = 
     """Find the store's folder: `given`, else MEMORY_STORE, else the nearest one up from `start`."""
     chosen = given or os.environ.get("MEMORY_STORE")
     if chosen:
-        here = Path(os.path.expanduser(chosen)).resolve()
-        candidates = [here]
+        start = start or Path()
+        here = (start / os.path.expanduser(chosen)).resolve()
+        # A relative path in a committed file also has to work in a worktree that lies elsewhere.
+        in_main_checkout = None if os.path.exists(here) else same_folder_in_main_checkout(start)
+        candidates = [(in_main_checkout / chosen).resolve() if in_main_checkout else here]
         where = f"in {here}"
     else:
         here = Path(start or Path.cwd()).resolve()

@@ -1,6 +1,7 @@
 """Notes that arrive with no trigger written, and what is said of them."""
 
 import itertools
+import os
 import subprocess
 from pathlib import Path
 
@@ -143,12 +144,14 @@ def test_a_store_of_its_own_serves_every_checkout(hook, memory, tmp_path_factory
     git("-C", main, "init")
     git("-C", main, "commit", "--allow-empty", "-m", "Start")
     git("-C", main, "worktree", "add", ".worktrees/fix")
-    for checkout in (main, main / ".worktrees/fix"):
+    far = tmp_path_factory.mktemp("elsewhere") / "deep/down/far"
+    git("-C", main, "worktree", "add", far)
+    for checkout in (main, main / ".worktrees/fix", far):
         event = edit(checkout / "db/migrations/1.sql") | {
             "cwd": str(checkout),
             "session_id": checkout.name,
         }
-        text = context(hook(event, "--store", str(memory.root)))
+        text = context(hook(event, "--store", os.path.relpath(memory.root, main)))
         assert "a way back" in text and "is frozen" in text
 
 

@@ -13,7 +13,7 @@ PROGRAM = os.environ.get("CLAUDE_CLI")
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="CLAUDE_CLI does not name the Claude Code CLI")
 
 
-def test_a_lesson_without_triggers_arrives_on_an_edit_and_on_a_failure(cli, on_path):
+def test_a_lesson_without_triggers_arrives_on_an_edit_and_on_a_failure(cli, memory, on_path):
     write_note("lessons/cents", "`billing/usage.py` counts in tenths of a cent.")
     error = 'database "shop" is being accessed by other users'
     write_note("lessons/drop", f"On `{error}`, stop the mail worker first.")
