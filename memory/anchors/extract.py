@@ -11,6 +11,7 @@ from memory.anchors.error_lines import MIN_WORDS, fixed_words
 from memory.notes import markdown
 from memory.notes.markdown import Quotation
 from memory.notes.model import Record
+from memory.text import one_line
 
 _MAX_NAMES_IN_BLOCK = 6
 _MAX_NAMES_IN_NOTE = {"path": 24, "symbol": 12}
@@ -107,9 +108,10 @@ def mentions(record: Record) -> list[Mention]:
 
 
 def _anchors_in(quotation: Quotation, *, is_alone: bool) -> Iterator[Anchor]:
-    text = quotation.text
-    if len(text) > _MAX_QUOTED_LENGTH:
+    if len(quotation.text) > _MAX_QUOTED_LENGTH:
         return
+    text = one_line(quotation.text)
+    quotation = quotation._replace(text=text)
     if quotation.kind == "link":
         # A link to a markdown file is an edge between notes.
         if (path := _as_path(unquote(text))) and not path.endswith(".md"):

@@ -37,7 +37,7 @@ def _tune_for_short_process(words: list[str]) -> None:
 
     Garbage collection and NumPy's idle threads would cost about as much as loading the model.
     """
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     if words[:1] in (["hook"], ["add"]) or gains_from_service(words):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -25,7 +25,7 @@ IN_USE = 'database "shop" is being accessed by other users'
             f"- So:\n  ~~~sh\n  $ dropdb shop\n  fatal: {IN_USE}\n  ~~~",
             [("error", f"fatal: {IN_USE}")],
         ),
-        ("```sql\n> drop x;\nERROR:  x is in use\n```", [("error", "ERROR:  x is in use")]),
+        ("```sql\n> drop x;\nERROR:  x\xa0is in use\n```", [("error", "ERROR: x is in use")]),
         ("```ruby\nclass LockError < StandardError\nrescue Shop::Error => e\n```", []),
         ("Run `make lint`, or `git push --no-verify origin main`, if `true`.", []),
         ("```js\n// this cannot fail at all\nthrow new Error('no such user')\n```", []),
