@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,13 @@ _MAX_PROMPT_LENGTH = 8192
 _MIN_WORDS_WITHOUT_MODEL = 3
 _IDENTIFIER = r"\b(?:[A-Z]{7,}|[A-Z]+-?\d{3,}|\w+_\w+|[A-Z]\w+(?:Error|Exception))\b"
 """Names that mean one thing: `ECONNRESET`, `ADR-0054`, `pool_size`, `KeyError`; not `API`."""
+
+
+class _Closest(NamedTuple):
+    """The passage of a note that comes closest to a prompt, and its margin at the gate."""
+
+    margin: float
+    place: range
 
 
 def for_prompt(workspace: Workspace, event: HookEvent) -> list[Offer]:
@@ -56,7 +64,10 @@ def _skills(workspace: Workspace, view: View, prompt: str) -> Iterator[Offer]:
         if not skill.triggers.keys() & {"examples", "when"}:
             phrases = retriever.vectors(positive_phrases(skill))
             rivals = workspace.catalog.count_active("skill")
-            if retriever.gate.margin(retriever.query_vector(prompt)[None], phrases, rivals) < 0:
+            if (
+                retriever.gate.margins(retriever.query_vector(prompt)[None], phrases, rivals).max()
+                < 0
+            ):
                 continue
         yield Offer(skill, "it fits the prompt")
 
@@ -69,7 +80,8 @@ def _matches(workspace: Workspace, view: View, prompt: str) -> list[Offer]:
     hits = retriever.search(
         view, prompt, k, types=_TYPES, where=workspace.is_for_actor, explain=True
     ).hits
-    margins = _margins(workspace, parts, hits)
+    closest = _closest_passages(workspace, parts, hits)
+    margins = {note_id: passage.margin for note_id, passage in closest.items()}
     least = max(0, max(margins.values(), default=0) - _MAX_GAP)
     named = [hit for hit in hits if _is_named(prompt, hit)]
     close = [hit for hit in hits if margins.get(hit.note.id, -1) >= least]
@@ -77,37 +89,43 @@ def _matches(workspace: Workspace, view: View, prompt: str) -> list[Offer]:
     by_keywords = [hit for hit in hits if hit.strong and hit.note.id not in margins]
     if by_keywords and len(words(prompt[:2000])) < _MIN_WORDS_WITHOUT_MODEL:
         by_keywords = []
-    return [_offer(hit) for hit in (*named, *close, *by_keywords)]
+    return [_offer(hit, closest.get(hit.note.id)) for hit in (*named, *close, *by_keywords)]
 
 
-def _offer(hit: Hit) -> Offer:
+def _offer(hit: Hit, closest: _Closest | None) -> Offer:
+    """An offer of the hit's snippet, unless another passage of the note is closer in meaning."""
     lines_before = hit.note.body.split("\n")[: max(hit.line - hit.note.body_line, 0)]
-    return Offer(hit.note, "it matches the prompt", sum(len(line) + 1 for line in lines_before))
+    offset = sum(len(line) + 1 for line in lines_before)
+    if closest and not hit.via and offset not in closest.place:
+        offset = closest.place.start
+    return Offer(hit.note, "it matches the prompt", offset)
 
 
-def _margins(workspace: Workspace, parts: list[str], hits: Sequence[Hit]) -> dict[str, float]:
-    """Each hit's margin at the gate, by id. One that was found by keywords alone has none."""
+def _closest_passages(
+    workspace: Workspace, parts: list[str], hits: Sequence[Hit]
+) -> dict[str, _Closest]:
+    """The closest passage of each hit, by id. A hit that was found by keywords alone has none."""
     embedded = [hit for hit in hits if hit.explanation and hit.explanation.cosine is not None]
     if not embedded:
         return {}
     retriever = workspace.retriever
     part_vectors = np.array([retriever.query_vector(part) for part in parts])
-    rivals = {
-        kind: workspace.catalog.count_active(kind) for kind in {hit.note.type for hit in hits}
-    }
-    margins = {}
+    types = {hit.note.type for hit in embedded}
+    rivals = {note_type: workspace.catalog.count_active(note_type) for note_type in types}
+    closest = {}
     for hit in embedded:
-        passages = retriever.passage_vectors(hit.via or hit.note.id)
-        if len(passages):
-            margins[hit.note.id] = retriever.gate.margin(
-                part_vectors, passages, rivals[hit.note.type]
-            )
-    return margins
+        places, vectors = retriever.passage_vectors(hit.via or hit.note.id)
+        if places:
+            margins = retriever.gate.margins(part_vectors, vectors, rivals[hit.note.type])
+            closest[hit.note.id] = _Closest(float(margins.max()), places[margins.argmax()])
+    return closest
 
 
 def _is_named(prompt: str, hit: Hit) -> bool:
     """Whether the prompt is the note's name, or is close to it and has a code from its title."""
-    if hit.explanation and hit.explanation.exact >= 0.99 * EXACT_BONUS:
+    is_exact = hit.explanation and hit.explanation.exact >= 0.99 * EXACT_BONUS
+    # An answer such as "2" or "#5" stands in some note as well, and names nothing.
+    if is_exact and re.search(r"[^\W\d]{3}|\d{4}", prompt):
         return True
     prompt_words = set(re.findall(r"\w+(?:-\d+)?", prompt))  # `ADR-0054` is one word.
     return hit.strong and not prompt_words.isdisjoint(re.findall(_IDENTIFIER, hit.note.title))

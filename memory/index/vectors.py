@@ -103,18 +103,24 @@ def cached(index: Index, embedder: Embedder, texts: Sequence[str]) -> Vectors:
     return rows.reshape(len(texts), embedder.dimensions)
 
 
-def of_note(index: Index, embedder: Embedder, note_id: str) -> Vectors:
-    """A matrix with the stored vector of each of a note's passages after its head."""
+def of_note(index: Index, embedder: Embedder, note_id: str) -> tuple[list[range], Vectors]:
+    """Where each of a note's passages lies in its body, and a matrix of their stored vectors."""
     import numpy as np
 
     sql = (
-        "select vector, checksum from notes cross join passages cross join vectors using (key)"
+        "select start, end, vector, checksum"
+        " from notes cross join passages cross join vectors using (key)"
         f" where notes.id = ? and model = ? and passages.id > number << {passages.POSITION_BITS}"
         f" and passages.id < (number + 1) << {passages.POSITION_BITS}"
     )
-    stored = index.run(lambda: list(index.db.execute(sql, (note_id, embedder.key))))
-    data = b"".join(vector for vector, checksum in stored if _is_intact(vector, checksum))
-    return np.frombuffer(data, np.float32).reshape(-1, embedder.dimensions)
+    places, data = [], bytearray()
+    for start, end, vector, checksum in index.run(
+        lambda: list(index.db.execute(sql, (note_id, embedder.key)))
+    ):
+        if _is_intact(vector, checksum):
+            places.append(range(start, end))
+            data += vector
+    return places, np.frombuffer(data, np.float32).reshape(-1, embedder.dimensions)
 
 
 def cached_for_user(embedder: Embedder, texts: Sequence[str]) -> Vectors:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _MAX_WHOLE_LENGTH = 280
 _MIN_SENTENCE_BYTES = 40
 _MAX_SENTENCES = 24
+_TEXTS_IN_USUAL_NOTE = 3
 _NEIGHBOURS = 10
 _TEXT_WEIGHT = 0.5
 _PROMPT_WEIGHT = 0.75
@@ -31,7 +32,7 @@ _LOWEST_BAR = -0.03
 _BAR_PER_TENFOLD = 0.053
 
 
-def _bar(pair_count: int) -> float:
+def _bar(pair_count: float) -> float:
     """The score that a match needs. Among more pairs of texts, the best chance match is closer."""
     return _LOWEST_BAR + _BAR_PER_TENFOLD * math.log10(max(pair_count, 1))
 
@@ -58,8 +59,8 @@ class Gate:
         self._calibration = embedder.calibration
         self._ordinary = cached_for_user(embedder, every_prompt())
 
-    def margin(self, parts: Vectors, texts: Vectors, rivals: int) -> float:
-        """By how much the best pair of a prompt's part and a note's text passes the gate.
+    def margins(self, parts: Vectors, texts: Vectors, rivals: int) -> Vectors:
+        """By how much each of a note's texts passes the gate, with the prompt's closest part.
 
         Below 0, it does not. `rivals` is the number of notes of that type, so that a few decisions
         are not lost among many lessons.
@@ -70,7 +71,10 @@ class Gate:
             - _PROMPT_WEIGHT * self._ordinariness(parts)[:, None]
             - _TEXT_WEIGHT * self._ordinariness(texts)[None, :]
         )
-        return float(scores.max()) - _bar(rivals * scores.size)
+        # A long document on the team's own subject has something near every prompt.
+        breadth = max(1, len(texts) / _TEXTS_IN_USUAL_NOTE) ** 2
+        margins: Vectors = scores.max(axis=0) - _bar(rivals * scores.size * breadth)
+        return margins
 
     def _ordinariness(self, texts: Vectors) -> Vectors:
         """How close each text is to the ordinary prompts that are most like it."""

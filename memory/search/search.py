@@ -175,8 +175,8 @@ class Retriever(Indexer):
         """A unit vector for each text, cached in the index. Raises `no_model` without a model."""
         return vectors.cached(self.index, self.embedder(), texts)
 
-    def passage_vectors(self, note_id: str) -> Vectors:
-        """The stored vectors of a note's passages. There are none until it is embedded."""
+    def passage_vectors(self, note_id: str) -> tuple[list[range], Vectors]:
+        """The places and vectors of a note's passages. There are none until it is embedded."""
         return vectors.of_note(self.index, self.embedder(), note_id)
 
     @cached_property

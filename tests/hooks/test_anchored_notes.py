@@ -206,6 +206,12 @@ def test_a_long_report_brings_the_text_of_its_one_decision_though_the_briefing_h
     assert "only for display" in text and "decisions/browsers" not in text
 
 
+def test_a_number_that_answers_a_question_brings_nothing(ask, memory):
+    write_note("lessons/levels", "Level 1 is the quietest.", title="Log levels")
+    memory.index()
+    assert ask(prompt("1")) == "" and "lessons/levels" in ask(prompt("log levels"))
+
+
 def test_prompts_of_the_harness_and_skills_for_people_bring_nothing(ask, memory):
     write_note(
         "lessons/output", "Read it first.", title="A finished background command has an output file"
