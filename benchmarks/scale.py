@@ -62,9 +62,11 @@ def index_with_random_vectors():
     import numpy as np
 
     from memory import Memory, embedding
+    from memory.search.gate import Gate
 
     model, chance = embedding.load(), np.random.default_rng(0)
     centre = model.embed_query(QUERY)
+    Gate(model)  # Its vectors go into the user's cache, so they must be real ones.
 
     def embed(texts):
         rows = centre + chance.standard_normal((len(texts), model.dimensions), np.float32) / 20

@@ -23,7 +23,11 @@ def passage(note: Note, offset: int, max_tokens: int) -> tuple[str, bool]:
     offset = len(_without_comments(note.body[start : max(start, offset)]))
     blocks = chunks.blocks_of(text, max_tokens)
     is_heading = [bool(re.match(r"#{1,6} ", text[block.start : block.end])) for block in blocks]
-    first = last = next((index for index, block in enumerate(blocks) if block.end > offset), 0)
+    # A heading says nothing by itself, so the passage grows from the first text at or after it.
+    candidates = (
+        index for index, block in enumerate(blocks) if block.end > offset and not is_heading[index]
+    )
+    first = last = next(candidates, 0)
     room = max_tokens - blocks[first].tokens
     while last + 1 < len(blocks) and not is_heading[last + 1] and blocks[last + 1].tokens <= room:
         last += 1

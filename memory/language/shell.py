@@ -23,6 +23,8 @@ _REDIRECT_NODES = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 _PRINT_COMMAND = r"(?:^|[;&\n])\s{0,9}(?:cat|head|tail|nl|less|bat|sed -n)\s([^;&|\n]*)"
 _MAX_SEARCHED_LENGTH = 20_000
 
+_PLAIN_WORDS = r" *[\w./][\w ./=:,@+-]*"
+"""A line with no shell syntax at all, for which the parser need not be loaded."""
 _ASSIGNMENT = re.compile(r"\w+\+?=")
 _KEYWORDS = ("!", "{", "if", "then", "elif", "else", "while", "until", "do")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
@@ -156,6 +158,9 @@ def _script(words: list[str]) -> str:
 
 def _simple_commands(line: str) -> Iterator[list[str]]:
     """The words of every command, also of those in functions, loops and substitutions."""
+    if re.fullmatch(_PLAIN_WORDS, line):
+        yield line.split()
+        return
     root = _parse(line)
     if root.has_error and "<<" in line:
         root = _parse(_with_plain_here_documents(line))

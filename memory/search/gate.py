@@ -29,7 +29,7 @@ _NEIGHBOURS = 10
 _TEXT_WEIGHT = 0.5
 _PROMPT_WEIGHT = 0.75
 _LOWEST_BAR = -0.03
-_BAR_PER_TENFOLD = 0.053
+_BAR_PER_TENFOLD = 0.051
 
 
 def _bar(pair_count: float) -> float:

@@ -127,6 +127,12 @@ def test_the_passage_is_the_one_that_matters(ask):
     assert text.count("```") == 2 and "`memory show lessons/long` has the rest" in text
 
 
+def test_a_passage_is_never_a_bare_heading(ask):
+    steps = "Drain the queue first.\n\n" + "And so on. " * 200
+    write_note("lessons/long", f"Intro.\n\n## About `src/a.py`\n\n### Steps\n\n{steps}")
+    assert "Drain the queue first." in ask(edit("src/a.py"))
+
+
 def test_the_most_specific_three_come_and_a_folders_other_rules_do_not_drip_in(hook, memory):
     for number in range(9):
         write_note(f"conventions/a{number}", f"Rule {number}.", applies_to="src/**")
