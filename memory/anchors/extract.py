@@ -165,9 +165,12 @@ def _is_error(quotation: Quotation, *, is_alone: bool) -> bool:
         return False
     if re.search(_ERROR_LABEL, text):
         return True
-    is_comment = text.startswith(("#", "//", "--"))
-    if is_comment or quotation.language not in _OUTPUT_LANGUAGES + _SHELL_LANGUAGES:
+    if text.startswith(("#", "//", "--")):
         return False
+    if quotation.language not in _OUTPUT_LANGUAGES + _SHELL_LANGUAGES:
+        # Among code, only a line of nothing but words and quoted names can be a message.
+        is_plain = re.fullmatch(r"""[\w "'`.]+""", text)
+        return bool(is_plain and re.search(_ERROR_WORDING, " ".join(fixed_words(text))))
     wording = " ".join(word for word in text.split() if not word.startswith("-"))
     if re.search(_ERROR_WORDING, wording):
         return True

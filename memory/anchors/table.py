@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from memory.anchors.error_lines import fixed_words
 from memory.index.catalog import Catalog
 
-_LAYOUT = "5"
+_LAYOUT = "6"
 """Raise this when notes get other anchors."""
 _PASSIVE_SECONDS = 0.25
 _NOTES_PER_TRANSACTION = 2000

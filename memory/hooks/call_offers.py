@@ -90,10 +90,11 @@ class _Call:
             yield (cause, -len(match.glob.replace("*", ""))), offer
 
     def by_anchors(self, view: View, known: Collection[str]) -> Iterator[_Ranked]:
-        if self.output:
-            for match in matching.by_output(view, self.output):
-                if not self._only_shows_text:
-                    yield _ranked(_ERROR, match, "it quotes this error")
+        quoting = matching.by_output(view, self.output) if self.output else []
+        if quoting and self._only_shows_text:
+            quoting = matching.by_output(view, tool_results.own_complaints(self._event))
+        for match in quoting:
+            yield _ranked(_ERROR, match, "it quotes this error")
         # A search in a file does not open it.
         opened = [] if "pattern" in self._event.input else self.paths
         opened = [*opened, *printed_files(self.command)[:_MAX_PRINTED_FILES]]

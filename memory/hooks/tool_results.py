@@ -112,6 +112,13 @@ def only_shows_text(event: HookEvent) -> bool:
     return True
 
 
+def own_complaints(event: HookEvent) -> str:
+    """Of the output of a line that only shows text, what git says in its own voice."""
+    if "git" not in event.command or reads_a_file(event):
+        return ""
+    return "\n".join(re.findall(r"(?m)^(?:fatal|error|warning): .*", output_of(event)))
+
+
 def reads_a_file(event: HookEvent) -> bool:
     """Whether the agent asked for this very text. A receipt would only make it ask again."""
     if re.fullmatch(_FILE_TOOLS, event.tool):

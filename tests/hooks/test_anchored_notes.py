@@ -83,6 +83,14 @@ def test_an_error_counts_when_it_is_met_and_not_when_it_is_read(ask):
     assert ask(after("Read", {"file_path": "old.log"}, {"content": PRINTED})) == ""
 
 
+def test_gits_own_complaint_counts_though_git_only_shows_text(ask):
+    complaint = "fatal: not a git repository (or any of the parent directories): .git"
+    write_note("lessons/outside", f"On `{complaint}`, go to the checkout.")
+    assert "lessons/outside" in ask(after("Bash", "git status 2>&1 | tail", shell(complaint)))
+    assert ask(after("Bash", "git diff", shell(f"+{complaint}"))) == ""
+    assert ask(after("Bash", "git status; cat old.log", shell(complaint))) == ""
+
+
 def test_an_error_trigger_sees_a_failure_that_a_pipe_hides(ask):
     write_note("lessons/lock", "Delete the lock.", triggers="{errors: [ELOCKED]}")
     assert "Delete the lock." in ask(after("Bash", "npm ci | tail", shell("ELOCKED")))
@@ -129,7 +137,9 @@ def test_the_passage_is_the_one_that_matters(ask):
 
 def test_a_passage_is_never_a_bare_heading(ask):
     steps = "Drain the queue first.\n\n" + "And so on. " * 200
-    write_note("lessons/long", f"Intro.\n\n## About `src/a.py`\n\n### Steps\n\n{steps}")
+    write_note(
+        "lessons/long", f"Intro.\n\n## About `src/a.py`\n\n### Steps\n\n{steps}", title="Long"
+    )
     assert "Drain the queue first." in ask(edit("src/a.py"))
 
 
