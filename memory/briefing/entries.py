@@ -141,6 +141,8 @@ def _short_statement(text: str) -> str:
     # A text that ends in a colon leads up to something that is not in the note.
     if len(text) > _MAX_TEXT_LENGTH or re.search(_NOT_PROSE, text) or text.endswith(":"):
         return ""
+    if "\n" not in text and text[:1].isalpha():
+        return one_line(text)  # This is plain prose, so the parser need not be loaded.
     outline = markdown.outline(text)
     lines = text.expandtabs(4).split("\n")
     first_lines = [lines[paragraph.start] for paragraph in outline.paragraphs]
