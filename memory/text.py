@@ -85,6 +85,14 @@ def clip(text: str, size: int, notice: str) -> str:
     return f"{start}\n{notice}"
 
 
+def both_ends(text: str, limit: int) -> str:
+    """`text`, without its middle if it is longer than `limit`. A line break marks the cut."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n{text[-half:]}"
+
+
 def one_of(word: str, choices: Collection[str], what: str) -> str:
     """The choice that `word` names, in any letter case, singular or plural."""
     for choice in choices:

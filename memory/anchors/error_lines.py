@@ -8,10 +8,12 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from memory.text import both_ends
+
 MIN_WORDS = 3
 _MATCHING_SHARE = 0.75
 _MAX_LINE_LENGTH = 500
-_MAX_OUTPUT_LENGTH = 256 * 2**10
+MAX_OUTPUT_LENGTH = 256 * 2**10
 _MAX_COMPARED_LINES = 200
 _VARIABLE_PART = (
     r"\x1b\[[0-9;]*m"  # a colour code
@@ -30,10 +32,7 @@ class Output:
     """What a command printed. Of a very long output, the start and the end are searched."""
 
     def __init__(self, text: str) -> None:
-        if len(text) > _MAX_OUTPUT_LENGTH:
-            half = _MAX_OUTPUT_LENGTH // 2
-            text = f"{text[:half]}\n{text[-half:]}"
-        self._text = text
+        self._text = both_ends(text, MAX_OUTPUT_LENGTH)
 
     @cached_property
     def _lower_text(self) -> str:

@@ -82,16 +82,11 @@ def short_entry(note: Note, detail: str) -> str:
 def hook_heading(note: Note, why: str) -> str:
     """The line with which a hook gives a note: what it is, its date, and why it comes."""
     kind = f"binding {note.type}" if note.binding else note.type
-    labelled = _labelled(
-        _item(one_line(note.title, 200)), note, f"{kind}, {note.clock or 'undated'}", why
-    )
-    return f"{labelled}: {one_line(note.description, 300)}" if note.description else labelled
+    decay = note.label if note.overdue else None
+    labels = filter(None, [f"{kind}, {note.clock or 'undated'}", note.owner, decay, why])
+    line = f"- {one_line(note.title, 200)} ({'; '.join(labels)}) [{note.id}]"
+    return f"{line}: {one_line(note.description, 300)}" if note.description else line
 
 
 def _item(title: str, detail: str = "") -> str:
     return f"- {title}: {detail}" if detail and detail != title else f"- {title}"
-
-
-def _labelled(item: str, note: Note, kind: str, remark: str | None = None) -> str:
-    labels = [kind, note.owner, note.label if note.overdue else None, remark]
-    return f"{item} ({'; '.join(filter(None, labels))}) [{note.id}]"

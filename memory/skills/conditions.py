@@ -6,13 +6,13 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
+from memory.anchors.error_lines import MAX_OUTPUT_LENGTH
 from memory.language import shell
 from memory.notes.globs import matching_glob
 from memory.notes.model import Note
-from memory.text import fold, one_line
+from memory.text import both_ends, fold, one_line
 
 _MAX_COMMAND_LENGTH = 64 * 2**10
-_MAX_ERROR_LENGTH = 256 * 2**10
 _MAX_PATH_LENGTH = 4096
 
 
@@ -74,10 +74,7 @@ class _Activity:
     def __init__(self, command: str, paths: Sequence[str], error: str) -> None:
         self._command = command[:_MAX_COMMAND_LENGTH]
         self._paths = [path for path in paths if len(path) <= _MAX_PATH_LENGTH]
-        if len(error) > _MAX_ERROR_LENGTH:
-            half = _MAX_ERROR_LENGTH // 2
-            error = f"{error[:half]}\n{error[-half:]}"
-        self._error = error
+        self._error = both_ends(error, MAX_OUTPUT_LENGTH)
 
     @cached_property
     def _commands(self) -> set[str]:
