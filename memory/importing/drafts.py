@@ -32,6 +32,8 @@ class Draft:
     skill_files: Mapping[str, bytes] = field(default_factory=dict)
     """A skill's files, by their paths in its folder. It is empty for any other type of note."""
     partly_superseded: bool = False
+    status_is_unknown: bool = False
+    """The record states a status that is not understood, so `proposed` is only a safe guess."""
 
 
 def as_text(file_name: str) -> str:

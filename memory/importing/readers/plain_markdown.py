@@ -1,6 +1,7 @@
 """Files that make one note each: plain markdown, Obsidian, basic-memory and auto memory."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,22 @@ _TAG = re.compile(r"(?<!\S)#([\w/-]*[^\W\d][\w/-]*)")
 """A `#tag` in the text. A number such as `#12` is not one."""
 _CODE_OR_WIKI_LINK = re.compile(r"`[^`]*`|\[\[[^\]]*\]\]")
 _MAX_TITLE_LENGTH = 200
+
+
+def read_pages(
+    file: Path,
+    document: Document,
+    default_type: str | None,
+    in_vault: bool,
+    status_words: Mapping[str, str],
+) -> list[Draft]:
+    """The draft for a whole file, or one for each decision of a log."""
+    return [read_page(file, document, default_type, in_vault)]
+
+
+def holds_decisions(file: Path, text: str) -> bool:
+    """Whether a file is a decision record or a log of decisions."""
+    return decision_records.is_record(file, text)
 
 
 def read_page(file: Path, document: Document, default_type: str | None, in_vault: bool) -> Draft:
