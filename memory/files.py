@@ -15,8 +15,14 @@ SPILL_SUFFIX = ".spill.txt"
 IGNORE_ALL = "# Made by Halflife. Nothing in this folder belongs in git.\n*\n"
 
 
-def write_atomic(path: Path, data: bytes, *, mode: int | None = None) -> None:
-    """Replace `path` with `data` in one step. It keeps its permissions unless `mode` is given."""
+def write_atomic(
+    path: Path, data: bytes, *, mode: int | None = None, was: bytes | None = None
+) -> None:
+    """Replace `path` with `data` in one step. It keeps its permissions unless `mode` is given.
+
+    `was` is what the caller read from the file, or `b""` if there was none. If the file holds
+    anything else just before the rename, it stays as it is and `saved_meanwhile` is raised.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     if mode is None and path.exists():
         mode = path.stat().st_mode & 0o777
@@ -28,6 +34,8 @@ def write_atomic(path: Path, data: bytes, *, mode: int | None = None) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if was is not None:
+            require_unchanged(path, was)
         os.replace(temporary, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
@@ -35,6 +43,26 @@ def write_atomic(path: Path, data: bytes, *, mode: int | None = None) -> None:
         with contextlib.suppress(OSError):
             temporary.unlink()
     _sync_folder(path.parent)
+
+
+def require_unchanged(path: Path, was: bytes) -> None:
+    """Raise unless the file still holds `was`. A missing file counts as an empty one."""
+    try:
+        with open(path, "rb") as file:
+            now = file.read(len(was) + 1)
+    except FileNotFoundError:
+        now = b""
+    if now != was:
+        raise saved_meanwhile(path)
+
+
+def saved_meanwhile(path: Path | str) -> HalflifeError:
+    """The error for a file that someone else changed after this command had read it."""
+    return HalflifeError(
+        "conflict",
+        f"{path} was changed by someone else while this command ran, and is left as they saved it. "
+        "Run the command again.",
+    )
 
 
 def _sync_folder(folder: Path) -> None:

@@ -39,8 +39,28 @@ def fold(text: str) -> str:
 
 
 def as_list(texts: str | Iterable[str] | None) -> list[str]:
-    """A caller's texts as a list. A single text is one item, and not a list of letters."""
-    return [texts] if isinstance(texts, str) else list(texts or ())
+    """A caller's texts as a list. A single text is one item, and not a list of letters.
+
+    Agents often give a whole list as one value, in JSON. That stands for its items.
+    """
+    items: list[str] = []
+    for text in [texts] if isinstance(texts, str) else texts or ():
+        listed = json_list(text)
+        items += [text] if listed is None else listed
+    return items
+
+
+def json_list(text: object) -> list[str] | None:
+    """The items of a JSON list of strings, or `None` if `text` is anything else."""
+    if not isinstance(text, str) or not text.lstrip().startswith("["):
+        return None
+    import json
+
+    try:
+        items: list[str] = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return items if all(isinstance(item, str) for item in items) else None
 
 
 def shell_word(text: str) -> str:
@@ -50,6 +70,11 @@ def shell_word(text: str) -> str:
     import shlex
 
     return shlex.quote(text)
+
+
+def id_word(note_id: str) -> str:
+    """A note's id as one word of a command. With `./` before it, a dash starts no option."""
+    return shell_word(f"./{note_id}" if note_id.startswith("-") else note_id)
 
 
 def plural(count: int, noun: str) -> str:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from memory.errors import HalflifeError
 from memory.index.catalog import Catalog
 from memory.index.database import Index
 from memory.index.view import View
@@ -19,10 +20,10 @@ from memory.notes.store import Store
 from memory.text import one_line
 
 if TYPE_CHECKING:
-    from memory.notes.frontmatter import Document
     from memory.search.search import Retriever
 
 MAX_EVENTS = 200
+_FAULTS_OF_ONE_NOTE = ("invalid_note", "encoding", "conflict", "outside_store")
 
 
 class Workspace:
@@ -43,6 +44,8 @@ class Workspace:
         self.passive = passive
         self.fixed_today = as_date(today, "--today") if today else None
         self.fixed_actor = actor
+        self._unindexed: set[str] = set()
+        """The paths of the notes that were written since the catalog's last refresh."""
         self.catalog = Catalog(store, Index(store.index_folder, warn=self.warn, passive=passive))
 
     def reset(self, today: date | str | None, warn: Callable[[str], None]) -> None:
@@ -93,6 +96,7 @@ class Workspace:
     def view(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
         """A view of the notes as they are now. Unless `quiet`, it warns of what is unreadable."""
         self.catalog.refresh()
+        self._unindexed.clear()
         view = View(self.catalog, self.today, as_date(as_of, "--as-of") if as_of else None)
         broken = [record.problems[0] for record in view.broken()]
         if not quiet:
@@ -107,8 +111,24 @@ class Workspace:
             yield self.view()
 
     def reread(self, record: Record) -> Note:
-        """A note as it stands after a write."""
-        return self.view().as_note(self.store.read(record.path))
+        """A note as it stands after a write. Only it and the notes just written are read."""
+        self.catalog.refresh_files(sorted({record.path, *self._unindexed}))
+        self._unindexed.clear()
+        indexed = self.catalog.select("path = ?", (record.path,))
+        fresh = indexed[0] if indexed else self.store.read(record.path)
+        return View(self.catalog, self.today).as_note(fresh)
+
+    @contextlib.contextmanager
+    def skipping_on_failure(self, record: Record) -> Iterator[None]:
+        """For a job on many notes: if this one cannot be written, warn and go on."""
+        try:
+            yield
+        except OSError as error:
+            self.warn(f"{record.id} was skipped. {record.path}: {error.strerror or error}.")
+        except HalflifeError as error:
+            if error.code not in _FAULTS_OF_ONE_NOTE:
+                raise
+            self.warn(f"{record.id} was skipped. {error.message}")
 
     def event(
         self, note_id: str, action: str, reason: str | None = None, **details: str | None
@@ -123,7 +143,9 @@ class Workspace:
         """Write a new note, dated today unless `fields` says otherwise, with its first event."""
         event = self.event("", "created", reason, to_status=str(fields["status"]))
         defaults = {"created": self.today, "reviewed": self.today, "history": [event.as_written()]}
-        return self.store.create(defaults | dict(fields), body, folder)
+        record = self.store.create(defaults | dict(fields), body, folder)
+        self._unindexed.add(record.path)
+        return record
 
     def change_note(
         self,
@@ -133,6 +155,7 @@ class Workspace:
         *,
         status: str | None = None,
         fields: Mapping[str, object] | None = None,
+        unset: Collection[str] = (),
         details: Mapping[str, str | None] | None = None,
         body: str | None = None,
         append: str | None = None,
@@ -141,8 +164,12 @@ class Workspace:
         """Change a note and append the event that says so, in one write.
 
         `details` are further fields of the event. `check_credentials` applies to the reason.
+        A list with unreadable items is changed only if the user asked to `unset` its key. Nothing
+        is written if someone has saved other values since `note` was read.
         """
+        from memory.notes.change_guards import refuse_dropping_items, refuse_stale_change
         from memory.notes.credentials import refuse_credentials
+        from memory.notes.history_limit import trim_history
 
         if check_credentials:
             refuse_credentials(reason, can_override=False)
@@ -159,29 +186,20 @@ class Workspace:
             # Only a skill has its keys and its body in separate files.
             keys_document = files.enter_context(self.store.editing(note.path))
             body_document = keys_document
+            contents = keys_document.to_bytes(), b""
             if ids.keys_path(note.path):
                 body_document = files.enter_context(self.store.editing(note.path, keys=False))
+                contents = body_document.to_bytes(), keys_document.to_bytes()
+            saved = self.store.parse(note.path, contents, note)
+            refuse_dropping_items(saved, [name for name in changes if name not in unset])
+            refuse_stale_change(note, saved, changes if body is None else changes | {"body": body})
             if body is not None:
                 body_document.set_body(body)
             if append:
                 body_document.append_body(append)
             for name, value in changes.items():
                 keys_document.set(name, value)
-            if len(note.history) >= MAX_EVENTS:
-                _drop_routine_event(keys_document, note)
             keys_document.append("history", event.as_written())
+            trim_history(keys_document, note, MAX_EVENTS)
+        self._unindexed.add(note.path)
         return event
-
-
-def _drop_routine_event(document: Document, note: Note) -> None:
-    """Remove the oldest `confirmed` or `edited` event from a note's history, if it has one.
-
-    This keeps a long history within the frontmatter's size limit. Git still has the event.
-    """
-    oldest = None
-    for position, event in enumerate(note.history):
-        if event.action in ("confirmed", "edited"):
-            oldest = position
-            break
-    entries = document.fields["history"]
-    document.set("history", [entry for position, entry in enumerate(entries) if position != oldest])

@@ -61,6 +61,14 @@ class ChangeCounts(NamedTuple):
     removed: int = 0
 
 
+class _Listing(NamedTuple):
+    """The stamps of the files, with the time and the catalog's state just before their scan."""
+
+    stamps: dict[str, str]
+    scanned_at: int
+    state: tuple[int, str]
+
+
 def names_of(record: Record) -> set[tuple[str, int]]:
     """Every name by which a note can be referred to, each with its rank."""
     titles = {(ids.reference(title), TITLE) for title in (record.title, *record.aliases)}
@@ -110,7 +118,22 @@ class Catalog:
 
     def refresh(self, *, rebuild: bool = False) -> ChangeCounts:
         """Bring the catalog up to date with the files. `rebuild` reads all of them again."""
+        self.store.require_usable()
         return self.index.run(lambda: self._refresh(rebuild))
+
+    def refresh_files(self, paths: Iterable[str]) -> None:
+        """Take in the notes at `paths`, which were just written, without a look at the others."""
+        self.index.run(lambda: self._refresh_files(paths))
+
+    def _refresh_files(self, paths: Iterable[str]) -> None:
+        if self.index.get("catalog") != _LAYOUT:
+            self._refresh(rebuild=False)
+            return
+        with self.index.write() as db:
+            updated = [path for path in paths if self._index_file(db, path, stamp="")]
+            if updated:
+                self.index.put("generation", os.urandom(8).hex())
+        _, self.generation = self._state()
 
     def _refresh(self, rebuild: bool) -> ChangeCounts:
         self.index.revalidate()
@@ -126,10 +149,10 @@ class Catalog:
         changes = ChangeCounts()
         if rebuild or self.index.get("catalog") != _LAYOUT:
             changes = self._update(rebuild)
-        else:
-            surely_current = no_file_events and previous_state == self._state()
-            if not surely_current and self._scan() != self._stored_stamps():
-                changes = self._update(rebuild=False)
+        elif not (no_file_events and previous_state == self._state()):
+            listing = self._scan()
+            if listing.stamps != self._stored_stamps():
+                changes = self._update(rebuild=False, listing=listing)
         self._last_state = self._state()
         _, self.generation = self._last_state
         return changes
@@ -139,26 +162,29 @@ class Catalog:
         generation = self.index.get("generation")
         return self.index.epoch, generation
 
-    def _scan(self) -> dict[str, str]:
+    def _scan(self) -> _Listing:
+        state, scanned_at = self._state(), time.time_ns()
         scan = self.store.scan(self._feed.watch if self._feed else None)
         self.skipped = scan.skipped
-        return scan.stamps
+        return _Listing(scan.stamps, scanned_at, state)
 
     def _stored_stamps(self) -> dict[str, str]:
         return dict(self.index.db.execute("select path, stamp from notes"))
 
-    def _update(self, rebuild: bool) -> ChangeCounts:
+    def _update(self, rebuild: bool, listing: _Listing | None = None) -> ChangeCounts:
         """Store the notes whose files are new or changed, and drop those whose files are gone.
 
-        The files are scanned under the write lock, so that no writer can store an older state.
+        If another process has updated the catalog since `listing`, the files are scanned again
+        under the write lock, so that no writer can store an older state.
         """
         with self.index.write() as db:
             from_scratch = rebuild or self.index.get("catalog") != _LAYOUT
             if from_scratch:
                 self.index.create_tables(_TABLES)
                 self.index.put("catalog", _LAYOUT)
-            scanned_at = time.time_ns()
-            on_disk = self._scan()
+            if listing is None or listing.state != self._state():
+                listing = self._scan()
+            on_disk, scanned_at, _ = listing
             stored = self._stored_stamps()
             removed = stored.keys() - on_disk.keys()
             for path in removed:
@@ -193,8 +219,10 @@ class Catalog:
         restamp_unchanged = "update notes set stamp = ? where path = ? and digest = ? returning 1"
         if db.execute(restamp_unchanged, (stamp, path, digest)).get:
             return False
+        row = db.execute("select record, body from notes where path = ?", (path,)).fetchone()
+        earlier = unpack(*row) if row else None
         self._remove(db, path)
-        self._insert(db, self.store.parse(path, contents), stamp, digest)
+        self._insert(db, self.store.parse(path, contents, earlier), stamp, digest)
         return True
 
     @staticmethod

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from memory.errors import HalflifeError
 from memory.lifecycle.fields import checked_fields, refuse_credentials_in
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
+from memory.notes.change_guards import unread_problem
 from memory.notes.model import Note, tag_key
 from memory.notes.schema import KEYS, REQUIRED
 from memory.workspace import Workspace
@@ -48,7 +49,8 @@ def edit(
                 raise HalflifeError("not_allowed", message)
         replaced = [old for old in replaced if old.id not in note.supersedes]
         fields["supersedes"] = [old.id for old in replaced]
-        changes = _changed_fields(note, fields, untag, unset)
+        removed = _keys_to_remove(note, unset)
+        changes = _changed_fields(note, fields, untag, removed)
         if body is not None and body.strip("\n") == note.body.strip("\n"):
             body = None
         changed_parts = list(changes)
@@ -61,6 +63,7 @@ def edit(
                 "edited",
                 reason,
                 fields=changes,
+                unset=removed,
                 body=body,
                 append=append,
                 check_credentials=False,
@@ -69,45 +72,48 @@ def edit(
         return workspace.reread(note)
 
 
-def _changed_fields(
-    note: Note, fields: Mapping[str, Any], untag: Sequence[str], unset: Sequence[str]
-) -> dict[str, Any]:
-    """The new value of each key that the edit changes, with `None` for a key that it removes.
-
-    New items join a list or the triggers. They replace those only if the key is also in `unset`.
-    """
+def _keys_to_remove(note: Note, unset: Sequence[str]) -> list[str]:
     removable = [key for key in _REMOVABLE if key not in REQUIRED.get(note.type, ())]
-    wanted: dict[str, Any] = {}
+    keys = []
     for written in unset:
         key = written.lower().replace("-", "_")
         if key not in removable:
             allowed = ", ".join(removable)
             raise HalflifeError("usage", f"`{written}` cannot be unset. These can: {allowed}.")
-        wanted[key] = None
+        keys.append(key)
+    return keys
+
+
+def _changed_fields(
+    note: Note, fields: Mapping[str, Any], untag: Sequence[str], removed: Sequence[str]
+) -> dict[str, Any]:
+    """The new value of each key that the edit changes, with `None` for a key that it removes.
+
+    New items join a list or the triggers. They replace those only if the key is also `removed`.
+    """
+    wanted: dict[str, Any] = dict.fromkeys(removed)
     for key, value in fields.items():
-        if KEYS[key].kind == "list" and key not in wanted:
-            wanted[key] = tuple(dict.fromkeys([*getattr(note, key), *value]))
-        elif key == "triggers" and key not in wanted:
-            wanted[key] = _joined_triggers(note, value)
-        else:
+        if key in removed:
             wanted[key] = value
+        elif key == "triggers":
+            wanted[key] = _joined_triggers(note, value)
+        elif KEYS[key].kind != "list":
+            wanted[key] = value
+        elif value:
+            wanted[key] = tuple(dict.fromkeys([*getattr(note, key), *value]))
     if untag:
         tags = wanted.get("tags", note.tags) or ()
         wanted["tags"] = tuple(tag for tag in tags if tag_key(tag) not in map(tag_key, untag))
-    # An empty value and a missing one count as the same.
+    # An empty value and a missing one count as the same. An unreadable one only seems empty.
     return {
         key: value or None
         for key, value in wanted.items()
-        if (value or None) != (getattr(note, key) or None)
+        if (value or None) != (getattr(note, key) or None) or unread_problem(note, key)
     }
 
 
 def _joined_triggers(note: Note, new: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
     """The note's triggers of every kind, with the new ones after them."""
-    for problem in note.unread:
-        if problem.message.startswith("`triggers`"):
-            message = f"{problem} Mend that first, or replace them all with --unset triggers."
-            raise HalflifeError("invalid_note", message)
     triggers = dict(note.triggers)
     for kind, globs in new.items():
         triggers[kind] = tuple(dict.fromkeys([*triggers.get(kind, ()), *globs]))

@@ -5,9 +5,9 @@ from typing import Any
 
 from memory.errors import HalflifeError
 from memory.notes.credentials import refuse_credentials
-from memory.notes.schema import REQUIRED
+from memory.notes.schema import KEYS, REQUIRED
 from memory.notes.values import read_value
-from memory.text import as_list
+from memory.text import as_list, json_list
 
 _COMMA_SEPARATED = ("tags", "applies_to", "audience")
 """The keys whose items are split at commas, as they are in a file.
@@ -36,9 +36,12 @@ def _as_written(name: str, raw: object) -> str | list[str] | dict[str, list[str]
     """A caller's value as the text, the list of texts or the triggers that a file would hold."""
     if name == "triggers" and isinstance(raw, Mapping):
         return _triggers_as_written(raw)
+    if isinstance(raw, str) and name in KEYS and KEYS[name].kind == "list":
+        listed = json_list(raw)
+        raw = raw if listed is None else listed
     if isinstance(raw, str) or not isinstance(raw, Iterable):
         return str(raw)
-    items = [str(item) for item in raw]
+    items = as_list(map(str, raw))
     return ",".join(items) if name in _COMMA_SEPARATED else items
 
 

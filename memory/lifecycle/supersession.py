@@ -1,6 +1,7 @@
 """One note replacing another: who may do it, and what is written into the old note."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from memory.errors import HalflifeError
 from memory.index.view import View
@@ -29,19 +30,27 @@ def stamp_predecessors(
     `replaced` holds the old notes as they were before `successor` was written. The successor's
     file is enough to supersede them and is written first, so a crash in between loses nothing.
     """
-    events = []
-    for old in replaced:
-        current = workspace.reread(old)
-        if current.status == "superseded" and successor.id in current.superseded_by:
-            fields: dict[str, object] = {"superseded_by": current.superseded_by}
-            if current.valid_until:
-                fields["valid_until"] = current.valid_until
-            status = None if old.status == "superseded" else "superseded"
-            reason = f"replaced by {successor.id}"
-            events.append(
-                workspace.change_note(old, "superseded", reason, status=status, fields=fields)
-            )
+    events: list[Event] = []
+    for position, old in enumerate(replaced):
+        if position == 0:
+            workspace.reread(successor)  # It may have been written without the workspace.
+        with workspace.skipping_on_failure(old):
+            events += _stamp(workspace, successor, old)
     return events
+
+
+def _stamp(workspace: Workspace, successor: Note, old: Note) -> list[Event]:
+    current = workspace.reread(old)
+    if current.status != "superseded" or successor.id not in current.superseded_by:
+        return []
+    fields: dict[str, object] = {"superseded_by": current.superseded_by}
+    if current.valid_until:
+        fields["valid_until"] = current.valid_until
+    status = None if old.status == "superseded" else "superseded"
+    reason = f"replaced by {successor.id}"
+    # The event tells of the status that the note had before its successor was written.
+    before = replace(current, status=old.status)
+    return [workspace.change_note(before, "superseded", reason, status=status, fields=fields)]
 
 
 def check_title(view: View, title: str, *, proposal: bool) -> None:

@@ -7,25 +7,17 @@ from typing import Any, NamedTuple
 from memory.decoding import read_saved_text
 from memory.errors import HalflifeError
 from memory.notes import markdown
+from memory.notes.frontmatter_span import Span, frontmatter_span
 from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, MAX_NOTE_BYTES, key_name
 from memory.notes.yaml_reader import Node, Unreadable, read_yaml, repeated_key_error
-from memory.notes.yaml_writer import block, inline
+from memory.notes.yaml_writer import block, in_block_style, inline
 
 # One line with its line end, which the last line may lack.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-# A line that starts with a key of one or two words, which may be quoted or follow a `{`.
-_KEY_LINE = re.compile(r"""\s*(?:\{\s*)?["']?([\w-]+(?: [\w-]+)?)["']?\s*:""")
 _CONFLICT_MESSAGE = (
     "an unresolved merge conflict. Settle it by hand. In frontmatter, keep both sides' history and "
     "the later review date, as git will after `memory merge-driver --install`."
 )
-
-
-class _Span(NamedTuple):
-    """A range of lines, counted from 0. It does not include `end`."""
-
-    start: int
-    end: int
 
 
 class _Entry(NamedTuple):
@@ -53,7 +45,7 @@ class Document:
         self._lines: list[str] = _LINE.findall(text)
         first_line = self._lines[0] if self._lines else ""
         self._newline = first_line[len(first_line.rstrip("\r\n")) :] or "\n"
-        self._parse()
+        self._parse(check_size=True)
 
     @classmethod
     def new(cls, fields: Mapping[str, object], body: str = "", *, bare: bool = False) -> "Document":
@@ -67,12 +59,13 @@ class Document:
             lines = ["---", *lines, "---", *_split_lines(body)]
         return cls("".join(f"{line}\n" for line in lines).encode(errors="replace"), bare=bare)
 
-    def _parse(self) -> None:
+    def _parse(self, *, check_size: bool = False) -> None:
         """Find the keys and the body in the current lines. This runs again after each edit."""
         lines = [line.rstrip("\r\n") for line in self._lines]
         if conflict_line := markdown.conflict_line("\n".join(lines)):
             raise Unreadable(conflict_line, _CONFLICT_MESSAGE)
-        self._span = _Span(0, len(lines)) if self._bare else _frontmatter_span(lines)
+        self._span = Span(0, len(lines)) if self._bare else frontmatter_span(lines)
+        self._root: Node | None = None
         self._entries: dict[str, _Entry] = {}
         self.guessed_lines: list[int] = []
         """Lines whose value was taken as text although it lacked its quotes."""
@@ -81,7 +74,7 @@ class Document:
         self.body = "\n".join(lines[self.body_line - 1 :])
         if self._span is not None:
             start, end = self._span
-            if len("".join(self._lines[start:end]).encode()) > MAX_FRONTMATTER_BYTES:
+            if check_size and self.frontmatter_size > MAX_FRONTMATTER_BYTES:
                 raise Unreadable(start + 1, "the frontmatter is over 64 KiB. Shorten it.")
             # Padding with blank lines makes YAML's line numbers match those of the file.
             root, guessed = read_yaml([""] * start + lines[start:end])
@@ -93,7 +86,8 @@ class Document:
             return
         if not isinstance(root.value, dict):
             raise Unreadable(root.start_line + 1, "expected `key: value`, with a space after `:`.")
-        for key, value in zip(root.children[::2], root.children[1::2], strict=True):
+        self._root = root
+        for key, value in root.pairs:
             name = key_name(key.value)
             if name in self._entries and name in KEYS:
                 raise repeated_key_error(key)
@@ -106,11 +100,21 @@ class Document:
     def fields(self) -> dict[str, Any]:
         return {name: node.value for name, (_, node) in self._entries.items()}
 
+    @property
+    def frontmatter_size(self) -> int:
+        """The bytes of the frontmatter. Edits may pass the limit, but `to_bytes` may not."""
+        return self._size(*self._span) if self._span else 0
+
+    def _size(self, start: int, end: int) -> int:
+        return len("".join(self._lines[start:end]).encode(errors="replace"))
+
     def line_of(self, name: str) -> int:
         """The line of a key, or the first line if the key is absent."""
         return self._entries[name].key.start_line + 1 if name in self._entries else 1
 
     def to_bytes(self) -> bytes:
+        if self.frontmatter_size > MAX_FRONTMATTER_BYTES:
+            raise Unreadable(1, "the frontmatter would be over 64 KiB. Shorten it.")
         try:
             data = self._bom + "".join(self._lines).encode(self.encoding)
         except UnicodeError:
@@ -125,15 +129,16 @@ class Document:
 
     def set(self, name: str, value: object) -> None:
         """Give a key a value, or remove it with `None`."""
+        self._put_one_key_a_line()
         if name not in self._entries:
             if value is not None:
                 self._insert(name, value)
             return
         key, old = self._entries[name]
-        first, last = key.start_line, self._last_line(old)
+        first, last = key.start_line, old.last_line
         if value is None:
             self._splice(first, last + 1, [], name)
-        elif isinstance(value, list | tuple) and value and self._is_block_list(old):
+        elif isinstance(value, list | tuple) and value and old.is_block_list:
             self._set_items(name, value)
         else:
             head = self._lines[first][: key.end_column]
@@ -143,25 +148,54 @@ class Document:
 
     def normalize_key(self, name: str) -> None:
         """Rewrite a key with its normal name, such as `valid_from` for `Valid From`."""
-        key = self._entries[name].key
-        if key.value != name:
+        if self._entries[name].key.value != name:
+            self._put_one_key_a_line()
+            key = self._entries[name].key
             line = self._lines[key.start_line].rstrip("\r\n")
             respelt = line[: key.start_column] + name + line[key.end_column :]
             self._splice(key.start_line, key.start_line + 1, [respelt], name)
 
     def append(self, name: str, item: object) -> None:
         """Add an item to the list under a key."""
+        self._put_one_key_a_line()
         old = self._entries[name].value if name in self._entries else None
         if old is None or old.value in ("", "~", "null"):
             self.set(name, [item])
-        elif self._is_block_list(old):
+        elif old.is_block_list:
             indent = self._lines[old.start_line].partition("-")[0]
-            end = self._last_line(old) + 1
+            end = old.last_line + 1
             self._splice(end, end, [f"{indent}- {inline(item, self.encoding)}"], name)
         elif isinstance(old.value, list):
             self.set(name, [*old.value, item])
         else:
             self.set(name, [old.value, item])
+
+    def item_sizes(self, name: str) -> list[int]:
+        """The bytes that each item takes in a list that has one item a line."""
+        return [self._size(*span) for span in self._item_spans(name)]
+
+    def replace_items(self, name: str, items: Mapping[int, object]) -> None:
+        """Replace items of such a list by their position. `None` removes one."""
+        node = self._entries[name].value
+        indent = self._lines[node.start_line].partition("-")[0]
+        first = node.start_line
+        lines = [line.rstrip("\r\n") for line in self._lines[first : node.last_line + 1]]
+        spans = self._item_spans(name)
+        for position in sorted(items, reverse=True):
+            item, (start, end) = items[position], spans[position]
+            new = [] if item is None else [f"{indent}- {inline(item, self.encoding)}"]
+            lines[start - first : end - first] = new
+        self._splice(first, node.last_line + 1, lines, name)
+
+    def _item_spans(self, name: str) -> list[Span]:
+        spans = []
+        for item in self._entries[name].value.children:
+            # An item may start on a line below its dash.
+            start = item.start_line
+            while start > 0 and not self._lines[start].lstrip().startswith("-"):
+                start -= 1
+            spans.append(Span(start, item.last_line + 1))
+        return spans
 
     def set_body(self, text: str) -> None:
         """Replace the body. Unchanged lines at its start and its end keep their exact bytes."""
@@ -200,20 +234,21 @@ class Document:
             node = self._entries[name].value
             if item not in node.value:
                 self.append(name, item)
-        for child in reversed(self._entries[name].value.children):
-            if child.value not in items:
-                self._splice(child.start_line, self._last_line(child) + 1, [], name)
+        stored = enumerate(self._entries[name].value.value)
+        if unwanted := [position for position, item in stored if item not in items]:
+            self.replace_items(name, dict.fromkeys(unwanted))
 
-    @staticmethod
-    def _is_block_list(node: Node) -> bool:
-        return isinstance(node.value, list) and not node.flow
-
-    @staticmethod
-    def _last_line(node: Node) -> int:
-        """The last line that holds any of a value. YAML may put its end at the next one's start."""
-        if node.end_column == 0 and node.end_line > node.start_line:
-            return node.end_line - 1
-        return node.end_line
+    def _put_one_key_a_line(self) -> None:
+        """Rewrite frontmatter that is in braces, as JSON is, so that single lines can be edited."""
+        root = self._root
+        if root is None:
+            return
+        keys = [key for key, _ in root.pairs]
+        if root.flow or any(self._lines[key.start_line].lstrip().startswith("? ") for key in keys):
+            old = self._lines[root.start_line : root.last_line + 1]
+            comments = [line.strip() for line in old if line.lstrip().startswith("#")]
+            lines = comments + in_block_style(root, self.encoding)
+            self._splice(root.start_line, root.last_line + 1, lines, None)
 
     def _trailing_comment(self, key: Node, value: Node) -> str:
         """The comment at the end of a key's line, with the spaces before it, or an empty string."""
@@ -239,35 +274,6 @@ class Document:
 
     def _fields_except(self, name: str | None) -> dict[str, Any]:
         return {key: value for key, value in self.fields.items() if key != name}
-
-
-def _frontmatter_span(lines: list[str]) -> _Span | None:
-    """The lines between the `---` marks, or `None` if the file has no frontmatter.
-
-    Marks with ordinary text between them are markdown's horizontal rules, and not frontmatter.
-    """
-    opening = next((number for number, line in enumerate(lines) if line.strip()), None)
-    if opening is None or lines[opening].strip() != "---":
-        return None
-    closing = _closing_mark(lines, opening + 1)
-    content = [line for line in lines[opening + 1 : closing] if line.strip()]
-    key_matches = [_KEY_LINE.match(line) for line in content if not line.lstrip().startswith("#")]
-    starts_with_key = bool(key_matches and key_matches[0])
-    has_known_key = any(match and key_name(match[1]) in KEYS for match in key_matches)
-    if closing is None:
-        if starts_with_key and has_known_key:
-            raise Unreadable(opening + 1, "the frontmatter never ends. Close it with `---`.")
-        return None
-    if not content or starts_with_key or has_known_key:
-        return _Span(opening + 1, closing)
-    return None
-
-
-def _closing_mark(lines: list[str], start: int) -> int | None:
-    for number in range(start, len(lines)):
-        if lines[number].rstrip() in ("---", "..."):
-            return number
-    return None
 
 
 def _split_lines(text: str) -> list[str]:

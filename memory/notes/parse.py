@@ -7,7 +7,7 @@ from typing import Any
 from memory.decoding import decode_saved, encoding_warning
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
-from memory.notes.model import Problem, Record
+from memory.notes.model import Link, Problem, Record
 from memory.notes.schema import (
     FACT_KEYS,
     IN_FORCE,
@@ -26,7 +26,9 @@ from memory.notes.yaml_reader import Unreadable
 from memory.text import one_line, suggestion, suggestion_or_choices
 
 
-def parse_note(note_id: str, path: str, data: bytes, keys: bytes = b"") -> Record:
+def parse_note(
+    note_id: str, path: str, data: bytes, keys: bytes = b"", earlier: Record | None = None
+) -> Record:
     """Read a note. For a skill, `data` is its SKILL.md and `keys` its memory.yaml."""
     keys_path = ids.keys_path(path) if note_id.startswith("skills/") else None
     try:
@@ -64,11 +66,19 @@ def parse_note(note_id: str, path: str, data: bytes, keys: bytes = b"") -> Recor
         path=path,
         body=document.body,
         body_line=document.body_line,
-        links=markdown.links(document.body, document.body_line),
+        links=_links(document, earlier),
         problems=tuple(reader.problems),
         unread=tuple(reader.unread),
         **values,
     )
+
+
+def _links(document: Document, earlier: Record | None) -> tuple[Link, ...]:
+    """The links of the body. An unchanged body keeps those it had, which spares the parser."""
+    if earlier is None or earlier.body != document.body:
+        return markdown.links(document.body, document.body_line)
+    shift = document.body_line - earlier.body_line
+    return tuple(Link(link.target, link.line + shift) for link in earlier.links)
 
 
 def _default_title(values: dict[str, Any], body: str, name: str) -> str:

@@ -15,7 +15,7 @@ from memory.notes import ids
 from memory.notes.model import Problem, Record
 from memory.notes.scan import Scan, read_bytes
 from memory.project import same_folder_in_main_checkout
-from memory.settings import FILE_NAME, load_settings
+from memory.settings import FILE_NAME, MAX_BYTES, Settings, load_settings, parse_settings
 
 if TYPE_CHECKING:
     from memory.notes.frontmatter import Document
@@ -50,6 +50,15 @@ def find_root(given: str | os.PathLike[str] | None = None, start: Path | None = 
     )
 
 
+def store_is_gone(root: Path) -> HalflifeError:
+    """The error for a store that was there when it was opened, and is not now."""
+    return HalflifeError(
+        "no_store",
+        f"The store at {root} is gone: it has no {FILE_NAME} any more. "
+        "If it has moved, start again where it is now.",
+    )
+
+
 def folder_inside_store(root: Path, setting: str, value: str) -> Path:
     """The folder that a path setting names. It lies inside the store, and outside `.git`."""
     folder = Path(os.path.realpath(root / value.replace("\\", "/")))
@@ -66,9 +75,10 @@ def folder_inside_store(root: Path, setting: str, value: str) -> Path:
 class Store:
     """The files of one store. Paths are relative to `root`, with forward slashes."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, settings: Settings | None = None) -> None:
         self.root = root
-        self.settings = load_settings(root)
+        self._settings_bytes = self._read_settings()
+        self.settings = settings or load_settings(root)
         self.knowledge = folder_inside_store(
             root, "paths.knowledge", self.settings["paths.knowledge"]
         )
@@ -83,10 +93,41 @@ class Store:
         self._thread_lock = threading.RLock()
         self._holds_file_lock = False
 
+    def _read_settings(self) -> bytes:
+        try:
+            with open(self.root / FILE_NAME, "rb") as file:
+                return file.read(MAX_BYTES + 1)
+        except (FileNotFoundError, NotADirectoryError):
+            raise store_is_gone(self.root) from None
+
+    def require_usable(self) -> None:
+        """Raise if the store has gone since it was opened, or its notes are no longer the same.
+
+        That is so if it has a newer format or another knowledge folder.
+        """
+        data = self._read_settings()
+        if data == self._settings_bytes:
+            return
+        try:
+            folder = parse_settings(self.root, data)["paths.knowledge"]
+        except HalflifeError as error:
+            if error.code == "newer_format":
+                raise
+            return  # The settings from before the mistake still hold.
+        if folder_inside_store(self.root, "paths.knowledge", folder) != self.knowledge:
+            raise HalflifeError(
+                "bad_settings",
+                f"{self.root / FILE_NAME}: `paths.knowledge` has changed since the store was "
+                "opened. Open it again.",
+            )
+        self._settings_bytes = data
+
     def state_path(self, *parts: str, create: bool = True) -> Path:
         """A path in this machine's own folder, which is private and which git ignores."""
         folder = folder_inside_store(self.root, STATE_FOLDER, STATE_FOLDER)
         if create:
+            if not folder.is_dir() and not (self.root / FILE_NAME).is_file():
+                raise store_is_gone(self.root)
             ignored_folder(folder, mode=0o700)
         return require_inside(folder, folder.joinpath(*parts))
 
@@ -118,14 +159,17 @@ class Store:
             return read_bytes(self.file(path))
         return None
 
-    def parse(self, path: str, contents: tuple[bytes, bytes] | OSError) -> Record:
+    def parse(
+        self, path: str, contents: tuple[bytes, bytes] | OSError, earlier: Record | None = None
+    ) -> Record:
+        """Read a note from its bytes. An `earlier` version of it saves work."""
         from memory.notes.parse import broken_note, parse_note
 
         note_id = self.id_of(path) or path
         if isinstance(contents, OSError):
             message = f"{contents.strerror}. Check the file's permissions."
             return broken_note(note_id, path, Problem(path, 1, "error", message))
-        return parse_note(note_id, path, *contents)
+        return parse_note(note_id, path, *contents, earlier=earlier)
 
     def read(self, path: str) -> Record:
         self.file(path)  # This refuses a path outside the knowledge folder.
@@ -139,6 +183,7 @@ class Store:
                 yield
                 return
             with locked(self.state_path("write.lock")):
+                self.require_usable()
                 self._holds_file_lock = True
                 try:
                     yield
@@ -161,7 +206,7 @@ class Store:
 
     @contextlib.contextmanager
     def editing(self, path: str, *, keys: bool = True) -> Iterator[Document]:
-        """Change one file, wholly or not at all.
+        """Change one file, wholly or not at all. A save made meanwhile is never overwritten.
 
         For a skill this is the file that holds its note keys or, if not `keys`, its text.
         """
@@ -175,7 +220,7 @@ class Store:
             yield document
             after = document.to_bytes()
             if after != before:
-                write_atomic(file, after)
+                write_atomic(file, after, was=before)
 
 
 @contextlib.contextmanager

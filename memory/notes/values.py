@@ -8,7 +8,7 @@ from memory.notes.dates import parse_date, parse_timestamp
 from memory.notes.model import Event
 from memory.notes.schema import EVENT_KEYS, KEYS, TRIGGER_KEYS, key_name
 from memory.settings import positive_number
-from memory.text import one_line, suggestion
+from memory.text import json_list, one_line, suggestion
 
 # Under these keys, a word such as `null` is ordinary text.
 _VERBATIM_KEYS = ("title", "entity", "attribute", "value")
@@ -54,7 +54,7 @@ def _text(written: Any) -> str:
 def _list(written: Any) -> tuple[str, ...]:
     if isinstance(written, str):
         # A comma inside a glob's braces does not end the item.
-        written = re.findall(r"(?:\{[^{}]*\}|[^,])+", written)
+        written = json_list(written) or re.findall(r"(?:\{[^{}]*\}|[^,])+", written)
     return tuple(dict.fromkeys(_strings(written)))
 
 
@@ -77,10 +77,11 @@ def _days(written: Any) -> float:
 def _triggers(written: Any) -> dict[str, tuple[str, ...]]:
     if not isinstance(written, dict):
         raise ValueError(f"expected indented keys. Use any of: {', '.join(TRIGGER_KEYS)}.")
-    triggers = {}
+    triggers: dict[str, tuple[str, ...]] = {}
     for key, value in written.items():
         name = _trigger_name(key)
-        triggers[name] = tuple(_strings(value))
+        # A kind may be there twice, as `command` and as `commands`.
+        triggers[name] = (*triggers.get(name, ()), *_strings(value))
     return triggers
 
 

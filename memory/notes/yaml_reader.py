@@ -52,6 +52,8 @@ class Node:
     """Whether a list or a mapping is written in brackets."""
     children: list["Node"] = field(default_factory=list)
     """A list's items, or a mapping's keys and values in turn."""
+    plain: bool = False
+    """Whether a scalar has no quotes, so that other readers may take it for a number or a flag."""
 
     @property
     def start_line(self) -> int:
@@ -68,6 +70,22 @@ class Node:
     @property
     def end_column(self) -> int:
         return self.end[1]
+
+    @property
+    def last_line(self) -> int:
+        """The last line that holds any of the value. YAML may put its end at the next's start."""
+        if self.end_column == 0 and self.end_line > self.start_line:
+            return self.end_line - 1
+        return self.end_line
+
+    @property
+    def is_block_list(self) -> bool:
+        return isinstance(self.value, list) and not self.flow
+
+    @property
+    def pairs(self) -> list[tuple["Node", "Node"]]:
+        """A mapping's keys, each with its value."""
+        return list(zip(self.children[::2], self.children[1::2], strict=True))
 
 
 def read_yaml(lines: Sequence[str]) -> tuple[Node | None, list[int]]:
@@ -183,7 +201,7 @@ def _read_node(event: Any, events: Iterator[Any], depth: int) -> Node:
             "Put a value that starts with `&`, `*` or `!` in quotes.",
         )
     if isinstance(event, yaml.ScalarEvent):
-        return Node(event.value, start, _position(event.end_mark))
+        return Node(event.value, start, _position(event.end_mark), plain=not event.style)
     if depth >= MAX_DEPTH:
         raise Unreadable(line + 1, f"nested more than {MAX_DEPTH} deep. Flatten it.")
     children = []

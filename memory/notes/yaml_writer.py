@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 
+from memory.notes.yaml_reader import Node
+
 _MAX_LINE_LENGTH = 100
 # Strings that need no quotes. They start with a letter or `_`, and do not end with a space. Inside
 # brackets only some punctuation is safe. Elsewhere only `: ` and ` #` have a meaning to avoid.
@@ -34,7 +36,8 @@ def inline(value: object, encoding: str = "utf-8", *, nested: bool = False) -> s
         return '"' + "".join(_escaped(character, encoding) for character in value) + '"'
     if isinstance(value, Mapping):
         pairs = (
-            f"{inline(key)}: {_mapping_value(key, item, encoding)}" for key, item in value.items()
+            f"{inline(key, encoding, nested=True)}: {_mapping_value(key, item, encoding)}"
+            for key, item in value.items()
         )
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, Sequence):
@@ -63,11 +66,40 @@ def block(head: str, value: object, encoding: str = "utf-8") -> list[str]:
         return lines
     line = f"{head} {inline(value, encoding)}"
     if isinstance(value, list | tuple) and value:
-        holds_mappings = isinstance(value[0], Mapping)
+        holds_mappings = any(isinstance(item, Mapping) for item in value)
         is_too_long = len(line) > _MAX_LINE_LENGTH and len(value) > 1
         if holds_mappings or is_too_long:
             return [head, *(f"{indent}- {inline(item, encoding)}" for item in value)]
     return [line]
+
+
+def in_block_style(mapping: Node, encoding: str) -> list[str]:
+    """A mapping that was read, with one key a line. Every reader finds the values it had."""
+    lines = []
+    for key, value in mapping.pairs:
+        head = f"{_as_it_was(key, encoding)}:"
+        if not isinstance(value.value, list):
+            lines.append(f"{head} {_as_it_was(value, encoding)}".rstrip())
+            continue
+        # A list goes below its key, because `source: [a]` would be taken for text.
+        items = [f"  - {_as_it_was(item, encoding)}" for item in value.children]
+        lines += [head, *(items or ["  []"])]
+    return lines
+
+
+def _as_it_was(node: Node, encoding: str) -> str:
+    """A node on one line. A number, a flag or a date that had no quotes gets none."""
+    if isinstance(node.value, list):
+        return "[" + ", ".join(_as_it_was(item, encoding) for item in node.children) + "]"
+    if isinstance(node.value, dict):
+        pairs = (
+            f"{_as_it_was(key, encoding)}: {_as_it_was(value, encoding)}"
+            for key, value in node.pairs
+        )
+        return "{" + ", ".join(pairs) + "}"
+    if node.plain and re.fullmatch(r"(?:-?[\w.+~](?:[\w.+:-]*\w)?)?", node.value):
+        return str(node.value)
+    return inline(node.value, encoding, nested=True)
 
 
 def _can_write_unescaped(text: str, encoding: str) -> bool:
