@@ -35,6 +35,15 @@ class Draft:
     status_is_unknown: bool = False
     """The record states a status that is not understood, so `proposed` is only a safe guess."""
 
+    def keep_in_text(self, key: str, written: str, reason: str) -> None:
+        """Report a value that `key` cannot take, beside any others, and see that it is not lost."""
+        ending = "kept in the text"
+        earlier = self.unmapped.get(key, "").removesuffix(ending)
+        if f"`{written}`" not in earlier:
+            self.unmapped[key] = f"{earlier}`{written}`: {reason}; {ending}"
+        if written not in self.body:
+            self.body += f"\n\n{key}: {written}"
+
 
 def as_text(file_name: str) -> str:
     """A file's name as valid text, in the same Unicode form on every system."""

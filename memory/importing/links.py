@@ -1,15 +1,18 @@
 """Pointing the originals' references at the notes that were made of them."""
 
+import functools
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from memory.importing.origins import Origins
-from memory.importing.readers.decision_records import number_of
+from memory.importing.readers.records import names
+from memory.importing.readers.records.dates import date_in_name
 from memory.notes import ids
 from memory.notes.markdown import prose_lines
 
@@ -21,7 +24,6 @@ _LINK = re.compile(
     # The path in `[label](path)` or `[label]: path`. It has no colon, so URLs do not match.
     r"|(?P<opening>\]\(|^\[[^\]^]+\]: +)(?P<path><[^<>:#]{1,300}>|[^\s()<>:#]{1,300}(?=[\s)#]|$))"
 )
-_RECORD_NUMBER = re.compile(r"(?i)(?:adr[-_ #]*)?(\d{1,5})")
 
 
 class Target(NamedTuple):
@@ -42,26 +44,96 @@ class Links:
         self._by_file: dict[Path, Target] = {}
         self._by_stem: dict[str, list[Target]] = defaultdict(list)
         self._by_name: dict[str, list[Target]] = defaultdict(list)
-        self._by_number: dict[tuple[Path, int | None], list[Target]] = defaultdict(list)
+        self._in_file: dict[Path, list[Target]] = defaultdict(list)
         for target in targets:
-            if target.file in self._by_file:
+            self._in_file[target.file].append(target)
+            is_first = self._by_file.setdefault(target.file, target) is target
+            if target.names is None:
                 continue
-            self._by_file[target.file] = target
-            self._by_number[target.file.parent, number_of(target.file)].append(target)
-            if target.names is not None:
+            if is_first:
                 self._by_stem[ids.reference(target.file.stem)].append(target)
-                for name in target.names:
-                    self._by_name[ids.reference(name)].append(target)
+            for name in target.names:
+                self._by_name[ids.reference(name)].append(target)
 
     def find(self, written: str, origin: Path) -> Target | None:
-        """What a path, a record's number or a name in the file `origin` refers to."""
-        path = self._absolute_path(written.partition("#")[0], origin)
-        if target := self._by_file.get(path):
-            return target
-        if number := _RECORD_NUMBER.fullmatch(written):
-            numbered = self._by_number.get((origin.parent, int(number[1])), [])
-            return numbered[0] if len(numbered) == 1 else None
-        return self._find_by_name(written, origin)
+        """What a link, a path, a record's name or a title in the file `origin` refers to."""
+        link = re.fullmatch(r"\[([^\[\]]*)\]\(\s*<?(.*?)>?(?:\s+\".*\")?\s*\)", written)
+        label, address = link.groups() if link else (written, written)
+        path, _, fragment = address.partition("#")
+        if "://" in path:
+            # Its number may be that of another project's record, so only the whole name counts.
+            return self._only_note_of(origin.parent / unquote(path).rpartition("/")[2])
+        file = self._absolute_path(path, origin) if path else origin
+        if len(self._in_file.get(file, ())) > 1:
+            return self._find_in_log(file, fragment, label)
+        if path and file in self._by_file:
+            return self._by_file[file]
+        if link and os.path.isfile(file):
+            return None
+        name, rest = names.split_name(label.strip("`*"))
+        if name and not rest:
+            return self._find_record(name, origin)
+        if target := self._find_by_name(path if link else written, origin):
+            return self._only_note_of(target.file) or self._find_in_log(target.file, "", label)
+        if name and link:
+            return self._find_record(name, origin)
+        day = date_in_name(written) if re.fullmatch(r"[\d-]+", written) else None
+        return _only(self._by_day.get((origin.parent, day), [])) if day else None
+
+    def _only_note_of(self, file: Path) -> Target | None:
+        return _only(self._in_file.get(file, []))
+
+    def _find_in_log(self, file: Path, fragment: str, label: str) -> Target | None:
+        """The one of a file's notes that a link's label or the part after its `#` names."""
+        for wording in (label, fragment):
+            name, _ = names.split_name(wording)
+            if name and (target := _only(self._numbered(file, name))):
+                return target
+            titled = self._by_name.get(ids.reference(wording), [])
+            if target := _only([each for each in titled if each.file == file]):
+                return target
+        return None
+
+    def _find_record(self, name: names.RecordName, origin: Path) -> Target | None:
+        """The record with a name: in the same log, or else the same folder or collection."""
+        for place in (origin, origin.parent, names.collection_of(origin)):
+            if place and (found := self._numbered(place, name)):
+                return _only(found)
+        is_distinct = name.prefix not in ("", "ADR")
+        return _only(self._by_name.get(ids.reference(name.alias), [])) if is_distinct else None
+
+    def _numbered(self, place: Path, name: names.RecordName) -> list[Target]:
+        """The records in `place` with that very name, or else those that it may be short for."""
+        candidates = self._by_number.get((place, name.number), [])
+        exact = [target for prefix, target in candidates if prefix == name.prefix]
+        return exact or [
+            target
+            for prefix, target in candidates
+            if not name.prefix
+            or prefix.endswith(f"-{name.prefix}")
+            or (not prefix and (name.prefix == "ADR" or name.prefix in place.name.upper()))
+        ]
+
+    @functools.cached_property
+    def _by_number(self) -> dict[tuple[Path, int], list[tuple[str, Target]]]:
+        """Each record with its prefix, under its number and each file or folder that holds it."""
+        found = defaultdict(list)
+        for file, targets in self._in_file.items():
+            places = {file, file.parent, names.collection_of(file) or file}
+            for target in targets:
+                split = map(names.split_name, (target.names or ())[1:])
+                aliases = {name for name, rest in split if not rest}
+                for name in filter(None, {names.name_of(file), *aliases}):
+                    for place in places:
+                        found[place, name.number].append((name.prefix, target))
+        return found
+
+    @functools.cached_property
+    def _by_day(self) -> dict[tuple[Path, date | None], list[Target]]:
+        found = defaultdict(list)
+        for file, target in self._by_file.items():
+            found[file.parent, date_in_name(file.stem)].append(target)
+        return found
 
     def _find_by_name(self, written: str, origin: Path) -> Target | None:
         """Look a name up as Obsidian does: file names beat titles, and the nearest file wins."""
@@ -135,3 +207,8 @@ class Links:
         if target := self._by_file.get(file):
             return target.path
         return file if self._origins.is_shared(file) and os.path.lexists(file) else None
+
+
+def _only(targets: list[Target]) -> Target | None:
+    """The target, if all of them are one note."""
+    return targets[0] if len({target.id for target in targets}) == 1 else None

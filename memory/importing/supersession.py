@@ -34,19 +34,22 @@ def resolve_supersession(
             for written in draft.fields.pop(key, ()):
                 target = links.find(written, draft.file)
                 if target is None:
-                    _keep_in_text(draft, key, written, "it leads to no imported note")
+                    draft.keep_in_text(key, written, "it leads to no imported note")
                     continue
                 if key == "supersedes":
                     old_id, new_id = target.id, note_id
                 else:
                     old_id, new_id = note_id, target.id
                 if reason := objection(old_id, new_id):
-                    _keep_in_text(draft, key, written, reason)
+                    draft.keep_in_text(key, written, reason)
                 else:
                     successors[old_id].add(new_id)
                     resolved_ids.append(target.id)
             if resolved_ids:
                 draft.fields[key] = tuple(dict.fromkeys(resolved_ids))
+    for note_id, draft in drafts.items():
+        if not successors.get(note_id):
+            _report_missing_successor(draft)
 
 
 def _successors(notes: Mapping[str, Record]) -> dict[str, set[str]]:
@@ -59,10 +62,12 @@ def _successors(notes: Mapping[str, Record]) -> dict[str, set[str]]:
     return successors
 
 
-def _keep_in_text(draft: Draft, key: str, written: str, reason: str) -> None:
-    draft.unmapped[key] = f"`{written}`: {reason}; kept in the text"
-    if written not in draft.body:
-        draft.body += f"\n\n{key}: {written}"
+def _report_missing_successor(draft: Draft) -> None:
+    is_superseded = (
+        draft.fields["type"] == "decision" and draft.fields.get("status") == "superseded"
+    )
+    if is_superseded and "superseded_by" not in draft.unmapped:
+        draft.unmapped["superseded_by"] = "no successor was found; the record stays out of force"
 
 
 def _is_reachable(successors: Mapping[str, set[str]], start: str, goal: str) -> bool:

@@ -212,6 +212,16 @@ def conflict_line(text: str) -> int | None:
     return next(markers, None)
 
 
+def blocks(text: str) -> list[Token]:
+    """The parser's tokens for the blocks of a text, tables among them."""
+    return _blocks(_table_parser(), text, {})
+
+
+@functools.cache
+def _table_parser() -> MarkdownIt:
+    return _new_parser().enable("table")
+
+
 def _blocks(parser: MarkdownIt, text: str, environment: dict[str, object]) -> list[Token]:
     """The block tokens alone. Parsing what is inside a paragraph takes most of the time."""
     tokens: list[Token] = []

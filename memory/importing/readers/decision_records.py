@@ -1,137 +1,210 @@
-"""Decision records in Nygard's and MADR's forms."""
+"""Telling a decision record from other pages, and interpreting its labelled values."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from memory.importing.drafts import Draft
 from memory.importing.readers.properties import Properties
-from memory.importing.readers.statuses import is_partial, plain_words, status_for
-from memory.language.sections import split_rules, split_sections
-from memory.notes.dates import parse_date
-from memory.notes.markdown import outline, prose_lines
-
-_FILE_NUMBER = re.compile(r"(?i)(?:adr[-_ ]?)?(\d{1,5})[-_ ](?!\d\d-\d\d)")
-"""The number that opens a file name such as `0007-use-x.md`. The year of a date is not one."""
-_TITLE_NUMBER = re.compile(r"(?i)^(?:adr[-_ ]?\d+ ?[.:–—-]?|\d+[.:]) +")
-"""The number that opens a title such as "ADR-7: Use X" or "7. Use X"."""
-_RECORD_FOLDERS = ("adr", "adrs", "decisions", "decision-records")
-_LABELLED_LINE = re.compile(
-    r"(?i)[\s*_|-]*(status|date|deciders|decision[- ]makers|owner)[\s*_]*[:|][\s*_]*(.*)"
+from memory.importing.readers.records import labels, names
+from memory.importing.readers.records.claims import Claim, claims_in, labelled_claim
+from memory.importing.readers.records.dates import date_in, date_in_name, first_date
+from memory.importing.readers.records.labels import Labelled, first_values
+from memory.importing.readers.records.layout import Section
+from memory.importing.readers.records.words import (
+    meaning,
+    opens_with,
+    phrases,
+    plain_words,
+    says_nothing,
 )
-"""A label and its value, as in `* **Status:** accepted` or the table row `| Date | ... |`."""
-_DECIDER_LIST = re.compile(
-    r"(?im)^([-*+] )?[*_]{0,2}(?:deciders|decision[- ]makers)[*_]{0,2}:[*_]{0,2} *\n\n?"
-    r"(?P<items>(?:(?(1)[ \t]+|[ \t]*)[-*+] .*\n?)+)"
-)
-"""Deciders that are listed under their label. Under a bullet, only indented items count."""
-_MAX_LINE_LENGTH = 1000
-_DECIDER_KEYS = ("decision_makers", "deciders", "owner")
-_PLACEHOLDER_OWNER = re.compile(r"(?i)\{.*\}|list everyone.*|tbd|n/a|\W*")
-_REFERENCE = re.compile(r"(?i)\[\[[^\]]+\]\]|\[[^\[\]]*\]\(<?([^()<>]+)>?\)|\badr[-_ #]*\d+")
-"""A wiki link, a markdown link (whose path is the group), or a number such as `ADR-7`."""
-_BARE_NUMBER = re.compile(r"(?i)(?:by|des|ces) #?(\d+)\b(?!-)")
-"""The number in "superseded by 7", "supersedes #7" or "replaces 7"."""
+from memory.importing.readers.statuses import StatusReader
+from memory.text import one_line, shell_word
+
+_CLAIM_KEYS = ("supersedes", "superseded_by")
+_QUOTED_LENGTH = 60
 
 
-def number_of(file: Path) -> int | None:
-    match = _FILE_NUMBER.match(file.name)
-    return int(match[1]) if match else None
+def may_be_record(file: Path, text: str) -> bool:
+    """A quick look that spares most files the parser."""
+    lowered = text.lower()
+    telling_words = phrases("status", "decision", "consequences")
+    return any(word in lowered for word in telling_words) or bool(names.collection_of(file))
 
 
-def is_record(file: Path, body: str) -> bool:
-    """Whether a file is a decision record, to judge by its name, its folder and its headings."""
-    headings = set()
-    if re.search("status|decision|consequences", body.lower()):  # Most files need no parsing.
-        headings = {plain_words(heading.text) for heading in outline(body).headings}
-    nygard_headings = headings & {"status", "context", "decision", "consequences"}
-    has_nygard_form = len(nygard_headings) >= 3 or nygard_headings == {"status", "decision"}
-    has_madr_form = "decision outcome" in headings
-    has_folder_or_status = file.parent.name.lower() in _RECORD_FOLDERS or "status" in headings
-    is_numbered_record = has_folder_or_status and number_of(file) is not None
-    return is_numbered_record or has_nygard_form or has_madr_form
+def is_record(file: Path, page: Section, values: list[Labelled]) -> bool:
+    """Whether a file is a decision record, to judge by its status, name, folder and sections."""
+    sections = {labels.section_name(section) for section in page.descendants()}
+    status = "".join(first_values(values, "status")[:1])
+    is_known = bool(StatusReader({}).status_for(status))
+    name = names.name_of(file)
+    if names.is_index(file) and not name:
+        return is_known and bool(sections & {"decision", "outcome"})
+    form = sections & {"status", "context", "decision", "consequences"}
+    if len(form) >= 3 or "outcome" in sections or form == {"status", "decision"}:
+        return True
+    is_numbered = name is not None and (not name.prefix or names.is_record_prefix(name.prefix))
+    if is_numbered and names.names_collection(file.parent.name):
+        return True
+    if not status:
+        return False
+    title = labels.title_section(page)
+    namings = (names.naming_part(file), title.heading if title else "")
+    if names.collection_of(file) or any(map(names.is_named_as_record, namings)):
+        return True
+    if is_numbered and "status" in sections:
+        return True
+    has_decision = "decision" in sections or bool(first_values(values, "decision"))
+    is_telling = is_known and not opens_with(plain_words(status), "everyday")
+    return (is_known and has_decision) or (is_telling and (is_numbered or len(form) > 1))
 
 
-def read_record(draft: Draft, properties: Properties) -> None:
-    """Add to `draft` the record's number, status, date, deciders and supersession."""
+def is_template(file: Path, title: str, values: list[Labelled]) -> bool:
+    """Whether a record is only the form that others are copied from."""
+    statuses = first_values(values, "status")
+    reading = StatusReader({}).read(statuses) if statuses else None
+    name = names.name_of(file)
+    is_numbered = name is not None and name.number > 0
+    if names.is_named_as_template(file.stem):
+        return not (is_numbered and reading and reading.status)
+    if is_numbered or (reading and reading.status):
+        return False
+    has_placeholder = re.search(r"(?i)\b(?:x{3,}|n{3,})\b|^[\[{<].*[\]}>]$", title)
+    says_template = "template" in map(phrases("template").get, plain_words(file.stem).split())
+    return bool(has_placeholder) or says_template
+
+
+def frontmatter_values(properties: Properties) -> list[Labelled]:
+    """The properties that are labels of a record, in any language."""
+    return [
+        Labelled(label, properties.items(name))
+        for name in properties.remaining
+        if (label := meaning(name, *labels.LABELS))
+    ]
+
+
+def read_record(draft: Draft, values: list[Labelled], reader: StatusReader) -> None:
+    """Add to `draft` the record's name, status, date, deciders and supersession."""
     fields = draft.fields
-    stated = _metadata_in_body(draft.body)
-    fields["title"] = _TITLE_NUMBER.sub("", fields["title"])
-    if (number := number_of(draft.file)) is not None:
-        fields["aliases"] = (*fields.get("aliases", ()), f"ADR-{number:04}")
+    name_in_title, fields["title"] = names.split_title(fields["title"])
+    file_name = None if draft.section else names.name_of(draft.file)
+    # Where the file has only a number, the title may add its prefix.
+    is_same = file_name and name_in_title and file_name.number == name_in_title.number
+    for name in (file_name, name_in_title if is_same or not file_name else None):
+        if name:
+            fields["aliases"] = tuple(dict.fromkeys((*fields.get("aliases", ()), name.alias)))
+    _read_owner(fields, values)
+    _read_status(draft, values, reader)
+    _read_date(draft, values)
 
-    deciders = ", ".join(name for key in _DECIDER_KEYS for name in stated.get(key, ()))
-    owner = fields.get("owner") or properties.take("owner", *_DECIDER_KEYS) or deciders
-    owner = _without_links(owner)
-    if owner and not _PLACEHOLDER_OWNER.fullmatch(owner):
+
+def take_properties(draft: Draft, properties: Properties) -> None:
+    """Take the properties that `read_record` used. Wording that no key holds stays in the text."""
+    for name in list(properties.remaining):
+        label = meaning(name, *labels.LABELS)
+        is_exact_status = properties.text(name).lower() == draft.fields.get("status")
+        if label in ("owner", *_CLAIM_KEYS) or (label == "status" and is_exact_status):
+            del properties.remaining[name]
+        elif label == "status" or (label == "date" and date_in(properties.text(name))):
+            properties.quote(name)
+
+
+def _read_owner(fields: dict[str, Any], values: list[Labelled]) -> None:
+    deciders = one_line(", ".join(first_values(values, "owner")))
+    owner = _without_links(fields.pop("owner", "") or deciders)
+    if not says_nothing(owner) and not owner.lower().startswith("list everyone"):
         fields["owner"] = owner
 
-    if "date" in stated and "created" not in fields:
+
+def _without_links(people: str) -> str:
+    """`people` as a reader sees them, without the links and brackets around them."""
+    return re.sub(r"\[\[[^\[\]|]*\||\]\([^()]*\)|[\[\]]", "", people)
+
+
+def _read_date(draft: Draft, values: list[Labelled]) -> None:
+    """The date is the labelled one, or else that in the name, or else that of the first status."""
+    if "created" in draft.fields:
+        return
+    day = None
+    if written := first_values(values, "date"):
         try:
-            fields["created"] = parse_date(stated["date"][0])
+            day = first_date(one_line(written[0]))
         except ValueError as error:
-            draft.unmapped["date"] = f"{str(error).partition('. ')[0]}; kept in the text"
-
-    status_property = properties.text("status")[:_MAX_LINE_LENGTH]
-    _read_status(draft, [status_property] if status_property else stated.get("status", []))
-    if status_property.lower() == fields.get("status"):
-        properties.take("status")
-    properties.quote("status")
-
-
-def _without_links(names: str) -> str:
-    """`names` as a reader sees them, without the links and brackets around them."""
-    return re.sub(r"\[\[[^\[\]|]*\||\]\([^()]*\)|[\[\]]", "", names)
+            draft.unmapped["date"] = f"{str(error).rpartition('. Write')[0]}; kept in the text"
+    day = day or date_in_name(draft.fields["title"] if draft.section else draft.file.stem)
+    status = "".join(first_values(values, "status")[:1])
+    if not day and opens_with(plain_words(status), "accepted", "proposed"):
+        day = date_in(status[:_QUOTED_LENGTH])
+    if day:
+        draft.fields["created"] = day
 
 
-def _metadata_in_body(body: str) -> dict[str, list[str]]:
-    """The lines under headings such as Status, and the labelled lines that open the record."""
-    stated: dict[str, list[str]] = {}
-    for position, section in enumerate(split_sections(body)):
-        is_opening = position == 0
-        heading = _as_key(section.headings[-1]) if section.headings else ""
-        if is_opening and (decider_list := _DECIDER_LIST.search(section.text)):
-            stated["deciders"] = [rule.text for rule in split_rules(decider_list["items"])]
-        may_have_labels = is_opening or heading == "status"
-        for _, raw_line in prose_lines(section.text):
-            line = re.sub(r"<!--.*?-->", "", raw_line[:_MAX_LINE_LENGTH])
-            labelled = _LABELLED_LINE.fullmatch(line) if may_have_labels else None
-            if labelled and (value := labelled[2].strip(" *_|")):
-                stated.setdefault(_as_key(labelled[1]), []).append(value)
-            elif heading in ("status", "date", *_DECIDER_KEYS) and line.strip():
-                stated.setdefault(heading, []).append(line.strip(" *-"))
-            elif is_opening and plain_words(line).startswith("supersede"):
-                stated.setdefault("status", []).append(line)
-    return stated
+def _read_status(draft: Draft, values: list[Labelled], reader: StatusReader) -> None:
+    stated = [each.values for each in values if each.label == "status" and each.values]
+    # A line such as "Supersedes ADR-1" may stand above the status.
+    own = [value for value in first_values(values, "status") if not _only_supersedes(value)]
+    reading = reader.read(own) if own else None
+    status = reading.status if reading else ""
+    claims = list(_claims(values, reader))
+    endings = [claim for claim in claims if claim.key == "superseded_by"]
+    if any(not claim.is_partial for claim in endings):
+        status = status if status == "rejected" else "superseded"
+    elif endings:
+        draft.partly_superseded = True
+        status = "accepted" if status == "superseded" else status
+    for each in values:
+        if each.label == labels.BANNER and status in ("", "accepted", "proposed") and not endings:
+            status = reader.ending_in(each.values[0]) or status
+    _record_claims(draft, claims)
+
+    if status:
+        draft.fields["status"] = status
+        _report_disagreement(draft, stated, reader)
+    elif reading:
+        draft.fields["status"] = "proposed"
+        draft.status_is_unknown = True
+        draft.unmapped["status"] = (
+            f"`{one_line(' '.join(own), _QUOTED_LENGTH)}` is no known status; read as proposed. "
+            f"If it holds, pass --map-status {_quoted(f'{reading.word}=accepted')}"
+        )
 
 
-def _as_key(label: str) -> str:
-    return plain_words(label).replace(" ", "_")
+def _quoted(argument: str) -> str:
+    word = shell_word(argument)
+    return word if word.startswith("'") else f"'{word}'"
 
 
-def _read_status(draft: Draft, lines: list[str]) -> None:
-    """Set the draft's status and supersession from the record's status lines.
-
-    The last line that names a status counts, because a record lists its statuses oldest first.
-    """
-    fields = draft.fields
-    for line in lines:
-        is_amendment = plain_words(line).startswith("amended") and "status" in fields
-        status = status_for(line)
-        if status and not is_amendment:
-            fields["status"] = status
-        for clause in re.split(r"(?i)[,;.] +(?=super[sc]ede)", line):
-            if is_partial(clause):
-                draft.partly_superseded = True
-            elif status_for(clause) == "superseded":
-                fields["status"] = "superseded"
-                fields["superseded_by"] = (*fields.get("superseded_by", ()), *_references(clause))
-            elif plain_words(clause).startswith(("supersedes", "replaces")):
-                fields["supersedes"] = (*fields.get("supersedes", ()), *_references(clause))
-    if lines and "status" not in fields:
-        fields["status"] = "proposed"
-        draft.unmapped["status"] = f"`{lines[0][:60]}` is no known status; read as proposed"
+def _only_supersedes(value: str) -> bool:
+    first = next(claims_in(value.partition("\n")[0], is_status=True), None)
+    is_claim = first is not None and first.key == "supersedes"
+    return is_claim and "\n" not in value and opens_with(plain_words(value), "supersedes")
 
 
-def _references(clause: str) -> list[str]:
-    references = [match[1] or match[0] for match in _REFERENCE.finditer(clause)]
-    return references or [f"ADR-{number}" for number in _BARE_NUMBER.findall(clause)]
+def _report_disagreement(draft: Draft, stated: list[list[str]], reader: StatusReader) -> None:
+    status = draft.fields["status"]
+    for other in stated[1:]:
+        if reader.read(other).status not in ("", status) and status != "superseded":
+            wording = one_line(other[0], _QUOTED_LENGTH)
+            draft.unmapped["status"] = f"read as {status}, though the record also says `{wording}`"
+
+
+def _claims(values: list[Labelled], reader: StatusReader) -> Iterator[Claim]:
+    for label, texts in values:
+        if label == "status" and texts and reader.read(texts).is_choice:
+            continue
+        for text in texts:
+            if label in _CLAIM_KEYS:
+                if claim := labelled_claim(label, text):
+                    yield claim
+            elif label in ("status", labels.REMARK, labels.BANNER) and not text.startswith("[ ]"):
+                yield from claims_in(text, is_status=label == "status")
+
+
+def _record_claims(draft: Draft, claims: list[Claim]) -> None:
+    for key, references, is_partial in claims:
+        if not is_partial:
+            draft.fields[key] = tuple(dict.fromkeys((*draft.fields.get(key, ()), *references)))
+            continue
+        for written in references:
+            draft.keep_in_text(key, written, "only a part is superseded, so the rest still holds")

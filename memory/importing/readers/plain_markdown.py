@@ -7,11 +7,15 @@ from typing import Any
 
 from memory.importing.drafts import Draft, SkipFile, as_text, digest
 from memory.importing.readers import decision_records
-from memory.importing.readers.properties import Properties
-from memory.importing.readers.statuses import status_for
+from memory.importing.readers.properties import Properties, split_toml
+from memory.importing.readers.records import names
+from memory.importing.readers.records.dates import date_in_name
+from memory.importing.readers.records.pages import Page, read_log
+from memory.importing.readers.statuses import StatusReader
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
 from memory.notes.schema import FACT_KEYS, RULE_TYPES, type_named
+from memory.notes.yaml_reader import Unreadable
 from memory.text import fold, one_line
 
 _AUTO_MEMORY_TYPES = {
@@ -22,7 +26,7 @@ _AUTO_MEMORY_TYPES = {
 }
 """The type of note for each type in Claude Code's auto memory."""
 _SAME_NAME_KEYS = (
-    *("owner", "source", "expires", "pinned", "half_life", "supersedes", "superseded_by"),
+    *("owner", "source", "expires", "pinned", "half_life"),
     *("applies_to", "audience", "thread", "triggers", "history"),
 )
 """The keys that are taken from a property of the same name."""
@@ -44,39 +48,91 @@ def read_pages(
     in_vault: bool,
     status_words: Mapping[str, str],
 ) -> list[Draft]:
-    """The draft for a whole file, or one for each decision of a log."""
-    return [read_page(file, document, default_type, in_vault)]
+    """The draft for a whole file, or one for each decision of a log.
+
+    `in_vault` says whether the file is in an Obsidian vault. `status_words` are the user's own.
+    """
+    frontmatter, body, unmapped = _split_frontmatter(document)
+    properties = Properties(frontmatter)
+    if not properties.remaining and not body.strip():
+        raise SkipFile("empty")
+    reader = StatusReader(status_words)
+    fields = _auto_memory_fields(properties)
+    stated_type = fields.get("type") or _take_stated_type(properties)
+    fields["type"] = stated_type or _default_type(file, default_type)
+    page = Page(file, body, properties, is_decision=fields["type"] == "decision")
+    if stated_type in (None, "decision"):
+        if page.is_template:
+            raise SkipFile("a template for decision records")
+        if page.entries:
+            return read_log(page, properties, reader)
+        if page.is_record:
+            fields["type"] = "decision"
+
+    stem = as_text(file.stem)
+    is_decision = fields["type"] == "decision"
+    heading = page.record_title if is_decision else _opening_heading(body) or page.title
+    title = properties.take("title") or fields.get("title") or heading or stem
+    fields["title"] = one_line(title, _MAX_TITLE_LENGTH) or "Untitled"
+    fields |= _other_keys(fields, properties, body, in_vault)
+    draft = Draft(file, fields, body, _version(file, document), unmapped=unmapped)
+    if is_decision:
+        decision_records.read_record(draft, page.values, reader)
+        decision_records.take_properties(draft, properties)
+    else:
+        _read_status(draft, properties, page, reader)
+        if "created" not in fields and (day := date_in_name(stem)):
+            fields["created"] = day
+    if fold(stem) not in (fold(fields["title"]), ids.slug(stem)):
+        fields["aliases"] = (*fields.get("aliases", ()), stem)
+    draft.body = properties.appended_to(draft.body)
+    draft.unmapped = properties.unmapped() | draft.unmapped
+    return [draft]
 
 
 def holds_decisions(file: Path, text: str) -> bool:
     """Whether a file is a decision record or a log of decisions."""
-    return decision_records.is_record(file, text)
+    if not decision_records.may_be_record(file, text):
+        return False
+    try:
+        frontmatter, body, _ = _split_frontmatter(Document(text.encode(errors="replace")))
+    except Unreadable:
+        # The import then says what is wrong with a record, instead of passing over it.
+        frontmatter, body = {}, text
+    properties = Properties(frontmatter)
+    stated_type = _take_stated_type(properties)
+    page = Page(file, body, properties, is_decision=stated_type == "decision")
+    if page.is_template or (names.is_index(file) and not names.name_of(file)):
+        return False
+    if stated_type:
+        return stated_type == "decision"
+    return page.is_record or bool(page.entries)
 
 
-def read_page(file: Path, document: Document, default_type: str | None, in_vault: bool) -> Draft:
-    """The draft for a whole file. `in_vault` says whether the file is in an Obsidian vault."""
-    frontmatter, body = document.fields, document.body
+def _split_frontmatter(document: Document) -> tuple[dict[str, Any], str, dict[str, str]]:
+    """The frontmatter in YAML or TOML, the text below it, and what could not be read."""
+    frontmatter, body, unmapped = document.fields, document.body, {}
+    if not frontmatter:
+        try:
+            frontmatter, body = split_toml(body)
+        except ValueError as error:
+            unmapped["frontmatter"] = f"not valid TOML: {error}; kept in the text"
+    _flatten_metadata(frontmatter)
+    return frontmatter, body, unmapped
+
+
+def _version(file: Path, document: Document) -> str:
+    """The digest of a whole file.
+
+    Stored notes hold it, so it must stay the same for the same bytes. That is why it knows no
+    TOML, and takes a heading for the title only where it opens the text.
+    """
+    frontmatter = document.fields
     _flatten_metadata(frontmatter)
     properties = Properties(frontmatter)
-    stem = as_text(file.stem)
-    if not properties.remaining and not body.strip():
-        raise SkipFile("empty")
-    fields = _auto_memory_fields(properties)
-    if not fields:
-        fields = {"type": _note_type(file, body, properties, default_type)}
-    title = properties.take("title") or fields.get("title") or _opening_heading(body) or stem
-    fields["title"] = one_line(title, _MAX_TITLE_LENGTH) or "Untitled"
-    fields |= _other_keys(fields, properties, body, in_vault)
-    draft = Draft(file, fields, body, digest(title, frontmatter, body))
-    if fields["type"] == "decision":
-        decision_records.read_record(draft, properties)
-    else:
-        _read_status(fields, properties)
-    if fold(stem) not in (fold(fields["title"]), ids.slug(stem)):
-        fields["aliases"] = (*fields.get("aliases", ()), stem)
-    draft.body = properties.appended_to(body)
-    draft.unmapped |= properties.unmapped()
-    return draft
+    memory_title = _auto_memory_fields(properties).get("title")
+    title = properties.take("title") or memory_title or _opening_heading(document.body)
+    return digest(title or as_text(file.stem), frontmatter, document.body)
 
 
 def _flatten_metadata(frontmatter: dict[str, Any]) -> None:
@@ -107,12 +163,8 @@ def _auto_memory_fields(properties: Properties) -> dict[str, Any]:
     return fields
 
 
-def _note_type(file: Path, body: str, properties: Properties, default: str | None) -> str:
-    if stated_type := _take_stated_type(properties):
-        return stated_type
-    if decision_records.is_record(file, body):
-        return "decision"
-    if file.stem.lower() in ("readme", "index"):
+def _default_type(file: Path, default: str | None) -> str:
+    if names.is_index(file):
         return "lesson"
     if default:
         return default
@@ -145,10 +197,12 @@ def _other_keys(
     fields: dict[str, Any], properties: Properties, body: str, in_vault: bool
 ) -> dict[str, Any]:
     """The keys besides type, title and status, from the properties and from the text."""
-    names = list(_SAME_NAME_KEYS)
+    own_keys = list(_SAME_NAME_KEYS)
+    if fields["type"] != "decision":
+        own_keys += ["supersedes", "superseded_by"]
     if fields["type"] == "fact":
-        names += [*FACT_KEYS, "valid_from", "valid_until"]
-    keys = {name: properties.take(name) for name in names}
+        own_keys += [*FACT_KEYS, "valid_from", "valid_until"]
+    keys = {name: properties.take(name) for name in own_keys}
     keys["created"] = properties.take("created", "created", "date", "modified")
     properties.refuse("reviewed", "the review clock starts at the import")
     for key, spellings in _LIST_KEY_SPELLINGS.items():
@@ -167,17 +221,23 @@ def _add_keys_from_text(keys: dict[str, Any], body: str, in_vault: bool) -> None
             keys["tags"] += tuple(_TAG.findall(_CODE_OR_WIKI_LINK.sub("", line)))
         if relation := _RELATION.match(line):
             key = relation[1].replace(" ", "_")
-            keys[key] = (*(keys[key] or ()), relation[2])
+            keys[key] = (*(keys.get(key) or ()), relation[2])
 
 
-def _read_status(fields: dict[str, Any], properties: Properties) -> None:
+def _read_status(draft: Draft, properties: Properties, page: Page, reader: StatusReader) -> None:
     """Set the status of a note that is not a decision.
 
     Here a word such as `draft` only describes the writing, and should not hide the note. So a note
     is `proposed` or `rejected` only if the file uses exactly that word.
     """
+    fields = draft.fields
     word = properties.text("status").lower().strip("[]")
-    status = status_for(word)
+    if not word and (stated := page.status):
+        draft.unmapped["status"] = (
+            f"`{one_line(stated, 60)}` was not applied, since the file does not look like a "
+            "decision record; `type: decision` in its frontmatter makes it one"
+        )
+    status = reader.status_for(word)
     only_describes_writing = status in ("proposed", "rejected") and word != status
     if status and not only_describes_writing:
         fields["status"] = "active" if status == "accepted" else status
@@ -185,3 +245,7 @@ def _read_status(fields: dict[str, Any], properties: Properties) -> None:
             properties.take("status")
         properties.quote("status")
     properties.refuse("status", "not a status of a note")
+
+
+def read_page(file: Path, document: Document, default_type: str | None, in_vault: bool) -> Draft:
+    return read_pages(file, document, default_type, in_vault, {})[0]

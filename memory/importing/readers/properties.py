@@ -1,9 +1,11 @@
 """An original's frontmatter. Each value becomes a key of the note, or is kept in its text."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from memory.notes.import_marks import PROPERTIES_LABEL
+from memory.notes.schema import key_name
 from memory.notes.values import is_blank, read_value
 from memory.text import one_line
 
@@ -21,6 +23,11 @@ class Properties:
     def text(self, name: str) -> str:
         """A value on one line, without taking it."""
         return _as_line(self.remaining.get(name, ""))
+
+    def items(self, name: str) -> list[str]:
+        """The items of a list, or any other value as one item, without taking it."""
+        value = self.remaining[name]
+        return [_as_line(item) for item in (value if isinstance(value, list) else [value])]
 
     def take(self, key: str, *names: str) -> Any:
         """Remove and return the first of `names` that is a valid value for the schema's `key`.
@@ -64,6 +71,35 @@ class Properties:
         items = [f"- {name}: {_as_line(value)}" for name, value in properties.items()]
         listing = "\n".join([PROPERTIES_LABEL, *items])
         return f"{text}\n\n{listing}" if text else listing
+
+
+def split_toml(body: str) -> tuple[dict[str, Any], str]:
+    """The TOML frontmatter between `+++` lines, in the form that YAML's has, and the text after.
+
+    Raises ValueError if it is not valid TOML.
+    """
+    match = re.match(r"(?s)\s*\+\+\+ *\n(.*?\n)??\+\+\+ *(?:\n|\Z)", body)
+    if match is None:
+        return {}, body
+    import tomllib
+
+    try:
+        table = _as_texts(tomllib.loads(match[1] or ""))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    # Hugo and Zola keep a page's own keys in these tables.
+    for name in ("params", "extra", "taxonomies"):
+        if isinstance(table.get(name), dict) and not table[name].keys() & table.keys():
+            table |= table.pop(name)
+    return table, body[match.end() :]
+
+
+def _as_texts(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key_name(key): _as_texts(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_texts(item) for item in value]
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _as_line(value: Any) -> str:

@@ -1,36 +1,136 @@
 """Translating the words that originals use for a status into the statuses of notes."""
 
 import re
+from collections.abc import Iterator, Mapping
+from datetime import date
+from typing import NamedTuple
 
-_SYNONYMS = {
-    "accepted": (
-        *("accepted", "approved", "active", "adopted", "agreed", "decided", "implemented"),
-        *("amended", "partly superseded", "partially superseded", "superseded in part"),
-    ),
-    "proposed": ("proposed", "pending", "draft", "in review", "under review", "on hold"),
-    "rejected": ("rejected", "declined", "withdrawn", "abandoned"),
-    "superseded": ("superseded", "replaced"),
-    "archived": ("deprecated", "obsolete", "retired", "archived"),
-}
-_STATUS_OF = {word: status for status, words in _SYNONYMS.items() for word in words}
-_LONGEST_FIRST = sorted(_STATUS_OF, key=len, reverse=True)
+from memory.importing.readers.records.dates import date_in
+from memory.importing.readers.records.words import (
+    clauses,
+    find_phrase,
+    opening_phrase,
+    opens_with,
+    phrases,
+    plain_words,
+    without_opening,
+)
+from memory.text import one_line
 
-
-def plain_words(wording: str) -> str:
-    """`wording` without markup, struck-out text or the misspelling that adr-tools writes."""
-    text = re.sub(r"~~.*?~~", "", wording.lower()).replace("superced", "supersed")
-    return " ".join(re.findall(r"[^\W\d_]+", text))
-
-
-def status_for(wording: str) -> str | None:
-    """The status that the first words of `wording` name, if any."""
-    words = plain_words(wording) + " "
-    for synonym in _LONGEST_FIRST:
-        if words.startswith(f"{synonym} "):
-            return _STATUS_OF[synonym]
-    return None
+STATUSES = ("accepted", "proposed", "rejected", "superseded", "archived")
+_MAX_WORDS_TO_MAP = 4
 
 
-def is_partial(wording: str) -> bool:
-    """Whether `wording` says that only a part is superseded, so that the rest still holds."""
-    return bool(re.match(r"part(ly|ially) supersed|supersed\w+ in part", plain_words(wording)))
+class Reading(NamedTuple):
+    """`status` is "" if it is unknown. Then mapping `word` would settle it."""
+
+    status: str
+    word: str = ""
+    is_choice: bool = False
+    """The wording is a template's list of the statuses to choose from."""
+
+
+class _Step(NamedTuple):
+    status: str
+    day: date | None
+
+
+class StatusReader:
+    """Reads statuses with the table of languages and the user's own `status_words`."""
+
+    def __init__(self, status_words: Mapping[str, str]) -> None:
+        self._mapped = {_key(word): status for word, status in status_words.items()}
+        self._table = phrases(*STATUSES) | self._mapped
+
+    def status_for(self, wording: str) -> str:
+        """The status that the first words of `wording` name, or ""."""
+        return self._split(wording)[0]
+
+    def read(self, values: list[str]) -> Reading:
+        """The present status, from the paragraphs, items or cells under a record's label."""
+        lines = [line for value in values for line in _lines(value)]
+        if not lines:
+            return Reading("", _key(values[0]), is_choice=len(values) > 1)
+        first = lines[0]
+        if _key(first) in self._mapped:
+            status = self._mapped[_key(first)]
+        elif self._is_choice(first):
+            return Reading("", _key(first), is_choice=True)
+        elif not (status := self.status_for(first)):
+            return Reading("", _word_to_map(first))
+        elif status == "accepted" and self._is_in_doubt(first):
+            return Reading("", _key(first))
+        steps = [_Step(status, date_in(first)), *self._later_steps(lines)]
+        named = {step.status for step in steps}
+        is_choice = len(named) > 2 and {"accepted", "rejected"} <= named
+        if all(step.day for step in steps):
+            return Reading(max(reversed(steps), key=lambda step: step.day or date.min).status)
+        # A record lists its statuses oldest first, so a proposal at the end is a riddle.
+        if is_choice or (steps[-1].status == "proposed" and len(named) > 1):
+            is_mapped = _key(first) in self._mapped
+            return Reading(status) if is_mapped else Reading("", _key(first), is_choice)
+        return Reading(steps[-1].status)
+
+    def ending_in(self, banner: str) -> str:
+        """The status in a banner such as "Deprecated: see the wiki", if it ends a record."""
+        status, rest = self._split("".join(clauses(banner.replace(":", ","))[:1]))
+        is_ending = status in ("rejected", "superseded", "archived")
+        return status if is_ending and (not rest or opens_with(rest, "joiner")) else ""
+
+    def _split(self, wording: str) -> tuple[str, str]:
+        """The status that opens `wording`, and the plain words after it."""
+        words = plain_words(wording)
+        for candidate in (words, without_opening(words, "filler")):
+            if phrase := opening_phrase(candidate, self._table):
+                return self._table[phrase], candidate[len(phrase) :].strip()
+        # What is superseded only in part still holds.
+        if opens_with(words, "partly") and opens_with(
+            without_opening(words, "partly"), "superseded"
+        ):
+            return "superseded", words
+        return "", words
+
+    def _is_choice(self, line: str) -> bool:
+        either = "|".join(phrases("or"))
+        options = re.split(rf"[|/／]|\b(?:{either})\b", re.sub(r"\]\([^()]*\)", "", line))
+        return len({self.status_for(option) for option in options} - {""}) > 1
+
+    def _is_in_doubt(self, line: str) -> bool:
+        """Whether a question mark, a negation or a condition goes with the line's status."""
+        first, *others = clauses(line.replace(": ", ", "))
+        rest = self._split(first)[1]
+        is_negated = opens_with(rest, "doubt") or find_phrase(rest, "condition") is not None
+        following = plain_words("".join(others[:1]))
+        return "?" in first or is_negated or opens_with(following, "condition")
+
+    def _later_steps(self, lines: list[str]) -> Iterator[_Step]:
+        """The statuses after the first. Supersession is left to the record's claims."""
+        for number, line in enumerate(lines):
+            for position, clause in enumerate(clauses(line.replace(": ", ", "))):
+                status, rest = self._split(clause)
+                if (number, position) == (0, 0) or status in ("", "superseded"):
+                    continue
+                is_bare = not without_opening(rest, "joiner")
+                is_event = opens_with(rest, "joiner") and status != "proposed"
+                may_begin = position == 0 or status != "accepted"
+                is_amendment = plain_words(clause).startswith("amended")
+                if (is_bare or (is_event and may_begin)) and not is_amendment:
+                    yield _Step(status, date_in(clause if position else line))
+
+
+def _lines(value: str) -> list[str]:
+    """A value's lines. A wrapped sentence is one, and an unticked box or a struck one is none."""
+    unwrapped = re.sub(r"(?<=[\w,])\n(?=[a-z]+ )", " ", value)
+    lines = (re.sub(r"^\[[xX]\]|~~.*?~~", "", line) for line in unwrapped.split("\n"))
+    return [line for line in lines if line.strip() and not line.startswith("[ ]")]
+
+
+def _key(wording: str) -> str:
+    """The form in which a user's word is compared with a status."""
+    words = plain_words(wording) or one_line(wording)
+    return f"{words}?" if "?" in wording and "?" not in words else words
+
+
+def _word_to_map(line: str) -> str:
+    words = next(filter(None, map(plain_words, clauses(line.replace(": ", ", ")))), "")
+    return " ".join(words.split()[:_MAX_WORDS_TO_MAP]) or _key(line)
