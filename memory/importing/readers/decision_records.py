@@ -8,7 +8,12 @@ from typing import Any
 from memory.importing.drafts import Draft
 from memory.importing.readers.properties import Properties
 from memory.importing.readers.records import labels, names
-from memory.importing.readers.records.claims import Claim, claims_in, labelled_claim
+from memory.importing.readers.records.claims import (
+    Claim,
+    claims_in,
+    claims_in_prose,
+    labelled_claim,
+)
 from memory.importing.readers.records.dates import date_in, date_in_name, first_date
 from memory.importing.readers.records.labels import Labelled, first_values
 from memory.importing.readers.records.layout import Section
@@ -47,7 +52,7 @@ def is_record(file: Path, page: Section, values: list[Labelled]) -> bool:
     is_numbered = name is not None and (not name.prefix or names.is_record_prefix(name.prefix))
     if is_numbered and names.names_collection(file.parent.name):
         return True
-    if not status:
+    if not status or (not name and names.names_collection(file.stem)):
         return False
     title = labels.title_section(page)
     namings = (names.naming_part(file), title.heading if title else "")
@@ -183,8 +188,8 @@ def _only_supersedes(value: str) -> bool:
 
 def _report_disagreement(draft: Draft, stated: list[list[str]], reader: StatusReader) -> None:
     status = draft.fields["status"]
-    for other in stated[1:]:
-        if reader.read(other).status not in ("", status) and status != "superseded":
+    for other in stated:
+        if status != "superseded" and reader.read(other).status not in ("", "superseded", status):
             wording = one_line(other[0], _QUOTED_LENGTH)
             draft.unmapped["status"] = f"read as {status}, though the record also says `{wording}`"
 
@@ -197,6 +202,8 @@ def _claims(values: list[Labelled], reader: StatusReader) -> Iterator[Claim]:
             if label in _CLAIM_KEYS:
                 if claim := labelled_claim(label, text):
                     yield claim
+            elif label == labels.PROSE:
+                yield from claims_in_prose(text)
             elif label in ("status", labels.REMARK, labels.BANNER) and not text.startswith("[ ]"):
                 yield from claims_in(text, is_status=label == "status")
 

@@ -203,6 +203,8 @@ def _other_keys(
     if fields["type"] == "fact":
         own_keys += [*FACT_KEYS, "valid_from", "valid_until"]
     keys = {name: properties.take(name) for name in own_keys}
+    if fields["type"] == "decision" and not keys["applies_to"]:
+        keys["applies_to"] = properties.take("applies_to", "files", "paths", "globs")
     keys["created"] = properties.take("created", "created", "date", "modified")
     properties.refuse("reviewed", "the review clock starts at the import")
     for key, spellings in _LIST_KEY_SPELLINGS.items():

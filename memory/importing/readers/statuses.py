@@ -50,30 +50,34 @@ class StatusReader:
         """The present status, from the paragraphs, items or cells under a record's label."""
         lines = [line for value in values for line in _lines(value)]
         if not lines:
-            return Reading("", _key(values[0]), is_choice=len(values) > 1)
+            return self._unknown(" ".join(values), is_choice=len(values) > 1)
         first = lines[0]
-        if _key(first) in self._mapped:
-            status = self._mapped[_key(first)]
-        elif self._is_choice(first):
-            return Reading("", _key(first), is_choice=True)
-        elif not (status := self.status_for(first)):
-            return Reading("", _word_to_map(first))
-        elif status == "accepted" and self._is_in_doubt(first):
-            return Reading("", _key(first))
+        status = self.status_for(first)
+        if self._is_choice(first):
+            return self._unknown(first, is_choice=True)
+        if not status:
+            return Reading(self._mapped.get(_key(first), ""), _word_to_map(first))
+        if status == "accepted" and self._is_in_doubt(first):
+            return self._unknown(first)
         steps = [_Step(status, date_in(first)), *self._later_steps(lines)]
-        named = {step.status for step in steps}
-        is_choice = len(named) > 2 and {"accepted", "rejected"} <= named
         if all(step.day for step in steps):
             return Reading(max(reversed(steps), key=lambda step: step.day or date.min).status)
+        named = {step.status for step in steps}
+        is_choice = {"accepted", "rejected"} < named
         # A record lists its statuses oldest first, so a proposal at the end is a riddle.
         if is_choice or (steps[-1].status == "proposed" and len(named) > 1):
-            is_mapped = _key(first) in self._mapped
-            return Reading(status) if is_mapped else Reading("", _key(first), is_choice)
+            return self._unknown(" ".join(lines), is_choice)
         return Reading(steps[-1].status)
+
+    def _unknown(self, wording: str, is_choice: bool = False) -> Reading:
+        """Known words that settle nothing. The user can map only the whole of such a wording."""
+        return Reading(self._mapped.get(_key(wording), ""), _key(wording), is_choice)
 
     def ending_in(self, banner: str) -> str:
         """The status in a banner such as "Deprecated: see the wiki", if it ends a record."""
-        status, rest = self._split("".join(clauses(banner.replace(":", ","))[:1]))
+        parts = clauses(banner.replace(":", ","))
+        telling = (part for part in parts if without_opening(plain_words(part), "filler"))
+        status, rest = self._split(next(telling, ""))
         is_ending = status in ("rejected", "superseded", "archived")
         return status if is_ending and (not rest or opens_with(rest, "joiner")) else ""
 

@@ -10,8 +10,8 @@ from memory.importing.readers.records.words import (
     clauses,
     find_phrase,
     is_unspaced,
-    meaning,
     opens_with,
+    phrases,
     plain_words,
     says_nothing,
     without_opening,
@@ -23,6 +23,7 @@ _REFERENCE = (
 )
 """A link, a file's name, or a record's name with a prefix."""
 _BARE_NUMBER = r"#?(\d{1,5}|\d{8})\b(?![-./]\d)"
+_SENTENCE_END = r"(?<=\w\w[.!]|.\)\.)\s+(?=[A-Z*][^\[\]]*(?:\[|$))|\n(?=[A-Z*⚠])(?![A-Z-]+ ?\d)"
 _PHRASES = ("superseded_by", "supersedes", "superseded")
 _STATUSES = ("accepted", "proposed", "rejected", "archived")
 
@@ -52,7 +53,7 @@ def claims_in(text: str, is_status: bool) -> Iterator[Claim]:
     Other text also tells what happened to other things, so there a claim must open its sentence
     and name a record.
     """
-    for sentence in re.split(r"(?<=[^\W\d][.!]|\)\.)\s+(?=[A-Z*])|\n(?=[A-Z*>⚠])", text):
+    for sentence in re.split(_SENTENCE_END, text):
         parts = clauses(sentence.replace("\n", " "))
         is_about_record = True
         for position, clause in enumerate(parts):
@@ -61,8 +62,26 @@ def claims_in(text: str, is_status: bool) -> Iterator[Claim]:
                 yield claim
             elif reversed_claim := _reversed_claim(parts, position):
                 yield reversed_claim
-            elif _named_in(clause) or not is_status:
-                is_about_record = is_about_record and not _subject(plain_words(clause))
+            elif _is_other_subject(clause, is_status):
+                is_about_record = False
+
+
+def _is_other_subject(clause: str, is_status: bool) -> bool:
+    """Whether the rest of a sentence is about something that `clause` brought up."""
+    words = plain_words(clause)
+    if _named_in(clause) and not opens_with(words, *_STATUSES, *_PHRASES):
+        return True
+    return not is_status and bool(_subject(words))
+
+
+def claims_in_prose(text: str) -> Iterator[Claim]:
+    """The claims in a record's running text, which must begin like "This decision supersedes"."""
+    if not any(phrase in text.lower() for phrase in phrases("supersedes", "superseded")):
+        return
+    for sentence in re.split(_SENTENCE_END, text):
+        words = plain_words(sentence)
+        if opens_with(words, "itself") and opens_with(without_opening(words, "itself"), "record"):
+            yield from (claim for claim in claims_in(sentence, False) if claim.references)
 
 
 def _subject(words: str) -> str:

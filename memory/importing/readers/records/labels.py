@@ -9,10 +9,11 @@ from memory.importing.readers.records.words import meaning, opens_with, plain_wo
 
 LABELS = ("status", "date", "owner", "superseded_by", "supersedes", "title", "id", "decision")
 SECTIONS = ("context", "outcome", "consequences", "metadata", "links")
-REMARK, BANNER = "remark", "banner"
-"""The labels of text that has none: ordinary text, and a quotation in the record's opening."""
+REMARK, BANNER, PROSE = "remark", "banner", "prose"
+"""The labels of text that has none: in the opening or under Links, quoted there, or elsewhere."""
 _OTHER = "other"
 _BEFORE_LABEL = r"[|·•;,]|\s[-–—/]\s|\s\s|\s(?=\*\*|__)|\.\s"
+_ANY_LABEL = r"[^\w\[`]*\w[\w ()/*-]{0,30}"
 _DECORATION = r"\[?!\[.*|<.*>|\W*"
 """A line with badges, a picture or HTML."""
 
@@ -107,6 +108,9 @@ def _own_values(openings: list[Section], sections: list[Section]) -> list[Labell
             found += _block_values(section)
         elif name in LABELS and name not in seen:
             found += _section_values(name, section)
+        if name not in ("status", "links") and not is_aside(section) and section not in openings:
+            paragraphs = (block for block in section.blocks if isinstance(block, Paragraph))
+            found.append(Labelled(PROSE, [" ".join(block.lines) for block in paragraphs]))
         seen.add(name)
     return found
 
@@ -148,7 +152,7 @@ def _block_values(section: Section, has_history: bool = False) -> list[Labelled]
         is_text = values[0].label in (REMARK, BANNER)
         if waiting and is_text and block.depth > waiting_depth:
             waiting.values.append("\n".join(block.lines))
-        elif waiting and is_text and waiting == ("status", []) and block.depth == 0:
+        elif waiting and is_text and waiting.label == "status" and not waiting.values:
             waiting.values.append("\n".join(block.lines))
             waiting = None
         else:
@@ -191,15 +195,17 @@ def _split_labels(line: str) -> list[Labelled]:
     start = 0
     for colon in re.finditer(r"[:：](?!//)", line):
         written = line[start : colon.start()]
+        opens_field = not places or re.search(r"[|·•][^|·•,;]*$|\s\*\*[^*]+(\*\*)?$", written)
         if places:
             written = re.split(_BEFORE_LABEL, written)[-1]
-        if label := _label(written):
+        label = _label(written)
+        if not label and opens_field and re.fullmatch(_ANY_LABEL, written):
+            label = _OTHER
+        if label:
             places.append((colon.start() - len(written), colon.end(), label))
+            start = colon.end()
         elif not places:
-            if not re.fullmatch(r"[^\w\[]*\w[\w ()/*-]{0,30}", written):
-                return []
-            places.append((0, colon.end(), _OTHER))
-        start = colon.end()
+            return []
     if all(label == _OTHER for _, _, label in places):
         return []
     ends = [label_start for label_start, _, _ in places[1:]] + [len(line)]
@@ -210,8 +216,8 @@ def _split_labels(line: str) -> list[Labelled]:
 
 
 def _label(written: str) -> str:
-    """In "Superseded by 2: Use X" and "~~Status~~", the words are no label."""
-    if len(written) > 60 or re.search(r"\d|~~|\]\(", written):
+    """In "Superseded by 2: Use X", in struck-out text and in code, the words are no label."""
+    if len(written) > 60 or re.search(r"\d|~~|\]\(", written) or written.count("`") == 1:
         return ""
     return meaning(written, *LABELS)
 

@@ -28,15 +28,16 @@ ENGLISH = {
     # Statuses.
     "accepted": "accepted, approved, active, adopted, agreed, decided, implemented, amended, done, "
     "final, finalized, finalised, ratified, shipped, complete, completed, in effect, in force",
-    "proposed": "proposed, proposal, pending, draft, in review, under review, on hold, open, "
-    "in discussion, under discussion, deferred, postponed, wip, work in progress",
+    "proposed": "proposed, proposal, pending, draft, review, in review, under review, on hold, "
+    "open, in discussion, under discussion, deferred, postponed, wip, work in progress",
     "rejected": "rejected, declined, withdrawn, abandoned, cancelled, canceled, dropped",
     "superseded": "superseded, replaced",
     "archived": "deprecated, obsolete, obsoleted, retired, archived, reverted, reversed, revoked, "
     "rolled back",
     # Statuses that tasks and pages have too, so that they are no sign of a decision.
     "everyday": "active, done, final, complete, completed, shipped, implemented, pending, draft, "
-    "open, in review, on hold, wip, work in progress, archived, deprecated, cancelled, canceled",
+    "open, review, in review, on hold, wip, work in progress, archived, deprecated, cancelled, "
+    "canceled",
     # The words around a status or a claim of supersession.
     "doubt": "not, never, if, unless, once, when, pending, awaiting, subject to, provided, review, "
     "draft, proposal, conditionally, conditional, provisionally, tentatively, maybe",

@@ -67,7 +67,7 @@ def read_layout(text: str) -> Section:
             if opening.type in ("th_open", "td_open"):
                 table.rows[-1].append("\n".join(lines))
             elif opening.type == "heading_open" and _is_heading(opening.markup, lines, nesting):
-                section = Section(" ".join(lines), int(opening.tag[1]), start, line_count)
+                section = Section(_heading(lines), int(opening.tag[1]), start, line_count)
                 _open_section(section, open_sections)
             elif lines:
                 blocks.append(Paragraph(lines, nesting["list_item"], nesting["blockquote"] > 0))
@@ -78,6 +78,10 @@ def _lines(content: str) -> list[str]:
     visible = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", content)
     lines = (line.strip().removesuffix("\\") for line in re.split(r"\n|<br ?/?>", visible))
     return [line[:_MAX_LINE_LENGTH] for line in lines if line]
+
+
+def _heading(lines: list[str]) -> str:
+    return re.sub(r"^\*\*([^*]+)\*\*$", r"\1", " ".join(lines))
 
 
 def _is_heading(markup: str, lines: list[str], nesting: dict[str, int]) -> bool:

@@ -8,7 +8,7 @@ from memory.importing.drafts import as_text
 from memory.importing.readers.records.words import find_phrase, opens_with, phrases, plain_words
 
 _NAME = (
-    r"(?P<prefix>(?:[A-Za-z]{1,20}[-_]){0,4}?[A-Za-z]{1,20}?)??[-_ #]{0,2}"
+    r"(?P<prefix>(?:[A-Za-z][A-Za-z\d]{0,19}[-_]){0,4}?[A-Za-z]{1,20}?)??[-_ #]{0,2}"
     r"(?P<number>\d{1,5})(?![\dA-Za-z]|[-_.]\d\d[-_.]\d\d|\.\d)"
 )
 """`7`, `0007`, `ADR 7` or `ACME-ADR-0007`. The year of a date is no number."""
@@ -95,7 +95,7 @@ def collection_of(file: Path) -> Path | None:
 
 def is_named_as_template(text: str) -> bool:
     """Whether a name says "template" and has no subject, unlike `0007-use-a-template-engine`."""
-    found = find_phrase(plain_words(text), "template")
+    found = find_phrase(plain_words(split_name(text)[1]), "template")
     if found is None:
         return False
     before, _, after = found
