@@ -6,21 +6,35 @@ from pathlib import Path
 from memory.harnesses import HARNESSES
 from memory.walk import is_generated, walk
 
-# GitHub Copilot has no hooks, so it has no record among the harnesses. Its rules are still read.
-_COPILOT_FOLDER = ".github"
-_COPILOT_RULES = r"copilot-instructions\.md|[^/]+\.instructions\.md"
+EXPORT_RECEIPT = ".halflife-export.json"
+"""The file that marks a skill's folder as a copy that `memory skill export` made."""
+
+# GitHub Copilot, Windsurf and Kiro have no record among the harnesses. Their rules are still read.
+_OTHER_RULE_FILES = {
+    ".github": r"copilot-instructions\.md|[^/]+\.instructions\.md",
+    ".windsurf": r"\.windsurfrules|\.windsurf/rules/.+\.md",
+    ".kiro": r"\.kiro/steering/.+\.md",
+}
 
 AGENT_FOLDERS = frozenset(
     folder for harness in HARNESSES.values() for folder in harness.folders
-) | {_COPILOT_FOLDER}
+).union(_OTHER_RULE_FILES)
 """The hidden folders in which agents keep rules and skills."""
 
-_NAMES = "|".join([*(harness.rule_files for harness in HARNESSES.values()), _COPILOT_RULES])
+_NAMES = "|".join(
+    [*(harness.rule_files for harness in HARNESSES.values()), *_OTHER_RULE_FILES.values()]
+)
 _INSTRUCTION_FILE = re.compile(rf"(?:^|/)(?:{_NAMES})$")
 
 
 def is_instruction_file(path: Path) -> bool:
     return bool(_INSTRUCTION_FILE.search(path.as_posix()))
+
+
+def is_folder_instructions(path: Path) -> bool:
+    """Whether a file's name makes it the instructions of the folder that it lies in."""
+    names = ("AGENTS", "CLAUDE", "GEMINI", ".cursorrules", ".windsurfrules")
+    return path.stem.removesuffix(".local").removesuffix(".override") in names
 
 
 def find_instruction_files(folder: Path) -> list[Path]:

@@ -12,6 +12,8 @@ IGNORED = "ignored by git"
 LINK = "a symbolic link, which is not followed"
 
 _GENERATED_FOLDERS = frozenset(("node_modules", "__pycache__", "site-packages", "venv"))
+# A repository's own configuration could otherwise have git run a program.
+_NO_PROGRAMS = ("-c", "core.fsmonitor=false")
 
 
 class WalkEntry(NamedTuple):
@@ -58,6 +60,14 @@ def is_generated(path: Path) -> bool:
     return path.name in _GENERATED_FOLDERS and path.is_dir()
 
 
+def is_ignored(file: Path) -> bool:
+    """Whether git ignores one file. This starts git, so it is not for many files."""
+    if repository_of(file.parent) is None:
+        return False
+    git = Git(file.parent, literal_paths=False)
+    return bool(git.try_output(*_NO_PROGRAMS, "check-ignore", "--", f"./{file.name}"))
+
+
 def _not_plain(entry: os.DirEntry[str]) -> str | None:
     if entry.is_symlink():
         return LINK
@@ -71,8 +81,7 @@ def _ignored_under(folder: Path) -> set[Path]:
     """
     if repository_of(folder.resolve()) is None:
         return set()
-    # A repository's own configuration could otherwise have git run a program.
-    command = ("-c", "core.fsmonitor=false", "ls-files", "-z", "--directory")
+    command = (*_NO_PROGRAMS, "ls-files", "-z", "--directory")
     listing = Git(folder).try_output(*command, "--others", "--ignored", "--exclude-standard")
     names = [name for name in listing.split("\0") if name]
     return set() if "./" in names else {folder / name for name in names}

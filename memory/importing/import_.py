@@ -1,32 +1,35 @@
-"""Importing a file or a folder as notes.
+"""Importing files and folders as notes.
 
 An "original" is a file, or a section of one, that becomes a note. The import first decides what
 happens to every original, and only then writes anything.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
-from memory.importing.drafts import Draft
-from memory.importing.links import Links, Target
-from memory.importing.originals import Originals
+from memory.importing.leftovers import Leftover, find_leftovers
+from memory.importing.listing import Listing, list_paths
+from memory.importing.originals import Originals, ReadingOptions
 from memory.importing.origins import Origins
+from memory.importing.planning import PLAIN_TYPES, plan_steps, resolve_references
 from memory.importing.provenance import Matcher
 from memory.importing.steps import ImportStep
-from memory.importing.supersession import resolve_supersession
-from memory.index.view import View
+from memory.importing.updates import Plan, Update
 from memory.lifecycle import preferences
 from memory.lifecycle.fields import checked_fields
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
-from memory.text import fold, one_of, plural, shell_word
+from memory.notes.model import Note
+from memory.notes.schema import IN_FORCE, RULE_TYPES
+from memory.project import checkout_folder
+from memory.text import one_of, plural
 from memory.workspace import Workspace
 
-_PLAIN_TYPES = ("lesson", "convention", "decision", "preference")
+_RECORD_STATUSES = ("accepted", "proposed", "rejected", "superseded", "archived")
 _WRITER_THREADS = 8
 
 
@@ -58,49 +61,81 @@ class UnmappedField:
 
 @dataclass(frozen=True)
 class Imported:
-    """Each file under the imported path is a note's `origin`, a skill's part, or in `skipped`."""
+    """Each file under a named path is a note's `origin`, a skill's part, or in `skipped`."""
 
     notes: tuple[ImportedNote, ...]
     skipped: tuple[SkippedFile, ...]
     unmapped: tuple[UnmappedField, ...]
     dry_run: bool
+    binding: int = 0
+    """How many of the notes bind after the import."""
 
 
 def import_notes(
     workspace: Workspace,
-    requested_path: str | os.PathLike[str],
+    requested_paths: list[str],
     options: Mapping[str, object],
     *,
+    map_status: Mapping[str, str],
     dry_run: bool,
     overwrite: bool,
     allow_secrets: bool,
 ) -> Imported:
-    """Import a file or a folder. `options` has defaults for the keys that an original lacks."""
-    path = _checked_path(workspace, requested_path)
+    """Import files and folders, or else what the checkout is found to hold.
+
+    `options` has defaults for the keys that an original lacks.
+    """
+    paths = [_checked_path(workspace, path) for path in requested_paths]
     defaults = _checked_defaults(options)
+    reading = ReadingOptions(defaults.get("type"), _checked_status_words(map_status), allow_secrets)
     if not allow_secrets:
         refuse_credentials(*defaults.values())
-    origins = Origins(workspace.store.root, path if path.is_dir() else path.parent)
-    store_folders = (workspace.store.knowledge, workspace.store.index_folder)
-    originals = Originals(path, origins, store_folders, defaults.get("type"), allow_secrets)
-    for file, warning in originals.warnings.items():
-        workspace.warn(f"{origins.name(file)}: {warning}")
+    store = workspace.store
+    store_folders = (store.knowledge, store.index_folder)
+    if paths:
+        listing = list_paths(paths, store_folders)
+    else:
+        paths = [checkout_folder(store.root, Path.cwd())]
+        listing = _discover(workspace, paths[0], store_folders)
+    origins = Origins(store.root, [path if path.is_dir() else path.parent for path in paths])
+    originals = Originals(listing, origins, store_folders, reading)
+    for file, warnings in originals.warnings.items():
+        for warning in dict.fromkeys(warnings):
+            workspace.warn(f"{origins.name(file)}: {warning}")
 
     with workspace.writing() as view:
         matcher = Matcher(view.notes(), origins, workspace.actor)
-        steps = _plan_steps(workspace, view, originals, origins, matcher)
-        _resolve_references(workspace, steps, origins, matcher)
+        imported = {note.id: note for note in matcher.unmatched}
+        steps = plan_steps(workspace, view, originals, origins, matcher)
+        resolve_references(workspace, steps, origins, matcher)
+        fallback_owner = workspace.actor if listing.is_discovered else None
+        plan = Plan(defaults, overwrite, fallback_owner, imported)
         for step in steps:
-            step.decide(defaults, overwrite)
-        _require_owners(steps)
+            step.decide(plan)
+        _require_owners(workspace, steps, plan)
+        leftovers = list(
+            find_leftovers(workspace, set(paths), listing.ignored, steps, origins, matcher)
+        )
         if not dry_run:
-            _write(workspace, steps)
+            _write(workspace, steps, leftovers)
             if any(step.result == "created" and step.type == "preference" for step in steps):
                 _warn_of_preference_cap(workspace)
 
     _warn_of_missing_statuses(workspace, steps)
-    orphans = list(_orphans(path, originals, origins, matcher))
-    return _summary(steps, orphans, originals, origins, dry_run)
+    binding = _binding_count(steps, leftovers, matcher.notes)
+    return Imported(*_report(steps, leftovers, originals, origins), dry_run, binding)
+
+
+def _discover(workspace: Workspace, checkout: Path, store_folders: tuple[Path, Path]) -> Listing:
+    from memory.importing.discovery import discover
+
+    listing = discover(checkout, store_folders)
+    if not listing.files:
+        workspace.warn(
+            f"No instruction files, rules, skills or decision records were found in {checkout}. "
+            "Name the files or folders to import."
+        )
+    return listing
 
 
 def _checked_path(workspace: Workspace, requested_path: str | os.PathLike[str]) -> Path:
@@ -119,93 +154,62 @@ def _checked_path(workspace: Workspace, requested_path: str | os.PathLike[str]) 
 def _checked_defaults(options: Mapping[str, object]) -> dict[str, Any]:
     defaults = checked_fields(options)
     if "type" in defaults:
-        defaults["type"] = one_of(defaults["type"], _PLAIN_TYPES, "type to import as")
+        defaults["type"] = one_of(defaults["type"], PLAIN_TYPES, "type to import as")
     if "status" in defaults:
         choices = ("accepted", "proposed")
         defaults["status"] = one_of(defaults["status"], choices, "status to import with")
     return defaults
 
 
-def _plan_steps(
-    workspace: Workspace, view: View, originals: Originals, origins: Origins, matcher: Matcher
-) -> list[ImportStep]:
-    """A step for each draft, with the id of the note that it matches or else with a free id."""
-    origin_of = {draft: origins.name(draft.file, draft.section) for draft in originals.drafts}
-    matches = matcher.match(origin_of)
-    taken_ids = {fold(note_id) for note_id in view.all_ids()}
-    broken_ids = {record.id for record in view.broken()}
-    new_by_version: dict[str, ImportStep] = {}
-    steps = []
-    for draft, origin in origin_of.items():
-        step = ImportStep(workspace, draft, origin, origins.note_id(draft), matches.get(draft))
-        steps.append(step)
-        if step.match:
-            continue
-        if twin := new_by_version.get(draft.version):
-            step.mark_as_duplicate(twin)
-        elif step.id in broken_ids:
-            step.skip(f"its note {step.id} cannot be read; mend it as `memory lint` says")
-        elif draft.skill_files and step.id in taken_ids:
-            step.skip(f"another skill is called {draft.fields['name']}; rename one")
-        else:
-            attempt = 0
-            while fold(step.id) in taken_ids:
-                attempt += 1
-                step.id = origins.note_id(draft, attempt)
-            taken_ids.add(fold(step.id))
-            new_by_version[draft.version] = step
-    return steps
+def _checked_status_words(map_status: Mapping[str, str]) -> dict[str, str]:
+    if not all(word.strip() for word in map_status):
+        raise HalflifeError("usage", "A status is mapped from no word. Write WORD=STATUS.")
+    return {
+        word.strip(): one_of(status.strip(), _RECORD_STATUSES, "status to map a word to")
+        for word, status in map_status.items()
+    }
 
 
-def _resolve_references(
-    workspace: Workspace, steps: list[ImportStep], origins: Origins, matcher: Matcher
-) -> None:
-    """Point the drafts' links and supersession at the notes of this import or an earlier one."""
-    root = workspace.store.root
-    live_steps = [step for step in steps if step.result != "skipped"]
-    targets = [
-        Target(step.draft.file, _title_and_aliases(step.draft.fields), step.id, root / step.path)
-        for step in live_steps
+def _require_owners(workspace: Workspace, steps: list[ImportStep], plan: Plan) -> None:
+    """Raise if a new decision has no owner, or say that the fallback has become its owner."""
+    unowned = [
+        step.origin
+        for step in steps
+        if step.becomes_decision
+        and not step.draft.fields.get("owner")
+        and not (step.match and step.match.note.owner)
     ]
-    for note, mark in matcher.unmatched.items():
-        file = origins.locate(mark.origin)
-        # A note that came from outside the imported folder is reached by path, and not by name.
-        names = _title_and_aliases(vars(note)) if file.is_relative_to(origins.top) else None
-        targets.append(Target(file, names, note.id, root / note.path))
-    links = Links(targets, origins)
-    stored_notes = {note.id: note for note in matcher.notes}
-    drafts: dict[str, Draft] = {}
-    for step in live_steps:
-        drafts.setdefault(step.id, step.draft)
-    resolve_supersession(drafts, stored_notes, links)
-    for step in live_steps:
-        step.draft.body = links.rewrite(step.draft.body, step.draft.file, root / step.path)
+    if not unowned or plan.defaults.get("owner"):
+        return
+    problem = (
+        f"No owner is named in {plural(len(unowned), 'decision record')}, such as {unowned[0]}"
+    )
+    if not plan.fallback_owner:
+        message = f"{problem}, so nothing was written. Say who answers for them with --owner."
+        raise HalflifeError("incomplete", message)
+    workspace.warn(
+        f"{problem}, so the owner is {plan.fallback_owner}. `memory edit NOTE --owner` changes it."
+    )
 
 
-def _title_and_aliases(fields: Mapping[str, Any]) -> tuple[str, ...]:
-    return (fields["title"], *fields.get("aliases", ()))
-
-
-def _require_owners(steps: list[ImportStep]) -> None:
-    new_decisions = (step for step in steps if step.result == "created" and step.type == "decision")
-    ownerless = [step.origin for step in new_decisions if not step.fields.get("owner")]
-    if ownerless:
-        raise HalflifeError(
-            "incomplete",
-            f"No owner is named in {plural(len(ownerless), 'decision record')}, such as "
-            f"{ownerless[0]}, so nothing was written. Say who answers for them with --owner.",
-        )
-
-
-def _write(workspace: Workspace, steps: list[ImportStep]) -> None:
+def _write(workspace: Workspace, steps: list[ImportStep], leftovers: list[Leftover]) -> None:
     """Write the notes. New ones are written in parallel, since each mostly waits for the disk."""
-    from concurrent.futures import ThreadPoolExecutor
+    if new_steps := [step for step in steps if step.result == "created"]:
+        from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(_WRITER_THREADS) as pool:
-        list(pool.map(ImportStep.create, [step for step in steps if step.result == "created"]))
+        with ThreadPoolExecutor(_WRITER_THREADS) as pool:
+            list(pool.map(ImportStep.create, new_steps))
+    # Two originals with the same text share one note, which follows the one that made it.
+    updates: dict[str, Update] = {}
     for step in steps:
-        if step.result == "updated":
-            step.update()
+        is_copy = step.match is not None and step.match.kind == "copy"
+        if step.update and not (is_copy and step.id in updates):
+            updates[step.id] = step.update
+    for update in updates.values():
+        update.write()
+    for note, _, reason, is_archived in leftovers:
+        if is_archived:
+            workspace.change_note(note, "archived", reason, status="archived")
 
 
 def _warn_of_preference_cap(workspace: Workspace) -> None:
@@ -215,37 +219,45 @@ def _warn_of_preference_cap(workspace: Workspace) -> None:
 
 
 def _warn_of_missing_statuses(workspace: Workspace, steps: list[ImportStep]) -> None:
-    count = sum(step.result == "created" and step.lacks_status for step in steps)
-    if count:
+    new_decisions = [step for step in steps if step.becomes_decision and step.status == "proposed"]
+    if count := len([step for step in new_decisions if "status" not in step.fields]):
         workspace.warn(
             f"Decisions that state no status are proposals, and do not bind ({count:,} here). "
             "If they hold, import again with --status accepted."
         )
 
 
-def _orphans(
-    path: Path, originals: Originals, origins: Origins, matcher: Matcher
-) -> Iterator[ImportedNote]:
-    """The active notes whose original file or section is gone. An import only reports them."""
-    files_read = {draft.file for draft in originals.drafts}
-    for note, mark in matcher.unmatched.items():
-        file = origins.locate(mark.origin)
-        # If the file was read and yet nothing matched the note, then its section is gone.
-        is_gone = file in files_read or (file.is_relative_to(path) and not os.path.lexists(file))
-        if is_gone and note.active and matcher.is_same_file_here(note, file):
-            reason = f"its original is gone; `memory forget {shell_word(note.id)}` archives it"
-            yield ImportedNote(
-                note.id, note.type, note.status, note.title, mark.origin, "orphaned", reason
-            )
+def _binding_count(steps: list[ImportStep], leftovers: list[Leftover], stored: list[Note]) -> int:
+    """How many of the reported notes bind. It needs no second look at the store, so it is cheap."""
+    notes = {note.id: vars(note) for note in stored}
+    for step in steps:
+        if step.result == "created":
+            notes[step.id] = step.fields | {"status": step.status}
+        elif step.update:
+            notes[step.id] = notes[step.id] | step.update.changes
+    came_into_force = {
+        note_id for note_id, note in notes.items() if note["status"] not in ("proposed", "rejected")
+    }
+    replaced = {
+        old for note_id in came_into_force for old in notes[note_id].get("supersedes") or ()
+    }
+    reported = {step.id for step in steps if step.result != "skipped"}
+    reported |= {leftover.note.id for leftover in leftovers if not leftover.is_archived}
+    rules = [notes[note_id] for note_id in reported - replaced]
+    return len(
+        [
+            rule
+            for rule in rules
+            if rule["type"] in RULE_TYPES
+            and rule["status"] in IN_FORCE
+            and came_into_force.isdisjoint(rule.get("superseded_by") or ())
+        ]
+    )
 
 
-def _summary(
-    steps: list[ImportStep],
-    orphans: list[ImportedNote],
-    originals: Originals,
-    origins: Origins,
-    dry_run: bool,
-) -> Imported:
+def _report(
+    steps: list[ImportStep], leftovers: list[Leftover], originals: Originals, origins: Origins
+) -> tuple[tuple[ImportedNote, ...], tuple[SkippedFile, ...], tuple[UnmappedField, ...]]:
     notes = []
     unmapped = []
     skip_reasons = dict(originals.skipped)
@@ -261,5 +273,8 @@ def _summary(
         if step.result != "unchanged":
             for name, reason in step.draft.unmapped.items():
                 unmapped.append(UnmappedField(origins.name(step.draft.file), name, reason))
+    for note, origin, reason, is_archived in leftovers:
+        status, result = ("archived", "updated") if is_archived else (note.status, "orphaned")
+        notes.append(ImportedNote(note.id, note.type, status, note.title, origin, result, reason))
     skipped = [SkippedFile(origins.name(file), reason) for file, reason in skip_reasons.items()]
-    return Imported((*notes, *orphans), tuple(skipped), tuple(unmapped), dry_run)
+    return tuple(notes), tuple(skipped), tuple(unmapped)

@@ -1,16 +1,21 @@
 """Reading the files to import. Each one either becomes drafts or is skipped with a reason."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from memory.decoding import decode_saved, encoding_warning
 from memory.importing.drafts import Draft, SkipFile
+from memory.importing.inclusions import Inclusions
+from memory.importing.listing import Listing
 from memory.importing.origins import Origins
-from memory.importing.readers.plain_markdown import read_page
-from memory.importing.readers.rule_files import read_sections
+from memory.importing.readers.plain_markdown import holds_decisions, read_pages
+from memory.importing.readers.rule_files import read_rules, read_sections
+from memory.importing.readers.rule_headers import parse_rule_file
 from memory.importing.readers.skill_folders import read_skill
-from memory.instruction_files import holds_no_rules, is_instruction_file
+from memory.instruction_files import is_instruction_file
 from memory.language.sections import split_rules
 from memory.notes import ids
 from memory.notes.credentials import find_credentials
@@ -18,7 +23,6 @@ from memory.notes.frontmatter import Document
 from memory.notes.scan import read_bytes
 from memory.notes.schema import MAX_NOTE_BYTES
 from memory.notes.yaml_reader import Unreadable
-from memory.walk import walk
 
 _MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx", ".mdown")
 _RECORD_TEMPLATE = re.compile(r"(?i)(\d+-)?template|adr-template.*")
@@ -26,67 +30,81 @@ _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^():]+\.md\)")
 """A link to a local markdown file, as in `[Title](file.md)`."""
 
 
+class ReadingOptions(NamedTuple):
+    default_type: str | None
+    status_words: Mapping[str, str]
+    allow_secrets: bool
+
+
 class Originals:
-    """The drafts in a file or a folder. Nothing under `store_folders` is read."""
+    """The drafts in the listed files, and in those that instruction files among them include."""
 
     def __init__(
         self,
-        path: Path,
+        listing: Listing,
         origins: Origins,
         store_folders: Collection[Path],
-        default_type: str | None,
-        allow_secrets: bool,
+        options: ReadingOptions,
     ) -> None:
         self.drafts: list[Draft] = []
-        self.skipped: dict[Path, str] = {}
-        self.warnings: dict[Path, str] = {}
-        self._path = path
+        self.skipped = dict(listing.skipped)
+        self.warnings: dict[Path, list[str]] = defaultdict(list)
+        self.included: set[Path] = set()
+        """The files that hold rules only because an instruction file includes them."""
+        self._listing = listing
         self._origins = origins
-        self._default_type = default_type
-        self._allow_secrets = allow_secrets
-        self._in_vault = any((folder / ".obsidian").is_dir() for folder in (path, *path.parents))
-        self._read_all(self._list_files(store_folders))
+        self._options = options
+        self._has_own_type: dict[Path, bool] = {}
+        self._vault_paths = {path for path in set(listing.files.values()) if _is_in_vault(path)}
+        for file, path in listing.files.items():
+            origins.place(file, file.parent if file == path else path)
+        self._skills = {file.parent for file in listing.files if file.name == ids.SKILL_FILE}
+        self._inclusions = Inclusions(origins, self._text_to_follow, listing.files, store_folders)
+        self._inclusions.follow(listing.files)
+        files = dict.fromkeys([*listing.files, *self._inclusions.scopes])
+        self.skipped |= self._inclusions.not_followed
+        self.skipped = {path: reason for path, reason in self.skipped.items() if path not in files}
+        self._read_all(list(files))
 
-    def _list_files(self, store_folders: Collection[Path]) -> list[Path]:
-        """The files to read. Whatever the walk leaves out is recorded in `skipped`."""
+    def states_type(self, draft: Draft) -> bool:
+        """Whether a draft's type is more than a default, for which `--type` may have stood once."""
+        if self._options.default_type:
+            return True
+        if draft.file not in self._has_own_type:
+            # No file is a preference for its name or its folder.
+            reread = self._drafts(draft.file, "preference")
+            self._has_own_type[draft.file] = reread[0].fields["type"] != "preference"
+        return self._has_own_type[draft.file]
 
-        def skip(candidate: Path) -> str | None:
-            if candidate in store_folders:
-                return "the store's own folder"
-            return holds_no_rules(candidate)
-
-        if not self._path.is_dir():
-            return [self._path]
-        files = []
-        for entry in walk(self._path, skip):
-            if entry.skipped:
-                self.skipped[entry.path] = entry.skipped
-            else:
-                files.append(entry.path)
-        return files
+    def _text_to_follow(self, file: Path) -> str:
+        """A file's text if it is going to be read as rules. Reading it will report any fault."""
+        if outermost_folder(file, self._skills):
+            return ""
+        try:
+            text = decode_saved(self._checked_data(file))
+        except (SkipFile, Unreadable, OSError):
+            return ""
+        return text if is_instruction_file(file) or not holds_decisions(file, text) else ""
 
     def _read_all(self, files: list[Path]) -> None:
         """Read each file by itself, except that the files of a skill's folder are read together."""
-        files_by_skill: dict[Path, list[Path]] = {
-            file.parent: [] for file in files if file.name == ids.SKILL_FILE
-        }
+        files_by_skill: dict[Path, list[Path]] = defaultdict(list)
         for file in files:
-            if skill_folder := _outermost_folder(file, files_by_skill):
+            if skill_folder := outermost_folder(file, self._skills):
                 files_by_skill[skill_folder].append(file)
             else:
                 self._read(file, [file])
         for folder, skill_files in files_by_skill.items():
-            # The list is empty for a skill inside another, whose files belong to the outer one.
-            if skill_files:
-                self._read(folder / ids.SKILL_FILE, skill_files)
+            self._read(folder / ids.SKILL_FILE, skill_files)
 
     def _read(self, file: Path, files: list[Path]) -> None:
         """Add the drafts of `file`, or skip all of `files`: the file alone, or its whole skill."""
         try:
-            if file.name == ids.SKILL_FILE:
-                self.drafts.append(read_skill(file.parent, self._skill_files(file.parent, files)))
+            if file.name == ids.SKILL_FILE and file.parent in self._skills:
+                contents = self._skill_files(file.parent, files)
+                self.drafts.append(read_skill(file.parent, contents, self.warnings[file].append))
             else:
-                self.drafts += self._drafts(file)
+                self.drafts += self._drafts(file, self._options.default_type)
         except SkipFile as error:
             reason = str(error)
         except Unreadable as error:
@@ -113,50 +131,67 @@ class Originals:
                     self._check_encoding(file, contents[name])
         return contents
 
-    def _drafts(self, file: Path) -> list[Draft]:
+    def _checked_data(self, file: Path) -> bytes:
         is_rule_file = is_instruction_file(file)
-        if file != self._path:
-            self._refuse_non_note(file, is_rule_file)
-        if not is_rule_file and file.suffix.lower() not in _MARKDOWN_SUFFIXES:
+        self._refuse_non_note(file, is_rule_file)
+        if not is_rule_file and not is_markdown(file):
             raise SkipFile("not markdown")
         data = read_bytes(file)
         self._refuse_credentials(data)
-        document = Document(data)
-        if "\0" in document.body:
+        return data
+
+    def _drafts(self, file: Path, default_type: str | None) -> list[Draft]:
+        data = self._checked_data(file)
+        text = decode_saved(data)
+        if "\0" in text:
             raise SkipFile("not text")
         self._check_encoding(file, data)
-        if is_rule_file:
-            return read_sections(file, document, "convention", self._origins.scope(file))
+        if is_instruction_file(file):
+            return read_rules(file, parse_rule_file(data), self._origins.folder_in_project(file))
         if file.name == "MEMORY.md":
-            if all(_INDEX_ENTRY.match(rule.text) for rule in split_rules(document.body)):
+            memories = parse_rule_file(data)
+            if all(_INDEX_ENTRY.match(rule.text) for rule in split_rules(memories.document.body)):
                 raise SkipFile("only an index of the other memories")
-            return read_sections(file, document, self._default_type or "lesson")
-        return [read_page(file, document, self._default_type, self._in_vault)]
+            return read_sections(file, memories, default_type or "lesson")
+        if file in self._inclusions.scopes and not holds_decisions(file, text):
+            self.included.add(file)
+            scopes = sorted(self._inclusions.scopes[file])
+            return read_rules(file, parse_rule_file(data), scopes=scopes)
+        in_vault = self._listing.files.get(file) in self._vault_paths
+        return read_pages(file, Document(data), default_type, in_vault, self._options.status_words)
 
     def _refuse_non_note(self, file: Path, is_rule_file: bool) -> None:
-        """Raise SkipFile for a personal file, a hidden file or a template in the imported folder.
+        """Raise SkipFile for a personal file, a hidden file, a template or a skill without folder.
 
         The user can still import such a file by naming it.
         """
-        folders = [name.lower() for name in file.parent.relative_to(self._path).parts]
+        path = self._listing.files.get(file)
+        if file == path:
+            return
         if file.name == "CLAUDE.local.md":
             raise SkipFile("one person's own; name the file to import it")
+        if file.name == ids.SKILL_FILE:
+            raise SkipFile("a skill; name the file to import it")
+        if path is None or file in self._inclusions.scopes:
+            return
+        folders = [name.lower() for name in file.parent.relative_to(path).parts]
         is_hidden = file.name.startswith(".") or any(name.startswith(".") for name in folders)
-        if is_hidden and not is_rule_file and file.parent.name != "memory":
+        is_wanted = is_rule_file or file.parent.name == "memory" or self._listing.is_discovered
+        if is_hidden and not is_wanted:
             raise SkipFile("a hidden file")
         is_filed_as_template = "templates" in folders and (
-            self._in_vault or file.stem.lower().endswith("template")
+            path in self._vault_paths or file.stem.lower().endswith("template")
         )
         if file.suffix == ".md" and (is_filed_as_template or _RECORD_TEMPLATE.fullmatch(file.stem)):
             raise SkipFile("a template; name the file to import it")
 
     def _check_encoding(self, file: Path, data: bytes) -> None:
         if warning := encoding_warning(data):
-            self.warnings[file] = warning
+            self.warnings[file].append(warning)
 
     def _refuse_credentials(self, data: bytes, prefix: str = "") -> None:
         """Raise SkipFile at the first credential in `data`. `prefix` opens the reason."""
-        if self._allow_secrets:
+        if self._options.allow_secrets:
             return
         text = decode_saved(data)
         for start, kind in find_credentials(text):
@@ -166,7 +201,15 @@ class Originals:
             )
 
 
-def _outermost_folder(file: Path, folders: Collection[Path]) -> Path | None:
+def is_markdown(file: Path) -> bool:
+    return file.suffix.lower() in _MARKDOWN_SUFFIXES
+
+
+def _is_in_vault(path: Path) -> bool:
+    return any((folder / ".obsidian").is_dir() for folder in (path, *path.parents))
+
+
+def outermost_folder(file: Path, folders: Collection[Path]) -> Path | None:
     """The outermost of `folders` that holds `file`, if any does."""
     if not folders:
         return None

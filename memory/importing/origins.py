@@ -6,29 +6,44 @@ holds on a colleague's machine.
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from memory.importing.drafts import Draft, as_text, digest
-from memory.instruction_files import AGENT_FOLDERS
 from memory.notes import ids
-from memory.notes.import_marks import original_file
+from memory.notes.import_marks import original_file, without_section
 from memory.project import project_folder, repository_of
 from memory.text import one_line
 
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 """Names that Windows does not allow for a folder."""
-_HARNESS_FOLDER = re.compile(rf"(^|/)({'|'.join(map(re.escape, AGENT_FOLDERS))})(/.*)?$")
-"""The end of a path, from a harness's folder such as `.cursor` onwards."""
 
 
 class Origins:
-    """Names the originals for one import of the folder `top` into the store at `root`."""
+    """Names the originals for one import into the store at `root`.
 
-    def __init__(self, root: Path, top: Path) -> None:
+    A "top" is a folder that is imported, or the folder of a file that is. A file outside the
+    repository is known by its place under its top.
+    """
+
+    def __init__(self, root: Path, tops: Sequence[Path]) -> None:
         self.root = root
-        self.top = top
+        self.top = tops[0]
         self.repository = repository_of(root) or root
+        self._tops = set(tops)
+        self._top_of: dict[Path, Path] = {}
+        self._located: dict[str, Path] = {}
         self._home = Path.home().resolve()
+
+    def place(self, file: Path, top: Path) -> None:
+        """Record under which top a file was found. The first one counts."""
+        self._top_of.setdefault(file, top)
+
+    def top_of(self, file: Path) -> Path:
+        return self._top_of.get(file, self.top)
+
+    def is_under_a_top(self, file: Path) -> bool:
+        return not self._tops.isdisjoint(file.parents)
 
     def is_shared(self, path: Path) -> bool:
         """Whether every clone has `path` in the same place."""
@@ -55,17 +70,18 @@ class Origins:
 
     def locate(self, origin: str) -> Path:
         """The file that an origin stands for on this machine."""
-        return original_file(self.root, origin)
+        file_name = without_section(origin)
+        if file_name not in self._located:
+            self._located[file_name] = original_file(self.root, origin)
+        return self._located[file_name]
 
-    def scope(self, file: Path) -> str:
-        """The folder that an instruction file governs, or "" for the whole project."""
-        bases = (self.root, project_folder(self.root), self.top)
+    def folder_in_project(self, file: Path) -> str:
+        """The folder of a file as globs spell it. It is "" at the top and outside any project."""
+        bases = (self.root, project_folder(self.root), self.top_of(file))
         base = next(candidate for candidate in bases if file.is_relative_to(candidate))
-        folder, in_harness = _HARNESS_FOLDER.subn("", file.parent.relative_to(base).as_posix())
-        in_project = base in (self.root, repository_of(base))
-        # An `.mdc` file outside a harness's folder is only stored there, and does not govern it.
-        governs_folder = in_harness or file.suffix.lower() != ".mdc"
-        return folder if in_project and governs_folder and folder != "." else ""
+        if file.parent == base or base not in (self.root, repository_of(base)):
+            return ""
+        return file.parent.relative_to(base).as_posix()
 
     def note_id(self, draft: Draft, attempt: int = 0) -> str:
         """The id for a new note. If it is taken, a higher `attempt` gives another.
@@ -74,7 +90,7 @@ class Origins:
         """
         if draft.skill_files:
             return f"skills/{draft.fields['name']}"
-        base = self.repository if self.is_shared(draft.file) else self.top.parent
+        base = self.repository if self.is_shared(draft.file) else self.top_of(draft.file).parent
         parts = [*draft.file.parent.relative_to(base).parts, draft.file.stem, draft.section]
         *folders, name = (ids.slug(part) for part in parts if part)
         folders = [

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from memory.errors import HalflifeError
 
 # What stands between a name and its value: `:`, `=` or ` is`, amid quotes and markdown emphasis.
 _ASSIGNMENT = r"[\"'`* ]{0,6}(?:[:=]| is)[\"'`* ]{0,8}"
 # A pattern with a named group knows a credential only by the text around it. The group's value
-# must then also pass `_looks_real`.
+# must then also pass `_looks_real`. Any other match counts, unless it says that it is an example.
 _PATTERNS = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----",
     "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
@@ -17,7 +18,7 @@ _PATTERNS = {
     "a Slack token": r"\bxox[abeprs]-[\w-]{20,}|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
     "a Stripe key": r"\b[rs]k_live_\w{16,}",
     "a Google API key": r"\bAIza[\w-]{35}",
-    "an API key": r"(?<![\w-])sk-(?=[\w-]{0,80}[A-Z0-9]{2})[\w-]{24,}",
+    "an API key": r"(?<![\w-])sk-(?=[\w-]{0,80}[A-Z0-9]{2})(?P<prefixed>[\w-]{24,})",
     "an access token": r"\b(?:hf_|npm_)[A-Za-z0-9]{30,}|\bpypi-AgE[\w-]{40,}",
     "a SendGrid key": r"\bSG\.[\w-]{20,}\.[\w-]{30,}",
     "a signed web token": r"(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}",
@@ -32,6 +33,11 @@ _PATTERNS = {
 _PLACEHOLDER = re.compile(r"(?i)^[$<{%*\[]|password|secret|redacted|changeme|example|your|xxx")
 # For each named group, how often its value must switch between letters and digits.
 _MIN_SWITCHES = {"secret": 0, "password": 1, "random": 2}
+_PART_OF_NAME = r"(?:[a-z]+|[A-Z]+)\d{0,2}|[a-z]\d{1,2}[a-z]|\d{1,4}"
+"""A word, or one such as `v3`, `k8s` or `2024`."""
+_BLANKED_OUT = r"EXAMPLE|(?i:x{8}|your[_-]\w*(?:key|token))"
+_MIN_SHARE_IN_ORDER = 0.75
+_MIN_COUNTED_LENGTH = 12
 
 
 def find_credentials(text: str) -> Iterator[tuple[int, str]]:
@@ -39,16 +45,47 @@ def find_credentials(text: str) -> Iterator[tuple[int, str]]:
     for kind, pattern in _PATTERNS.items():
         for match in re.finditer(pattern, text):
             group = match.lastgroup
-            if not group or _looks_real(match[group], group):
+            if group and not _looks_real(match[group], group):
+                continue
+            if group or not re.search(_BLANKED_OUT, match[0]):
                 yield match.start(), kind
 
 
 def _looks_real(value: str, group: str) -> bool:
     """Whether a value looks like a real secret, and not like a placeholder or a name."""
+    if group == "prefixed":
+        return not _is_example(value)
     if _PLACEHOLDER.search(value):
         return False
-    switches = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", value))
+    # People do choose passwords that are made of words, or that count up.
+    if group == "random" and (_is_name(value) or _is_example(value)):
+        return False
+    # The first part of a web token is the same in a real one and in an example.
+    own_part = re.sub(r"^eyJ[\w-]+\.", "", value)
+    switches = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", own_part))
     return switches >= _MIN_SWITCHES[group]
+
+
+def _is_name(value: str) -> bool:
+    """Whether a value is words joined by hyphens or the like, as the name of a secret is."""
+    parts = re.split(r"[-_/]", value)
+    words = [part for part in parts if re.fullmatch(r"(?i)(?=.*[aeiouy])[a-z]{3,}", part)]
+    return len(words) >= 2 and all(re.fullmatch(_PART_OF_NAME, part) for part in parts)
+
+
+def _is_example(key: str) -> bool:
+    """Whether a key is plainly made up: it says so, or it runs through the alphabet and digits."""
+    if re.search(_BLANKED_OUT, key):
+        return True
+    # A prefix such as `sk_live_` is the same in a real key.
+    characters = re.sub(r"^(?:[a-z]{2,6}[_-]){1,2}", "", key).lower()
+    letters = re.findall(r"[a-z]", characters)
+    digits = re.findall(r"[0-9]", characters)
+    if len(letters) + len(digits) < _MIN_COUNTED_LENGTH:
+        return False
+    pairs = [*pairwise(letters), *pairwise(digits)]
+    in_order = [pair for pair in pairs if "".join(pair) in "abcdefghijklmnopqrstuvwxyz 01234567890"]
+    return len(in_order) >= _MIN_SHARE_IN_ORDER * len(pairs)
 
 
 def refuse_credentials(*texts: object, can_override: bool = True) -> None:

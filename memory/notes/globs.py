@@ -1,14 +1,11 @@
 """Path globs, as `applies_to` and triggers use them."""
 
 import os
-import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from pathlib import Path
 
+from memory.notes.glob_matching import covers
 from memory.project import checkout_folder, project_folder
-
-_MAX_ALTERNATIVES = 256
 
 
 def store_path(root: Path, path: str | os.PathLike[str], start: Path | None = None) -> str:
@@ -35,50 +32,41 @@ def relative_path(path: str | os.PathLike[str], start: Path, bases: Iterable[Pat
 
 
 def matching_glob(globs: Iterable[str], path: str) -> str | None:
-    """The first glob that covers `path`.
+    """The first glob that covers `path`, unless one that starts with `!` excludes it.
 
     `*` stays within one folder, `**` crosses folders and `{a,b}` gives alternatives. A glob
     without a slash applies at any depth, and one that names a folder covers all that is in it.
+
+    Exclusions alone stand for everything else, and then the first of them is returned. So a list
+    has to be passed whole, and not a glob at a time.
     """
     parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
+    plain_path = "/".join(parts)
+    inclusions: list[str] = []
+    exclusions: list[str] = []
     for glob in globs:
-        if any(_covers(alternative, parts) for alternative in _expand_braces(glob)):
-            return glob
-    return None
-
-
-def _expand_braces(glob: str) -> list[str]:
-    """The globs that `{a,b}` stands for. The work is limited, since braces multiply."""
-    expanded = []
-    pending = [glob.replace("\\", "/")]
-    for _ in range(_MAX_ALTERNATIVES):
-        if not pending:
-            break
-        text = pending.pop()
-        if match := re.search(r"\{([^{}]*)\}", text):
-            before, after = text[: match.start()], text[match.end() :]
-            pending += [before + choice.strip() + after for choice in match[1].split(",")]
+        if not glob.startswith("!"):
+            inclusions.append(glob)
+        elif covers(glob[1:], plain_path):
+            return None
         else:
-            expanded.append(text)
-    return expanded
+            exclusions.append(glob)
+    if exclusions and not inclusions:
+        return exclusions[0]
+    return next((glob for glob in inclusions if covers(glob, plain_path)), None)
 
 
-def _covers(glob: str, parts: list[str]) -> bool:
-    """Whether a glob without braces matches the path made of `parts`, or a folder above it."""
-    segments = [segment for segment in glob.split("/") if segment not in ("", ".")]
-    is_anchored = "/" in glob.rstrip("/")
-    # These are the places in `parts` at which the glob's next segment may match.
-    positions = {0} if is_anchored else set(range(len(parts)))
-    for segment in segments:
-        if not positions:
-            return False
-        if segment == "**":
-            positions = set(range(min(positions), len(parts) + 1))
+def split_globs(text: str) -> list[str]:
+    """The items of a list with commas. A comma inside braces does not end an item."""
+    items: list[list[str]] = []
+    open_braces = 0
+    for piece in text.split(","):
+        if open_braces:
+            items[-1].append(piece)
         else:
-            positions = {
-                position + 1
-                for position in positions
-                if position < len(parts)
-                and (parts[position] == segment or fnmatchcase(parts[position], segment))
-            }
-    return bool(segments and positions)
+            items.append([piece])
+        open_braces = max(0, open_braces + piece.count("{") - piece.count("}"))
+    if open_braces:
+        # A brace that is never closed is an ordinary character.
+        items += [[piece] for piece in items.pop()]
+    return [glob for pieces in items if (glob := ",".join(pieces).strip())]

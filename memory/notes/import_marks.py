@@ -54,6 +54,17 @@ def without_section(origin: str) -> str:
     return re.sub(r"#[^/.]*$", "", origin)
 
 
+def is_section(origin: str) -> bool:
+    """Whether an origin names a section, and not a whole file."""
+    return without_section(origin) != origin
+
+
+def imported_status(note: Note) -> str | None:
+    """The status that an import last gave the note."""
+    statuses = [mark.event.to_status for mark in import_marks(note) if mark.event.to_status]
+    return statuses[-1] if statuses else None
+
+
 def original_file(root: Path, origin: str) -> Path:
     """The file that an origin in the store at `root` stands for on this machine."""
     return Path(os.path.normpath(root / os.path.expanduser(without_section(origin))))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memory.cli.base import Cell, Line, Run, Span, command
+from memory.errors import HalflifeError
 from memory.text import plural
 
 if TYPE_CHECKING:
@@ -20,24 +21,33 @@ _MAX_ROUTINE_SHOWN = 40
 
 @command(
     "import",
-    example="memory import docs/adr --owner platform-team\nmemory import CLAUDE.md --dry-run",
+    example="memory import --dry-run\nmemory import docs/adr CLAUDE.md --owner platform-team",
 )
-@click.argument("path", type=click.Path(readable=False))
+@click.argument("path", nargs=-1, type=click.Path(readable=False))
 @click.option("--owner", help="Who answers for the notes that name nobody.")
 @click.option("--type", metavar="TYPE", help="What plain markdown becomes. Default: lesson.")
 @click.option("--status", help="accepted or proposed, for decisions that state no status.")
+@click.option(
+    "--map-status",
+    metavar="WORD=STATUS",
+    multiple=True,
+    help="The status that a word in the records stands for. May be repeated.",
+)
 @click.option("--tag", "tags", multiple=True, help="A label for each note. May be repeated.")
 @click.option("--overwrite", is_flag=True, help="In a conflict, take the original's text.")
 @click.option("--allow-secrets", is_flag=True, help="Import what looks like a credential.")
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and write nothing.")
-def import_notes(run: Run, path: str, **options: Any) -> None:
+def import_notes(
+    run: Run, path: tuple[str, ...], map_status: tuple[str, ...], **options: Any
+) -> None:
     """Bring in notes, decision records and rule files.
 
-    PATH is a file or a folder: plain markdown, an Obsidian vault, MADR or Nygard records,
+    Each PATH is a file or a folder: plain markdown, an Obsidian vault, MADR or Nygard records,
     agents' instruction and rule files, Claude Code's auto memory, basic-memory notes or skills.
-    The originals stay as they are, and a second import makes no second note.
+    Without a PATH, it takes the repository's instruction files, rules, skills and decision
+    records. The originals stay as they are, and a second import makes no second note.
     """
-    imported = run.memory.import_notes(path, **options)
+    imported = run.memory.import_notes(path, map_status=_status_words(map_status), **options)
     lines = [
         *_note_lines(run, imported),
         *_skipped_lines(imported),
@@ -45,6 +55,17 @@ def import_notes(run: Run, path: str, **options: Any) -> None:
         _summary(imported),
     ]
     run.emit(imported, lines)
+
+
+def _status_words(mappings: tuple[str, ...]) -> dict[str, str]:
+    words = {}
+    for mapping in mappings:
+        word, equals, status = mapping.rpartition("=")
+        if not equals:
+            message = f"--map-status needs WORD=STATUS, such as `{mapping}=accepted`."
+            raise HalflifeError("usage", message)
+        words[word] = status
+    return words
 
 
 def _note_lines(run: Run, imported: Imported) -> list[Line]:
@@ -90,7 +111,7 @@ def _summary(imported: Imported) -> str:
     if counts["orphaned"]:
         parts.append(f"{counts['orphaned']:,} orphaned")
     parts.append(f"{len(imported.skipped):,} skipped")
-    summary = ", ".join(parts) + "."
+    summary = f"{', '.join(parts)}. Binding: {imported.binding:,}."
     if imported.dry_run:
         summary += " This was a dry run: nothing was written."
     return summary

@@ -1,48 +1,100 @@
 """Instruction files and rule files, which make a note for each section."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+from memory.importing.comments import without_comments
 from memory.importing.drafts import Draft, SkipFile, as_text, digest
 from memory.importing.readers.properties import Properties
+from memory.importing.readers.rule_headers import RuleFile, take_header
+from memory.importing.scopes import globs_in_version, governed_folder, limited_to
 from memory.language.sections import Section, split_sections
 from memory.notes import ids
-from memory.notes.frontmatter import Document
 from memory.notes.import_marks import TOP_SECTION
 from memory.text import one_line
 
-_GLOB_KEYS = ("globs", "applyto", "paths")
 _MAX_HEADING_LENGTH = 80
 _MAX_TITLE_LENGTH = 2 * _MAX_HEADING_LENGTH
 
 
-def read_sections(file: Path, document: Document, note_type: str, scope: str = "") -> list[Draft]:
-    """A draft for each section that has rules or code.
+def read_rules(
+    file: Path, rule_file: RuleFile, folder: str = "", scopes: Sequence[str] = ()
+) -> list[Draft]:
+    """The drafts of an instruction file that lies in the project's `folder`.
 
-    `scope` is the folder of the repository that the file governs, if not all of it.
+    For a file that others include, `scopes` has the folders that those govern.
     """
-    properties = Properties(document.fields)
-    globs = _globs(properties, scope)
+    properties = Properties(rule_file.document.fields)
+    header = take_header(file, rule_file, properties)
+    globs = limited_to(scopes or [governed_folder(file, folder)], header.globs)
+    fields = {"type": "convention", "status": "active", "applies_to": globs}
+    remarks = {}
+    if header.on_request_key:
+        changes, outcome = _on_request(bool(properties.text("description")))
+        fields |= changes
+        remarks = {header.on_request_key: f"the file is loaded only on request, so {outcome}"}
+    drafts = _drafts(file, rule_file, properties, fields, folder)
+    drafts[0].unmapped |= remarks
+    return drafts
+
+
+def read_sections(file: Path, rule_file: RuleFile, note_type: str) -> list[Draft]:
+    """The drafts of a file that has sections, but gives no agent its instructions."""
+    properties = Properties(rule_file.document.fields)
+    header = take_header(file, rule_file, properties)
+    return _drafts(file, rule_file, properties, {"type": note_type, "applies_to": header.globs}, "")
+
+
+def _on_request(has_description: bool) -> tuple[dict[str, str], str]:
+    """What becomes of rules that must not bind: their keys, and the same in words.
+
+    An agent picks such a file by its description, much as it finds a lesson by its meaning.
+    """
+    if has_description:
+        return {"type": "lesson"}, "its rules are lessons, which bind nobody"
+    return {"status": "proposed"}, "its rules are proposals until someone accepts them"
+
+
+def _drafts(
+    file: Path, rule_file: RuleFile, properties: Properties, fields: dict[str, Any], folder: str
+) -> list[Draft]:
+    """A draft for each section that has rules or code."""
+    as_yaml = Properties(rule_file.document.fields)
+    version_globs = globs_in_version(file, folder, _globs_as_yaml(as_yaml))
     subject = _subject(file)
     drafts: list[Draft] = []
-    anchor_counts: Counter[str] = Counter()
-    for section in filter(_has_content, split_sections(document.body)):
+    is_first = True
+    for anchor, section in _anchored_sections(rule_file.document.body):
         title = _title(section, subject, as_text(file.name))
         if not section.headings and 0 < len(properties.text("description")) <= _MAX_TITLE_LENGTH:
             title = properties.take("title", "description") or title
-        anchor = ids.slug(section.headings[-1]) if section.headings else TOP_SECTION
-        anchor_counts[anchor] += 1
-        if anchor_counts[anchor] > 1:
-            anchor = f"{anchor}-{anchor_counts[anchor]}"
+            as_yaml.take("title", "description")
+        written = as_yaml.appended_to(section.text) if is_first else section.text
+        is_first = False
+        body = without_comments(section.text)
+        if not body:
+            continue
+        version = digest(title, written, version_globs)
+        draft = Draft(file, fields | {"title": title}, body, version, anchor)
         # The properties that became no key go with the file's first note.
-        is_first = not drafts
-        body = properties.appended_to(section.text) if is_first else section.text
-        unmapped = properties.unmapped() if is_first else {}
-        fields = {"type": note_type, "title": title, "applies_to": globs}
-        drafts.append(Draft(file, fields, body, digest(title, body, globs), anchor, unmapped))
+        if not drafts:
+            draft.body = properties.appended_to(body)
+            draft.unmapped = properties.unmapped()
+        drafts.append(draft)
     if not drafts:
         raise SkipFile("holds no rules of its own")
     return drafts
+
+
+def _anchored_sections(text: str) -> Iterator[tuple[str, Section]]:
+    """The sections that have content, each with the name that it has in an origin."""
+    counts: Counter[str] = Counter()
+    for section in filter(_has_content, split_sections(text)):
+        anchor = ids.slug(section.headings[-1]) if section.headings else TOP_SECTION
+        counts[anchor] += 1
+        yield (anchor if counts[anchor] == 1 else f"{anchor}-{counts[anchor]}"), section
 
 
 def _subject(file: Path) -> str:
@@ -51,18 +103,11 @@ def _subject(file: Path) -> str:
     return as_text(file.name).partition(".")[0] if is_rule_file else ""
 
 
-def _globs(properties: Properties, scope: str) -> tuple[str, ...]:
-    """The paths that the file's rules apply to, limited to the folder `scope`."""
-    globs: tuple[str, ...] = ()
+def _globs_as_yaml(properties: Properties) -> tuple[str, ...]:
+    """The globs as plain YAML gives them. They serve only for the version, which must stay."""
     if properties.take("pinned", "alwaysapply"):
-        properties.refuse("globs", "`alwaysApply` overrides it")
-    else:
-        globs = properties.take("applies_to", *_GLOB_KEYS) or ()
-    if not scope:
-        return globs
-    if not globs:
-        return (f"{scope}/**",)
-    return tuple(f"{scope}/{glob}" if "/" in glob else f"{scope}/**/{glob}" for glob in globs)
+        return ()
+    return properties.take("applies_to", "globs", "applyto", "paths") or ()
 
 
 def _has_content(section: Section) -> bool:

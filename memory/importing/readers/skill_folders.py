@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from memory.decoding import decode_saved
@@ -19,18 +19,23 @@ _KEYS = (
 )
 
 
-def read_skill(folder: Path, files: Mapping[str, bytes]) -> Draft:
+def read_skill(folder: Path, files: Mapping[str, bytes], warn: Callable[[str], None]) -> Draft:
     """The draft for a skill. `files` has the contents of its files, by their paths in `folder`."""
     files_to_copy = dict(files)
     document = Document(files_to_copy[ids.SKILL_FILE])
     description = one_line(str(document.fields.get("description", "")))
-    if not 0 < len(description) <= MAX_SKILL_DESCRIPTION:
-        raise SkipFile("a skill needs a `description` of at most 1,024 characters")
+    if not description:
+        raise SkipFile("a skill needs a `description`")
     written_name = document.fields.get("name")
     name = _valid_name(str(written_name or "")) or _valid_name(folder.name)
     if not name:
         raise SkipFile("a skill needs a `name` of lowercase letters, digits and hyphens")
     unmapped = {}
+    if len(description) > MAX_SKILL_DESCRIPTION:
+        warn(
+            f"its description has {len(description):,} characters. A harness may refuse or cut "
+            f"one of more than {MAX_SKILL_DESCRIPTION:,}."
+        )
     if name != written_name:
         document.set("name", name)
         files_to_copy[ids.SKILL_FILE] = document.to_bytes()
