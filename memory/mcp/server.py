@@ -12,9 +12,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from memory import __version__
-from memory.api import Memory
 from memory.errors import HalflifeError
 from memory.mcp.tools import READING_TOOLS, WRITING_TOOLS, Tools
+from memory.notes.store import find_root
+from memory.service.open_store import OpenStore
 from memory.text import one_line, suggestion_or_choices
 
 _INSTRUCTIONS = (
@@ -48,7 +49,8 @@ def serve(store: str | None, today: str | None) -> None:
     warnings: list[str] = []
     # Without a name of its own, an agent's change would be credited to git's user.
     actor = os.environ.get("MEMORY_ACTOR") or "mcp"
-    with Memory(store, today=today, actor=actor, on_warning=warnings.append) as memory:
+    opened = OpenStore(find_root(store), today=today, actor=actor, on_warning=warnings.append)
+    with contextlib.closing(opened):
         app = _StrictServer(
             "memory", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR"
         )
@@ -56,10 +58,9 @@ def serve(store: str | None, today: str | None) -> None:
         app.middleware[:] = [
             layer for layer in app.middleware if "Telemetry" not in type(layer).__name__
         ]
-        tools = Tools(memory)
         lock = threading.Lock()
         for name in (*READING_TOOLS, *WRITING_TOOLS):
-            tool = _wrap_tool(getattr(tools, name), lock, warnings)
+            tool = _wrap_tool(name, opened, lock, warnings)
             app.add_tool(tool, annotations=_annotations(name), structured_output=False)
         with contextlib.suppress(BrokenPipeError):
             app.run()
@@ -75,19 +76,19 @@ def _annotations(name: str) -> ToolAnnotations:
 
 
 def _wrap_tool(
-    tool: Callable[..., str], lock: threading.Lock, warnings: list[str]
+    name: str, opened: OpenStore, lock: threading.Lock, warnings: list[str]
 ) -> Callable[..., str]:
     """Wrap a tool so that calls take turns, and so that errors and warnings reach the agent.
 
     The SDK calls tools from several threads, and hides the message of any error but `ToolError`.
     """
 
-    @functools.wraps(tool)
+    @functools.wraps(getattr(Tools(opened.memory()), name))
     def answer(**arguments: Any) -> str:
         with lock:
             warnings.clear()
             try:
-                text = tool(**arguments)
+                text = getattr(Tools(opened.memory()), name)(**arguments)
             except (HalflifeError, OSError) as error:
                 raise ToolError(str(error)) from None
             latest = list(dict.fromkeys(warnings))[-_MAX_WARNINGS:]

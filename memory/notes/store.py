@@ -50,13 +50,17 @@ def find_root(given: str | os.PathLike[str] | None = None, start: Path | None = 
     )
 
 
-def store_is_gone(root: Path) -> HalflifeError:
-    """The error for a store that was there when it was opened, and is not now."""
-    return HalflifeError(
-        "no_store",
-        f"The store at {root} is gone: it has no {FILE_NAME} any more. "
-        "If it has moved, start again where it is now.",
-    )
+def read_settings_file(root: Path) -> bytes:
+    """The bytes of the file that marks the store at `root`. Raises `no_store` if it has gone."""
+    try:
+        with open(root / FILE_NAME, "rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        raise HalflifeError(
+            "no_store",
+            f"The store at {root} is gone: there is no {FILE_NAME} any more. "
+            "If it has moved, start again where it is now.",
+        ) from None
 
 
 def folder_inside_store(root: Path, setting: str, value: str) -> Path:
@@ -77,7 +81,7 @@ class Store:
 
     def __init__(self, root: Path, settings: Settings | None = None) -> None:
         self.root = root
-        self._settings_bytes = self._read_settings()
+        self._settings_bytes = read_settings_file(root)
         self.settings = settings or load_settings(root)
         self.knowledge = folder_inside_store(
             root, "paths.knowledge", self.settings["paths.knowledge"]
@@ -93,19 +97,12 @@ class Store:
         self._thread_lock = threading.RLock()
         self._holds_file_lock = False
 
-    def _read_settings(self) -> bytes:
-        try:
-            with open(self.root / FILE_NAME, "rb") as file:
-                return file.read(MAX_BYTES + 1)
-        except (FileNotFoundError, NotADirectoryError):
-            raise store_is_gone(self.root) from None
-
     def require_usable(self) -> None:
         """Raise if the store has gone since it was opened, or its notes are no longer the same.
 
         That is so if it has a newer format or another knowledge folder.
         """
-        data = self._read_settings()
+        data = read_settings_file(self.root)
         if data == self._settings_bytes:
             return
         try:
@@ -126,8 +123,8 @@ class Store:
         """A path in this machine's own folder, which is private and which git ignores."""
         folder = folder_inside_store(self.root, STATE_FOLDER, STATE_FOLDER)
         if create:
-            if not folder.is_dir() and not (self.root / FILE_NAME).is_file():
-                raise store_is_gone(self.root)
+            if not folder.is_dir():
+                self.require_usable()
             ignored_folder(folder, mode=0o700)
         return require_inside(folder, folder.joinpath(*parts))
 

@@ -30,26 +30,6 @@ class _OutOfTime(BaseException):
     """The client has stopped waiting. No `except Exception` may swallow this."""
 
 
-@contextlib.contextmanager
-def listening(root: Path) -> Iterator[socket.socket]:
-    """Listen on the store's socket, and remove it afterwards.
-
-    Call this while holding the service's lock, and before any thread starts.
-    """
-    path = root / protocol.SOCKET_PATH
-    path.parent.mkdir(exist_ok=True)
-    path.parent.chmod(0o700)
-    path.unlink(missing_ok=True)
-    with socket.socket(socket.AF_UNIX) as listener:
-        protocol.attach(listener, str(path), listen=True)
-        try:
-            path.chmod(0o600)
-            listener.listen(64)
-            yield listener
-        finally:
-            path.unlink(missing_ok=True)
-
-
 class Answerer:
     """Answers the commands and the hooks of clients, on a store that it keeps open."""
 

@@ -10,13 +10,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.files import locked
 from memory.notes.store import Store
 from memory.schedules import jobs
 from memory.schedules.timetable import Timetable
-from memory.service import protocol
-from memory.service.answering import Answerer, Handlers, listening
+from memory.service.answering import Answerer, Handlers
 from memory.service.background import BackgroundCommands
+from memory.service.claim import Claim
 from memory.service.watcher import watching
 from memory.settings import FILE_NAME
 
@@ -35,29 +34,24 @@ def serve(
     log: Callable[[str], None],
 ) -> None:
     """Run until SIGINT, SIGTERM or SIGHUP. `ready` is called once the index is current."""
-    store = Store(root)
-    jobs.scheduled(store.settings, prune=prune)  # This raises an error for a faulty schedule.
+    jobs.scheduled(Store(root).settings, prune=prune)  # This raises an error for a faulty schedule.
     with contextlib.ExitStack() as stack:
-        try:
-            # `doctor` holds the lock for a moment to see whether anyone else does.
-            stack.enter_context(locked(store.state_path(protocol.LOCK), timeout=0.2))
-        except HalflifeError:
-            message = f"`memory serve` is already running for {root}. Stop that one first."
-            raise HalflifeError("already_serving", message) from None
         stop_signals = stack.enter_context(_stop_signals())
-        listener = _listen(store, stack, log)
+        claim = stack.enter_context(contextlib.closing(Claim(root, log)))
         answerer = stack.enter_context(contextlib.closing(Answerer(root, handlers)))
         background = stack.enter_context(contextlib.closing(BackgroundCommands(root, log)))
         upkeep = stack.enter_context(contextlib.closing(_Upkeep(root, background, prune, log)))
         announced = False
         while not stop_signals:
             upkeep.refresh()
+            if claim.renew():
+                background.add("index")  # Whatever deleted the lock has likely taken the index.
             if background.advance():
                 answerer.warm_up()
                 if not announced:
                     announced = True
                     ready()
-            _wait_for_client(listener, answerer)
+            _wait_for_client(claim.listener, answerer)
 
 
 def _wait_for_client(listener: socket.socket | None, answerer: Answerer) -> None:
@@ -70,22 +64,6 @@ def _wait_for_client(listener: socket.socket | None, answerer: Answerer) -> None
         with contextlib.suppress(OSError):
             connection, _ = listener.accept()
             answerer.serve(connection)
-
-
-def _listen(
-    store: Store, stack: contextlib.ExitStack, log: Callable[[str], None]
-) -> socket.socket | None:
-    """Return the listening socket, or `None` if there can be none.
-
-    Some systems and shared folders have no sockets. The rest of the service still works there.
-    """
-    store.state_path("serve")  # This creates the store's private state folder.
-    try:
-        if hasattr(socket, "AF_UNIX"):
-            return stack.enter_context(listening(store.root))
-    except OSError as error:
-        log(f"No socket could be made ({error}), so commands will load the model themselves.")
-    return None
 
 
 @contextlib.contextmanager
@@ -149,6 +127,8 @@ class _Upkeep:
             self._knowledge = store.knowledge
             self._timetable.load_schedules(store)
         except (HalflifeError, OSError) as error:
+            if isinstance(error, HalflifeError) and error.code == "newer_format":
+                raise
             self._log(f"{error} The schedules stay as they were.")
 
     def _rewatch(self) -> None:

@@ -36,7 +36,7 @@ from memory.files import locked
 from memory.harnesses import HARNESSES
 from memory.hooks import events, failures
 from memory.service import protocol
-from memory.service.answering import listening
+from memory.service.claim import listening
 
 # The hook, which also tells what it imported. It is patient, as a test machine may be busy.
 CLIENT = """

@@ -1,0 +1,103 @@
+"""The service's lock and socket, which make it the only one for its store."""
+
+import contextlib
+import os
+import socket
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from memory.errors import HalflifeError
+from memory.files import locked
+from memory.notes.store import Store
+from memory.service import protocol
+
+_SETTLE_SECONDS = 1.0
+"""How long a lost file stays lost, so that whatever deletes its folder can finish."""
+
+
+class Claim:
+    """Holds the lock and the socket. If someone deletes them, as `git clean` does, it makes new."""
+
+    def __init__(self, root: Path, log: Callable[[str], None]) -> None:
+        self._root = root
+        self._log = log
+        self._held = contextlib.ExitStack()
+        self._identities: dict[Path, tuple[int, int] | None] = {}
+        self._lost_at: float | None = None
+        self.listener: socket.socket | None = None
+        """Some systems and shared folders have no sockets. The rest of the service works there."""
+        self._take()
+
+    def renew(self) -> bool:
+        """Make the lock and the socket again if one is gone, and return whether that was so.
+
+        It raises if the store is gone too, or if another service has started in the meantime.
+        """
+        if all(_identity(path) == identity for path, identity in self._identities.items()):
+            self._lost_at = None
+            return False
+        if self._lost_at is None:
+            self._lost_at = time.monotonic()
+        if time.monotonic() - self._lost_at < _SETTLE_SECONDS:
+            return False
+        self.close()
+        self._take()
+        self._log("The service's lock or socket was deleted, and has been made again.")
+        return True
+
+    def _take(self) -> None:
+        lock = Store(self._root).state_path(protocol.LOCK)
+        try:
+            # `doctor` holds the lock for a moment to see whether anyone else does.
+            self._held.enter_context(locked(lock, timeout=0.2))
+        except HalflifeError:
+            message = f"`memory serve` is already running for {self._root}. Stop that one first."
+            raise HalflifeError("already_serving", message) from None
+        self._identities = {lock: _identity(lock)}
+        self._lost_at = None
+        try:
+            if hasattr(socket, "AF_UNIX"):
+                path = self._root / protocol.SOCKET_PATH
+                Store(self._root).state_path("serve")  # This refuses a link to another place.
+                self.listener = self._held.enter_context(listening(self._root))
+                self._identities[path] = _identity(path)
+        except OSError as error:
+            self._log(
+                f"No socket could be made ({error}), so commands will load the model themselves."
+            )
+
+    def close(self) -> None:
+        self.listener = None
+        self._held.close()
+
+
+@contextlib.contextmanager
+def listening(root: Path) -> Iterator[socket.socket]:
+    """Listen on a socket, and remove it afterwards unless it is another service's by then.
+
+    Call this while holding the service's lock.
+    """
+    path = root / protocol.SOCKET_PATH
+    path.parent.mkdir(exist_ok=True)
+    path.parent.chmod(0o700)
+    path.unlink(missing_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        protocol.attach(listener, str(path), listen=True)
+        identity = _identity(path)
+        try:
+            path.chmod(0o600)
+            listener.listen(64)
+            yield listener
+        finally:
+            if _identity(path) == identity:
+                path.unlink(missing_ok=True)
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """What tells a file from a later one at its path, for as long as it is held open."""
+    try:
+        stat = os.lstat(path)
+    except OSError:
+        return None
+    return stat.st_dev, stat.st_ino
