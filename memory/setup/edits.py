@@ -72,62 +72,19 @@ def table(parent: Table, *path: str) -> Iterator[Table]:
         del parent[name]
 
 
-def is_our_hook(handler: object) -> bool:
-    command = handler.get("command") if isinstance(handler, Mapping) else None
-    return isinstance(command, str) and bool(re.search(r" hook --harness [a-z-]+\b", command))
-
-
-def hook_commands(settings: object) -> list[str]:
-    """The commands of our hooks, wherever in `settings` they are."""
-    if isinstance(settings, dict):
-        commands = [settings["command"]] if is_our_hook(settings) else []
-        return commands + hook_commands(list(settings.values()))
-    if type(settings) is list:
-        return [command for item in settings for command in hook_commands(item)]
-    return []
-
-
-def set_hooks(settings: Table, wanted: Mapping[str, dict[str, Any]]) -> None:
-    """Replace our hooks with `wanted`, which has one entry for each event. Other hooks stay."""
-    with table(settings, "hooks") as hooks:
-        for event in dict.fromkeys([*hooks, *wanted]):
-            entries = hooks.get(event, [])
-            if not isinstance(entries, list):
-                if event in wanted:
-                    raise ValueError(f"`hooks.{event}` is not a list")
-            elif hook_commands(entries) != hook_commands(wanted.get(event)):
-                new_entries = _without_our_hooks(entries)
-                if event in wanted:
-                    new_entries.append(wanted[event])
-                hooks[event] = new_entries
-                if not new_entries:
-                    del hooks[event]
-
-
-def _without_our_hooks(entries: list[Any]) -> list[Any]:
-    """An event's entries without our hooks. An entry is a handler, or a group of handlers."""
-    remaining = []
-    for entry in entries:
-        if not hook_commands(entry):
-            remaining.append(entry)
-        elif isinstance(entry, dict):
-            handlers = [handler for handler in entry.get("hooks", []) if not is_our_hook(handler)]
-            if handlers:
-                remaining.append(entry | {"hooks": handlers})
-    return remaining
-
-
-def set_server(servers: Table, harness: str, wanted: Mapping[str, Any] | None) -> None:
-    """Add or update our MCP server, or remove it if `wanted` is `None`.
-
-    Other servers are called `memory` too, so ours is known by its actor, not by its name.
-    """
+def our_server_names(servers: Table, harness: str) -> list[str]:
+    """Other servers are called `memory` too, so ours is known by its actor, not by its name."""
 
     def is_ours(server: Any) -> bool:
         environment = server.get("env") if isinstance(server, Mapping) else None
         return isinstance(environment, Mapping) and environment.get("MEMORY_ACTOR") == harness
 
-    our_names = [name for name in _SERVER_NAMES if is_ours(servers.get(name))]
+    return [name for name in _SERVER_NAMES if is_ours(servers.get(name))]
+
+
+def set_server(servers: Table, harness: str, wanted: Mapping[str, Any] | None) -> None:
+    """Add or update our MCP server, or remove it if `wanted` is `None`."""
+    our_names = our_server_names(servers, harness)
     free_names = [name for name in _SERVER_NAMES if name not in servers]
     if wanted is None:
         for name in our_names:

@@ -8,9 +8,14 @@ from pathlib import Path
 from memory.errors import HalflifeError, Problem
 from memory.harnesses import HARNESSES, Harness
 from memory.hooks import failures
-from memory.setup import edits
 from memory.setup.setup import default_project, plan
-from memory.setup.wiring import Wiring, installed_commands, read_settings, read_text
+from memory.setup.wiring import (
+    Wiring,
+    installed_commands,
+    installed_hooks,
+    is_set_up,
+    read_settings,
+)
 
 
 def problems(root: Path | None) -> list[Problem]:
@@ -26,7 +31,7 @@ def _harness_problems(root: Path, harness: Harness) -> Iterator[Problem]:
     project = default_project(root, harness)
     hook_file = harness.hook_file.path
     remedy = f"Run `memory setup {harness.name}`."
-    if f" hook --harness {harness.name}" not in read_text(project / hook_file):
+    if not is_set_up(project, harness):
         return
     try:
         files = plan(Wiring(harness, project, wanted=True))
@@ -40,8 +45,9 @@ def _harness_problems(root: Path, harness: Harness) -> Iterator[Problem]:
             yield Problem(hook_file, None, "error", f"{message} Put it on PATH, or: {remedy}")
     settings = read_settings(project, harness)
     hooks = settings.get("hooks", {})
+    ours = installed_hooks(project, harness)
     missing_events = [
-        event for event in harness.hooks.events if not edits.hook_commands(hooks.get(event))
+        event for event in harness.hooks.events if not ours.commands(hooks.get(event))
     ]
     if missing_events:
         message = f"there is no hook for {', '.join(missing_events)}. {remedy}"

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from memory.decoding import decode_saved, read_saved_text
 from memory.errors import HalflifeError
-from memory.files import write_atomic
+from memory.files import require_unchanged, write_atomic
 from memory.harnesses import HARNESSES, Harness
 from memory.language.sections import BLOCK_BEGIN
 from memory.notes.store import Store
 from memory.project import project_folder
-from memory.setup.wiring import Edit, Wiring, installed_commands, instruction_files, read_text
+from memory.setup.wiring import Edit, Wiring, installed_commands, instruction_files, is_set_up
 from memory.skills.export import Exported, export
 from memory.workspace import Workspace
 
@@ -101,6 +101,8 @@ def set_up(
             after_removal = plan(replace(wiring, wanted=False), files)
             originals.remember(files, after_removal)
         if not dry_run:
+            for path, file in files.items():
+                require_unchanged(path, file.old or b"")
             originals.save()
             for path, file in files.items():
                 _write(folder, path, file)
@@ -115,8 +117,7 @@ def set_up(
 
 def default_project(root: Path, harness: Harness) -> Path:
     """The store's project, unless the harness is set up in the store's own folder already."""
-    has_hooks = f" hook --harness {harness.name}" in read_text(root / harness.hook_file.path)
-    return root if has_hooks else project_folder(root)
+    return root if is_set_up(root, harness) else project_folder(root)
 
 
 def plan(wiring: Wiring, after: dict[Path, PlannedFile] | None = None) -> dict[Path, PlannedFile]:
@@ -227,8 +228,9 @@ def _write(project: Path, path: Path, file: PlannedFile) -> None:
     if file.new == file.old:
         return
     if file.new is not None:
-        write_atomic(path, file.new)
+        write_atomic(path, file.new, was=file.old or b"")
         return
+    require_unchanged(path, file.old or b"")
     path.unlink()
     depth = len(path.parts) - len(project.parts) - 1
     with contextlib.suppress(OSError):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,7 @@ from memory.decoding import decode_saved
 from memory.harnesses import ConfigTable, Harness
 from memory.setup import edits, texts
 from memory.setup.edits import Table
+from memory.setup.our_hooks import OurHooks
 from memory.text import shell_word
 
 Edit = Callable[[str], str]
@@ -59,12 +61,13 @@ class Wiring:
 
     def _set_hooks(self, settings: Table) -> None:
         header = self.harness.hook_file.header
-        had_our_hooks = bool(edits.hook_commands(settings))
+        hooks = OurHooks([self.program, *_server_programs(self.project, self.harness)])
+        had_our_hooks = bool(hooks.commands(settings))
         if self.wanted:
             for key, value in header.items():
                 settings.setdefault(key, value)
         events = self.harness.hooks.events if self.wanted else ()
-        edits.set_hooks(settings, {event: self._hook_entry(event) for event in events})
+        hooks.replace(settings, {event: self._hook_entry(event) for event in events})
         # If only the header is left, the file held nothing but our hooks and can be removed.
         if had_our_hooks and settings.keys() == header.keys():
             settings.clear()
@@ -147,7 +150,30 @@ def _configured_instruction_files(project: Path, harness: Harness) -> list[str]:
 
 def installed_commands(project: Path, harness: Harness) -> list[str]:
     """The commands of Halflife's hooks in the harness's file."""
-    return edits.hook_commands(read_settings(project, harness))
+    return installed_hooks(project, harness).commands(read_settings(project, harness))
+
+
+def installed_hooks(project: Path, harness: Harness) -> OurHooks:
+    return OurHooks(_server_programs(project, harness))
+
+
+def is_set_up(project: Path, harness: Harness) -> bool:
+    """Whether the harness's file has our hooks or, if it cannot be read, seems to."""
+    if f" hook --harness {harness.name}" not in read_text(project / harness.hook_file.path):
+        return False
+    return not read_settings(project, harness) or bool(installed_commands(project, harness))
+
+
+def _server_programs(project: Path, harness: Harness) -> list[str]:
+    """The program that runs our MCP server. `--command` may have given it any name."""
+    place = harness.mcp_servers
+    parse = tomllib.loads if place.path.endswith(".toml") else json.loads
+    with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        servers = parse(read_text(project / place.path))
+        for key in place.keys:
+            servers = servers[key]
+        return [servers[name]["command"] for name in edits.our_server_names(servers, harness.name)]
+    return []
 
 
 def read_settings(project: Path, harness: Harness) -> Any:
