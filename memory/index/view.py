@@ -1,18 +1,24 @@
 """The notes as they stand on one date."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
-from functools import cached_property
+from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.index.catalog import FILE_NAME, SLUG, TITLE, Catalog, names_of
+from memory.index.catalog import Catalog
+from memory.index.chains import Chains
+from memory.index.references import References
 from memory.notes import ids, standing
 from memory.notes.model import Note, Record
 from memory.notes.schema import PERISHABLE_TYPES
 from memory.text import fold, suggestion, well_formed
 
 _MAX_LISTED_MATCHES = 20
+_ABOUT_ENTITY = (
+    "entity in (select entity from refs join notes using (number)"
+    " where kind = 'entity' and name = ?)"
+)
 
 
 def _type_condition(types: tuple[str, ...]) -> str:
@@ -20,10 +26,25 @@ def _type_condition(types: tuple[str, ...]) -> str:
     return f"type in ({', '.join('?' * len(types))})" if types else "1"
 
 
-def _creation_time(record: Record) -> tuple[date, str]:
-    """A sort key for a note's age: its `created` date, then the time of its `created` event."""
-    times = (event.at for event in record.history if event.action == "created")
-    return record.created or date.min, next(times, "")
+def _field(name: str) -> str:
+    """SQL for a field of a row's record. It is null in a damaged row, which `unpack` reports."""
+    return f"iif(json_valid(record), record ->> '{name}', null)"
+
+
+def _not_over_by(day: date) -> str:
+    """An SQL condition that leaves out the facts whose own dates lie wholly before `day`."""
+    start, end = _field("valid_from"), _field("valid_until")
+    return f"(type != 'fact' or coalesce({end} > '{day}', true) or {start} > '{day}')"
+
+
+class _Lookups(NamedTuple):
+    """What a view remembers until the catalog changes."""
+
+    generation: str
+    references: References
+    claimed: Chains[Record]
+    """The chains of every claim to replace a note, whether it is in force or not."""
+    in_force: Chains[Note]
 
 
 class View:
@@ -38,6 +59,17 @@ class View:
         self.today = today
         self.as_of = as_of
         self._active: dict[tuple[str, ...], list[Note]] = {}
+        self._remembered: _Lookups | None = None
+
+    @property
+    def _lookups(self) -> _Lookups:
+        generation = self.catalog.generation
+        if self._remembered is None or self._remembered.generation != generation:
+            references = References(self.catalog)
+            self._remembered = _Lookups(
+                generation, references, Chains(references.successors), Chains(self._replacements)
+            )
+        return self._remembered
 
     def as_note(self, record: Record) -> Note:
         day = self.as_of or self.today
@@ -59,7 +91,8 @@ class View:
             return [note for note in self.notes(*types) if note.active]
         if types not in self._active:
             may_be_active = (
-                "(status in ('active', 'accepted') or (type, status) = ('fact', 'superseded'))"
+                "(status in ('active', 'accepted') or ((type, status) = ('fact', 'superseded')"
+                f" and {_not_over_by(self.today)}))"
             )
             records = self.catalog.select(f"{_type_condition(types)} and {may_be_active}", types)
             self._active[types] = [note for note in self.as_notes(records) if note.active]
@@ -82,13 +115,21 @@ class View:
         records = self.catalog.select("number in (select number from refs where kind = 'trigger')")
         return [note for note in self.as_notes(records) if note.active]
 
-    def notes_about(self, entity: str) -> list[Note]:
-        """The notes on an entity, named in any letter case or by an alias of one of its facts."""
-        where = (
-            "entity in (select entity from refs join notes using (number)"
-            " where kind = 'entity' and name = ?)"
-        )
+    def notes_about(self, entity: str, since: date | None = None) -> list[Note]:
+        """The notes on an entity, named in any letter case or by an alias of one of its facts.
+
+        With `since`, the values whose own files say that they had ended by then are not read.
+        """
+        where = f"{_ABOUT_ENTITY} and {_not_over_by(since)}" if since else _ABOUT_ENTITY
         return self.as_notes(self.catalog.select(where, (fold(entity),)))
+
+    def entity_spellings(self, entity: str) -> list[str]:
+        """The `entity` of each fact on an entity, as written, by attribute and then by date."""
+        sql = (
+            f"select coalesce({_field('entity')}, entity) from notes where type = 'fact'"
+            f" and {_ABOUT_ENTITY} order by attribute, {_field('valid_from')}, id"
+        )
+        return self.catalog.column(sql, (fold(entity),))
 
     def entity_names(self) -> list[str]:
         """Every entity and every alias of one, folded."""
@@ -146,52 +187,17 @@ class View:
         }
         return self.as_notes(by_id[note_id] for note_id in sorted(by_id))
 
-    def candidates(self, written: str) -> list[Record]:
+    def candidates(self, written: str) -> Sequence[Record]:
         """The notes that a reference may mean, by the closest kind of match that finds any."""
-        name = ids.reference(written).removeprefix(fold(self.catalog.store.prefix) + "/")
-        file_name = name.rpartition("/")[2]
-        by_file = self.catalog.named(file_name, FILE_NAME)
-        return (
-            [record for record in by_file if record.id == written]
-            or [record for record in by_file if fold(record.id) == name]
-            or [record for record in by_file if fold(record.id).endswith(f"/{name}")]
-            # The reference may leave out the suffix that follows the last dash of an id.
-            or [
-                record
-                for record in self.catalog.named(file_name, SLUG)
-                if f"/{fold(record.id)}".rpartition("-")[0].endswith(f"/{name}")
-            ]
-            or self.catalog.named(ids.reference(written), TITLE)
-            # A long title's slug is cut short in its file name, and may be typed out in full.
-            or [
-                record
-                for record in self.catalog.named(ids.slug(name), SLUG)
-                if ids.dashed(record.title) == name
-            ]
-        )
+        return self._lookups.references.candidates(written)
 
     def resolve(self, written: str) -> Record | None:
-        """The note that a stored reference means, or `None` if that is not clear.
+        """The note that a stored reference means, or `None` if that is not clear."""
+        return self._lookups.references.resolve(written)
 
-        If several notes fit, the oldest wins, so that a new note cannot change what an old
-        reference means.
-        """
-        records = sorted(self.referents(written), key=_creation_time)
-        if not records:
-            return None
-        is_tied = len(records) > 1 and _creation_time(records[0]) == _creation_time(records[1])
-        return None if is_tied else records[0]
-
-    def referents(self, written: str) -> list[Record]:
+    def referents(self, written: str) -> Sequence[Record]:
         """The notes that a stored reference may mean. If its path is gone, its file name counts."""
-        name = ids.reference(written)
-        file_name = name.rpartition("/")[2]
-        records = self.candidates(written) or self.catalog.named(file_name, FILE_NAME)
-        if records and fold(records[0].id).rpartition("/")[2] != file_name:
-            # The match was not by file name, so notes with this title fit as well.
-            by_title = self.catalog.named(name, TITLE)
-            records += [record for record in by_title if record not in records]
-        return records
+        return self._lookups.references.referents(written)
 
     def find(self, written: str) -> Note:
         """The note that a user means by an id, a tail of one, a slug, a title or an alias."""
@@ -230,24 +236,13 @@ class View:
             return f" Did you mean `{containing[0]}`?"
         return suggestion(written, self.catalog.column("select id from notes limit 5000"))
 
-    @cached_property
-    def _superseded_names(self) -> set[str]:
-        """Every name that some note lists under `supersedes`."""
-        return set(self.catalog.column("select name from refs where kind = 'supersedes'"))
-
     def successors(self, record: Record) -> list[Record]:
         """The notes that claim to replace `record`, whether they are active or not."""
-        records = [self.resolve(written) for written in record.superseded_by]
-        superseded = self._superseded_names
-        if superseded and any(name in superseded for name, _ in names_of(record)):
-            claimants = self.catalog.referring("supersedes", record)
-            records += [other for other in claimants if self._refers_to(other.supersedes, record)]
-        by_id = {other.id: other for other in records if other and other.id != record.id}
-        return list(by_id.values())
+        return self._lookups.references.successors(record)
 
-    def _refers_to(self, references: Iterable[str], record: Record) -> bool:
-        targets = map(self.resolve, references)
-        return any(target and target.id == record.id for target in targets)
+    def cycle_of(self, record: Record) -> frozenset[str]:
+        """The id of `record`, and those of the notes in a cycle of supersession with it."""
+        return self._lookups.claimed.cycle(record)
 
     def lineage(self, record: Record) -> set[str]:
         """The ids of `record`, of its successors, of their successors, and so on."""
@@ -261,15 +256,8 @@ class View:
 
     def latest(self, note: Note) -> list[Note]:
         """The notes in which the supersession of `note` ends, or `note` if it is not superseded."""
-        ends = []
-        seen = {note.id}
-        pending = [note]
-        while pending:
-            current = pending.pop()
-            references = current.superseded_by if current.status == "superseded" else ()
-            successors = self.as_notes(filter(None, map(self.resolve, references)))
-            if not successors:
-                ends.append(current)
-            pending += [successor for successor in successors if successor.id not in seen]
-            seen.update(successor.id for successor in successors)
-        return ends or [note]
+        return list(self._lookups.in_force.ends(note)) or [note]
+
+    def _replacements(self, note: Note) -> list[Note]:
+        references = note.superseded_by if note.status == "superseded" else ()
+        return self.as_notes(filter(None, map(self.resolve, references)))

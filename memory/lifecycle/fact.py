@@ -18,11 +18,16 @@ from memory.workspace import Workspace
 _UNSET_DETAILS = {"cause": "unset"}
 
 
-def timeline(view: View, entity: str, attribute: str | None = None) -> list[Note]:
-    """Every value that an entity's attributes have or had, by attribute and then by date."""
+def timeline(
+    view: View, entity: str, attribute: str | None = None, since: date | None = None
+) -> list[Note]:
+    """Every value that an entity's attributes have or had, by attribute and then by date.
+
+    With `since`, values that had ended by that day may be left out.
+    """
     notes = [
         note
-        for note in view.notes_about(entity)
+        for note in view.notes_about(entity, since)
         if note.type == "fact" and (not attribute or fold(note.attribute or "") == fold(attribute))
     ]
     return sorted(notes, key=lambda note: (fold(note.attribute or ""), note.valid_from or date.min))
@@ -36,14 +41,15 @@ def get(
     *,
     every: bool,
 ) -> list[Note]:
-    notes = timeline(workspace.view(as_of), entity, attribute)
+    view = workspace.view(as_of)
+    notes = timeline(view, entity, attribute, None if every else view.as_of or view.today)
     holding = [note for note in notes if note.active]
     for rivals in conflicts(holding):
         workspace.warn(
             f"{rivals[0].entity} {rivals[0].attribute} has {len(rivals)} values at once."
         )
-    if notes and not holding and not every:
-        workspace.warn(f"No value holds. `--all` shows {plural(len(notes), 'other value')}.")
+    if not holding and not every and (others := timeline(view, entity, attribute)):
+        workspace.warn(f"No value holds. `--all` shows {plural(len(others), 'other value')}.")
     return notes if every else holding
 
 
@@ -68,8 +74,9 @@ def set_value(
     start = fields.setdefault("valid_from", workspace.today)
     with workspace.writing() as view:
         entity = fields["entity"] = _canonical_entity(view, fields["entity"])
-        values = _values(view, entity, fields["attribute"])
-        values_at_start = _values(workspace.view(start), entity, fields["attribute"])
+        values = _values(view, entity, fields["attribute"], start)
+        view_at_start = View(view.catalog, view.today, start)
+        values_at_start = _values(view_at_start, entity, fields["attribute"], start)
         holding_ids = {note.id for note in values_at_start if note.active}
         holding = [note for note in values if note.id in holding_ids]
         duplicates = [
@@ -94,7 +101,7 @@ def _canonical_entity(view: View, entity: str) -> str:
 
     The name of a new entity is returned as it is.
     """
-    spellings = {fold(note.entity): note.entity for note in timeline(view, entity) if note.entity}
+    spellings = {fold(spelling): spelling for spelling in view.entity_spellings(entity)}
     if fold(entity) in spellings:
         return spellings[fold(entity)]
     aliased = list(spellings.values())
@@ -104,9 +111,9 @@ def _canonical_entity(view: View, entity: str) -> str:
     return aliased[0] if aliased else entity
 
 
-def _values(view: View, entity: str, attribute: str) -> list[Note]:
+def _values(view: View, entity: str, attribute: str, since: date) -> list[Note]:
     """The timeline of an attribute, without the entities that only have `entity` as an alias."""
-    notes = timeline(view, entity, attribute)
+    notes = timeline(view, entity, attribute, since)
     return [note for note in notes if fold(note.entity or "") == fold(entity)]
 
 
@@ -137,7 +144,7 @@ def _end_value(workspace: Workspace, note: Note, day: date, winner: Note) -> Eve
 
 def unset(workspace: Workspace, entity: str, attribute: str, reason: str) -> list[Event]:
     with workspace.writing() as view:
-        values = _values(view, _canonical_entity(view, entity), attribute)
+        values = _values(view, _canonical_entity(view, entity), attribute, view.today)
         holding = [note for note in values if note.active]
         if not holding:
             message = f"`{entity}` has no `{attribute}` now. `memory fact get` shows what it has."

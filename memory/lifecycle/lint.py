@@ -96,7 +96,7 @@ def _supersession_problems(workspace: Workspace, view: View, record: Record) -> 
                 message = f"`{written}` is gone, and is taken for {target.id}. If so, write that."
                 yield _at_key(workspace, record, key, "warning", message)
             old, new = (target, record) if key == "supersedes" else (record, target)
-            if old.id in view.lineage(new):
+            if old.id in view.cycle_of(new):
                 message = f"a supersession cycle runs through {target.id}. Remove one of its steps."
                 yield _at_key(workspace, record, key, "error", message)
             elif old.type == "decision" and new.type != "decision":

@@ -28,7 +28,6 @@ class Graph:
 
     def __init__(self, view: View, notes: Iterable[Note], *, inactive: bool = False) -> None:
         self._view = view
-        self._resolved: dict[str, str | None] = {}
         self._edges: dict[str, list[Edge]] = defaultdict(list)
         self._entities_by_name: dict[str, set[str]] = defaultdict(set)
         self._ids_by_entity: dict[str, list[str]] = defaultdict(list)
@@ -65,9 +64,7 @@ class Graph:
             self._add(note, link.target, "link", "backlink")
 
     def _add(self, note: Note, written: str, kind: str, reverse_kind: str) -> None:
-        if written not in self._resolved:
-            record = self._view.resolve(written)
-            self._resolved[written] = record.id if record and not record.broken else None
-        if other := self._resolved[written]:
-            self._edges[note.id].append(Edge(other, kind, written if kind == "link" else None))
-            self._edges[other].append(Edge(note.id, reverse_kind))
+        other = self._view.resolve(written)
+        if other and not other.broken:
+            self._edges[note.id].append(Edge(other.id, kind, written if kind == "link" else None))
+            self._edges[other.id].append(Edge(note.id, reverse_kind))
