@@ -20,7 +20,7 @@ from memory.notes.model import Record
 from memory.text import fold
 
 POSITION_BITS = 16
-_LAYOUT = "2"
+_LAYOUT = "3"
 """Raise this when chunks or terms change. Vectors survive, as they are keyed by content."""
 _MAX_CHUNKS = 2**POSITION_BITS - 2
 """Two positions are reserved, for the head and for the passage made from the frontmatter."""
@@ -67,16 +67,19 @@ def summary(record: Record) -> str:
 def passages_of(record: Record) -> list[IndexedPassage]:
     """A note's head, the chunks of its body and, if needed, a passage for its frontmatter."""
     from memory.language import chunks
+    from memory.language.embedded_data import WithoutData
     from memory.notes import markdown
 
     title = _meaningful_title(record)
     head = IndexedPassage(title, _head_words(record))
 
     offset = markdown.after_title(record.body, record.title)
+    body = WithoutData(record.body[offset:])
     passages = []
-    for start, end, headings in chunks.split(record.body[offset:])[:_MAX_CHUNKS]:
-        text = "\n".join([*headings, record.body[offset + start : offset + end].strip()])
+    for start, end, headings in chunks.split(body.text)[:_MAX_CHUNKS]:
+        text = "\n".join([*headings, body.text[start:end].strip()])
         meaning = f"{title}\n{text}".strip()
+        start, end = body.span_in_whole(start, end)
         passages.append(IndexedPassage(meaning, text, offset + start, offset + end))
     frontmatter = summary(record)
     if frontmatter or record.aliases or not passages:
@@ -90,12 +93,14 @@ def opening_texts(index: Index, records: Sequence[Record]) -> list[str]:
 
     The passage's place is read from the index, which is far quicker than cutting the note again.
     """
+    from memory.language.embedded_data import WithoutData
+
     first_id = f"(number << {POSITION_BITS}) + 1"
     sql = f"select path, start, end from notes join passages on passages.id = {first_id}"
     places = {path: slice(start, end) for path, start, end in index.db.execute(sql)}
     texts = []
     for record in records:
-        opening = record.body[places.get(record.path, slice(0))].strip()
+        opening = WithoutData(record.body[places.get(record.path, slice(0))]).text.strip()
         texts.append(f"{_meaningful_title(record)}\n{opening}".strip())
     return texts
 

@@ -269,13 +269,15 @@ class Retriever(Indexer):
 
         The scores are added because the reranker alone does worse on short notes.
         """
+        from memory.language.embedded_data import WithoutData
+
         if not choices:
             return []
         texts = []
         for choice in choices:
             start, end = self._extent(choice)
-            text = choice.matched.body[start:end] or passages.summary(choice.matched)
-            texts.append(f"{choice.matched.title}\n{text}")
+            text = WithoutData(choice.matched.body[start:end]).text
+            texts.append(f"{choice.matched.title}\n{text or passages.summary(choice.matched)}")
         rescored = []
         for choice, logit in zip(choices, reranker.logits(query, texts), strict=True):
             bonus = round(_RERANK_WEIGHT * logit, 4)

@@ -42,7 +42,7 @@ def choose(
                 if note.active and note_filter.admits(note):
                     chosen.setdefault(note.id, Choice(note, candidate, matched))
             if candidate.strong and note_filter.admits(matched):
-                omitted.append(Omission(matched.id, _why_inactive(matched)))
+                omitted.append(Omission(matched.id, _why_inactive(view, matched)))
         if len(chosen) >= k:
             break
     return list(chosen.values())[:k], omitted[:k]
@@ -63,7 +63,9 @@ def _tie_break(pair: tuple[Note, Candidate]) -> tuple[bool, float, str]:
     return not note.active, -(note.strength or 0), note.id
 
 
-def _why_inactive(note: Note) -> str:
+def _why_inactive(view: View, note: Note) -> str:
+    if view.as_of and note.status == "proposed" and note.created and note.created > view.as_of:
+        return "not written yet"
     if note.status == "superseded" and note.superseded_by:
         return f"superseded by {', '.join(note.superseded_by)}"
     return note.status
