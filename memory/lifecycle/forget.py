@@ -1,9 +1,10 @@
 """`forget`: archiving a note by hand."""
 
+from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes import standing
 from memory.notes.model import Event, Note
-from memory.text import shell_word
+from memory.text import id_word
 from memory.workspace import Workspace
 
 
@@ -18,9 +19,25 @@ def forget(workspace: Workspace, reference: str, reason: str) -> list[Event]:
         warn_of_linked_skill(workspace, view, note)
         if note.binding:
             for old in filter(None, map(view.resolve, note.supersedes)):
-                command = f"memory restore {shell_word(old.id)} --as-new"
+                command = f"memory restore {id_word(old.id)} --as-new"
                 workspace.warn(f"{old.id} stays superseded. To return to it: `{command}`.")
-        return [workspace.change_note(note, "archived", reason, status="archived")]
+        return [_archive(workspace, note, reason)]
+
+
+def _archive(workspace: Workspace, note: Note, reason: str) -> Event:
+    """Archive a note. If its file has no room for the event, the status alone is changed."""
+    try:
+        return workspace.change_note(note, "archived", reason, status="archived")
+    except HalflifeError as error:
+        # Without an event, an earlier one of a schedule would seem to be the cause.
+        if error.code != "invalid_note" or standing.last_archive(note):
+            raise
+    with workspace.store.editing(note.path) as document:
+        document.set("status", "archived")
+    workspace.warn(f"{note.path} has no room for the event, so the reason is not recorded.")
+    return workspace.event(
+        note.id, "archived", reason, from_status=note.status, to_status="archived"
+    )
 
 
 def warn_of_linked_skill(workspace: Workspace, view: View, note: Note) -> None:

@@ -2,7 +2,6 @@
 
 from datetime import date
 
-from memory.errors import HalflifeError
 from memory.notes import git_history, ids
 from memory.notes.frontmatter import Document
 from memory.notes.model import Record
@@ -32,23 +31,29 @@ def fix(workspace: Workspace) -> None:
                 created = date.fromisoformat(first_commits[record.id].at[:10])
             if record.reviewed:
                 created = min(created, record.reviewed)
-            if _fix_note(workspace, record, created):
-                fixed_count += 1
+            with workspace.skipping_on_failure(record):
+                if _fix_note(workspace, record, created):
+                    fixed_count += 1
     if fixed_count:
         workspace.warn(f"Put the frontmatter of {plural(fixed_count, 'note')} in order.")
 
 
 def _fix_note(workspace: Workspace, record: Record, created: date) -> bool:
     """Fix one note unless its file is blank, and return whether that changed it."""
-    text, keys = workspace.store.contents(record.path)
-    try:
-        if text.strip():
-            with workspace.store.editing(record.path) as document:
-                _normalise_keys(document, record)
-                _add_missing_keys(document, record, created)
-    except HalflifeError as error:
-        workspace.warn(error.message)
-    return workspace.store.contents(record.path) != (text, keys)
+    store = workspace.store
+    text, keys = store.contents(record.path)
+    if not text.strip():
+        return False
+    with store.editing(record.path) as document:
+        # The values come from the very bytes that are edited, which may be newer than `record`.
+        before = document.to_bytes()
+        contents = (text, before) if ids.keys_path(record.path) else (before, keys)
+        saved = store.parse(record.path, contents, record)
+        if saved.broken:
+            return False
+        _normalise_keys(document, saved)
+        _add_missing_keys(document, saved, created)
+        return document.to_bytes() != before
 
 
 def _normalise_keys(document: Document, record: Record) -> None:

@@ -67,16 +67,15 @@ def prune(workspace: Workspace, layer: str | None, *, dry_run: bool, force: bool
         ]
     with workspace.writing() as view:
         archives = _checked_plan(workspace, view, layer, dry_run=False, force=force)
-        return [
-            workspace.change_note(
-                archive.note,
-                "archived",
-                archive.reason,
-                status="archived",
-                details=_details(archive),
-            )
-            for archive in archives
-        ]
+        events = []
+        for archive in archives:
+            note, details = archive.note, _details(archive)
+            with workspace.skipping_on_failure(note):
+                event = workspace.change_note(
+                    note, "archived", archive.reason, status="archived", details=details
+                )
+                events.append(event)
+        return events
 
 
 def _checked_plan(

@@ -8,6 +8,7 @@ from pathlib import Path
 from memory.notes import ids
 from memory.notes.model import Problem
 from memory.notes.schema import MAX_NOTE_BYTES
+from memory.text import printable, well_formed
 
 _SKILL_FILES = (ids.SKILL_FILE, ids.SKILL_KEYS_FILE)
 # Control characters, and the surrogates that stand for bytes that could not be decoded.
@@ -71,11 +72,25 @@ class Scan:
             elif not in_skill and entry.is_dir():
                 subfolders.append((entry.path, f"{base}{name}/"))
         if in_skill:
+            if base + ids.SKILL_FILE not in stamps:
+                self._name_deeper_skills(folder, base)
             # A skill's two files are one note, so they share one stamp.
             keys_stamp = stamps.pop(base + ids.SKILL_KEYS_FILE, "")
             stamps = {path: f"{stamp} {keys_stamp}".strip() for path, stamp in stamps.items()}
         self.stamps.update(stamps)
         return subfolders
+
+    def _name_deeper_skills(self, folder: str, base: str) -> None:
+        """Report the skills below a folder that only groups them."""
+        for parent, subfolders, files in os.walk(folder):
+            subfolders[:] = sorted(name for name in subfolders if name[0] != ".")
+            if ids.SKILL_FILE in files and parent != folder:
+                subfolders.clear()
+                path = Path(parent, ids.SKILL_FILE).relative_to(folder).as_posix()
+                advice = f"Move its folder directly into {self._prefix}skills/."
+                self._skip(
+                    printable(well_formed(base + path)), f"this skill lies too deep. {advice}"
+                )
 
     def _skip(self, path: str, reason: str) -> None:
         self.skipped.append(Problem(path, None, "warning", f"skipped: {reason}"))
