@@ -4,7 +4,7 @@ from datetime import date
 from pathlib import Path
 
 import pytest
-from originals import only, put, reasons, results
+from originals import put, reasons, results
 
 from memory.importing.drafts import SkipFile
 from memory.importing.readers.plain_markdown import holds_decisions, read_pages
@@ -140,6 +140,9 @@ def test_disagreement_and_ambiguity_are_reported():
         ("> **Note:** This record is superseded by ADR-7.\n\nStatus: Accepted", "", "ADR-7"),
         ("Status: Accepted\n## Related\n- ADR-1 (superseded by this record)", "ADR-1", ""),
         ("Status: Accepted\n## Why\nIt is hot. This decision supersedes ADR-1.", "ADR-1", ""),
+        ("Status: Accepted, supersedes ADR-1 and 2", "ADR-1 2", ""),
+        ("Status: Accepted (replaces the old plan)", "replaces the old plan", ""),
+        ("## Status\n\n> Superseded by ADR-7\n\nAccepted", "", "ADR-7"),
         ("Status: Ersetzt durch ADR-7", "", "ADR-7"),
         ("Status: Ersetzt (siehe ADR-7)", "", "ADR-7"),
         ("Status: Akzeptiert, ersetzt ADR-1", "ADR-1", ""),
@@ -228,7 +231,7 @@ def test_a_table_with_a_decision_in_each_row(memory):
     rows = "| 1 | Use wood | Superseded by 2 | Cheap |\n| 2 | Use gas | Approved | Even |"
     put("log.md", f"# Decisions\n\n| # | Decision | Status | Why |\n|-|-|-|-|\n{rows}\n")
     memory.import_notes("log.md", owner="Uma")
-    gas = only(memory)
+    (gas,) = memory.binding()
     assert (gas.title, "- Why: Even" in gas.body) == ("Use gas", True)
     assert memory.show("Use wood").superseded_by == (gas.id,)
 
@@ -241,6 +244,7 @@ def test_a_table_with_a_decision_in_each_row(memory):
         ("adr/0003-glaze/README.md", "# Glaze\n\nStatus: accepted", True),
         ("adr/0007-use-a-template-engine.md", FORM, True),
         ("notes/choices.md", LOG, True),
+        ("docs/adr-008-glaze.md", "# Glaze\n\nMatt.", True),
         ("docs/01-intro.md", "---\nstatus: draft\n---\n# Intro", False),
         ("tasks/TASK-012.md", "# Sweep\n\nStatus: done", False),
         ("docs/roadmap.md", "# Roadmap\n## Gas\nStatus: done\n## Wood\nStatus: open", False),
@@ -252,6 +256,18 @@ def test_a_table_with_a_decision_in_each_row(memory):
 )
 def test_which_files_hold_decisions(name, text, expected):
     assert holds_decisions(Path("/work", name), text) is expected
+
+
+@pytest.mark.parametrize("name", ["ADR-004.md", "0004-we-write-down-decisions.md", "decisions.md"])
+def test_a_record_is_no_log_though_its_parts_have_statuses(name):
+    parts = "## Gas\nStatus: rejected\n## Wood\nStatus: rejected\n## Consequences"
+    (draft,) = drafts(f"---\nsupersededBy: [POT-9]\n---\n# Kiln\n{FORM}{parts}", name)
+    assert (draft.section, draft.fields["superseded_by"]) == ("", ("POT-9",))
+
+
+def test_a_stray_top_heading_does_not_end_the_record():
+    (draft,) = drafts(f"# Kiln\n{FORM}# Shelves\n## Status\nFinal\n## Consequences\nFew.")
+    assert draft.fields["status"] == "accepted"
 
 
 def test_a_template_is_skipped():

@@ -1,5 +1,6 @@
 """Telling a decision record from other pages, and interpreting its labelled values."""
 
+import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,6 @@ from memory.importing.readers.records.dates import date_in, date_in_name, first_
 from memory.importing.readers.records.labels import Labelled, first_values
 from memory.importing.readers.records.layout import Section
 from memory.importing.readers.records.words import (
-    meaning,
     opens_with,
     phrases,
     plain_words,
@@ -35,7 +35,9 @@ def may_be_record(file: Path, text: str) -> bool:
     """A quick look that spares most files the parser."""
     lowered = text.lower()
     telling_words = phrases("status", "decision", "consequences")
-    return any(word in lowered for word in telling_words) or bool(names.collection_of(file))
+    if any(word in lowered for word in telling_words):
+        return True
+    return names.is_named_as_record(file.stem) or bool(names.collection_of(file))
 
 
 def is_record(file: Path, page: Section, values: list[Labelled]) -> bool:
@@ -51,6 +53,8 @@ def is_record(file: Path, page: Section, values: list[Labelled]) -> bool:
         return True
     is_numbered = name is not None and (not name.prefix or names.is_record_prefix(name.prefix))
     if is_numbered and names.names_collection(file.parent.name):
+        return True
+    if name and names.is_record_prefix(name.prefix) and (form or "ADR" in name.prefix):
         return True
     if not status or (not name and names.names_collection(file.stem)):
         return False
@@ -85,8 +89,18 @@ def frontmatter_values(properties: Properties) -> list[Labelled]:
     return [
         Labelled(label, properties.items(name))
         for name in properties.remaining
-        if (label := meaning(name, *labels.LABELS))
+        if (label := _label_of_property(name))
     ]
+
+
+def _label_of_property(name: str) -> str:
+    """A key may run its words together, as `supersededBy` does."""
+    return _labels_without_spaces().get(name.replace("_", ""), "")
+
+
+@functools.cache
+def _labels_without_spaces() -> dict[str, str]:
+    return {phrase.replace(" ", ""): key for phrase, key in phrases(*labels.LABELS).items()}
 
 
 def read_record(draft: Draft, values: list[Labelled], reader: StatusReader) -> None:
@@ -107,7 +121,7 @@ def read_record(draft: Draft, values: list[Labelled], reader: StatusReader) -> N
 def take_properties(draft: Draft, properties: Properties) -> None:
     """Take the properties that `read_record` used. Wording that no key holds stays in the text."""
     for name in list(properties.remaining):
-        label = meaning(name, *labels.LABELS)
+        label = _label_of_property(name)
         is_exact_status = properties.text(name).lower() == draft.fields.get("status")
         if label in ("owner", *_CLAIM_KEYS) or (label == "status" and is_exact_status):
             del properties.remaining[name]

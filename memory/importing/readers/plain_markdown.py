@@ -7,10 +7,10 @@ from typing import Any
 
 from memory.importing.drafts import Draft, SkipFile, as_text, digest
 from memory.importing.readers import decision_records
+from memory.importing.readers.pages import Page, read_log
 from memory.importing.readers.properties import Properties, split_toml
 from memory.importing.readers.records import names
 from memory.importing.readers.records.dates import date_in_name
-from memory.importing.readers.records.pages import Page, read_log
 from memory.importing.readers.statuses import StatusReader
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
@@ -247,7 +247,3 @@ def _read_status(draft: Draft, properties: Properties, page: Page, reader: Statu
             properties.take("status")
         properties.quote("status")
     properties.refuse("status", "not a status of a note")
-
-
-def read_page(file: Path, document: Document, default_type: str | None, in_vault: bool) -> Draft:
-    return read_pages(file, document, default_type, in_vault, {})[0]

@@ -19,11 +19,12 @@ from memory.importing.readers.records.words import (
 
 _REFERENCE = (
     rf"(?a){LINK}|(?<![\w./-])(?:[\w./-]+\.md\b|(?:\d{{8}}|\d{{4}}-\d\d-\d\d)-[a-z][\w-]*"
-    r"|(?P<name>(?:[A-Za-z]+(?:[-_][A-Za-z]+){0,4}[-_]?|(?i:adr|rfc|decision) #?)\d{1,5}\b))"
+    r"|(?P<name>(?:[A-Za-z]+(?:[-_][A-Za-z]+){0,4}[-_]?|(?i:adrs?|rfc|decision) #?)\d{1,5}\b))"
 )
 """A link, a file's name, or a record's name with a prefix."""
 _BARE_NUMBER = r"#?(\d{1,5}|\d{8})\b(?![-./]\d)"
-_SENTENCE_END = r"(?<=\w\w[.!]|.\)\.)\s+(?=[A-Z*][^\[\]]*(?:\[|$))|\n(?=[A-Z*⚠])(?![A-Z-]+ ?\d)"
+_SENTENCE_END = r"(?<=\w\w[.!]|.\)\.)\s+(?=[A-Z*])(?![^\[\]]{0,200}\])|\n(?=[A-Z*⚠])(?![A-Z-]+ ?\d)"
+"""A full stop outside a link's label, or a new line that is not a wrapped "ADR-7"."""
 _PHRASES = ("superseded_by", "supersedes", "superseded")
 _STATUSES = ("accepted", "proposed", "rejected", "archived")
 
@@ -107,9 +108,11 @@ def _claim_at(parts: list[str], position: int, is_status: bool) -> Claim | None:
     if not references:
         if says_nothing(after) and after:
             return None
-        says_it_is_over = key == "superseded_by" and is_own_clause
-        if not says_it_is_over or not (is_status or opens_with(before, "itself")):
+        if not is_own_clause or not (is_status or opens_with(before, "itself")):
             return None
+        if key == "supersedes":
+            # It names no record, and is reported like any other claim that leads nowhere.
+            return Claim(key, [clause]) if after else None
     if not is_own_clause and not is_status:
         return None
     following = "".join(parts[position + 1 : position + 2])
@@ -191,6 +194,9 @@ def _named_in(clause: str) -> list[str]:
             break
         found.append(match[0])
         end = match.end()
+    last = re.match(rf" (?:&|{'|'.join(phrases('and'))}) {_BARE_NUMBER}\W*$", clause[end:])
+    if found and last:
+        found.append(last[1])
     return found
 
 

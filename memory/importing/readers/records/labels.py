@@ -70,6 +70,11 @@ def page_values(page: Section) -> list[Labelled]:
         return _own_values([page], page.children)
     openings = [page, title]
     sections = [*title.children, *page.children]
+    for sibling in page.children:
+        # A stray level-1 heading does not end the record, whose form goes on below it.
+        goes_on = any(section_name(child) == "consequences" for child in sibling.children)
+        if sibling is not title and goes_on and not is_aside(sibling):
+            sections += sibling.children
     if not title.blocks and title.children and _is_subtitle(title.children[0], title):
         openings.append(title.children[0])
         sections = [*title.children[0].children, *sections]
@@ -129,8 +134,11 @@ def _section_values(name: str, section: Section) -> list[Labelled]:
     in_heading = _split_labels(section.heading)
     own = Labelled(name, in_heading[0].values if in_heading else [])
     others = in_heading[1:]
-    for each in _block_values(section, has_history=name == "status"):
-        if each.label in (name, REMARK, BANNER):
+    below = _block_values(section, has_history=name == "status")
+    # A quotation beside the value is a comment on it, or what is left of a template.
+    has_value = bool(own.values) or any(each.label in (name, REMARK) for each in below)
+    for each in below:
+        if each.label in (name, REMARK) or (each.label == BANNER and not has_value):
             own.values.extend(each.values)
         elif name == "status":
             others.append(each)
@@ -217,7 +225,7 @@ def _split_labels(line: str) -> list[Labelled]:
 
 def _label(written: str) -> str:
     """In "Superseded by 2: Use X", in struck-out text and in code, the words are no label."""
-    if len(written) > 60 or re.search(r"\d|~~|\]\(", written) or written.count("`") == 1:
+    if len(written) > 60 or re.search(r"[\d{]|~~|\]\(", written) or written.count("`") == 1:
         return ""
     return meaning(written, *LABELS)
 

@@ -45,9 +45,9 @@ ENGLISH = {
     "conditional, provisionally, provisional, tentatively, tentative",
     "partly": "partly, partially, partial, part, parts, portion, portions, section, sections, "
     "only, mostly, largely, except, aspects",
-    "filler": "this, the, adr, rfc, record, decision, document, proposal, it, is, was, has, been, "
-    "now, later, then, since, currently, fully, entirely, also, and, but, note, warning, "
-    "important, caution",
+    "filler": "this, the, adr, rfc, record, decision, decisions, made, document, proposal, it, is, "
+    "was, has, been, now, later, then, since, currently, fully, entirely, also, and, but, note, "
+    "warning, important, caution",
     "joiner": "on, in, at, by, as of, since, see",
     "itself": "this",
     "and": "and",

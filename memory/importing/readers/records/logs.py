@@ -26,12 +26,14 @@ def log_entries(file: Path, body: str, page: Section) -> list[Entry]:
 
     A roadmap also gives each section a status, so something must say that these are decisions.
     """
-    if names.name_of(file) and not names.names_collection(file.stem):
-        return []
+    name, subject = names.split_name(names.naming_part(file))
+    has_name_of_log = names.names_collection(subject)
     title = labels.title_section(page)
-    is_called_log = names.names_collection(file.stem) or bool(
-        title and names.names_collection(title.heading)
-    )
+    is_called_log = has_name_of_log or bool(title and names.names_collection(title.heading))
+    parts = {labels.section_name(section) for section in (title or page).children}
+    is_one_record = parts & {"decision", "outcome"} or ("status" in parts and not is_called_log)
+    if is_one_record or (name and not has_name_of_log):
+        return []
     lines = body.split("\n")
     sections = list(_entry_sections(page, is_called_log))
     entries = [
@@ -42,16 +44,9 @@ def log_entries(file: Path, body: str, page: Section) -> list[Entry]:
         entries += _rows(page, {section for section, _ in sections}, is_called_log)
     if not any(labels.has_status(entry.values) for entry in entries):
         return []
-    is_one_record = any(map(_is_part_of_record, (title or page).children))
-    if is_one_record and not is_called_log:
-        return []
-    if len(entries) == 1 and not names.names_collection(file.stem):
+    if len(entries) == 1 and (name or not has_name_of_log):
         return []
     return sorted(entries, key=lambda entry: entry.lines.start)
-
-
-def _is_part_of_record(section: Section) -> bool:
-    return labels.section_name(section) in ("status", "decision", "outcome")
 
 
 def _text(lines: list[str], section: Section) -> str:

@@ -37,7 +37,8 @@ def split_name(text: str) -> tuple[RecordName | None, str]:
     is_code = prefix.isupper() and text[len(prefix)] in "-_"
     if prefix and not is_code and not find_phrase(plain_words(prefix), "record"):
         return None, text
-    name = RecordName(prefix.upper().replace("_", "-"), int(match["number"]), match["number"])
+    prefix = prefix.upper().replace("_", "-").replace("ADRS", "ADR")
+    name = RecordName(prefix, int(match["number"]), match["number"])
     return name, text[match.end() :]
 
 
@@ -84,7 +85,7 @@ def is_named_as_record(text: str) -> bool:
 
 def names_collection(text: str) -> bool:
     """Whether a name or a title ends in words such as "decisions" or "decision log"."""
-    words = f" {plain_words(text)}"
+    words = f" {plain_words(split_name(text)[1])}"
     return any(words.endswith(f" {phrase}") for phrase in phrases("collection"))
 
 

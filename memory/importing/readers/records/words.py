@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container
 
 from memory.importing.readers.records.languages import LANGUAGES
 
@@ -11,9 +11,12 @@ LINK = r"\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\((?:[^()]|\([^()]*\))*\)"
 """A wiki link or a markdown link."""
 _UNREAD = r"~~.*?~~|(?<=\])\([^()]*\)|</?\w[^<>]*>|(?<!\w):[a-z_]+:|\(s\)"
 """Struck-out text, a link's address, an HTML tag, an emoji's code, and the end of "Owner(s)"."""
+_LONGEST_PHRASE = 6
+"""In words."""
 _CLAUSE_END = r"[,;()（）、。—–→|\n]|[-=]>|\.(?=[*_]*(?:\s|$))|\s-+\s"
 
 
+@functools.lru_cache(maxsize=1024)
 def plain_words(wording: str) -> str:
     """`wording` without markup, numbers or the misspelling that adr-tools writes."""
     text = re.sub(_UNREAD, " ", unicodedata.normalize("NFKC", wording).lower())
@@ -41,10 +44,12 @@ def meaning(wording: str, *keys: str) -> str:
     return meanings.pop() if len(meanings) == 1 else ""
 
 
-def opening_phrase(words: str, choices: Iterable[str]) -> str:
+def opening_phrase(words: str, choices: Container[str]) -> str:
     """The longest of `choices` with which the plain `words` begin, or ""."""
-    spaced = f"{words} "
-    return max((each for each in choices if spaced.startswith(f"{each} ")), key=len, default="")
+    phrase = " ".join(words.split(" ", _LONGEST_PHRASE)[:_LONGEST_PHRASE])
+    while phrase and phrase not in choices:
+        phrase = phrase.rpartition(" ")[0]
+    return phrase
 
 
 def opens_with(words: str, *keys: str) -> bool:
