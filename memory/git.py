@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from functools import cached_property
 from pathlib import Path
 
 from memory.errors import HalflifeError
@@ -12,6 +13,18 @@ _LOCK_WAIT_SECONDS = 5.0
 
 # These keep the user's configuration from changing the form of git's output.
 _SETTINGS = ("-c", "core.quotepath=off", "-c", "log.showSignature=false")
+
+_OPERATION_MARKERS = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply/applying": "`git am`",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer/todo": "cherry-pick or revert",
+    "BISECT_LOG": "bisect",
+}
+"""The entries in `.git` that show an operation to be paused, and its name."""
 
 
 class GitFailed(HalflifeError):
@@ -99,6 +112,28 @@ class Git:
     def try_output(self, *arguments: str) -> str:
         """As `try_bytes`, but as text and without the last line end."""
         return os.fsdecode(self.try_bytes(*arguments)).removesuffix("\n")
+
+    @cached_property
+    def git_folder(self) -> Path:
+        return Path(self.output("rev-parse", "--absolute-git-dir"))
+
+    @cached_property
+    def branch(self) -> str:
+        """The full name of the branch that HEAD was on when first asked. It is empty if none."""
+        return self.try_output("symbolic-ref", "--quiet", "HEAD")
+
+    def unfinished_work(self) -> HalflifeError | None:
+        """Why a commit would now land in the middle of the user's own work, if it would."""
+        for name, operation in _OPERATION_MARKERS.items():
+            if (self.git_folder / name).exists():
+                message = f"A {operation} is under way. Finish or abort it first."
+                return HalflifeError("unfinished", message)
+        if not self.branch:
+            return HalflifeError("detached", "HEAD is not on a branch. Switch to one first.")
+        if unmerged := self.paths("diff-files", "--name-only", "--diff-filter=U", "-z"):
+            message = f"{unmerged[0]} has an unresolved conflict. Resolve it first."
+            return HalflifeError("unfinished", message)
+        return None
 
     def commit_files(self, paths: list[str], message: str) -> None:
         """Commit just these files. Whatever else is staged stays staged."""

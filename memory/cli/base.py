@@ -36,6 +36,8 @@ class Run:
         self.json = False
         self.store: str | None = None
         self.today: str | None = None
+        self.recover_settings = False
+        """Set this before using `memory`, in a command that must work despite bad settings."""
         self._memory: Memory | None = None
         self._warned: set[str] = set()
 
@@ -44,7 +46,12 @@ class Run:
         if self._memory is None:
             from memory.api import Memory
 
-            self._memory = Memory(self.store, today=self.today, on_warning=self.warn)
+            self._memory = Memory(
+                self.store,
+                today=self.today,
+                on_warning=self.warn,
+                recover_settings=self.recover_settings,
+            )
         return self._memory
 
     @property

@@ -8,11 +8,14 @@ from memory.files import write_atomic
 from memory.index.catalog import FILE_NAME, TITLE, names_of
 from memory.index.rows import pack, unpack
 from memory.index.view import View
-from memory.notes import git_history, ids, standing
+from memory.notes import git_history, identity, ids, standing
 from memory.notes.ids import name_of
 from memory.notes.model import Record
 from memory.text import fold
 from memory.workspace import Workspace
+
+_LAYOUT = 2
+"""Raise this when the cached rows or their meaning change."""
 
 
 class Deletion(NamedTuple):
@@ -59,25 +62,29 @@ def _deleted_decisions(
     Git's answer is cached in the index, because every briefing needs it.
     """
 
-    def ask_git() -> list[tuple[git_history.Revision, str]]:
+    def ask_git() -> list[tuple[git_history.Revision, str, str]]:
         deleted = git_history.deleted(workspace.store, list_revisions(workspace.store, "D"))
         return [
-            (revision, pack(record)) for revision, record in deleted if record.type == "decision"
+            (revision, pack(record), record.body)
+            for revision, record in deleted
+            if record.type == "decision"
         ]
 
-    index = workspace.catalog.index
-    rows = index.cached_json(cache_name, f"{cache_key} {workspace.store.prefix}", ask_git)
-    return [Deletion(git_history.Revision(*revision), unpack(record)) for revision, record in rows]
+    key = f"{_LAYOUT} {cache_key} {workspace.store.prefix}"
+    return [
+        Deletion(git_history.Revision(*revision), unpack(record, body))
+        for revision, record, body in workspace.catalog.index.cached_json(cache_name, key, ask_git)
+    ]
 
 
 def is_present(view: View, record: Record) -> bool:
     """Whether a deleted note still exists, perhaps in another folder or under another name."""
     same_file_name = view.catalog.named(fold(name_of(record.id)), FILE_NAME)
     same_title = view.catalog.named(ids.reference(record.title), TITLE)
-    renamed = [candidate for candidate in same_title if candidate.created == record.created]
     return any(
-        candidate.id == record.id or git_history.same_note(candidate, record)
-        for candidate in (*same_file_name, *renamed)
+        candidate.id == record.id
+        or (candidate.type == record.type and identity.same_note(candidate, record))
+        for candidate in (*same_file_name, *same_title)
     )
 
 

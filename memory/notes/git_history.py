@@ -3,16 +3,17 @@
 import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import NamedTuple
 
 from memory.git import Git
-from memory.notes import ids
+from memory.notes import identity, ids
 from memory.notes.dates import timestamp
 from memory.notes.model import Record
 from memory.notes.store import Store
 from memory.project import repository_of
 
-_RAW_OPTIONS = ("--raw", "-z", "--no-abbrev", "--find-renames", "--relative", "--no-color")
+_RAW_OPTIONS = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--no-color")
 
 
 class Revision(NamedTuple):
@@ -45,7 +46,7 @@ def committed(store: Store, kinds: str = "AMDR") -> list[Revision]:
     """The committed changes of these kinds under the knowledge folder, newest first."""
     # Each commit starts with \x01. Its hash, time, author and subject are separated by NULs.
     log_format = "--format=%x01%H%x00%at%x00%aN%x00%s"
-    return _revisions(store, kinds, "log", log_format, "--diff-merges=combined")
+    return _revisions(store, kinds, "log", log_format, "-c")
 
 
 def uncommitted(store: Store, kinds: str = "MDR") -> list[Revision]:
@@ -56,39 +57,55 @@ def uncommitted(store: Store, kinds: str = "MDR") -> list[Revision]:
 def _revisions(store: Store, kinds: str, *command: str) -> list[Revision]:
     """The changes of these kinds that a git command lists.
 
-    Git mistakes two short notes with similar frontmatter for one renamed note. So each rename is
-    checked, and a false one becomes an addition and a deletion.
+    Git only guesses at renames, so they are found among its additions and deletions instead.
     """
-    reported = _read_raw_log(store, *command, f"--diff-filter={kinds}R")
-    renames = [revision for revision in reported if revision.kind == "R"]
-    contents = blobs(store, (name for rename in renames for name in (rename.old_blob, rename.blob)))
+    reported = _read_raw_log(store, *command, f"--diff-filter={kinds}AD")
+    commits = [list(group) for _, group in groupby(reported, lambda revision: revision.commit)]
+    candidates = [_possible_moves(revisions) for revisions in commits]
+    names = (name for found in candidates for one in found for name in (one.old_blob, one.blob))
+    contents = blobs(store, names)
     checked = []
-    for revision in reported:
-        if revision.kind == "R" and not _is_real_rename(store, revision, contents):
-            checked.append(revision._replace(kind="A", old_path=revision.path))
-            checked.append(revision._replace(kind="D", path=revision.old_path))
-        else:
-            checked.append(revision)
+    for revisions, possible in zip(commits, candidates, strict=True):
+        moved = _moves(store, possible, contents) if possible else {}
+        by_path = {revision.path: revision for revision in possible}
+        sources = {target: by_path[source] for source, target in moved.items()}
+        for revision in revisions:
+            if source := sources.get(revision.path):
+                checked.append(
+                    revision._replace(kind="R", old_path=source.path, old_blob=source.old_blob)
+                )
+            elif revision.path not in moved:
+                checked.append(revision)
     return [revision for revision in checked if revision.kind in kinds]
 
 
-def _is_real_rename(store: Store, revision: Revision, contents: dict[str, bytes]) -> bool:
-    old, new = contents.get(revision.old_blob), contents.get(revision.blob)
-    if new is None:
-        new = store.try_read_bytes(revision.path)
-    if old is None or new is None or not note_path(store, revision.path):
-        return False
-    if old == new and os.path.dirname(revision.old_path) == os.path.dirname(revision.path):
-        return True
-    return same_note(
-        parse_blob(store, revision.old_path, old), parse_blob(store, revision.path, new)
-    )
+def _possible_moves(revisions: list[Revision]) -> list[Revision]:
+    """One commit's additions and deletions, if it has both."""
+    if not {"A", "D"} <= {revision.kind for revision in revisions}:
+        return []
+    return [revision for revision in revisions if revision.kind in "AD"]
 
 
-def same_note(first: Record, second: Record) -> bool:
-    """Whether two files under different names are versions of one note."""
-    same_text = bool(first.body.strip()) and first.body == second.body
-    return first.type == second.type and (first.title == second.title or same_text)
+def _moves(store: Store, revisions: list[Revision], contents: dict[str, bytes]) -> dict[str, str]:
+    """The moves among one commit's changes. One that changes a note's type ends that note."""
+    gone, added = {}, {}
+    for revision in revisions:
+        if revision.kind == "D":
+            gone[revision.path] = contents.get(revision.old_blob, b"")
+        elif revision.commit:
+            added[revision.path] = contents.get(revision.blob, b"")
+        else:
+            added[revision.path] = store.try_read_bytes(revision.path) or b""
+
+    def keeps_type(old: str, new: str) -> bool:
+        if gone[old] == added[new] and os.path.dirname(old) == os.path.dirname(new):
+            return True
+        if not store.id_of(old):
+            return True
+        return parse_blob(store, old, gone[old]).type == parse_blob(store, new, added[new]).type
+
+    moved = identity.moves(store.prefix, gone, added)
+    return {old: new for old, new in moved.items() if keeps_type(old, new)}
 
 
 def _read_raw_log(store: Store, *command: str) -> list[Revision]:
@@ -114,9 +131,8 @@ def _read_raw_log(store: Store, *command: str) -> list[Revision]:
                 revisions.append(Revision("D", path, path, old_blob, modes_and_blobs[-1], *commit))
         elif header.startswith(":"):
             _, _, old_blob, blob, kind = header.split()
-            old_path = next(fields)
-            path = next(fields) if kind[0] == "R" else old_path
-            revisions.append(Revision(kind[0], old_path, path, old_blob, blob, *commit))
+            path = next(fields)
+            revisions.append(Revision(kind[0], path, path, old_blob, blob, *commit))
     return revisions
 
 

@@ -105,12 +105,11 @@ def _perform(workspace: Workspace, job: str) -> tuple[str, str]:
             for incident in incidents.find(workspace, workspace.view())
         ]
         return ("found", "\n".join(lines)) if lines else ("ok", "No incidents.")
-    archived = _prune(workspace, job.removeprefix("prune-"))
-    return "ok", f"Archived {plural(archived, 'note')}."
+    return "ok", _prune(workspace, job.removeprefix("prune-"))
 
 
-def _prune(workspace: Workspace, layer: str) -> int:
-    """Prune one layer, and return how many notes were archived.
+def _prune(workspace: Workspace, layer: str) -> str:
+    """Prune one layer, and say what was done.
 
     With `prune.sync`, the clone syncs first, and nothing is pruned if that fails.
     """
@@ -124,9 +123,14 @@ def _prune(workspace: Workspace, layer: str) -> int:
         paths = [note.path for event in events if (note := view.get(event.id))]
     reasons = "\n".join(f"{event.id}: {event.reason}" for event in events)
     message = f"Archive {plural(len(events), 'note')} of the {layer} layer\n\n{reasons}"
+    summary = f"Archived {plural(len(events), 'note')}."
     if events and workspace.settings["prune.sync"]:
         sync(workspace, message)
     elif events and workspace.settings["prune.commit"]:
-        changed_files = [ids.keys_path(path) or path for path in paths]
-        Git(workspace.store.root).commit_files(changed_files, message)
-    return len(events)
+        git = Git(workspace.store.root)
+        if unfinished := git.unfinished_work():
+            summary += f" The changes were left uncommitted. {unfinished}"
+            workspace.warn(summary)
+        else:
+            git.commit_files([ids.keys_path(path) or path for path in paths], message)
+    return summary

@@ -6,18 +6,18 @@ renamed into place, and every step may be repeated.
 
 import contextlib
 import json
-import os
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import require_inside, write_atomic
+from memory.files import write_atomic
 from memory.git import GitFailed
-from memory.sync import trees
+from memory.sync import trees, unshared, working_tree
 from memory.sync.git_locks import recording_locks
-from memory.sync.repository import Repository, TreeChange
+from memory.sync.merge_trees import merge_trees
+from memory.sync.repository import Repository, TreeChange, new_entries
 
-_SUBMODULE_MODE = "160000"
+_MAX_ATTEMPTS = 5
 
 
 class Checkout(NamedTuple):
@@ -63,21 +63,26 @@ def _head_has_moved(repository: Repository, checkout: Checkout) -> bool:
     return branch != checkout.branch or head != checkout.head
 
 
-def refuse_overwrite(repository: Repository, checkout: Checkout) -> None:
-    """Refuse a checkout that would overwrite the user's local changes outside the store."""
+def refuse_overwrite(repository: Repository, checkout: Checkout, flags: unshared.Flags) -> None:
+    """Refuse a checkout that would overwrite local changes which its snapshot does not hold."""
     changes = repository.changes(checkout.snapshot, checkout.commit)
+    _refuse_overwrite_outside_store(repository, checkout, changes)
+    unshared.refuse_overwrite(repository, flags, changes)
+
+
+def _refuse_overwrite_outside_store(
+    repository: Repository, checkout: Checkout, changes: list[TreeChange]
+) -> None:
     outside_store = [change for change in changes if not repository.owns(change.path)]
     if not outside_store:
         return
     old_tree = checkout.head or repository.tree("")
     # A file that a killed run has already checked out must not count as a local change.
-    index = repository.new_index(_already_written(repository, outside_store, old_tree), copy=True)
+    written = _already_written(repository, outside_store, old_tree)
+    index = repository.new_index(new_entries(written), copy=True)
     repository.run("update-index", "-q", "--refresh", index=index)
-    target_index = repository.new_index()
-    repository.output("read-tree", old_tree, index=target_index)
-    repository.stage(target_index, outside_store)
     try:
-        new_tree = repository.output("write-tree", index=target_index)
+        new_tree = repository.tree_with(old_tree, new_entries(outside_store))
         repository.output("read-tree", "-m", "-u", "--dry-run", old_tree, new_tree, index=index)
     except GitFailed as error:
         raise HalflifeError(
@@ -92,7 +97,7 @@ def _already_written(
 ) -> list[TreeChange]:
     """The changes whose file already has its new content and has no staged change."""
     writes = [change for change in changes if not change.deleted]
-    index = repository.new_index(writes)
+    index = repository.new_index(new_entries(writes))
     repository.run("update-index", "-q", "--ignore-missing", "--refresh", index=index)
     differing = repository.paths("diff-files", "--name-only", "-z", index=index)
     staged = repository.paths("diff-index", "--cached", "--name-only", "-z", old_tree)
@@ -100,23 +105,20 @@ def _already_written(
     return [change for change in writes if change.path not in pending]
 
 
-def check_out(repository: Repository, checkout: Checkout) -> None:
+def check_out(repository: Repository, checkout: Checkout, flags: unshared.Flags) -> None:
     """Update the working tree, then git's index, then the branch.
 
-    If an edit made during the sync conflicts, this raises `Conflicts` and changes nothing.
+    If an edit made during the sync conflicts, this raises `Conflicts` and leaves that edit.
     """
     with repository.store.lock():
         if _head_has_moved(repository, checkout):
             message = "The branch moved while the notes were being synced. Sync again."
             raise HalflifeError("moved", message)
-        refuse_overwrite(repository, checkout)
-        index = trees.snapshot(repository, checkout.head)
-        current_tree = repository.output("write-tree", index=index)
-        target_tree = _merge_later_edits(repository, checkout, current_tree)
-        _update_working_tree(repository, repository.changes(current_tree, target_tree))
+        _update_files(repository, checkout, flags)
         index_changes = repository.changes(checkout.head, checkout.commit)
         with recording_locks(repository, "index"):
-            repository.stage(None, index_changes)
+            repository.stage(None, new_entries(index_changes))
+            unshared.flag_again(repository, flags, index_changes)
         with recording_locks(repository, "HEAD", checkout.branch):
             move = (checkout.branch, checkout.commit, checkout.head)
             repository.output("update-ref", "-m", "memory sync", *move)
@@ -125,82 +127,32 @@ def check_out(repository: Repository, checkout: Checkout) -> None:
         repository.run("update-index", "-q", "--refresh")
 
 
-def _merge_later_edits(repository: Repository, checkout: Checkout, current_tree: str) -> str:
-    """The tree to check out: the commit's, merged with any edits made since the snapshot.
+def _update_files(repository: Repository, checkout: Checkout, flags: unshared.Flags) -> None:
+    """Write the commit's files, merged with any edits made since the snapshot.
 
-    The store is not locked while sync waits for the network, so notes may have changed meanwhile.
+    The store is not locked while sync waits for the network, and an editor takes no lock at all.
+    So each file is looked at before it is merged, and again just before it is replaced.
     """
-    if current_tree == checkout.snapshot:
-        return checkout.commit
-    base = repository.commit(checkout.snapshot, [], "snapshot", final=False)
-    incoming_tree = repository.tree(checkout.commit)
-    ours = repository.commit(current_tree, [base], "side", final=False)
-    theirs = repository.commit(incoming_tree, [base], "side", final=False)
-    return trees.merge(repository, ours, theirs)
-
-
-def _update_working_tree(repository: Repository, changes: list[TreeChange]) -> None:
-    writes = [change for change in changes if not change.deleted]
-    deletions = [change.path for change in changes if change.deleted]
-    temporary_folder = repository.scratch / f"files-{os.urandom(4).hex()}"
-    if writes:
-        index = repository.new_index(writes)
-        repository.output("checkout-index", "--all", f"--prefix={temporary_folder}/", index=index)
-    # A renamed note must not vanish for a moment, so a file is deleted last unless it is in the
-    # way of a new one.
-    obstacles = _in_the_way(deletions, writes)
-    for path in obstacles:
-        _remove(repository, path)
-    for change in writes:
-        _move_into_place(repository, change, temporary_folder / change.path)
-    for path in set(deletions) - set(obstacles):
-        _remove(repository, path)
-
-
-def _in_the_way(deletions: list[str], writes: list[TreeChange]) -> list[str]:
-    """The deleted paths that clash with a new file or its folders, in any letter case."""
-    new_files = {change.path.lower() for change in writes}
-    new_files_and_folders = {part for path in new_files for part in _with_parents(path)}
-    return [
-        path
-        for path in deletions
-        if path.lower() in new_files_and_folders
-        or new_files.intersection(_with_parents(path.lower()))
-    ]
-
-
-def _move_into_place(repository: Repository, change: TreeChange, source: Path) -> None:
-    target = _safe_path(repository, change.path)
-    if change.mode == _SUBMODULE_MODE:
-        target.mkdir(parents=True, exist_ok=True)
+    incoming = repository.changes(checkout.snapshot, checkout.commit)
+    if not incoming:
         return
-    if not source.is_symlink():
-        with open(source, "rb+") as file:
-            os.fsync(file.fileno())
-    target.parent.mkdir(parents=True, exist_ok=True)
-    os.replace(source, target)
-
-
-def _with_parents(path: str) -> list[str]:
-    """The path and its parents, nearest first: `a/b` gives `a/b`, `a` and `.`."""
-    return [path, *map(str, PurePosixPath(path).parents)]
-
-
-def _safe_path(repository: Repository, path: str) -> Path:
-    """Where a path is on disk. A link on the way is refused, since a commit may have brought it."""
-    target = repository.folder / path
-    real_parent = require_inside(repository.folder, target.parent).resolve()
-    if real_parent != repository.folder.resolve() / Path(path).parent:
-        message = f"{target.parent} is a link, so {path} was not written. Make it a real folder."
-        raise HalflifeError("outside_store", message)
-    return target
-
-
-def _remove(repository: Repository, path: str) -> None:
-    """Delete a file, and the folders that this leaves empty."""
-    target = _safe_path(repository, path)
-    if target.is_symlink() or not target.is_dir():
-        target.unlink(missing_ok=True)
-    with contextlib.suppress(OSError):
-        for folder in _with_parents(path)[1:-1]:
-            (repository.folder / folder).rmdir()
+    changes = incoming
+    for _ in range(_MAX_ATTEMPTS):
+        seen = working_tree.look(repository, {change.path for change in (*incoming, *changes)})
+        _refuse_overwrite_outside_store(repository, checkout, incoming)
+        current = trees.snapshot(repository, checkout.head, flags).tree
+        changes = incoming
+        if current != checkout.snapshot:
+            target = merge_trees(repository, checkout.snapshot, current, checkout.commit)
+            changes = repository.changes(current, target)
+        unshared.refuse_overwrite(repository, flags, changes)
+        try:
+            working_tree.update(repository, changes, seen)
+            return
+        except working_tree.SavedMeanwhile as saved:
+            busy_path = saved.path
+    raise HalflifeError(
+        "busy",
+        f"{busy_path} kept being saved while the remote's changes were brought in, so it was left "
+        "as you saved it. Sync again when it is at rest.",
+    )

@@ -9,11 +9,12 @@ from pathlib import Path, PurePosixPath
 from memory.errors import HalflifeError
 from memory.files import write_atomic
 from memory.git import Git
-from memory.notes import ids
+from memory.notes import identity, ids
 from memory.notes.store import Store
-from memory.sync.merge_note import Merged, merge_note
+from memory.sync.merge_note import Merged, merge_note, whole_conflict
 
 DRIVER = "halflife"
+NOT_ONE_NOTE = "which note this is"
 
 
 def is_merged_by_key(path: str) -> bool:
@@ -41,9 +42,41 @@ def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> Merged:
 
 def run_driver(base: Path, ours: Path, theirs: Path, path: str) -> tuple[str, ...]:
     """Merge as git asks a driver to: the result replaces `ours`. Returns what conflicts."""
-    merged = merge_file(path, *(file.read_bytes() for file in (base, ours, theirs)))
+    base_data, our_data, their_data = (file.read_bytes() for file in (base, ours, theirs))
+    if _are_one_note(path, base_data, our_data, their_data):
+        merged = merge_file(path, base_data, our_data, their_data)
+    else:
+        merged = whole_conflict(our_data, their_data, NOT_ONE_NOTE)
     write_atomic(ours, merged.data)
     return merged.conflicts
+
+
+def _are_one_note(path: str, base: bytes, ours: bytes, theirs: bytes) -> bool:
+    """Whether three versions belong together. Git may have paired them by a guess at a rename."""
+    if not base or ours == theirs or not is_merged_by_key(path):
+        return True
+    git = Git(Path.cwd())
+    base_path = _path_in_history(git, base, path)
+    before = identity.parse_file(base_path, base)
+    # Git names only the new path. If we have no file there, it is they who moved it.
+    we_moved = base_path != path and git.try_output("rev-parse", "--verify", f"HEAD:{path}")
+    moved, stayed = (ours, theirs) if we_moved else (theirs, ours)
+    if identity.is_replaced(before, identity.parse_file(base_path, stayed)):
+        return False
+    after = identity.parse_file(path, moved)
+    if base_path == path:
+        return not identity.is_replaced(before, after)
+    return moved == base or identity.same_note(before, after)
+
+
+def _path_in_history(git: Git, data: bytes, path: str) -> str:
+    """Where git last had a file with these bytes. It is `path` if that fits or git has none."""
+    blob = git.try_bytes("hash-object", "--stdin", stdin=data).decode().strip()
+    if not blob or not git.try_output("cat-file", "-t", blob):
+        return path
+    show = ("--format=", "--name-only", "-z", "--no-renames")
+    found = git.try_output("log", "--all", "-1", *show, f"--find-object={blob}").split("\0")
+    return path if path in found else found[0] or path
 
 
 def install(store: Store) -> Path:

@@ -8,7 +8,7 @@ import contextlib
 import re
 from typing import NamedTuple, TypeVar
 
-from memory.decoding import read_saved_text
+from memory.decoding import decode, read_saved_text
 from memory.errors import HalflifeError
 from memory.notes.frontmatter import Document
 from memory.notes.yaml_reader import Unreadable
@@ -49,6 +49,13 @@ def merge_note(base: bytes, ours: bytes, theirs: bytes, *, bare: bool = False) -
     except (Unreadable, HalflifeError):
         return None
     return merged
+
+
+def whole_conflict(ours: bytes, theirs: bytes, what: str) -> Merged:
+    """Both files in full between one set of markers, for when no part of them may be mixed."""
+    our_text, their_text = (decode(data).rstrip("\r\n") for data in (ours, theirs))
+    text = f"<<<<<<< ours\n{our_text}\n=======\n{their_text}\n>>>>>>> theirs\n"
+    return Merged(text.encode(errors="replace"), (what,))
 
 
 def _merge_versions(versions: list[_Version]) -> Merged:

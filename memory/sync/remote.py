@@ -14,6 +14,7 @@ _LOST_RACE = re.compile(
     r"fetch first|non-fast-forward|cannot lock ref|failed to update ref|stale info"
 )
 """What git prints when a push fails because someone else pushed first."""
+_DEEPENING = ("--deepen=50", "--deepen=1000", "--unshallow")
 
 
 class Remote:
@@ -55,13 +56,13 @@ class Remote:
         """The remote and the branch, quoted for a `git pull` command line."""
         return f"{shell_word(self.name)} {shell_word(self.branch)}"
 
-    def fetch(self) -> str:
+    def fetch(self, *depth: str) -> str:
         """Fetch the branch and return its tip, which is empty if the remote has no such branch."""
         options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
         refspec = f"+{self.ref}:{self.tracking_ref}"
         for tries_left in (2, 1, 0):
             try:
-                self._git("fetch", *options, "--", self.name, refspec)
+                self._git("fetch", *options, *depth, "--", self.name, refspec)
                 break
             except GitFailed as error:
                 if "couldn't find remote ref" in error.output:
@@ -70,6 +71,45 @@ class Remote:
                 if "cannot lock ref" not in error.output or not tries_left:
                     raise self._failure("fetched", error) from None
         return self.repository.resolve(self.tracking_ref)
+
+    def deepen(self, head: str, tip: str) -> str:
+        """Fetch a shallow clone's history back to where it parts from `head`. Returns the tip."""
+        for depth in _DEEPENING:
+            if not self.is_cut_short(head, tip):
+                break
+            tip = self.fetch(depth)
+        return tip
+
+    def is_cut_short(self, head: str, tip: str) -> bool:
+        """Whether a shallow clone lacks the parents of a commit that only one side has.
+
+        Git then finds no merge base or too old a one, and deleted notes look like new ones.
+        """
+        repository = self.repository
+        shallow_file = repository.folder / repository.output("rev-parse", "--git-path", "shallow")
+        if not tip or not shallow_file.exists():
+            return False
+        one_sided = repository.output("rev-list", f"{head}...{tip}").split()
+        return not set(shallow_file.read_text().split()).isdisjoint(one_sided)
+
+    def dropped_commits(self, head: str, tip: str) -> list[str]:
+        """The commits of `head` that were once on the branch and are no longer, newest first."""
+        repository = self.repository
+        # A deleted branch has lost nothing that was merged into another.
+        others = (f"--exclude={self}", f"--exclude={self.name}/HEAD", f"--remotes={self.name}")
+        published = (tip,) if tip else others
+        unpublished = ("rev-list", "--topo-order", "--stdin", head, "--not", *published)
+        former_tips = "".join(f"^{commit}\n" for commit in self._former_tips())
+        own = set(repository.output(*unpublished, stdin=former_tips.encode()).split())
+        return [commit for commit in repository.output(*unpublished).split() if commit not in own]
+
+    def _former_tips(self) -> list[str]:
+        """Every commit that the tracking ref has pointed to, as far as its reflog tells."""
+        ref = self.tracking_ref
+        logged = self.repository.try_output("rev-list", "--walk-reflogs", ref, "--").split()
+        # Cloning writes no entry, so the first tip is known only as what the first entry replaced.
+        first = self.repository.resolve(f"{ref}@{{{len(logged)}}}")
+        return list(filter(None, {*logged, first, self.repository.resolve(ref)}))
 
     def push(self, commit: str, tip: str) -> bool:
         """Move the branch from `tip` to `commit`, never by force.
@@ -94,7 +134,11 @@ class Remote:
 
     def _git(self, command: str, *arguments: str) -> None:
         with recording_locks(self.repository, self.tracking_ref):
-            self.repository.output(command, "--quiet", *arguments, terminal=self._has_terminal)
+            # `dropped_commits` needs the reflog, even where the user keeps none.
+            self.repository.output(
+                *("-c", "core.logAllRefUpdates=true", command, "--quiet", *arguments),
+                terminal=self._has_terminal,
+            )
 
     def _failure(self, verb: str, error: GitFailed) -> HalflifeError:
         return HalflifeError(

@@ -4,37 +4,53 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.git import Git
+from memory.git import Git, GitFailed
+from memory.notes import identity
+from memory.notes.git_history import blobs
 from memory.notes.store import Store
 from memory.settings import FILE_NAME
 
 _MIN_GIT_VERSION = (2, 38)
 """This is the first version that has `merge-tree --write-tree`."""
-_OPERATION_MARKERS = {
-    "MERGE_HEAD": "merge",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-}
-"""The entries in `.git` that show an operation to be in progress, and its name."""
 
 
-class TreeChange(NamedTuple):
-    """The new mode and blob of a path. A deletion has a `mode` of zeros."""
+class Entry(NamedTuple):
+    """What a tree holds under one path."""
 
-    path: str
     mode: str
     blob: str
 
     @property
+    def is_file(self) -> bool:
+        """Whether it is a regular file, and not a link or a submodule."""
+        return self.mode in ("100644", "100755")
+
+
+ABSENT = Entry("0", "")
+
+
+class TreeChange(NamedTuple):
+    path: str
+    old: Entry
+    new: Entry
+
+    @property
+    def added(self) -> bool:
+        return self.old == ABSENT
+
+    @property
     def deleted(self) -> bool:
-        return int(self.mode) == 0
+        return self.new == ABSENT
+
+
+def new_entries(changes: Iterable[TreeChange]) -> dict[str, Entry]:
+    return {change.path: change.new for change in changes}
 
 
 class Repository(Git):
@@ -57,22 +73,9 @@ class Repository(Git):
         super().__init__(top, literal_paths=False)
         self.store_root = store.root.relative_to(top.resolve())
         self.knowledge_path = (self.store_root / store.prefix).as_posix()
-        self.owned_paths = [(self.store_root / FILE_NAME).as_posix(), self.knowledge_path]
+        self.settings_path = (self.store_root / FILE_NAME).as_posix()
+        self.owned_paths = [self.settings_path, self.knowledge_path]
         self.scratch = store.state_path("sync", os.urandom(4).hex())
-        self.branch = self.try_output("symbolic-ref", "--quiet", "HEAD")
-
-    def require_ready(self) -> None:
-        """Refuse to sync during a merge or the like, on a detached HEAD, or with a conflict."""
-        for name, operation in _OPERATION_MARKERS.items():
-            if (self.git_folder / name).exists():
-                message = f"A {operation} is under way. Finish or abort it, then sync again."
-                raise HalflifeError("unfinished", message)
-        if not self.branch:
-            message = "HEAD is not on a branch. Switch to one, then sync again."
-            raise HalflifeError("detached", message)
-        if unmerged := self.paths("diff-files", "--name-only", "--diff-filter=U", "-z"):
-            message = f"{unmerged[0]} has an unresolved conflict. Resolve it, then sync again."
-            raise HalflifeError("unfinished", message)
 
     def owns(self, path: str) -> bool:
         """Whether a path is the store's settings file or lies in its folder of notes."""
@@ -84,7 +87,18 @@ class Repository(Git):
 
     def tree(self, commit: str) -> str:
         """A commit's tree, or the empty tree if `commit` is empty."""
-        return self.output("rev-parse", f"{commit}^{{tree}}") if commit else self.output("mktree")
+        return self.output("rev-parse", f"{commit}^{{tree}}") if commit else self._empty_tree
+
+    @cached_property
+    def _empty_tree(self) -> str:
+        return self.output("mktree")
+
+    def tree_with(self, start: str, entries: Mapping[str, Entry]) -> str:
+        """The tree of the tree or commit `start`, with these entries changed."""
+        index = self.new_index()
+        self.output("read-tree", start or self.tree(""), index=index)
+        self.stage(index, entries)
+        return self.output("write-tree", index=index)
 
     def contains(self, commit: str, ancestor: str) -> bool:
         """Whether `ancestor` is in the history of `commit`. An empty `ancestor` always is."""
@@ -120,12 +134,36 @@ class Repository(Git):
         changes = []
         # Each path follows a header of the form `:old_mode new_mode old_blob new_blob status`.
         for header, path in zip(fields[::2], fields[1::2], strict=True):
-            _, mode, _, blob, _ = header.split()
-            changes.append(TreeChange(path, mode, blob))
+            old_mode, new_mode, old_blob, new_blob, _ = header.removeprefix(":").split()
+            old_entry = Entry(old_mode, old_blob) if int(old_mode) else ABSENT
+            new_entry = Entry(new_mode, new_blob) if int(new_mode) else ABSENT
+            changes.append(TreeChange(path, old_entry, new_entry))
         return changes
 
-    def new_index(self, changes: Iterable[TreeChange] = (), *, copy: bool = False) -> Path:
-        """Create a temporary index with `changes` staged in it, and return its path.
+    def contents(self, changes: Iterable[TreeChange]) -> dict[str, bytes]:
+        """The bytes of the files before and after these changes, by blob."""
+        entries = [entry for change in changes for entry in (change.old, change.new)]
+        names = {entry.blob for entry in entries if entry.is_file}
+        contents = blobs(self.store, names)
+        if missing := names - contents.keys():
+            raise GitFailed("cat-file", self.folder, f"the object {min(missing)} cannot be read.")
+        return contents
+
+    def moves(self, changes: list[TreeChange]) -> dict[str, str]:
+        """The new path of each deleted file that is proved to be one of the added ones."""
+        gone = [change for change in changes if change.deleted and change.old.is_file]
+        added = [change for change in changes if change.added and change.new.is_file]
+        if not gone or not added:
+            return {}
+        contents = self.contents(gone + added)
+        return identity.moves(
+            self.knowledge_path,
+            {change.path: contents[change.old.blob] for change in gone},
+            {change.path: contents[change.new.blob] for change in added},
+        )
+
+    def new_index(self, entries: Mapping[str, Entry] | None = None, *, copy: bool = False) -> Path:
+        """Create a temporary index with `entries` staged in it, and return its path.
 
         With `copy`, it starts as a copy of the user's index, so git need not read unchanged files.
         """
@@ -134,13 +172,16 @@ class Repository(Git):
         if copy:
             with contextlib.suppress(FileNotFoundError):
                 shutil.copy2(self.git_folder / "index", index)
-        self.stage(index, changes)
+        self.stage(index, entries or {})
         return index
 
-    def stage(self, index: Path | None, changes: Iterable[TreeChange]) -> None:
-        """Stage changes in a temporary index or, with `None`, in the user's."""
-        deletions_first = sorted(changes, key=lambda change: not change.deleted)
-        entries = [f"{change.mode} {change.blob}\t{change.path}\0" for change in deletions_first]
-        if entries:
-            stdin = os.fsencode("".join(entries))
+    def stage(self, index: Path | None, entries: Mapping[str, Entry]) -> None:
+        """Stage entries in a temporary index or, with `None`, in the user's."""
+        # Git wants a well-formed object id even for a removal, and any will do.
+        lines = [f"0 {self.tree('')}\t{path}\0" for path in entries if entries[path] == ABSENT]
+        for path, entry in entries.items():
+            if entry != ABSENT:
+                lines.append(f"{entry.mode} {entry.blob}\t{path}\0")
+        if lines:
+            stdin = os.fsencode("".join(lines))
             self.output("update-index", "-z", "--index-info", stdin=stdin, index=index)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from helpers import commit_all, day, git, write_note
 
-from memory import Memory
+from memory import HalflifeError, Memory
 
 
 class Clone:
@@ -20,6 +20,19 @@ class Clone:
                 return getattr(memory, method)(*arguments, **options)
 
         return call
+
+    def refusal(self):
+        """The error of a sync that must change nothing."""
+        before = self.state()
+        with pytest.raises(HalflifeError) as caught:
+            self.sync()
+        assert self.state() == before
+        return caught.value
+
+    def push(self):
+        """Publish everything with plain git, past the checks of `sync`."""
+        commit_all(cwd=self.top)
+        self.git("push", "-q")
 
     def git(self, *arguments):
         return git(*arguments, cwd=self.top)

@@ -12,15 +12,6 @@ from memory import HalflifeError, Memory
 BRIEF = "preferences/brief"
 
 
-def refusal(clone):
-    """The error of a sync that must change nothing."""
-    before = clone.state()
-    with pytest.raises(HalflifeError) as caught:
-        clone.sync()
-    assert clone.state() == before
-    return caught.value
-
-
 def hook(path, script):
     path.write_text(f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
@@ -113,12 +104,12 @@ def test_a_conflict_changes_nothing_and_its_advice_settles_it(ana, ben):
     ben.write("lessons/other")
     (ben.top / "new.py").write_text("mine\n")
     ben.git("add", "new.py")
-    error = refusal(ben)
+    error = ben.refusal()
     assert error.code == "conflict"
     assert "knowledge/preferences/brief.md: body" in error.message
 
     finish = follow(error, ben)
-    assert refusal(ben).code == "unfinished"
+    assert ben.refusal().code == "unfinished"
     marked = "<<<<<<< ours\nBe thorough.\n=======\nBe terse.\n>>>>>>> theirs\n"
     ben.file(BRIEF).write_text(ben.file(BRIEF).read_text().replace(marked, "Be clear.\n"))
     assert finish().returncode == 0
@@ -149,7 +140,7 @@ def test_a_deletion_does_not_silently_beat_a_confirm(ana, ben):
     ana.confirm(BRIEF)
     ana.sync()
     ben.file(BRIEF).unlink()
-    assert "brief.md: deleted or moved on one side" in refusal(ben).message
+    assert "brief.md: deleted or moved on one side" in ben.refusal().message
 
 
 def test_plain_git_merges_with_the_installed_driver(make_team):
@@ -174,7 +165,7 @@ def test_unpushed_code_is_never_published_even_if_reverted(ana):
     commit_all(cwd=ana.top)
     ana.git("revert", "--no-edit", "HEAD")
     ana.write("lessons/new")
-    error = refusal(ana)
+    error = ana.refusal()
     assert (error.code, "secret.py" in error.message) == ("unpushed_commits", True)
 
 
@@ -189,7 +180,7 @@ def test_incoming_code_arrives_but_never_over_the_users_work(ana, ben, name):
     ana.git("push", "-q")
     (ben.top / name).write_text("mine\n")
     ben.write("lessons/new")
-    error = refusal(ben)
+    error = ben.refusal()
     assert (error.code, name in error.message) == ("local_changes", True)
     ben.git("stash", "-u", "--", name)
     ben.sync()
@@ -212,14 +203,14 @@ def test_a_lost_race_is_retried_and_a_write_meanwhile_is_kept(ana, ben):
 def test_refusals_of_hooks_and_remotes_are_reported(team, ana):
     ana.write("lessons/new")
     hook(ana.top / ".git/hooks/pre-commit", "git diff --cached --name-only; exit 1")
-    assert "knowledge/lessons/new.md" in refusal(ana).message
+    assert "knowledge/lessons/new.md" in ana.refusal().message
     (ana.top / ".git/hooks/pre-commit").unlink()
     hook(team.remote / "hooks/pre-receive", "echo protected branch; exit 1")
-    assert "protected branch" in refusal(ana).message
+    assert "protected branch" in ana.refusal().message
     team.remote.rename(team.folder / "gone")
-    assert refusal(ana).code == "remote"
+    assert ana.refusal().code == "remote"
     ana.git("checkout", "-q", "--detach")
-    assert refusal(ana).code == "detached"
+    assert ana.refusal().code == "detached"
 
 
 def test_a_store_without_a_repository_or_a_remote(memory, cli):

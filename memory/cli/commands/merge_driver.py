@@ -20,11 +20,13 @@ def merge_driver(run: Run, files: tuple[str, ...], install: bool) -> None:
     if len(files) not in allowed_counts:
         raise click.UsageError("Give either --install or BASE OURS THEIRS [PATH].")
     if install:
+        # This is the first step in settling a conflict, which may be one about the settings.
+        run.recover_settings = True
         attributes = run.memory.install_merge_driver()
         run.emit({"attributes": attributes}, "Git now merges this clone's notes key by key.")
         return
     # No store is opened: in a merge, memory.toml itself may hold conflict markers.
-    from memory.sync.merge_driver import run_driver
+    from memory.sync.merge_driver import NOT_ONE_NOTE, run_driver
 
     base, ours, theirs = map(Path, files[:3])
     if len(files) == 4:
@@ -35,5 +37,11 @@ def merge_driver(run: Run, files: tuple[str, ...], install: bool) -> None:
         path = "note.md"
     if conflicts := run_driver(base, ours, theirs, path):
         message = f"{path}: both sides changed {', '.join(conflicts)}. Keep one side of each."
+        if NOT_ONE_NOTE in conflicts:
+            message = (
+                f"{path}: one side changed a note that the other deleted, and git took another "
+                "note for it. Keep the one that belongs here, and the other in a file of its own "
+                "if it should stay."
+            )
         raise HalflifeError("conflict", message)
     run.emit({"path": path}, [])

@@ -1,0 +1,116 @@
+"""The user's files that git does not look at. `sync` neither publishes nor overwrites them."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from memory.errors import HalflifeError
+from memory.notes import ids
+from memory.project import repository_of
+from memory.sync.repository import ABSENT, Entry, Repository, TreeChange
+from memory.text import fold, one_line
+
+Flags = dict[str, list[str]]
+"""For each file whose edits git was told to overlook, the options that tell it so."""
+
+
+def flagged(repository: Repository) -> Flags:
+    """The files under `skip-worktree` or `assume-unchanged`, in the whole repository."""
+    flags: Flags = {}
+    for line in repository.paths("ls-files", "-z", "-v"):
+        tag, path = line[0], line[2:]
+        if tag in "Ss":
+            flags.setdefault(path, []).append("--skip-worktree")
+        if tag.islower():
+            flags.setdefault(path, []).append("--assume-unchanged")
+    return flags
+
+
+def flag_again(repository: Repository, flags: Flags, changes: list[TreeChange]) -> None:
+    """Put back the flags that staging these changes has cleared."""
+    paths_by_option: dict[str, list[str]] = {}
+    for change in changes:
+        if not change.deleted:
+            for option in flags.get(change.path, ()):
+                paths_by_option.setdefault(option, []).append(change.path)
+    for option, paths in paths_by_option.items():
+        stdin = os.fsencode("".join(f"{path}\0" for path in paths))
+        repository.output("update-index", option, "-z", "--stdin", stdin=stdin)
+
+
+def left_out(
+    repository: Repository, notes: Iterable[str], known: set[str], flags: Flags, tree: str
+) -> dict[str, list[str]]:
+    """The files that the snapshot `tree` misses, by the reason.
+
+    `notes` are paths in the store, and `known` are those in the repository that git looked at.
+    """
+    by_reason: dict[str, list[str]] = {}
+    for path in _unknown_notes(repository, notes, known):
+        if repository_of((repository.folder / path).parent) == repository.folder:
+            reason = "because git ignores them (`git check-ignore -v PATH` names the rule)"
+        else:
+            reason = "because they lie in a submodule or a repository of their own"
+        by_reason.setdefault(reason, []).append(path)
+    if edited := _edited(repository, flags, tree):
+        by_reason["because they are edits under skip-worktree or assume-unchanged"] = edited
+    return by_reason
+
+
+def _edited(repository: Repository, flags: Flags, tree: str) -> list[str]:
+    """The store's flagged files that differ from `tree`. A sparse checkout's missing ones don't."""
+    present = {path for path in flags if repository.owns(path) and _is_file(repository, path)}
+    if not present:
+        return []
+    entries = {path: new for path, _, new in repository.changes("", tree) if path in present}
+    return sorted(_differing(repository, dict.fromkeys(present, ABSENT) | entries))
+
+
+def _unknown_notes(repository: Repository, notes: Iterable[str], known: set[str]) -> list[str]:
+    """The notes' files and the settings, as far as they are not among the `known` paths."""
+    root = "" if not repository.store_root.parts else f"{repository.store_root.as_posix()}/"
+    paths = [repository.settings_path]
+    for note in notes:
+        paths.append(root + note)
+        if note.endswith(ids.SKILL_FILE) and (keys_path := ids.keys_path(note)):
+            paths.append(root + keys_path)
+    unknown = [path for path in paths if path not in known and _is_file(repository, path)]
+    if not unknown:
+        return []
+    # Some file systems spell a name in another case or Unicode form than git does.
+    known_folded = set(map(fold, known))
+    return sorted(path for path in unknown if fold(path) not in known_folded)
+
+
+def refuse_overwrite(repository: Repository, flags: Flags, changes: list[TreeChange]) -> None:
+    """Refuse changes to flagged files with edits, and new files in the place of ignored ones."""
+    leaving = {change.path.lower() for change in changes if change.deleted}
+    at_risk = [
+        change
+        for change in changes
+        if change.path in flags or (change.added and change.path.lower() not in leaving)
+        if _is_file(repository, change.path)
+    ]
+    # A file that already has its new content was written by a run that was then killed.
+    endangered = _differing(repository, {change.path: change.old for change in at_risk})
+    endangered &= _differing(repository, {change.path: change.new for change in at_risk})
+    if endangered:
+        raise HalflifeError(
+            "local_changes",
+            f"The remote changed {one_line(', '.join(sorted(endangered)), 300)}, where you have "
+            "changes that git ignores or was told to overlook (skip-worktree, assume-unchanged). "
+            "Keep a copy of them, undo them here, then sync again.",
+        )
+
+
+def _is_file(repository: Repository, path: str) -> bool:
+    file = repository.folder / path
+    return os.path.isfile(file) or os.path.islink(file)
+
+
+def _differing(repository: Repository, entries: Mapping[str, Entry]) -> set[str]:
+    """Which of these existing files are not as their entries say."""
+    differing = {path for path, entry in entries.items() if entry == ABSENT}
+    if len(differing) < len(entries):
+        index = repository.new_index(entries)
+        differing.update(repository.paths("ls-files", "-z", "--modified", index=index))
+    return differing
