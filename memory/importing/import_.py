@@ -11,20 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
+from memory.importing.binding_count import binding_count
 from memory.importing.leftovers import Leftover, find_leftovers
 from memory.importing.listing import Listing, list_paths
 from memory.importing.originals import Originals, ReadingOptions
 from memory.importing.origins import Origins
 from memory.importing.planning import PLAIN_TYPES, plan_steps, resolve_references
-from memory.importing.provenance import Matcher
+from memory.importing.provenance import Matcher, notes_that_matter
 from memory.importing.steps import ImportStep
 from memory.importing.updates import Plan, Update
 from memory.lifecycle import preferences
 from memory.lifecycle.fields import checked_fields
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
-from memory.notes.model import Note
-from memory.notes.schema import IN_FORCE, RULE_TYPES
 from memory.project import checkout_folder
 from memory.text import one_of, plural
 from memory.workspace import Workspace
@@ -104,7 +103,7 @@ def import_notes(
             workspace.warn(f"{origins.name(file)}: {warning}")
 
     with workspace.writing() as view:
-        matcher = Matcher(view.notes(), origins, workspace.actor)
+        matcher = Matcher(notes_that_matter(view, originals.drafts), origins, workspace.actor)
         imported = {note.id: note for note in matcher.unmatched}
         steps = plan_steps(workspace, view, originals, origins, matcher)
         resolve_references(workspace, steps, origins, matcher)
@@ -122,7 +121,7 @@ def import_notes(
                 _warn_of_preference_cap(workspace)
 
     _warn_of_missing_statuses(workspace, steps)
-    binding = _binding_count(steps, leftovers, matcher.notes)
+    binding = binding_count(steps, leftovers, matcher.notes)
     return Imported(*_report(steps, leftovers, originals, origins), dry_run, binding)
 
 
@@ -225,34 +224,6 @@ def _warn_of_missing_statuses(workspace: Workspace, steps: list[ImportStep]) -> 
             f"Decisions that state no status are proposals, and do not bind ({count:,} here). "
             "If they hold, import again with --status accepted."
         )
-
-
-def _binding_count(steps: list[ImportStep], leftovers: list[Leftover], stored: list[Note]) -> int:
-    """How many of the reported notes bind. It needs no second look at the store, so it is cheap."""
-    notes = {note.id: vars(note) for note in stored}
-    for step in steps:
-        if step.result == "created":
-            notes[step.id] = step.fields | {"status": step.status}
-        elif step.update:
-            notes[step.id] = notes[step.id] | step.update.changes
-    came_into_force = {
-        note_id for note_id, note in notes.items() if note["status"] not in ("proposed", "rejected")
-    }
-    replaced = {
-        old for note_id in came_into_force for old in notes[note_id].get("supersedes") or ()
-    }
-    reported = {step.id for step in steps if step.result != "skipped"}
-    reported |= {leftover.note.id for leftover in leftovers if not leftover.is_archived}
-    rules = [notes[note_id] for note_id in reported - replaced]
-    return len(
-        [
-            rule
-            for rule in rules
-            if rule["type"] in RULE_TYPES
-            and rule["status"] in IN_FORCE
-            and came_into_force.isdisjoint(rule.get("superseded_by") or ())
-        ]
-    )
 
 
 def _report(

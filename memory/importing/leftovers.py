@@ -37,7 +37,7 @@ def find_leftovers(
     files_in_sections = {step.draft.file for step in steps if step.draft.section} & files_read
     for note, mark in matcher.unmatched.items():
         file = origins.locate(mark.origin)
-        if not (note.active or note.status == "proposed"):
+        if note.status == "archived":
             continue
         places = (file, *file.parents)
         if file in files_in_sections and not is_section(mark.origin):
@@ -59,7 +59,7 @@ def find_leftovers(
             continue
         elif _is_as_imported(workspace, note, mark):
             yield Leftover(note, mark.origin, mistake, is_archived=True)
-        else:
+        elif note.active or note.status == "proposed":
             yield Leftover(note, mark.origin, f"{mistake}, but the note was edited; {advice}")
 
 

@@ -11,7 +11,6 @@ from memory.importing.drafts import Draft, SkipFile
 from memory.importing.inclusions import Inclusions
 from memory.importing.listing import Listing
 from memory.importing.origins import Origins
-from memory.importing.readers.plain_markdown import holds_decisions, read_pages
 from memory.importing.readers.rule_files import read_rules, read_sections
 from memory.importing.readers.rule_headers import parse_rule_file
 from memory.importing.readers.skill_folders import read_skill
@@ -84,7 +83,7 @@ class Originals:
             text = decode_saved(self._checked_data(file))
         except (SkipFile, Unreadable, OSError):
             return ""
-        return text if is_instruction_file(file) or not holds_decisions(file, text) else ""
+        return text if is_instruction_file(file) or not _holds_decisions(file, text) else ""
 
     def _read_all(self, files: list[Path]) -> None:
         """Read each file by itself, except that the files of a skill's folder are read together."""
@@ -153,10 +152,15 @@ class Originals:
             if all(_INDEX_ENTRY.match(rule.text) for rule in split_rules(memories.document.body)):
                 raise SkipFile("only an index of the other memories")
             return read_sections(file, memories, default_type or "lesson")
-        if file in self._inclusions.scopes and not holds_decisions(file, text):
+        if file in self._inclusions.scopes and not _holds_decisions(file, text):
             self.included.add(file)
             scopes = sorted(self._inclusions.scopes[file])
             return read_rules(file, parse_rule_file(data), scopes=scopes)
+        return self._pages(file, data, default_type)
+
+    def _pages(self, file: Path, data: bytes, default_type: str | None) -> list[Draft]:
+        from memory.importing.readers.plain_markdown import read_pages
+
         in_vault = self._listing.files.get(file) in self._vault_paths
         return read_pages(file, Document(data), default_type, in_vault, self._options.status_words)
 
@@ -203,6 +207,13 @@ class Originals:
 
 def is_markdown(file: Path) -> bool:
     return file.suffix.lower() in _MARKDOWN_SUFFIXES
+
+
+def _holds_decisions(file: Path, text: str) -> bool:
+    # The readers of records are slow to load, and most imports of rule files need none.
+    from memory.importing.readers.plain_markdown import holds_decisions
+
+    return holds_decisions(file, text)
 
 
 def _is_in_vault(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Which note an original became at an earlier import, on this machine or on another."""
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -10,7 +11,15 @@ from memory.importing.drafts import Draft, digest
 from memory.importing.origins import Origins
 from memory.importing.readers.skill_folders import files_digest
 from memory.importing.similar_notes import SimilarNotes
-from memory.notes.import_marks import import_marks, imported_status, is_section, without_section
+from memory.index.view import View
+from memory.notes import ids
+from memory.notes.import_marks import (
+    MARK_OPENING,
+    import_marks,
+    imported_status,
+    is_section,
+    without_section,
+)
 from memory.notes.model import Note
 from memory.text import fold, one_line
 
@@ -38,6 +47,21 @@ def sameness(draft: Draft) -> tuple[object, ...]:
     """
     keys = ("type", "status", "applies_to") if draft.section else ()
     return (draft.version, *(draft.fields.get(key) for key in keys))
+
+
+def notes_that_matter(view: View, drafts: Iterable[Draft]) -> list[Note]:
+    """The notes that an import has to know. A large store's other notes are not even read.
+
+    Those are the imported ones, the skills, those that take part in supersession, and those that
+    are called as a draft is.
+    """
+    where = (
+        "instr(record, ?) or type = 'skill'"
+        " or number in (select number from refs where kind in ('supersedes', 'superseded_by'))"
+        " or number in (select number from names where name in (select value from json_each(?)))"
+    )
+    titles = json.dumps([ids.reference(draft.fields["title"]) for draft in drafts])
+    return view.as_notes(view.catalog.select(where, (MARK_OPENING, titles)))
 
 
 class Matcher:

@@ -16,8 +16,9 @@ PROPERTIES_LABEL = "Original properties:"
 """The line above the original's properties that became no key, at the end of the text."""
 TOP_SECTION = "top"
 """The name in an origin for the text above a file's first heading."""
+MARK_OPENING = "imported from "
 
-_MARK = re.compile(r"imported from (.+) \(([0-9a-f]{10})/([0-9a-f]{10})\)")
+_MARK = re.compile(MARK_OPENING + r"(.+) \(([0-9a-f]{10})/([0-9a-f]{10})\)")
 
 
 class ImportMark(NamedTuple):
@@ -30,7 +31,7 @@ class ImportMark(NamedTuple):
 
 
 def format_mark(origin: str, version: str, note_fingerprint: str) -> str:
-    return f"imported from {origin} ({version}/{note_fingerprint})"
+    return f"{MARK_OPENING}{origin} ({version}/{note_fingerprint})"
 
 
 def import_marks(note: Note) -> list[ImportMark]:
