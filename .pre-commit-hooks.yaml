@@ -7,3 +7,14 @@
   # a link too, and pre-commit does not count a deletion as a changed file.
   pass_filenames: false
   always_run: true
+
+- id: memory-check
+  name: memory check
+  description: Refuse lines that a binding rule forbids, and show the notes on the change.
+  entry: memory check --staged
+  language: python
+  stages: [pre-commit]
+  pass_filenames: false
+  always_run: true
+  # The notes on a change are worth reading even if it breaks no rule.
+  verbose: true

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         Anchor,
         Bearing,
         Briefing,
+        CheckedChange,
         Evaluation,
         Event,
         Exported,
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
         Note,
         Overview,
         Problem,
+        QueuedNote,
         Replay,
         SearchResult,
         SetUp,
@@ -69,19 +71,24 @@ class Memory:
         actor: str | None = None,
         on_warning: Callable[[str], None] | None = None,
         passive: bool = False,
+        recover_settings: bool = False,
     ) -> None:
         """Open `store`, else MEMORY_STORE, else the nearest `memory.toml` upward.
 
         Warnings go to `on_warning`, or else to the `memory` logger. A `passive` memory never
-        downloads a model, builds the index or waits for it, which suits a hook.
+        downloads a model, builds the index or waits for it, which suits a hook. With
+        `recover_settings`, a mistake in the settings is a warning, and their last good version in
+        git is used, so that `sync` can pull the correction.
         """
-        self._workspace = Workspace(
-            Store(find_root(store)),
-            warn=on_warning or _log,
-            today=today,
-            actor=actor,
-            passive=passive,
-        )
+        root = find_root(store)
+        warn = on_warning or _log
+        if recover_settings:
+            from memory.sync.last_good_settings import open_store
+
+            files = open_store(root, warn)
+        else:
+            files = Store(root)
+        self._workspace = Workspace(files, warn=warn, today=today, actor=actor, passive=passive)
 
     @classmethod
     def init(
@@ -145,11 +152,14 @@ class Memory:
         on_command: str | Sequence[str] = (),
         on_path: str | Sequence[str] = (),
         on_error: str | Sequence[str] = (),
+        forbid_command: str | Sequence[str] = (),
+        forbid_code: str | Sequence[str] = (),
         allow_secrets: bool = False,
     ) -> Added:
         """Write a note, unless an active one says exactly the same.
 
         `on_command`, `on_path` and `on_error` are globs that say when the hooks bring it.
+        `forbid_command` and `forbid_code` are globs that a rule refuses while it binds.
         """
         from memory.lifecycle import add
 
@@ -158,6 +168,7 @@ class Memory:
         fields |= {"aliases": aliases, "applies_to": applies_to, "audience": audience}
         fields |= {"pinned": pinned, "expires": expires, "half_life": half_life}
         fields["triggers"] = {"commands": on_command, "paths": on_path, "errors": on_error}
+        fields["forbids"] = {"commands": forbid_command, "code": forbid_code}
         if type_named(str(type)) == "handoff":
             from memory.briefing.threads import add_handoff
 
@@ -195,6 +206,8 @@ class Memory:
         on_command: str | Sequence[str] = (),
         on_path: str | Sequence[str] = (),
         on_error: str | Sequence[str] = (),
+        forbid_command: str | Sequence[str] = (),
+        forbid_code: str | Sequence[str] = (),
         unset: Sequence[str] = (),
         reason: str | None = None,
         allow_secrets: bool = False,
@@ -206,6 +219,7 @@ class Memory:
         fields |= {"pinned": pinned, "expires": expires, "half_life": half_life, "tags": tags}
         fields |= {"audience": audience, "applies_to": applies_to, "aliases": aliases}
         fields["triggers"] = {"commands": on_command, "paths": on_path, "errors": on_error}
+        fields["forbids"] = {"commands": forbid_command, "code": forbid_code}
         change = edit.EditRequest(
             fields | {"supersedes": supersedes}, body, append, as_list(untag), as_list(unset)
         )
@@ -343,6 +357,26 @@ class Memory:
 
         return check(self._workspace, self._workspace.view(), plan, k)
 
+    def check_diff(self, revision: str | None = None, *, patch: str | None = None) -> CheckedChange:
+        """What a change violates, the notes that bear on it, and those that it makes stale.
+
+        The change is the working tree against `revision`, or `patch`, or else what is staged.
+        """
+        from memory.patches import read_patch
+        from memory.review import changes
+        from memory.review.check_diff import check_changes
+
+        workspace = self._workspace
+        if patch is not None and revision is not None:
+            raise HalflifeError("usage", "Give a revision or a patch, and not both.")
+        if patch is not None:
+            return check_changes(workspace, read_patch(patch))
+        if revision is not None:
+            return check_changes(
+                workspace, changes.since(workspace.settings.repository(), revision)
+            )
+        return check_changes(workspace, changes.staged(workspace.settings.repository()))
+
     def check_title(self, title: str, *, proposal: bool = False) -> None:
         """Raise `not_allowed` if a new note with this title would change which rules bind.
 
@@ -372,11 +406,22 @@ class Memory:
 
     # Reviewing and forgetting
 
-    def review(self, *, layer: str | None = None, owner: str | None = None) -> builtins.list[Note]:
-        """The notes that are due for review, weakest first."""
-        from memory.lifecycle.review import due
+    def review(
+        self, *, layer: str | None = None, owner: str | None = None
+    ) -> builtins.list[QueuedNote]:
+        """The notes that are disputed, stale or in conflict, and then those due for their age.
 
-        return due(self._workspace.view(), layer=layer, owner=owner)
+        For `owner`, a note that names none counts as its author's.
+        """
+        from memory.review.review import queue
+
+        return queue(self._workspace, layer=layer, owner=owner)
+
+    def dispute(self, id: str, reason: str, *, against: str | None = None) -> builtins.list[Event]:
+        """Say that a note is wrong. It stays in force, and shows the reason until it is settled."""
+        from memory.lifecycle.dispute import dispute
+
+        return dispute(self._workspace, id, _required_reason(reason), against)
 
     def confirm(self, *ids: str, reason: str | None = None) -> builtins.list[Event]:
         """Say that notes still hold, which restarts their clocks."""
@@ -491,37 +536,44 @@ class Memory:
 
     def import_notes(
         self,
-        path: str | os.PathLike[str],
+        path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
         *,
         owner: str | None = None,
         type: str | None = None,
         status: str | None = None,
+        map_status: Mapping[str, str] | None = None,
         tags: Sequence[str] = (),
         overwrite: bool = False,
         allow_secrets: bool = False,
         dry_run: bool = False,
     ) -> Imported:
-        """Make notes of a file or a folder, which stays as it is. It is safe to repeat.
+        """Make notes of files or folders, which stay as they are. It is safe to repeat.
 
-        `owner`, `type` and a decision's `status` serve where an original states none.
-        `overwrite` settles each conflict in favour of the original.
+        Without a `path`, it takes the repository's instruction files, rules, skills and decision
+        records. `owner`, `type` and a decision's `status` serve where an original states none.
+        `map_status` gives the status for a word that is not known. `overwrite` settles each
+        conflict in favour of the original.
         """
         from memory.importing.import_ import import_notes
 
         return import_notes(
             self._workspace,
-            path,
+            _as_paths(path),
             {"owner": owner, "type": type, "status": status, "tags": tags},
+            map_status=map_status or {},
             dry_run=dry_run,
             overwrite=overwrite,
             allow_secrets=allow_secrets,
         )
 
-    def sync(self, message: str | None = None) -> SyncResult:
-        """Commit the store's files, integrate the remote and push. A conflict changes nothing."""
+    def sync(self, message: str | None = None, *, force: bool = False) -> SyncResult:
+        """Commit the store's files, integrate the remote and push. A conflict changes nothing.
+
+        It needs `force` to delete many notes, or to bring back what others deleted.
+        """
         from memory.sync.sync import sync
 
-        return sync(self._workspace, message)
+        return sync(self._workspace, message, force=force)
 
     def install_merge_driver(self) -> Path:
         """Make plain `git merge` join notes as `sync` does. Returns the attributes file."""
@@ -627,15 +679,18 @@ class Memory:
     def index(
         self, *, rebuild: bool = False, progress: Callable[[int, int], None] | None = None
     ) -> IndexResult:
-        """Index and embed whatever has changed. `progress` hears of notes done and in all."""
-        from memory.anchors import table
+        """Index and embed what has changed, and find what is stale.
+
+        `progress` hears of notes done and in all.
+        """
+        from memory.review.review import gather_evidence
 
         workspace = self._workspace
         result = workspace.retriever.update(rebuild=rebuild, progress=progress)
         # Taking a view also names the files that could not be read.
         has_skills = workspace.view().active("skill")
         catalog = workspace.catalog
-        catalog.index.run(lambda: table.update(catalog))
+        gather_evidence(workspace)
         if (model := catalog.index.get("model")) and result.notes:
             # A hook then finds the vectors of the ordinary prompts in the user's cache.
             catalog.index.cached_json("gate built", model, lambda: bool(workspace.retriever.gate))
@@ -701,8 +756,7 @@ class Memory:
         from memory.hooks.replay import replay
 
         self.index()
-        named = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return replay(self._workspace, map(Path, named))
+        return replay(self._workspace, map(Path, _as_paths(paths)))
 
     def cron(self, *, install: bool = False, prune: bool = True) -> builtins.list[str]:
         """The crontab lines for this store's schedules. `install` puts them in your crontab."""
@@ -729,6 +783,11 @@ def _log(message: str) -> None:
     import logging
 
     logging.getLogger("memory").warning("%s", message)
+
+
+def _as_paths(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[str]:
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    return [os.fspath(path) for path in paths]
 
 
 def _required_reason(reason: str) -> str:

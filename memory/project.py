@@ -29,6 +29,16 @@ def checkout_folder(root: Path, folder: Path) -> Path:
     return checkout
 
 
+def notes_folder_in(checkout: Path, root: Path, knowledge: Path) -> str:
+    """How the paths of the store's notes start in a checkout, with the closing slash.
+
+    In a checkout that has no copy of the store, no path starts like that.
+    """
+    project = project_folder(root)
+    has_store = (checkout / root.relative_to(project) / "memory.toml").exists()
+    return f"{knowledge.relative_to(project).as_posix()}/" if has_store else "/"
+
+
 def _is_submodule(checkout: Path) -> bool:
     git_folder = _linked_git_folder(checkout)
     return git_folder is not None and "modules" in git_folder.parts and not _is_worktree(git_folder)

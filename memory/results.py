@@ -14,10 +14,12 @@ from memory.index.indexer import IndexResult
 from memory.lifecycle.add import Added
 from memory.lifecycle.check import Bearing
 from memory.lifecycle.incidents import Incident
-from memory.notes.model import Event, Note, Omission
+from memory.notes.model import Event, Note, Omission, Reason
 from memory.overlap.overlap import Group, Version
 from memory.overlap.wording import Mark
 from memory.report.overview import Departure, Overview
+from memory.review.check_diff import CheckedChange, Concerned, Violation
+from memory.review.review import QueuedNote
 from memory.schedules.jobs import JobRun
 from memory.search.eval import Evaluation, Miss
 from memory.search.graph import Edge
@@ -35,7 +37,9 @@ __all__ = [
     "Answered",
     "Bearing",
     "Briefing",
+    "CheckedChange",
     "Cited",
+    "Concerned",
     "Departure",
     "Edge",
     "Evaluation",
@@ -61,6 +65,8 @@ __all__ = [
     "Omission",
     "Overview",
     "Problem",
+    "QueuedNote",
+    "Reason",
     "Replay",
     "SearchResult",
     "SetUp",
@@ -71,4 +77,5 @@ __all__ = [
     "SyncResult",
     "UnmappedField",
     "Version",
+    "Violation",
 ]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from memory.decoding import decode_saved
 from memory.errors import HalflifeError, Problem
 from memory.files import require_inside
+from memory.project import checkout_folder, project_folder
 from memory.text import suggestion
 
 FILE_NAME = "memory.toml"
@@ -23,6 +24,7 @@ DEFAULTS: dict[str, Any] = {
     "format": FORMAT,
     "paths.knowledge": "knowledge",
     "paths.index": "index",
+    "paths.repository": ".",
     "model.name": "ibm-granite/granite-embedding-97m-multilingual-r2",
     "model.backend": "onnx",
     "layers.preferences.half_life": 30.0,
@@ -76,6 +78,17 @@ class Settings:
     def layer(self, name: str) -> Layer:
         return Layer(*(self[f"layers.{name}.{key}"] for key in Layer._fields))
 
+    def repository(self, folder: Path | None = None) -> Path:
+        """The checkout whose code the notes are held against, for a command run in `folder`.
+
+        Cron runs in the store's own folder. There, `paths.repository` can name another checkout.
+        """
+        checkout = checkout_folder(self.root, folder or Path.cwd())
+        if checkout != project_folder(self.root):
+            return checkout
+        named = self.root / os.path.expanduser(self["paths.repository"])
+        return project_folder(Path(os.path.realpath(named)))
+
     @property
     def backend(self) -> str:
         return str(self["model.backend"])
@@ -107,7 +120,11 @@ class Settings:
 def load_settings(root: Path) -> Settings:
     path = require_inside(root, root / FILE_NAME)
     with open(path, "rb") as file:
-        data = file.read(MAX_BYTES + 1)
+        return parse_settings(root, file.read(MAX_BYTES + 1))
+
+
+def parse_settings(root: Path, data: bytes) -> Settings:
+    path = root / FILE_NAME
     if len(data) > MAX_BYTES:
         raise _invalid(path, "it is over 64 KiB. Remove what is not a setting.")
     try:

@@ -138,9 +138,9 @@ def _names_in_code(code: str) -> Iterator[Anchor]:
 
 
 def _as_path(text: str) -> str | None:
-    """The file that `text` names, without a leading `./` and a trailing `:12` or `#L12`."""
+    """The file or folder in `text`, without a leading `./` and a trailing `:12` or `#L12`."""
     path = re.sub(r"^(?:\.{0,2}/)+", "", text.replace("\\", "/"))
-    path = re.sub(r"(?:#.*|::?\w[\w:()-]*)$", "", path)
+    path = re.sub(r"(?:#.*|::?\w[\w:()-]*|/)$", "", path)
     if re.fullmatch(_PATH, path) and ("/" in path or re.fullmatch(_FILE_NAME, path)):
         return path
     return None

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from memory.anchors import table
-from memory.anchors.checkout import Checkout
+from memory.anchors.checkout import Checkout, name_parts
 from memory.anchors.error_lines import Output
 from memory.anchors.table import Row
 from memory.index.view import View
@@ -63,6 +63,20 @@ def by_code(
     return [match for match in candidates if _is_about_checkout(view, checkout, match.note)]
 
 
+def by_changed_lines(view: View, checkout: Checkout, lines: Iterable[str]) -> list[Anchored]:
+    """The notes that name a symbol that one of the lines has, however many they are."""
+    lines_by_word: dict[str, list[str]] = defaultdict(list)
+    for line in lines:
+        for word in set(re.findall(r"\w+", line)):
+            lines_by_word[word].append(line)
+    rows = table.with_keys(view.catalog, "symbol", lines_by_word)
+    used = [row for row in rows if any(_uses(row.text, line) for line in lines_by_word[row.key])]
+    matches = sorted(_anchored(view, used), key=_own_rules_first)
+    by_note = {match.note.id: match for match in reversed(matches)}
+    best = sorted(by_note.values(), key=_own_rules_first)
+    return [match for match in best if _is_about_checkout(view, checkout, match.note)]
+
+
 def by_output(view: View, text: str) -> list[Anchored]:
     """The notes that quote an error that a command printed."""
     output = Output(text)
@@ -114,7 +128,7 @@ def _unless_common(view: View, rows: Iterable[Row]) -> list[Anchored]:
 
 def _uses(symbol: str, code: str) -> int:
     """How often `code` has the symbol. A method `Cart.total` is also used as `cart.total`."""
-    *owners, name = re.split(r"\.|::|#", symbol)
+    *owners, name = name_parts(symbol)
     owner = rf"(?i:{re.escape(owners[-1])})(?:\(\))?(?:\.|::|->)" if owners else ""
     return len(re.findall(rf"\b{owner}{re.escape(name)}\b", code))
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from memory.anchors.error_lines import fixed_words
 from memory.index.catalog import Catalog
 
-_LAYOUT = "6"
+_LAYOUT = "7"
 """Raise this when notes get other anchors."""
 _PASSIVE_SECONDS = 0.25
 _NOTES_PER_TRANSACTION = 2000
@@ -46,6 +46,12 @@ def with_keys(catalog: Catalog, kind: str, keys: Iterable[str]) -> list[Row]:
 
 def errors(catalog: Catalog) -> list[Row]:
     return _select(catalog, "kind = 'error'")
+
+
+def paths_and_symbols(catalog: Catalog) -> list[Row]:
+    """Those of the notes that may be in force. A handoff only tells of its own day."""
+    notes = "select number from notes where status in ('active', 'accepted') and type != 'handoff'"
+    return _select(catalog, f"kind != 'error' and number in ({notes})")
 
 
 def of_note(catalog: Catalog, note_id: str) -> list[Row]:

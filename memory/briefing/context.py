@@ -200,7 +200,9 @@ def _rule_entry(note: Note) -> BriefingEntry:
 
 
 def _fact_entry(note: Note) -> BriefingEntry:
-    return BriefingEntry(note.id, one_line(f"- {display.fact_statement(note)}"))
+    return BriefingEntry(
+        note.id, one_line(display.with_doubts(f"- {display.fact_statement(note)}", note))
+    )
 
 
 def _relevant_notes(workspace: Workspace, view: View, task: str) -> _RelevantNotes:

@@ -67,9 +67,10 @@ def rule_entry(note: Note) -> RuleEntry:
 
 
 def preference_entry(note: Note) -> str:
-    """A preference with all its text. It is never longer than what the cap has counted."""
+    """A preference with all its text. But for doubts, it is no longer than the cap has counted."""
     text = one_line(_visible_text(note))
-    return f"- {note.title}: {text}" if text and text != note.title else f"- {note.title}"
+    entry = f"- {note.title}: {text}" if text and text != note.title else f"- {note.title}"
+    return display.with_doubts(entry, note)
 
 
 def lesson_entry(note: Note, snippet: str) -> str:
@@ -84,7 +85,7 @@ def lesson_entry(note: Note, snippet: str) -> str:
 
 
 def _line(note: Note, wording: str, *labels: str | None) -> str:
-    remarks = "; ".join(filter(None, labels))
+    remarks = "; ".join(filter(None, (*labels, *display.doubts(note))))
     return f"- {wording} ({remarks}) [{note.id}]" if remarks else f"- {wording} [{note.id}]"
 
 

@@ -12,7 +12,7 @@ from memory.lifecycle.supersession import stamp_predecessors
 from memory.notes.credentials import refuse_credentials
 from memory.notes.markdown import after_title, prose_lines
 from memory.notes.model import Note
-from memory.text import fold, one_line, shell_word
+from memory.text import fold, id_word, one_line
 from memory.workspace import Workspace
 
 HEADINGS = {
@@ -74,7 +74,7 @@ class Handoff:
 
     def _lines(self) -> Iterator[str]:
         note = self.note
-        labels = [origin(note), note.label if note.active else note.status]
+        labels = [origin(note), note.label if note.active else note.status, *note.doubts]
         yield f"# Handoff ({', '.join(filter(None, labels))}) [{note.id}]"
         yield f"Goal: {self.goal}"
         binding = [decision for decision in self.decisions if decision.binding]
@@ -159,7 +159,7 @@ def _warn_of_dropped(workspace: Workspace, old: Handoff, carried_over: set[str])
     if dropped := [entry for entry in binding if entry not in carried_over]:
         workspace.warn(
             f"Not carried over from the last handoff: {'; '.join(dropped)}. "
-            f"`memory handoff show {shell_word(old.note.id)}` still has them."
+            f"`memory handoff show {id_word(old.note.id)}` still has them."
         )
 
 

@@ -19,7 +19,7 @@ from memory.notes.store import SPILL_FOLDER, Store
 from memory.workspace import Workspace
 
 FOLDER = "conversations"
-_LEDGER_FILE = "ledger.jsonl"
+LEDGER_FILE = "ledger.jsonl"
 _LOCK_TIMEOUT_SECONDS = 3.0
 
 
@@ -93,7 +93,7 @@ class Ledger:
             state = self._state_in(folder)
             yield state
             if self._events:
-                with open_private(folder / _LEDGER_FILE, "a") as file:
+                with open_private(folder / LEDGER_FILE, "a") as file:
                     # The line break comes first, so that a line torn by a crash spoils no other.
                     lines = [f"\n{json.dumps(event.as_json())}" for event in self._events]
                     file.write("".join(lines))
@@ -158,7 +158,7 @@ def events(workspace: Workspace, reference: str) -> list[Event]:
     """The ledger of a conversation, named by its id, the start of its id, or `last`."""
     expire(workspace.store)
     conversation = _find_conversation(workspace.store, reference)
-    path = workspace.store.state_path(FOLDER, _file_name(conversation), _LEDGER_FILE, create=False)
+    path = workspace.store.state_path(FOLDER, _file_name(conversation), LEDGER_FILE, create=False)
     recorded = []
     with contextlib.suppress(FileNotFoundError), open_private(path, "r") as file:
         for line in file:

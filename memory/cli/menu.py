@@ -19,13 +19,14 @@ MENU: dict[str, dict[str, str]] = {
     },
     "Decide": {
         "binding": "List the decisions and conventions in force.",
-        "check": "Show the binding rules that bear on a plan.",
+        "check": "Show the binding rules that bear on a plan or a change.",
         "accept": "Put a proposal into force.",
         "reject": "Turn a proposal down.",
         "incidents": "List what needs a person now.",
     },
     "Review and forget": {
-        "review": "List the notes that are due for review.",
+        "review": "List the notes that are stale, disputed, in conflict or old.",
+        "dispute": "Say that a note is wrong, and why.",
         "confirm": "Say that notes still hold, and restart their clocks.",
         "forget": "Archive a note, with a reason.",
         "restore": "Bring an archived or deleted note back.",

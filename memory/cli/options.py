@@ -36,6 +36,18 @@ _KEY_OPTIONS = (
         metavar="GLOB",
         help='Bring it on an error, such as "port * is in use". May be repeated.',
     ),
+    click.option(
+        "--forbid-command",
+        multiple=True,
+        metavar="GLOB",
+        help='Refuse a command, such as "git push *--force". May be repeated.',
+    ),
+    click.option(
+        "--forbid-code",
+        multiple=True,
+        metavar="GLOB",
+        help='Refuse an added line that has this, such as "utcnow(". May be repeated.',
+    ),
     click.option("--audience", multiple=True, metavar="ACTOR", help="Whose briefing loads it."),
     click.option("--expires", metavar="DATE", help="The last day on which it is wanted."),
     click.option("--half-life", type=float, metavar="DAYS", help="Instead of the layer's."),

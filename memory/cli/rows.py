@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from memory.cli.base import Cell, Line, Run, Span
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def status_cell(note: Note) -> Span:
-    if note.overdue:
+    if note.overdue or note.doubts:
         colour = "red"
     elif note.active and not note.label:
         colour = "green"
@@ -34,6 +34,15 @@ def note_cells(note: Note) -> list[Cell]:
         Span(columns.date, "dim"),
         Span(columns.title, "bold"),
     ]
+
+
+def detail_lines(details: Iterable[tuple[str, str]]) -> list[Line]:
+    """Labelled lines to stand under a note's row. One without a text is left out."""
+    return [[Span(f"  {label}: ", "dim"), text] for label, text in details if text]
+
+
+def doubt_lines(note: Note) -> list[Line]:
+    return [[Span(f"  {remark}", "yellow")] for remark in display.doubts(note)]
 
 
 def emit_notes(run: Run, notes: Sequence[Note], empty: str) -> None:
@@ -76,8 +85,12 @@ def emit_added(run: Run, added: Added) -> None:
     rows += [
         ["pushed out", Span(omission.id, "cyan"), omission.reason] for omission in added.displaced
     ]
-    rows += [["similar", Span(note.id, "cyan"), note.title] for note in added.similar]
-    run.emit(added, run.table(rows))
+    lines = run.table(rows)
+    for note in added.similar:
+        lines += run.table([["similar", Span(note.id, "cyan"), note.title]])
+        remedies = [("if it is now wrong", remedy) for remedy in added.remedies(note)]
+        lines += detail_lines([("says", display.statement(note)), *remedies])
+    run.emit(added, lines)
 
 
 def progress_line() -> Callable[[int, int], None] | None:

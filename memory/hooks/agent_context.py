@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from memory.briefing import goal, ledger
 from memory.briefing.ledger import ContextState, Ledger
 from memory.errors import HalflifeError
+from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
 from memory.hooks.offers import Offer, lacks_vectors
 from memory.index.view import View
@@ -69,12 +70,12 @@ class AgentContext:
             with self._state() as state:
                 state.calling = call[:4096]
 
-    def notes(self) -> str:
+    def notes(self, notes: CallNotes | None = None) -> str:
         """The notes that this event calls for, unless their text is here already.
 
         The state is locked while they are chosen, so parallel hooks never give the same note twice.
         """
-        offers = offers_for(self._workspace, self._event, self._peek())
+        offers = offers_for(self._workspace, self._event, self._peek(), notes)
         if not offers:
             return ""
         from memory.hooks.delivery import deliver
@@ -227,12 +228,14 @@ class AgentContext:
         return text
 
 
-def offers_for(workspace: Workspace, event: HookEvent, state: ContextState) -> list[Offer]:
+def offers_for(
+    workspace: Workspace, event: HookEvent, state: ContextState, notes: CallNotes | None = None
+) -> list[Offer]:
     """The notes that a prompt or a tool call calls for, in a context with this state."""
     if event.kind != "prompt":
         from memory.hooks.call_offers import for_call
 
-        return for_call(workspace, event, state.detailed)
+        return for_call(workspace, notes or CallNotes(workspace), event, state.detailed)
     from memory.hooks.prompt_offers import for_prompt
 
     offers = for_prompt(workspace, event)

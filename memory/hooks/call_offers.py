@@ -1,28 +1,23 @@
 """The notes that a tool call calls for, by their conditions and their anchors. No model loads."""
 
-import contextlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from memory.anchors import matching
-from memory.anchors.checkout import Checkout
+from memory.anchors.checkout import PROSE_SUFFIXES, Checkout
 from memory.anchors.matching import Anchored
-from memory.decoding import decode
 from memory.hooks import tool_results
+from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
-from memory.hooks.offers import Offer, can_load_in_time, suitable
+from memory.hooks.file_edits import file_edits
+from memory.hooks.offers import Offer, suitable
 from memory.index.view import View
 from memory.language.shell import printed_files
-from memory.notes.globs import matching_glob, relative_path, store_path
+from memory.notes.globs import relative_path, store_path
 from memory.notes.model import Note
-from memory.notes.standing import note_on_date
 from memory.workspace import Workspace
 
-_MAX_UNINDEXED_FOR_ANCHORS = 100
-"""Without an index, every call would have to parse every note to know the anchors."""
-_PROSE_SUFFIXES = (".md", ".mdx", ".rst", ".txt")
-_MAX_COMPARED_BYTES = 2**20
 _MAX_PRINTED_FILES = 20
 
 # The causes, from the most specific to the least.
@@ -31,20 +26,18 @@ _Ranked = tuple[tuple[int, int], Offer]
 """An offer after its sort key: its cause, and its place among those of that cause."""
 
 
-def for_call(workspace: Workspace, event: HookEvent, known: Collection[str]) -> list[Offer]:
+def for_call(
+    workspace: Workspace, notes: CallNotes, event: HookEvent, known: Collection[str]
+) -> list[Offer]:
     """The offers before or after a call, the most specific first. The context has `known` ids."""
     call = _Call(workspace, event)
-    if not (call.command or call.paths or call.output) or not can_load_in_time(workspace):
+    if not (call.command or call.paths or call.output) or not notes.can_load_in_time:
         return []
-    if not workspace.catalog.index.path.exists():
-        paths = workspace.store.scan().stamps
-        if len(paths) > _MAX_UNINDEXED_FOR_ANCHORS:
-            # A view has to parse every note, so first check cheaply for a new match.
-            candidates = call.by_conditions(_unindexed_with_conditions(workspace, paths))
-            if all(offer.note.id in known for _, offer in candidates):
-                return []
-    view = workspace.view()
-    ranked = [*call.by_conditions(view.with_conditions()), *call.by_anchors(view, known)]
+    if notes.is_view_slow:
+        candidates = call.by_conditions(notes.likely_with_conditions)
+        if all(offer.note.id in known for _, offer in candidates):
+            return []
+    ranked = [*call.by_conditions(notes.with_conditions), *call.by_anchors(notes.view, known)]
     ranked.sort(key=lambda ranked_offer: (ranked_offer[0], not ranked_offer[1].note.binding))
     return suitable(workspace, event, (offer for _, offer in ranked))
 
@@ -85,8 +78,7 @@ class _Call:
             if match.kind == "path":
                 is_scope = match.glob in note.applies_to
                 cause = _FOLDER if is_scope or "*" in match.glob else _FILE
-                path = next(path for path in paths if matching_glob([match.glob], path))
-                offer = offer._replace(path=path, is_requested=not is_scope)
+                offer = offer._replace(path=match.path, is_requested=not is_scope)
             yield (cause, -len(match.glob.replace("*", ""))), offer
 
     def by_anchors(self, view: View, known: Collection[str]) -> Iterator[_Ranked]:
@@ -106,35 +98,13 @@ class _Call:
             if not Path(path).is_absolute():
                 for match in matching.by_path(view, checkout, path, known=known):
                     yield _ranked(_FILE, match, f"it names `{match.row.text}`", path)
-        if not all(path.endswith(_PROSE_SUFFIXES) for path in self.paths):
-            for match in matching.by_code(view, checkout, *self._change(), known=known):
+        edits = file_edits(self._event, self._folder) if self.paths else []
+        if code := [edit for edit in edits if not edit.path.endswith(PROSE_SUFFIXES)]:
+            added = "\n".join(edit.added for edit in code)
+            removed = "\n".join(edit.removed for edit in code)
+            for match in matching.by_code(view, checkout, added, removed, known=known):
                 yield _ranked(_SYMBOL, match, f"it names `{match.row.text}`")
-
-    def _change(self) -> tuple[str, str]:
-        """The code that the call adds, and the code that it replaces."""
-        added, removed = self._event.change
-        if "content" in self._event.input and self._event.kind == "before":
-            # The whole file is written, so it replaces what is there now.
-            file = self._folder / self.paths[0]
-            with contextlib.suppress(OSError):
-                if file.is_file() and file.stat().st_size <= _MAX_COMPARED_BYTES:
-                    removed = decode(file.read_bytes())
-        return added, removed
 
 
 def _ranked(cause: int, match: Anchored, why: str, path: str = "") -> _Ranked:
     return (cause, match.quoted_by), Offer(match.note, why, match.row.offset, path)
-
-
-def _unindexed_with_conditions(workspace: Workspace, paths: Iterable[str]) -> list[Note]:
-    """The notes that may have a condition, and are active unless another one supersedes them."""
-    notes = []
-    for path in paths:
-        with contextlib.suppress(OSError):
-            contents = workspace.store.contents(path)
-            # Dropping NUL bytes lets the search below work on UTF-16 files too.
-            text = b"".join(contents).replace(b"\0", b"").lower()
-            if b"triggers" in text or b"applies" in text:
-                record = workspace.store.parse(path, contents)
-                notes.append(note_on_date(record, (), workspace.today, workspace.settings))
-    return [note for note in notes if note.active]

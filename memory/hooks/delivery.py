@@ -6,7 +6,8 @@ from memory.briefing.ledger import ContextState
 from memory.hooks.offers import Offer
 from memory.language.budget import Budget
 from memory.notes import display
-from memory.text import plural, shell_word
+from memory.notes.model import Note
+from memory.text import id_word, plural, shell_word
 from memory.tokens import estimate_tokens
 
 HEADING = "From the team's memory:"
@@ -30,9 +31,10 @@ def deliver(offers: Sequence[Offer], state: ContextState, max_tokens: int, recor
             state.skipped.append(note_id)
             record(note_id, "withheld", "already in this context")
     chosen, surplus = new[:MAX_NOTES], new[MAX_NOTES:]
-    pointer = _pointer_to_more(surplus)
+    footer = [*_conflict_warnings([offer.note for offer in chosen]), _pointer_to_more(surplus)]
+    closing = "\n".join(filter(None, footer))
     limit = min(max_tokens, _MAX_TOKENS)
-    budget = Budget(limit - _line_tokens(HEADING + pointer))
+    budget = Budget(limit - _line_tokens(HEADING + closing))
     entries = []
     for position, offer in enumerate(chosen):
         # Of three notes, the first may take half of the room. The last gets all that is left.
@@ -53,7 +55,7 @@ def deliver(offers: Sequence[Offer], state: ContextState, max_tokens: int, recor
         return ""
     # The pointer stands for these. Otherwise a folder's rules would drip in with every edit.
     state.pointed_to += [offer.note.id for offer in surplus if offer.path]
-    return "\n".join(filter(None, [HEADING, *entries, pointer]))
+    return "\n".join(filter(None, [HEADING, *entries, closing]))
 
 
 def _wordings(offer: Offer, max_tokens: int) -> list[str]:
@@ -61,7 +63,7 @@ def _wordings(offer: Offer, max_tokens: int) -> list[str]:
     from memory.hooks.passage import passage
 
     head = display.hook_heading(offer.note, offer.why)
-    pointer = f"(`memory show {shell_word(offer.note.id)}` has the rest)"
+    pointer = f"(`memory show {id_word(offer.note.id)}` has the rest)"
     room = min(max_tokens - _line_tokens(head + pointer), _MAX_PASSAGE_TOKENS)
     text, is_whole = passage(offer.note, offer.offset, max(room, _MIN_PASSAGE_TOKENS))
     if is_whole and not text:
@@ -70,6 +72,20 @@ def _wordings(offer: Offer, max_tokens: int) -> list[str]:
     if not is_whole:
         lines.append(pointer)
     return ["\n  ".join([head, *lines]), f"{head} {pointer}"]
+
+
+def _conflict_warnings(notes: list[Note]) -> list[str]:
+    """A line for each two notes that come together and disagree, unless that is settled."""
+    if len(notes) < 2:
+        return []
+    from memory.review import conflicts
+
+    by_id = {note.id: note for note in notes}
+    return [
+        f"{first} and {second} differ in a {difference}. Check which holds, and dispute the other."
+        for first, second, _, _, difference in conflicts.find(notes)
+        if not conflicts.is_settled(by_id[first], by_id[second])
+    ]
 
 
 def _pointer_to_more(surplus: Sequence[Offer]) -> str:

@@ -18,8 +18,7 @@ _MAX_PATH_LENGTH = 4096
 
 _PATH_KEYS = ("file_path", "path", "notebook_path", "absolute_path", "dir_path", "target_file")
 _PATH_LIST_KEYS = ("paths", "include")
-_ADDED_TEXT_KEYS = ("new_string", "content", "contents", "new_source", "code_edit")
-_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
+PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 """A line of an `apply_patch` call that names a file, such as `*** Update File: app.py`."""
 
 
@@ -66,7 +65,7 @@ class HookEvent:
         return self.text("trigger") == "manual"
 
     def text(self, *keys: str) -> str:
-        return _first_text(self.fields, keys)
+        return first_text(self.fields, keys)
 
     @property
     def folder(self) -> str:
@@ -86,17 +85,17 @@ class HookEvent:
             import shlex
 
             return shlex.join(map(str, words))
-        return "" if self.tool == "apply_patch" else _first_text(self.input, ("command", "cmd"))
+        return "" if self.tool == "apply_patch" else first_text(self.input, ("command", "cmd"))
 
     @property
     def paths(self) -> list[str]:
         """The files and folders that the tool call names."""
-        candidates = [_first_text(self.input, [key]) for key in _PATH_KEYS]
+        candidates = [first_text(self.input, [key]) for key in _PATH_KEYS]
         for key in _PATH_LIST_KEYS:
             if isinstance(listed := self.input.get(key), list):
                 candidates += [well_formed(path) for path in listed if isinstance(path, str)]
         if self.patch:
-            candidates += re.findall(_PATCHED_FILE, self.patch)
+            candidates += re.findall(PATCHED_FILE, self.patch)
         usable = (
             path.strip()
             for path in candidates
@@ -108,26 +107,13 @@ class HookEvent:
     def patch(self) -> str:
         """The text of an `apply_patch` call, which Codex may also run through its shell."""
         if self.tool == "apply_patch":
-            return _first_text(self.input, ("command", "input", "patch"))
+            return first_text(self.input, ("command", "input", "patch"))
         return self.command if "*** Begin Patch" in self.command else ""
-
-    @property
-    def change(self) -> tuple[str, str]:
-        """The text that the call writes into files, and the text that this replaces, if stated."""
-        if self.patch:
-            added, removed = (re.findall(rf"(?m)^[{sign}](.*)", self.patch) for sign in "+-")
-        else:
-            listed = self.input.get("edits")
-            edits = [self.input, *listed] if isinstance(listed, list) else [self.input]
-            edits = [edit for edit in edits if isinstance(edit, dict)]
-            added = [_first_text(edit, _ADDED_TEXT_KEYS) for edit in edits]
-            removed = [_first_text(edit, ["old_string"]) for edit in edits]
-        return "\n".join(added), "\n".join(removed)
 
     @property
     def call(self) -> str:
         """The command, or the name and goal of a call to an MCP tool."""
-        return self.command or f"{self.tool} {_first_text(self.input, ['goal'])}"
+        return self.command or f"{self.tool} {first_text(self.input, ['goal'])}"
 
 
 def read_event(data: bytes, harness: str | None = None) -> HookEvent:
@@ -143,7 +129,7 @@ def read_event(data: bytes, harness: str | None = None) -> HookEvent:
     return HookEvent(fields, harness)
 
 
-def _first_text(fields: dict[str, Any], keys: tuple[str, ...] | list[str]) -> str:
+def first_text(fields: dict[str, Any], keys: tuple[str, ...] | list[str]) -> str:
     """The value of the first of `keys` that holds a non-empty string, or "" if none does."""
     for key in keys:
         value = fields.get(key)

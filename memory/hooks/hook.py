@@ -1,17 +1,28 @@
 """`hook`: what Halflife does at each of a harness's events."""
 
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
 from memory.hooks import replies, tool_results
 from memory.hooks.agent_context import AgentContext
+from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
+from memory.hooks.refusals import refusal_text, refusals
 from memory.workspace import Workspace
 
 
 def respond(workspace: Workspace, event: HookEvent, *, spill: bool) -> dict[str, Any]:
     """The answer to an event, which is empty if there is nothing to say."""
+    workspace.catalog.working_folder = Path(event.folder or workspace.store.root)
+    try:
+        return _respond(workspace, event, spill)
+    finally:
+        workspace.catalog.working_folder = None
+
+
+def _respond(workspace: Workspace, event: HookEvent, spill: bool) -> dict[str, Any]:
     context = AgentContext(workspace, event)
     match event.kind:
         case "start":
@@ -49,8 +60,13 @@ def _before_call(workspace: Workspace, event: HookEvent, context: AgentContext) 
             reason = why.strip() or "no reason was given"
             context.record(event.tool, "refused", reason)
             return replies.refusal(event, f"{event.tool} is on this project's block list: {reason}")
+    notes = CallNotes(workspace)
+    if refused := refusals(workspace, notes, event):
+        for rule, why in refused:
+            context.record(rule.id, "refused", f"{event.tool}: {why}")
+        return replies.refusal(event, refusal_text(refused))
     context.announce(event.call)
-    return replies.context(event, context.notes())
+    return replies.context(event, context.notes(notes))
 
 
 def _after_call(

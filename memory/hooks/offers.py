@@ -9,7 +9,7 @@ from memory.notes.model import Note
 from memory.notes.user_only import is_user_only
 from memory.workspace import Workspace
 
-_MAX_UNINDEXED_NOTES = 3000
+MAX_UNINDEXED_NOTES = 3000
 """More notes than this cannot be parsed well within a hook's deadline."""
 
 
@@ -44,12 +44,17 @@ def suitable(workspace: Workspace, event: HookEvent, offers: Iterable[Offer]) ->
 def can_load_in_time(workspace: Workspace) -> bool:
     """Whether the notes can be loaded within a hook's deadline. If not, this warns."""
     has_index = workspace.catalog.index.path.exists()
-    if has_index or len(workspace.store.scan().stamps) <= _MAX_UNINDEXED_NOTES:
+    if has_index or len(workspace.store.scan().stamps) <= MAX_UNINDEXED_NOTES:
         return True
-    workspace.warn(
-        "There is no index, so prompts and tool calls bring up no notes. Run `memory index`."
-    )
+    warn_of_missing_index(workspace)
     return False
+
+
+def warn_of_missing_index(workspace: Workspace) -> None:
+    workspace.warn(
+        "There is no index, so prompts and tool calls bring up no notes, and no call is refused. "
+        "Run `memory index`."
+    )
 
 
 def lacks_vectors(workspace: Workspace) -> bool:

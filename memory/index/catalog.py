@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import apsw
@@ -26,7 +27,7 @@ from memory.text import fold
 if TYPE_CHECKING:
     from memory.index.change_feed import ChangeFeed
 
-_LAYOUT = f"{__version__} 6"
+_LAYOUT = f"{__version__} 7"
 """A new release may parse notes differently, so a change of this value rereads every note."""
 _TABLES = """
 drop table if exists names; drop table if exists refs;
@@ -89,7 +90,7 @@ def _refs_of(record: Record) -> set[tuple[str, str]]:
     if record.entity:
         refs.update(("entity", fold(name)) for name in (record.entity, *record.aliases) if name)
     refs.update(("tag", tag_key(tag)) for tag in record.tags)
-    if record.triggers or record.applies_to:
+    if record.triggers or record.applies_to or record.forbids:
         refs.add(("trigger", ""))
     return refs
 
@@ -102,6 +103,8 @@ class Catalog:
         self.index = index
         self.generation = ""
         """A random value that is replaced whenever any note changes."""
+        self.working_folder: Path | None = None
+        """Where the caller works, if not in the current folder. What is stale depends on it."""
         self.skipped: Sequence[Problem] = ()
         self._feed: ChangeFeed | None = None
         self._last_state: tuple[int, str] | None = None

@@ -10,13 +10,13 @@ import apsw
 
 from memory.index.database import loads
 from memory.notes.model import Event, Link, Problem, Record
-from memory.notes.schema import KEYS
+from memory.notes.schema import GLOB_KINDS, KEYS
 
 _DEFAULTS = vars(Record("", "", "", "", ""))
 _DECODERS: dict[str, Callable[[Any], Any]] = {
     **{name: date.fromisoformat for name, key in KEYS.items() if key.kind == "date"},
     **{name: tuple for name, key in KEYS.items() if key.kind == "list"},
-    "triggers": lambda triggers: {name: tuple(items) for name, items in triggers.items()},
+    **dict.fromkeys(GLOB_KINDS, lambda kinds: {kind: tuple(kinds[kind]) for kind in kinds}),
     "history": lambda events: tuple(Event(*event) for event in events),
     "links": lambda links: tuple(Link(*link) for link in links),
     "unread": lambda problems: tuple(Problem(*problem) for problem in problems),

@@ -9,6 +9,7 @@ from memory.errors import HalflifeError
 from memory.index.catalog import Catalog
 from memory.index.chains import Chains
 from memory.index.references import References
+from memory.index.stale_findings import StaleNotes
 from memory.notes import ids, standing
 from memory.notes.model import Note, Record
 from memory.notes.schema import PERISHABLE_TYPES
@@ -59,6 +60,7 @@ class View:
         self.today = today
         self.as_of = as_of
         self._active: dict[tuple[str, ...], list[Note]] = {}
+        self._stale_notes = StaleNotes(catalog)
         self._remembered: _Lookups | None = None
 
     @property
@@ -75,7 +77,12 @@ class View:
         day = self.as_of or self.today
         rewind = self.as_of is not None
         return standing.note_on_date(
-            record, self.successors(record), day, self.settings, rewind=rewind
+            record,
+            self.successors(record),
+            day,
+            self.settings,
+            rewind=rewind,
+            stale=self._stale_notes.reasons(record),
         )
 
     def as_notes(self, records: Iterable[Record]) -> list[Note]:

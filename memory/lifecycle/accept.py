@@ -3,6 +3,7 @@
 from memory.errors import HalflifeError
 from memory.notes.model import Event, Note
 from memory.notes.schema import UNKNOWN, active_status
+from memory.text import id_word
 from memory.workspace import Workspace
 
 _ADVICE_BY_STATUS = {
@@ -14,6 +15,7 @@ _ADVICE_BY_STATUS = {
 
 def accept(workspace: Workspace, reference: str, reason: str | None) -> list[Event]:
     from memory.lifecycle.fields import require_keys
+    from memory.lifecycle.forbids import tell_reach
     from memory.lifecycle.supersession import stamp_predecessors
 
     with workspace.writing() as view:
@@ -21,7 +23,7 @@ def accept(workspace: Workspace, reference: str, reason: str | None) -> list[Eve
         if note.active:
             return []
         require_proposal(note)
-        require_keys(note.type, vars(note), f" to `memory edit {note.id}` first")
+        require_keys(note.type, vars(note), f" to `memory edit {id_word(note.id)}` first")
         replaced = view.as_notes(filter(None, map(view.resolve, note.supersedes)))
         for target in note.supersedes:
             if not view.resolve(target):
@@ -35,7 +37,9 @@ def accept(workspace: Workspace, reference: str, reason: str | None) -> list[Eve
             if old.status == "superseded":
                 for rival in view.latest(old):
                     workspace.warn(f"{rival.id} also replaced {old.id}, and stays {rival.status}.")
-        return [event, *stamp_predecessors(workspace, note, replaced)]
+        events = [event, *stamp_predecessors(workspace, note, replaced)]
+    tell_reach(workspace, note)
+    return events
 
 
 def require_proposal(note: Note) -> None:

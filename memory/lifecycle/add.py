@@ -7,13 +7,13 @@ from typing import Any
 from memory.errors import HalflifeError
 from memory.index.catalog import TITLE
 from memory.index.view import View
-from memory.lifecycle import preferences
+from memory.lifecycle import forbids, preferences
 from memory.lifecycle.fields import checked_fields, refuse_credentials_in, require_keys
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
-from memory.notes import ids
+from memory.notes import display, ids
 from memory.notes.model import Event, Note, Omission
-from memory.notes.schema import IN_FORCE, KEYS, TYPES, active_status
-from memory.text import fold, one_line, one_of
+from memory.notes.schema import GLOB_KINDS, IN_FORCE, KEYS, TYPES, active_status
+from memory.text import fold, id_word, one_line, one_of, shell_word
 from memory.workspace import Workspace
 
 _DEDICATED_COMMANDS = {
@@ -35,6 +35,22 @@ class Added:
     displaced: tuple[Omission, ...] = ()
     events: tuple[Event, ...] = ()
     """What the addition did to notes that were there before."""
+
+    def as_json(self) -> dict[str, Any]:
+        similar = [
+            note.as_json() | {"statement": display.statement(note), "commands": self.remedies(note)}
+            for note in self.similar
+        ]
+        return vars(self) | {"similar": similar}
+
+    def remedies(self, other: Note) -> list[str]:
+        """The commands for the case that one of the `similar` notes says otherwise."""
+        new, old = id_word(self.note.id), id_word(other.id)
+        reason = shell_word(f"Contradicted by: {one_line(self.note.title, 200)}")
+        dispute = f"memory dispute {old} --against {new} --reason {reason}"
+        if other.type == "decision" and self.note.type != "decision":
+            return [dispute]
+        return [f"memory edit {new} --supersedes {old}", dispute]
 
 
 def add(
@@ -76,9 +92,10 @@ def add(
             ]
         own_ids = (note.id, *fields["supersedes"])
         similar = [neighbour for neighbour in neighbours if neighbour.id not in own_ids]
-        return Added(
-            result, workspace.reread(note), tuple(similar[:3]), tuple(displaced), tuple(events)
-        )
+        note = workspace.reread(note)
+    if result == "created":
+        forbids.tell_reach(workspace, note)
+    return Added(result, note, tuple(similar[:3]), tuple(displaced), tuple(events))
 
 
 def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
@@ -92,6 +109,7 @@ def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
     if "title" not in fields:
         raise HalflifeError("usage", "The title is empty. Give one line that says it.")
     require_keys(note_type, fields)
+    forbids.require_rule(note_type, fields)
     status = fields.get("status", "proposed" if note_type == "decision" else "active").lower()
     if status not in ("proposed", "rejected", *IN_FORCE):
         allowed = f"proposed, rejected or {active_status(note_type)}"
@@ -143,8 +161,9 @@ def _handle_duplicate(workspace: Workspace, note: Note, fields: Mapping[str, Any
 def _already_has(note: Note, key: str, value: Any) -> bool:
     if not value:
         return True
-    if key == "triggers":
-        return all(set(globs) <= set(note.triggers.get(kind, ())) for kind, globs in value.items())
+    if key in GLOB_KINDS:
+        stored = getattr(note, key)
+        return all(set(globs) <= set(stored.get(kind, ())) for kind, globs in value.items())
     if KEYS[key].kind == "list":
         return set(value) <= set(getattr(note, key))
     return bool(value == getattr(note, key))

@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memory.errors import HalflifeError
+from memory.lifecycle import forbids
 from memory.lifecycle.fields import checked_fields, refuse_credentials_in
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes.change_guards import unread_problem
 from memory.notes.model import Note, tag_key
-from memory.notes.schema import KEYS, REQUIRED
+from memory.notes.schema import GLOB_KINDS, KEYS, REQUIRED
 from memory.workspace import Workspace
 
 _REMOVABLE = (
     *("owner", "source", "expires", "pinned", "half_life"),
-    *("tags", "aliases", "applies_to", "audience", "triggers"),
+    *("tags", "aliases", "applies_to", "audience", "triggers", "forbids"),
 )
 
 
@@ -42,6 +43,7 @@ def edit(
         if not (fields or append or untag or unset or body is not None):
             message = f"Nothing to change. Give an option, or edit {note.path} by hand."
             raise HalflifeError("usage", message)
+        forbids.require_rule(note.type, fields)
         replaced = predecessors(view, note.type, fields.get("supersedes", ()))
         for old in replaced:
             if old.id in view.lineage(note):
@@ -69,7 +71,10 @@ def edit(
                 check_credentials=False,
             )
             stamp_predecessors(workspace, note, replaced)
-        return workspace.reread(note)
+        edited = workspace.reread(note)
+    if changes.keys() & {"forbids", "applies_to"}:
+        forbids.tell_reach(workspace, edited)
+    return edited
 
 
 def _keys_to_remove(note: Note, unset: Sequence[str]) -> list[str]:
@@ -95,8 +100,8 @@ def _changed_fields(
     for key, value in fields.items():
         if key in removed:
             wanted[key] = value
-        elif key == "triggers":
-            wanted[key] = _joined_triggers(note, value)
+        elif key in GLOB_KINDS:
+            wanted[key] = _joined_by_kind(getattr(note, key), value)
         elif KEYS[key].kind != "list":
             wanted[key] = value
         elif value:
@@ -112,9 +117,11 @@ def _changed_fields(
     }
 
 
-def _joined_triggers(note: Note, new: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
-    """The note's triggers of every kind, with the new ones after them."""
-    triggers = dict(note.triggers)
+def _joined_by_kind(
+    old: Mapping[str, tuple[str, ...]], new: Mapping[str, Sequence[str]]
+) -> dict[str, tuple[str, ...]]:
+    """The old globs of every kind, with the new ones after them."""
+    joined = dict(old)
     for kind, globs in new.items():
-        triggers[kind] = tuple(dict.fromkeys([*triggers.get(kind, ()), *globs]))
-    return triggers
+        joined[kind] = tuple(dict.fromkeys([*joined.get(kind, ()), *globs]))
+    return joined

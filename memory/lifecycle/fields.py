@@ -5,7 +5,7 @@ from typing import Any
 
 from memory.errors import HalflifeError
 from memory.notes.credentials import refuse_credentials
-from memory.notes.schema import KEYS, REQUIRED
+from memory.notes.schema import GLOB_KINDS, KEYS, REQUIRED
 from memory.notes.values import read_value
 from memory.text import as_list, json_list
 
@@ -34,8 +34,8 @@ def checked_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
 
 def _as_written(name: str, raw: object) -> str | list[str] | dict[str, list[str]]:
     """A caller's value as the text, the list of texts or the triggers that a file would hold."""
-    if name == "triggers" and isinstance(raw, Mapping):
-        return _triggers_as_written(raw)
+    if name in GLOB_KINDS and isinstance(raw, Mapping):
+        return _globs_as_written(name, raw)
     if isinstance(raw, str) and name in KEYS and KEYS[name].kind == "list":
         listed = json_list(raw)
         raw = raw if listed is None else listed
@@ -45,22 +45,25 @@ def _as_written(name: str, raw: object) -> str | list[str] | dict[str, list[str]
     return ",".join(items) if name in _COMMA_SEPARATED else items
 
 
-def _triggers_as_written(raw_triggers: Mapping[str, Any]) -> dict[str, list[str]]:
-    """The kinds of trigger that have globs. A glob is never split, because it may hold a comma."""
-    triggers = {}
-    for kind, raw_globs in raw_triggers.items():
+def _globs_as_written(name: str, raw_lists: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The kinds that have globs. A glob is never split, because it may hold a comma."""
+    lists = {}
+    for kind, raw_globs in raw_lists.items():
         if globs := [str(glob) for glob in as_list(raw_globs)]:
             if not all(glob.strip() for glob in globs):
-                message = f"One of the {kind} to trigger on is blank. Give a glob, or leave it out."
-                raise HalflifeError("usage", message)
-            triggers[kind] = globs
-    return triggers
+                what = f"the {kind} to trigger on" if name == "triggers" else "the globs to forbid"
+                raise HalflifeError(
+                    "usage", f"One of {what} is blank. Give a glob, or leave it out."
+                )
+            lists[kind] = globs
+    return lists
 
 
 def refuse_credentials_in(fields: Mapping[str, Any], *texts: str | None) -> None:
     """Raise if checked fields, or the texts that go with them, hold a credential."""
     # Each glob is checked by itself, because printing a collection would escape its quotes.
-    globs = (glob for of_kind in fields.get("triggers", {}).values() for glob in of_kind)
+    lists = (of_kind for key in GLOB_KINDS for of_kind in fields.get(key, {}).values())
+    globs = (glob for of_kind in lists for glob in of_kind)
     refuse_credentials(*texts, *fields.values(), *globs)
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from memory.index.view import View
 from memory.lifecycle import deletions, fact, preferences, prune
 from memory.notes.model import Note, Record
+from memory.notes.reviews import open_disputes
 from memory.notes.schema import LAYERS, REQUIRED, UNKNOWN
-from memory.text import shell_word
+from memory.text import id_word, one_line, shell_word
 from memory.workspace import Workspace
 
 ANYONE = "the store's maintainers"
@@ -55,12 +56,11 @@ def _incident(about: Record | str, kind: str, problem: str, verb: str, *argument
     message = f"{problem}: `{command}`"
     if isinstance(about, str):
         return Incident(about, kind, ANYONE, message, command)
-    author = next((event.by for event in about.history if event.by), None)
-    return Incident(about.id, kind, about.owner or author or ANYONE, message, command)
+    return Incident(about.id, kind, about.answerable or ANYONE, message, command)
 
 
 def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
-    name = shell_word(note.id)
+    name = id_word(note.id)
     title = f'"{note.title}"'
     if note.status == UNKNOWN:
         problem = f"{title} has an unknown status, so it does not bind. Reject it, or"
@@ -71,10 +71,17 @@ def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
     elif note.overdue:
         problem = f"{title} still binds, unreviewed since {note.clock}. Supersede it, or"
         yield _incident(note, "overdue", problem, "confirm", name)
+    if note.binding and (disputes := open_disputes(note)):
+        latest = disputes[-1]
+        problem = (
+            f"{title} still binds, but {latest.by or 'someone'} disputes it: "
+            f'"{one_line(latest.reason or "", 200)}". Supersede it, or'
+        )
+        yield _incident(note, "disputed", problem, "confirm", name)
     if note.active and any(len(view.referents(target)) > 1 for target in note.supersedes):
         problem = f"{title} supersedes a name that fits several notes. Mend it as told by"
         yield _incident(note, "unclear_supersession", problem, "lint")
-    if note.superseded_by and _is_in_cycle(view, note):
+    if note.superseded_by and len(view.cycle_of(note)) > 1:
         problem = f"{title} is in a cycle of supersession, so it may not bind. Mend it as told by"
         yield _incident(note, "unclear_supersession", problem, "lint")
     if note.status == "superseded":
@@ -83,10 +90,6 @@ def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
         if not getattr(note, key):
             problem = f"{title} has no {key}. Give it one"
             yield _incident(note, f"no_{key}", problem, "edit", name, f"--{key} {key.upper()}")
-
-
-def _is_in_cycle(view: View, note: Note) -> bool:
-    return any(note.id in view.lineage(successor) for successor in view.successors(note))
 
 
 def _unreadable_decisions(view: View) -> Iterator[Incident]:
@@ -106,7 +109,7 @@ def _deleted_decisions(workspace: Workspace, view: View) -> Iterator[Incident]:
             f'"{record.title}" was deleted {when} while it was binding. '
             "Bring it back, then forget it with a reason if it should go"
         )
-        yield _incident(record, "deleted", problem, "restore", shell_word(record.id))
+        yield _incident(record, "deleted", problem, "restore", id_word(record.id))
 
 
 def _conflicting_facts(view: View) -> Iterator[Incident]:
@@ -128,7 +131,7 @@ def _pinned_over_cap(view: View) -> Iterator[Incident]:
             f"Pinned preferences take {total:,} tokens, over the cap of {preferences.cap(view):,}."
             " Shorten some, raise `layers.preferences.max_tokens`, or unpin the largest"
         )
-        name = shell_word(largest.id)
+        name = id_word(largest.id)
         yield _incident(largest, "pinned_over_cap", problem, "edit", name, "--no-pinned")
 
 

@@ -64,7 +64,7 @@ def _normalise_keys(document: Document, record: Record) -> None:
         if value is not None:
             # Text stays as its author spelt it, and so does a list with its comments.
             is_loosely_written = (
-                KEYS[name].kind not in ("text", "history", "triggers")
+                KEYS[name].kind not in ("text", "history", "triggers", "forbids")
                 and isinstance(written, str)
                 and _as_read(value) != written
             )

@@ -39,6 +39,9 @@ def on_path(view: View, notes: list[Note], path: str | os.PathLike[str]) -> list
         note
         for note in notes
         if note.id not in naming
-        and matching_glob([*note.applies_to, *note.triggers.get("paths", ())], globbed_path)
+        and (
+            matching_glob(note.applies_to, globbed_path)
+            or matching_glob(note.triggers.get("paths", ()), globbed_path)
+        )
     ]
     return [note for note in notes if note.id in naming] + covering

@@ -8,12 +8,13 @@ from memory.api import DEFAULT_THREAD, Memory
 from memory.errors import HalflifeError
 from memory.mcp import guard
 from memory.notes import display
+from memory.text import id_word
 
 if TYPE_CHECKING:
-    from memory.results import Added, Note
+    from memory.results import Added, Event, Note
 
 READING_TOOLS = ("search", "read", "context", "facts", "check")
-WRITING_TOOLS = ("record", "handoff", "forget")
+WRITING_TOOLS = ("record", "handoff", "forget", "dispute")
 _PAGE_CHARACTERS = 12_000
 _MAX_HITS = 20
 
@@ -71,7 +72,8 @@ class Tools:
         """What holds for an entity today, or on the date `as_of`."""
         notes = self._memory.fact_get(entity, attribute or None, as_of=as_of or None)
         lines = (
-            f"{note.attribute}: {note.value} (since {note.valid_from}) [{note.id}]"
+            display.with_doubts(f"{note.attribute}: {note.value} (since {note.valid_from})", note)
+            + f" [{note.id}]"
             for note in notes
         )
         return "\n".join(lines) or f"No fact on {entity} holds."
@@ -103,18 +105,20 @@ class Tools:
         on_command: Globs = (),
         on_path: Globs = (),
         on_error: Globs = (),
+        forbid_command: Globs = (),
+        forbid_code: Globs = (),
     ) -> str:
         """Record one thing. `title` states it in a line and `body` says why. A fact takes entity,
         attribute and value instead. A decision needs owner and source. Decisions, conventions and
         notes that supersede one are proposals until a person accepts them. `on_*` are globs that
-        say when it is due, such as `git commit`."""
+        say when it is due, such as `git commit`. `forbid_*` are globs that a rule refuses."""
         memory = self._memory
         if type == "fact":
             if not (entity and attribute and value) or supersedes or body:
                 message = "A fact takes entity, attribute and value, and no body or supersedes."
                 raise HalflifeError("usage", f"{message} It replaces the last value by itself.")
-            if on_command or on_path or on_error:
-                message = "A fact takes no on_command, on_path or on_error."
+            if on_command or on_path or on_error or forbid_command or forbid_code:
+                message = "A fact takes no on_command, on_path, on_error or forbid_*."
                 raise HalflifeError("usage", f"{message} Record a lesson to give it those.")
             for name in (f"{entity} {attribute}", f"{entity} {attribute} {value}"):
                 memory.check_title(name)
@@ -139,6 +143,8 @@ class Tools:
             on_command=on_command,
             on_path=on_path,
             on_error=on_error,
+            forbid_command=forbid_command,
+            forbid_code=forbid_code,
         )
         return _describe_added(added)
 
@@ -169,7 +175,15 @@ class Tools:
     def forget(self, id: str, reason: str) -> str:
         """Archive a note that is wrong or no longer needed. Not for one that is binding."""
         events = self._memory.forget(guard.forgettable_id(self._memory, id), reason)
-        return "\n".join(f"{event.action} {event.id}" for event in events) or "Nothing changed."
+        return _describe_events(events)
+
+    def dispute(self, id: str, reason: str, against: str = "") -> str:
+        """Flag any note that you found wrong. `against` is a note that says otherwise."""
+        return _describe_events(self._memory.dispute(id, reason, against=against or None))
+
+
+def _describe_events(events: list["Event"]) -> str:
+    return "\n".join(f"{event.action} {event.id}" for event in events) or "Nothing changed."
 
 
 def _note_text(note: "Note") -> str:
@@ -181,8 +195,16 @@ def _describe_added(added: "Added") -> str:
     note = added.note
     lines = [f"{added.result} {note.id} ({note.status})"]
     if note.status == "proposed":
-        lines.append(f"It has no effect until a person runs `memory accept {note.id}`.")
+        lines.append(f"It has no effect until a person runs `memory accept {id_word(note.id)}`.")
     lines += [f"{event.action} {event.id}" for event in added.events]
     lines += [f"pushed out: {omission.id} ({omission.reason})" for omission in added.displaced]
-    lines += [f"similar: {display.headline(similar)}" for similar in added.similar]
+    for similar in added.similar:
+        lines.append(f"similar: {display.headline(similar)}")
+        if statement := display.statement(similar):
+            lines.append(f"  says: {statement}")
+    if added.similar:
+        lines.append(
+            f"If one is now wrong, `dispute` it with against={note.id}, "
+            "or `record` again with its id in `supersedes`."
+        )
     return "\n".join(lines)

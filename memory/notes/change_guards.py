@@ -7,7 +7,7 @@ from memory.files import saved_meanwhile
 from memory.notes.model import Note, Problem, Record
 from memory.notes.schema import KEYS
 
-_KINDS_WITH_ITEMS = ("list", "triggers", "history")
+_KINDS_WITH_ITEMS = ("list", "triggers", "forbids", "history")
 _KEYS_BEHIND_STATUS = ("status", "reviewed", "pinned", "expires", "half_life")
 _DERIVED_KEYS = ("valid_until", "superseded_by")
 """A `Note` takes these from other notes too, so it does not show what its file said."""

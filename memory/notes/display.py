@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from memory.notes.markdown import after_title
 from memory.notes.model import Note
+from memory.notes.schema import GLOB_KINDS
 from memory.text import one_line
 
 NO_STRONG_MATCH = "No note matches well."
@@ -12,9 +13,14 @@ NO_STRONG_MATCH = "No note matches well."
 ALL_KEYS = (
     *("path", "owner", "source", "entity", "attribute", "value", "valid_from", "valid_until"),
     *("strength", "pinned", "expires", "archive_on", "tags", "aliases", "applies_to", "audience"),
-    *("supersedes", "superseded_by", "description", "triggers", "reason"),
+    *("supersedes", "superseded_by", "description", "triggers", "forbids", "reason"),
 )
-MAIN_KEYS = ("owner", "source", "reason", "applies_to", "supersedes", "superseded_by", "tags")
+MAIN_KEYS = (
+    *("owner", "source", "reason", "applies_to", "forbids"),
+    *("supersedes", "superseded_by", "tags"),
+)
+_MAX_DOUBT_LENGTH = 200
+_MAX_STATEMENT_LENGTH = 300
 
 
 class Columns(NamedTuple):
@@ -28,8 +34,19 @@ class Columns(NamedTuple):
 
 
 def columns(note: Note) -> Columns:
-    status = f"{note.status} ({note.label})" if note.label else note.status
+    labels = ", ".join(filter(None, (*note.doubts, note.label)))
+    status = f"{note.status} ({labels})" if labels else note.status
     return Columns(note.id, note.type, status, str(note.clock or "undated"), note.title)
+
+
+def doubts(note: Note) -> list[str]:
+    """For each kind of doubt about a note, its word and its first reason."""
+    remarks = []
+    for kind in note.doubts:
+        first, *others = (reason for reason in note.reasons if reason.kind == kind)
+        more = f", and {len(others)} more" if others else ""
+        remarks.append(f"{kind}: {one_line(first.detail, _MAX_DOUBT_LENGTH)}{more}")
+    return remarks
 
 
 def text_of(note: Note) -> str:
@@ -44,8 +61,8 @@ def key_values(note: Note, keys: Iterable[str]) -> list[tuple[str, str]]:
     """
     values: dict[str, object] = {}
     for key in keys:
-        if key == "triggers":
-            values |= {f"triggers.{kind}": phrases for kind, phrases in note.triggers.items()}
+        if key in GLOB_KINDS:
+            values |= {f"{key}.{kind}": items for kind, items in getattr(note, key).items()}
         elif key == "reason":
             reasons = [event.reason for event in note.history if event.to_status]
             values[key] = reasons[-1] if reasons and not note.active else None
@@ -62,7 +79,13 @@ def headline(note: Note, *remarks: str | None) -> str:
     """A note on one line, whatever its status, as MCP's tools list it."""
     binding = "binding" if note.binding else None
     labels = [note.type, note.status, binding, note.label, str(note.clock or "undated"), *remarks]
+    labels += doubts(note)
     return f"{note.title} ({', '.join(filter(None, labels))}) [{note.id}]"
+
+
+def statement(note: Note) -> str:
+    """The start of what a note says beyond its title, on one line."""
+    return one_line(text_of(note)[: 4 * _MAX_STATEMENT_LENGTH], _MAX_STATEMENT_LENGTH)
 
 
 def fact_statement(note: Note) -> str:
@@ -76,14 +99,20 @@ def whole_entry(note: Note) -> str:
 
 def short_entry(note: Note, detail: str) -> str:
     """A list item with a note's title, one detail and its id."""
-    return f"{_item(note.title, detail)} [{note.id}]"
+    return f"{with_doubts(_item(note.title, detail), note)} [{note.id}]"
+
+
+def with_doubts(text: str, note: Note) -> str:
+    return f"{text} ({'; '.join(doubts(note))})" if note.doubts else text
 
 
 def hook_heading(note: Note, why: str) -> str:
     """The line with which a hook gives a note: what it is, its date, and why it comes."""
     kind = f"binding {note.type}" if note.binding else note.type
     decay = note.label if note.overdue else None
-    labels = filter(None, [f"{kind}, {note.clock or 'undated'}", note.owner, decay, why])
+    labels = filter(
+        None, [f"{kind}, {note.clock or 'undated'}", note.owner, decay, why, *doubts(note)]
+    )
     line = f"- {one_line(note.title, 200)} ({'; '.join(labels)}) [{note.id}]"
     return f"{line}: {one_line(note.description, 300)}" if note.description else line
 

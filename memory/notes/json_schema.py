@@ -14,10 +14,13 @@ _SCHEMA_OF_KIND: dict[str, dict[str, Any]] = {
     "flag": {"type": "boolean"},
     "days": {"type": "number", "exclusiveMinimum": 0},
     "list": _LIST,
-    "triggers": {
-        "type": "object",
-        "properties": {key: {"anyOf": [_TEXT, _LIST]} for key in schema.TRIGGER_KEYS},
-        "additionalProperties": False,
+    **{
+        name: {
+            "type": "object",
+            "properties": {kind: {"anyOf": [_TEXT, _LIST]} for kind in kinds},
+            "additionalProperties": False,
+        }
+        for name, kinds in schema.GLOB_KINDS.items()
     },
     "history": {
         "type": "array",

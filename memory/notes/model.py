@@ -16,6 +16,7 @@ class Event:
 
     An `archived` event has a `cause` (`age`, `expiry`, `cap` or `unset`) unless a person chose to
     forget the note. If a schedule archived it, `seen` is the review date that the note had then.
+    A `disputed` event may name the note that says otherwise, as `against`.
     """
 
     at: str
@@ -27,6 +28,7 @@ class Event:
     to_status: str | None = None
     cause: str | None = None
     seen: str | None = None
+    against: str | None = None
 
     @property
     def day(self) -> str:
@@ -34,13 +36,25 @@ class Event:
 
     def as_json(self) -> dict[str, str | None]:
         optional = {"from": self.from_status, "to": self.to_status}
-        optional |= {"cause": self.cause, "seen": self.seen}
+        optional |= {"cause": self.cause, "seen": self.seen, "against": self.against}
         always = {name: getattr(self, name) for name in ("at", "id", "action", "by", "reason")}
         return always | {name: value for name, value in optional.items() if value}
 
     def as_written(self) -> dict[str, str]:
         """The event as an entry of `history`."""
         return {name: value for name, value in self.as_json().items() if value and name != "id"}
+
+
+class Reason(NamedTuple):
+    """Why someone should look at a note. `kind` is `age`, `stale`, `disputed` or `conflict`."""
+
+    kind: str
+    detail: str
+    command: str
+    """The command that settles it, if the note is right."""
+
+    def as_json(self) -> dict[str, str]:
+        return self._asdict()
 
 
 class Link(NamedTuple):
@@ -77,6 +91,7 @@ class Record:
     audience: tuple[str, ...] = ()
     thread: str = "main"
     triggers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    forbids: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     history: tuple[Event, ...] = ()
     description: str | None = None
     """A skill's own account of what it does and when."""
@@ -108,11 +123,16 @@ class Record:
         """The day from which the note decays."""
         return self.reviewed or self.created
 
+    @property
+    def answerable(self) -> str | None:
+        """Who answers for the note: its owner, or else its author."""
+        return self.owner or next((event.by for event in self.history if event.by), None)
+
 
 _JSON_FIELDS = (
     *("id", "type", "layer", "title", "status", "path", "tags", "owner", "source", "created"),
     *("reviewed", "strength", "binding", "due", "overdue", "pinned", "expires", "archive_on"),
-    *("aliases", "supersedes", "superseded_by", "applies_to", "audience"),
+    *("aliases", "supersedes", "superseded_by", "applies_to", "audience", "reasons"),
 )
 _JSON_FIELDS_BY_TYPE = {
     "fact": (*FACT_KEYS, "valid_from", "valid_until"),
@@ -139,6 +159,8 @@ class Note(Record):
     expired: bool = False
     archive_on: date | None = None
     """The first day on which a schedule would archive it."""
+    reasons: tuple[Reason, ...] = ()
+    """The evidence that it may be wrong: its open disputes, and what made it stale."""
 
     @property
     def active(self) -> bool:
@@ -151,10 +173,16 @@ class Note(Record):
             return "expired" if self.expired else "overdue"
         return "due" if self.due and self.clock else None
 
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """The words shown beside the status of a note that may be wrong: `disputed` and `stale`."""
+        kinds = (reason.kind for reason in self.reasons)
+        return tuple(dict.fromkeys(kind for kind in kinds if kind in ("disputed", "stale")))
+
     def as_json(self, *, whole: bool = False) -> dict[str, Any]:
         names = _JSON_FIELDS + _JSON_FIELDS_BY_TYPE.get(self.type, ())
         if whole:
-            names += ("half_life", "triggers", "body", "history")
+            names += ("half_life", "triggers", "forbids", "body", "history")
         return {name: getattr(self, name) for name in names}
 
 

@@ -59,6 +59,9 @@ def parse_note(
     if not values.get("title"):
         values["title"] = _default_title(values, document.body, name)
     reader.require(values, REQUIRED.get(note_type, ()))
+    if values.get("forbids") and note_type not in RULE_TYPES:
+        message = f"a {note_type} forbids nothing. Make it a decision or a convention."
+        reader.report("forbids", "error", message)
     if not document.fields and not document.body.strip():
         reader.report("", "warning", "the file is empty. Write the note, or delete the file.")
     return Record(

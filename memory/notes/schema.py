@@ -24,8 +24,11 @@ IN_FORCE = ("active", "accepted")
 UNKNOWN = "unknown"
 """The status of a rule whose written status is none of `STATUSES`."""
 
-EVENT_KEYS = ("at", "action", "by", "reason", "from", "to", "cause", "seen")
+EVENT_KEYS = ("at", "action", "by", "reason", "from", "to", "cause", "seen", "against")
 TRIGGER_KEYS = ("when", "examples", "not", "commands", "paths", "errors")
+FORBID_KEYS = ("commands", "code")
+GLOB_KINDS = {"triggers": TRIGGER_KEYS, "forbids": FORBID_KEYS}
+"""The keys that hold a list for each of several kinds, and those kinds."""
 FACT_KEYS = ("entity", "attribute", "value")
 REQUIRED = {"decision": ("owner", "source"), "fact": FACT_KEYS}
 
@@ -68,6 +71,7 @@ KEYS = {
     "audience": Key("list", "The actors whose briefing loads it."),
     "thread": Key("text", "A handoff's line of work."),
     "triggers": Key("triggers", "When it should enter an agent's context."),
+    "forbids": Key("forbids", "The commands and the code that a binding rule refuses."),
     "history": Key("history", "What happened to it, oldest first."),
 }
 """Every frontmatter key, in the order in which a new note lists them."""

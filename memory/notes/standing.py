@@ -6,7 +6,8 @@ from datetime import date
 from typing import Any
 
 from memory.notes.dates import days_after
-from memory.notes.model import Event, Note, Record
+from memory.notes.model import Event, Note, Reason, Record
+from memory.notes.reviews import dispute_reasons
 from memory.notes.schema import IN_FORCE, LAYER_OF, PERISHABLE_TYPES, RULE_TYPES, active_status
 from memory.settings import Settings
 
@@ -30,11 +31,12 @@ def note_on_date(
     settings: Settings,
     *,
     rewind: bool = False,
+    stale: tuple[Reason, ...] = (),
 ) -> Note:
     """The standing of `record` on `day`, given the notes that claim to replace it.
 
     Pass `rewind` to ask about a day in the past or the future. Whatever was recorded after that
-    day is then ignored.
+    day is then ignored. `stale` is what the files alone cannot tell.
     """
     status = _status_on(record, day) if rewind else own_status(record)
     valid_until = record.valid_until
@@ -59,6 +61,7 @@ def note_on_date(
     overdue = active and overdue_on is not None and overdue_on <= day
     undated_or_decayed = age is None or age >= half_life_days
     perishable = active and record.type in PERISHABLE_TYPES and may_be_archived(record)
+    is_open = active or status == "proposed"
     derived: dict[str, Any] = {
         "status": status,
         "valid_until": valid_until,
@@ -70,6 +73,7 @@ def note_on_date(
         "overdue": overdue,
         "expired": record.expires is not None and record.expires < day,
         "archive_on": overdue_on if perishable else None,
+        "reasons": (*dispute_reasons(record), *stale) if is_open and not rewind else (),
     }
     return Note(**(vars(record) | derived))
 

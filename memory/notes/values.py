@@ -6,7 +6,7 @@ from typing import Any
 
 from memory.notes.dates import parse_date, parse_timestamp
 from memory.notes.model import Event
-from memory.notes.schema import EVENT_KEYS, KEYS, TRIGGER_KEYS, key_name
+from memory.notes.schema import EVENT_KEYS, FORBID_KEYS, KEYS, TRIGGER_KEYS, key_name
 from memory.settings import positive_number
 from memory.text import json_list, one_line, suggestion
 
@@ -74,24 +74,25 @@ def _days(written: Any) -> float:
     return days
 
 
-def _triggers(written: Any) -> dict[str, tuple[str, ...]]:
+def _lists_by_kind(written: Any, kinds: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
     if not isinstance(written, dict):
-        raise ValueError(f"expected indented keys. Use any of: {', '.join(TRIGGER_KEYS)}.")
-    triggers: dict[str, tuple[str, ...]] = {}
+        raise ValueError(f"expected indented keys. Use any of: {', '.join(kinds)}.")
+    lists: dict[str, tuple[str, ...]] = {}
     for key, value in written.items():
-        name = _trigger_name(key)
+        kind = _kind_named(key, kinds)
         # A kind may be there twice, as `command` and as `commands`.
-        triggers[name] = (*triggers.get(name, ()), *_strings(value))
-    return triggers
+        lists[kind] = (*lists.get(kind, ()), *_strings(value))
+    return lists
 
 
-def _trigger_name(key: str) -> str:
-    """The kind of trigger that a key names. Its last letter may be missing, as in `command`."""
-    for name in TRIGGER_KEYS:
-        if key_name(key) in (name, name[:-1]):
-            return name
-    hint = suggestion(key, TRIGGER_KEYS) or f" Use any of: {', '.join(TRIGGER_KEYS)}."
-    raise ValueError(f"`{key}` is not a kind of trigger.{hint}")
+def _kind_named(key: str, kinds: tuple[str, ...]) -> str:
+    """The kind that a key names. Its last letter may be missing, as in `command`."""
+    for kind in kinds:
+        if key_name(key) in (kind, kind[:-1]):
+            return kind
+    hint = suggestion(key, kinds) or f" Use any of: {', '.join(kinds)}."
+    what = "a kind of trigger" if kinds == TRIGGER_KEYS else "something that can be forbidden"
+    raise ValueError(f"`{key}` is not {what}.{hint}")
 
 
 def _history(written: Any) -> tuple[Event, ...]:
@@ -118,6 +119,7 @@ def _event(entry: Any) -> Event:
         to_status=texts["to"].lower() or None,
         cause=texts["cause"] or None,
         seen=seen,
+        against=texts["against"] or None,
     )
 
 
@@ -126,6 +128,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "flag": _flag,
     "days": _days,
     "list": _list,
-    "triggers": _triggers,
+    "triggers": lambda written: _lists_by_kind(written, TRIGGER_KEYS),
+    "forbids": lambda written: _lists_by_kind(written, FORBID_KEYS),
     "history": _history,
 }

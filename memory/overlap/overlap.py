@@ -12,7 +12,7 @@ from memory.notes.model import Note
 from memory.overlap import grouping, statements
 from memory.overlap.statements import COMPARED_TYPES, Statement
 from memory.overlap.wording import Mark, differences, without_numbers
-from memory.text import shell_word
+from memory.text import id_word, shell_word
 from memory.workspace import Workspace
 
 _LOOSE_MARGIN = -0.2
@@ -116,17 +116,31 @@ def _clusters(
     for positions in grouping.group(workspace, texts, comparable, margin=margin, progress=advance):
         cluster = [statement for position in positions for statement in places[position]]
         if _in_several_files(cluster):
-            clusters.append(_one_per_note(cluster))
+            clusters.append(_one_per_note(_without_copies(cluster)))
     return clusters
 
 
 def _in_several_files(cluster: list[Statement]) -> bool:
     """Whether the statements come from more than one file, and are not all topics.
 
-    Two texts under similar titles need not say the same, so topics alone do not count.
+    Two texts under similar titles need not say the same, so topics alone do not count. An imported
+    note and its original are one file.
     """
-    paths = {statement.path for statement in cluster}
+    paths = {statement.source_path for statement in cluster}
     return len(paths) > 1 and not all(statement.is_topic for statement in cluster)
+
+
+def _without_copies(cluster: list[Statement]) -> list[Statement]:
+    """Of an imported note and its original, keep the note, unless the original has changed."""
+    in_notes = [statement for statement in cluster if statement.note]
+    copied = {(statement.source_path, statement.text) for statement in in_notes}
+    in_files = [
+        statement
+        for statement in cluster
+        if not statement.note and (statement.path, statement.text) not in copied
+    ]
+    changed_paths = {statement.path for statement in in_files}
+    return [copy for copy in in_notes if copy.source_path not in changed_paths] + in_files
 
 
 def _one_per_note(cluster: list[Statement]) -> list[Statement]:
@@ -256,8 +270,8 @@ def _command(members: tuple[Version, ...]) -> str | None:
     superseded_ids = [member.id for member in members if member.id and member.action == "supersede"]
     if not superseded_ids:
         return None
-    options = "".join(f" --supersedes {shell_word(note_id)}" for note_id in superseded_ids)
-    return f"memory edit {shell_word(keeper.id)}{options}"
+    options = "".join(f" --supersedes {id_word(note_id)}" for note_id in superseded_ids)
+    return f"memory edit {id_word(keeper.id)}{options}"
 
 
 def _urgency(group: Group) -> tuple[object, ...]:

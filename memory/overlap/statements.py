@@ -11,6 +11,7 @@ from memory.errors import HalflifeError
 from memory.instruction_files import find_instruction_files, holds_no_rules, is_instruction_file
 from memory.language.sections import split_rules, split_sections
 from memory.language.sentences import split_sentences
+from memory.notes.import_marks import last_origin, without_section
 from memory.notes.model import Note
 from memory.notes.schema import MAX_NOTE_BYTES
 from memory.overlap.wording import words
@@ -28,6 +29,7 @@ _MAX_RULES_IN_SHORT_NOTE = 2
 _MAX_PARAGRAPH_LINES = 50
 _LINK = re.compile(r"\[\[[^\[\]]*\]\]|!?\[[^\[\]]*\](?:\([^()]*\)|\[[^\[\]]*\]|: \S+)|\w+://\S+")
 """A wiki link, a markdown link or image in any of its forms, or a bare URL."""
+_REFERENCE = re.compile(r"(?i)\b(?:PR|MR|pull request|issue|ticket|commit)s? [#!]?\d+|#\d+")
 _TABLE_SEPARATOR = re.compile(r"\s*\|[ :|-]+")
 _DIRECTIVE = re.compile(r"(?i)\W*(?:use|prefer|always|never|no|avoid|do not|don.t)\s")
 _NOT_A_RULE = re.compile(
@@ -57,6 +59,12 @@ class Statement(NamedTuple):
     text: str
     note: Note | None = None
     is_topic: bool = False
+
+    @property
+    def source_path(self) -> str:
+        """The file in which it was first written. For an imported note, that is the original."""
+        origin = last_origin(self.note) if self.note else ""
+        return without_section(origin) or self.path
 
 
 def of_note(note: Note) -> list[Statement]:
@@ -132,7 +140,7 @@ def _sentences(text: str, first_line: int) -> Iterator[tuple[int, str]]:
             if _is_table_header(lines, index) or DISTINCT_MARKER in rule.text:
                 continue
             for sentence in split_sentences(rule.text):
-                if _may_state_rule(sentence):
+                if may_state_rule(sentence):
                     index = _line_index(sentence, lines, index)
                     yield first_line + index, sentence.strip()
 
@@ -141,7 +149,7 @@ def _is_table_header(lines: list[str], index: int) -> bool:
     return index + 1 < len(lines) and bool(_TABLE_SEPARATOR.fullmatch(lines[index + 1]))
 
 
-def _may_state_rule(sentence: str) -> bool:
+def may_state_rule(sentence: str) -> bool:
     min_stems = 2 if sentence.endswith(".") else 3
     return _says_enough(sentence, min_stems) and not _NOT_A_RULE.search(sentence)
 
@@ -155,7 +163,7 @@ def _says_enough(text: str, min_stems: int) -> bool:
         return False
     if _DIRECTIVE.match(text):
         min_stems = 1
-    return len(words(_LINK.sub(" ", text)).stems) >= min_stems
+    return len(words(_REFERENCE.sub(" ", _LINK.sub(" ", text))).stems - {"#"}) >= min_stems
 
 
 def _line_index(sentence: str, lines: list[str], start: int) -> int:

@@ -128,7 +128,7 @@ def differences(texts: Sequence[str]) -> list[tuple[Mark, ...]]:
                 yield Mark("negation", negation[0], *negation.span())
         for name in _names(text, versions[:_MAX_VERSIONS_COMPARED]):
             word = name[0]
-            if fold(word) in shared_words:
+            if fold(word) in shared_words or fold(word) in terms.STOP_WORDS:
                 continue
             if _NUMBER.match(word) or _NEGATION.match(text, name.start()):
                 continue

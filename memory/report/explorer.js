@@ -82,7 +82,8 @@ function extend() {
   const start = list.childElementCount;
   for (const note of matching.slice(start, start + PAGE)) {
     const word = note.label ?? (note.active ? null : note.status);
-    const cells = [link(note), word && badge(word), muted(note.type, note.owner, note.day)];
+    const badges = [...(note.doubts ?? []), word].filter(Boolean).map(badge);
+    const cells = [link(note), ...badges, muted(note.type, note.owner, note.day)];
     list.append(html("p", { class: "row" }, cells));
   }
   more.hidden = list.childElementCount >= matching.length;
@@ -152,7 +153,7 @@ function read(note) {
     html("dd", {}, value),
   ]);
   const strength = note.strength && `strength ${note.strength}`;
-  const standing = [badge(note.status), note.label && badge(note.label)];
+  const standing = [note.status, ...(note.doubts ?? []), note.label].filter(Boolean).map(badge);
   const article = html(
     "article",
     {},

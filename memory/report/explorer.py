@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable, Mapping
 
 from memory.html_page import Html, tag
+from memory.notes import display
 from memory.notes.model import Event, Note
 from memory.notes.schema import LAYERS, TYPES
 from memory.report.overview import Overview
 from memory.report.parts import command, section
 from memory.search.graph import Edge
-from memory.text import printable, shell_word
+from memory.text import id_word, printable
 
 _STATES = ("due", "overdue", "proposed", "rejected", "superseded", "archived")
 _SCALAR_DETAILS = ("source", "value", "valid_from", "valid_until", "created", "reviewed", "expires")
@@ -18,7 +19,9 @@ _MAX_EVENTS = 10
 
 
 def explorer(overview: Overview) -> Html:
-    owners = sorted({note.owner for note in overview.notes if note.owner}, key=str.casefold)
+    owners = sorted(
+        {note.answerable for note in overview.notes if note.answerable}, key=str.casefold
+    )
     controls = [
         tag(
             "input", type="search", name="q", placeholder="Filter by any words", aria_label="Words"
@@ -56,6 +59,9 @@ def _menu(name: str, first_choices: Mapping[str, str], values: Iterable[str]) ->
 def _entry(note: Note, edges: Iterable[Edge], positions: Mapping[str, int]) -> dict[str, object]:
     """One note's data for the script. Empty values are left out to keep the page small."""
     details = {name: str(getattr(note, name) or "") for name in _SCALAR_DETAILS}
+    for kind in dict.fromkeys(reason.kind for reason in note.reasons if reason.kind != "age"):
+        details[kind] = "; ".join(reason.detail for reason in note.reasons if reason.kind == kind)
+    details |= dict(display.key_values(note, ["forbids"]))
     details |= {name: ", ".join(getattr(note, name)) for name in _LIST_DETAILS}
     entry = {
         "id": note.id,
@@ -63,17 +69,18 @@ def _entry(note: Note, edges: Iterable[Edge], positions: Mapping[str, int]) -> d
         "layer": note.layer,
         "status": note.status,
         "label": note.label,
+        "doubts": note.doubts,
         "active": note.active,
         "due": note.due,
         "overdue": note.overdue,
         "title": printable(note.title),
-        "owner": printable(note.owner or ""),
+        "owner": printable(note.answerable or ""),
         "day": str(note.clock or ""),
         "strength": None if note.strength is None else f"{note.strength:.2f}",
         "text": printable("\n\n".join(filter(None, (note.description, note.body.strip("\n"))))),
         "details": {name: printable(value) for name, value in details.items() if value},
         "events": [printable(_event_line(event)) for event in note.history[-_MAX_EVENTS:]],
-        "command": printable(f"memory {_suggested_command(note)} {shell_word(note.id)}"),
+        "command": printable(f"memory {_suggested_command(note)} {id_word(note.id)}"),
         "edges": [_edge_entry(edge, positions) for edge in edges],
     }
     return {name: value for name, value in entry.items() if value}
@@ -91,7 +98,7 @@ def _event_line(event: Event) -> str:
 def _suggested_command(note: Note) -> str:
     if note.status == "archived":
         return "restore"
-    return "confirm" if note.due else "show"
+    return "confirm" if note.due or note.reasons else "show"
 
 
 def _edge_entry(edge: Edge, positions: Mapping[str, int]) -> list[int | str]:

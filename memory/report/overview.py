@@ -7,12 +7,12 @@ from datetime import date
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle import incidents, log, preferences
-from memory.lifecycle.review import due as due_for_review
 from memory.notes.dates import days_after
 from memory.notes.model import Event, Note
 from memory.notes.schema import LAYERS
+from memory.review.review import QueuedNote, queue
 from memory.search.graph import Edge, Graph
-from memory.text import shell_word
+from memory.text import id_word
 from memory.workspace import Workspace
 
 RECENT_DAYS = 90
@@ -33,15 +33,15 @@ class Overview:
     """Everything that the report shows.
 
     `loaded` gives the tokens of each preference in the fullest briefing, by id. `left_out` does the
-    same for the preferences that do not fit within `cap` there. `due` is sorted weakest first and
-    `forgotten` newest first. `half_lives` gives each layer's half-life in days.
+    same for the preferences that do not fit within `cap` there. `due` is the review queue, and
+    `forgotten` is sorted newest first. `half_lives` gives each layer's half-life in days.
     """
 
     name: str
     today: date
     notes: tuple[Note, ...]
     incidents: tuple[incidents.Incident, ...]
-    due: tuple[Note, ...]
+    due: tuple[QueuedNote, ...]
     loaded: Mapping[str, int]
     left_out: Mapping[str, int]
     cap: int
@@ -52,10 +52,10 @@ class Overview:
 
 
 def overview(workspace: Workspace) -> Overview:
-    view = workspace.view()
     nearest = _similar_notes(workspace)
     # The review queue also knows which preferences are due because they exceed the cap.
-    due = {note.id: note for note in due_for_review(view, layer=None, owner=None)}
+    due = {note.id: note for note in queue(workspace)}
+    view = workspace.view()
     notes = [due.get(note.id, note) for note in view.notes()]
     by_reader = preferences.by_reader(view.active("preference"))
     fullest = max(by_reader, key=lambda briefing: sum(map(preferences.token_count, briefing)))
@@ -96,7 +96,7 @@ def _forgotten(workspace: Workspace, notes: list[Note]) -> tuple[Departure, ...]
         if event.action in ("archived", "deleted") and event.action == current_status:
             latest[event.id] = event
     events = sorted(latest.values(), key=lambda event: event.at, reverse=True)
-    return tuple(Departure(event, f"memory restore {shell_word(event.id)}") for event in events)
+    return tuple(Departure(event, f"memory restore {id_word(event.id)}") for event in events)
 
 
 def _edges(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.html_page import page, write_page
-from memory.report import explorer, layers, summary
+from memory.report import explorer, layers, reviews, summary
 from memory.report.overview import Overview
 
 
@@ -19,7 +19,7 @@ def write_report(overview: Overview, path: str | os.PathLike[str]) -> Path:
     body = [
         summary.header(overview),
         summary.incidents(overview),
-        summary.reviews(overview),
+        reviews.reviews(overview),
         layers.always_loaded(overview),
         layers.decay(overview),
         summary.forgotten(overview),

@@ -1,6 +1,6 @@
-"""The report's lists: incidents, reviews, what was forgotten, and decisions."""
+"""The report's lists: incidents, what was forgotten, and decisions."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from memory.html_page import Content, Html, tag
@@ -11,7 +11,6 @@ from memory.report.parts import address, badge, command, folded, note_link, noth
 from memory.text import plural
 
 _DECISION_ORDER = ("unknown", "proposed", "accepted", "rejected", "archived", "superseded")
-_REVIEWS_PER_OWNER = 4
 
 
 def header(overview: Overview) -> Html:
@@ -61,32 +60,6 @@ def incidents(overview: Overview) -> Html:
     if not content:
         content.append(nothing("No incidents."))
     return section("incidents", "Incidents", "These need a person now.", content)
-
-
-def reviews(overview: Overview) -> Html:
-    by_owner: dict[str, list[Note]] = defaultdict(list)
-    for note in overview.due:
-        by_owner[note.owner or ""].append(note)
-
-    def row(note: Note) -> Html:
-        since = tag("span", str(note.clock or ""), class_="muted")
-        return tag("p", note_link(note), badge(note.label or "undated"), since, class_="row")
-
-    def card(owner: str) -> Html:
-        notes = by_owner[owner]
-        # In the list's filter, a space stands for no owner.
-        full_list = address(state="due", owner=owner or " ")
-        count = tag("a", plural(len(notes), "note"), href=full_list, class_="muted")
-        hidden_count = len(notes) - _REVIEWS_PER_OWNER
-        more = tag("a", f"{hidden_count:,} more", href=full_list) if hidden_count > 0 else None
-        heading = tag("div", tag("h3", owner or "No owner"), count, class_="row")
-        return tag("div", heading, map(row, notes[:_REVIEWS_PER_OWNER]), more, class_="card")
-
-    content: Content = nothing("Nothing is due.")
-    if by_owner:
-        see_all = [command("memory review"), " lists all."]
-        content = folded(list(by_owner), card, 6, see_all, "grid")
-    return section("reviews", "Reviews due", "Confirm, edit or forget each one.", content)
 
 
 def forgotten(overview: Overview) -> Html:

@@ -97,7 +97,10 @@ def _record_path(store: Store, job: str) -> Path:
 def _perform(workspace: Workspace, job: str) -> tuple[str, str]:
     """Do a job's work, and return its outcome and message."""
     if job == "index":
+        from memory.review.review import gather_evidence
+
         indexed = workspace.retriever.update(rebuild=True).notes
+        gather_evidence(workspace)
         return "ok", f"Indexed {plural(indexed, 'note')}."
     if job == "incidents":
         lines = [

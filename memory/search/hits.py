@@ -58,7 +58,8 @@ class Hit:
         """An estimate of the tokens that the hit takes when it is printed."""
         remarks = [self.match, f"replaces {self.via}"] if self.via else [self.match]
         row = "  ".join([*display.columns(self.note), *remarks])
-        return estimate_tokens(f"{row}\n  {self.line}: {self.snippet}\n")
+        lines = [row, f"{self.line}: {self.snippet}", *display.doubts(self.note)]
+        return estimate_tokens("\n  ".join(lines) + "\n")
 
     def as_json(self) -> dict[str, Any]:
         fields = {

@@ -11,6 +11,8 @@ This project keeps its long-term memory in Halflife. Use the memory MCP tools or
   `{memory} add lesson "TITLE" --body "WHY"` or `{memory} fact set ENTITY ATTRIBUTE VALUE`.
   Leave out secrets and what the code already says. Add a decision or a convention with
   `--status proposed`; a person accepts it.
+- If a note turns out to be wrong: `{memory} dispute ID --reason "WHY"`. To review a change:
+  `{memory} check --diff REV`.
 - A note arrives by itself when an agent meets what it quotes. So put the file, the function and
   the error line in backticks. If it is due before a command, add `--on-command "git commit"`.
 - When a task will take more than a few steps, or its goal changes: `{memory} goal "ONE LINE"`.

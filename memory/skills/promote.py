@@ -15,7 +15,7 @@ from memory.notes.model import Note
 from memory.notes.schema import MAX_SKILL_DESCRIPTION, SKILL_NAME
 from memory.notes.values import read_value
 from memory.notes.yaml_reader import Unreadable
-from memory.text import fold, one_line, shell_word
+from memory.text import fold, id_word, one_line
 from memory.workspace import Workspace
 
 Phrases = Mapping[str, Sequence[str]]
@@ -163,7 +163,7 @@ def _add_triggers(workspace: Workspace, skill: Note, lesson: Note, new_triggers:
     """
     if not skill.active:
         message = f"{skill.id} is {skill.status}. Choose another --name, or run"
-        raise HalflifeError("not_allowed", f"{message} `memory restore {shell_word(skill.id)}`.")
+        raise HalflifeError("not_allowed", f"{message} `memory restore {id_word(skill.id)}`.")
     triggers = dict(skill.triggers)
     for kind, phrases in new_triggers.items():
         existing = () if kind == "when" else triggers.get(kind, ())

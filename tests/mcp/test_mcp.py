@@ -34,9 +34,9 @@ def test_an_agents_day(memory):
     async def conversation(client, call):
         tools = (await client.list_tools()).tools
         sent = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
-        assert len(tools) <= 8 and estimate_tokens(sent) < 1500 and len(sent) < 4 * 1500
+        assert len(tools) <= 9 and estimate_tokens(sent) < 1500 and len(sent) < 4 * 1500
         writing = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-        assert writing == {"record", "handoff", "forget"}
+        assert writing == {"record", "handoff", "forget", "dispute"}
 
         await call("record", type="lesson", title="Retries need idempotency keys", body="Or twice.")
         await call("record", type="fact", entity="mailer", attribute="port", value="587")
@@ -173,3 +173,23 @@ def test_handoff_uses_the_thread_of_the_conversation_that_calls_it(memory):
 def test_it_ends_when_its_client_does(memory):
     done = subprocess.run([MEMORY, "mcp"], input=b"", capture_output=True, timeout=60)
     assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_an_agent_disputes_what_it_may_not_change_and_only_proposes_to_forbid(memory):
+    decision("queue", "Background jobs run on PostgreSQL")
+    memory.add("lesson", "Always retry a failed charge", "The gateway drops calls.")
+
+    async def conversation(client, call):
+        assert "disputed" in await call("dispute", id="queue", reason="They run on Redis")
+        for answer in (await call("search", query="jobs"), await call("read", id="queue")):
+            assert "binding" in answer and "disputed: They run on Redis (mcp on" in answer
+        answer = await call("record", type="lesson", title="Never retry a failed charge")
+        assert "says: The gateway drops calls." in answer and "`dispute` it" in answer
+        rule = {"title": "Keep the history", "forbid_command": "git push --force"}
+        assert "(proposed)" in await call("record", type="convention", **rule)
+        assert "does not bind" in await call("record", fails=True, type="lesson", **rule)
+
+    talk(conversation)
+    assert memory.hook(before("Bash", "git push --force")) == {}
+    memory.accept("Keep the history")
+    assert "deny" in json.dumps(memory.hook(before("Bash", "git push --force")))

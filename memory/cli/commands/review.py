@@ -1,21 +1,34 @@
 """`memory review`."""
 
+from __future__ import annotations
+
 import sys
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from memory.cli.base import Cell, Line, Run, Span, command
-from memory.cli.rows import event_lines, note_cells
-from memory.notes.model import Note
+from memory.cli.rows import detail_lines, event_lines, note_cells
 from memory.text import one_line, plural
+
+if TYPE_CHECKING:
+    from memory.results import QueuedNote
+
+_MAX_REASONS_SHOWN = 5
 
 
 @command("review", example="memory review --owner platform --interactive")
 @click.option("--layer", help="Only this layer.")
-@click.option("--owner", help="Only this owner's.")
+@click.option("--owner", help="Only this owner's. A note that names none is its author's.")
 @click.option("-i", "--interactive", is_flag=True, help="Walk through them, one by one.")
 def review(run: Run, layer: str | None, owner: str | None, interactive: bool) -> None:
-    """List the notes that are due for review, by owner and weakest first."""
+    """List the notes that someone should look at, by owner.
+
+    Those that are disputed, stale or in conflict come first, with the evidence. Those that are due
+    for their age follow, weakest first.
+    """
     if interactive and (run.json or not sys.stdin.isatty()):
         raise click.UsageError("--interactive needs a terminal, and does not go with --json.")
     notes = run.memory.review(layer=layer, owner=owner)
@@ -26,26 +39,49 @@ def review(run: Run, layer: str | None, owner: str | None, interactive: bool) ->
     if interactive and notes:
         _review_interactively(run, notes)
         return
-    notes_by_owner: dict[str, list[Note]] = {}
+    run.emit({"notes": notes}, list(_queue_lines(run, notes)) or "Nothing is due.")
+
+
+def _queue_lines(run: Run, notes: list[QueuedNote]) -> Iterator[Line]:
+    notes_by_heading: dict[str, list[QueuedNote]] = {}
     for note in notes:
-        notes_by_owner.setdefault(note.owner or "no owner", []).append(note)
-    lines: list[Line] = []
-    for name, owned_notes in notes_by_owner.items():
-        lines += [Span(f"{name}:", "bold"), *run.table(map(_review_cells, owned_notes))]
-    run.emit({"notes": notes}, lines or "Nothing is due.")
+        name = note.answerable or "no owner"
+        heading = f"{name}, on evidence:" if note.has_evidence else f"{name}:"
+        notes_by_heading.setdefault(heading, []).append(note)
+    for heading, own_notes in notes_by_heading.items():
+        yield Span(heading, "bold")
+        untold = Counter(note.original for note in own_notes if note.original)
+        for note, row in zip(own_notes, run.table(map(_review_cells, own_notes)), strict=True):
+            if note.original and note.original in untold:
+                count = plural(untold.pop(note.original), "note")
+                yield Span(f"{count} from {note.original}:", "dim")
+            yield row
+            yield from _evidence_lines(note)
+    if any(note.has_evidence for note in notes):
+        yield "Mend a note with `memory edit`, end it with `memory forget`, or `memory confirm` it."
 
 
-def _review_cells(note: Note) -> list[Cell]:
+def _review_cells(note: QueuedNote) -> list[Cell]:
     *cells, title = note_cells(note)
     strength = "" if note.strength is None else f"strength {note.strength:.2f}"
     outlook = f"goes {note.archive_on}" if note.archive_on else "stays"
-    return [*cells, strength, outlook, title]
+    delivered = f"delivered {note.delivered:,}×" if note.delivered else ""
+    return [*cells, strength, outlook, delivered, title]
 
 
-def _review_interactively(run: Run, notes: list[Note]) -> None:
+def _evidence_lines(note: QueuedNote) -> list[Line]:
+    evidence = [(reason.kind, reason.detail) for reason in note.reasons if reason.kind != "age"]
+    lines = detail_lines(evidence[:_MAX_REASONS_SHOWN])
+    if len(evidence) > _MAX_REASONS_SHOWN:
+        lines.append(f"  and {len(evidence) - _MAX_REASONS_SHOWN} more, which `memory show` lists")
+    return lines
+
+
+def _review_interactively(run: Run, notes: list[QueuedNote]) -> None:
     answers = click.Choice(["c", "f", "s", "q"], case_sensitive=False)
     for note in notes:
-        run.print_lines(["", *run.table([_review_cells(note)]), one_line(note.body, 400)])
+        row = run.table([_review_cells(note)])
+        run.print_lines(["", *row, *_evidence_lines(note), one_line(note.body, 400)])
         answer = click.prompt("confirm, forget, skip or quit", "s", type=answers)
         if answer == "q":
             break

@@ -17,7 +17,7 @@ from memory.cli.options import (
     tag_option,
     type_option,
 )
-from memory.cli.rows import note_cells
+from memory.cli.rows import doubt_lines, note_cells
 from memory.notes.display import NO_STRONG_MATCH
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ def _result_lines(run: Run, result: SearchResult) -> Iterator[Line]:
         yield heading
         if hit.snippet != hit.note.title:
             yield [Span(f"  {hit.line}: ", "dim"), hit.snippet]
+        yield from doubt_lines(hit.note)
         if hit.explanation:
             yield Span(f"  score {hit.score} = {_score_parts(hit.explanation)}", "dim")
     for omission in result.omitted:

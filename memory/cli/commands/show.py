@@ -34,6 +34,8 @@ def _note_lines(run: Run, note: Note, anchors: list["Anchor"]) -> Iterator[Line]
     yield from run.table([note_cells(note)])
     for key, value in display.key_values(note, display.ALL_KEYS):
         yield [Span(f"{key}: ", "dim"), value]
+    for reason in note.reasons:
+        yield [Span(f"{reason.kind}: ", "yellow"), reason.detail]
     if anchors:
         texts = [one_line(anchor.text, 80) for anchor in anchors[:_MAX_ANCHORS_SHOWN]]
         if len(anchors) > _MAX_ANCHORS_SHOWN:

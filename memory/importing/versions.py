@@ -1,0 +1,31 @@
+"""The versions that an original has now, to compare with those that its notes were made from."""
+
+import contextlib
+from pathlib import Path
+
+from memory.importing.drafts import SkipFile
+from memory.importing.listing import list_paths
+from memory.importing.originals import Originals, ReadingOptions
+from memory.importing.origins import Origins
+from memory.importing.readers.rule_files import read_rules
+from memory.importing.readers.rule_headers import parse_rule_file
+from memory.notes import ids
+from memory.notes.scan import read_bytes
+from memory.notes.store import Store
+from memory.notes.yaml_reader import Unreadable
+from memory.project import repository_of
+
+
+def present_versions(store: Store, file: Path) -> set[str]:
+    """Those of the file and its sections, in each way in which an import may have read it."""
+    store_folders = (store.knowledge, store.index_folder)
+    listing = list_paths([file.parent if file.name == ids.SKILL_FILE else file], store_folders)
+    origins = Origins(store.root, [file.parent])
+    options = ReadingOptions(default_type=None, status_words={}, allow_secrets=True)
+    drafts = Originals(listing, origins, store_folders, options).drafts
+    # A section's version depends on its file's folder, unless another file includes that one.
+    repository = repository_of(file.parent) or file.parent
+    for folder in {"", Origins(store.root, [repository]).folder_in_project(file)}:
+        with contextlib.suppress(SkipFile, Unreadable, OSError):
+            drafts += read_rules(file, parse_rule_file(read_bytes(file)), folder)
+    return {draft.version for draft in drafts if draft.file == file}

@@ -1,0 +1,163 @@
+"""`check --diff`: what a change breaks, which notes bear on it, and which it makes stale."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from memory.anchors import matching, presence, table
+from memory.anchors.checkout import Checkout
+from memory.anchors.removals import Wanted, keys_of
+from memory.index.stale_findings import Finding
+from memory.index.view import View
+from memory.lifecycle import forbids
+from memory.notes.change_guards import unread_problem
+from memory.notes.globs import store_path
+from memory.notes.model import Note
+from memory.notes.reviews import review_as_written
+from memory.patches import FileChange
+from memory.project import notes_folder_in
+from memory.review import stale, stale_originals
+from memory.review.gone import GIT_SECONDS, missing_after
+from memory.skills.conditions import fired
+from memory.text import one_line
+from memory.workspace import Workspace
+
+_MAX_LINE_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class Violation:
+    """An added line that the rule `id` forbids by `glob`. `path` is relative to the repository."""
+
+    id: str
+    path: str
+    line: int
+    text: str
+    glob: str
+
+
+@dataclass(frozen=True)
+class Concerned:
+    """A note that a change concerns, and in what way."""
+
+    note: Note
+    why: str
+
+    def as_json(self) -> dict[str, Any]:
+        return self.note.as_json() | {"why": self.why}
+
+
+@dataclass(frozen=True)
+class CheckedChange:
+    """`notes` bear on the change, violated rules first. `stale` name something that it removes."""
+
+    violations: tuple[Violation, ...]
+    notes: tuple[Concerned, ...]
+    stale: tuple[Concerned, ...]
+
+
+def check_changes(workspace: Workspace, changes: list[FileChange]) -> CheckedChange:
+    check = _Check(workspace, workspace.view(), changes)
+    check.warn_of_unreadable_rules()
+    violations = tuple(check.violations())
+    bearing: dict[str, Concerned] = {}
+    for violation in violations:
+        if violation.id not in bearing and (rule := check.view.get(violation.id)):
+            bearing[rule.id] = Concerned(rule, f"it forbids `{violation.glob}`")
+    for concerned in sorted(check.bearing(), key=lambda concerned: not concerned.note.binding):
+        if workspace.is_for_actor(concerned.note):
+            bearing.setdefault(concerned.note.id, concerned)
+    made_stale = tuple(Concerned(note, finding.detail) for note, finding in check.made_stale())
+    return CheckedChange(violations, tuple(bearing.values()), made_stale)
+
+
+class _Check:
+    def __init__(self, workspace: Workspace, view: View, changes: list[FileChange]) -> None:
+        self.view = view
+        self._workspace = workspace
+        self._store = workspace.store
+        self._changes = changes
+        self._checkout = Checkout(workspace.settings.repository(), git_seconds=GIT_SECONDS)
+        self._folder = self._checkout.folder
+        self._notes_folder = notes_folder_in(self._folder, self._store.root, self._store.knowledge)
+        self._conditioned = view.with_conditions()
+
+    def warn_of_unreadable_rules(self) -> None:
+        for record in self.view.with_errors():
+            if problem := unread_problem(record, "forbids"):
+                self._workspace.warn(f"{problem} Until then it forbids nothing.")
+
+    def violations(self) -> Iterator[Violation]:
+        rules = forbids.enforced(self._workspace, self._conditioned)
+        for change in self._changes:
+            file = forbids.GovernedFile(self._store, self._folder, change.path)
+            added = [line.text for line in change.added]
+            breaches = sorted(
+                file.breaches(rules, added, change.removed), key=lambda breach: breach.position
+            )
+            for rule, glob, position in breaches:
+                number, text = change.added[position]
+                yield Violation(
+                    rule.id, change.path, number, one_line(text, _MAX_LINE_LENGTH), glob
+                )
+
+    def bearing(self) -> Iterator[Concerned]:
+        """The notes that name a changed file or symbol, and then those that cover a file."""
+        paths = [path for change in self._changes for path in (change.path, change.old_path)]
+        paths = [
+            path
+            for path in dict.fromkeys(paths)
+            if path and not path.startswith(self._notes_folder)
+        ]
+        for path in paths:
+            for match in matching.by_path(self.view, self._checkout, path, known=()):
+                yield Concerned(match.note, f"it names `{match.row.text}`")
+        code = [
+            change
+            for change in self._changes
+            if presence.is_code(change.path or change.old_path, self._notes_folder)
+        ]
+        lines = (
+            text
+            for change in code
+            for text in (*change.removed, *(line.text for line in change.added))
+        )
+        for match in matching.by_changed_lines(self.view, self._checkout, lines):
+            yield Concerned(match.note, f"it names `{match.row.text}`")
+        globbed_paths = [store_path(self._store.root, path, self._folder) for path in paths]
+        for note, _, glob, path in fired(self._conditioned, paths=globbed_paths):
+            yield Concerned(note, f"{path} matches `{glob}`")
+
+    def made_stale(self) -> Iterator[tuple[Note, Finding]]:
+        for note, finding in (*self._naming_removed_code(), *self._imported_from_changed_files()):
+            if not self._is_reviewed_in_change(note):
+                yield note, finding
+
+    def _naming_removed_code(self) -> Iterator[tuple[Note, Finding]]:
+        rows = table.paths_and_symbols(self.view.catalog)
+        keys = {key for row in rows for key in keys_of(row.kind, row.text)}
+        removals = Wanted(keys, self._notes_folder).removed_by(self._changes)
+        gone = missing_after(self._checkout, self._notes_folder, removals.keys(), self._changes)
+        seen = set()
+        for row in rows:
+            for key in gone.intersection(keys_of(row.kind, row.text)):
+                note = self.view.numbered(row.number)
+                if note and note.active and (note.id, key) not in seen:
+                    seen.add((note.id, key))
+                    if not stale.is_expected_to_go(note, row.text):
+                        yield (
+                            note,
+                            stale.finding_for(note, row.text, key, removals[key], "by this change"),
+                        )
+
+    def _imported_from_changed_files(self) -> Iterator[tuple[Note, Finding]]:
+        changed = {self._folder / change.old_path for change in self._changes if change.old_path}
+        yield from stale_originals.find(self._workspace, self.view, {}, only=changed)
+
+    def _is_reviewed_in_change(self, note: Note) -> bool:
+        """Whether the change itself adds or confirms the note, as with a lesson and its own fix."""
+        mark = review_as_written(note)
+        own_changes = (
+            change for change in self._changes if f"/{change.path}".endswith(f"/{note.path}")
+        )
+        return any(mark in line.text for change in own_changes for line in change.added)

@@ -1,0 +1,147 @@
+"""Pairs of notes that say the same but for a number, a name or a negation. No model is involved."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from memory.language.sentences import split_sentences
+from memory.notes import display
+from memory.notes.import_marks import last_origin, without_section
+from memory.notes.model import Note
+from memory.overlap import statements, wording
+from memory.text import fold, one_line
+
+_MAX_SHORT_TEXT_LENGTH = 400
+_MAX_CLAIM_LENGTH = 300
+_MIN_SHARED_STEMS = 2
+_MIN_SHARE = 0.7
+"""Dice's share of the stems that two claims with another number or polarity have in common."""
+_MAX_CLAIMS_PER_STEM = 50
+_RARE_STEMS = 3
+
+
+class Claim(NamedTuple):
+    """A note's title, or a sentence of a short note."""
+
+    note: Note
+    text: str
+    stems: frozenset[str]
+
+
+class Conflict(NamedTuple):
+    first_id: str
+    second_id: str
+    first_text: str
+    second_text: str
+    difference: str
+    """`number`, `name` or `negation`."""
+
+
+def find(notes: Sequence[Note]) -> list[Conflict]:
+    """One conflict for each pair of notes that has any."""
+    claims = [claim for note in notes for claim in _claims(note)]
+    conflicts: dict[tuple[str, str], Conflict] = {}
+    for first, second in _similar_pairs(claims):
+        pair = first.note.id, second.note.id
+        if pair in conflicts or not _may_conflict(first.note, second.note):
+            continue
+        if difference := _difference(first, second):
+            conflicts[pair] = Conflict(*pair, first.text, second.text, difference)
+    return list(conflicts.values())
+
+
+def _claims(note: Note) -> Iterator[Claim]:
+    if note.type not in statements.COMPARED_TYPES or statements.is_distinct(note):
+        return
+    is_section = "#" in last_origin(note)
+    texts = [] if is_section else [note.title]  # A section's title only names its subject.
+    if _is_short(note):
+        lines = (line.lstrip("-*+ ") for line in display.text_of(note).split("\n"))
+        texts += [sentence for line in lines for sentence in split_sentences(line)]
+    for text in dict.fromkeys(map(one_line, texts)):
+        if len(text) <= _MAX_CLAIM_LENGTH and statements.may_state_rule(f"{text.rstrip('.')}."):
+            yield Claim(note, text, wording.words(text).stems)
+
+
+def _is_short(note: Note) -> bool:
+    return len(note.body) <= _MAX_SHORT_TEXT_LENGTH and "```" not in note.body
+
+
+def _similar_pairs(claims: list[Claim]) -> Iterator[tuple[Claim, Claim]]:
+    """The pairs that share one of their rarest stems. Each claim meets a limited number."""
+    counts = Counter(stem for claim in claims for stem in claim.stems)
+    recent: dict[str, list[int]] = defaultdict(list)
+    for position, claim in enumerate(claims):
+        rarest = sorted(claim.stems, key=lambda stem: (counts[stem], stem))[:_RARE_STEMS]
+        others = {other for stem in rarest for other in recent[stem][-_MAX_CLAIMS_PER_STEM:]}
+        for other in sorted(others):
+            shared = len(claim.stems & claims[other].stems)
+            if 2 * shared > min(len(claim.stems), len(claims[other].stems)):
+                yield claims[other], claim
+        for stem in rarest:
+            recent[stem].append(position)
+
+
+def _may_conflict(first: Note, second: Note) -> bool:
+    """Notes for different paths or readers may well differ, and so may the parts of one file."""
+    original = without_section(last_origin(first))
+    if first.id == second.id or (original and original == without_section(last_origin(second))):
+        return False
+    return _may_meet(first.applies_to, second.applies_to) and _may_meet(
+        [fold(actor) for actor in first.audience], [fold(actor) for actor in second.audience]
+    )
+
+
+def _may_meet(first: Sequence[str], second: Sequence[str]) -> bool:
+    return not first or not second or not set(first).isdisjoint(second)
+
+
+def _difference(first: Claim, second: Claim) -> str | None:
+    """The one way in which two claims differ, or `None` if they agree or differ in more."""
+    shared = first.stems & second.stems
+    marks = wording.differences([first.text, second.text])
+    kinds = [{mark.kind for mark in own_marks} for own_marks in marks]
+    if any("name" in own_kinds for own_kinds in kinds):
+        return "name" if _differs_only_in_name(first, second, marks) else None
+    share = 2 * len(shared) / (len(first.stems) + len(second.stems))
+    is_same_subject = first.stems == second.stems or len(shared - {"#"}) >= _MIN_SHARED_STEMS
+    if share < _MIN_SHARE or not is_same_subject:
+        return None
+    if all("number" in own_kinds for own_kinds in kinds):
+        return "number"
+    return "negation" if any("negation" in own_kinds for own_kinds in kinds) else None
+
+
+def _differs_only_in_name(
+    first: Claim, second: Claim, marks: list[tuple[wording.Mark, ...]]
+) -> bool:
+    """Whether each claim has a name where the other has its own, and all else is the same."""
+    if not all(claim.note.binding or _is_short(claim.note) for claim in (first, second)):
+        return False  # Two long lessons under such titles tell how to do two things.
+    if any(mark.kind != "name" for own_marks in marks for mark in own_marks):
+        return False  # "Use pnpm" and "Never use npm" agree.
+    names = [wording.words(" ".join(mark.text for mark in own_marks)).stems for own_marks in marks]
+    return all(names) and first.stems - names[0] == second.stems - names[1]
+
+
+def is_settled(first: Note, second: Note) -> bool:
+    """Whether someone has confirmed both notes since the later of them got its wording."""
+    worded_at = max(_worded_at(first), _worded_at(second))
+    return _is_confirmed_since(first, worded_at) and _is_confirmed_since(second, worded_at)
+
+
+def _worded_at(note: Note) -> str:
+    """When a command last wrote the note's words. An edit of its keys alone says so."""
+    times = [str(note.created or "")]
+    for event in note.history:
+        changes_keys = re.fullmatch(r"changed (?!.*\b(?:title|body)\b)[\w, ]+", event.reason or "")
+        if event.action in ("created", "edited") and not changes_keys:
+            times.append(event.at)
+    return max(times)
+
+
+def _is_confirmed_since(note: Note, moment: str) -> bool:
+    confirmations = (event.at for event in note.history if event.action == "confirmed")
+    is_dated_later = bool(moment) and str(note.reviewed or "") > moment[:10]
+    return is_dated_later or any(at >= moment for at in confirmations)

@@ -1,0 +1,142 @@
+"""`review`: the notes that someone should look at again, evidence before age."""
+
+import json
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from memory.index.view import View
+from memory.lifecycle import preferences
+from memory.notes.import_marks import last_origin, without_section
+from memory.notes.model import Note, Reason, Record
+from memory.notes.reviews import confirm_command
+from memory.notes.standing import may_be_archived
+from memory.review import stale
+from memory.search.filters import Names, make_filter
+from memory.text import fold
+from memory.workspace import Workspace
+
+_KINDS = ("disputed", "stale", "conflict", "age")
+"""The kinds of reason, the most pressing first."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class QueuedNote(Note):
+    """A note in the review queue. Its `reasons` also have its conflicts and its age."""
+
+    delivered: int = 0
+    """How often this machine's hooks gave it to an agent, in the ledgers that are still kept."""
+
+    @property
+    def original(self) -> str | None:
+        """The file from which it was imported, if it was."""
+        return without_section(last_origin(self)) or None
+
+    @property
+    def has_evidence(self) -> bool:
+        return any(reason.kind != "age" for reason in self.reasons)
+
+    def __eq__(self, other: object) -> bool:
+        """It equals the same note outside of the queue."""
+        names = (field.name for field in fields(Note) if field.name != "reasons")
+        return isinstance(other, Note) and all(
+            getattr(self, name) == getattr(other, name) for name in names
+        )
+
+    __hash__ = Record.__hash__
+
+    def as_json(self, *, whole: bool = False) -> dict[str, Any]:
+        added = {name: getattr(self, name) for name in ("answerable", "original", "delivered")}
+        return super().as_json(whole=whole) | added
+
+
+def gather_evidence(workspace: Workspace) -> None:
+    """Do the slow work ahead, so that commands have their labels and `review` is quick."""
+    view = workspace.view(quiet=True)
+    stale.update(workspace, view)
+    _conflicts(view)
+
+
+def queue(
+    workspace: Workspace, *, layer: Names = None, owner: str | None = None
+) -> list[QueuedNote]:
+    """The notes with evidence against them, the most delivered first, and then the weakest."""
+    from memory.briefing.deliveries import delivery_counts
+
+    view = workspace.view()
+    wanted = make_filter(view, layers=layer)
+    for blind_spot in stale.update(workspace, view):
+        workspace.warn(blind_spot)
+    view = View(view.catalog, view.today)  # This one has the new labels.
+    active = {note.id: note for note in view.active()}
+    conflict_reasons = _conflict_reasons(view, active)
+    over_cap = {note.id for note in preferences.beyond_cap(view) if may_be_archived(note)}
+    counts = delivery_counts(workspace.store)
+    queued = []
+    for note in active.values():
+        if not wanted.admits(note) or (owner and fold(owner) != fold(note.answerable or "")):
+            continue
+        reasons = [*note.reasons, *conflict_reasons.get(note.id, ())]
+        if note.id in over_cap:
+            note = replace(note, due=True, archive_on=view.today)
+            reasons.append(Reason("age", preferences.cap_reason(view), confirm_command(note)))
+        elif note.due:
+            reasons.append(Reason("age", _age(note), confirm_command(note)))
+        if reasons:
+            values: dict[str, Any] = vars(note) | {"reasons": tuple(reasons)}
+            queued.append(QueuedNote(**values, delivered=counts[note.id]))
+    return _with_imports_together(sorted(queued, key=_most_pressing_first))
+
+
+def _age(note: Note) -> str:
+    if note.expired:
+        return f"expired on {note.expires}"
+    return f"not reviewed since {note.clock}" if note.clock else "undated"
+
+
+def _most_pressing_first(note: QueuedNote) -> tuple[object, ...]:
+    """A sort key. Undated notes have no strength, and come last."""
+    rank = min(_KINDS.index(reason.kind) for reason in note.reasons)
+    exposure = note.delivered if note.has_evidence else 0
+    return rank, -exposure, not note.overdue, note.strength is None, note.strength or 0
+
+
+def _conflicts(view: View) -> list[list[str]]:
+    """The conflicts among the active notes. They are found again only when some wording changes."""
+
+    def find() -> Any:
+        from memory.review import conflicts
+
+        notes = view.active()
+        wordings = [
+            (note.id, note.title, note.body, note.applies_to, note.audience) for note in notes
+        ]
+        checksum = str(zlib.crc32(json.dumps(wordings).encode()))
+        return index.cached_json("conflicts 1 by wording", checksum, lambda: conflicts.find(notes))
+
+    index = view.catalog.index
+    found: list[list[str]] = index.cached_json("conflicts 1", view.catalog.generation, find)
+    return found
+
+
+def _conflict_reasons(view: View, active: dict[str, Note]) -> dict[str, list[Reason]]:
+    reasons = defaultdict(list)
+    for first_id, second_id, first_text, second_text, difference in _conflicts(view):
+        from memory.review.conflicts import is_settled
+
+        first, second = active.get(first_id), active.get(second_id)
+        if first and second and not is_settled(first, second):
+            command = confirm_command(first, second)
+            for note, other, text in ((first, second, second_text), (second, first, first_text)):
+                detail = f'{other.id} differs in a {difference}: "{text}"'
+                reasons[note.id].append(Reason("conflict", detail, command))
+    return reasons
+
+
+def _with_imports_together(notes: list[QueuedNote]) -> list[QueuedNote]:
+    """Move the notes of one imported file up to the first of them, but never ahead of evidence."""
+    groups: dict[tuple[bool, str], list[QueuedNote]] = defaultdict(list)
+    for note in notes:
+        groups[note.has_evidence, note.original or note.path].append(note)
+    return [note for group in groups.values() for note in group]

@@ -1,0 +1,116 @@
+"""Finding the imported notes whose original has changed or gone since their last review."""
+
+import contextlib
+import os
+import time
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memory.index.stale_findings import Finding
+from memory.index.view import View
+from memory.notes import ids
+from memory.notes.import_marks import import_marks, original_file, without_section
+from memory.notes.model import Note
+from memory.notes.reviews import confirm_command, last_review, review_stamp
+from memory.project import project_folder
+from memory.review import moments
+from memory.text import id_word
+from memory.workspace import Workspace
+
+
+class _Import(NamedTuple):
+    """A note's last import."""
+
+    note_id: str
+    file: str
+    version: str
+    at: float
+
+
+def find(
+    workspace: Workspace, view: View, cache: dict[str, Any], *, only: Collection[Path] | None = None
+) -> Iterator[tuple[Note, Finding]]:
+    """`cache` keeps each file's versions, so that it is read again only when it has changed."""
+    known = cache.get("originals", {})
+    versions_by_file = cache["originals"] = {}
+    now = time.time()
+    # Elsewhere, one path can be a different file on each person's machine.
+    shared = (project_folder(workspace.store.root), workspace.settings.repository())
+    for note_id, file, version, imported_at in _imports(view):
+        if only is not None and Path(file) not in only:
+            continue
+        changed_at = _changed_at(file)
+        if changed_at and changed_at < imported_at <= now:
+            continue
+        if file not in versions_by_file:
+            is_known = file in known and known[file][0] == changed_at
+            versions = known[file][1] if is_known else _versions(workspace, Path(file))
+            versions_by_file[file] = [changed_at, versions]
+        versions = versions_by_file[file][1]
+        note = None if version in versions else view.get(note_id)
+        if note and note.active:
+            path = Path(file)
+            is_shared = any(path.is_relative_to(folder) for folder in shared)
+            is_same_file = is_shared or import_marks(note)[-1].event.by == workspace.actor
+            if is_same_file and _is_outdated(workspace, note, path, versions):
+                yield note, _finding(note, path)
+
+
+def _imports(view: View) -> list[_Import]:
+    def read() -> list[_Import]:
+        root = view.catalog.store.root
+        imports = []
+        for record in view.as_notes(view.catalog.select("instr(record, 'imported from ')")):
+            marks = import_marks(record)
+            # An origin with a star stands for a folder that has another name on each machine.
+            if marks and "/projects/*-" not in marks[-1].origin:
+                origin, version, _, event = marks[-1]
+                at = datetime.fromisoformat(event.at).timestamp()
+                imports.append(_Import(record.id, str(original_file(root, origin)), version, at))
+        return imports
+
+    state = f"{view.catalog.generation} {view.catalog.store.root}"
+    return [_Import(*row) for row in view.catalog.index.cached_json("imports 1", state, read)]
+
+
+def _changed_at(file: str) -> float:
+    """When a file, or anything in a skill's folder, last changed. It is 0 if the file is gone."""
+    with contextlib.suppress(OSError):
+        paths = [file]
+        if os.path.basename(file) == ids.SKILL_FILE:
+            for folder, _, names in os.walk(os.path.dirname(file)):
+                paths += [folder, *(os.path.join(folder, name) for name in names)]
+        return max(os.lstat(path).st_ctime for path in paths)
+    return 0
+
+
+def _versions(workspace: Workspace, file: Path) -> list[str]:
+    from memory.importing.versions import present_versions
+
+    return sorted(present_versions(workspace.store, file)) if file.is_file() else []
+
+
+def _is_outdated(workspace: Workspace, note: Note, file: Path, versions: list[str]) -> bool:
+    marks = import_marks(note)
+    if any(mark.version in versions for mark in marks):
+        return False  # This checkout is behind the one in which the note was imported.
+    if last_review(note) == marks[-1].event:
+        return True
+    return moments.last_changed_at(file) > moments.reviewed_at(workspace.store, note)
+
+
+def _finding(note: Note, file: Path) -> Finding:
+    from memory.instruction_files import is_instruction_file
+
+    origin = import_marks(note)[-1].origin
+    name = without_section(origin)
+    stamp = review_stamp(note)
+    if not file.exists():
+        detail = f"its original {name} is gone; if that has moved, `memory import` its new path"
+        return Finding(detail, confirm_command(note), stamp, path=str(file))
+    # A file that another includes is read as rules only together with that one.
+    is_included = origin != name and note.type == "convention" and not is_instruction_file(file)
+    command = "memory import" if is_included else f"memory import {id_word(name)}"
+    return Finding(f"its original {origin} has changed; `{command}` updates it", command, stamp)
