@@ -1,6 +1,5 @@
 """Reading the notes' history from git."""
 
-import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import groupby
@@ -98,9 +97,11 @@ def _moves(store: Store, revisions: list[Revision], contents: dict[str, bytes]) 
             added[revision.path] = store.try_read_bytes(revision.path) or b""
 
     def keeps_type(old: str, new: str) -> bool:
-        if gone[old] == added[new] and os.path.dirname(old) == os.path.dirname(new):
+        old_id, new_id = store.id_of(old), store.id_of(new)
+        if not old_id or not new_id:
             return True
-        if not store.id_of(old):
+        # Of a note's path, only the top folder bears on its type.
+        if gone[old] == added[new] and old_id.split("/")[0] == new_id.split("/")[0]:
             return True
         return parse_blob(store, old, gone[old]).type == parse_blob(store, new, added[new]).type
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from memory.decoding import decode
 from memory.errors import HalflifeError
-from memory.lifecycle.prune import MASS_ARCHIVE_COUNT, MASS_ARCHIVE_SHARE
 from memory.notes import conflict_markers, identity
 from memory.notes.markdown import conflict_line
 from memory.notes.store import Store
@@ -63,6 +62,8 @@ def refuse_bad_settings(repository: Repository, outgoing: list[TreeChange], snap
 
 def refuse_mass_deletion(repository: Repository, before: str, deleted: tuple[str, ...]) -> None:
     """Refuse to delete much of the store or of one of its folders, as a mishap on disk would."""
+    from memory.lifecycle.prune import MASS_ARCHIVE_COUNT, MASS_ARCHIVE_SHARE
+
     leaving = _notes_by_folder(repository, deleted)
     if leaving[repository.knowledge_path] <= MASS_ARCHIVE_COUNT:
         return

@@ -146,7 +146,7 @@ class _Sync:
         moved = self.repository.moves(published)
         gone = [change.path for change in published if change.deleted]
         deleted = tuple(path for path in gone if path not in moved)
-        if not self.force:
+        if deleted and not self.force:
             guards.refuse_mass_deletion(self.repository, before, deleted)
         return deleted
 

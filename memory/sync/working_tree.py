@@ -1,7 +1,6 @@
 """Writing a checkout's files, each in one step and never over a save that was made meanwhile."""
 
 import contextlib
-import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
@@ -28,6 +27,8 @@ def look(repository: Repository, paths: Iterable[str]) -> Seen:
 
 
 def _digest(file: Path) -> bytes | None:
+    import hashlib
+
     if file.is_symlink():
         return os.fsencode(os.readlink(file))
     with contextlib.suppress(FileNotFoundError):
