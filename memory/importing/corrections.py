@@ -48,7 +48,8 @@ def correct_followed_parts(
     differing = {part: value for part, value in wanted.items() if _differs(part, stored, value)}
     if not differing:
         return correction
-    guesses = {"owner": [*owners], "title": [first_heading(draft.body), as_text(draft.file.stem)]}
+    titles = [first_heading(draft.body), as_text(draft.file.stem)]
+    guesses: dict[str, list[Any]] = {"owner": [*owners], "title": titles}
     written = _as_written(correction.fingerprint, stored, wanted, guesses)
     if written is None:
         # The note was surely edited. If only its text differs, then that is the edit.
