@@ -36,19 +36,57 @@ _MIN_SWITCHES = {"secret": 0, "password": 1, "random": 2}
 _PART_OF_NAME = r"(?:[a-z]+|[A-Z]+)\d{0,2}|[a-z]\d{1,2}[a-z]|\d{1,4}"
 """A word, or one such as `v3`, `k8s` or `2024`."""
 _BLANKED_OUT = r"EXAMPLE|(?i:x{8}|your[_-]\w*(?:key|token))"
+_MASK = "[masked]"
+_REST_OF_VALUE = r"(?:[^\s\"'`]{0,4096}[\w=])?"
+# Up to the closing line. If the key was cut off, as far as the text looks like a key.
+_REST_OF_PRIVATE_KEY = (
+    r"(?s:(?:(?!-----BEGIN ).)*?-----END [A-Z ]{0,30}-----)"
+    r"|(?:(?:[\s>]|\\[rn])*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version): \S+))*+"
+)
 _MIN_SHARE_IN_ORDER = 0.75
 _MIN_COUNTED_LENGTH = 12
 
 
 def find_credentials(text: str) -> Iterator[tuple[int, str]]:
     """Yield where each credential starts in `text`, and what kind it seems to be."""
+    for match, kind in _matches(text):
+        yield match.start(), kind
+
+
+def masked(text: str) -> str:
+    """The text with `[masked]` in place of each whole credential. What names it is kept."""
+    pieces = []
+    position = 0
+    for start, end in sorted(_extent(match) for match, _ in _matches(text)):
+        if start >= position:
+            pieces += [text[position:start], _MASK]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
+
+
+def _extent(match: re.Match[str]) -> tuple[int, int]:
+    """Where a credential starts and ends. A pattern may match only as much as gives it away."""
+    group = match.lastgroup
+    if group == "secret":
+        # A password in a URL may itself hold an `@`.
+        rest = r"(?:[^\s/]{0,200}(?=@))?"
+    elif match[0].startswith("-----BEGIN"):
+        rest = _REST_OF_PRIVATE_KEY
+    else:
+        rest = _REST_OF_VALUE
+    start, end = match.span(group) if group and group != "prefixed" else match.span()
+    tail = re.compile(rest).match(match.string, end)
+    return start, tail.end() if tail else end
+
+
+def _matches(text: str) -> Iterator[tuple[re.Match[str], str]]:
     for kind, pattern in _PATTERNS.items():
         for match in re.finditer(pattern, text):
             group = match.lastgroup
             if group and not _looks_real(match[group], group):
                 continue
             if group or not re.search(_BLANKED_OUT, match[0]):
-                yield match.start(), kind
+                yield match, kind
 
 
 def _looks_real(value: str, group: str) -> bool:

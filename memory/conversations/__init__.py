@@ -1,0 +1,1 @@
+"""What was said in past conversations: surviving a compaction, `recall` and `learn`."""
