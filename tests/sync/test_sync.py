@@ -303,7 +303,8 @@ def test_four_clones_at_once_end_with_the_same_hundred(team):
 def test_the_pre_commit_definition_fails_on_a_broken_note(memory, cli):
     import yaml
 
-    (definition,) = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
+    definitions = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
+    (definition,) = (found for found in definitions if found["id"] == "memory-lint")
     program, *arguments = definition["entry"].split()
     assert (program, definition["pass_filenames"]) == ("memory", False)
     cli(*arguments)
