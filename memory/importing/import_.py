@@ -19,13 +19,14 @@ from memory.importing.origins import Origins
 from memory.importing.planning import PLAIN_TYPES, plan_steps, resolve_references
 from memory.importing.provenance import Matcher, notes_that_matter
 from memory.importing.steps import ImportStep
-from memory.importing.updates import Plan, Update
+from memory.importing.updates import Plan
 from memory.lifecycle import preferences
 from memory.lifecycle.fields import checked_fields
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
 from memory.project import checkout_folder
 from memory.text import one_of, plural
+from memory.walk import is_ignored
 from memory.workspace import Workspace
 
 _RECORD_STATUSES = ("accepted", "proposed", "rejected", "superseded", "archived")
@@ -109,6 +110,7 @@ def import_notes(
         resolve_references(workspace, steps, origins, matcher)
         fallback_owner = workspace.actor if listing.is_discovered else None
         plan = Plan(defaults, overwrite, fallback_owner, imported)
+        _mark_ignored_originals(steps, listing)
         for step in steps:
             step.decide(plan)
         _require_owners(workspace, steps, plan)
@@ -169,6 +171,15 @@ def _checked_status_words(map_status: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def _mark_ignored_originals(steps: list[ImportStep], listing: Listing) -> None:
+    """A new note from a path that was named although git ignores it must outlive wider imports."""
+    new_steps = [step for step in steps if not step.match and step.draft.file in listing.files]
+    named_paths = {listing.files[step.draft.file] for step in new_steps}
+    ignored_paths = set(filter(is_ignored, named_paths))
+    for step in new_steps:
+        step.is_ignored_by_git = listing.files[step.draft.file] in ignored_paths
+
+
 def _require_owners(workspace: Workspace, steps: list[ImportStep], plan: Plan) -> None:
     """Raise if a new decision has no owner, or say that the fallback has become its owner."""
     unowned = [
@@ -199,16 +210,19 @@ def _write(workspace: Workspace, steps: list[ImportStep], leftovers: list[Leftov
         with ThreadPoolExecutor(_WRITER_THREADS) as pool:
             list(pool.map(ImportStep.create, new_steps))
     # Two originals with the same text share one note, which follows the one that made it.
-    updates: dict[str, Update] = {}
+    updates: dict[str, ImportStep] = {}
     for step in steps:
         is_copy = step.match is not None and step.match.kind == "copy"
         if step.update and not (is_copy and step.id in updates):
-            updates[step.id] = step.update
-    for update in updates.values():
-        update.write()
-    for note, _, reason, is_archived in leftovers:
-        if is_archived:
-            workspace.change_note(note, "archived", reason, status="archived")
+            updates[step.id] = step
+    for step in updates.values():
+        step.write_update()
+    for position, leftover in enumerate(leftovers):
+        if leftover.is_archived:
+            leftovers[position] = leftover._replace(is_archived=False)
+            with workspace.skipping_on_failure(leftover.note):
+                workspace.change_note(leftover.note, "archived", leftover.reason, status="archived")
+                leftovers[position] = leftover
 
 
 def _warn_of_preference_cap(workspace: Workspace) -> None:

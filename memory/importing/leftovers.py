@@ -8,10 +8,10 @@ from typing import NamedTuple
 from memory.importing.origins import Origins
 from memory.importing.provenance import Matcher, fingerprint
 from memory.importing.skill_files import stored_skill_files
-from memory.importing.steps import ImportStep
+from memory.importing.steps import NAMED, ImportStep
 from memory.notes.import_marks import ImportMark, imported_status, is_section
 from memory.notes.model import Note
-from memory.text import shell_word
+from memory.text import id_word
 from memory.workspace import Workspace
 
 
@@ -51,11 +51,11 @@ def find_leftovers(
             continue
         if not matcher.is_same_file_here(note, file):
             continue
-        advice = f"`memory forget {shell_word(note.id)}` archives it"
+        advice = f"`memory forget {id_word(note.id)}` archives it"
         if mistake is None:
             if note.active:
                 yield Leftover(note, mark.origin, f"its original is gone; {advice}")
-        elif any(event.action == "restored" for event in note.history):
+        elif any(event.action == "restored" or event.cause == NAMED for event in note.history):
             continue
         elif _is_as_imported(workspace, note, mark):
             yield Leftover(note, mark.origin, mistake, is_archived=True)

@@ -159,7 +159,7 @@ class Links:
         elif self._origins.is_shared(origin):
             base = self._origins.repository
         else:
-            base = self._origins.top
+            base = self._origins.top_of(origin)
         return Path(os.path.normpath(base / path.lstrip("/")))
 
     def rewrite(self, body: str, origin: Path, note_file: Path) -> str:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from memory.files import write_atomic
+from memory.files import require_unchanged, write_atomic
 from memory.importing.drafts import Draft
 from memory.instruction_files import holds_no_rules
 from memory.notes import ids
@@ -29,6 +29,8 @@ def write_skill_files(draft: Draft, folder: Path, stored: Mapping[str, bytes]) -
     """
     for name in sorted(draft.skill_files, key=lambda name: name == ids.SKILL_FILE):
         is_executable = os.access(draft.file.parent / name, os.X_OK)
-        write_atomic(folder / name, draft.skill_files[name], mode=0o755 if is_executable else None)
+        mode = 0o755 if is_executable else None
+        write_atomic(folder / name, draft.skill_files[name], mode=mode, was=stored.get(name))
     for name in stored.keys() - draft.skill_files.keys():
+        require_unchanged(folder / name, stored[name])
         (folder / name).unlink()

@@ -15,12 +15,15 @@ from memory.notes.values import read_value
 from memory.notes.yaml_reader import Unreadable
 from memory.workspace import Workspace
 
+NAMED = "named though ignored"
+"""The `cause` of an import from a path that git ignores."""
+
 
 class ImportStep:
     """The import of one draft.
 
     `decide` sets `result` to `created`, `updated`, `unchanged`, `conflict` or `skipped`, and
-    writes nothing. `create`, or the `write` of `update`, then carries that out. A note in conflict
+    writes nothing. `create`, or `write_update`, then carries that out. A note in conflict
     may have an `update` too, for those of its parts that are not.
     """
 
@@ -37,6 +40,7 @@ class ImportStep:
         """Whether `type` would replace a type that someone may have chosen."""
         self.title: str = draft.fields["title"]
         self.status = match.note.status if match else ""
+        self.is_ignored_by_git = False
         self.result = ""
         self.reason: str | None = None
         self.fields: dict[str, Any] = {}
@@ -109,7 +113,8 @@ class ImportStep:
         self.status = self.fields.get("status", "proposed" if self.type == "decision" else "active")
         written = fingerprint(self.fields, draft.body, draft.skill_files)
         mark = format_mark(self.origin, draft.version, written)
-        created = workspace.event("", "created", mark, to_status=self.status)
+        cause = NAMED if self.is_ignored_by_git else None
+        created = workspace.event("", "created", mark, to_status=self.status, cause=cause)
         history = [event.as_written() for event in (*self.fields.get("history", ()), created)]
         fields = {"source": self.origin, "created": workspace.today} | self.fields
         fields |= {"status": self.status, "reviewed": workspace.today, "history": history}
@@ -124,6 +129,16 @@ class ImportStep:
         self.status = update.changes.get("status", match.note.status)
         if update.changes:
             self.update = update
+
+    def write_update(self) -> None:
+        """A note that cannot be written is reported as a conflict, and stops no other."""
+        assert self.update and self.match
+        outcome = self.result, self.reason, self.status
+        self.result, self.reason = "conflict", "the note could not be written"
+        self.status = self.match.note.status
+        with self._workspace.skipping_on_failure(self.match.note):
+            self.update.write()
+            self.result, self.reason, self.status = outcome
 
     def create(self) -> None:
         store = self._workspace.store

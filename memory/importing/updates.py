@@ -14,7 +14,7 @@ from memory.notes.import_marks import format_mark, import_marks, imported_status
 from memory.notes.model import Note
 from memory.notes.schema import IN_FORCE, KEYS, active_status
 from memory.notes.standing import SCHEDULED_CAUSES, last_archive
-from memory.text import one_line, shell_word
+from memory.text import id_word, one_line
 from memory.workspace import Workspace
 
 RETYPED = "read as a "
@@ -91,7 +91,7 @@ class Update:
         # A schedule would not have archived the note if it had had the right type.
         aged_out = archive is not None and archive.cause in SCHEDULED_CAUSES
         if is_new_version or (aged_out and self._fields["type"] != self._note.type):
-            command = f"memory restore {shell_word(self._note.id)}"
+            command = f"memory restore {id_word(self._note.id)}"
             self.result = "conflict"
             self.reason = f"the note was archived; `{command}` and import again to update it"
         else:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from memory.decoding import encoding_warning
 from memory.index.view import View
-from memory.notes import ids
+from memory.notes import conflict_markers, ids
 from memory.notes.credentials import find_credentials
 from memory.notes.frontmatter import Document
 from memory.notes.model import Problem, Record
@@ -34,6 +34,7 @@ def lint(workspace: Workspace) -> list[Problem]:
             problems += _date_problems(workspace, record)
             problems += _credential_problems(record)
             problems += _skill_problems(workspace, record)
+            problems += conflict_markers.problems(workspace.store, record)
     return sorted(
         problems, key=lambda problem: (problem.path != FILE_NAME, problem.path, problem.line or 0)
     )
@@ -138,4 +139,5 @@ def _skill_problems(workspace: Workspace, record: Record) -> Iterator[Problem]:
         yield Problem(record.path, document.line_of("name"), "error", message)
     if not 0 < len(record.description or "") <= MAX_SKILL_DESCRIPTION:
         message = "give it a `description` of at most 1,024 characters: what it does, and when."
-        yield Problem(record.path, document.line_of("description"), "error", message)
+        severity = "warning" if record.description else "error"
+        yield Problem(record.path, document.line_of("description"), severity, message)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from memory.notes.dates import parse_date, parse_timestamp
+from memory.notes.globs import split_globs
 from memory.notes.model import Event
 from memory.notes.schema import EVENT_KEYS, FORBID_KEYS, KEYS, TRIGGER_KEYS, key_name
 from memory.settings import positive_number
@@ -53,8 +54,7 @@ def _text(written: Any) -> str:
 
 def _list(written: Any) -> tuple[str, ...]:
     if isinstance(written, str):
-        # A comma inside a glob's braces does not end the item.
-        written = json_list(written) or re.findall(r"(?:\{[^{}]*\}|[^,])+", written)
+        written = json_list(written) or split_globs(written)
     return tuple(dict.fromkeys(_strings(written)))
 
 

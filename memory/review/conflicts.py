@@ -73,7 +73,8 @@ def _similar_pairs(claims: list[Claim]) -> Iterator[tuple[Claim, Claim]]:
     counts = Counter(stem for claim in claims for stem in claim.stems)
     recent: dict[str, list[int]] = defaultdict(list)
     for position, claim in enumerate(claims):
-        rarest = sorted(claim.stems, key=lambda stem: (counts[stem], stem))[:_RARE_STEMS]
+        shared_stems = (stem for stem in claim.stems if counts[stem] > 1)
+        rarest = sorted(shared_stems, key=lambda stem: (counts[stem], stem))[:_RARE_STEMS]
         others = {other for stem in rarest for other in recent[stem][-_MAX_CLAIMS_PER_STEM:]}
         for other in sorted(others):
             shared = len(claim.stems & claims[other].stems)
@@ -110,15 +111,25 @@ def _difference(first: Claim, second: Claim) -> str | None:
         return None
     if all("number" in own_kinds for own_kinds in kinds):
         return "number"
-    return "negation" if any("negation" in own_kinds for own_kinds in kinds) else None
+    negations = {mark.text.lower() for own in marks for mark in own if mark.kind == "negation"}
+    # "Grep without colours" is another task than "Grep with colours", and no contradiction.
+    if not _are_rules(first, second):
+        negations.discard("without")
+    is_doubly_negated = "non-" in f"{first.text} {second.text}".lower()
+    return "negation" if negations and not is_doubly_negated else None
+
+
+def _are_rules(first: Claim, second: Claim) -> bool:
+    """Whether both claims say what holds. A long lesson's title may only name a task."""
+    return all(claim.note.binding or _is_short(claim.note) for claim in (first, second))
 
 
 def _differs_only_in_name(
     first: Claim, second: Claim, marks: list[tuple[wording.Mark, ...]]
 ) -> bool:
     """Whether each claim has a name where the other has its own, and all else is the same."""
-    if not all(claim.note.binding or _is_short(claim.note) for claim in (first, second)):
-        return False  # Two long lessons under such titles tell how to do two things.
+    if not _are_rules(first, second):
+        return False
     if any(mark.kind != "name" for own_marks in marks for mark in own_marks):
         return False  # "Use pnpm" and "Never use npm" agree.
     names = [wording.words(" ".join(mark.text for mark in own_marks)).stems for own_marks in marks]

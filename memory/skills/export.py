@@ -15,16 +15,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import require_inside, write_atomic
+from memory.files import require_inside, saved_meanwhile, write_atomic
 from memory.harnesses import HARNESSES, harness_named
+from memory.instruction_files import EXPORT_RECEIPT
 from memory.notes import ids
 from memory.project import project_folder
 from memory.text import as_list
 from memory.walk import LINK, walk
 from memory.workspace import Workspace
 
-RECEIPT = ".halflife-export.json"
-_NOT_COPIED = (".git", "__pycache__", ".DS_Store", RECEIPT)
+_NOT_COPIED = (".git", "__pycache__", ".DS_Store", EXPORT_RECEIPT)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def export(
     with contextlib.nullcontext() if dry_run else workspace.store.lock():
         active, statuses = ({}, {}) if remove else _read_skills(workspace)
         for folder, relative in folders.items():
-            exported = {receipt.parent.name for receipt in folder.glob(f"*/{RECEIPT}")}
+            exported = {receipt.parent.name for receipt in folder.glob(f"*/{EXPORT_RECEIPT}")}
             for name in sorted(active.keys() | exported):
                 copy = _Copy(folder / name, origin)
                 if name in active:
@@ -148,8 +148,8 @@ class _Copy:
         self.receipt_hashes: dict[str, str] = {}
         self.is_ours = False
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
-            if self._has_no_links(RECEIPT) and (folder / RECEIPT).is_file():
-                receipt = json.loads((folder / RECEIPT).read_bytes())
+            if self._has_no_links(EXPORT_RECEIPT) and (folder / EXPORT_RECEIPT).is_file():
+                receipt = json.loads((folder / EXPORT_RECEIPT).read_bytes())
                 hashes = dict(receipt["files"])
                 if receipt["from"] == origin and all(map(self._is_inside, hashes)):
                     self.receipt_hashes = hashes
@@ -195,7 +195,7 @@ class _Copy:
         if files and not stale and new_hashes == self.receipt_hashes:
             return "unchanged", None
         if not dry_run:
-            self._write(files, stale, new_hashes)
+            self._write(files, {name: current_hashes[name] for name in stale}, new_hashes)
         if not files:
             return "removed", (f"the skill is {status}" if status else None)
         action = "updated" if self.is_ours else "created"
@@ -207,23 +207,27 @@ class _Copy:
         current_mode = (self.folder / name).stat().st_mode
         return (current_mode & stat.S_IXUSR) != (files[name].mode & stat.S_IXUSR)
 
-    def _write(self, files: dict[str, _File], stale: list[str], hashes: dict[str, str]) -> None:
-        """Write or delete the stale files, and the receipt.
+    def _write(
+        self, files: dict[str, _File], stale: dict[str, str | None], hashes: dict[str, str]
+    ) -> None:
+        """Write or delete the stale files, which come with the hashes they had, and the receipt.
 
         A new copy gets its receipt first and an existing copy gets it last. Either way, running
         the export again repairs what a crash left behind.
         """
         receipt = (json.dumps({"from": self.origin, "files": hashes}, indent=2) + "\n").encode()
         if not self.is_ours:
-            write_atomic(self.folder / RECEIPT, receipt)
-        for name in stale:
+            write_atomic(self.folder / EXPORT_RECEIPT, receipt)
+        for name, seen_hash in stale.items():
+            if self._current_hash(name) != seen_hash:
+                raise saved_meanwhile(self.folder / name)
             if name in files:
                 write_atomic(self.folder / name, files[name].data, mode=files[name].mode)
             else:
                 (self.folder / name).unlink()
                 _remove_empty_folders((self.folder / name).parent, self.folder)
         if not files:
-            (self.folder / RECEIPT).unlink()
+            (self.folder / EXPORT_RECEIPT).unlink()
             _remove_empty_folders(self.folder, self.folder.parent)
         elif self.is_ours:
-            write_atomic(self.folder / RECEIPT, receipt)
+            write_atomic(self.folder / EXPORT_RECEIPT, receipt)

@@ -157,3 +157,37 @@ def test_a_moved_original_with_new_keys_is_not_taken_for_unchanged(memory, note)
     Path("notes/retries.md").unlink()
     put("moved/retries.md", f"---\nstatus: obsolete\n---\n{TEXT}")
     assert results(memory.import_notes("moved")) == ["conflict"]
+
+
+def test_what_was_named_although_git_ignores_it_outlives_a_wider_import(memory):
+    git("init", "-q")
+    Path(".gitignore").write_text("private/\n")
+    Path("private").mkdir()
+    Path("private/hosts.md").write_text("# Hosts\n\nStaging is in Dublin.\n")
+    (note,) = memory.import_notes("private/hosts.md").notes
+    assert memory.import_notes(".").notes == ()
+    assert memory.show(note.id).active
+
+
+def test_one_note_that_cannot_be_written_stops_no_other(memory):
+    Path("docs").mkdir()
+    for name in "ab":
+        Path(f"docs/{name}.md").write_text(f"# {name}\n\nFirst of {name}.\n")
+    first, _ = memory.import_notes("docs").notes
+    file = Path(memory.show(first.id).path)
+    file.write_text(file.read_text().replace("history:", "tags:\n  - env: prod\nhistory:"))
+    for name in "ab":
+        Path(f"docs/{name}.md").write_text(f"---\ntags: [x]\n---\n# {name}\n\nSecond of {name}.\n")
+    assert [note.result for note in memory.import_notes("docs").notes] == ["conflict", "updated"]
+    assert "env: prod" in file.read_text()
+
+
+def test_an_index_takes_the_type_that_is_asked_for(memory):
+    Path("rules").mkdir()
+    for name in ("index", "README"):
+        Path(f"rules/{name}.md").write_text(f"# {name}\n\nKeep the {name} short.\n")
+    imported = memory.import_notes("rules", type="convention")
+    assert {note.title: note.type for note in imported.notes} == {
+        "index": "convention",
+        "README": "lesson",
+    }

@@ -27,7 +27,7 @@ _AUTO_MEMORY_TYPES = {
 """The type of note for each type in Claude Code's auto memory."""
 _SAME_NAME_KEYS = (
     *("owner", "source", "expires", "pinned", "half_life"),
-    *("applies_to", "audience", "thread", "triggers", "history"),
+    *("applies_to", "audience", "thread", "triggers", "forbids", "history"),
 )
 """The keys that are taken from a property of the same name."""
 _LIST_KEY_SPELLINGS = {"tags": ("tags", "tag"), "aliases": ("aliases", "alias", "permalink")}
@@ -164,12 +164,17 @@ def _auto_memory_fields(properties: Properties) -> dict[str, Any]:
 
 
 def _default_type(file: Path, default: str | None) -> str:
+    # A README only introduces its folder, and so does the index of a folder of decisions.
+    if default and not (names.is_index(file) and (default == "decision" or _is_readme(file))):
+        return default
     if names.is_index(file):
         return "lesson"
-    if default:
-        return default
     folder_type = type_named(file.parent.name)
     return folder_type if folder_type in RULE_TYPES else "lesson"
+
+
+def _is_readme(file: Path) -> bool:
+    return file.stem.lower() == "readme"
 
 
 def _take_stated_type(properties: Properties) -> str | None:
