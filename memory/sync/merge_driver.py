@@ -92,13 +92,13 @@ def install(store: Store) -> Path:
     attributes_path, _, store_prefix = output.partition("\n")
     git.output("config", f"merge.{DRIVER}.driver", _driver_command())
     file = (store.root / attributes_path).resolve()
-    attributes = file.read_bytes() if file.exists() else b""
+    attributes = before = file.read_bytes() if file.exists() else b""
     for line in _attribute_lines(store_prefix + store.prefix):
         if line not in attributes:
             if attributes and not attributes.endswith(b"\n"):
                 attributes += b"\n"
             attributes += line
-    write_atomic(file, attributes)
+    write_atomic(file, attributes, was=before)
     return file
 
 
