@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
-from memory.importing.binding_count import binding_count
+from memory.importing.final_status import mark_superseded
 from memory.importing.leftovers import Leftover, find_leftovers
 from memory.importing.listing import Listing, list_paths
 from memory.importing.originals import Originals, ReadingOptions
@@ -24,6 +24,7 @@ from memory.lifecycle import preferences
 from memory.lifecycle.fields import checked_fields
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
+from memory.notes.schema import IN_FORCE, RULE_TYPES
 from memory.project import checkout_folder
 from memory.text import one_of, plural
 from memory.walk import is_ignored
@@ -123,8 +124,10 @@ def import_notes(
                 _warn_of_preference_cap(workspace)
 
     _warn_of_missing_statuses(workspace, steps)
-    binding = binding_count(steps, leftovers, matcher.notes)
-    return Imported(*_report(steps, leftovers, originals, origins), dry_run, binding)
+    mark_superseded(steps, matcher.notes)
+    notes, skipped, unmapped = _report(steps, leftovers, originals, origins)
+    binding = {note.id for note in notes if note.type in RULE_TYPES and note.status in IN_FORCE}
+    return Imported(notes, skipped, unmapped, dry_run, len(binding))
 
 
 def _discover(workspace: Workspace, checkout: Path, store_folders: tuple[Path, Path]) -> Listing:

@@ -191,3 +191,12 @@ def test_an_index_takes_the_type_that_is_asked_for(memory):
         "index": "convention",
         "README": "lesson",
     }
+
+
+def test_the_summary_calls_a_record_superseded_that_only_its_successor_says_is(memory):
+    Path("adr").mkdir()
+    Path("adr/0001-fax.md").write_text("# Fax\n\nStatus: accepted\n")
+    Path("adr/0002-mail.md").write_text("# Mail\n\nStatus: accepted (supersedes ADR-1)\n")
+    imported = memory.import_notes("adr", owner="ops", dry_run=True)
+    assert [note.status for note in imported.notes] == ["superseded", "accepted"]
+    assert imported.binding == 1
