@@ -4,7 +4,7 @@ No other module asks which harness it is dealing with. It asks the record what t
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memory.errors import HalflifeError
 from memory.text import suggestion_or_choices
@@ -102,6 +102,23 @@ class Instructions(NamedTuple):
     """Whether it also reads a file that one of them names as `@path`."""
 
 
+class TranscriptPlace(NamedTuple):
+    """Where a harness keeps its transcripts."""
+
+    home: str
+    """Its own folder, in the user's home."""
+    variable: str
+    """The environment variable that moves that folder."""
+    groups: str
+    """A glob for the folders in which it groups them."""
+    files: str
+    """A glob for the transcripts in one group."""
+    grouped_by: Literal["path", "project", "date"]
+    """A group is named after the `path` where they ran, or it records or hashes its `project`."""
+    under_variable: str = ""
+    """Its folder's name, if the variable names the one above."""
+
+
 class Harness(NamedTuple):
     name: str
     title: str
@@ -128,6 +145,8 @@ class Harness(NamedTuple):
     """The environment variable in which it gives a hook the project's folder."""
     conversation_variable: str | None = None
     """The one in which it gives the agent's shell the conversation's id."""
+    transcripts: TranscriptPlace | None = None
+    """None if Halflife cannot read them."""
 
 
 _CONTEXT = {"hookSpecificOutput": {"hookEventName": EVENT, "additionalContext": TEXT}}
@@ -185,6 +204,9 @@ CLAUDE_CODE = Harness(
     rule_files=r"CLAUDE(?:\.local)?\.md|\.claude/rules/.+\.md",
     project_variable="CLAUDE_PROJECT_DIR",
     conversation_variable="CLAUDE_CODE_SESSION_ID",
+    transcripts=TranscriptPlace(
+        ".claude", "CLAUDE_CONFIG_DIR", "projects/*", "**/*.jsonl", grouped_by="path"
+    ),
     next_step="Start Claude Code here, and approve the project's MCP server when it asks.",
 )
 
@@ -218,6 +240,9 @@ CODEX = Harness(
     folders=(".codex", ".agents"),
     rule_files=r"AGENTS(?:\.override)?\.md",
     conversation_variable="CODEX_THREAD_ID",
+    transcripts=TranscriptPlace(
+        ".codex", "CODEX_HOME", "*sessions", "**/rollout-*.jsonl*", grouped_by="date"
+    ),
     next_step="Start Codex here, trust the project, and approve the new hooks with /hooks.",
 )
 
@@ -297,6 +322,14 @@ GEMINI = Harness(
     folders=(".gemini", ".agents"),
     rule_files=r"GEMINI\.md",
     project_variable="GEMINI_PROJECT_DIR",
+    transcripts=TranscriptPlace(
+        ".gemini",
+        "GEMINI_CLI_HOME",
+        "tmp/*",
+        "chats/**/*.json*",
+        grouped_by="project",
+        under_variable=".gemini",
+    ),
     next_step="Start Gemini CLI here, and trust the folder.",
 )
 

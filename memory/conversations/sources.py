@@ -1,9 +1,13 @@
 """Which transcripts a command reads."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memory.errors import HalflifeError
+from memory.git import Git
+from memory.transcripts.finding import transcripts_of
+from memory.transcripts.json_records import Warn
 from memory.transcripts.reading import captures_in
 from memory.transcripts.turns import Transcript, read_transcript
 from memory.workspace import Workspace
@@ -15,13 +19,35 @@ def transcripts(workspace: Workspace, sources: Sequence[str]) -> Iterator[Transc
         raise HalflifeError(
             "usage", "Conversations are not read here, because `conversations.enabled` is false."
         )
-    return _read(workspace, sources)
+    if sources:
+        return _named(sources, workspace.warn)
+    return transcripts_of(_checkouts(workspace.settings.repository()), workspace.warn)
 
 
-def _read(workspace: Workspace, sources: Sequence[str]) -> Iterator[Transcript]:
+def _named(sources: Sequence[str], warn: Warn) -> Iterator[Transcript]:
+    """Each transcript once. A file that is none, or cannot be read, is a warning."""
+    seen = set()
     for source in map(Path, sources):
-        for file in captures_in(source) if source.is_dir() else [source]:
+        for file in captures_in(source, with_subagents=True) if source.is_dir() else [source]:
+            real_path = os.path.realpath(file)
+            if real_path in seen:
+                continue
+            seen.add(real_path)
+            if not file.is_file():
+                warn(f"Skipped: there is no file or folder {file}.")
+                continue
             try:
-                yield read_transcript(file, workspace.warn)
-            except (HalflifeError, OSError) as error:
-                workspace.warn(f"Skipped: {error}")
+                yield read_transcript(file, warn)
+            except HalflifeError as error:
+                warn(f"Skipped: {error.message}")
+            except OSError as error:
+                warn(f"Skipped: {file} could not be read: {error.strerror}.")
+
+
+def _checkouts(checkout: Path) -> list[Path]:
+    """A checkout, and all the worktrees of its repository."""
+    if not (checkout / ".git").exists():
+        return [checkout]  # Git would answer for a repository around it, such as the home folder.
+    listing = os.fsdecode(Git(checkout).try_bytes("worktree", "list", "--porcelain"))
+    lines = [line for line in listing.split("\n") if line.startswith("worktree ")]
+    return [checkout, *(Path(line.removeprefix("worktree ")) for line in lines)]

@@ -1,6 +1,6 @@
 """`eval --replay`: what the hooks would have said in past conversations. Nothing is recorded."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,6 @@ from memory.project import checkout_folder
 from memory.text import one_line
 from memory.tokens import estimate_tokens
 from memory.transcripts.hook_events import hook_events
-from memory.transcripts.intent import typed_text
 from memory.transcripts.reading import captures_in
 from memory.workspace import Workspace
 
@@ -75,7 +74,8 @@ def replay(workspace: Workspace, paths: Iterable[Path]) -> Replay:
                     raise
                 workspace.warn(f"Skipped: {error.message}")
     if not player.conversations:
-        raise HalflifeError("unknown_format", "There is no transcript of Claude Code or Codex.")
+        message = "There is no transcript of Claude Code, Codex or Gemini CLI."
+        raise HalflifeError("unknown_format", message)
     answered = Counter(moment.kind for moment in player.moments)
     prompts, calls, failures = (
         Answered(player.counts[kind], answered[kind]) for kind in ("prompt", "call", "failure")
@@ -101,16 +101,13 @@ class _Player:
         self._briefed_by_harness: dict[str, list[str]] = {}
 
     def play(self, file: Path) -> None:
-        states: dict[str, ContextState] = defaultdict(ContextState)
+        state = ContextState()
         max_tokens = self._workspace.settings["hooks.prompt_tokens"]
         for line, event in self._events(file):
-            state = states[event.agent]
             if event.kind == "compacted":
                 state.clear_loaded()
                 continue
             kind, text = _describe(event)
-            if kind == "prompt" and not text:
-                continue  # The harness wrote it.
             if event.kind != "after" or kind == "failure":
                 self.counts[kind] += 1
             state.briefed_in_full = self._briefed_in_full(event)
@@ -158,7 +155,7 @@ def _moved(fields: dict[str, Any], old_folder: str, new_folder: str) -> dict[str
 def _describe(event: HookEvent) -> tuple[str, str]:
     """The kind of moment that an event is, and what happened in it."""
     if event.kind == "prompt":
-        return "prompt", typed_text(event.text("prompt"))
+        return "prompt", event.text("prompt")
     call = f"{event.tool} {' '.join(event.paths) or event.command}"
     if event.kind != "before" and tool_results.has_failed(event):
         return "failure", f"{one_line(call, 100)}: {tool_results.output_of(event)}"

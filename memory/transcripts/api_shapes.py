@@ -1,6 +1,7 @@
 """The Anthropic Messages, OpenAI Chat and OpenAI Responses shapes, read into common parts."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -27,13 +28,17 @@ class Block(NamedTuple):
 class ReportedUsage(NamedTuple):
     """A provider's figures for one request. `prompt` includes what was read from the cache.
 
-    `long_lived` is true if the request wrote to a cache that lasts an hour.
+    `long_lived` is true if the request wrote to a cache that lasts an hour. If the provider ran
+    the model several times for the request, the figures are those of the last run, and the two
+    named `other` add up the rest.
     """
 
     prompt: int
     cache_read: int | None
     cache_write: int
     long_lived: bool
+    other_prompts: int = 0
+    other_cache_reads: int = 0
 
 
 def shape_of(request: Json) -> Shape | None:
@@ -47,6 +52,9 @@ def shape_of(request: Json) -> Shape | None:
         if isinstance(request.get("input"), str | list) and responses_keys & request.keys():
             return "openai-responses"
         return None
+    has_role = ["role" in message for message in _dicts_in(messages)]
+    if has_role and not any(has_role):
+        return None  # Some program's own log of messages.
     tools = list(_dicts_in(request.get("tools")))
     if "system" in request or any("input_schema" in tool for tool in tools):
         return "anthropic"
@@ -185,11 +193,32 @@ def cache_marks(value: Any) -> Iterator[Json]:
                 yield from cache_marks(part[key])
 
 
-def reported_usage(usage: Json) -> ReportedUsage | None:
-    """Read a response's `usage`, or return None if it does not give the size of the prompt.
+def seconds_in(lifetime: object) -> int | None:
+    """A cache's lifetime, such as `30m` or `1h`, in seconds."""
+    match = re.fullmatch(r"([0-9]{1,6})([smh])", string(lifetime))
+    return int(match[1]) * {"s": 1, "m": 60, "h": 3600}[match[2]] if match else None
 
-    OpenAI's input count includes the cached tokens. Anthropic's does not, so they are added.
-    """
+
+def reported_usage(usage: Json) -> ReportedUsage | None:
+    """Read a response's `usage`, or return None if it does not give the size of the prompt."""
+    runs = [
+        (run.get("type", "message"), figures)
+        for run in _dicts_in(usage.get("iterations"))
+        if (figures := _usage_of_run(run))
+    ]
+    replies = [figures for kind, figures in runs if kind == "message"]
+    if len(runs) < 2 or not replies:
+        return _usage_of_run(usage)
+    last = replies[-1]
+    others = [figures for _, figures in runs if figures is not last]
+    return last._replace(
+        other_prompts=sum(figures.prompt for figures in others),
+        other_cache_reads=sum(figures.cache_read or 0 for figures in others),
+    )
+
+
+def _usage_of_run(usage: Json) -> ReportedUsage | None:
+    """OpenAI's input count includes the cached tokens. Anthropic's does not, so they are added."""
     input_tokens = count(usage.get("prompt_tokens", usage.get("input_tokens")))
     details = mapping(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
     cache_read = count(usage.get("cache_read_input_tokens"))
@@ -198,8 +227,8 @@ def reported_usage(usage: Json) -> ReportedUsage | None:
     is_openai = bool(details) or "cached_input_tokens" in usage or "prompt_tokens" in usage
     if is_openai:
         cache_read = count(details.get("cached_tokens", usage.get("cached_input_tokens")))
-        cache_write = count(details.get("cache_write_tokens")) or 0
-        return ReportedUsage(input_tokens or 0, cache_read, cache_write, long_lived=False)
+        written = count(details.get("cache_write_tokens", usage.get("cache_write_input_tokens")))
+        return ReportedUsage(input_tokens or 0, cache_read, written or 0, long_lived=False)
     if "cache_read_input_tokens" in usage:
         cache_read = cache_read or 0
     cache_write = count(usage.get("cache_creation_input_tokens")) or 0

@@ -7,7 +7,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from memory.tokens import estimate_tokens
 from memory.transcripts import api_shapes, intent
 from memory.transcripts.api_shapes import FROM_MODEL, Block
 from memory.transcripts.conversation import (
@@ -15,9 +14,9 @@ from memory.transcripts.conversation import (
     Item,
     PrefixChange,
     Request,
-    parse_timestamp,
 )
-from memory.transcripts.differences import first_difference, system_change, tools_change
+from memory.transcripts.differences import first_difference
+from memory.transcripts.events import parse_timestamp
 from memory.transcripts.json_records import Json, mapping, parsed, sequence, string
 
 _MAX_OPEN_THREADS = 32
@@ -55,46 +54,25 @@ class _Thread:
         tools = api_shapes.loaded_tools(body.get("tools"))
         key = api_shapes.history_key(body)
         placed_blocks = [(block, f"{place} {key}[{number}]") for number, block in history]
-        changes = self._tools_and_system_changes(tools, system)
+        provider_stores_system = not system and isinstance(body.get("prompt"), dict)
+        changes = conversation.set_prefix(tools, None if provider_stores_system else system)
         if body.get("previous_response_id") or body.get("conversation"):
             self._extend_history(placed_blocks)
         else:
             changes += self._replace_history(placed_blocks, place)
-        if tools != self.tools or conversation.tools is None:
-            conversation.tools = [(name, estimate_tokens(text)) for name, text in tools]
         self.tools = tools
         self.reply = []
-        provider_stores_system = not system and isinstance(body.get("prompt"), dict)
-        if not provider_stores_system:
-            conversation.set_system(system)
         request = conversation.add_request(place, string(body.get("model")), timestamp)
         request.changes = changes
         if conversation.format == "anthropic":
             marks = list(api_shapes.cache_marks(body))
             request.asks_for_cache = bool(marks)
             request.cache_seconds = 3600 if any(mark.get("ttl") == "1h" for mark in marks) else 300
-        elif body.get("prompt_cache_retention") == "24h":
-            request.cache_seconds = 86400
+        else:
+            lifetime = mapping(body.get("prompt_cache_options")).get("ttl")
+            lifetime = lifetime or body.get("prompt_cache_retention")
+            request.cache_seconds = api_shapes.seconds_in(lifetime)
         return request
-
-    def _tools_and_system_changes(
-        self, tools: list[tuple[str, str]], system: str
-    ) -> list[PrefixChange]:
-        """How the tools and the system prompt differ from those of the previous request.
-
-        A prompt is cached in the order tools, system, history. A change loses all that follows it.
-        """
-        conversation = self.conversation
-        system_and_history = (conversation.system_tokens or 0) + conversation.history_tokens
-        changes = []
-        if conversation.requests and tools != self.tools:
-            where, detail = tools_change(self.tools, tools)
-            tools_tokens = sum(tokens for _, tokens in conversation.tools or ())
-            changes.append(PrefixChange("tools", where, detail, tools_tokens + system_and_history))
-        if conversation.system is not None and system != conversation.system:
-            where, detail = system_change(conversation.system, system)
-            changes.append(PrefixChange("system", where, detail, system_and_history))
-        return changes
 
     def _extend_history(self, placed_blocks: list[tuple[Block, str]]) -> None:
         """Append the last reply and the new blocks, for a history that the provider stores."""

@@ -1,107 +1,244 @@
-"""Reading a Claude Code transcript, which is a log of events from which the window is rebuilt."""
+"""Reading a Claude Code transcript, which has a line for each block of each message."""
 
-from memory.transcripts.api_shapes import Block, Kind, blocks, reported_usage, text_of
-from memory.transcripts.conversation import Conversation, Item
+import re
+from collections import deque
+from collections.abc import Iterator
+
+from memory.transcripts import claude_code_lines as lines
+from memory.transcripts import events, intent
+from memory.transcripts.api_shapes import Block, blocks, reported_usage, seconds_in, text_of
+from memory.transcripts.claude_code_state import Prefixes, Queue
+from memory.transcripts.claude_code_tree import Tree
+from memory.transcripts.events import Detail, Event, Header, Log, Turn, TurnKind
 from memory.transcripts.json_records import Json, count, mapping, sequence, string
 
+_SHELL_TOOLS = ("Bash", "PowerShell")
+_MAX_OPEN_REPLIES = 32
 
-class ClaudeCode:
-    """Builds a conversation from the records of a Claude Code transcript.
 
-    A transcript has neither the system prompt nor the tool definitions.
-    """
+def header(record: Json, log: Log) -> Header | None:
+    is_message = record.get("type") in ("user", "assistant")
+    has_content = "content" in mapping(record.get("message"))
+    if not (is_message and has_content) and record.get("subtype") != "compact_boundary":
+        return None
+    is_subagent = lines.is_sidechain(record)
+    conversation = string(record.get("sessionId") or record.get("session_id"))
+    # A resumed copy starts with lines that carry the id of the original.
+    if not is_subagent and re.fullmatch(r"[0-9a-f]{8}-[0-9a-f-]{27}", log.path.stem):
+        conversation = log.path.stem
+    return Header(conversation, string(record.get("cwd")), is_subagent)
 
-    def __init__(self) -> None:
-        self.conversation = Conversation("claude-code")
-        self._seen_ids: set[str] = set()
-        self._is_sidechain: bool | None = None
-        self._queued_message = ""
-        self._pending_compaction: Json = {}
 
-    @staticmethod
-    def recognises(record: Json) -> bool:
-        if record.get("subtype") == "compact_boundary":
-            return True
-        return record.get("type") in ("user", "assistant") and bool(mapping(record.get("message")))
+def read_events(log: Log, header: Header, detail: Detail) -> Iterator[Event]:
+    reader = _Reader(Tree(log, header.is_subagent), header, detail)
+    skim = lines.skip_all_but_talk if detail == "talk" else lines.skip_progress
+    for line, record in log.read(skim):
+        if record:
+            yield from reader.read(line, record)
+    yield from reader.finish_compaction()
 
-    def feed(self, record: Json, place: str) -> None:
+
+class _Reader:
+    def __init__(self, tree: Tree, header: Header, detail: Detail) -> None:
+        self._tree = tree
+        self._header = header
+        self._wants_window = detail == "window"
+        self._queue = Queue(tree)
+        self._prefixes = Prefixes(tree)
+        self._was_read = bytearray(len(tree.rewound))
+        self._recent_replies: deque[str] = deque(maxlen=_MAX_OPEN_REPLIES)
+        self._open_calls: dict[str, Turn] = {}
+        self._kept_talk: dict[int, list[str]] = {}
+        self._boundary: tuple[Turn, Json] | None = None
+        # The record that is being read, its line, and its number in the tree.
+        self._record: Json = {}
+        self._line = 0
+        self._number: int | None = None
+        self._is_rewound = False
+
+    def read(self, line: int, record: Json) -> Iterator[Event]:
         kind = record.get("type")
-        uuid = string(record.get("uuid"))
-        # A sidechain is a subagent's conversation. The first record decides which one is read.
-        is_sidechain = bool(record.get("isSidechain") or record.get("parent_tool_use_id"))
-        if self._is_sidechain is None:
-            self._is_sidechain = self.conversation.subagent = is_sidechain
-        if is_sidechain != self._is_sidechain or kind == "progress" or not self._first_seen(uuid):
+        if self._wants_window:
+            self._prefixes.take(record)
+        if lines.is_sidechain(record) != self._header.is_subagent or kind == "progress":
             return
-        message = mapping(record.get("message"))
-        if record.get("subtype") == "compact_boundary":
-            self.finish()
-            self._pending_compaction = mapping(record.get("compactMetadata")) | {"place": place}
-        elif record.get("isCompactSummary"):
-            self._compact(text_of(message.get("content")), place)
+        self._record, self._line = record, line
+        self._number = self._tree.number(record.get("uuid"))
+        if self._number is not None:
+            if self._was_read[self._number]:
+                return
+            self._was_read[self._number] = True
+            # A line without an id shares the fate of the message before it.
+            if kind in ("user", "assistant"):
+                self._is_rewound = bool(self._tree.rewound[self._number])
+            elif self._tree.rewound[self._number]:
+                return
+            else:
+                self._is_rewound = False
+        if kind == "assistant":
+            yield from self._reply()
         elif kind == "queue-operation":
-            # A message typed during a turn joins the history when it is removed from the queue.
-            if record.get("operation") == "remove" and self._queued_message:
-                self.conversation.add(Block("user", self._queued_message), place)
-            self._queued_message = string(record.get("content"))
+            yield from self._queued(self._queue.delivered(record))
+        elif self._is_rewound:
+            return
+        elif record.get("subtype") == "compact_boundary":
+            yield from self.finish_compaction()
+            self._boundary = self._turn("compaction", ""), mapping(record.get("compactMetadata"))
+        elif record.get("subtype") == "microcompact_boundary":
+            call_ids = sequence(mapping(record.get("microcompactMetadata")).get("compactedToolIds"))
+            yield events.Cleared(frozenset(map(string, call_ids)))
+        elif record.get("isCompactSummary"):
+            self._boundary = self._boundary or (self._turn("compaction", ""), {})
+            yield from self.finish_compaction(text_of(lines.parts_of(record)))
         elif kind == "attachment":
-            self._add_attachment(mapping(record.get("attachment")), place, uuid)
-        elif kind in ("user", "assistant") and message.get("model") != "<synthetic>":
-            self._add_message(record, place, uuid)
+            yield from self._attachment()
+        elif kind == "user":
+            yield from self._users_line()
 
-    def finish(self) -> None:
-        """Apply a compaction whose summary never came."""
-        if self._pending_compaction:
-            self._compact("", "")
+    def finish_compaction(self, summary: str = "") -> Iterator[Event]:
+        """Yield the compaction that a boundary began. Its summary may never have come."""
+        if self._boundary is None:
+            return
+        turn, metadata = self._boundary
+        self._boundary = None
+        kept = self._tree.kept_by(metadata)
+        talk = [text for number in kept for text in self._kept_talk.get(number, ())]
+        yield turn._replace(text="\n\n".join([summary, *talk]) if summary else "")
+        yield events.Compacted(
+            turn.line,
+            [Block("summary", summary)],
+            frozenset(map(str, kept)),
+            string(metadata.get("trigger")) or None,
+            count(metadata.get("preTokens")),
+        )
 
-    def _add_attachment(self, attachment: Json, place: str, uuid: str) -> None:
-        if text := text_of(attachment.get("prompt") or attachment.get("content")):
-            kind: Kind = "user" if attachment.get("type") == "queued_command" else "context"
-            self.conversation.add(Block(kind, text), place, uuid)
+    def _reply(self) -> Iterator[Event]:
+        message = mapping(self._record.get("message"))
+        if message.get("model") == "<synthetic>":
+            return  # The harness's own words, such as an API error.
+        yield from self.finish_compaction()
+        if self._wants_window:
+            yield from self._request(message)
+        if self._is_rewound:
+            return
+        parts = lines.parts_of(self._record)
+        prose = text_of([part for part in parts if part.get("type") == "text"])
+        yield from self._said("agent", prose.strip())
+        for part in parts:
+            if part.get("type") == "tool_use":
+                yield self._call(part)
+        if self._wants_window:
+            yield from self._shown(list(blocks({"role": "assistant", "content": parts})))
 
-    def _add_message(self, record: Json, place: str, uuid: str) -> None:
-        role = record["type"]
-        message = mapping(record.get("message"))
-        # One reply can be logged as several records with the same message id.
-        if role == "assistant" and self._first_seen(string(message.get("id"))):
-            self.finish()
-            model = string(message.get("model"))
-            request = self.conversation.add_request(place, model, record.get("timestamp"))
-            request.usage = reported_usage(mapping(message.get("usage")))
-        for block in blocks({"role": role, "content": message.get("content")}):
-            if record.get("isMeta") and block.kind == "user":
-                block = block._replace(kind="context")
-            self.conversation.add(block, place, uuid)
+    def _request(self, message: Json) -> Iterator[Event]:
+        """The request behind a reply. All the lines of one reply have the same message id."""
+        reply_id = string(message.get("id"))
+        if reply_id and reply_id in self._recent_replies:
+            return
+        self._recent_replies.append(reply_id)
+        usage = reported_usage(mapping(message.get("usage")))
+        if usage and not usage.prompt and self._number in self._tree.ever_kept:
+            return  # A fork repeats the replies that a compaction kept, without their usage.
+        record = self._record
+        yield self._prefixes.of_reply(record)
+        yield events.Requested(
+            self._line,
+            string(message.get("model")),
+            record.get("timestamp"),
+            string(record.get("uuid")),
+            self._is_rewound,
+            seconds_in(record.get("promptCacheRequested")),
+        )
+        if usage and usage.prompt:
+            yield events.Counted(usage)
 
-    def _first_seen(self, key: str) -> bool:
-        """Remember an id, and return whether it is new. An empty id is always new."""
-        is_new = not key or key not in self._seen_ids
-        self._seen_ids.add(key)
-        return is_new
+    def _call(self, part: Json) -> Turn:
+        call_id, tool = string(part.get("id")), string(part.get("name"))
+        arguments = mapping(part.get("input"))
+        command = string(arguments.get("command")) if tool in _SHELL_TOOLS else ""
+        call = self._turn("call", call_id)
+        call = call._replace(tool=tool, arguments=arguments, command=command, call_id=call_id)
+        self._open_calls[call_id] = call
+        return call
 
-    def _compact(self, summary: str, place: str) -> None:
-        metadata = self._pending_compaction
-        self._pending_compaction = {}
-        removed = self.conversation.cut(0)
-        self.conversation.add(Block("summary", summary), place or metadata.get("place", ""))
-        self.conversation.keep(_preserved_items(removed, metadata))
-        # A resumed session can open with a summary, although it had no compaction of its own.
-        if metadata:
-            self.conversation.record_compaction(
-                removed,
-                summary,
-                metadata["place"],
-                trigger=string(metadata.get("trigger")) or None,
-                reported_before=count(metadata.get("preTokens")),
-            )
+    def _users_line(self) -> Iterator[Event]:
+        record = self._record
+        parts = lines.parts_of(record)
+        if prompt := lines.prompt_in(record):
+            yield from self.finish_compaction()
+            self._queue.note_prompt()
+            if not self._header.is_subagent:
+                yield from self._said("person", prompt)
+        for part in parts:
+            if part.get("type") == "tool_result":
+                yield from self._result(part)
+        if self._wants_window:
+            others = [part for part in parts if part.get("type") != "tool_result"]
+            shown = blocks({"role": "user", "content": others})
+            is_prompt = len(others) == len(parts) and not lines.is_from_harness(record)
+            yield from self._shown([_attributed(block, is_prompt) for block in shown])
+
+    def _result(self, part: Json) -> Iterator[Event]:
+        call_id = string(part.get("tool_use_id"))
+        text = text_of(part.get("content"))
+        if call := self._open_calls.pop(call_id, None):
+            status, failed = lines.outcome(self._record, part, text, bool(call.command))
+            at = events.utc(self._record.get("timestamp"))
+            yield events.result_of(call, self._line, at, text, status, failed)
+        answer = "\n".join(filter(None, lines.answers_in(self._record, part)))
+        yield from self._shown([Block("result", text.replace(answer, "", 1), "", call_id)])
+        if answer:
+            for turn in self._said("person", answer, call_id):
+                yield turn._replace(call_id=call_id)
+            yield from self._shown([Block("user", answer)])
+
+    def _queued(self, text: str) -> Iterator[Event]:
+        if text and not self._is_rewound:
+            yield from self._said("person", intent.persons_words(text))
+            yield from self._shown([Block("user", text)])
+
+    def _attachment(self) -> Iterator[Event]:
+        attachment = mapping(self._record.get("attachment"))
+        kind = string(attachment.get("type"))
+        is_typed = kind == "queued_command" and not lines.is_from_harness(attachment)
+        if is_typed and not self._header.is_subagent:
+            yield from self._queued(text_of(attachment.get("prompt")))
+            return
+        if rendered := sequence(self._record.get("rendered")):
+            content: object = [mapping(part).get("content") for part in rendered]
+        elif kind.startswith("hook_") and kind != "hook_additional_context":
+            return  # It only logs that a hook ran.
+        else:
+            files = [mapping(file).get("content") for file in sequence(attachment.get("files"))]
+            content = attachment.get("prompt") or attachment.get("content") or files
+        if text := text_of(content):
+            yield from self._shown([Block("context", text)])
+
+    def _said(self, kind: TurnKind, text: str, part_id: str = "") -> Iterator[Turn]:
+        if not text:
+            return
+        if self._number is not None and self._number in self._tree.ever_kept:
+            self._kept_talk.setdefault(self._number, []).append(text)
+        yield self._turn(kind, part_id, text)
+
+    def _turn(self, kind: TurnKind, part_id: str, text: str = "") -> Turn:
+        """A turn of the present record. `part_id` tells it from the others that the line holds."""
+        timestamp = self._record.get("timestamp")
+        turn_id = string(self._record.get("uuid"))
+        if not turn_id:
+            turn_id = events.derived_id(timestamp or (self._header.conversation, self._line), text)
+        if part_id:
+            turn_id += f":{part_id}"
+        folder = string(self._record.get("cwd")) or self._header.folder
+        return Turn(kind, turn_id, self._line, events.utc(timestamp), text, folder=folder)
+
+    def _shown(self, shown: list[Block]) -> Iterator[Event]:
+        origin = "" if self._number is None else str(self._number)
+        return (events.Shown(block, self._line, origin) for block in shown)
 
 
-def _preserved_items(items: list[Item], metadata: Json) -> list[Item]:
-    """The items that a compaction kept. Its metadata lists their ids, or the ends of a range."""
-    preserved = metadata.get("preservedMessages")
-    if uuids := sequence(mapping(preserved).get("uuids") or preserved):
-        return [item for item in items if item.origin in uuids]
-    segment = mapping(metadata.get("preservedSegment"))
-    ends = (segment.get("headUuid"), segment.get("tailUuid"))
-    positions = [index for index, item in enumerate(items) if item.origin in ends]
-    return items[positions[0] : positions[-1] + 1] if positions else []
+def _attributed(block: Block, is_prompt: bool) -> Block:
+    """A plan that is handed on states the goal, as a summary does, but is not the person's."""
+    if intent.is_plan(block.text):
+        return block._replace(kind="summary")
+    return block if is_prompt else block._replace(kind="context")

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from memory.files import SPILL_SUFFIX
@@ -11,6 +10,8 @@ from memory.language.restating import missing
 from memory.tokens import estimate_tokens
 from memory.transcripts import intent
 from memory.transcripts.api_shapes import FROM_MODEL, Block, Kind, ReportedUsage
+from memory.transcripts.differences import system_change, tools_change
+from memory.transcripts.events import parse_timestamp
 
 
 @dataclass(slots=True)
@@ -25,6 +26,7 @@ class Item:
     place: str
     entered: int
     origin: str
+    call_id: str = ""
     tool: str = ""
     files: tuple[str, ...] = ()
     instructions: tuple[str, ...] = ()
@@ -55,7 +57,12 @@ class Request:
     usage: ReportedUsage | None = None
     changes: list[PrefixChange] = field(default_factory=list)
     asks_for_cache: bool = True
-    cache_seconds: int = 300
+    cache_seconds: int | None = None
+    """How long the request asked the cache to last, if it did."""
+    rewound: bool = False
+    """It was sent, but the person has since gone back to before it."""
+    follows_clearing: bool = False
+    """The harness emptied old tool results just before it."""
 
     @property
     def estimate(self) -> int:
@@ -104,19 +111,40 @@ class Conversation:
         self.summaries: list[Summary] = []
         self.calls: Counter[str] = Counter()
         self.edited: set[str] = set()
+        self._definitions: list[tuple[str, str]] | None = None
         self._goal_words: frozenset[str] | None = None
         # For the id of each call that has no result yet: its tool, and the files that it reads.
         self._open_calls: dict[str, tuple[str, list[str]]] = {}
         self._surviving_instructions: list[str] = []
 
-    def set_system(self, text: str) -> None:
-        if text != self.system:
-            self.system = text
-            self.system_tokens = estimate_tokens(text)
+    def set_prefix(
+        self, tools: list[tuple[str, str]] | None, system: str | None
+    ) -> list[PrefixChange]:
+        """Take the next request's tools and system prompt, where known, and say what changed.
 
-    def add(self, block: Block, place: str, origin: str = "") -> None:
+        A prompt is cached in the order tools, system, history. A change loses all that follows it.
+        """
+        system_and_history = (self.system_tokens or 0) + self.history_tokens
+        changes = []
+        if tools is not None and tools != self._definitions:
+            if self._definitions is not None:
+                where, detail = tools_change(self._definitions, tools)
+                lost = sum(tokens for _, tokens in self.tools or ()) + system_and_history
+                changes.append(PrefixChange("tools", where, detail, lost))
+            self._definitions = tools
+            self.tools = [(name, estimate_tokens(text)) for name, text in tools]
+        if system is not None and system != self.system:
+            if self.system is not None:
+                where, detail = system_change(self.system, system)
+                changes.append(PrefixChange("system", where, detail, system_and_history))
+            self.system = system
+            self.system_tokens = estimate_tokens(system)
+        return changes
+
+    def add(self, block: Block, place: str, origin: str = "") -> Item:
         """Put a new block at the end of the window."""
-        item = Item(block.kind, estimate_tokens(block.text), place, len(self.requests), origin)
+        tokens = estimate_tokens(block.text)
+        item = Item(block.kind, tokens, place, len(self.requests), origin, block.call_id)
         if block.kind == "call":
             files_read, files_changed = intent.files_touched(block)
             self._open_calls[block.call_id] = (block.tool, files_read)
@@ -136,6 +164,7 @@ class Conversation:
         if not item.states_goal:
             item.states_goal = intent.restates_goal(block, self._goal_words or frozenset())
         self.keep([item])
+        return item
 
     def keep(self, items: Iterable[Item]) -> None:
         """Put items at the end of the window. They may be items that were cut before."""
@@ -161,6 +190,7 @@ class Conversation:
         *,
         trigger: str | None = None,
         reported_before: int | None = None,
+        is_readable: bool = True,
     ) -> None:
         """Record that the summary `text`, which is already in the window, replaces `removed`."""
         entered = len(self.requests)
@@ -174,8 +204,9 @@ class Conversation:
             if item.left is not None:
                 instructions += item.instructions
         instructions = list(dict.fromkeys(instructions))
-        # An encrypted summary has no text, so what it lost is unknown.
         lost = tuple(missing(instructions, text)) if text else None
+        if lost and not is_readable:
+            lost = None  # They may be in the part that is encrypted.
         self._surviving_instructions = [
             instruction for instruction in instructions if instruction not in (lost or ())
         ]
@@ -215,18 +246,4 @@ class Conversation:
             elif answered:
                 steps += 1
                 answered = False
-        return None
-
-
-def parse_timestamp(value: object) -> float | None:
-    """Seconds since 1970, from an ISO timestamp or from a count of seconds or milliseconds."""
-    if isinstance(value, int | float):
-        if not 0 < value < 1e14:
-            return None
-        is_milliseconds = value > 1e11  # As seconds, that would be after the year 5000.
-        return value / 1000 if is_milliseconds else value
-    try:
-        stamp = datetime.fromisoformat(str(value))
-        return stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
         return None

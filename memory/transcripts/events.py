@@ -1,9 +1,16 @@
 """What the reader of a harness's transcript yields, whichever harness wrote it."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import IO, Any, Literal, NamedTuple
 
+from memory.transcripts.api_shapes import Block, ReportedUsage
+from memory.transcripts.json_records import Json, Skim, Warn, records
+
+Detail = Literal["talk", "commands", "window"]
+"""How much a caller needs. A reader may leave out the rest, and saves time if it does."""
 TurnKind = Literal["person", "agent", "call", "result", "compaction"]
 
 
@@ -33,12 +40,111 @@ class Turn(NamedTuple):
     """Where the agent was at the time."""
 
 
+class Shown(NamedTuple):
+    """A block that entered the window. `origin` is how a compaction can say that it kept it."""
+
+    block: Block
+    line: int
+    origin: str = ""
+
+
+class Prefix(NamedTuple):
+    """The system prompt and the loaded tools from here on. None leaves one as it was."""
+
+    system: str | None = None
+    tools: list[tuple[str, str]] | None = None
+
+
+class Requested(NamedTuple):
+    """The window was sent to the model. A copy of the conversation repeats the `id`, if any."""
+
+    line: int
+    model: str
+    timestamp: object
+    id: str = ""
+    rewound: bool = False
+    cache_seconds: int | None = None
+
+
+class Counted(NamedTuple):
+    """The provider's figures for the latest request."""
+
+    usage: ReportedUsage
+
+
+class Touched(NamedTuple):
+    """Files that a script read or edited, and that its call does not name."""
+
+    read: Sequence[str] = ()
+    edited: Sequence[str] = ()
+
+
+class Compacted(NamedTuple):
+    """The history was replaced by `blocks`, and by those earlier ones whose origin is in `kept`."""
+
+    line: int
+    blocks: Sequence[Block]
+    kept: frozenset[str] = frozenset()
+    trigger: str | None = None
+    reported_before: int | None = None
+    is_readable: bool = True
+    """False if the summary is encrypted or missing."""
+
+
+class Cleared(NamedTuple):
+    """The harness took the results of these calls out of the window."""
+
+    call_ids: frozenset[str]
+
+
+class Gap(NamedTuple):
+    """Part of the history is in no file that could be read."""
+
+
+Event = Turn | Shown | Prefix | Requested | Counted | Touched | Compacted | Cleared | Gap
+
+
 class Header(NamedTuple):
-    """What the start of a transcript says about it."""
+    """What the start of a transcript says about it. A subagent has its parent's `conversation`."""
 
     conversation: str = ""
     folder: str = ""
     is_subagent: bool = False
+
+
+class Log(NamedTuple):
+    """A file of records that can be read more than once. `copy` holds what came through a pipe."""
+
+    path: Path
+    warn: Warn
+    copy: IO[bytes] | None = None
+
+    def read(self, skim: Skim | None = None) -> Iterator[tuple[int, Json]]:
+        return records(self.path, self.warn, skim, self.copy)
+
+    def preview(self, skim: Skim | None = None) -> Iterator[tuple[int, Json]]:
+        """Read without warnings, which the final reading gives."""
+        return records(self.path, lambda _: None, skim, self.copy)
+
+
+def derived_id(*parts: object) -> str:
+    """An id for a turn whose record has none, from what a copy of it would share."""
+    return hashlib.blake2b(ascii(parts).encode(), digest_size=12).hexdigest()
+
+
+def result_of(
+    call: Turn, line: int, at: str, text: str, status: int | None = None, failed: bool = False
+) -> Turn:
+    """The result of a call. Any status but 0 is a failure."""
+    return call._replace(
+        kind="result",
+        id=f"{call.id}:result",
+        line=line,
+        at=at,
+        text=text,
+        status=status,
+        failed=failed or bool(status),
+    )
 
 
 def parse_timestamp(value: object) -> float | None:

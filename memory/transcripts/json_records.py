@@ -19,6 +19,8 @@ MAX_RECORD_CHARACTERS = 64 * 2**20
 _MAX_LEADING_BAD_LINES = 100
 """A file is given up if it starts with this many unreadable lines."""
 _FIRST_LINE_CHARACTERS = 2**16
+_BUFFER_BYTES = 2**16
+_ZSTANDARD_MARK = b"\x28\xb5\x2f\xfd"
 _DECODER = json.JSONDecoder(strict=False)
 _COMMENT_STARTS = ("```", "//", "#")
 """A request that was pasted from somewhere may have code fences or comments around it."""
@@ -27,6 +29,8 @@ _GAP = re.compile(r"(?:[\s\[\],\ufeff]++|(?:```|//|#).*)*+")
 
 Warn = Callable[[str], None]
 Json = dict[str, Any]
+Skim = Callable[[str], Json | None]
+"""Gives what is needed of a line without parsing it, or None if it has to be parsed."""
 
 
 def mapping(value: object) -> Json:
@@ -60,12 +64,15 @@ def parsed(value: object) -> Any:
     return value
 
 
-def records(path: Path, warn: Warn) -> Iterator[tuple[int, Json]]:
+def records(
+    path: Path, warn: Warn, skim: Skim | None = None, copy: IO[bytes] | None = None
+) -> Iterator[tuple[int, Json]]:
     """Yield each object in a file, with its line number.
 
     The file may hold JSON Lines, a JSON array, or several JSON documents one after another.
+    `copy` is read in place of a pipe, which can be read only once.
     """
-    with _opened(path) as file:
+    with _opened(path, copy) as file:
         line_number = 1
         first_line = file.readline(_FIRST_LINE_CHARACTERS)
         while first_line.isspace() or first_line.startswith(_COMMENT_STARTS):
@@ -79,7 +86,8 @@ def records(path: Path, warn: Warn) -> Iterator[tuple[int, Json]]:
                 head.append(file.readline(MAX_RECORD_CHARACTERS + 1))
             if _is_line_based(head):
                 later_lines = iter(lambda: file.readline(MAX_RECORD_CHARACTERS + 1), "")
-                yield from _read_lines(path, itertools.chain(head, later_lines), line_number, warn)
+                lines = enumerate(itertools.chain(head, later_lines), line_number)
+                yield from _read_lines(path, lines, warn, skim)
                 return
         yield from _read_documents(path, "".join(head), file, line_number, warn)
 
@@ -97,24 +105,36 @@ def _is_line_based(head: list[str]) -> bool:
 
 
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[IO[str]]:
+def _opened(path: Path, copy: IO[bytes] | None) -> Iterator[IO[str]]:
     with contextlib.ExitStack() as stack:
-        raw: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))
-        buffered = io.BufferedReader(raw)
+        raw: Any = copy
+        if copy:
+            copy.seek(0)
+        else:
+            raw = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))
+        buffered = io.BufferedReader(raw, _BUFFER_BYTES)
         stack.callback(buffered.detach)
+        if buffered.peek(4).startswith(_ZSTANDARD_MARK):
+            message = f"{path} is packed with Zstandard (.zst). Unpack it with `zstd -d` first."
+            raise HalflifeError("unknown_format", message)
         text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), STRAY_BYTES)
         stack.callback(text.detach)
         yield text
 
 
 def _read_lines(
-    path: Path, lines: Iterator[str], first_number: int, warn: Warn
+    path: Path, lines: Iterator[tuple[int, str]], warn: Warn, skim: Skim | None
 ) -> Iterator[tuple[int, Json]]:
     """Yield the objects of a JSON Lines file, and warn once about the lines that hold none."""
     good_lines = bad_lines = first_bad_number = last_number = 0
-    for number, line in enumerate(lines, first_number):
+    for number, line in lines:
         if len(line) > MAX_RECORD_CHARACTERS:
             raise _too_large(path, number)
+        if skim and line.endswith("}\n") and (outline := skim(line)) is not None:
+            good_lines += 1
+            last_number = number
+            yield number, outline
+            continue
         stripped = line.strip("\ufeff \t\n")
         if not stripped or stripped.startswith(_COMMENT_STARTS):
             continue

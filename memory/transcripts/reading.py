@@ -1,25 +1,30 @@
 """Reading conversations from files and folders, in the right order and with the right reader."""
 
+import contextlib
 import re
-from collections.abc import Iterable
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.transcripts.api_shapes import reported_usage
 from memory.transcripts.api_traffic import ApiTraffic
-from memory.transcripts.claude_code import ClaudeCode
-from memory.transcripts.codex import Codex
 from memory.transcripts.conversation import Conversation
-from memory.transcripts.json_records import Json, Warn, mapping, records
+from memory.transcripts.events import Log
+from memory.transcripts.json_records import Warn, mapping, records
+from memory.transcripts.rebuilding import rebuild
+from memory.transcripts.turns import recognise
 from memory.walk import LINK, walk
 
 _MAX_UNKNOWN_RECORDS = 1000
 """A file is given up if it starts with more than this many records of no known kind."""
 _RANDOM_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}\.request\.json")
-_CAPTURE_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_CAPTURE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".zst")
 _FORMATS = (
     "Anthropic Messages, OpenAI Chat or OpenAI Responses request bodies as JSON or JSON Lines, "
-    "or a Claude Code or Codex transcript"
+    "or a transcript of Claude Code, Codex or Gemini CLI"
 )
 
 
@@ -39,9 +44,11 @@ def read(paths: Iterable[Path], warn: Warn) -> list[Conversation]:
         files = _in_capture_order(files, warn)
     traffic = ApiTraffic()
     from_transcripts: list[Conversation] = []
+    requests_seen: set[str] = set()
     for file in files:
         try:
-            from_transcripts += _read_file(file, traffic, warn)
+            with _log_at(file, warn) as log:
+                from_transcripts += _read_file(log, traffic, requests_seen)
         except HalflifeError as error:
             if file in named_paths or error.code == "too_large":
                 raise
@@ -57,52 +64,56 @@ def read(paths: Iterable[Path], warn: Warn) -> list[Conversation]:
     return conversations
 
 
-def _read_file(path: Path, traffic: ApiTraffic, warn: Warn) -> list[Conversation]:
+def _read_file(log: Log, traffic: ApiTraffic, requests_seen: set[str]) -> list[Conversation]:
     """Return the conversation in a transcript. A file of API traffic goes to `traffic` instead."""
-    transcript: ClaudeCode | Codex | None = None
-    is_traffic = False
-    for number, (line, record) in enumerate(records(path, warn)):
-        place = f"{path}:{line}"
-        if transcript is None:
-            transcript = _transcript_reader(record)
-        try:
-            if transcript is not None:
-                transcript.feed(record, place)
-            elif traffic.feed(record, place):
-                is_traffic = True
-            elif is_traffic:
-                warn(f"{place}: neither a request nor a response, so it was left out.")
-            elif number == _MAX_UNKNOWN_RECORDS:
-                break
-        except RecursionError:
-            raise HalflifeError(
-                "too_large", f"{place}: the JSON is nested too deeply. Remove that record."
-            ) from None
-    if transcript is not None:
-        transcript.finish()
-        return [transcript.conversation]
-    if not is_traffic:
-        raise HalflifeError("unknown_format", f"{path} is in no known format. Give {_FORMATS}.")
+    try:
+        if transcript := recognise(log):
+            return [rebuild(transcript, requests_seen)]
+        _read_traffic(log, traffic)
+    except RecursionError:
+        message = f"{log.path}: the JSON is nested too deeply. Remove that record."
+        raise HalflifeError("too_large", message) from None
     return []
 
 
-def _transcript_reader(record: Json) -> ClaudeCode | Codex | None:
-    if ClaudeCode.recognises(record):
-        return ClaudeCode()
-    if Codex.recognises(record):
-        return Codex()
-    return None
+def _read_traffic(log: Log, traffic: ApiTraffic) -> None:
+    is_traffic = False
+    for number, (line, record) in enumerate(log.read()):
+        place = f"{log.path}:{line}"
+        if traffic.feed(record, place):
+            is_traffic = True
+        elif is_traffic:
+            log.warn(f"{place}: neither a request nor a response, so it was left out.")
+        elif number == _MAX_UNKNOWN_RECORDS:
+            break
+    if not is_traffic:
+        raise HalflifeError("unknown_format", f"{log.path} is in no known format. Give {_FORMATS}.")
 
 
-def captures_in(folder: Path) -> list[Path]:
+@contextlib.contextmanager
+def _log_at(path: Path, warn: Warn) -> Iterator[Log]:
+    """The file, or an unnamed copy if it is a pipe: to follow rewinds takes two readings."""
+    if str(path) != "-" and path.is_file():
+        yield Log(path, warn)
+        return
+    with contextlib.ExitStack() as stack:
+        pipe = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))
+        copy = stack.enter_context(tempfile.TemporaryFile())
+        shutil.copyfileobj(pipe, copy)
+        yield Log(path, warn, copy)
+
+
+def captures_in(folder: Path, with_subagents: bool = False) -> list[Path]:
     """The capture files in a folder, ordered by the numbers in their names.
 
     Files that git ignores are included, because captures are often ignored.
     """
 
     def skip(path: Path) -> str | None:
-        if path.name == "subagents":
+        if path.name == "subagents" and not with_subagents:
             return "subagents have windows of their own"
+        if path.name.endswith(".meta.json") or path.name == "tool-results":
+            return "kept by Claude Code beside a transcript"
         return "hidden" if path.name.startswith(".") else None
 
     def order(file: Path) -> tuple[Path, list[int], str]:

@@ -1,79 +1,103 @@
-"""Reading what was said and done in a harness's transcript."""
+"""Reading what was said and done in a harness's transcript.
 
-import re
+Each format has one module that understands it. All else is built on the events that it yields.
+"""
+
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from memory.errors import HalflifeError
-from memory.transcripts.api_shapes import text_of
-from memory.transcripts.events import Turn, utc
-from memory.transcripts.intent import typed_text
-from memory.transcripts.json_records import Warn, mapping, records, sequence
+from memory.harnesses import CLAUDE_CODE, CODEX, GEMINI
+from memory.text import well_formed
+from memory.transcripts import claude_code, codex, gemini
+from memory.transcripts.events import Detail, Event, Header, Log, Turn
+from memory.transcripts.json_records import Json, Warn, mapping
 
-__all__ = ["Transcript", "Turn", "read_transcript"]
+__all__ = ["Transcript", "Turn", "read_transcript", "recognise"]
+
+_MAX_LEADING_RECORDS = 1000
+"""A transcript may start with this many records of bookkeeping, each of which has a `type`."""
+_MAX_UNTYPED_RECORDS = 3
+
+
+class _Format(Protocol):
+    def header(self, record: Json, log: Log) -> Header | None:
+        """What a transcript is, if only one of this format can have that record."""
+
+    def read_events(self, log: Log, header: Header, detail: Detail) -> Iterator[Event]:
+        """What happened on the live branch, in order, and the requests of the others."""
+
+
+_FORMATS: dict[str, _Format] = {
+    CLAUDE_CODE.name: claude_code,
+    CODEX.name: codex,
+    GEMINI.name: gemini,
+}
 
 
 @dataclass(frozen=True)
 class Transcript:
+    """A harness's log of a conversation. A subagent's has the `conversation` of its parent."""
+
     path: Path
     harness: str
     conversation: str
     folder: str
     is_subagent: bool
-    warn: Warn
+    log: Log
+
+    def events(self, detail: Detail) -> Iterator[Event]:
+        header = Header(self.conversation, self.folder, self.is_subagent)
+        return _FORMATS[self.harness].read_events(self.log, header, detail)
 
     def turns(self, commands: bool = True) -> Iterator[Turn]:
-        calls: dict[str, Turn] = {}
-        seen = set()
-        for line, record in records(self.path, self.warn):
-            kind, uuid = record.get("type"), record.get("uuid") or str(line)
-            if kind not in ("user", "assistant") or uuid in seen or record.get("isMeta"):
-                continue
-            seen.add(uuid)
-            at = utc(record.get("timestamp"))
-            content = mapping(record.get("message")).get("content")
-            if record.get("isCompactSummary"):
-                yield Turn("compaction", uuid, line, at, text_of(content))
-                continue
-            parts = sequence(content) or [{"type": "text", "text": content}]
-            text = text_of([part for part in parts if part.get("type") == "text"])
-            if kind == "assistant" and text:
-                yield Turn("agent", uuid, line, at, text)
-            elif (text := typed_text(text)) and not self.is_subagent:
-                if not text.startswith("Implement the following plan"):
-                    yield Turn("person", uuid, line, at, text)
-            for part in parts if commands else ():
-                if part.get("type") == "tool_use":
-                    arguments = mapping(part.get("input"))
-                    command = arguments.get("command", "")
-                    key = part["id"]
-                    calls[key] = Turn(
-                        "call", key, line, at, "", part["name"], arguments, command, key
-                    )
-                    yield calls[key]
-                elif call := calls.pop(part.get("tool_use_id"), None):
-                    text = text_of(part.get("content"))
-                    stated = re.match(r"Exit code (\d+)", text)
-                    failed = bool(part.get("is_error")) and not text.startswith("The user doesn")
-                    status = 0 if call.command and not part.get("is_error") else None
-                    yield call._replace(
-                        kind="result",
-                        id=f"{call.id}:result",
-                        line=line,
-                        at=at,
-                        text=text,
-                        failed=failed,
-                        status=int(stated[1]) if stated and failed else status,
-                    )
+        """The turns of the live branch, across compactions. What cannot be read is a warning."""
+        try:
+            for event in self.events("commands" if commands else "talk"):
+                if isinstance(event, Turn) and (commands or event.kind not in ("call", "result")):
+                    yield _well_formed(event)
+        except HalflifeError as error:
+            self.log.warn(error.message)
+        except OSError as error:
+            self.log.warn(f"{self.path} could not be read: {error.strerror}.")
+        except RecursionError:
+            self.log.warn(f"{self.path}: the JSON is nested too deeply, so the rest was left out.")
+
+
+def _well_formed(turn: Turn) -> Turn:
+    """A harness that shortens a text can cut an emoji in half, and no file could store that."""
+    return turn._replace(text=well_formed(turn.text), command=well_formed(turn.command))
 
 
 def read_transcript(path: Path, warn: Warn) -> Transcript:
-    for _, record in records(path, lambda _: None):
-        if record.get("type") in ("user", "assistant") and "message" in record:
-            conversation = record.get("sessionId") or path.stem
-            is_subagent = bool(record.get("isSidechain"))
-            return Transcript(
-                path, "claude-code", conversation, record.get("cwd", ""), is_subagent, warn
-            )
-    raise HalflifeError("unknown_format", f"{path} is no transcript of a known harness.")
+    """Read the start of a transcript. A file that is none raises `unknown_format`."""
+    try:
+        transcript = recognise(Log(path, warn))
+    except HalflifeError as error:
+        raise HalflifeError("unknown_format", error.message) from None
+    if transcript is None:
+        message = f"{path} is no transcript of Claude Code, Codex or Gemini CLI."
+        raise HalflifeError("unknown_format", message)
+    return transcript
+
+
+def recognise(log: Log) -> Transcript | None:
+    """The transcript in a file, or None. That of a harness which has no reader is an error."""
+    untyped = 0
+    for _, record in itertools.islice(log.preview(), _MAX_LEADING_RECORDS):
+        for harness, format in _FORMATS.items():
+            if header := format.header(record, log):
+                conversation = well_formed(header.conversation or log.path.stem)
+                folder = well_formed(header.folder)
+                return Transcript(log.path, harness, conversation, folder, header.is_subagent, log)
+        if "role" in record and "content" in mapping(record.get("message")):
+            message = f"{log.path} is a transcript of Cursor, whose format Halflife cannot read."
+            raise HalflifeError("unknown_format", message)
+        if "type" not in record:
+            untyped += 1
+        if untyped == _MAX_UNTYPED_RECORDS:
+            break
+    return None

@@ -153,7 +153,8 @@ def test_parallel_subagents_are_told_apart_by_their_tasks():
 def test_a_folder_is_read_in_the_order_of_its_numbers():
     for number in range(1, 12):
         save(request(steps(number)), name=f"run/request-{number}.json")
-        save(response(2000 if number > 1 else 0, 2000), name=f"run/response-{number}.json")
+        reply = response(2000, 20) if number > 1 else response(0, 2000)
+        save(reply, name=f"run/response-{number}.json")
     save({"other": 1}, name="run/settings.json")
     result = audit("run")
     assert (result.usage.requests, result.usage.cache_read, result.cache_misses) == (11, 20_000, ())

@@ -39,11 +39,14 @@ def audit_command(
 ) -> int:
     """Show where an agent's context window goes, and what to fix first.
 
-    A FILE holds Anthropic or OpenAI requests, with or without responses, or is a Claude Code or
-    Codex transcript. It may be a folder, or - for standard input. No store is needed.
+    A FILE holds Anthropic or OpenAI requests, with or without responses, or is a transcript of
+    Claude Code, Codex or Gemini CLI. It may be a folder, or - for standard input. No store is
+    needed.
     """
-    if html and _is_one_of(html, [*files, vs]):
-        raise click.UsageError(f"--html would overwrite the capture {html}. Name another file.")
+    if html and _is_other_than_a_page(Path(html)):
+        raise click.UsageError(
+            f"--html would overwrite {html}, which is no page. Name another file."
+        )
     result = audit(files, vs=vs, cache_price=cache_price)
     earlier_warnings = result.vs.warnings if result.vs else ()
     for warning in result.warnings + earlier_warnings:
@@ -57,9 +60,13 @@ def audit_command(
     return FOUND_SOMETHING if check and result.findings else 0
 
 
-def _is_one_of(path: str, candidates: list[str | None]) -> bool:
-    resolved = [Path(candidate).resolve() for candidate in candidates if candidate]
-    return Path(path).resolve() in resolved
+def _is_other_than_a_page(path: Path) -> bool:
+    """Whether a file is there that holds something else, as after `--html captures/*.jsonl`."""
+    if not path.is_file():
+        return False
+    with open(path, "rb") as file:
+        start = file.read(100).lstrip().lower()
+    return bool(start) and not start.startswith((b"<!doctype html", b"<html"))
 
 
 def _lines(result: Audit) -> Iterator[Line]:

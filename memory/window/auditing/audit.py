@@ -40,7 +40,8 @@ class _Measured(NamedTuple):
 
     @property
     def tokens_sent(self) -> int:
-        return sum(turn.total for turn in self.turns)
+        usages = [request.usage for request in self.conversation.requests if request.usage]
+        return sum(turn.total for turn in self.turns) + sum(usage.other_prompts for usage in usages)
 
 
 def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_PRICE) -> Audit:
@@ -68,7 +69,7 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
     compactions = [event for measured in measurements for event in _compactions(measured)]
     requests = [request for conversation in conversations for request in conversation.requests]
     cache_reads = [
-        request.usage.cache_read
+        request.usage.cache_read + request.usage.other_cache_reads
         for request in requests
         if request.usage and request.usage.cache_read is not None
     ]
@@ -149,7 +150,7 @@ def _turns(conversation: Conversation, misses: list[CacheMiss]) -> list[Turn]:
 def _uncaptured_tokens(conversation: Conversation) -> int:
     """How much of the first reported prompt is missing from the capture.
 
-    A transcript, for example, leaves out the system prompt and the tools.
+    An older transcript, for example, leaves out the system prompt and the tools.
     """
     if not conversation.whole_history:
         return 0
@@ -179,26 +180,32 @@ def _parts(request: Request, uncaptured: int) -> tuple[int, int, int, int]:
     reported_history = prompt - uncaptured - system - tools
     if reported_history >= history * _MIN_PLAUSIBLE_RATIO:
         history = reported_history
-    return system, tools, max(0, prompt - system - tools - history), history
+    estimate = system + tools + history
+    if estimate > prompt:
+        system = system * prompt // estimate
+        tools = tools * prompt // estimate
+        history = prompt - system - tools
+    return system, tools, prompt - system - tools - history, history
 
 
 def _final_tokens(conversation: Conversation, turns: list[Turn]) -> Tokens:
     """The window at the end. Its estimates are corrected in the same way as the last request's."""
     system = conversation.system_tokens
-    tools = None
+    tools = None if conversation.tools is None else sum(size for _, size in conversation.tools)
     history = conversation.history_tokens
     history_known = conversation.whole_history
-    if turns:
-        last_turn, last_request = turns[-1], conversation.requests[-1]
-        if system:
+    live = [index for index, request in enumerate(conversation.requests) if not request.rewound]
+    if live and not _is_underreported(conversation.requests[live[-1]]):
+        last_turn, last_request = turns[live[-1]], conversation.requests[live[-1]]
+        if last_request.system_tokens:
             system = last_turn.system
         if last_request.tools_tokens is not None:
             tools = last_turn.tools
-        if last_request.usage is not None:
+        if last_request.usage is not None and tools is not None:
             history_known = True
-        compacted_since = any(summary.entered >= len(turns) for summary in conversation.summaries)
+        compacted_since = any(summary.entered > live[-1] for summary in conversation.summaries)
         if not compacted_since:
-            history += last_turn.history - last_request.history_tokens
+            history = max(0, history + last_turn.history - last_request.history_tokens)
     result_sizes = [item.tokens for item in conversation.window if item.kind == "result"]
     since = conversation.since_goal()
     return Tokens(
@@ -208,6 +215,11 @@ def _final_tokens(conversation: Conversation, turns: list[Turn]) -> Tokens:
         largest_result=max(result_sizes, default=0 if conversation.whole_history else None),
         since_goal=since.tokens if since and conversation.whole_history else None,
     )
+
+
+def _is_underreported(request: Request) -> bool:
+    """Whether the reported size is too small to correct estimates by, as a proxy's may be."""
+    return request.usage is not None and request.usage.prompt < request.estimate / 2
 
 
 def _compactions(measured: _Measured) -> Iterator[Compaction]:

@@ -85,7 +85,7 @@ def tool_search(conversation: Conversation) -> Iterator[Finding]:
     tools = conversation.tools or []
     sizes = dict(tools)
     total = sum(tokens for _, tokens in tools)
-    if len(tools) < MANY_TOOLS and total <= MANY_TOOL_TOKENS:
+    if not conversation.requests or (len(tools) < MANY_TOOLS and total <= MANY_TOOL_TOKENS):
         return
     called = [name for name, _ in conversation.calls.most_common() if name in sizes]
     core = called[:CORE_TOOLS]

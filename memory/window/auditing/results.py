@@ -68,7 +68,8 @@ class Compaction:
 class CacheMiss:
     """A request that missed the prompt cache.
 
-    An `expected` miss comes from compaction or expiry, and is not reported as a finding.
+    An `expected` miss comes from compaction, a rewind or expiry, and is not reported as a finding.
+    `tokens` is what could have been read from the cache, and was not.
     """
 
     place: str
