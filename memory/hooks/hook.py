@@ -10,6 +10,7 @@ from memory.hooks.agent_context import AgentContext
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
 from memory.hooks.refusals import refusal_text, refusals
+from memory.language.command_output import may_have_failed
 from memory.workspace import Workspace
 
 
@@ -40,6 +41,7 @@ def _respond(workspace: Workspace, event: HookEvent, spill: bool) -> dict[str, A
             return _compacted(event, context)
         case "end":
             context.end()
+            _expire_sightings(workspace)
             return {}
         case _:
             return {}
@@ -81,7 +83,36 @@ def _after_call(
     if spilled:
         context.record(event.tool, "spilled", spilled.receipt)
     reminder = context.step(event.call)
-    notes = context.notes()
+    texts = context.notes(), reminder, _nudge(workspace, event, context)
     if spilled:
-        return replies.replacement(event, spilled.receipt, spilled.shaped, notes, reminder)
-    return replies.context(event, notes, reminder)
+        return replies.replacement(event, spilled.receipt, spilled.shaped, *texts)
+    return replies.context(event, *texts)
+
+
+def _nudge(workspace: Workspace, event: HookEvent, context: AgentContext) -> str:
+    """The request for a lesson, if one is due. After most calls, nothing is imported for it."""
+    settings = workspace.settings
+    if not (
+        event.command and settings["conversations.enabled"] and settings["conversations.nudge"]
+    ):
+        return ""
+    try:
+        if tool_results.has_failed(event) or may_have_failed(
+            event.command, tool_results.output_of(event), tool_results.exit_status(event)
+        ):
+            from memory.hooks.nudge import nudge
+
+            return nudge(workspace, event, context)
+    except Exception as error:
+        # The ledger already counts this call's notes as given, so they must reach the agent.
+        workspace.warn(f"A failure could not be counted: {type(error).__name__}: {error}")
+    return ""
+
+
+def _expire_sightings(workspace: Workspace) -> None:
+    from memory.conversations import sightings
+
+    try:
+        sightings.expire(workspace.store)
+    except (OSError, HalflifeError) as error:
+        workspace.warn(f"The failures of deleted conversations could not be dropped: {error}")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from memory.files import SPILL_SUFFIX
 from memory.harnesses import Hooks
 from memory.hooks.events import HookEvent
-from memory.language import shell
+from memory.language import command_output
 from memory.notes.store import SPILL_FOLDER, Store
 from memory.tokens import estimate_tokens
 
@@ -22,15 +22,6 @@ _FILE_TOOLS = (
     r"|mcp_+(memory|halflife)_+(read|context)"
 )
 """The names of tools that read or edit a file, and of Halflife's own `read` and `context`."""
-_FILE_PRINTERS = ("cat", "bat", "head", "tail", "less", "more", "nl", "type", "get-content", "gc")
-_TEXT_PROGRAMS = (
-    *_FILE_PRINTERS,
-    *("grep", "egrep", "rg", "ag", "sed", "awk", "jq", "yq", "cut", "sort", "uniq", "wc", "tr"),
-    *("diff", "find", "fd", "ls", "cd", "pwd", "echo", "printf", "true", "test", "memory"),
-)
-_GIT_READERS = ("show", "diff", "log", "grep", "blame", "status", "ls-files", "cat-file")
-_OPTION_OR_COUNT = r"-.*|\+?\d+[kKmM]?"
-"""A word of a command that is not a file name, such as `-n`, `20`, `+5` or `4k`."""
 _EXIT_STATUS_LINE = r"(?m)^(?:Exit [Cc]ode:|Process exited with code) (-?\d{1,9})$"
 
 
@@ -92,60 +83,29 @@ def output_of(event: HookEvent) -> str:
     return text_of([error.get("message") if isinstance(error, dict) else error, event.response])
 
 
+def unframed_output(event: HookEvent) -> str:
+    """`output_of`, without the lines that the harness puts around it."""
+    return _without_frame(event.harness.hooks, output_of(event))
+
+
 def may_hide_failure(event: HookEvent) -> bool:
-    """Whether a command may have failed unreported. Codex never says, and `| tail` hides it."""
-    return exit_status(event) is None or bool(re.search(r"[|;\n]", event.command.strip()))
+    return command_output.may_hide_failure(event.command, exit_status(event))
 
 
 def only_shows_text(event: HookEvent) -> bool:
-    """Whether a call succeeded in showing what is written somewhere, and ran nothing else.
-
-    An error in its output is then one that the agent reads about, and not one that it meets.
-    """
-    if has_failed(event):
-        return False
-    for program, *arguments in shell.programs(event.command[: 2**16]):
-        is_git_reading = program == "git" and arguments and arguments[0] in _GIT_READERS
-        is_gh_reading = program == "gh" and not {"view", "diff", "api"}.isdisjoint(arguments[:2])
-        if not (is_git_reading or is_gh_reading or program.lower() in _TEXT_PROGRAMS):
-            return False
-    return True
+    """Whether a call succeeded in showing what is written somewhere, and ran nothing else."""
+    return not has_failed(event) and command_output.only_shows_text(event.command)
 
 
 def own_complaints(event: HookEvent) -> str:
-    """Of the output of a line that only shows text, what git says in its own voice."""
-    if "git" not in event.command or reads_a_file(event):
-        return ""
-    return "\n".join(re.findall(r"(?m)^(?:fatal|error|warning): .*", output_of(event)))
+    return command_output.own_complaints(event.command, output_of(event))
 
 
 def reads_a_file(event: HookEvent) -> bool:
     """Whether the agent asked for this very text. A receipt would only make it ask again."""
-    if re.fullmatch(_FILE_TOOLS, event.tool):
+    if re.fullmatch(_FILE_TOOLS, event.tool) or any(SPILL_SUFFIX in path for path in event.paths):
         return True
-    if any(SPILL_SUFFIX in text for text in (event.command, *event.paths)):
-        return True
-    line = event.command[: 2**16]
-    programs = (*_FILE_PRINTERS, "sed", "git", "memory")
-    if not any(shell.may_run(line.lower(), program) for program in programs):
-        return False
-    for program, *arguments in filter(None, map(str.split, shell.commands(line))):
-        if _prints_a_file(program, arguments):
-            return True
-    return False
-
-
-def _prints_a_file(program: str, arguments: list[str]) -> bool:
-    operands = [word for word in arguments if not re.fullmatch(_OPTION_OR_COUNT, word)]
-    if program.lower() in _FILE_PRINTERS:
-        return bool(operands)
-    if program == "sed":
-        return len(operands) > 1  # The first operand is the script.
-    if program == "git":
-        return operands[:1] == ["show"] and ":" in operands[-1]  # As in `git show HEAD:app.py`.
-    if program == "memory":
-        return any(word in ("show", "context", "digest") for word in operands[:3])
-    return False
+    return command_output.prints_a_file(event.command)
 
 
 def spill(event: HookEvent, store: Store) -> SpilledResult | None:

@@ -1,0 +1,144 @@
+"""`learn`: what recurs across conversations and is worth a note. It writes no note and no text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from memory.conversations import proposals, remedies, sayings, sightings
+from memory.conversations.recurrences import Occurrence, Recurrences
+from memory.conversations.sayings import Said
+from memory.conversations.sightings import MIN_CONVERSATIONS
+from memory.conversations.sources import transcripts
+from memory.errors import HalflifeError
+from memory.index.view import View
+from memory.text import one_line
+from memory.workspace import Workspace
+
+_MAX_EVIDENCE = 5
+_MAX_COMPARED_MESSAGES = 200
+_MAX_EXAMPLE_LENGTH = 200
+
+Seen = TypeVar("Seen", Occurrence, Said)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A line of a transcript."""
+
+    path: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A `failure` or a `saying` that recurs, and the command that would make a note of it."""
+
+    key: str
+    kind: str
+    text: str
+    conversations: int
+    evidence: tuple[Evidence, ...]
+    """Where it came up in the latest few conversations."""
+    command: str
+
+
+def learn(workspace: Workspace, k: int, sources: Sequence[str]) -> list[Candidate]:
+    if k < 1:
+        raise HalflifeError("usage", "`k` must be 1 or more.")
+    if not sightings.are_wanted(workspace.store):
+        sightings.expire(workspace.store)
+    recurrences = Recurrences(workspace, transcripts(workspace, sources))
+    _seed_nudge(workspace, recurrences)
+    view = workspace.view()
+    dismissed = sightings.dismissed(workspace.store)
+    candidates = list(_failures(view, recurrences, dismissed))
+    try:
+        candidates += _sayings(workspace, view, recurrences, dismissed)
+    except HalflifeError as error:
+        if error.code != "no_model":
+            raise
+        workspace.warn(f"Only failures are listed, since sayings need the model. {error.message}")
+    return sorted(candidates, key=lambda found: (-found.conversations, found.text))[:k]
+
+
+def dismiss(workspace: Workspace, keys: Sequence[str]) -> None:
+    transcripts(workspace, ())  # This reads nothing, but refuses if conversations are turned off.
+    for key in keys:
+        if not re.fullmatch(sightings.KEY_PATTERN, key):
+            message = f"`{one_line(key, 60)}` is no key. `memory learn` prints each candidate's."
+            raise HalflifeError("usage", message)
+    sightings.dismiss(workspace.store, keys)
+
+
+def _failures(view: View, recurrences: Recurrences, dismissed: set[str]) -> Iterator[Candidate]:
+    for key, every in recurrences.occurrences.items():
+        if key in dismissed or len(_latest_of_each(recurrences, every)) < MIN_CONVERSATIONS:
+            continue
+        by_message = {one.failure.message: one.failure for one in every}
+        failures = list(by_message.values())[-_MAX_COMPARED_MESSAGES:]
+        uncovered = {one.message for one in failures if not proposals.is_covered(view, one)}
+        occurrences = [one for one in every if one.failure.message in uncovered]
+        latest = _latest_of_each(recurrences, occurrences)
+        if len(latest) < MIN_CONVERSATIONS:
+            continue
+        remedy = remedies.typical(recurrences.remedies[key])
+        example = remedy.failure if remedy else latest[0].failure
+        glob = proposals.error_glob([example, *(one.failure for one in occurrences)])
+        # A code span would be an anchor, and bring the note at other moments than this failure.
+        shown = one_line(proposals.shareable(example.message), _MAX_EXAMPLE_LENGTH)
+        body = "For example: " + shown.replace("`", "'").rstrip(".") + "."
+        if remedy:
+            body += f" What got past it: {remedy.text}."
+        title = proposals.title_of(example, glob)
+        command = proposals.lesson_command(title, body, glob)
+        yield Candidate(key, "failure", title, len(latest), _evidence(latest), command)
+
+
+def _sayings(
+    workspace: Workspace, view: View, recurrences: Recurrences, dismissed: set[str]
+) -> Iterator[Candidate]:
+    said = [
+        one._replace(conversation=recurrences.origin(one.conversation)) for one in recurrences.said
+    ]
+    for members in sayings.recurring(workspace, view, said):
+        keys = {one.key for one in members}
+        if keys & dismissed:
+            # Its first wording gave the key, and that transcript will be the first to go.
+            sightings.dismiss(workspace.store, keys)
+            continue
+        latest = _latest_of_each(recurrences, members)
+        words = members[-1].text
+        text, command = sayings.title_of(words), sayings.command_for(words)
+        yield Candidate(members[0].key, "saying", text, len(latest), _evidence(latest), command)
+
+
+def _latest_of_each(recurrences: Recurrences, found: Iterable[Seen]) -> list[Seen]:
+    """One for each conversation, the latest first."""
+    latest: dict[str, Seen] = {}
+    for one in sorted(found, key=lambda one: one.at, reverse=True):
+        latest.setdefault(recurrences.origin(one.conversation), one)
+    return list(latest.values())
+
+
+def _evidence(latest: Sequence[Occurrence | Said]) -> tuple[Evidence, ...]:
+    return tuple(Evidence(one.path, one.line) for one in latest[:_MAX_EVIDENCE])
+
+
+def _seed_nudge(workspace: Workspace, recurrences: Recurrences) -> None:
+    """Let the hooks count the conversations from before they were set up."""
+    if not sightings.are_wanted(workspace.store):
+        return
+    keys: dict[str, set[str]] = defaultdict(set)
+    for key, occurrences in recurrences.occurrences.items():
+        for occurrence in occurrences:
+            keys[occurrence.conversation].add(key)
+    try:
+        with sightings.changing(workspace.store) as saved:
+            for conversation, own_keys in keys.items():
+                path = recurrences.paths[conversation]
+                sighting = sightings.add(saved, conversation, path, own_keys)
+                sighting["origin"] = recurrences.origin(conversation)
+    except (HalflifeError, OSError) as error:
+        workspace.warn(f"The hooks will not count these conversations: {error}")

@@ -1,0 +1,102 @@
+"""Asking the agent for a lesson when a failure turns up in a third conversation."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from memory.conversations import proposals, sightings
+from memory.conversations.sightings import MIN_CONVERSATIONS, Sighting
+from memory.conversations.signatures import Failure, failures_in
+from memory.errors import HalflifeError
+from memory.hooks import tool_results
+from memory.hooks.agent_context import AgentContext
+from memory.hooks.call_notes import CallNotes
+from memory.hooks.events import HookEvent
+from memory.workspace import Workspace
+
+_MAX_READ_BYTES = 20 * 2**20
+"""A larger transcript is not read to learn whether it is a fork, since the hook has a deadline."""
+
+
+def nudge(workspace: Workspace, event: HookEvent, context: AgentContext) -> str:
+    """Count the failures of a finished call. Return the line for the agent, if one is due."""
+    failures = failures_in(
+        event.command,
+        tool_results.unframed_output(event),
+        status=tool_results.exit_status(event),
+        failed=tool_results.has_failed(event),
+    )
+    if not failures:
+        return ""
+    by_key = {failure.key: failure for failure in failures}
+    named = event.text("transcript_path")
+    transcript = os.path.abspath(named) if os.path.isfile(named) else ""
+    with sightings.changing(workspace.store) as saved:
+        own = sightings.add(saved, event.conversation, transcript, by_key)
+    due = None if own["nudged"] else _due_failure(workspace, by_key.values(), saved)
+    if due is None:
+        return ""
+    # The lock was let go for the slow part, so a parallel hook may have spoken meanwhile.
+    with sightings.changing(workspace.store) as saved:
+        own = sightings.add(saved, event.conversation, transcript, by_key)
+        if own["nudged"]:
+            return ""
+        own["nudged"] = True
+    context.record(due.key, "nudged", "this failure recurs, and no note covers it")
+    return _line(due)
+
+
+def _due_failure(
+    workspace: Workspace, failures: Iterable[Failure], saved: dict[str, Sighting]
+) -> Failure | None:
+    """The most frequent of the failures that `learn` would list."""
+    dismissed = sightings.dismissed(workspace.store)
+    seen_in = {
+        failure: {name: one for name, one in saved.items() if failure.key in one["keys"]}
+        for failure in failures
+        if failure.key not in dismissed
+    }
+    notes = CallNotes(workspace)
+    for failure in sorted(seen_in, key=lambda failure: -len(seen_in[failure])):
+        conversations = seen_in[failure]
+        if len(conversations) < MIN_CONVERSATIONS or not notes.can_load_in_time:
+            return None
+        if not proposals.is_covered(notes.view, failure) and _are_enough(workspace, conversations):
+            return failure
+    return None
+
+
+def _are_enough(workspace: Workspace, conversations: dict[str, Sighting]) -> bool:
+    """Whether enough of these conversations are not forks of each other."""
+    origins = {sighting["origin"] for sighting in conversations.values()} - {""}
+    for name, sighting in conversations.items():
+        if not sighting["origin"] and len(origins) < MIN_CONVERSATIONS:
+            sighting["origin"] = _origin(sighting["transcript"]) or name
+            origins.add(sighting["origin"])
+            with sightings.changing(workspace.store) as saved:
+                saved.get(name, sighting)["origin"] = sighting["origin"]
+    return len(origins) >= MIN_CONVERSATIONS
+
+
+def _origin(path: str) -> str:
+    from memory.transcripts.turns import read_transcript
+
+    with contextlib.suppress(HalflifeError, OSError):
+        if os.path.isfile(path) and os.path.getsize(path) <= _MAX_READ_BYTES:
+            for turn in read_transcript(Path(path), lambda _: None).turns(commands=False):
+                return sightings.key_of("origin", turn.id)
+    return ""
+
+
+def _line(failure: Failure) -> str:
+    glob = proposals.error_glob([failure])
+    title = proposals.title_of(failure, glob)
+    # One message does not show which of its words belong to the rule. A bare word needs them.
+    if failure.mark and not failure.mark.isalpha():
+        glob = failure.mark.lstrip("-")
+    command = proposals.lesson_command(title, "WHAT SOLVED IT", glob)
+    return (
+        "Halflife: this failure came up in earlier conversations too, and no note covers it. "
+        f"Once you have solved it, record the lesson: `{command}`"
+    )

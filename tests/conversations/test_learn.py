@@ -1,0 +1,296 @@
+"""`learn` and the nudge, on invented conversations."""
+
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from helpers import write_note
+from payloads import after, configure, context, event, failed, installed_hook, shell
+
+from memory import Memory
+from memory.conversations import sightings
+from memory.conversations.proposals import quoted
+
+LOCKED = 'ERROR: database "{}" is being accessed by other users'
+BARE_EXCEPT = "kiln/{}.py:4:1: E722 Do not use bare `except`"
+
+
+def run(command, output="", status=0):
+    return (
+        "Bash",
+        {"command": command},
+        f"Exit code {status}\n{output}" if status else output,
+        status,
+    )
+
+
+def edit(path, old, new):
+    return (
+        "Edit",
+        {"file_path": f"/home/pat/shop/{path}", "old_string": old, "new_string": new},
+        "",
+        0,
+    )
+
+
+def talk(name, *steps, ids=None, **more):
+    """A transcript of prompts and calls. With `ids`, it is a copy of that conversation."""
+    messages = []
+    for number, step in enumerate(["Hello.", *steps]):
+        if isinstance(step, str):
+            messages += [("user", step), ("assistant", [{"type": "text", "text": "Done."}])]
+            continue
+        tool, arguments, output, status = step
+        call = f"{ids or name}-call-{number}"
+        use = {"type": "tool_use", "id": call, "name": tool, "input": arguments}
+        result = {"type": "tool_result", "tool_use_id": call, "content": output}
+        messages += [("assistant", [use]), ("user", [result | {"is_error": bool(status)}])]
+    path = Path("talks", f"{name}.jsonl").absolute()
+    path.parent.mkdir(exist_ok=True)
+    with open(path, "w") as file:
+        for number, (role, content) in enumerate(messages):
+            record = {
+                "type": role,
+                "uuid": f"{ids or name}-{number}",
+                "parentUuid": f"{ids or name}-{number - 1}" if number else None,
+                "sessionId": name,
+                "cwd": os.getcwd(),
+                "timestamp": f"2026-02-03T10:{ord(name[0]) - ord('a'):02}:{number:02}Z",
+                "message": {"role": role, "content": content},
+            }
+            print(json.dumps(record | more), file=file)
+    return path
+
+
+def locked(name):
+    return run("make reset", LOCKED.format(name), 2)
+
+
+def learned(memory, **options):
+    return memory.learn(sources="talks", **options)
+
+
+def test_a_recurring_rule_comes_with_its_typical_edit_and_a_command_that_works(
+    cli, memory, hook, on_path
+):
+    cures = {"a": "except OSError:", "b": "except OSError as why:", "c": "finally:"}
+    for name, cure in cures.items():
+        talk(
+            name,
+            run("ruff check . | tail", BARE_EXCEPT.format(name)),
+            edit("kiln/other.py", "x", "y"),
+            edit(f"kiln/{name}.py", "try:\n    fire()\nexcept:", f"try:\n    fire()\n{cure}"),
+            run("ruff check .", "All checks passed!"),
+        )
+    (candidate,) = cli.json("learn", "--from", "talks")["candidates"]
+    assert (candidate["kind"], candidate["conversations"]) == ("failure", 3)
+    assert "E722" in candidate["text"]
+    assert candidate["evidence"][0] == {"path": str(Path("talks/c.jsonl").absolute()), "line": 4}
+    assert "changing «except:» to «except OSError:»" in candidate["command"]
+    assert candidate["command"] in cli("learn", "--from", "talks").out
+
+    subprocess.run(["sh", "-c", candidate["command"]], check=True, capture_output=True)
+    assert "except OSError:" in context(hook(failed("ruff check", BARE_EXCEPT.format("z"))))
+    assert learned(memory) == []
+
+
+@pytest.mark.parametrize(
+    ("steps", "remedy"),
+    [
+        ([run("make stop"), run("make reset")], "running «make stop» first"),
+        ([run("make reset FORCE=1")], "running «make reset FORCE=1» in place of «make reset»"),
+        ([run("make stop")], None),
+        ([run("make reset FORCE=1", "Killed", 9)], None),
+    ],
+)
+def test_a_remedy_is_shown_only_if_the_program_then_passed(memory, steps, remedy):
+    for name in "abc":
+        talk(name, locked(name), *steps)
+    (candidate,) = learned(memory)
+    assert candidate.command.endswith(
+        '--on-error "ERROR: database*is being accessed by other users"'
+    )
+    assert remedy in candidate.command if remedy else "got past" not in candidate.command
+
+
+def test_copies_and_subagents_count_as_their_conversation(memory):
+    talk("a", locked("a"), locked("again"))
+    talk("b", locked("b"))
+    talk("c", locked("a"), locked("again"), locked("in_the_fork"), ids="a")
+    talk("d", locked("d"), sessionId="b", isSidechain=True)
+    assert learned(memory) == []
+    talk("e", locked("e"))
+    assert [candidate.conversations for candidate in learned(memory)] == [3]
+
+
+def test_no_credential_or_absolute_path_is_shown_and_no_text_is_kept(memory):
+    memory.index()
+    count_vectors = "select count(*) from vectors"
+    token = "ghp_" + "k3Zq9Xw2" * 5
+    error = f"fatal: upload of /home/pat/shop/vase.bin with {token} was refused upstream"
+    for name in "abc":
+        said = "Always glaze the zyxwombat teapots twice."
+        talk(name, said, run("ship", error, 1), run(f"ship --key {token} /home/pat/shop/out"))
+    shown = " ".join(candidate.command + candidate.text for candidate in learned(memory))
+    assert "vase.bin" in shown and "in place of" in shown and "zyxwombat" in shown
+    assert token not in shown and "/home" not in shown
+    for path in [*Path(".memory").rglob("*"), *Path("index").rglob("*")]:
+        if path.is_file():
+            assert b"zyxwombat" not in path.read_bytes() and b"refused" not in path.read_bytes()
+    assert memory._workspace.catalog.index.db.execute(count_vectors).fetchone() == (0,)
+    modes = {stat.S_IMODE(path.stat().st_mode) for path in Path(".memory/learn").iterdir()}
+    assert modes == {0o600}
+
+
+@pytest.mark.parametrize("program", ["sh", "bash", "zsh", "fish"])
+def test_shells_read_a_quoted_word_alike(program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+    for text in ["it's (a) *glob* & more", 'if !ok { f("$HOME\\n", `id`) }']:
+        done = subprocess.run([program, "-c", f"printf %s {quoted(text)}"], capture_output=True)
+        assert done.stdout.decode() == text
+
+
+def test_what_a_note_quotes_or_someone_dismissed_is_left_out(cli, memory):
+    for name in "abcd":
+        talk(name, locked(name), run("flake8", BARE_EXCEPT.format(name), 1))
+    talk("e", locked("e"))
+    first, second = learned(memory)
+    assert (first.conversations, second.conversations) == (5, 4)
+    assert learned(memory, k=1) == [first]
+    listed = cli.json("learn", "--from", "talks", "--dismiss", second.key)["candidates"]
+    assert [candidate["key"] for candidate in listed] == [first.key]
+    write_note("lessons/stop-first", f"`{LOCKED.format('shop')}` means that it still runs.")
+    assert learned(memory) == []
+    assert "is no key" in cli("learn", "--dismiss", "errcheck", status=2).err
+
+
+LINT_FIRST = [
+    "Always run `make lint` before you commit.",
+    "Remember to run `make lint` before committing.",
+    "ok, run `make lint` before every commit",
+]
+
+
+def test_a_saying_in_other_words_is_proposed_in_the_latest(memory, on_path):
+    template = "Act as a careful potter. Never skip the bisque firing. Always weigh the dry clay."
+    for name, words in zip("abc", LINT_FIRST, strict=True):
+        others = ["commit this", "Make sure the tests pass.", "Why do we never fire on Sundays?"]
+        talk(name, words, *others, template, "```\nnever stack wet plates in the kiln\n```")
+    (candidate,) = learned(memory)
+    assert candidate.command == (
+        "memory add convention 'Run `make lint` before every commit' --status proposed"
+        ' --on-command "git commit"'
+    )
+    subprocess.run(["sh", "-c", candidate.command], check=True, capture_output=True)
+    assert learned(memory) == []
+
+
+def test_a_saying_that_a_note_has_in_other_words_is_left_out(memory):
+    for name in "abc":
+        talk(name, "I prefer British spelling in comments.")
+    memory.add("convention", "Comments wrap at eighty columns")
+    assert learned(memory)[0].command.startswith("memory add preference ")
+    memory.add("convention", "Write comments with British spelling")
+    assert learned(memory) == []
+
+
+def test_a_dismissed_saying_stays_away_when_its_first_transcript_goes(memory):
+    paths = [talk(name, words) for name, words in zip("abc", LINT_FIRST, strict=True)]
+    (candidate,) = learned(memory)
+    talk("d", LINT_FIRST[1])
+    assert learned(memory)[0].key == candidate.key
+    memory.dismiss(candidate.key)
+    assert learned(memory) == []
+    paths[0].unlink()
+    assert learned(memory) == []
+
+
+def meets(name, **options):
+    """The event of a conversation that meets the locked database."""
+    path = talk(name, **options)
+    return failed("make reset", LOCKED.format(name), session=name, transcript_path=str(path))
+
+
+def test_the_third_conversation_is_nudged_once(cli, memory, hook):
+    assert [hook(meets(name)) for name in "aab"] == [{}, {}, {}]
+    assert hook(meets("f", ids="a")) == {}
+    hidden = after("Bash", "make reset | tail", shell(LOCKED.format("c")), session="c")
+    line = context(hook(hidden | {"transcript_path": str(talk("c"))}))
+    assert "\n" not in line and "memory add lesson" in line
+    assert '--on-error "ERROR: database*is being accessed by other users"' in line
+    assert hook(meets("c")) == {}
+    assert "nudged" in cli("log", "--conversation", "c").out
+    assert "accessed" not in Path(".memory/learn/sightings.json").read_text()
+
+
+def seed(memory):
+    for name in "abc":
+        talk(name, locked(name))
+    return learned(memory)[0]
+
+
+def test_learn_seeds_the_nudge_and_parallel_hooks_speak_once(memory):
+    seed(memory)
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(installed_hook, [meets("d")] * 4))
+    assert len([reply for reply in replies if reply]) == 1
+
+
+def test_no_nudge_for_what_is_dismissed_or_covered(memory, hook):
+    key = seed(memory).key
+    note = write_note("lessons/stop", "Stop it.", triggers='{errors: ["is being accessed"]}')
+    assert "memory add" not in context(hook(meets("d")))
+    note.unlink()
+    assert "memory add" in context(hook(meets("e")))
+    memory.dismiss(key)
+    assert hook(meets("f")) == {}
+
+
+def test_sightings_go_with_their_transcripts(memory, hook):
+    seed(memory)
+    for name in "ab":
+        Path(f"talks/{name}.jsonl").unlink()
+    hook(event("SessionEnd"))
+    assert len(json.loads(Path(".memory/learn/sightings.json").read_text())) == 1
+    assert hook(meets("d")) == {}
+
+
+@pytest.mark.parametrize("setting", ["nudge", "enabled"])
+def test_a_setting_turns_it_off_and_drops_what_was_kept(cli, memory, hook, setting):
+    seed(memory)
+    configure(f"[conversations]\n{setting} = false")
+    assert hook(meets("d")) == {}
+    result = cli("learn", "--from", "talks", status=None)
+    assert ("conversations.enabled" in result.err) == (setting == "enabled")
+    assert not Path(".memory/learn/sightings.json").exists()
+
+
+def test_a_fault_in_the_nudge_costs_the_hook_nothing_else(memory, monkeypatch):
+    write_note("lessons/stop", "Stop the app.", triggers='{errors: ["is being accessed"]}')
+    monkeypatch.setattr(sightings, "add", None)
+    warnings = []
+    with Memory(on_warning=warnings.append) as opened:
+        assert "Stop the app." in context(opened.hook(meets("a")))
+    assert "could not be counted" in warnings[0]
+
+
+def test_a_damaged_file_of_sightings_is_started_afresh(memory, hook):
+    seed(memory)
+    Path(".memory/learn/sightings.json").write_text('{"a": {"keys": 3}, "b": null}')
+    assert [bool(hook(meets(name))) for name in "def"] == [False, False, True]
+
+
+def test_a_call_that_did_not_fail_imports_nothing_for_the_nudge(memory):
+    payload = after("Bash", "make | tail", shell("built at 10:42 in 3s\n    return error"))
+    script = (
+        f"import sys; from memory import Memory; Memory().hook({payload!r});"
+        "print([name for name in sys.modules if 'nudge' in name or 'signatures' in name])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
