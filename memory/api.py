@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         Anchor,
         Bearing,
         Briefing,
+        Candidate,
         CheckedChange,
         Evaluation,
         Event,
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
         Handoff,
         Imported,
         Incident,
+        IndexedConversations,
         IndexResult,
         JobRun,
         Neighbour,
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
         Overview,
         Problem,
         QueuedNote,
+        Recalled,
         Replay,
         SearchResult,
         SetUp,
@@ -49,6 +52,8 @@ if TYPE_CHECKING:
         SkillReport,
         SyncResult,
     )
+
+    Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 class _DefaultThread(str):
@@ -179,11 +184,11 @@ class Memory:
         """One note, by its id, a unique tail of that, its slug, its title or an alias."""
         return self._workspace.view().find(id)
 
-    def anchors(self, id: str) -> builtins.list[Anchor]:
-        """The paths, symbols and errors that a note quotes."""
-        from memory.anchors.extract import mentions
+    def anchors(self, id: str | Note) -> builtins.list[Anchor]:
+        """The paths, symbols and errors that a note quotes. It is named, or given itself."""
+        from memory.anchors.table import anchors_of
 
-        return [mention.anchor for mention in mentions(self.show(id))]
+        return anchors_of(self._workspace.catalog, self.show(id) if isinstance(id, str) else id)
 
     def edit(
         self,
@@ -536,7 +541,7 @@ class Memory:
 
     def import_notes(
         self,
-        path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
+        path: Paths = (),
         *,
         owner: str | None = None,
         type: str | None = None,
@@ -637,6 +642,35 @@ class Memory:
         events = ledger.events(self._workspace, conversation)
         return [event for event in events if event.at >= first_day]
 
+    def recall(self, query: str, k: int = 5, *, sources: Paths = ()) -> builtins.list[Recalled]:
+        """The `k` exchanges of past conversations that best match `query`. They are not rules.
+
+        `sources` are transcripts or folders of them, by default this repository's on this machine.
+        """
+        from memory.conversations.recall import recall
+
+        return recall(self._workspace, query, k, _as_paths(sources))
+
+    def index_conversations(
+        self, *, sources: Paths = (), progress: Callable[[int, int], None] | None = None
+    ) -> IndexedConversations:
+        """Index and embed all that `recall` does not have yet, and drop what has gone."""
+        from memory.conversations.recall import index_all
+
+        return index_all(self._workspace, _as_paths(sources), progress)
+
+    def learn(self, k: int = 10, *, sources: Paths = ()) -> builtins.list[Candidate]:
+        """The failures and the sayings that recur across conversations, and that no note covers."""
+        from memory.conversations.learn import learn
+
+        return learn(self._workspace, k, _as_paths(sources))
+
+    def dismiss(self, *keys: str) -> None:
+        """Keep `learn` and the hooks on this machine from bringing up these candidates again."""
+        from memory.conversations.learn import dismiss
+
+        dismiss(self._workspace, [key for given in keys for key in as_list(given)])
+
     def setup(
         self,
         harness: str,
@@ -683,18 +717,18 @@ class Memory:
 
         `progress` hears of notes done and in all.
         """
-        from memory.review.review import gather_evidence
+        from memory.review.evidence import gather_evidence
 
         workspace = self._workspace
         result = workspace.retriever.update(rebuild=rebuild, progress=progress)
         # Taking a view also names the files that could not be read.
-        has_skills = workspace.view().active("skill")
+        view = workspace.view()
         catalog = workspace.catalog
-        gather_evidence(workspace)
+        gather_evidence(workspace, view)
         if (model := catalog.index.get("model")) and result.notes:
             # A hook then finds the vectors of the ordinary prompts in the user's cache.
             catalog.index.cached_json("gate built", model, lambda: bool(workspace.retriever.gate))
-        if has_skills:
+        if view.active("skill"):
             from memory.skills.match import embed_skill_phrases
 
             state = f"{catalog.generation} {catalog.index.get('model')}"
@@ -751,7 +785,7 @@ class Memory:
             view = memory._workspace.view()
             return eval.run(retriever, view, suite, mode=mode, rerank=rerank)
 
-    def replay(self, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> Replay:
+    def replay(self, paths: Paths) -> Replay:
         """Play transcripts, or folders of them, through the hooks, and tell what they would say."""
         from memory.hooks.replay import replay
 
@@ -785,7 +819,7 @@ def _log(message: str) -> None:
     logging.getLogger("memory").warning("%s", message)
 
 
-def _as_paths(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[str]:
+def _as_paths(given: Paths) -> list[str]:
     paths = [given] if isinstance(given, str | os.PathLike) else given
     return [os.fspath(path) for path in paths]
 

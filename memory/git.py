@@ -141,6 +141,10 @@ class Git:
         self.output("commit", "--quiet", "--message", message, "--", *paths, terminal=True)
 
     def _environment(self, index: Path | None) -> dict[str, str]:
+        return self._usual_environment | ({"GIT_INDEX_FILE": str(index)} if index else {})
+
+    @cached_property
+    def _usual_environment(self) -> dict[str, str]:
         environment = os.environ | {
             "LC_ALL": "C",
             "GIT_LITERAL_PATHSPECS": "1" if self._literal_paths else "0",
@@ -148,6 +152,4 @@ class Git:
         }
         # Inside a git hook, this variable names the index of the commit that is being made.
         environment.pop("GIT_INDEX_FILE", None)
-        if index:
-            environment["GIT_INDEX_FILE"] = str(index)
         return environment

@@ -3,7 +3,7 @@
 Import them from here. The modules that define them are not part of the public interface.
 """
 
-from memory.anchors.extract import Anchor
+from memory.anchors.anchor import Anchor
 from memory.briefing.context import Briefing
 from memory.briefing.goal import Goal
 from memory.briefing.handoff import Cited, Handoff

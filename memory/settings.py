@@ -48,6 +48,8 @@ DEFAULTS: dict[str, Any] = {
     "hooks.prompt_tokens": 400,
     "hooks.keep_days": 14,
     "hooks.block": {},
+    "conversations.enabled": True,
+    "conversations.nudge": True,
 }
 """Every setting and its default. A value must have the type of its default.
 

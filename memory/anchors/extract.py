@@ -3,10 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from memory.anchors.anchor import Anchor
 from memory.anchors.error_lines import MIN_WORDS, fixed_words
 from memory.notes import markdown
 from memory.notes.markdown import Quotation
@@ -58,14 +58,6 @@ _TALLY = r"\d (?:passed|failed|failures?|errors?)\b"
 """The summary of a test run is the same whatever went wrong."""
 _OUTPUT_LANGUAGES = ("", "text", "txt", "plain", "plaintext", "console", "output", "log")
 _SHELL_LANGUAGES = ("sh", "bash", "zsh", "shell", "shell-session")
-
-
-@dataclass(frozen=True)
-class Anchor:
-    """Something exact that a note quotes. `kind` is `path`, `symbol` or `error`."""
-
-    kind: str
-    text: str
 
 
 class Mention(NamedTuple):

@@ -4,10 +4,14 @@ import json
 import re
 import time
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memory.anchors.error_lines import fixed_words
 from memory.index.catalog import Catalog
+from memory.notes.model import Record
+
+if TYPE_CHECKING:
+    from memory.anchors.anchor import Anchor
 
 _LAYOUT = "7"
 """Raise this when notes get other anchors."""
@@ -113,3 +117,27 @@ def _update_batch(catalog: Catalog, deadline: float) -> None:
             return
     if len(unread) < _NOTES_PER_TRANSACTION:
         index.put("anchored", _state(catalog))
+
+
+def anchors_of(catalog: Catalog, record: Record) -> list["Anchor"]:
+    """A note's anchors. If the table has not reached it, only this note is parsed."""
+    from memory.anchors.anchor import Anchor
+
+    index = catalog.index
+
+    def stored() -> list[Anchor] | None:
+        number = index.db.execute("select number from notes where path = ?", (record.path,)).get
+        is_read = index.get("anchors layout") == _LAYOUT and (number or 0) <= index.get(
+            "anchored up to"
+        )
+        if not is_read:
+            return None
+        query = "select kind, text from anchors where number = ? order by rowid"
+        return [Anchor(*row) for row in index.db.execute(query, (number,))]
+
+    anchors = index.run(stored)
+    if anchors is None:
+        from memory.anchors.extract import mentions
+
+        anchors = [mention.anchor for mention in mentions(record)]
+    return anchors

@@ -67,7 +67,7 @@ def split_arguments(arguments: list[str]) -> tuple[list[str], str | None]:
             store = next(remaining, None)
         elif word.startswith("--store="):
             store = word.partition("=")[2]
-        elif word in ("--today", "--budget"):
+        elif word in ("--today", "--budget", "--diff"):
             next(remaining, None)  # Skip the option's value.
         elif word == "-" or not word.startswith("-"):
             words.append(word)

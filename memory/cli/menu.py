@@ -10,11 +10,13 @@ MENU: dict[str, dict[str, str]] = {
         "show": "Print one note.",
         "edit": "Change a note's text or keys.",
         "list": "List notes.",
+        "learn": "List what recurs in conversations and is worth a note.",
         "fact": "Set, get or unset a fact about an entity.",
     },
     "Find": {
         "search": "Find notes by meaning and by keyword.",
         "context": "Print the briefing that an agent loads.",
+        "recall": "Find what was said in past conversations.",
         "related": "Show a note's neighbours in the graph.",
     },
     "Decide": {

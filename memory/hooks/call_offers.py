@@ -38,6 +38,8 @@ def for_call(
         if all(offer.note.id in known for _, offer in candidates):
             return []
     ranked = [*call.by_conditions(notes.with_conditions), *call.by_anchors(notes.view, known)]
+    if not ranked:
+        return []
     ranked.sort(key=lambda ranked_offer: (ranked_offer[0], not ranked_offer[1].note.binding))
     return suitable(workspace, event, (offer for _, offer in ranked))
 

@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memory.briefing.already_loaded import is_loaded_by
 from memory.hooks.events import HookEvent
 from memory.notes.model import Note
-from memory.notes.user_only import is_user_only
 from memory.workspace import Workspace
 
 MAX_UNINDEXED_NOTES = 3000
@@ -28,6 +26,9 @@ class Offer(NamedTuple):
 
 def suitable(workspace: Workspace, event: HookEvent, offers: Iterable[Offer]) -> list[Offer]:
     """The first offer of each note, except those for other actors and those the harness has."""
+    from memory.briefing.already_loaded import is_loaded_by
+    from memory.notes.user_only import is_user_only
+
     root = workspace.store.root
     offer_by_id: dict[str, Offer] = {}
     for offer in offers:

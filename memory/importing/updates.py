@@ -1,6 +1,7 @@
 """What an import does to a note that the store has already."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory.importing import corrections
@@ -59,8 +60,11 @@ class Update:
         self._fields = fields
         self._marks = import_marks(match.note)
         self._fingerprint = ""
-        self._folder = workspace.store.file(match.note.path).parent
         self._stored_files = stored_skill_files(self._folder) if draft.skill_files else {}
+
+    @property
+    def _folder(self) -> Path:
+        return self._workspace.store.file(self._note.path).parent
 
     def decide(self, plan: Plan, type_is_unclear: bool) -> None:
         note, draft = self._note, self._draft

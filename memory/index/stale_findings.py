@@ -39,10 +39,12 @@ def save(catalog: Catalog, checkout: Path, findings: Findings) -> None:
     index = catalog.index
 
     def work() -> None:
-        with index.write():
-            stored = loads(index.get(_KEY) or "{}")
-            kept = {folder: found for folder, found in stored.items() if os.path.isdir(folder)}
-            index.put(_KEY, json.dumps(kept | {str(checkout): findings}))
+        stored = loads(index.get(_KEY) or "{}")
+        kept = {folder: found for folder, found in stored.items() if os.path.isdir(folder)}
+        text = json.dumps(kept | {str(checkout): findings})
+        if text != index.get(_KEY):
+            with index.write():
+                index.put(_KEY, text)
 
     index.run(work)
 

@@ -105,6 +105,11 @@ class View:
             self._active[types] = [note for note in self.as_notes(records) if note.active]
         return list(self._active[types])
 
+    def proposals(self) -> list[Note]:
+        """The proposed notes, with the facts that do not hold yet. No others are read."""
+        notes = self.as_notes(self.catalog.select("status = 'proposed' or type = 'fact'"))
+        return [note for note in notes if note.status == "proposed"]
+
     def get(self, note_id: str) -> Note | None:
         """The note with exactly this id."""
         return self._first_note("id = ?", note_id)

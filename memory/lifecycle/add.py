@@ -7,7 +7,7 @@ from typing import Any
 from memory.errors import HalflifeError
 from memory.index.catalog import TITLE
 from memory.index.view import View
-from memory.lifecycle import forbids, preferences
+from memory.lifecycle import preferences
 from memory.lifecycle.fields import checked_fields, refuse_credentials_in, require_keys
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes import display, ids
@@ -93,8 +93,10 @@ def add(
         own_ids = (note.id, *fields["supersedes"])
         similar = [neighbour for neighbour in neighbours if neighbour.id not in own_ids]
         note = workspace.reread(note)
-    if result == "created":
-        forbids.tell_reach(workspace, note)
+    if result == "created" and note.forbids:
+        from memory.lifecycle.forbids import tell_reach
+
+        tell_reach(workspace, note)
     return Added(result, note, tuple(similar[:3]), tuple(displaced), tuple(events))
 
 
@@ -109,7 +111,10 @@ def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
     if "title" not in fields:
         raise HalflifeError("usage", "The title is empty. Give one line that says it.")
     require_keys(note_type, fields)
-    forbids.require_rule(note_type, fields)
+    if "forbids" in fields:
+        from memory.lifecycle.forbids import require_rule
+
+        require_rule(note_type, fields)
     status = fields.get("status", "proposed" if note_type == "decision" else "active").lower()
     if status not in ("proposed", "rejected", *IN_FORCE):
         allowed = f"proposed, rejected or {active_status(note_type)}"

@@ -23,6 +23,8 @@ def list_notes(
         return note_filter.notes(view)
     wanted = one_of(status or "active", STATUSES, "status")
     statuses = IN_FORCE if wanted in IN_FORCE else (wanted,)
+    if wanted == "proposed":
+        return list(filter(note_filter.admits, view.proposals()))
     return [note for note in note_filter.notes(view) if note.status in statuses]
 
 

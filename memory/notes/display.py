@@ -34,7 +34,9 @@ class Columns(NamedTuple):
 
 
 def columns(note: Note) -> Columns:
-    labels = ", ".join(filter(None, (*note.doubts, note.label)))
+    labels = note.label
+    if note.reasons:
+        labels = ", ".join(filter(None, (*note.doubts, labels)))
     status = f"{note.status} ({labels})" if labels else note.status
     return Columns(note.id, note.type, status, str(note.clock or "undated"), note.title)
 

@@ -61,7 +61,9 @@ def note_on_date(
     overdue = active and overdue_on is not None and overdue_on <= day
     undated_or_decayed = age is None or age >= half_life_days
     perishable = active and record.type in PERISHABLE_TYPES and may_be_archived(record)
-    is_open = active or status == "proposed"
+    reasons: tuple[Reason, ...] = ()
+    if (stale or record.history) and (active or status == "proposed") and not rewind:
+        reasons = (*dispute_reasons(record), *stale)
     derived: dict[str, Any] = {
         "status": status,
         "valid_until": valid_until,
@@ -73,7 +75,7 @@ def note_on_date(
         "overdue": overdue,
         "expired": record.expires is not None and record.expires < day,
         "archive_on": overdue_on if perishable else None,
-        "reasons": (*dispute_reasons(record), *stale) if is_open and not rewind else (),
+        "reasons": reasons,
     }
     return Note(**(vars(record) | derived))
 

@@ -16,7 +16,7 @@ from memory.notes.model import Note
 from memory.notes.reviews import review_as_written
 from memory.patches import FileChange
 from memory.project import notes_folder_in
-from memory.review import stale, stale_originals
+from memory.review import stale_code, stale_originals
 from memory.review.gone import GIT_SECONDS, missing_after
 from memory.skills.conditions import fired
 from memory.text import one_line
@@ -144,10 +144,12 @@ class _Check:
                 note = self.view.numbered(row.number)
                 if note and note.active and (note.id, key) not in seen:
                     seen.add((note.id, key))
-                    if not stale.is_expected_to_go(note, row.text):
+                    if not stale_code.is_expected_to_go(note, row.text):
                         yield (
                             note,
-                            stale.finding_for(note, row.text, key, removals[key], "by this change"),
+                            stale_code.finding_for(
+                                note, row.text, key, removals[key], "by this change"
+                            ),
                         )
 
     def _imported_from_changed_files(self) -> Iterator[tuple[Note, Finding]]:

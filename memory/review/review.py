@@ -1,7 +1,5 @@
 """`review`: the notes that someone should look at again, evidence before age."""
 
-import json
-import zlib
 from collections import defaultdict
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -13,6 +11,7 @@ from memory.notes.model import Note, Reason, Record
 from memory.notes.reviews import confirm_command
 from memory.notes.standing import may_be_archived
 from memory.review import stale
+from memory.review.evidence import known_conflicts
 from memory.search.filters import Names, make_filter
 from memory.text import fold
 from memory.workspace import Workspace
@@ -27,11 +26,8 @@ class QueuedNote(Note):
 
     delivered: int = 0
     """How often this machine's hooks gave it to an agent, in the ledgers that are still kept."""
-
-    @property
-    def original(self) -> str | None:
-        """The file from which it was imported, if it was."""
-        return without_section(last_origin(self)) or None
+    original: str | None = None
+    """The file from which it was imported, if it was."""
 
     @property
     def has_evidence(self) -> bool:
@@ -49,13 +45,6 @@ class QueuedNote(Note):
     def as_json(self, *, whole: bool = False) -> dict[str, Any]:
         added = {name: getattr(self, name) for name in ("answerable", "original", "delivered")}
         return super().as_json(whole=whole) | added
-
-
-def gather_evidence(workspace: Workspace) -> None:
-    """Do the slow work ahead, so that commands have their labels and `review` is quick."""
-    view = workspace.view(quiet=True)
-    stale.update(workspace, view)
-    _conflicts(view)
 
 
 def queue(
@@ -85,7 +74,9 @@ def queue(
             reasons.append(Reason("age", _age(note), confirm_command(note)))
         if reasons:
             values: dict[str, Any] = vars(note) | {"reasons": tuple(reasons)}
-            queued.append(QueuedNote(**values, delivered=counts[note.id]))
+            origin = last_origin(note)
+            original = without_section(origin) if origin else None
+            queued.append(QueuedNote(**values, delivered=counts[note.id], original=original))
     return _with_imports_together(sorted(queued, key=_most_pressing_first))
 
 
@@ -102,27 +93,9 @@ def _most_pressing_first(note: QueuedNote) -> tuple[object, ...]:
     return rank, -exposure, not note.overdue, note.strength is None, note.strength or 0
 
 
-def _conflicts(view: View) -> list[list[str]]:
-    """The conflicts among the active notes. They are found again only when some wording changes."""
-
-    def find() -> Any:
-        from memory.review import conflicts
-
-        notes = view.active()
-        wordings = [
-            (note.id, note.title, note.body, note.applies_to, note.audience) for note in notes
-        ]
-        checksum = str(zlib.crc32(json.dumps(wordings).encode()))
-        return index.cached_json("conflicts 1 by wording", checksum, lambda: conflicts.find(notes))
-
-    index = view.catalog.index
-    found: list[list[str]] = index.cached_json("conflicts 1", view.catalog.generation, find)
-    return found
-
-
 def _conflict_reasons(view: View, active: dict[str, Note]) -> dict[str, list[Reason]]:
     reasons = defaultdict(list)
-    for first_id, second_id, first_text, second_text, difference in _conflicts(view):
+    for first_id, second_id, first_text, second_text, difference in known_conflicts(view):
         from memory.review.conflicts import is_settled
 
         first, second = active.get(first_id), active.get(second_id)

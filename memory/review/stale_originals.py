@@ -15,7 +15,6 @@ from memory.notes.import_marks import import_marks, original_file, without_secti
 from memory.notes.model import Note
 from memory.notes.reviews import confirm_command, last_review, review_stamp
 from memory.project import project_folder
-from memory.review import moments
 from memory.text import id_word
 from memory.workspace import Workspace
 
@@ -98,6 +97,8 @@ def _is_outdated(workspace: Workspace, note: Note, file: Path, versions: list[st
         return False  # This checkout is behind the one in which the note was imported.
     if last_review(note) == marks[-1].event:
         return True
+    from memory.review import moments
+
     return moments.last_changed_at(file) > moments.reviewed_at(workspace.store, note)
 
 

@@ -97,10 +97,12 @@ def _record_path(store: Store, job: str) -> Path:
 def _perform(workspace: Workspace, job: str) -> tuple[str, str]:
     """Do a job's work, and return its outcome and message."""
     if job == "index":
-        from memory.review.review import gather_evidence
+        from memory.conversations.recall_index import forget_missing
+        from memory.review.evidence import gather_evidence
 
+        forget_missing(workspace.store)
         indexed = workspace.retriever.update(rebuild=True).notes
-        gather_evidence(workspace)
+        gather_evidence(workspace, workspace.view(quiet=True))
         return "ok", f"Indexed {plural(indexed, 'note')}."
     if job == "incidents":
         lines = [

@@ -1,6 +1,7 @@
 """A note is stale when what it names went after its last review."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -103,9 +104,8 @@ def test_the_report_and_the_nightly_job_find_it_too(project, cli):
     assert project.memory.run_job("index").outcome == "ok"
     assert project.memory.show(note.id).doubts == ("stale",)
     cli("report", "--out", "report.html")
-    assert (
-        '<span class="badge stale">stale</span> `billing/usage.py` was'
-        in Path("report.html").read_text()
+    assert re.search(
+        r'badge stale".*?billing/usage.py.*? was deleted', Path("report.html").read_text()
     )
 
 

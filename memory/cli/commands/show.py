@@ -25,7 +25,7 @@ def show(run: Run, note_id: str, history: bool) -> None:
     """Print one note. ID may be a unique tail of its id, its slug, its title or an alias."""
     note = run.memory.show(note_id)
     history_lines = ["", *event_lines(run, note.history)] if history else []
-    anchors = run.memory.anchors(note.id)
+    anchors = run.memory.anchors(note)
     fields = note.as_json(whole=True) | {"anchors": anchors}
     run.emit({"note": fields}, [*_note_lines(run, note, anchors), *history_lines])
 

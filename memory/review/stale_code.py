@@ -1,0 +1,151 @@
+"""Finding the notes that quote a path or a symbol that went after their last review."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from memory.anchors import table
+from memory.anchors.removals import Removal, keys_of
+from memory.errors import HalflifeError
+from memory.git import Git
+from memory.index.stale_findings import Finding
+from memory.index.view import View
+from memory.notes import ids
+from memory.notes.model import Note
+from memory.notes.reviews import confirm_command, review_as_written, review_stamp
+from memory.project import notes_folder_in, repository_of
+from memory.review import moments
+from memory.review.gone import Gone
+from memory.text import plural
+from memory.workspace import Workspace
+
+
+def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) -> Finding:
+    """`when` ends the sentence that says what went."""
+    kind, _, text = key.partition(":")
+    if kind == "name":
+        what = f"`{text}` was removed from {removal.path}"
+    elif removal.moved_to:
+        what = f"`{anchor}` moved to {removal.moved_to}"
+    else:
+        what = f"`{anchor}` was deleted"
+    name = text if kind == "name" else ""
+    command = confirm_command(note)
+    return Finding(f"{what} {when}", command, review_stamp(note), anchor, removal.path, name)
+
+
+def is_expected_to_go(note: Note, anchor: str) -> bool:
+    """Whether the note is a rule against this very code, which it has then merely achieved."""
+    return any(anchor in glob for glob in note.forbids.get("code", ()))
+
+
+class CodeCheck:
+    """One look at a checkout. `blind_spots` then tells what could not be seen."""
+
+    def __init__(
+        self, workspace: Workspace, view: View, checkout: Path, cache: dict[str, Any]
+    ) -> None:
+        self.blind_spots: list[str] = []
+        self._store = workspace.store
+        self._view = view
+        self._checkout = checkout
+        self._cache = cache
+        self._notes_folder = notes_folder_in(checkout, self._store.root, self._store.knowledge)
+        self._gone = Gone(checkout, self._notes_folder, cache.setdefault("gone", {}))
+
+    def findings(self) -> Iterator[tuple[Note, Finding]]:
+        rows = table.paths_and_symbols(self._view.catalog)
+        removals = self._removals(rows) if rows else {}
+        earlier_verdicts = self._cache.get("verdicts", {})
+        verdicts = self._cache["verdicts"] = {}
+        notes: dict[int, Note | None] = {}
+        for row in rows if removals else ():
+            for key in removals.keys() & keys_of(row.kind, row.text):
+                if row.number not in notes:
+                    notes[row.number] = self._view.numbered(row.number)
+                note, removal = notes[row.number], removals[key]
+                if not note or not note.active or is_expected_to_go(note, row.text):
+                    continue
+                if (subject := f"{note.id} {key}") in verdicts:
+                    continue
+                is_stale = self._judge(note, removal, earlier_verdicts.get(subject))
+                verdicts[subject] = [review_stamp(note), removal.commit, is_stale]
+                if is_stale:
+                    yield note, finding_for(note, row.text, key, removal, _when(removal))
+
+    def _removals(self, rows: list[table.Row]) -> dict[str, Removal]:
+        clocks = self._clocks()
+        since: dict[str, int] = {}
+        for row in rows:
+            for key in keys_of(row.kind, row.text):
+                since[key] = min(clocks[row.number], since.get(key, clocks[row.number]))
+        if repository_of(self._checkout) is None:
+            self._report_blind(f"{self._checkout} is not in git")
+            return {}
+        try:
+            state = Git(self._checkout).output(
+                "rev-parse", "--is-shallow-repository", "--revs-only", "HEAD"
+            )
+            is_shallow, _, head = state.partition("\n")
+            removals = self._gone.find(head, is_shallow == "true", since) if head else {}
+        except HalflifeError as error:
+            self._cache["gone"] = {}
+            self._report_blind(f"git cannot tell the history ({error.message.splitlines()[0]})")
+            return {}
+        limit = self._gone.blind_before
+        if older := {row.number for row in rows if clocks[row.number] < limit}:
+            cause = "This clone is shallow" if is_shallow == "true" else "The history is long"
+            self.blind_spots.append(
+                f"{cause}, so code that went before {_day(limit)} is not seen. "
+                f"That may hide {plural(len(older), 'stale note')}."
+            )
+        return removals
+
+    def _report_blind(self, cause: str) -> None:
+        self.blind_spots.append(f"Notes whose code is gone cannot be found, because {cause}.")
+
+    def _clocks(self) -> dict[int, int]:
+        """For each note's number, the start of the day of its last review, or 0 if it has none."""
+        index = self._view.catalog.index
+        query = "select number, max(0, coalesce(unixepoch(clock), 0)) from notes"
+        return index.run(lambda: dict(index.db.execute(query)))
+
+    def _judge(self, note: Note, removal: Removal, earlier: list[Any] | None) -> bool:
+        """Whether the removal came after the note's last review."""
+        if earlier:
+            stamp, commit, was_stale = earlier
+            # A review made while it was already missing stands, whenever that is committed.
+            if not was_stale or stamp != review_stamp(note):
+                return False
+            if commit == removal.commit:
+                return True
+        removed_at = moments.changed_at(self._checkout / removal.path, removal.authored_at)
+        if removed_at <= moments.reviewed_at(self._store, note):
+            return False
+        # In the clone that made the commit, the disk has told the order. Another has only git.
+        return removed_at != removal.authored_at or not self._came_together(note, removal)
+
+    def _came_together(self, note: Note, removal: Removal) -> bool:
+        """Whether one commit holds the review and the removal, as with a lesson and its own fix."""
+        if not removal.commit or not self._store.root.is_relative_to(self._checkout):
+            return False
+        path = (self._store.root / (ids.keys_path(note.path) or note.path)).relative_to(
+            self._checkout
+        )
+        mark = review_as_written(note)
+        before, after = (
+            self._gone.history.file_at(commit, path.as_posix())
+            for commit in (f"{removal.commit}^", removal.commit)
+        )
+        return after.count(mark) > before.count(mark)
+
+
+def _when(removal: Removal) -> str:
+    if not removal.commit:
+        return "in the working tree"
+    return f"in {removal.commit[:10]} on {_day(removal.authored_at)}"
+
+
+def _day(seconds: int) -> str:
+    return str(datetime.fromtimestamp(seconds, UTC).date())
