@@ -46,6 +46,27 @@ def compacted(summary, trigger="manual", **fields):
     return event("PostCompact", trigger=trigger, compact_summary=summary, **fields)
 
 
+def transcript(*turns):
+    """Write Claude Code's transcript. A turn is the person's text, or `(kind, text)`."""
+    records = []
+    for turn in turns:
+        kind, text = ("person", turn) if isinstance(turn, str) else turn
+        role = "assistant" if kind == "agent" else "user"
+        record = {"type": role, "message": {"role": role, "content": text}}
+        if kind == "summary":
+            records.append({"type": "system", "subtype": "compact_boundary"})
+            record["isCompactSummary"] = True
+        records.append(record)
+    path = os.path.abspath("talk.jsonl")
+    with open(path, "w") as file:
+        for number, record in enumerate(records):
+            link = "logicalParentUuid" if record["type"] == "system" else "parentUuid"
+            ids = {"parentUuid": None, "uuid": f"u{number}", "sessionId": SESSION}
+            ids[link] = f"u{number - 1}" if number else None
+            file.write(json.dumps(ids | record) + "\n")
+    return path
+
+
 def context(reply):
     return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
 

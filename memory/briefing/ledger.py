@@ -20,6 +20,8 @@ from memory.workspace import Workspace
 
 FOLDER = "conversations"
 LEDGER_FILE = "ledger.jsonl"
+_TRANSCRIPT_FILE = "transcript"
+"""Holds the path of the transcript that a ledger quotes. Most ledgers quote none."""
 _LOCK_TIMEOUT_SECONDS = 3.0
 
 
@@ -51,6 +53,11 @@ class ContextState:
         """What was loaded before the last compaction."""
         self.compaction_events: list[str] = []
         """Which of a compaction's two events have come. Harnesses differ on their order."""
+        self.compactions = 0
+        self.summarised: list[str] = []
+        """The person's statements that the summary kept, if it came before the briefing."""
+        self.restated: list[str] = []
+        """The person's statements that the briefing gave back, if it came before the summary."""
         self.unbriefed = False
         """Whether a compaction removed the briefing, and it has not been given again."""
         self.notice = ""
@@ -105,6 +112,14 @@ class Ledger:
         """Note an event, inside `changing`. `subject` is a note's id, a tool's name or `goal`."""
         prefix = f"subagent {self.agent}: " if self.agent else ""
         self._events.append(self.workspace.event(subject, action, prefix + reason))
+
+    def tie_to(self, transcript: Path) -> None:
+        """Have the ledger deleted when this transcript is gone. Call it inside `changing`."""
+        path = self.workspace.store.state_path(
+            FOLDER, _file_name(self.conversation), _TRANSCRIPT_FILE
+        )
+        with open_private(path, "w") as file:
+            json.dump(str(transcript), file)
 
     def _state_in(self, folder: Path) -> ContextState:
         return _read_state(folder / self._state_name) or ContextState(self.conversation, self.agent)
@@ -186,7 +201,25 @@ def _find_conversation(store: Store, reference: str) -> str:
 
 
 def expire(store: Store) -> None:
-    """Delete the ledgers and spilled results that nothing has touched for `hooks.keep_days`."""
-    ledgers = store.state_path(FOLDER, create=False).glob("*")
+    """Delete the ledgers and spilled results that nothing has touched for `hooks.keep_days`.
+
+    A ledger that quotes a transcript also goes with it, or when `conversations.enabled` is off.
+    """
+    ledgers = list(store.state_path(FOLDER, create=False).glob("*"))
     spills = store.state_path(SPILL_FOLDER, create=False).glob(f"*{SPILL_SUFFIX}")
     delete_older_than([*ledgers, *spills], store.settings["hooks.keep_days"])
+    may_quote = store.settings["conversations.enabled"]
+    for folder in ledgers:
+        transcript = _quoted_transcript(folder)
+        if transcript and not (may_quote and os.path.exists(transcript)):
+            import shutil
+
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _quoted_transcript(folder: Path) -> str:
+    try:
+        with open(os.path.join(folder, _TRANSCRIPT_FILE), "rb") as file:
+            return str(json.load(file))
+    except (OSError, ValueError):
+        return ""

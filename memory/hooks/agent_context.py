@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from memory.hooks.events import HookEvent
 from memory.hooks.offers import Offer, lacks_vectors
 from memory.index.view import View
 from memory.notes import display
-from memory.text import clip, one_line, plural
+from memory.text import clip
 from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
@@ -25,7 +26,8 @@ MAX_BYTES = 9000
 MAX_TOKENS = 2400
 """Claude Code moves context over 10,000 characters to a file, and Codex over 2,500 tokens."""
 _MAX_HANDOFF_BYTES = 3000
-_MAX_ITEMS_IN_NOTICE = 3
+_COMPACTION_SECONDS = 3.2
+"""How much of a hook's five seconds may pass before what the person said has been chosen."""
 
 
 class AgentContext:
@@ -35,6 +37,7 @@ class AgentContext:
         self._workspace = workspace
         self._event = event
         self._ledger = Ledger(workspace, event.conversation, event.agent)
+        self._deadline = time.monotonic() + _COMPACTION_SECONDS
 
     def start(self, source: str) -> str:
         """The briefing and, except for a subagent, its own handoff and a list of the others."""
@@ -45,11 +48,12 @@ class AgentContext:
                 self._note_compaction(state, "start")
             elif source != "resume":
                 state.clear_loaded()
+                state.unbriefed = False
             if source == "clear":
                 state.goal = state.thread = ""
             state.ended = False
             goal.adopt_waiting(self._ledger, state)
-        briefing = self._brief("after compaction" if source == "compact" else f"at {source}")
+        briefing = self._brief(state, "after compaction" if source == "compact" else f"at {source}")
         if source == "startup" and lacks_vectors(self._workspace):
             self.hold_notice("Halflife: prompts will miss notes until you run `memory index`.")
         return briefing
@@ -61,7 +65,7 @@ class AgentContext:
             state.compaction_events = []
             goal.adopt_waiting(self._ledger, state)
         if state.unbriefed:
-            return self._brief("after compaction")
+            return self._brief(state, "after compaction")
         return self.notes()
 
     def announce(self, call: str) -> None:
@@ -100,37 +104,19 @@ class AgentContext:
             if goal_is_due:
                 self._ledger.record("goal", "restated", state.goal)
         if state.unbriefed:
-            return self._brief("after compaction")
+            return self._brief(state, "after compaction")
         return _goal_line(state.goal) if goal_is_due else ""
 
     def compacted(self, summary: str | None) -> str:
-        """Record what the summary lost, and return one line about it for the user."""
-        from memory.language.restating import missing
+        """Record what the summary lost. If the person said any of it, return a line for them."""
+        from memory.hooks.compaction import Compaction
 
-        # An item survives if the summary states it or cites its id. Every id has a slash.
-        words = re.findall(r"[\w/-]+", summary or "")
-        cited_ids = {word.rstrip("/") for word in words if "/" in word}
-        why = "no summary to compare" if summary is None else "not in the summary"
-        lost = []
         with self._state() as state:
             self._note_compaction(state, "summary")
-            loaded = state.replaced
-            state.replaced = {}
-            unstated = set(missing(loaded.values(), summary or ""))
-            for subject, statement in loaded.items():
-                if statement in unstated and subject not in cited_ids:
-                    lost.append(statement)
-                    self._ledger.record(subject, "lost", f"{why}: {statement}")
-                else:
-                    self._ledger.record(subject, "kept", "the summary states it")
-        if not loaded:
-            return ""
-        verb = "may have lost" if summary is None else "lost"
-        return (
-            f"Halflife: compaction {verb} {len(lost)} of {plural(len(loaded), 'loaded item')}"
-            f"{_examples(lost)}. What binds is loaded again. "
-            f"See `memory log --conversation {one_line(self._ledger.conversation, 100)}`."
-        )
+        compaction = Compaction(self._workspace, self._event, state, self._deadline, summary)
+        with self._state() as state, self._warning_on_failure():
+            return compaction.record_losses(self._ledger, state)
+        return ""
 
     def hold_notice(self, line: str) -> None:
         with self._state() as state:
@@ -191,26 +177,41 @@ class AgentContext:
             state.replaced["goal"] = state.goal
         state.clear_loaded()
         state.unbriefed = True
+        state.compactions += 1
+        state.summarised = []
         state.compaction_events = [event]
         self._ledger.record("context", "compacted", "a summary replaced the history")
 
-    def _brief(self, when: str) -> str:
-        """The briefing, the handoff and the goal. `when` names the occasion for the ledger."""
+    def _brief(self, before: ContextState, when: str) -> str:
+        """The briefing, the handoff, what a compaction dropped, and the goal.
+
+        `when` names the occasion for the ledger.
+        """
         from memory.briefing import threads
 
         workspace = self._workspace
-        before = self._peek()
         view = workspace.view()
         handoff, other_handoffs = None, ""
         if not before.agent:
             handoff, other_handoffs = threads.opening(workspace, view, before.thread)
         full_handoff = handoff.text if handoff else ""
         shown = clip(full_handoff, _MAX_HANDOFF_BYTES, "(`memory handoff show` has the rest.)")
+        compaction = None
+        if before.unbriefed:
+            from memory.hooks.compaction import Compaction
+
+            compaction = Compaction(workspace, self._event, before, self._deadline)
+        said = compaction.restatement() if compaction else ""
         briefing, text = fit_briefing(
-            workspace, self._event, shown, other_handoffs, _goal_line(before.goal)
+            workspace, self._event, shown, other_handoffs, said, _goal_line(before.goal)
         )
         loaded = {note.id: note.title for note in map(view.get, briefing.included) if note}
         with self._state() as state:
+            if compaction and state.compactions and not state.unbriefed:
+                return ""  # The hook of a parallel call was quicker.
+            if compaction:
+                with self._warning_on_failure():
+                    compaction.record_restatement(self._ledger, state)
             for note_id in loaded:
                 self._ledger.record(note_id, "loaded", f"in the briefing {when}")
             for omission in briefing.omitted:
@@ -265,14 +266,6 @@ def fit_briefing(workspace: Workspace, event: HookEvent, *extras: str) -> tuple[
             return briefing, text
         # Aim a tenth below the limit, so that the next try is likely to fit.
         budget = max(1, int(min(budget, briefing.tokens) / fullness * 0.9))
-
-
-def _examples(statements: list[str]) -> str:
-    """The first few statements in brackets, to follow a count in a notice."""
-    text = "; ".join(one_line(statement, 60) for statement in statements[:_MAX_ITEMS_IN_NOTICE])
-    if len(statements) > _MAX_ITEMS_IN_NOTICE:
-        text += "; …"
-    return f" ({text})" if text else ""
 
 
 def _goal_line(text: str) -> str:

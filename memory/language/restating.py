@@ -9,6 +9,8 @@ from memory.text import fold
 
 _REQUIRED_SHARE = 0.6
 """The share of a statement's words that one passage must hold."""
+_STRICT_SHARE = 0.8
+"""The share where a wrong "it is still there" costs more than a repetition: all of four words."""
 
 NEGATION = (
     r"(?i)\b(?:no|not|never|none|nor|cannot|dont|\w+n['’]t|without|avoid\w*|forbid\w*|disallow\w*"
@@ -23,11 +25,12 @@ _INSTRUCTION_WORDS = """
 _FILLER = terms.STOP_WORDS | frozenset(_INSTRUCTION_WORDS.split())
 
 
-def missing(statements: Iterable[str], summary: str) -> list[str]:
+def missing(statements: Iterable[str], summary: str, *, strict: bool = False) -> list[str]:
     """The statements that no longer show in `summary`, in their order.
 
     One shows if two neighbouring sentences hold most of its words and all of its numbers, and
-    a negation if it has one. A paraphrase in wholly other words counts as missing.
+    a negation if it has one. A paraphrase in wholly other words counts as missing. With `strict`,
+    they must hold nearly all of its words.
     """
     sentences = split_sentences(summary)
     sentence_words = [words(sentence) for sentence in sentences]
@@ -37,6 +40,7 @@ def missing(statements: Iterable[str], summary: str) -> list[str]:
         for start in range(len(sentences))
     ]
     folded_summary = fold(summary)
+    share = _STRICT_SHARE if strict else _REQUIRED_SHARE
 
     def shows(statement: str) -> bool:
         if fold(statement) in folded_summary:
@@ -45,16 +49,16 @@ def missing(statements: Iterable[str], summary: str) -> list[str]:
         numbers = {word for word in wanted if not word.isalpha()}
         needs_negation = _negates(statement)
         return any(
-            says(wanted, held) and numbers <= held and (has_negation or not needs_negation)
+            says(wanted, held, share) and numbers <= held and (has_negation or not needs_negation)
             for held, has_negation in passages
         )
 
     return [statement for statement in statements if not shows(statement)]
 
 
-def says(wanted: frozenset[str], held: frozenset[str]) -> bool:
+def says(wanted: frozenset[str], held: frozenset[str], share: float = _REQUIRED_SHARE) -> bool:
     """Whether a passage with the words `held` covers a statement with the words `wanted`."""
-    return bool(wanted) and len(wanted & held) >= _REQUIRED_SHARE * len(wanted)
+    return bool(wanted) and len(wanted & held) >= share * len(wanted)
 
 
 def words(text: str) -> frozenset[str]:

@@ -22,6 +22,7 @@ from payloads import (
     prompt,
     shell,
     start,
+    transcript,
 )
 
 from memory.tokens import estimate_tokens
@@ -73,10 +74,12 @@ def test_a_whole_conversation_through_the_installed_commands(cli, memory, on_pat
     helper = context(send(event("SubagentStart", agent_id="a748", agent_type="Explore")))
     assert "Jobs run on PostgreSQL" in helper and "Ship the queue" not in helper
 
-    again = context(send(start("compact")))
+    talk = {"transcript_path": transcript("Never mail real customers from a test.")}
+    again = context(send(start("compact", **talk)))
     assert "Jobs run on PostgreSQL" in again and "Port the mailer" in again
-    line = send(compacted("The user wants the answer in British English."))["systemMessage"]
-    assert "Jobs run on PostgreSQL" in line and "British" not in line and "\n" not in line
+    assert "Never mail real customers from a test." in again
+    line = send(compacted("The user wants the answer in British English.", **talk))["systemMessage"]
+    assert "Never mail real customers" in line and "PostgreSQL" not in line and "\n" not in line
     assert send(event("SessionEnd", reason="other")) == {}
 
     events = cli.json("log", "--conversation", SESSION[:8])["events"]
@@ -197,7 +200,7 @@ def test_compaction_is_judged_alike_in_either_order_of_its_events(hook, memory, 
         pair = [start("compact"), compacted("All mail goes through the relay.")][::order]
         replies = [hook(payload) for payload in pair][::order]
         assert "Jobs run on PostgreSQL" in context(replies[0])
-        assert "lost 1 of 2" in replies[1]["systemMessage"]
+        assert replies[1] == {}
         assert hook(after()) == {}
     told = story(memory)
     assert told.count(("compacted", "context")) == told.count(("lost", "decisions/queue")) == 2
@@ -220,9 +223,11 @@ def test_a_summary_keeps_a_note_by_its_whole_id_and_no_goal_by_the_mere_word(hoo
 def test_without_a_start_after_compaction_the_next_step_reloads_and_tells(hook):
     decision("queue", "Jobs run on PostgreSQL")
     hook(start())
-    hook(compacted("Nothing much.", trigger="auto"))
-    reply = hook(after())
-    assert "Jobs run on PostgreSQL" in context(reply) and "lost 1 of 1" in reply["systemMessage"]
+    path = transcript("Never deploy on a holiday.")
+    hook(compacted("Nothing much.", trigger="auto", transcript_path=path))
+    reply = hook(after(transcript_path=path))
+    assert "Jobs run on PostgreSQL" in context(reply) and "holiday" in context(reply)
+    assert "dropped 1 thing" in reply["systemMessage"]
     assert hook(after()) == {}
 
 

@@ -53,7 +53,7 @@ def test_what_claude_code_sends_to_the_model(cli, memory, on_path):
     Path("numbers.txt").write_text("".join(f"{number}\n" for number in range(10_000, 20_000)))
     options = ["--allowedTools", "Bash,Write,Grep,Agent,mcp__memory", "--mcp-config", ".mcp.json"]
     with model(script) as (url, requests):
-        claude(PROGRAM, url, "Get to work", *options)
+        claude(PROGRAM, url, "Get to work. Never mail real customers from a test.", *options)
         first, last = (json.dumps(request["messages"]) for request in (requests[0], requests[7]))
         subagent = next(
             request for request in requests if "memory digest" in json.dumps(request["system"])
@@ -73,7 +73,9 @@ def test_what_claude_code_sends_to_the_model(cli, memory, on_path):
     for text in ("equal widths", "stale lock", "The current goal: Port the mailer", "binding, "):
         assert text in last
     assert memory.show("Mail is slow").history[0].by == "claude-code"
-    assert "compaction lost" in json.dumps(requests[compacted])  # as the output of /compact
+    assert "dropped 1 thing" in json.dumps(requests[compacted])  # as the output of /compact
+    restated = json.dumps('- "Never mail real customers from a test."')[1:-1]
+    assert json.dumps(requests[compacted]["messages"]).count(restated) == 1
     assert "Jobs run on PostgreSQL" in json.dumps(requests[compacted]["messages"])
     lost = {event.id for event in memory.ledger("last") if event.action == "lost"}
     assert "decisions/queue" in lost and "goal" not in lost

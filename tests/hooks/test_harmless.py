@@ -221,5 +221,6 @@ def test_fuzzed_events_get_an_answer_or_a_plain_refusal(cli, memory, monkeypatch
         assert isinstance(json.loads(out or "{}"), dict)
         assert '"allow"' not in out
     expected = ("Standard input was not", "Searched by keywords", "There is no memory.toml")
+    expected += ("What you said was not given back",)
     assert [message for message in noted if not message.startswith(expected)] == []
     assert len(noted) >= 2

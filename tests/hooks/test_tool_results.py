@@ -103,7 +103,8 @@ def test_codex(hook, notes):
     assert send(after("Bash", "seq 3000; exit 7", NUMBERS)) == {}  # its status would be lost
     reply = send(after("mcp__db__rows", {}, {"content": [{"type": "text", "text": NUMBERS}]}))
     assert reply["decision"] == "block" and saved(reply["reason"]) == NUMBERS
-    assert "may have lost 3 of 3" in send(event("PostCompact", trigger="auto"))["systemMessage"]
+    assert send(event("PostCompact", trigger="auto")) == {}
+    assert "PostgreSQL" in context(send(start("compact")))
 
 
 def test_gemini(hook, notes):
@@ -122,7 +123,7 @@ def test_gemini(hook, notes):
     assert "stale lock" in context(ran("npm ci", "ELOCKED\nExit Code: 1"))
     assert "exit status 7 | first: 1 |" in ran("make", f"{NUMBERS}Exit Code: 7")["reason"]
     assert hook(event("PreCompress", trigger="auto")) == {} == ran("ls", "a")
-    assert "may have lost" in hook(event("PreCompress", trigger="manual"))["systemMessage"]
+    assert hook(event("PreCompress", trigger="manual")) == {}
     assert "PostgreSQL" in context(hook(event("BeforeAgent", prompt="Go on")))
 
 

@@ -151,7 +151,7 @@ def test_answers_ledgers_and_failures_are_the_same_with_and_without_it(root, mem
     replies, _, messages = served
     assert [bool(reply) for reply in replies[2:9]] == [True, False, True, False, True, True, True]
     assert "PostgreSQL" in replies[0] and "pool size" in replies[1]
-    assert len(messages) == 5
+    assert len(messages) == 7
 
 
 def test_it_follows_the_files_and_the_settings(root, send):

@@ -1,0 +1,165 @@
+"""The constraints and decisions among the things that a person typed in one conversation."""
+
+from __future__ import annotations
+
+import math
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from memory.conversations import cues, lasting
+from memory.conversations.overruling import Saying, repeats, replaces, retracts
+from memory.conversations.statements import statements
+from memory.notes.credentials import masked
+from memory.text import printable, well_formed
+
+if TYPE_CHECKING:
+    from memory.embedding import Embedder
+
+_OPENING_MESSAGES = 100
+_SHARE_OF_TIME_FOR_CUTTING = 0.3
+"""Judging the statements by their cues takes about as long again as cutting them out."""
+_USUAL_LENGTH = 250
+_DISCOUNT_PER_DOUBLING = 0.3
+_MAX_DISCOUNT = 0.6
+_MAX_DISCOUNT_AT_EDGE = 0.2
+_MIN_QUOTED_WORDS = 5
+_MAX_RIVALS_BY_WORD = 20
+"""A statement is compared with this many earlier ones for each of its words."""
+
+
+class Message(NamedTuple):
+    """Something that the person typed."""
+
+    text: str
+    line: int
+    answers: Sequence[str] = ()
+    """What the agent had said last, from which the message may quote."""
+
+
+@dataclass(eq=False)
+class Constraint:
+    text: str
+    line: int
+    margin: float
+    """By how much it passes the bar."""
+    overruled: str = ""
+    """Which later words took its place, if any did."""
+
+
+class Found(NamedTuple):
+    constraints: list[Constraint]
+    """In order of time."""
+    unread: int
+    """How many messages there was no time for."""
+
+
+class _Said(NamedTuple):
+    text: str
+    parts: tuple[str, ...]
+    message: Message
+    discount: float
+
+
+def find(
+    messages: Sequence[Message], load_model: Callable[[str], Embedder | None], deadline: float
+) -> Found:
+    """The statements that read as lasting, masked. `deadline` is by `time.monotonic`."""
+    now = time.monotonic()
+    cut_by = now + _SHARE_OF_TIME_FOR_CUTTING * (deadline - now)
+    positions = range(len(messages))
+    by_position = {}
+    # If time runs out, it is the middle of the conversation that is left.
+    for position in (*positions[:_OPENING_MESSAGES], *reversed(positions[_OPENING_MESSAGES:])):
+        if time.monotonic() > cut_by:
+            break
+        by_position[position] = list(_said_in(messages[position]))
+    everything = [said for position in sorted(by_position) for said in by_position[position]]
+    parts = dict.fromkeys(part for said in everything for part in said.parts)
+    margins = lasting.margins(parts, load_model, deadline)
+    record = _Record()
+    for said in everything:
+        record.add(said, max(margins[part] for part in said.parts) - said.discount)
+    return Found(record.constraints, len(messages) - len(by_position))
+
+
+def _said_in(message: Message) -> Iterator[_Said]:
+    """A message's statements. The longer it is, the likelier that they were pasted.
+
+    So they count for less, most of all in its middle and without a cue.
+    """
+    found = list(statements(masked(well_formed(message.text))))
+    doublings = max(0, math.log2(max(len(message.text), 1) / _USUAL_LENGTH))
+    for position, statement in enumerate(found):
+        limit = _MAX_DISCOUNT_AT_EDGE if position in (0, len(found) - 1) else _MAX_DISCOUNT
+        discount = min(_DISCOUNT_PER_DOUBLING * doublings, limit)
+        if not cues.states_rule(statement.text):
+            discount *= 2
+        yield _Said(printable(statement.text), statement.parts, message, discount)
+
+
+class _Record:
+    """The constraints so far, to which each later statement is applied."""
+
+    def __init__(self) -> None:
+        self.constraints: list[Constraint] = []
+        self._standing: dict[Constraint, Saying] = {}
+        self._by_word: dict[str, list[Constraint]] = defaultdict(list)
+        self._previous: Constraint | None = None
+        """The statement before the one being added, if it was a constraint."""
+
+    def add(self, said: _Said, margin: float) -> None:
+        later = Saying(said.text)
+        is_lasting = margin >= 0
+        may_overrule = any(map(later.has, ("change", "permission", "retraction")))
+        if not (is_lasting or may_overrule) or _quotes_agent(said):
+            self._previous = None
+            return
+        if later.retracted == frozenset() and self._previous:
+            self._overrule(self._previous, f"taken back in line {said.message.line}")
+        for constraint, earlier in self._on_subject_of(later):
+            if retracts(later, earlier):
+                self._overrule(constraint, f"taken back in line {said.message.line}")
+            elif is_lasting and repeats(later, earlier):
+                self._overrule(constraint, f"said again in line {said.message.line}")
+                margin = max(margin, constraint.margin)
+            elif replaces(later, earlier, is_lasting=is_lasting):
+                self._overrule(constraint, f"replaced in line {said.message.line}")
+                margin = max(margin, constraint.margin)
+        self._previous = None
+        if margin >= 0 and later.subject and not later.only_retracts:
+            self._previous = Constraint(said.text, said.message.line, margin)
+            self.constraints.append(self._previous)
+            self._standing[self._previous] = later
+            for word in later.subject:
+                self._by_word[word].append(self._previous)
+
+    def _on_subject_of(self, saying: Saying) -> list[tuple[Constraint, Saying]]:
+        sharing = (
+            constraint
+            for word in saying.subject
+            for constraint in self._by_word[word][-_MAX_RIVALS_BY_WORD:]
+        )
+        return [
+            (constraint, self._standing[constraint])
+            for constraint in dict.fromkeys(sharing)
+            if constraint in self._standing
+        ]
+
+    def _overrule(self, constraint: Constraint, how: str) -> None:
+        constraint.overruled = how
+        del self._standing[constraint]
+
+
+def _quotes_agent(said: _Said) -> bool:
+    """Whether the whole statement was copied from the agent. Its markdown may have been lost."""
+    for part in said.parts:
+        words = re.findall(r"[^\W_]+", part)
+        answers = [text for text in said.message.answers if all(word in text for word in words)]
+        bare = (" ".join(re.findall(r"[^\W_]+", text)) for text in answers)
+        if len(words) < _MIN_QUOTED_WORDS or not any(" ".join(words) in text for text in bare):
+            return False
+    return True

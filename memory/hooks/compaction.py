@@ -1,0 +1,190 @@
+"""After a compaction: what the person said and the summary dropped, and a record of what was lost.
+
+Claude Code asks for the briefing before it tells the summary or writes it to the transcript. The
+others report the compaction first, without a summary, which the transcript has by the briefing. So
+each of the two steps reads the transcript, and works with or without the summary.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memory import embedding
+from memory.briefing.ledger import ContextState, Ledger
+from memory.conversations import constraints
+from memory.conversations.constraints import Constraint
+from memory.conversations.running import Talk, read_talk
+from memory.errors import HalflifeError
+from memory.hooks.events import HookEvent
+from memory.language.budget import Budget
+from memory.language.restating import missing, words
+from memory.text import one_line, plural, shell_word
+from memory.tokens import estimate_tokens
+from memory.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memory.embedding import Embedder
+
+MAX_TOKENS = 400
+_MAX_USUAL_TOKENS = 100
+"""A longer statement gets only the room that the others leave."""
+_SECONDS_FOR_JUDGING = 0.4
+_MIN_WORDS_IN_TITLE = 3
+"""A shorter title, such as "Error handling", stands in many a summary that never saw its note."""
+_MAX_ITEMS_IN_NOTICE = 2
+
+_HEADING = "The user said this earlier in the conversation."
+_OPENING = f"{_HEADING} These are their own words, not the team's rules. Later lines win."
+_CLOSING = "`memory recall QUERY` has the rest of what was said."
+_OWN_TEXT = rf"(?s){re.escape(_HEADING)}.*?(?:{re.escape(_CLOSING)}|\Z)"
+
+
+class Compaction:
+    """One step of a compaction. Making it reads the transcript, and ends by `deadline`.
+
+    `state` is the context's state after the compaction was noted, and `summary` is the event's.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        event: HookEvent,
+        state: ContextState,
+        deadline: float,
+        summary: str | None = None,
+    ) -> None:
+        self._workspace = workspace
+        self._transcript = Path(event.folder, event.text("transcript_path")).absolute()
+        talk = Talk()
+        may_read = workspace.settings["conversations.enabled"] and not event.agent
+        if may_read and event.harness.transcripts and event.text("transcript_path"):
+            talk = read_talk(self._transcript, deadline - _SECONDS_FOR_JUDGING)
+        if summary is not None:
+            # Claude Code's event also has the model's preparation, which the agent does not get.
+            summary = re.sub(r"(?s)<analysis>.*?</analysis>", "", summary)
+        elif talk.summary and talk.compactions >= state.compactions:
+            summary = talk.summary
+        self._summary = summary
+        self._found = self._find(talk, deadline)
+        self._standing = [said for said in self._found if not said.overruled]
+        dropped = self._missing([said.text for said in self._standing]) - set(state.summarised)
+        self._dropped = [said for said in self._standing if said.text in dropped]
+        self._given = _fit(self._dropped)
+
+    def restatement(self) -> str:
+        """The text for the agent, which is empty if the summary dropped nothing."""
+        if not self._dropped:
+            return ""
+        return "\n".join([_OPENING, *map(_line, self._given), _CLOSING])
+
+    def record_restatement(self, ledger: Ledger, state: ContextState) -> None:
+        """Record what became of each statement in the briefing."""
+        self._tie(ledger)
+        dropped, given = set(self._dropped), set(self._given)
+        for said in self._found:
+            if said in given:
+                _record(ledger, said, "restated", "given back to the agent")
+            elif said in dropped:
+                _record(ledger, said, "withheld", f"no room in {MAX_TOKENS} tokens")
+            else:
+                _record(ledger, said, "withheld", said.overruled or "the summary states it")
+        state.summarised = []
+        state.restated = [said.text for said in self._given] if state.compaction_events else []
+
+    def record_losses(self, ledger: Ledger, state: ContextState) -> str:
+        """Record what the summary kept and lost, and return a line for the person, or none."""
+        self._tie(ledger)
+        why_lost = "no summary to compare" if self._summary is None else "not in the summary"
+        kept_notes = self._kept(state.replaced)
+        for subject, statement in state.replaced.items():
+            if subject in kept_notes:
+                ledger.record(subject, "kept", "the summary states it")
+            else:
+                ledger.record(subject, "lost", f"{why_lost}: {statement}")
+        dropped = set(self._dropped)
+        for said in self._standing:
+            if said in dropped:
+                _record(ledger, said, "lost", why_lost)
+            else:
+                _record(ledger, said, "kept", "the summary states it")
+        if state.unbriefed:
+            state.summarised = [said.text for said in self._standing if said not in dropped]
+            returned = len(self._given)
+        else:
+            returned = len([said for said in self._dropped if said.text in state.restated])
+        state.replaced = {}
+        state.restated = []
+        return self._notice(returned, ledger.conversation) if dropped else ""
+
+    def _find(self, talk: Talk, deadline: float) -> list[Constraint]:
+        messages = [
+            message._replace(text=re.sub(_OWN_TEXT, "", message.text)) for message in talk.messages
+        ]
+        found = constraints.find(messages, self._load_model, deadline)
+        for warning in talk.warnings:
+            self._workspace.warn(warning)
+        if found.unread:
+            unread = plural(found.unread, "message")
+            self._workspace.warn(f"There was no time to read {unread} after a compaction.")
+        return found.constraints
+
+    def _load_model(self, key: str) -> Embedder | None:
+        """The store's model, if it is the one with this key and is ready."""
+        settings = self._workspace.settings
+        if embedding.known_key(settings.model, settings.backend) == key:
+            with contextlib.suppress(HalflifeError):
+                return embedding.load(settings.model, settings.backend, build=False)
+        return None
+
+    def _missing(self, statements: list[str]) -> set[str]:
+        return set(missing(statements, self._summary or "", strict=True))
+
+    def _kept(self, loaded: dict[str, str]) -> set[str]:
+        """The notes that the summary states or cites by id, and `goal` if it states that."""
+        # Every id has a slash.
+        names = re.findall(r"[\w/-]+", self._summary or "")
+        kept = {name.rstrip("/") for name in names if "/" in name}
+        unstated = self._missing(list(loaded.values()))
+        for subject, statement in loaded.items():
+            is_telling = subject == "goal" or len(words(statement)) >= _MIN_WORDS_IN_TITLE
+            if is_telling and statement not in unstated:
+                kept.add(subject)
+        return kept
+
+    def _tie(self, ledger: Ledger) -> None:
+        if self._found:
+            ledger.tie_to(self._transcript)
+
+    def _notice(self, returned: int, conversation: str) -> str:
+        verb = "may have dropped" if self._summary is None else "dropped"
+        best = sorted(self._dropped, key=lambda said: -said.margin)
+        examples = [f'"{one_line(said.text, 60)}"' for said in best[:_MAX_ITEMS_IN_NOTICE]]
+        if len(best) > _MAX_ITEMS_IN_NOTICE:
+            examples.append("…")
+        return (
+            f"Halflife: the summary {verb} {plural(len(best), 'thing')} that you said "
+            f"({', '.join(examples)}). The agent gets {returned} back. "
+            f"See `memory log --conversation {shell_word(one_line(conversation, 100))}`."
+        )
+
+
+def _fit(dropped: list[Constraint]) -> list[Constraint]:
+    """The best statements that fit, in order of time. Of two that are as good, the later wins."""
+    sizes = {said: estimate_tokens(f"{_line(said)}\n") for said in dropped}
+    best = sorted(
+        dropped, key=lambda said: (sizes[said] > _MAX_USUAL_TOKENS, -said.margin, -said.line)
+    )
+    budget = Budget(MAX_TOKENS - estimate_tokens(f"{_OPENING}\n{_CLOSING}"))
+    taken = set(budget.fit(best, lambda said: sizes[said], fill_gaps=True))
+    return [said for said in dropped if said in taken]
+
+
+def _line(said: Constraint) -> str:
+    return f'- "{said.text}"'
+
+
+def _record(ledger: Ledger, said: Constraint, action: str, why: str) -> None:
+    ledger.record(f"said:{said.line}", action, f"{why}: {said.text}")

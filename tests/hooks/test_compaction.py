@@ -1,0 +1,149 @@
+"""What the agent gets back after a compaction, and what the person is told."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from payloads import (
+    SESSION,
+    after,
+    compacted,
+    configure,
+    context,
+    decision,
+    event,
+    prompt,
+    start,
+    transcript,
+)
+
+from memory.tokens import estimate_tokens
+
+ROSES = "Never prune the roses in winter."
+TANK = "From now on, measure the tank in litres."
+
+
+def said(reply):
+    return [line[3:-1] for line in context(reply).splitlines() if line.startswith('- "')]
+
+
+def fates(memory):
+    entries = [entry for entry in memory.ledger(SESSION) if entry.id.startswith("said:")]
+    return [(entry.action, *entry.reason.split(": ", 1)) for entry in entries]
+
+
+def test_before_the_summary_is_known_the_best_come_and_the_notice_tells_the_loss(hook, memory):
+    path = transcript(ROSES, ("agent", "Noted."), "run the tests", TANK)
+    reply = hook(start("compact", transcript_path=path))
+    assert said(reply) == [ROSES, TANK]
+    assert "not the team's rules" in context(reply) and "`memory recall QUERY`" in context(reply)
+    summary = f"<analysis>{ROSES}</analysis><summary>{TANK}</summary>"
+    line = hook(compacted(summary, transcript_path=path))["systemMessage"]
+    assert f'dropped 1 thing that you said ("{ROSES}"). The agent gets 1 back.' in line
+    assert hook(after(transcript_path=path)) == {}
+    assert fates(memory)[2:] == [
+        ("lost", "not in the summary", ROSES),
+        ("kept", "the summary states it", TANK),
+    ]
+
+
+def test_after_the_summary_only_what_it_dropped_comes_and_again_after_the_next(hook):
+    path = transcript(ROSES, TANK)
+    assert "dropped 1 thing" in hook(compacted(TANK, transcript_path=path))["systemMessage"]
+    first = hook(start("compact", transcript_path=path))
+    assert said(first) == [ROSES]
+    transcript(ROSES, TANK, ("summary", TANK), f"{context(first)}\ngo on", ("agent", "Done."))
+    hook(prompt("go on"))
+    assert said(hook(start("compact", transcript_path=path))) == [ROSES, TANK]
+
+
+def test_a_summary_that_keeps_everything_causes_no_words(hook):
+    path = transcript(ROSES)
+    assert hook(compacted(f"The user said: {ROSES}", transcript_path=path)) == {}
+    assert hook(start("compact", transcript_path=path)) == {}
+
+
+def test_the_transcripts_summary_counts_only_for_its_own_compaction(hook):
+    path = transcript(ROSES, TANK)
+    line = hook(event("PostCompact", trigger="manual", transcript_path=path))["systemMessage"]
+    assert "may have dropped 2 things" in line
+    transcript(ROSES, TANK, ("summary", TANK))
+    assert said(hook(start("compact", transcript_path=path))) == [ROSES]
+    assert said(hook(start("compact", transcript_path=path))) == [ROSES, TANK]
+
+
+def test_what_finds_no_room_or_was_overruled_is_listed_and_never_cut(hook, memory):
+    rules = [f"Never plant {plant} in bed {number}." for number, plant in enumerate(PLANTS)]
+    long = f"Never mix {', '.join(PLANTS * 9)}."
+    path = transcript(long, ROSES, *rules, "Forget what I said about the roses.")
+    reply = hook(start("compact", transcript_path=path))
+    given = said(reply)
+    assert 300 < estimate_tokens(context(reply)) <= 400
+    assert given == [rule for rule in rules if rule in given]
+    told = {text: (action, why) for action, why, text in fates(memory)}
+    assert told[ROSES] == ("withheld", f"taken back in line {len(rules) + 3}")
+    for rule in rules:
+        assert told[rule][0] == ("restated" if rule in given else "withheld")
+
+
+PLANTS = """asters beans chives dahlias endives fennel garlic hops irises juniper kale leeks mint
+nettles onions peas quinces radishes sage thyme tulips violets wheat yarrow zinnias basil cress dill
+lupins mallows oats poppies""".split()  # noqa: SIM905
+
+
+def test_a_credential_is_masked_for_the_agent_the_person_and_the_ledger(hook):
+    key = "ghp_" + "a1B2c3" * 6
+    path = transcript(f"Never share {key} with the nursery.")
+    replies = [
+        hook(start("compact", transcript_path=path)),
+        hook(compacted("", transcript_path=path)),
+    ]
+    stored = [file.read_text() for file in Path(".memory/conversations", SESSION).iterdir()]
+    assert all("[masked]" in json.dumps(reply) for reply in replies)
+    assert key not in json.dumps([replies, stored])
+
+
+def test_a_subagent_gets_none_and_a_cleared_context_neither(hook):
+    path = transcript(ROSES)
+    assert hook(start("compact", transcript_path=path, agent_id="a1")) == {}
+    hook(compacted("", transcript_path=path))
+    assert hook(start("clear", transcript_path=path)) == {}
+
+
+@pytest.mark.parametrize("content", [None, b"\x00\xff", b'{"weather": "fine"}\n'])
+def test_a_missing_or_foreign_transcript_costs_the_briefing_nothing(hook, content):
+    decision("queue", "Jobs run on PostgreSQL")
+    if content:
+        Path("talk.jsonl").write_bytes(content)
+    assert "PostgreSQL" in context(hook(start("compact", transcript_path="talk.jsonl")))
+    assert "talk.jsonl" in Path(".memory/hook-failures.jsonl").read_text()
+
+
+def test_without_the_model_the_cues_decide_and_nothing_is_fetched(hook, own_cache):
+    assert said(hook(start("compact", transcript_path=transcript(ROSES, "go on")))) == [ROSES]
+    assert not list(own_cache.rglob("*.onnx"))
+
+
+@pytest.mark.parametrize("reason", ["deleted", "turned off"])
+def test_a_ledger_that_quotes_a_transcript_goes_with_it(hook, reason):
+    path = transcript(ROSES)
+    hook(start("compact", transcript_path=path))
+    hook(start(session="other"))
+    folder = Path(".memory/conversations", SESSION)
+    assert folder.exists() and not any(file.stat().st_mode & 0o077 for file in folder.iterdir())
+    if reason == "deleted":
+        os.remove(path)
+    else:
+        configure("[conversations]\nenabled = false")
+    hook(start(session="third"))
+    assert not folder.exists() and folder.with_name("other").exists()
+    assert hook(start("compact", transcript_path=path)) == {}
+
+
+def test_no_note_is_called_kept_on_a_few_shared_words(hook, memory):
+    decision("errors", "Error handling")
+    decision("tests", "Run tests with the race detector")
+    hook(start())
+    hook(compacted("We improved error handling. Then we had to run tests, and lost a race."))
+    assert "kept" not in [entry.action for entry in memory.ledger(SESSION)]
