@@ -49,7 +49,7 @@ def learn(workspace: Workspace, k: int, sources: Sequence[str]) -> list[Candidat
         raise HalflifeError("usage", "`k` must be 1 or more.")
     if not sightings.are_wanted(workspace.store):
         sightings.expire(workspace.store)
-    recurrences = Recurrences(workspace, transcripts(workspace, sources))
+    recurrences = Recurrences(transcripts(workspace, sources))
     _seed_nudge(workspace, recurrences)
     view = workspace.view()
     dismissed = sightings.dismissed(workspace.store)

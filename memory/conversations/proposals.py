@@ -74,7 +74,7 @@ def error_glob(failures: Sequence[Failure]) -> str:
         else:
             gap = "*"
     # A command line takes a leading dash for an option.
-    return glob.lstrip("-") or "*".join(fixed_words(messages[0]))
+    return glob.lstrip("-* ") or "*".join(fixed_words(messages[0]))
 
 
 def _is_plain(word: str) -> bool:
@@ -102,7 +102,7 @@ def title_of(failure: Failure, glob: str) -> str:
         wording = f"… {wording}"
     if not failure.rule:
         return one_line(wording, _MAX_TITLE_LENGTH)
-    for name in (failure.mark, *failure.rule.split()):
+    for name in (failure.mark, *failure.rule.split()[1:]):
         wording = re.sub(rf"(?<!\S){re.escape(name)}(?!\S)", " ", wording)
     wording = re.sub(r"…(?: +…)+", "…", wording).strip(" :")
     title = f"The check {failure.rule} fails"

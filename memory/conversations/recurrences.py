@@ -9,9 +9,7 @@ from memory.conversations.remedies import Remedy, RemedyFinder
 from memory.conversations.sayings import Said
 from memory.conversations.sightings import key_of
 from memory.conversations.signatures import Failure, failures_in
-from memory.errors import HalflifeError
 from memory.transcripts.turns import Transcript, Turn
-from memory.workspace import Workspace
 
 
 class Occurrence(NamedTuple):
@@ -27,7 +25,7 @@ class Occurrence(NamedTuple):
 class Recurrences:
     """What the transcripts hold. A turn counts once, however many copies have it."""
 
-    def __init__(self, workspace: Workspace, transcripts: Iterable[Transcript]) -> None:
+    def __init__(self, transcripts: Iterable[Transcript]) -> None:
         self.occurrences: dict[str, list[Occurrence]] = defaultdict(list)
         self.remedies: dict[str, list[Remedy]] = defaultdict(list)
         self.said: list[Said] = []
@@ -39,10 +37,7 @@ class Recurrences:
         self._originals: dict[str, str] = {}
         """For each conversation that shares a turn with another, that other."""
         for transcript in transcripts:
-            try:
-                self._read(transcript)
-            except (HalflifeError, OSError) as error:
-                workspace.warn(f"{transcript.path} was not read to its end: {error}")
+            self._read(transcript)
 
     def origin(self, conversation: str) -> str:
         """A hash that a conversation shares with its resumed and forked copies."""

@@ -16,6 +16,7 @@ from memory.notes.markdown import Quotation
 from memory.text import both_ends, one_line
 
 _MAX_LINE_LENGTH = 500
+_LINES_AT_EACH_END = 1000
 _MAX_FAILURES = 200
 _MAX_CONTEXT_LINES = 6
 _MIN_TELLING_WORDS = 2
@@ -78,6 +79,7 @@ def failures_in(command: str, output: str, *, status: int | None, failed: bool) 
         return []
     text = re.sub(_DECORATION, "", both_ends(output, MAX_OUTPUT_LENGTH))
     lines = [line[:_MAX_LINE_LENGTH].rstrip() for line in text.splitlines()]
+    del lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END]
     found = list(_rule_failures(lines))[:_MAX_FAILURES] or _first_error(lines)
     if not found or not command_output.only_shows_text(command):
         return found

@@ -8,6 +8,8 @@ from memory.text import both_ends
 
 _MAX_COMMAND_LENGTH = 2**16
 _MAX_GLANCED_LENGTH = 2**16
+_MAX_GLANCED_LINE_LENGTH = 300
+_MAX_LABEL_WORDS = 4
 _FILE_PRINTERS = ("cat", "bat", "head", "tail", "less", "more", "nl", "type", "get-content", "gc")
 _TEXT_PROGRAMS = (
     *_FILE_PRINTERS,
@@ -21,8 +23,13 @@ _TROUBLE_WORDS = (
     *("error", "exception", "fatal", "panic", "fail", "cannot", "could not", "unable", "denied"),
     *("refused", "rejected", "invalid", "unknown", "not found", "already in use", "timed out"),
 )
-_CHECKER_HINT = r":\d+:\d+[:\s]|\n +\d+:\d+  |:\d+:? (?:[A-Z]+\d|[ew]\w+: )|[-^] SC\d"
-"""A line and a column, a code or a severity after a line number, or shellcheck's pointer."""
+_SEARCH_HIT = r"\S+\.[a-z]{1,4}[:-]\S|[0-9a-f]{7,} "
+"""A line that grep found in a file, or a commit in a log."""
+_CHECKER_HINT = (
+    r":\d+:\d+[:\s]|\n +\d+:\d+  "  # a line and a column
+    r"|:\d+:? (?:[A-Z]+\d|\S.{0,400} [(\[][\w-]+[)\]]\n)"  # a line, and a rule first or last
+    r"|[-^] SC\d"  # shellcheck's pointer
+)
 
 
 def may_hide_failure(command: str, status: int | None) -> bool:
@@ -35,12 +42,24 @@ def may_have_failed(command: str, output: str, status: int | None) -> bool:
     if not may_hide_failure(command, status):
         return False
     text = both_ends(output, _MAX_GLANCED_LENGTH)
-    # Indented lines, numbered ones and those of a patch are quotations.
-    spoken = [line for line in text.lower().splitlines() if line[:1] not in " \t+-0123456789"]
-    messages = "\n".join(spoken)
-    if any(word in messages for word in _TROUBLE_WORDS):
+    if any(map(_may_be_complaint, text.splitlines())):
         return True
     return re.search(_CHECKER_HINT, f"\n{text}\n") is not None
+
+
+def _may_be_complaint(line: str) -> bool:
+    """Whether a line has a word of trouble, at its start or with a label such as `pip:`."""
+    # Indented lines, numbered ones and those of a patch or of JSON are quotations.
+    if line[:1] in ' \t+-0123456789{"':
+        return False
+    lower = line[:_MAX_GLANCED_LINE_LENGTH].lower()
+    if lower.startswith(_TROUBLE_WORDS) or " ERROR " in line:
+        return True
+    label, colon, _ = lower.partition(": ")
+    is_labelled = bool(colon) and label.count(" ") < _MAX_LABEL_WORDS
+    if not is_labelled or not any(word in lower for word in _TROUBLE_WORDS):
+        return False
+    return not re.match(_SEARCH_HIT, line)
 
 
 def programs(command: str) -> list[list[str]]:
