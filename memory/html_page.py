@@ -7,10 +7,14 @@ allows just the page's own style and script, by hash, so `style` attributes have
 import base64
 import hashlib
 import html
+import json
+import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Union
 
+from memory.errors import HalflifeError
 from memory.files import write_atomic
 from memory.text import printable
 
@@ -86,8 +90,19 @@ def tag(name: str, /, *children: Content, **attributes: str | float | None) -> H
     return Html(f"<{name}{attribute_text}>{markup(children)}</{name}>")
 
 
-def page(title: str, body: Content, *, style: str = "", script: str = "") -> str:
-    """A whole document that loads nothing. `style` and `script` must hold no user's text."""
+def with_code(text: str) -> Html:
+    """One of Halflife's messages, with what stands between backticks set as code."""
+    parts = re.split(r"`([^`]+)`", text)
+    return markup(tag("code", part) if place % 2 else part for place, part in enumerate(parts))
+
+
+def page(
+    title: str, body: Content, *, style: str = "", script: str = "", data: object = None
+) -> str:
+    """A whole document that loads nothing. `style` and `script` must hold no user's text.
+
+    The script finds `data` as JSON in the element `#data`.
+    """
     style = STYLE + style
     policy = "default-src 'none'; base-uri 'none'; form-action 'none'"
     policy += f"; style-src {_hash_source(style)}"
@@ -100,8 +115,35 @@ def page(title: str, body: Content, *, style: str = "", script: str = "") -> str
         tag("title", title),
         tag("style", Html(style)),
     ]
-    content = [tag("main", body), tag("script", Html(script)) if script else None]
-    return f"<!doctype html>\n{tag('html', tag('head', head), tag('body', content), lang='en')}\n"
+    # The data can be many megabytes, and each `tag` around it would copy it.
+    parts = ['<!doctype html>\n<html lang="en">', tag("head", head), "<body>", tag("main", body)]
+    if data is not None:
+        parts += ['<script type="application/json" id="data">', _embedded_json(data), "</script>"]
+    if script:
+        parts.append(tag("script", Html(script)))
+    return "".join([*parts, "</body></html>\n"])
+
+
+def _embedded_json(data: object) -> str:
+    """Only `</` could end a script element, and only `<!` could keep it from ending."""
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    return text.replace("</", "<\\/").replace("<!", "\\u003c!")
+
+
+def page_file(path: str | os.PathLike[str], option: str) -> Path:
+    """The file that `path` means. Raise if it exists and is neither an HTML file nor empty.
+
+    `option` is the one with which the user named it.
+    """
+    file = Path(os.path.realpath(os.path.expanduser(path)))
+    if file.exists() and not _may_overwrite(file):
+        message = f"{os.fspath(path)} exists and is not an HTML file. Name another with {option}."
+        raise HalflifeError("usage", message)
+    return file
+
+
+def _may_overwrite(file: Path) -> bool:
+    return file.is_file() and (file.suffix.lower() in (".html", ".htm") or file.stat().st_size == 0)
 
 
 def write_page(path: Path, document: str) -> None:

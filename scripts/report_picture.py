@@ -9,6 +9,7 @@ import argparse
 import os
 import shutil
 import tempfile
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -69,12 +70,13 @@ def build(folder: Path) -> None:
             ).note.id
     with Memory(folder, today=TODAY - timedelta(6), actor="web") as memory:
         memory.forget("The old CDN caches redirects", "We no longer use that CDN.")
+        memory.dispute("Safari drops cookies in embedded frames", "Checkout left its frame in May.")
     with Memory(folder, today=TODAY, actor="schedule") as memory:
         memory.prune()
 
 
 def photograph(report: Path, picture: Path) -> None:
-    """From the top of the page to the end of the decay curves."""
+    """From the top of the page to the end of what needs a person."""
     from playwright.sync_api import sync_playwright
 
     program = shutil.which(os.environ.get("CHROMIUM", "chromium"))
@@ -82,8 +84,8 @@ def photograph(report: Path, picture: Path) -> None:
         browser = playwright.chromium.launch(executable_path=program)
         page = browser.new_page(viewport={"width": 1080, "height": 800}, device_scale_factor=1.25)
         page.goto(report.as_uri())
-        height = page.evaluate("document.querySelector('#decay').getBoundingClientRect().bottom")
-        page.set_viewport_size({"width": 1080, "height": round(height) + 24})
+        height = page.evaluate("document.querySelector('#reviews').getBoundingClientRect().bottom")
+        page.set_viewport_size({"width": 1080, "height": round(height) + 20})
         page.screenshot(path=picture)
         browser.close()
 
@@ -97,7 +99,8 @@ def main() -> None:
         folder = (options.keep or Path(scratch)) / "storefront"
         build(folder)
         with Memory(folder, today=TODAY) as memory:
-            photograph(write_report(memory.overview(), folder / "report.html"), options.out)
+            overview = replace(memory.overview(), root=Path("/srv/storefront"))
+        photograph(write_report(overview, folder / "report.html"), options.out)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 
 from memory.errors import HalflifeError
-from memory.notes.model import Event
-from memory.text import id_word
+from memory.notes.model import Event, Note
 from memory.workspace import Workspace
 
 
@@ -17,12 +16,22 @@ def confirm(workspace: Workspace, references: Iterable[str], reason: str | None)
                 verb = {"archived": "restore", "proposed": "accept"}.get(note.status, "show")
                 message = f"{note.id} is {note.status}, so nothing was confirmed."
                 raise HalflifeError("not_allowed", f"{message} Try `memory {verb}`.")
-            if note.expired:
-                command = f"memory edit {id_word(note.id)} --expires DATE"
-                workspace.warn(f"{note.id} stays expired until you run `{command}`.")
         events = []
-        fields = {"reviewed": workspace.today}
         for note in notes:
             with workspace.skipping_on_failure(note) if len(notes) > 1 else nullcontext():
-                events.append(workspace.change_note(note, "confirmed", reason, fields=fields))
+                events.append(_confirm(workspace, note, reason))
         return events
+
+
+def _confirm(workspace: Workspace, note: Note, reason: str | None) -> Event:
+    """An expiry date that has passed is removed, because the note has outlived it."""
+    fields: dict[str, object] = {"reviewed": workspace.today}
+    if note.expired:
+        fields["expires"] = None
+    event = workspace.change_note(note, "confirmed", reason, fields=fields)
+    if note.expired:
+        workspace.warn(
+            f"{note.id} had expired on {note.expires}, and now has no expiry date. "
+            "`memory edit --expires` sets a new one."
+        )
+    return event

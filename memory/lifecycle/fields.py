@@ -23,6 +23,7 @@ def checked_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
         if raw is None:
             continue
         written = _as_written(name, raw)
+        _refuse_placeholder(name, written)
         try:
             value = read_value(name, written)
         except ValueError as error:
@@ -30,6 +31,18 @@ def checked_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
         if value is not None:
             fields[name] = value
     return fields
+
+
+def placeholder(key: str) -> str:
+    """What stands in a suggested command for a value that a person must give."""
+    return f"<{key}>"
+
+
+def _refuse_placeholder(name: str, written: object) -> None:
+    """Only a key's name makes a placeholder, so `<none>` and `<div>` are ordinary values."""
+    if isinstance(written, str) and written.strip().lower() in map(placeholder, KEYS):
+        message = f"`{written}` is a placeholder, so nothing was written. Give the real {name}."
+        raise HalflifeError("usage", message)
 
 
 def _as_written(name: str, raw: object) -> str | list[str] | dict[str, list[str]]:

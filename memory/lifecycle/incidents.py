@@ -4,10 +4,11 @@ Incidents are not stored but derived from the files, so one disappears once its 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memory.index.view import View
 from memory.lifecycle import deletions, fact, preferences, prune
+from memory.lifecycle.fields import placeholder
 from memory.notes.model import Note, Record
 from memory.notes.reviews import open_disputes
 from memory.notes.schema import LAYERS, REQUIRED, UNKNOWN
@@ -29,6 +30,8 @@ class Incident:
     owner: str
     message: str
     command: str
+    choices: tuple[tuple[str, ...], ...] = ()
+    """If there are several ways to settle it, or several steps: each way, with its commands."""
 
 
 def find(workspace: Workspace, view: View) -> list[Incident]:
@@ -63,11 +66,13 @@ def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
     name = id_word(note.id)
     title = f'"{note.title}"'
     if note.status == UNKNOWN:
-        problem = f"{title} has an unknown status, so it does not bind. Reject it, or"
-        yield _incident(note, "unknown_status", problem, "accept", name)
+        yield _unknown_status(note)
     if note.overdue and note.expired:
-        problem = f"{title} expired on {note.expires} and still binds. Forget it, or extend it"
-        yield _incident(note, "expired", problem, "edit", name, "--expires DATE")
+        problem = (
+            f"{title} expired on {note.expires} and still binds. "
+            "Forget it, give it a new expiry date, or keep it without one"
+        )
+        yield _incident(note, "expired", problem, "confirm", name)
     elif note.overdue:
         problem = f"{title} still binds, unreviewed since {note.clock}. Supersede it, or"
         yield _incident(note, "overdue", problem, "confirm", name)
@@ -86,10 +91,28 @@ def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
         yield _incident(note, "unclear_supersession", problem, "lint")
     if note.status == "superseded":
         return
-    for key in REQUIRED.get(note.type, ()):
-        if not getattr(note, key):
-            problem = f"{title} has no {key}. Give it one"
-            yield _incident(note, f"no_{key}", problem, "edit", name, f"--{key} {key.upper()}")
+    for key in _missing_keys(note):
+        problem = f"{title} has no {key}. Give it one"
+        yield _incident(note, f"no_{key}", problem, "edit", name, _option_to_fill(key))
+
+
+def _missing_keys(note: Note) -> list[str]:
+    return [key for key in REQUIRED.get(note.type, ()) if not getattr(note, key)]
+
+
+def _option_to_fill(key: str) -> str:
+    return f"--{key} {shell_word(placeholder(key))}"
+
+
+def _unknown_status(note: Note) -> Incident:
+    name = id_word(note.id)
+    problem = f'"{note.title}" has an unknown status, so it does not bind. Reject it, or accept it'
+    incident = _incident(note, "unknown_status", problem, "accept", name)
+    accepting = [incident.command]
+    if options := " ".join(map(_option_to_fill, _missing_keys(note))):
+        accepting.insert(0, f"memory edit {name} {options}")
+    rejecting = f"memory reject {name} --reason 'It was never agreed'"
+    return replace(incident, choices=(tuple(accepting), (rejecting,)))
 
 
 def _unreadable_decisions(view: View) -> Iterator[Incident]:
@@ -117,22 +140,49 @@ def _conflicting_facts(view: View) -> Iterator[Incident]:
         entity, attribute = str(rivals[0].entity), str(rivals[0].attribute)
         values = " and ".join(f'"{note.value}"' for note in rivals)
         problem = f"{entity} {attribute} is {values} at once. State the right value"
-        words = (shell_word(entity), shell_word(attribute), "VALUE")
-        yield _incident(rivals[0], "conflicting_facts", problem, "fact set", *words)
+        words = _fact_words(entity, attribute, placeholder("value"))
+        incident = _incident(rivals[0], "conflicting_facts", problem, "fact set", words)
+        choices = [
+            (f"memory fact set {_fact_words(entity, attribute, value)}",)
+            for value in dict.fromkeys(note.value for note in rivals)
+            if value
+        ]
+        yield replace(incident, choices=tuple(choices))
+
+
+def _fact_words(*parts: str) -> str:
+    """The arguments of `fact set`. After `--`, a value such as `--json` is not an option."""
+    words = " ".join(map(shell_word, parts))
+    return f"-- {words}" if any(part.startswith("-") for part in parts) else words
 
 
 def _pinned_over_cap(view: View) -> Iterator[Incident]:
-    pinned = [note for note in view.active("preference") if note.pinned]
-    fullest = max(preferences.by_reader(pinned), key=_total_tokens)
-    total = _total_tokens(fullest)
-    if total > preferences.cap(view):
-        largest = max(fullest, key=preferences.token_count)
+    briefings = preferences.by_reader([note for note in view.active("preference") if note.pinned])
+    briefings.sort(key=_total_tokens, reverse=True)
+    total, cap = _total_tokens(briefings[0]), preferences.cap(view)
+    if total > cap:
+        excess = _largest_in_excess(briefings, cap)
         problem = (
-            f"Pinned preferences take {total:,} tokens, over the cap of {preferences.cap(view):,}."
+            f"Pinned preferences take {total:,} tokens, over the cap of {cap:,}."
             " Shorten some, raise `layers.preferences.max_tokens`, or unpin the largest"
         )
-        name = id_word(largest.id)
-        yield _incident(largest, "pinned_over_cap", problem, "edit", name, "--no-pinned")
+        name = id_word(excess[0].id)
+        incident = _incident(excess[0], "pinned_over_cap", problem, "edit", name, "--no-pinned")
+        unpinning = tuple(f"memory edit {id_word(note.id)} --no-pinned" for note in excess)
+        yield replace(incident, choices=(unpinning,)) if len(excess) > 1 else incident
+
+
+def _largest_in_excess(briefings: list[list[Note]], cap: int) -> list[Note]:
+    """The notes that have to go, largest first, for each briefing to fit within `cap`."""
+    excess: dict[str, Note] = {}
+    for briefing in briefings:
+        staying = [note for note in briefing if note.id not in excess]
+        total = _total_tokens(staying)
+        for note in sorted(staying, key=preferences.token_count, reverse=True):
+            if total > cap:
+                excess[note.id] = note
+                total -= preferences.token_count(note)
+    return list(excess.values())
 
 
 def _total_tokens(notes: list[Note]) -> int:

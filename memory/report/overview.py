@@ -1,15 +1,19 @@
 """The whole store on one day, gathered for someone who wants to look it over."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle import incidents, log, preferences
+from memory.notes import git_history
 from memory.notes.dates import days_after
 from memory.notes.model import Event, Note
 from memory.notes.schema import LAYERS
+from memory.report.anchor_edges import anchor_edges
+from memory.report.texts import rendered_texts
 from memory.review.review import QueuedNote, queue
 from memory.search.graph import Edge, Graph
 from memory.text import id_word
@@ -26,6 +30,7 @@ class Departure:
 
     event: Event
     command: str
+    title: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Overview:
     `loaded` gives the tokens of each preference in the fullest briefing, by id. `left_out` does the
     same for the preferences that do not fit within `cap` there. `due` is the review queue, and
     `forgotten` is sorted newest first. `half_lives` gives each layer's half-life in days.
+    `html` has each note's text, rendered. `root` is the store's folder, and `checkout` that of the
+    code which the notes were held against.
     """
 
     name: str
@@ -49,13 +56,17 @@ class Overview:
     forgotten: tuple[Departure, ...]
     edges: Mapping[str, tuple[Edge, ...]]
     unreadable: tuple[str, ...]
+    html: Mapping[str, str]
+    root: Path
+    checkout: Path
 
 
 def overview(workspace: Workspace) -> Overview:
     nearest = _similar_notes(workspace)
     # The review queue also knows which preferences are due because they exceed the cap.
-    due = {note.id: note for note in queue(workspace)}
+    queued = queue(workspace)
     view = workspace.view()
+    due = {note.id: _settling_the_cap(view, note) for note in queued}
     notes = [due.get(note.id, note) for note in view.notes()]
     by_reader = preferences.by_reader(view.active("preference"))
     fullest = max(by_reader, key=lambda briefing: sum(map(preferences.token_count, briefing)))
@@ -75,7 +86,23 @@ def overview(workspace: Workspace) -> Overview:
         forgotten=_forgotten(workspace, notes),
         edges=_edges(view, notes, nearest),
         unreadable=tuple(record.path for record in view.with_errors() if record.broken),
+        html=rendered_texts(view.catalog),
+        root=workspace.store.root,
+        checkout=workspace.settings.repository(),
     )
+
+
+def _settling_the_cap(view: View, note: QueuedNote) -> QueuedNote:
+    """A preference beyond the cap is offered for forgetting. Confirming it pushes out another."""
+    if note.type != "preference":
+        return note
+    why = preferences.cap_reason(view)
+    command = f"memory forget {id_word(note.id)} --reason 'Over the cap'"
+    reasons = [
+        reason._replace(command=command) if reason.detail == why else reason
+        for reason in note.reasons
+    ]
+    return replace(note, reasons=tuple(reasons))
 
 
 def _similar_notes(workspace: Workspace) -> dict[str, list[tuple[str, float]]]:
@@ -96,7 +123,20 @@ def _forgotten(workspace: Workspace, notes: list[Note]) -> tuple[Departure, ...]
         if event.action in ("archived", "deleted") and event.action == current_status:
             latest[event.id] = event
     events = sorted(latest.values(), key=lambda event: event.at, reverse=True)
-    return tuple(Departure(event, f"memory restore {id_word(event.id)}") for event in events)
+    titles = {note.id: note.title for note in notes}
+    if not latest.keys() <= titles.keys():
+        titles = _deleted_titles(workspace, since=events[-1].at) | titles
+    return tuple(
+        Departure(event, f"memory restore {id_word(event.id)}", titles.get(event.id, event.id))
+        for event in events
+    )
+
+
+def _deleted_titles(workspace: Workspace, since: str) -> dict[str, str]:
+    store = workspace.store
+    recent = [revision for revision in git_history.committed(store, "D") if revision.at >= since]
+    deleted = git_history.deleted(store, git_history.uncommitted(store, "D") + recent)
+    return {record.id: record.title for _, record in deleted}
 
 
 def _edges(
@@ -105,11 +145,13 @@ def _edges(
     """Every note's edges, the written ones first."""
     graph = Graph(view, notes)
     known_ids = {note.id for note in notes}
+    by_anchor = anchor_edges(view)
     edges = {}
     for note in notes:
         similar = [Edge(similar_id, "similar") for similar_id, _ in nearest.get(note.id, ())]
+        quoting = [Edge(other_id, "anchor") for other_id in by_anchor.get(note.id, ())]
         # Without a limit, the edges between an entity's facts would grow with their square.
-        candidates = [*graph.edges(note, _MAX_SAME_ENTITY_EDGES), *similar]
+        candidates = [*graph.edges(note, _MAX_SAME_ENTITY_EDGES), *quoting, *similar]
         edges[note.id] = tuple(
             edge for edge in candidates if edge.id in known_ids and edge.id != note.id
         )

@@ -1,6 +1,7 @@
 """The pieces that several sections of the report use."""
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from typing import TypeVar
 from urllib.parse import quote, urlencode
 
@@ -25,8 +26,17 @@ def badge(word: str) -> Html:
     return tag("span", word.replace("_", " "), class_=f"badge {word}")
 
 
-def command(line: str) -> Html:
-    return tag("code", line, class_="command")
+def code(line: str) -> Html:
+    return tag("code", line)
+
+
+def facts(*parts: str | None) -> Html:
+    """Small print beside a title. Parts that are empty are left out."""
+    return tag("span", " · ".join(filter(None, parts)), class_="muted")
+
+
+def dated(label: str, day: date | None) -> str | None:
+    return f"{label} {day}" if day else None
 
 
 def section(name: str, title: str, remark: str, *content: Content) -> Html:

@@ -1,40 +1,36 @@
-"""The store as one page. Python writes the summary, and `explorer.js` the list of notes."""
+"""The store as one page. Python writes the summary, and scripts draw the notes."""
 
 import os
 from importlib.resources import files
 from pathlib import Path
 
-from memory.errors import HalflifeError
-from memory.html_page import page, write_page
-from memory.report import explorer, layers, reviews, summary
+from memory.html_page import page, page_file, write_page
+from memory.report import decisions, explorer, layers, reviews, summary
 from memory.report.overview import Overview
+
+_SCRIPTS = ("explorer.js", "reader.js", "address.js")
 
 
 def write_report(overview: Overview, path: str | os.PathLike[str]) -> Path:
     """Write the page in one step, so that a web server never sees half of it."""
-    target = Path(os.path.realpath(os.path.expanduser(path)))
-    if target.exists() and not _may_overwrite(target):
-        message = f"{os.fspath(path)} exists and is not an HTML file. Name another with --out."
-        raise HalflifeError("usage", message)
+    target = page_file(path, "--out")
     body = [
         summary.header(overview),
         summary.incidents(overview),
-        reviews.reviews(overview),
+        summary.unreadable(overview),
+        reviews.evidence(overview),
+        reviews.old_notes(overview),
         layers.always_loaded(overview),
         layers.decay(overview),
         summary.forgotten(overview),
-        summary.decisions(overview),
+        decisions.decisions(overview),
         explorer.explorer(overview),
     ]
     package = files("memory.report")
     style = package.joinpath("report.css").read_text("utf-8")
-    script = package.joinpath("explorer.js").read_text("utf-8")
-    write_page(target, page(f"{overview.name}: memory report", body, style=style, script=script))
+    script = "".join(package.joinpath(name).read_text("utf-8") for name in _SCRIPTS)
+    title = f"{overview.name}: memory report"
+    write_page(
+        target, page(title, body, style=style, script=script, data=explorer.entries(overview))
+    )
     return target
-
-
-def _may_overwrite(path: Path) -> bool:
-    """Whether `path` is an HTML file or an empty file."""
-    if not path.is_file():
-        return False
-    return path.suffix.lower() in (".html", ".htm") or path.stat().st_size == 0

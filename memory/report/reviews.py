@@ -1,33 +1,48 @@
 """The report's review queue: the notes with evidence against them, and then those that are old."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 
-from memory.html_page import Content, Html, tag
+from memory.html_page import Content, Html, tag, with_code
+from memory.report.commands import command, confirm_line
 from memory.report.overview import Overview
-from memory.report.parts import address, badge, command, folded, note_link, nothing, section
+from memory.report.parts import address, badge, dated, facts, folded, note_link, nothing, section
 from memory.review.review import QueuedNote
-from memory.text import plural
+from memory.text import id_word, plural
 
-_ROWS_PER_OWNER = 4
+_ROWS_PER_OWNER = 3
 _MAX_REASONS = 3
-_MAX_NOTES_PER_ORIGINAL = 20
+_NOTES_SHOWN_PER_ORIGINAL = 2
+_LEFT_BY_IMPORT = "That leaves the notes whose section has gone, or that were edited in the store."
 
 
-def reviews(overview: Overview) -> Html:
-    with_evidence = [note for note in overview.due if note.has_evidence]
-    old_by_owner: dict[str, list[QueuedNote]] = defaultdict(list)
+def evidence(overview: Overview) -> Html:
+    notes = [note for note in overview.due if note.has_evidence]
+    content: Content = nothing("No note is disputed, stale or in conflict with another.")
+    if notes:
+        see_all = tag("a", "The list has all.", href=address(state="evidence"))
+        content = folded(
+            _by_original(notes), partial(_evidence_card, overview), 5, see_all, "stack"
+        )
+    remark = "There is evidence against these. Correct, confirm or forget each one."
+    return section("evidence", "May be wrong", remark, content)
+
+
+def old_notes(overview: Overview) -> Html:
+    by_owner: dict[str, list[QueuedNote]] = defaultdict(list)
     for note in overview.due:
         if not note.has_evidence:
-            old_by_owner[note.answerable or ""].append(note)
-    see_all = [command("memory review"), " lists all."]
-    content: list[Content] = []
-    if with_evidence:
-        content += folded(_by_original(with_evidence), _evidence_card, 5, see_all, "stack")
-    if old_by_owner:
-        content += folded(list(old_by_owner.values()), _owner_card, 6, see_all, "grid")
-    remark = "Confirm, edit or forget each one."
-    return section("reviews", "Reviews due", remark, content or nothing("Nothing is due."))
+            by_owner[note.answerable or ""].append(note)
+    content: Content = nothing("Nothing is due.")
+    if by_owner:
+        see_all = tag("a", "The list has all.", href=address(state="age"))
+        content = folded(
+            list(by_owner.values()), partial(_owner_card, overview), 6, see_all, "grid"
+        )
+    remark = "Nothing speaks against these but their age. Confirm those that still hold."
+    return section("reviews", "Due for review", remark, content)
 
 
 def _by_original(notes: list[QueuedNote]) -> list[list[QueuedNote]]:
@@ -35,49 +50,66 @@ def _by_original(notes: list[QueuedNote]) -> list[list[QueuedNote]]:
     return [list(group) for _, group in groupby(notes, lambda note: note.original or note.path)]
 
 
-def _evidence_card(notes: list[QueuedNote]) -> Html:
-    shown, hidden = notes[:_MAX_NOTES_PER_ORIGINAL], notes[_MAX_NOTES_PER_ORIGINAL:]
-    heading = tag("h3", f"From {notes[0].original}") if notes[0].original else None
-    more = tag("p", f"{len(hidden):,} more", class_="muted") if hidden else None
-    return tag(
-        "div", heading, tag("div", map(_evidence, shown), class_="ruled"), more, class_="card"
-    )
+def _evidence_card(overview: Overview, notes: list[QueuedNote]) -> Html:
+    """A note, or several from one file below the command that imports them all again."""
+    if len(notes) == 1:
+        row = _evidence(overview, notes[0], _imports(overview, notes))
+        return tag("div", tag("div", row, class_="ruled"), class_="card")
+    heading = tag("h3", f"{len(notes):,} notes from {notes[0].original}")
+    see_all = tag("a", "The list has all.", href=address(state="evidence"))
+    rows = folded(notes, partial(_evidence, overview), _NOTES_SHOWN_PER_ORIGINAL, see_all, "ruled")
+    imports = _imports(overview, notes)
+    remark = tag("p", _LEFT_BY_IMPORT, class_="muted") if imports else None
+    return tag("div", heading, imports, remark, rows, class_="card")
 
 
-def _evidence(note: QueuedNote) -> Html:
+def _imports(overview: Overview, notes: list[QueuedNote]) -> list[Html]:
+    lines = dict.fromkeys(reason.command for note in notes for reason in note.reasons)
+    imports = (line for line in lines if line.startswith("memory import"))
+    return [command(overview, line, label="To take the new text") for line in imports]
+
+
+def _evidence(overview: Overview, note: QueuedNote, imports: Sequence[Html] = ()) -> Html:
     reasons = [reason for reason in note.reasons if reason.kind != "age"]
-    about = " · ".join(filter(None, (note.answerable, _deliveries(note))))
-    heading = tag("p", note_link(note), tag("span", about, class_="muted"), class_="row")
-    lines = [tag("p", badge(reason.kind), " ", reason.detail) for reason in reasons[:_MAX_REASONS]]
+    about = facts(note.answerable, _last_review(note), _deliveries(note))
+    lines = [tag("p", note_link(note), about, class_="row")]
+    for reason in reasons[:_MAX_REASONS]:
+        detail = reason.detail.removesuffix(f"; `{reason.command}` updates it")
+        lines.append(tag("p", badge(reason.kind), tag("span", with_code(detail)), class_="reason"))
     if len(reasons) > _MAX_REASONS:
-        lines.append(tag("p", f"{len(reasons) - _MAX_REASONS} more", class_="muted"))
-    return tag("div", heading, lines, command(reasons[0].command), class_="evidence")
+        more = plural(len(reasons) - _MAX_REASONS, "more reason")
+        lines.append(tag("p", tag("a", more, href=address(note=note.id), class_="muted")))
+    has_rival = any(reason.kind == "conflict" for reason in reasons)
+    holds = "If both hold" if has_rival else "If it still holds"
+    forget = f"memory forget {id_word(note.id)} --reason 'Found wrong'"
+    lines += imports
+    lines.append(command(overview, confirm_line(note), label=holds))
+    lines.append(command(overview, forget, label="If it is wrong"))
+    return tag("div", lines, class_="item")
 
 
-def _owner_card(notes: list[QueuedNote]) -> Html:
+def _owner_card(overview: Overview, notes: list[QueuedNote]) -> Html:
     owner = notes[0].answerable
     # In the list's filter, a space stands for no owner.
-    full_list = address(state="due", owner=owner or " ")
+    full_list = address(state="age", owner=owner or " ")
     count = tag("a", plural(len(notes), "note"), href=full_list, class_="muted")
-    groups = _by_original(notes)
-    hidden_count = sum(map(len, groups[_ROWS_PER_OWNER:]))
-    more = tag("a", f"{hidden_count:,} more", href=full_list) if hidden_count else None
+    hidden_count = len(notes) - _ROWS_PER_OWNER
+    more = tag("a", f"{hidden_count:,} more", href=full_list) if hidden_count > 0 else None
     heading = tag("div", tag("h3", owner or "No owner"), count, class_="row")
-    return tag("div", heading, map(_age_row, groups[:_ROWS_PER_OWNER]), more, class_="card")
+    rows = (_age_row(overview, note) for note in notes[:_ROWS_PER_OWNER])
+    return tag("div", heading, tag("div", rows, class_="ruled"), more, class_="card")
 
 
-def _age_row(notes: list[QueuedNote]) -> Html:
-    """A note, or all those that were imported from one file."""
-    note = notes[0]
-    name = note_link(note)
-    if len(notes) > 1:
-        label = f"{plural(len(notes), 'note')} from {note.original}"
-        name = tag("a", label, href=address(state="due", q=str(note.original)), class_="note")
-    about = " · ".join(filter(None, (str(note.clock or ""), _deliveries(*notes))))
-    age = badge(note.label or "undated")
-    return tag("p", name, age, tag("span", about, class_="muted"), class_="row")
+def _age_row(overview: Overview, note: QueuedNote) -> Html:
+    reason = note.reasons[0]
+    heading = tag("p", note_link(note), badge(note.label or "undated"), class_="row")
+    why = facts(reason.detail if note.clock else None, note.original, _deliveries(note))
+    return tag("div", heading, tag("p", why), command(overview, reason.command), class_="item")
 
 
-def _deliveries(*notes: QueuedNote) -> str:
-    count = sum(note.delivered for note in notes)
-    return f"delivered {count:,}×" if count else ""
+def _last_review(note: QueuedNote) -> str | None:
+    return dated("reviewed", note.reviewed) or dated("created", note.created)
+
+
+def _deliveries(note: QueuedNote) -> str | None:
+    return f"delivered {note.delivered:,}×" if note.delivered else None

@@ -5,10 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from memory.index.view import View
-from memory.notes.model import Note
+from memory.notes.model import Note, Record
 from memory.text import fold
 
-_ORDER = ("superseded_by", "supersedes", "link", "backlink", "entity")
+CLAIMS = {
+    "effective": ("superseded_by", "supersedes"),
+    "proposed": ("replacement_proposed", "would_replace"),
+    "rejected": ("replacement_rejected", "would_have_replaced"),
+    "void": ("replacement_claimed", "claims_to_replace"),
+}
+"""By what became of a claim to replace a note: the edge from that note, and the edge to it."""
+_ORDER = (*(kind for kinds in CLAIMS.values() for kind in kinds), "link", "backlink", "entity")
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,8 @@ class Graph:
         self._edges: dict[str, list[Edge]] = defaultdict(list)
         self._entities_by_name: dict[str, set[str]] = defaultdict(set)
         self._ids_by_entity: dict[str, list[str]] = defaultdict(list)
-        for note in notes:
+        self._notes = {note.id: note for note in notes}
+        for note in list(self._notes.values()):
             self._add_references(note)
             if note.entity:
                 for name in (note.entity, *note.aliases):
@@ -57,14 +65,34 @@ class Graph:
 
     def _add_references(self, note: Note) -> None:
         for written in note.superseded_by:
-            self._add(note, written, "superseded_by", "supersedes")
+            if successor := self._resolve(written):
+                self._add_claim(note, self._as_note(successor))
         for written in note.supersedes:
-            self._add(note, written, "supersedes", "superseded_by")
+            if predecessor := self._resolve(written):
+                self._add_claim(self._as_note(predecessor), note)
         for link in note.links:
-            self._add(note, link.target, "link", "backlink")
+            if other := self._resolve(link.target):
+                self._edges[note.id].append(Edge(other.id, "link", link.target))
+                self._edges[other.id].append(Edge(note.id, "backlink"))
 
-    def _add(self, note: Note, written: str, kind: str, reverse_kind: str) -> None:
-        other = self._view.resolve(written)
-        if other and not other.broken:
-            self._edges[note.id].append(Edge(other.id, kind, written if kind == "link" else None))
-            self._edges[other.id].append(Edge(note.id, reverse_kind))
+    def _add_claim(self, old: Note, new: Note) -> None:
+        forward, backward = CLAIMS[_outcome(old, new)]
+        self._edges[old.id].append(Edge(new.id, forward))
+        self._edges[new.id].append(Edge(old.id, backward))
+
+    def _resolve(self, written: str) -> Record | None:
+        record = self._view.resolve(written)
+        return record if record and not record.broken else None
+
+    def _as_note(self, record: Record) -> Note:
+        if record.id not in self._notes:
+            self._notes[record.id] = self._view.as_note(record)
+        return self._notes[record.id]
+
+
+def _outcome(old: Note, new: Note) -> str:
+    """What became of the claim that `new` replaces `old`."""
+    if new.status in ("proposed", "rejected"):
+        return new.status
+    has_ended = old.status in ("superseded", "archived", "rejected")
+    return "effective" if has_ended and new.id in old.superseded_by else "void"

@@ -21,7 +21,10 @@ class Neighbour:
 
     note: Note
     edges: tuple[str, ...]
-    """Of `link`, `backlink`, `supersedes`, `superseded_by`, `entity`, `anchor`, `similar`."""
+    """Of `link`, `backlink`, `entity`, `anchor`, `similar`, and those in `graph.CLAIMS`.
+
+    `supersedes` and `superseded_by` stand only for a supersession that took effect.
+    """
     via: str
     depth: int
     cosine: float | None = None

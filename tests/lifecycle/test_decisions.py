@@ -10,7 +10,7 @@ from memory import Memory
 
 
 def settle(cli, incident):
-    words = {"DATE": day(90), "OWNER": "ops", "SOURCE": "minutes"}
+    words = {"<owner>": "ops", "<source>": "minutes"}
     assert incident["command"] in incident["message"]
     cli(*(words.get(word, word) for word in shlex.split(incident["command"])[1:]))
 

@@ -100,7 +100,7 @@ def test_two_values_at_once_are_both_shown_and_are_an_incident(memory):
         )
     assert values(memory) == ["80", "443"]
     assert [incident.command for incident in memory.incidents()] == [
-        "memory fact set api port VALUE"
+        "memory fact set api port '<value>'"
     ]
     memory.fact_set("api", "port", "80")
     assert (values(memory), memory.incidents()) == (["80"], [])

@@ -1,30 +1,17 @@
 """The report, as a browser shows it."""
 
 import os
-import shlex
 from pathlib import Path
 
 import pytest
-from browser import NARROW, WIDE, chromium, contrast, overflows
-from helpers import commit_all, day, write_note
+from browser import NARROW, WIDE, contrast, overflows
+from helpers import commit_all, day, decision, write_note
 
 REPORT = "memory-report.html"
 HOSTILE = (
     "</script><script>alert(1)</script><!--<script><img src=x onerror=alert(2)>"
     '<a href="javascript:alert(3)">a</a> [b](javascript:alert(4)) <style>*{display:none}</style>'
 )
-
-
-@pytest.fixture(scope="module")
-def open_page():
-    with chromium() as opener:
-        yield opener
-
-
-@pytest.fixture
-def no_model(isolated, monkeypatch, tmp_path_factory):
-    for name in ("MEMORY_CACHE", "HF_HOME"):
-        monkeypatch.setenv(name, str(tmp_path_factory.mktemp("empty")))
 
 
 @pytest.fixture
@@ -43,7 +30,7 @@ def store(no_model, memory):
     write_note("preferences/brief", "Be brief.", title="Brevity", created=day(0))
     write_note("preferences/long", "word " * 2000, title="Too long", created=day(-1))
     for name in ("old one", "removed", "back"):
-        write_note(f"lessons/{name}", title=name, created=day(-3))
+        write_note(f"lessons/{name}", title=name.title(), created=day(-3))
     commit_all()
     memory.forget("old one", "No longer true")
     memory.forget("back", "A slip")
@@ -66,8 +53,8 @@ def test_it_opens_with_what_needs_a_person(store, cli, open_page):
     assert result == {"path": str(Path(REPORT).resolve()), "notes": 9, "incidents": 1, "due": 4}
     page = open_page(REPORT)
     order = page.locator("section").evaluate_all("all => all.map(it => it.id)")
-    assert order == ["incidents", "reviews", "loaded", "decay", "forgotten", "decisions", "notes"]
-    assert texts(page, "#incidents .command") == ["memory confirm decisions/sql"]
+    assert " ".join(order) == "incidents evidence reviews loaded decay forgotten decisions notes"
+    assert texts(page, "#top b") == ["1", "0", "4", "1", "6"]
     assert texts(page, "#reviews h3") == ["platform", "payments", "No owner"]
     assert texts(page, "#reviews .card:last-child .badge") == ["due", "undated"]
     assert texts(page, "#loaded h3") == [f"{sum(store.overview().loaded.values())} of 1,000 tokens"]
@@ -79,22 +66,71 @@ def test_it_opens_with_what_needs_a_person(store, cli, open_page):
     for axis in ("cx", "cy"):
         fresh, due, overdue = (float(dot.get_attribute(axis)) for dot in dots)
         assert fresh < due < overdue
-    assert texts(page, ".chain .note") == ["On SQL", "On Redis", "On cron"]
-    assert texts(page, ".chain .badge") == ["overdue", "accepted", "superseded", "superseded"]
+    assert sorted(texts(page, "#forgotten .row > :first-child")) == ["Old One", "Removed"]
+    assert "No longer true" in page.inner_text("#forgotten")
+    assert texts(page, ".tree .note") == ["On SQL", "On Redis", "On cron"]
+    assert texts(page, ".tree .badge") == ["overdue", "accepted", "superseded", "superseded"]
     assert page.problems == []
-    assert str(store.root) not in Path(REPORT).read_text()
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.click("#incidents .copy")
+    page.wait_for_selector("#incidents :text('Copied')")
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == f"memory confirm decisions/sql --store {store.root}"
 
 
-def test_the_commands_shown_bring_forgotten_notes_back(store, cli, open_page):
+def test_the_address_holds_the_filter_and_the_open_note(store, cli, open_page):
     cli("report")
     page = open_page(REPORT)
-    assert "No longer true" in page.inner_text("#forgotten")
-    commands = texts(page, "#forgotten .command")
-    assert len(commands) == 2
-    for command in commands:
-        cli(*shlex.split(command)[1:])
-    assert store.show("old one").active and store.show("removed").active
-    assert store.overview().forgotten == ()
+    page.locator(".curve a.muted").last.click()
+    page.fill("[name=q]", '"see the KEYS"')
+    filtered = page.evaluate("location.href")
+    open_note(page, "On SQL")
+    page.get_by_text("the keys", exact=True).click()
+    page.reload()
+    assert page.inner_text("#reading") == "Send keys"
+    page.go_back()
+    page.wait_for_selector("#reading:text('On SQL')")
+    page.get_by_text("these", exact=True).click()
+    page.get_by_text("Close").click()
+    page.wait_for_url(filtered)
+    assert texts(page, "#list .note") == ["On SQL"] and not page.is_visible("#reader")
+    page.go_back()
+    page.wait_for_function("() => !location.hash")
+    assert (page.inner_text("#count"), page.is_visible("#reader")) == (
+        "6 notes, and 3 with another status",
+        False,
+    )
+    for words, count in (("keys see", 1), ('"keys see"', 0), ("data-note", 0), ("<b>code", 1)):
+        page.fill("[name=q]", words)
+        assert page.locator("#list .note").count() == count, words
+    page.goto(page.url.partition("#")[0] + "#note=lessons/never")
+    page.wait_for_selector("#reader :text('no note lessons/never')")
+    assert page.problems == []
+
+
+def test_decisions_are_drawn_as_they_stand(no_model, memory, cli, open_page):
+    decision("cron")
+    decision("redis")
+    decision("sql", supersedes="[cron, redis]")
+    decision("kafka", status="rejected", supersedes="sql")
+    cli("report")
+    page = open_page(REPORT)
+    assert texts(page, ".depth-0 .note") == ["sql", "kafka"]
+    below = ["replaces cron", "replaces redis", "would have replaced sql"]
+    assert texts(page, ".depth-1 > :first-child") == below
+    open_note(page, "sql")
+    assert texts(page, ".graph .muted") == ["replaces", "replaces", "rejected as its replacement"]
+
+
+def test_the_anchor_edges_are_those_of_related(no_model, memory):
+    quoted = ["pay/retry.py", "retry.py", "mail/retry.py", "pay/other.py", *["app/main.py"] * 9]
+    for number, path in enumerate(quoted):
+        write_note(f"lessons/{number}", f"Mind `{path}`.")
+    write_note("lessons/gone", "Mind `pay/retry.py`.", status="archived")
+    edges = {name: {edge.id for edge in own} for name, own in memory.overview().edges.items()}
+    assert edges["lessons/1"] == {"lessons/0", "lessons/2"}
+    for name, others in edges.items():
+        assert others == {neighbour.note.id for neighbour in memory.related(name, k=0)}
 
 
 def test_the_list_filters_and_a_note_opens_to_its_neighbours(store, cli, open_page):
@@ -106,11 +142,10 @@ def test_the_list_filters_and_a_note_opens_to_its_neighbours(store, cli, open_pa
     page.select_option("[name=state]", "superseded")
     assert texts(page, "#list .note") == ["On Redis", "On cron"]
     page.locator("#reviews a.muted").first.click()
-    page.wait_for_function("() => !location.hash && document.querySelector('[name=owner]').value")
     assert texts(page, "#list .note") == ["On SQL"]
     open_note(page, "On SQL")
-    assert texts(page, "#reader h4, #reader .text") == ["Why", "See the keys.", "Or these."]
-    assert texts(page, "#reader pre") == ["<b>code</b>"]
+    assert texts(page, ".text h2, .text p") == ["Why", "See the keys.", "Or these."]
+    assert texts(page, "#reader pre") == ["<b>code</b>\n"]
     assert texts(page, ".graph li") == ["replacesOn Redis", "links toSend keys"]
     assert page.locator(".graph circle").count() == 3
     page.get_by_text("the keys", exact=True).click()
@@ -119,23 +154,24 @@ def test_the_list_filters_and_a_note_opens_to_its_neighbours(store, cli, open_pa
     page.reload()
     assert page.inner_text("#reading") == "Send keys"
     page.keyboard.press("Escape")
-    page.wait_for_function("() => !location.hash")
+    page.wait_for_function("() => location.hash === '#state=age&owner=platform'")
     assert page.problems == []
 
 
-def test_titles_match_first_and_wrapped_text_flows(no_model, memory, cli, open_page):
-    line = "A line that an editor wrapped once it had grown this long"
+def test_titles_match_first_and_a_note_looks_like_one(no_model, memory, cli, open_page):
+    body = f"- [Docs](https://example.org)\n\n| a |\n|--:|\n| 1 |\n\n```\n{'wide ' * 80}\n```"
     write_note("lessons/a", "It mentions the queue.", title="Newer", created=day(0))
-    write_note(
-        "lessons/b", f"{line}\ngoes on.\nShort.\n{line}\n- Item", title="Queue", created=day(-9)
-    )
+    write_note("lessons/b", body, title="Queue", created=day(-9))
     cli("report")
     page = open_page(REPORT)
     assert texts(page, "#list .note") == ["Newer", "Queue"]
     page.fill("[name=q]", "queue")
     assert texts(page, "#list .note") == ["Queue", "Newer"]
     open_note(page, "Queue")
-    assert texts(page, "#reader .text") == [f"{line} goes on.\nShort.\n{line}\n- Item"]
+    assert page.get_attribute(".text li a", "rel") == "noreferrer"
+    assert texts(page, ".text td.right") == ["1"]
+    assert page.locator(".text pre").evaluate("it => it.scrollWidth > it.clientWidth")
+    assert page.problems == []
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", WIDE), ("dark", NARROW)])
@@ -152,17 +188,17 @@ def test_it_is_readable(store, cli, open_page, scheme, width):
 def test_text_stays_text(no_model, memory, cli, open_page):
     quoted = f"'{HOSTILE}'"
     keys = dict.fromkeys(("title", "owner", "source", "tags", "status"), quoted)
-    write_note('decisions/"><svg onload=alert(5)>&note=#', HOSTILE, **keys)
+    write_note('decisions/"><svg onload=alert(5)>&note=#', f"# Why\n{HOSTILE}", **keys)
     write_note("preferences/p", HOSTILE, title=quoted, owner=quoted, created=day(-40))
     write_note("lessons/gone", title="Gone")
     Path("knowledge/lessons/<img src=x>.md").write_text("---\ntitle: a\ntitle: b\n---\n")
     memory.forget("gone", HOSTILE)
     cli("report")
     page = open_page(REPORT)
-    assert "<img src=x>.md" in page.inner_text("#incidents")
+    assert "<img src=x>.md" in page.inner_text("#unreadable")
     page.locator("#decisions .note").click()
     page.wait_for_selector("#reader[open] article")
-    assert (page.inner_text("#reading"), page.inner_text("#reader .text")) == (HOSTILE, HOSTILE)
+    assert (page.inner_text("#reading"), page.inner_text(".text p")) == (HOSTILE, HOSTILE)
     assert page.locator("img, body style, [onload], a:not([href^='#'])").count() == 0
     assert (page.locator("script").count(), page.problems) == (2, [])
 
@@ -175,7 +211,7 @@ def test_an_empty_store_and_a_cycle(no_model, memory, cli, open_page):
     for name, other in ("ab", "ba"):
         write_note(f"decisions/{name}", status="accepted", supersedes=other)
     cli("report")
-    assert texts(open_page(REPORT), ".chain .note") == ["a", "b"]
+    assert texts(open_page(REPORT), ".tree .note") == ["a", "b", "a"]
 
 
 def test_the_model_adds_similar_notes(memory):

@@ -1,4 +1,4 @@
-from helpers import write_note
+from helpers import decision, write_note
 
 FACT = {"entity": "billing", "value": "1"}
 
@@ -26,6 +26,22 @@ def test_each_written_edge_has_its_kind(memory):
     assert "facts/forgotten" in edges(memory.related("start", k=0, all=True))
     far = memory.related("start", k=0, depth=2)[-1]
     assert (far.note.id, far.depth, far.via) == ("lessons/far", 2, "lessons/linked")
+
+
+def test_only_a_supersession_that_took_effect_is_one(memory):
+    decision("old")
+    decision("pending", status="proposed", supersedes="old")
+    decision("refused", status="rejected", supersedes="old")
+    write_note("lessons/overreaching", supersedes="old")
+    assert edges(memory.related("old", k=0)) == {
+        "decisions/pending": ("replacement_proposed",),
+        "decisions/refused": ("replacement_rejected",),
+        "lessons/overreaching": ("replacement_claimed",),
+    }
+    assert edges(memory.related("pending", k=0)) == {"decisions/old": ("would_replace",)}
+    memory.accept("pending")
+    assert edges(memory.related("old", k=0))["decisions/pending"] == ("superseded_by",)
+    assert edges(memory.related("refused", k=0)) == {"decisions/old": ("would_have_replaced",)}
 
 
 def test_meaning_joins_notes_that_share_no_telling_word(memory, cli):
