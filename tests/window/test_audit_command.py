@@ -77,6 +77,10 @@ def test_the_page_is_readable_and_marks_events(cli, open_page, scheme, width):
     ground = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (luminance(ground) < 0.5) == (scheme == "dark")
     assert min(contrast(page, selector) for selector in ("h1", ".muted", ".finding span")) >= 4.5
+    last_request, totals, _, cache, *_ = page.locator(".card").all_inner_texts()
+    assert "3 requests sent" in totals and "cache" not in last_request
+    assert "3\tThe history was shortened" in cache
+    assert "_" not in "".join(page.locator("h2, h3, summary").all_inner_texts())
     chart = page.locator(".chart")
     assert [chart.locator(selector).count() for selector in ("g", ".miss", ".compaction")] == [
         3,

@@ -43,30 +43,27 @@ def audit_command(
     Claude Code, Codex or Gemini CLI. It may be a folder, or - for standard input. No store is
     needed.
     """
-    if html and _is_other_than_a_page(Path(html)):
-        raise click.UsageError(
-            f"--html would overwrite {html}, which is no page. Name another file."
-        )
+    page_path = _page_path(html, [*files, vs]) if html else None
     result = audit(files, vs=vs, cache_price=cache_price)
     earlier_warnings = result.vs.warnings if result.vs else ()
     for warning in result.warnings + earlier_warnings:
         run.warn(f"warning: {warning}")
-    if html:
+    if page_path:
         from memory.window.auditing.page import write_audit
 
-        write_audit(result, Path(html))
+        write_audit(result, page_path)
         run.warn(f"Wrote {html}")
     run.emit(result, _lines(result))
     return FOUND_SOMETHING if check and result.findings else 0
 
 
-def _is_other_than_a_page(path: Path) -> bool:
-    """Whether a file is there that holds something else, as after `--html captures/*.jsonl`."""
-    if not path.is_file():
-        return False
-    with open(path, "rb") as file:
-        start = file.read(100).lstrip().lower()
-    return bool(start) and not start.startswith((b"<!doctype html", b"<html"))
+def _page_path(html: str, captures: list[str | None]) -> Path:
+    from memory.html_page import page_file
+
+    path = page_file(html, "--html")
+    if path in [Path(capture).resolve() for capture in captures if capture]:
+        raise click.UsageError(f"--html would overwrite the capture {html}. Name another file.")
+    return path
 
 
 def _lines(result: Audit) -> Iterator[Line]:
