@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import apsw
 
 from memory.errors import HalflifeError
-from memory.files import IGNORE_ALL, ignored_folder, locked
+from memory.files import IGNORE_ALL, ignored_folder, locked, write_atomic
 
 T = TypeVar("T")
 
@@ -54,12 +54,21 @@ def is_free_for_index(folder: Path) -> bool:
 class Index:
     """A connection to the index. Use it inside `run`, and change it inside `write`.
 
-    A `passive` index never creates or replaces the file, and does not wait for a lock.
+    A `passive` index never creates or replaces the file, and does not wait for a lock. A `private`
+    one is readable by its owner alone, and overwrites what it deletes.
     """
 
-    def __init__(self, folder: Path, *, warn: Callable[[str], None], passive: bool = False) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        warn: Callable[[str], None],
+        passive: bool = False,
+        private: bool = False,
+    ) -> None:
         self.path = folder / FILE_NAME
         self.passive = passive
+        self.private = private
         self.epoch = 0
         """Counts the connections opened. When it grows, data cached from the index is stale."""
         self.in_memory = False
@@ -229,6 +238,8 @@ class Index:
         if self.passive and self._identity is None:
             return self._use_memory("there is none yet; run `memory index`", copy=False)
         try:
+            if self.private:
+                _create_private_files(self.path)
             ignored_folder(self.path.parent)
             return self._open_file()
         except (OSError, HalflifeError) as error:
@@ -287,6 +298,8 @@ class Index:
         """Make `db` the current connection."""
         # The file may have come with a clone, so its triggers and views are not trusted.
         db.pragma("trusted_schema", 0)
+        if self.private:
+            db.execute("pragma secure_delete = on; pragma temp_store = memory").fetchall()
         self._db = db
         self.in_memory = in_memory
         self.in_memory_reason = ""
@@ -301,6 +314,18 @@ def loads(text: str) -> Any:
         return json.loads(text)
     except (ValueError, TypeError):
         raise apsw.CorruptError("a row is unreadable") from None
+
+
+def _create_private_files(path: Path) -> None:
+    """Create what is missing of an index's files. SQLite gives its side files the same mode."""
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    marker = path.with_name(".gitignore")
+    if not marker.exists():
+        write_atomic(marker, IGNORE_ALL.encode(), mode=0o600)
+    for file in (path, path.with_suffix(".db-lock")):
+        # One that exists is not opened, as closing it would release SQLite's locks in this process.
+        with contextlib.suppress(FileExistsError):
+            file.touch(0o600, exist_ok=False)
 
 
 def _create_meta_table(db: apsw.Connection) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Progress = Callable[[int, int], None]
 """A callback that receives the number of notes done and the total."""
+Numbered = Iterable[tuple[int, list[passages.IndexedPassage]]]
+"""The number of each note, with its passages."""
 
 _KEEP_UNUSED_SECONDS = 30 * 24 * 3600
 """How many seconds an unused vector is kept, in case its branch is checked out again."""
@@ -59,27 +61,42 @@ def embed_backlog(
     progress: Progress | None = None,
 ) -> int:
     """Embed these notes in order, and return how many needed it. Each batch is saved at once."""
+    numbered = passages.numbered_passages(catalog, numbers)
+    with _main_worktree_index(catalog) as main_index:
+        return embed_passages(
+            catalog.index, embedder, numbered, len(numbers), seconds, progress, main_index
+        )
+
+
+def embed_passages(
+    index: Index,
+    embedder: Embedder,
+    numbered: Numbered,
+    total: int,
+    seconds: float | None,
+    progress: Progress | None,
+    main_index: apsw.Connection | None = None,
+) -> int:
+    """As `embed_backlog`, for the passages of `total` texts that need not be notes."""
     deadline = None if seconds is None else time.monotonic() + seconds
     batch_size = 128 if seconds is None else 16
     embedded: set[int] = set()
-    with _main_worktree_index(catalog) as main_index:
-        for notes_done, batch in _batches(catalog, numbers, batch_size):
-            number_by_text = {text: number for number, text in batch}
-            _, computed = fetch(catalog.index, embedder, list(number_by_text), main_index)
-            embedded.update(number_by_text[text] for text in computed)
-            if progress:
-                progress(notes_done, len(numbers))
-            if deadline is not None and time.monotonic() > deadline:
-                break
+    for notes_done, batch in _batches(numbered, total, batch_size):
+        number_by_text = {text: number for number, text in batch}
+        _, computed = fetch(index, embedder, list(number_by_text), main_index)
+        embedded.update(number_by_text[text] for text in computed)
+        if progress:
+            progress(notes_done, total)
+        if deadline is not None and time.monotonic() > deadline:
+            break
     return len(embedded)
 
 
 def _batches(
-    catalog: Catalog, numbers: list[int], size: int
+    numbered: Numbered, total: int, size: int
 ) -> Iterator[tuple[int, list[tuple[int, str]]]]:
     """Batches of (note number, text to embed), each with the count of notes finished so far."""
     batch: list[tuple[int, str]] = []
-    numbered = passages.numbered_passages(catalog, numbers)
     for notes_done, (number, note_passages) in enumerate(numbered):
         for passage in note_passages:
             if len(batch) == size:
@@ -87,7 +104,7 @@ def _batches(
                 batch = []
             if passage.meaning:
                 batch.append((number, passage.meaning))
-    yield len(numbers), batch
+    yield total, batch
 
 
 def cached(index: Index, embedder: Embedder, texts: Sequence[str]) -> Vectors:

@@ -90,7 +90,14 @@ def snippet(
         if summary or not note.body.strip():
             return one_line(summary or note.title, SNIPPET_LENGTH), 1
         end = 4 * SNIPPET_LENGTH
-    body = note.body
+    text, begin = excerpt_of(note.body, start, end, weights, names)
+    return text, note.body_line + note.body.count("\n", 0, begin)
+
+
+def excerpt_of(
+    body: str, start: int, end: int, weights: Mapping[str, float], names: list[str]
+) -> tuple[str, int]:
+    """As `snippet`, for any text. It returns the offset at which the excerpt begins."""
     begin = _best_start(body, start, end, weights, names)
     excerpt = body[begin : min(end, begin + 3 * SNIPPET_LENGTH)]
     # A link's URL is dropped, unless it holds a name from the query.
@@ -98,8 +105,7 @@ def snippet(
         lambda link: link[0] if _contains_name(link[0], names) else "]", excerpt
     )
     without_fences = re.sub(r"(?m)^[ \t]*(```|~~~).*", "", excerpt)
-    text = _shorten(one_line(without_fences or excerpt))
-    return text, note.body_line + body.count("\n", 0, begin)
+    return _shorten(one_line(without_fences or excerpt)), begin
 
 
 def _shorten(text: str) -> str:

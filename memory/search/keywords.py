@@ -63,11 +63,26 @@ class Matches(NamedTuple):
         return sum(self.weights.values()) or 1.0
 
 
+class Source(NamedTuple):
+    """Where the texts lie that the passages were cut from, for finding a name in them exactly."""
+
+    table: str
+    """A table whose key is `number`."""
+    text: str
+    """SQL for a row's text: a line of JSON, which may be empty, and then plain text."""
+    has_names: bool
+    """Whether a whole query can be the id, title or alias of a row."""
+
+
+NOTES = Source("notes", "record || char(10) || body", has_names=True)
+
+
 class Keywords:
     """Scores queries against one `Corpus`, and caches the postings that it reads."""
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, source: Source = NOTES) -> None:
         self.corpus = corpus
+        self._source = source
         self._row_norms = _length_norms(corpus.row_words)
         self._note_norms = _length_norms(corpus.note_words)
         self._postings: dict[str, dict[str, Integers]] = {}
@@ -123,6 +138,8 @@ class Keywords:
 
     def _notes_called(self, query: str) -> list[int]:
         """The notes that have the whole query as one of their names, or else as their id."""
+        if not self._source.has_names:
+            return []
         db = self.corpus.index.db
         by_name = "select group_concat(number) from names where name = ?"
         by_id = "select group_concat(number) from notes where id = ?"
@@ -145,7 +162,8 @@ class Keywords:
         # because JSON escapes other characters and SQLite lowers only ASCII.
         ascii_run = max(re.findall(r"[ !#-\[\]-~]*", name.lower()), key=len)
         texts = corpus.index.db.execute(
-            "select j.key, record || char(10) || body as text from json_each(?) j cross join notes"
+            f"select j.key, {self._source.text} as text"
+            f" from json_each(?) j cross join {self._source.table}"
             " where number = j.value and instr(lower(text), ?) limit ?",
             (json.dumps(corpus.numbers[notes].tolist()), ascii_run, _MAX_NOTES_PER_LITERAL),
         )

@@ -23,7 +23,7 @@ from memory.index.passages import POSITION_BITS
 from memory.search import fusion
 from memory.search.corpus import POSITION_MASK, Corpus, VectorScanner, integers
 from memory.search.hits import Explanation
-from memory.search.keywords import Keywords, Matches
+from memory.search.keywords import NOTES, Keywords, Matches, Source
 
 if TYPE_CHECKING:
     from memory.embedding.models import Embedder, Vectors
@@ -61,8 +61,9 @@ class Candidate(NamedTuple):
 class Ranker:
     """Ranks the notes for queries, and caches whatever the next query can reuse."""
 
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, source: Source = NOTES) -> None:
         self._index = index
+        self._source = source
         self._scanner = VectorScanner()
         self._keywords: Keywords | None = None
 
@@ -116,7 +117,7 @@ class Ranker:
 
     def _current_keywords(self) -> Keywords:
         if not self._keywords or self._keywords.corpus.version != passages.version(self._index):
-            self._keywords = Keywords(Corpus(self._index))
+            self._keywords = Keywords(Corpus(self._index), self._source)
         return self._keywords
 
 

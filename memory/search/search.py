@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from memory.search.ranking import Ranker
 
 MODES = ("hybrid", "semantic", "keyword")
-_MAX_QUERY_CHARACTERS = 8192
+MAX_QUERY_CHARACTERS = 8192
 _SEARCH_EMBED_SECONDS = 3.0
 """How long a search may spend on embedding notes that have no vector yet."""
 _SIMILAR_SECONDS = 1.0
@@ -63,7 +63,7 @@ class Retriever(Indexer):
         mode = one_of(mode or MODES[0], MODES, "mode")
         if k < 1 or (budget is not None and budget < 1):
             raise HalflifeError("usage", "`k` and `budget` must be 1 or more.")
-        query = well_formed(query[:_MAX_QUERY_CHARACTERS]).strip()
+        query = well_formed(query[:MAX_QUERY_CHARACTERS]).strip()
         note_filter = make_filter(
             view, types=types, layers=layers, tags=tags, entity=entity, where=where
         )
@@ -100,7 +100,7 @@ class Retriever(Indexer):
         self, view: View, text: str, k: int = 3, *, where: Callable[[Note], bool] | None = None
     ) -> list[Note]:
         """Active notes on the subject of `text`. It never downloads, and waits a second at most."""
-        text = well_formed(text[:_MAX_QUERY_CHARACTERS]).strip()
+        text = well_formed(text[:MAX_QUERY_CHARACTERS]).strip()
 
         def work() -> list[Note]:
             warnings: list[str] = []

@@ -1,0 +1,158 @@
+"""The index of conversations: its tables, and deleting from it for good.
+
+An exchange has the part that a note has in the notes' index. It is kept once, for as long as it has
+a place in some transcript.
+"""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import apsw
+
+from memory.errors import HalflifeError
+from memory.index import passages
+from memory.index.database import FILE_NAME, Index
+from memory.index.passages import POSITION_BITS
+from memory.notes.store import Store
+
+_FOLDER = "recall"
+_LAYOUT = "2"
+"""Raise this when the tables, the reading of transcripts, the masking or the passages change."""
+_TABLES = """
+drop table if exists files; drop table if exists exchanges; drop table if exists places;
+create table files (id integer primary key, path blob unique, size integer, stamp text,
+    conversation text);
+create table exchanges (number integer primary key autoincrement, identity integer unique,
+    opening integer, at text, spans text, said text);
+create table places (file integer, number integer, is_open integer, turns text,
+    primary key (file, number)) without rowid;
+create index places_by_number on places (number);
+"""
+
+
+@contextlib.contextmanager
+def opened(store: Store, warn: Callable[[str], None]) -> Iterator[Index]:
+    """The index, which is created if there is none. Call `create_tables` inside its `run`."""
+    with contextlib.closing(Index(store.state_path(_FOLDER), warn=warn, private=True)) as index:
+        yield index
+
+
+def create_tables(index: Index) -> None:
+    """Create the tables, if they are missing or in another layout."""
+    passages.create_tables(index)
+    layout = f"{_LAYOUT} {index.get('passages layout')}"
+    if index.get("recall layout") != layout:
+        with index.write():
+            # Another process may have created them while this one waited for the lock.
+            if index.get("recall layout") != layout:
+                passages.create_tables(index, afresh=True)
+                index.create_tables(_TABLES)
+                index.put("recall layout", layout)
+                mark_changed(index)
+                mark_for_erasing(index)
+
+
+def forget_missing(store: Store, *, passive: bool = False) -> None:
+    """Delete what is kept of transcripts that are gone, or everything if conversations are off.
+
+    It reads no transcript and creates no index. If `passive`, it leaves a busy index for later.
+    """
+    folder = store.state_path(_FOLDER, create=False)
+    if folder.is_dir() and not store.settings["conversations.enabled"]:
+        import shutil
+
+        shutil.rmtree(folder)
+    if not (folder / FILE_NAME).exists():
+        return
+    index = Index(folder, warn=lambda _: None, passive=passive, private=True)
+
+    def work() -> None:
+        create_tables(index)
+        drop_missing(index)
+        sweep(index)
+
+    with contextlib.closing(index), contextlib.suppress(HalflifeError):
+        index.run(work)
+
+
+def drop_missing(index: Index) -> int:
+    """Delete the transcripts that are gone, and return how many they were. Then call `sweep`."""
+    rows = index.db.execute("select id, path, size from files")
+    missing = [(file,) for file, path, size in rows if _is_gone(path, size)]
+    if missing:
+        with index.write() as db:
+            numbers = [number for (file,) in missing for number in clear_places(db, file)]
+            db.executemany("delete from files where id = ?", missing)
+            drop_unplaced(index, numbers)
+            mark_for_erasing(index)
+    return len(missing)
+
+
+def _is_gone(path: bytes, size: int) -> bool:
+    """A file that has shrunk counts too, as someone may have taken words out of it."""
+    try:
+        return os.stat(path).st_size < size
+    except OSError:
+        return True
+
+
+def clear_places(db: apsw.Connection, file: int) -> list[int]:
+    """Take every exchange out of a file, and return their numbers."""
+    rows = db.execute("delete from places where file = ? returning number", (file,))
+    return [number for (number,) in rows]
+
+
+def drop_unplaced(index: Index, numbers: list[int]) -> list[tuple[int, str]]:
+    """Delete those of the exchanges that no file holds, and return their openings and texts."""
+    dropped: list[Any] = []
+    for number in numbers:
+        rows = index.db.execute(
+            "delete from exchanges where number = :number"
+            " and not exists (select 1 from places where number = :number) returning opening, said",
+            {"number": number},
+        ).fetchall()
+        if rows:
+            dropped += rows
+            passage_ids = index.db.execute(
+                "delete from passages where id >= ? and id < ? returning id",
+                (number << POSITION_BITS, (number + 1) << POSITION_BITS),
+            ).fetchall()
+            index.db.executemany("delete from keywords where rowid = ?", passage_ids)
+    if dropped:
+        mark_changed(index)
+        index.put("has unused vectors", 1)
+    return dropped
+
+
+def mark_changed(index: Index) -> None:
+    index.put("passages", os.urandom(8).hex())
+
+
+def mark_for_erasing(index: Index) -> None:
+    """Record that deleted text has left traces, so that they go even if this process is killed."""
+    index.put("has traces", 1)
+    index.put("has unused vectors", 1)
+
+
+def drop_unused_vectors(index: Index) -> None:
+    with index.write() as db:
+        db.execute("delete from vectors where key not in (select key from passages where key)")
+        index.put("has unused vectors", 0)
+
+
+def sweep(index: Index) -> None:
+    """Remove what deleted exchanges leave behind: vectors, keywords, and pages in SQLite's log."""
+    if index.get("has unused vectors"):
+        drop_unused_vectors(index)
+    if index.get("has traces"):
+        with index.write() as db:
+            # FTS5 only marks a row as deleted, and keeps its words until it merges its segments.
+            db.execute("insert into keywords (keywords) values ('optimize')")
+            index.put("has traces", 0)
+            index.put("has old log", 1)
+    if index.get("has old log"):
+        is_busy, _, _ = index.db.execute("pragma wal_checkpoint(truncate)").get
+        if not is_busy:
+            index.put("has old log", 0)
