@@ -15,7 +15,7 @@ from memory.text import id_word, plural
 _ROWS_PER_OWNER = 3
 _MAX_REASONS = 3
 _NOTES_SHOWN_PER_ORIGINAL = 2
-_LEFT_BY_IMPORT = "That leaves the notes whose section has gone, or that were edited in the store."
+_LEFT_BY_IMPORT = "The import names any note that it does not update. Settle those one by one."
 
 
 def evidence(overview: Overview) -> Html:

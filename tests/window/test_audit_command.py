@@ -43,6 +43,9 @@ def test_text_marks_estimates_and_gaps_and_disarms_controls(cli):
 
 def test_the_page_never_replaces_the_capture(cli):
     path = save(request())
+    other = save(request(), name="other.jsonl")
+    assert "not an HTML file" in cli("audit", "--html", path, other, status=2).err
+    path = path.rename("capture.html")
     cli("audit", path, "--html", path, status=2)
     assert path.read_text().startswith("{")
 

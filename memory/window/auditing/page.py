@@ -29,7 +29,7 @@ svg text { fill: var(--muted); font-size: 12px; }
 .fixable { color: var(--red); }
 .finding h3 span { float: right; color: var(--green); font-size: .875rem; font-weight: normal; }
 @media (max-width: 30rem) {
-  .card { padding: .6rem; } table { font-size: .8rem; } td { overflow-wrap: normal; }
+  .card { padding: .6rem; } td, th { font-size: .8rem; overflow-wrap: normal; }
   .finding h3 span { display: block; float: none; }
 }
 """
