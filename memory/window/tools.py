@@ -16,6 +16,7 @@ from memory.text import one_line, suggestion
 from memory.tokens import estimate_tokens
 from memory.transcripts.api_shapes import Shape, compact_json, tool_name
 from memory.transcripts.json_records import Json, mapping, records, sequence, string
+from memory.window import namespaces
 from memory.window.nearby_store import Model, loaded_model
 
 SEARCH_TOOL = "search_tools"
@@ -53,26 +54,34 @@ class ToolMatch:
 
 
 class ToolSearch:
-    """Searches MCP, Anthropic or OpenAI tool definitions. `core` names those that stay loaded."""
+    """Searches MCP, Anthropic or OpenAI tool definitions. `core` names those that stay loaded.
+
+    A tool in a namespace is called `NAMESPACE.TOOL`. In `core`, either part alone also names it.
+    """
 
     def __init__(
         self, tools: Iterable[Json], core: Iterable[str] = (), *, model: Model = "auto"
     ) -> None:
         self._tools: dict[str, Json] = {}
-        for tool in tools:
-            if not isinstance(tool, dict):
-                raise HalflifeError("bad_tools", "Give the tools as a list of dicts.")
-            name = tool_name(tool)
+        self._namespace_of: dict[str, Json] = {}
+        self._model = model
+        meanings: dict[str, list[str]] = {}
+        for name, tool, namespace in namespaces.flattened(tools):
             if self._tools.setdefault(name, tool) != tool:
                 raise HalflifeError("bad_tools", f"Two tools are named `{name}`. Rename one.")
             if len(self._tools) > MAX_TOOLS:
                 raise HalflifeError("too_large", f"That is over {MAX_TOOLS:,} tools. Give fewer.")
-        self._core = {core} if isinstance(core, str) else set(core)
-        self._model = model
-        if unknown_names := self._core - self._tools.keys():
+            meanings.setdefault(name, []).append(name)
+            if namespace:
+                self._namespace_of[name] = namespace
+                meanings.setdefault(tool_name(namespace), []).append(name)
+                meanings.setdefault(tool_name(tool), []).append(name)
+        core_names = {core} if isinstance(core, str) else set(core)
+        if unknown_names := core_names - meanings.keys():
             name = min(unknown_names)
-            hint = suggestion(name, self._tools)
+            hint = suggestion(name, meanings)
             raise HalflifeError("bad_tools", f"The core tool `{name}` is not in the list.{hint}")
+        self._core = {name for given in core_names for name in meanings[given]}
         # A provider's own tools have no schema here, and cannot be called through a search.
         self._core |= {name for name, tool in self._tools.items() if _is_hosted(tool)}
 
@@ -106,28 +115,32 @@ class ToolSearch:
 
     def search(self, query: str, k: int = 5) -> list[ToolMatch]:
         """The `k` tools outside the core that fit the query best."""
-        tools = [self._tools[name] for name in self.deferred]
-        if not tools or not query.strip():
+        names = self.deferred
+        if not names or not query.strip():
             return []
-        scores = self._scores(query, [_search_text(tool) for tool in tools])
+        scores = self._scores(query, [_search_text(name, self._tools[name]) for name in names])
         # A tool whose name is the whole query comes first.
-        exact = {index for index, tool in enumerate(tools) if tool_name(tool) == query.strip()}
+        exact = {
+            index
+            for index, name in enumerate(names)
+            if query.strip() in (name, tool_name(self._tools[name]))
+        }
         best = sorted(scores, key=lambda index: (index not in exact, -scores[index]))[:k]
-        return [_match(tools[index], scores[index]) for index in best]
+        return [_match(names[index], self._tools[names[index]], scores[index]) for index in best]
 
     def definitions(self, shape: Shape = "anthropic") -> list[Json]:
         """A request's `tools`: the search tool, the core, and the rest marked as deferred.
 
         OpenAI Chat cannot defer, so there the rest is left out and reached through `call_tool`.
         """
-        check_shape(shape)
+        self._check_shape(shape)
         if reserved_names := {SEARCH_TOOL, CALL_TOOL} & self._tools.keys():
             name = min(reserved_names)
             raise HalflifeError("bad_tools", f"Tool search needs the name `{name}`. Rename yours.")
-        core = [_in_shape(tool, shape) for name, tool in self._tools.items() if name in self._core]
+        core = [name for name in self._tools if name in self._core]
         search = _in_shape(_SEARCH_DEFINITION, shape)
         if shape == "openai-chat":
-            return [search, _in_shape(_CALL_DEFINITION, shape), *core]
+            return [search, _in_shape(_CALL_DEFINITION, shape), *self._listed(core, shape)]
         if shape == "openai-responses":
             search = {
                 "type": "tool_search",
@@ -135,7 +148,7 @@ class ToolSearch:
                 "description": search["description"],
                 "parameters": search["parameters"],
             }
-        return [search, *core, *(self._deferred_definition(name, shape) for name in self.deferred)]
+        return [search, *self._listed([*core, *self.deferred], shape)]
 
     def answer(self, query: str, shape: Shape = "anthropic", k: int = 5) -> Any:
         """What a call of the search tool returns.
@@ -143,10 +156,10 @@ class ToolSearch:
         That is a result's `content` for Anthropic and OpenAI Chat, and the `tools` of a
         `tool_search_output` item for OpenAI Responses.
         """
-        check_shape(shape)
+        self._check_shape(shape)
         matches = self.search(query, k)
         if shape == "openai-responses":
-            return [self._deferred_definition(match.name, shape) for match in matches]
+            return self._listed([match.name for match in matches], shape)
         if not matches:
             return "No tool matches. Describe the task in other words."
         if shape == "anthropic":
@@ -162,8 +175,20 @@ class ToolSearch:
         keywords = (by_keyword.get(index, 0.0) for index in range(len(texts)))
         return dict(enumerate(fused_scores(model, query, cached_for_user(model, texts), keywords)))
 
-    def _deferred_definition(self, name: str, shape: Shape) -> Json:
+    def _check_shape(self, shape: Shape) -> None:
+        check_shape(shape)
+        if self._namespace_of and shape != "openai-responses":
+            raise HalflifeError("bad_tools", f"`{shape}` has no namespaces. List their tools.")
+
+    def _listed(self, names: list[str], shape: Shape) -> list[Json]:
+        return namespaces.grouped(
+            (self._definition(name, shape), self._namespace_of.get(name)) for name in names
+        )
+
+    def _definition(self, name: str, shape: Shape) -> Json:
         tool = _in_shape(self._tools[name], shape)
+        if name in self._core:
+            return tool
         return {key: tool[key] for key in tool if key != "cache_control"} | {"defer_loading": True}
 
 
@@ -182,9 +207,9 @@ def _tools_in(record: Json) -> Iterator[Json]:
                 yield tool
 
 
-def _match(tool: Json, score: float) -> ToolMatch:
+def _match(name: str, tool: Json, score: float) -> ToolMatch:
     tokens = estimate_tokens(compact_json(tool))
-    return ToolMatch(tool_name(tool), _description(tool), round(score, 4), tokens, tool)
+    return ToolMatch(name, _description(tool), round(score, 4), tokens, tool)
 
 
 def _description(tool: Json) -> str:
@@ -205,18 +230,18 @@ def _is_hosted(tool: Json) -> bool:
     return tool.get("type") not in (None, "function") and "input_schema" not in tool
 
 
-def _search_text(tool: Json) -> str:
+def _search_text(name: str, tool: Json) -> str:
     """The text by which a tool is found: its name, its description and its options' values.
 
     The allowed values of an option often name the actions that the tool bundles.
     """
     # Split the name into words, at camelCase boundaries and at punctuation.
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]+", " ", tool_name(tool))
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]+", " ", name)
     options = mapping(_schema(tool).get("properties")).values()
     actions = [
         string(value) for option in options for value in sequence(mapping(option).get("enum"))
     ]
-    text = f"{name}: {_description(tool)} {' '.join(actions[:30])}"
+    text = f"{words}: {_description(tool)} {' '.join(actions[:30])}"
     return one_line(text.replace("_", " "))
 
 
