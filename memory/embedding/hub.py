@@ -14,6 +14,7 @@ DATA_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 """Configuration, weights and vocabularies. Code and pickles are never fetched."""
 _OTHER_RUNTIMES = ("onnx/*", "openvino/*")
 _PROBE_TIMEOUT_SECONDS = 5.0
+_PROXY_WANTS_LOGIN = 407
 
 
 def require_extra(feature: str) -> None:
@@ -39,17 +40,18 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
         raise HalflifeError("no_model", f"{name} is not downloaded yet. Run `memory index`.")
     from huggingface_hub import constants, get_session, snapshot_download
 
+    from memory.embedding.connection import connection_failure, proxy_or_tls_failure
+
     try:
         # The client retries for minutes on a dead network, so one short request goes first.
-        get_session().head(
+        probe = get_session().head(
             f"{constants.ENDPOINT}/api/models/{name}", timeout=_PROBE_TIMEOUT_SECONDS
         )
+        if probe.status_code == _PROXY_WANTS_LOGIN:
+            probe.raise_for_status()
     except Exception as error:
-        raise HalflifeError(
-            "no_model",
-            f"{name} is not on this machine, and the model hub is out of reach (offline?). "
-            "Run `memory index` once with a network connection.",
-        ) from error
+        cause = connection_failure(error, constants.ENDPOINT)
+        raise HalflifeError("no_model", f"{name} is not on this machine, and {cause}") from error
     if notify:
         notify(f"Downloading {name}. This happens once.")
     try:
@@ -61,11 +63,12 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
             force_download=fresh,
         )
     except Exception as error:
-        raise HalflifeError(
-            "no_model",
-            f"Could not download {name}: {one_line(str(error), 200)} "
-            "Check [model] name and the connection, then run `memory index`.",
-        ) from error
+        # The files come from other hosts than the one that answered above.
+        cause = proxy_or_tls_failure(error) or (
+            f"{one_line(str(error), 200)} "
+            "Check [model] name and the connection, then run `memory index`."
+        )
+        raise HalflifeError("no_model", f"Could not download {name}: {cause}") from error
     return Path(downloaded)
 
 
