@@ -1,6 +1,8 @@
 """`memory doctor`: it runs the check of each part of Halflife, and collects the problems."""
 
+import importlib
 import os
+import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,13 +10,25 @@ from datetime import date
 
 from memory import embedding
 from memory.api import Memory
+from memory.embedding import platforms
+from memory.embedding.models import silence_telemetry
 from memory.errors import HalflifeError, Problem
 from memory.git import Git
+from memory.notes import git_history
+from memory.notes.store import Store
+from memory.project import repository_of
 from memory.schedules.health import schedule_problems
 from memory.service import health as service
 from memory.settings import FILE_NAME
 from memory.setup import health as harnesses
 from memory.text import plural
+
+_GIT_NEEDS = {
+    "`check --diff`": (2, 28),
+    "`review` of deleted code": (2, 29),
+    "`sync`": (2, 38),
+}
+"""The first git with `--no-relative`, with patches of merges, and with `--write-tree`."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +55,11 @@ def diagnose(
         if error.code == "usage":
             raise
         store_problems = [Problem(FILE_NAME, None, "error", error.message)]
-        return Diagnosis({"store": store_problems, "harnesses": harnesses.problems(None)})
+        others = {"system": _system_problems(), "harnesses": harnesses.problems(None)}
+        return Diagnosis({"store": store_problems, **others})
     checks: dict[str, Callable[[], list[Problem]]] = {
         "store": lambda: _store_problems(memory),
+        "system": _system_problems,
         "git": lambda: _git_problems(memory),
         "model": lambda: _model_problems(memory),
         "index": memory.verify_index,
@@ -86,19 +102,50 @@ def _store_problems(memory: Memory) -> list[Problem]:
     return problems
 
 
+def _system_problems() -> list[Problem]:
+    """Whether the model's runtime loads, and whether this Python and system are supported."""
+    obstacle = platforms.obstacle(platforms.current())
+    silence_telemetry()
+    try:
+        importlib.import_module("onnxruntime")
+    except ImportError as error:
+        fix = f"The likely cause: {obstacle}." if obstacle else "Install Halflife again."
+        message = f"ONNX Runtime does not load, so the default model cannot run ({error}). {fix}"
+        return [Problem("system", None, "error", message)]
+    if obstacle:
+        return [Problem("system", None, "warning", f"it is not supported: {obstacle}.")]
+    return []
+
+
 def _git_problems(memory: Memory) -> list[Problem]:
-    folder = memory.settings["paths.knowledge"]
-    if not shutil.which("git"):
-        message = "it is not on PATH, so `sync` fails and `log` misses hand edits. Install it."
-    elif not Git(memory.root).try_output("rev-parse", "--git-dir"):
-        message = "the store is in no repository, so a deleted note is gone. Run `git init`."
-    elif Git(memory.root).try_output(
-        "--no-literal-pathspecs", "check-ignore", "--", f"{folder}/lessons/note.md"
-    ):
-        message = f"it ignores {folder}, so notes are never shared. Remove that from .gitignore."
+    if shutil.which("git"):
+        messages = [_old_git_message(Git(memory.root)), _repository_message(memory)]
     else:
-        return []
-    return [Problem("git", None, "warning", message)]
+        messages = ["it is not on PATH, so `sync` fails and `log` misses hand edits. Install it."]
+    return [Problem("git", None, "warning", message) for message in messages if message]
+
+
+def _old_git_message(git: Git) -> str:
+    numbers = re.findall(r"\d+", git.output("version"))[:2]
+    version = tuple(map(int, numbers))
+    needs = [
+        f"{feature} needs {major}.{minor}"
+        for feature, (major, minor) in _GIT_NEEDS.items()
+        if version < (major, minor)
+    ]
+    return f"this is git {'.'.join(numbers)}, and {', '.join(needs)}. Upgrade it." if needs else ""
+
+
+def _repository_message(memory: Memory) -> str:
+    """What keeps the notes out of git's history, if anything. Git's own failure is raised."""
+    folder = memory.settings["paths.knowledge"]
+    git = Git(memory.root, literal_paths=False)
+    if repository_of(memory.root) is None and not git.try_output("rev-parse", "--git-dir"):
+        return "the store is in no repository, so a deleted note is gone. Run `git init`."
+    git_history.require_readable(Store(memory.root, memory.settings))
+    if git.try_output("check-ignore", "--", f"{folder}/lessons/note.md"):
+        return f"it ignores {folder}, so notes are never shared. Remove that from .gitignore."
+    return ""
 
 
 def _model_problems(memory: Memory) -> list[Problem]:

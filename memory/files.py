@@ -12,6 +12,7 @@ from memory.errors import HalflifeError
 
 TEMPORARY_SUFFIX = ".halflife-tmp"
 SPILL_SUFFIX = ".spill.txt"
+_READER_WAIT_SECONDS = 2.0
 IGNORE_ALL = "# Made by Halflife. Nothing in this folder belongs in git.\n*\n"
 
 
@@ -34,15 +35,40 @@ def write_atomic(
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if was is not None:
-            require_unchanged(path, was)
-        os.replace(temporary, path)
+        replace_file(temporary, path, was=was)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
     _sync_folder(path.parent)
+
+
+def replace_file(source: Path, target: Path, *, was: bytes | None = None) -> None:
+    """Rename `source` over `target`. With `was`, only while the target still holds that.
+
+    Windows refuses while a reader has either file open, so there it is tried for a short while.
+    """
+    deadline = time.monotonic() + _READER_WAIT_SECONDS
+    while True:
+        try:
+            if was is not None:
+                require_unchanged(target, was)
+            os.replace(source, target)
+            return
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() >= deadline:
+                raise
+        time.sleep(0.02)
+
+
+def relative_path(path: Path, start: Path) -> str:
+    """The way from `start` to `path`, with forward slashes. On another drive it is all `path`."""
+    try:
+        way = os.path.relpath(path, start)
+    except ValueError:
+        way = os.path.abspath(path)
+    return way.replace(os.sep, "/")
 
 
 def require_unchanged(path: Path, was: bytes) -> None:

@@ -6,10 +6,10 @@ from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle import deletions, fact, preferences
 from memory.lifecycle.forget import warn_of_linked_skill
-from memory.notes import standing
+from memory.notes import git_history, standing
 from memory.notes.model import Event, Note
 from memory.notes.schema import KEYS
-from memory.text import shell_word
+from memory.text import one_line, shell_word
 from memory.workspace import Workspace
 
 _NOT_COPIED = ("status", "created", "reviewed", "expires", "history", "supersedes", "superseded_by")
@@ -26,6 +26,7 @@ def restore(
                 raise
             recovered = deletions.bring_back(workspace, reference)
             if recovered is None:
+                _require_whole_history(workspace)
                 raise
             note = workspace.reread(recovered)
             if note.status != "archived":
@@ -40,6 +41,22 @@ def restore(
         _require_restorable(view, note)
         warn_of_linked_skill(workspace, view, note)
         return _reinstate(workspace, view, note, reason)
+
+
+def _require_whole_history(workspace: Workspace) -> None:
+    """Raise or warn if git may have had a deleted note, and only failed to show it."""
+    git_history.require_readable(workspace.store)
+    if (head := git_history.head(workspace.store)) is None:
+        return
+    _, is_shallow = head
+    if is_shallow:
+        workspace.warn(
+            "This clone is shallow, so notes deleted before its history begins cannot be seen. "
+            "`git fetch --unshallow` brings the rest."
+        )
+    if unreadable := git_history.unreadable_deletions(workspace.store):
+        names = one_line(", ".join(unreadable), 300)
+        workspace.warn(f"Git cannot read these deleted notes: {names}. Try a complete clone.")
 
 
 def _require_restorable(view: View, note: Note) -> None:

@@ -13,6 +13,9 @@ from memory.notes.store import Store
 from memory.project import repository_of
 
 _RAW_OPTIONS = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--no-color")
+# Each commit starts with \x01. Its hash, time, author and subject are separated by NULs.
+_LOG = ("log", "--format=%x01%H%x00%at%x00%aN%x00%s", "-c")
+_DIFF = ("diff", "HEAD")
 
 
 class Revision(NamedTuple):
@@ -41,16 +44,30 @@ def head(store: Store) -> tuple[str, bool] | None:
     return commit, is_shallow == "true"
 
 
+def require_readable(store: Store) -> None:
+    """Raise git's own error if the store has a history that git cannot read.
+
+    The other functions here take that for an empty history, because a store works without git.
+    """
+    if repository_of(store.root) is None:
+        return
+    git = Git(store.root)
+    git.output("rev-parse", "--git-dir")
+    has_no_commit = git.run("rev-parse", "--quiet", "--verify", "HEAD").returncode == 1
+    if has_no_commit:
+        return
+    for command in (_DIFF, _LOG):
+        git.output(*command, *_RAW_OPTIONS, "--", store.prefix)
+
+
 def committed(store: Store, kinds: str = "AMDR") -> list[Revision]:
     """The committed changes of these kinds under the knowledge folder, newest first."""
-    # Each commit starts with \x01. Its hash, time, author and subject are separated by NULs.
-    log_format = "--format=%x01%H%x00%at%x00%aN%x00%s"
-    return _revisions(store, kinds, "log", log_format, "-c")
+    return _revisions(store, kinds, *_LOG)
 
 
 def uncommitted(store: Store, kinds: str = "MDR") -> list[Revision]:
     """How the tracked files differ from the last commit."""
-    return _revisions(store, kinds, "diff", "HEAD")
+    return _revisions(store, kinds, *_DIFF)
 
 
 def _revisions(store: Store, kinds: str, *command: str) -> list[Revision]:
@@ -185,6 +202,14 @@ def deleted(store: Store, revisions: Iterable[Revision]) -> list[tuple[Revision,
         for deletion in last.values()
         if deletion.old_blob in contents
     ]
+
+
+def unreadable_deletions(store: Store) -> list[str]:
+    """The ids of the deleted notes whose last text this clone lacks."""
+    revisions = uncommitted(store, "D") + committed(store, "D")
+    readable = {deletion.path for deletion, _ in deleted(store, revisions)}
+    paths = dict.fromkeys(revision.path for revision in revisions if revision.path not in readable)
+    return list(filter(None, map(store.id_of, paths)))
 
 
 def first_commits(store: Store) -> dict[str, Revision]:
