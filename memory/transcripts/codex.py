@@ -75,13 +75,15 @@ class _Reader:
 
     def read(self, end_ordinal: int | None = None) -> Iterator[Event]:
         rolled_back = history.rolled_back(self._log, end_ordinal)
+        reverted_from = history.reverted_from(self._log.path) if end_ordinal is None else None
         skim = history.skip_traffic if self._detail == "talk" else None
         for line, record in self._log.read(skim):
             if history.is_past(record, end_ordinal):
                 return
             while rolled_back and line >= rolled_back[-1].stop:
                 rolled_back.pop()
-            self._is_rewound = bool(rolled_back) and line in rolled_back[-1]
+            is_rolled_back = bool(rolled_back) and line in rolled_back[-1]
+            self._is_rewound = is_rolled_back or history.is_past(record, reverted_from)
             self._line, self._timestamp = line, record.get("timestamp")
             for event in self._record(record):
                 if isinstance(event, events.Requested | events.Counted):

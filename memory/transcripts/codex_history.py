@@ -1,9 +1,13 @@
 """Which records of a Codex rollout were rolled back, and which a fork took from its parent."""
 
+import contextlib
+import functools
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from memory.errors import HalflifeError
 from memory.transcripts import intent
 from memory.transcripts.events import Log, parse_timestamp
 from memory.transcripts.json_records import Json, count, mapping, sequence, string
@@ -11,6 +15,7 @@ from memory.transcripts.json_records import Json, count, mapping, sequence, stri
 _HEAD_LENGTH = 400
 _MAX_COPYING_PAUSE_SECONDS = 1
 _TIME_ORDERED_ID = r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}"
+_ROLLOUT_NAME = r"rollout-.*-(?P<thread>[0-9a-f]{8}-[0-9a-f-]{27})(?:_[0-9a-f-]{36})?\.jsonl"
 _TRAFFIC = (
     r'"payload": ?\{"type": ?"(?:\w+_call|\w+_output|reasoning|item_completed|token_count|\w+_end)"'
     r'|"type": ?"(?:world_state|token_usage_record)"'
@@ -70,17 +75,54 @@ def is_past(record: Json, end_ordinal: int | None) -> bool:
     return end_ordinal is not None and (count(record.get("ordinal")) or 0) >= end_ordinal
 
 
-def rollout_of(thread: str, near: Path) -> Path | None:
-    """The file of a thread: beside another one, or anywhere among the same user's sessions."""
-    if not re.fullmatch(r"[\w-]{1,100}", thread):
+def reverted_from(path: Path) -> int | None:
+    """The ordinal from which a rollout was taken back.
+
+    Newer versions leave the file as it is, and go on in another that has the same thread's id in
+    its name. That one says how much of the history it builds on.
+    """
+    named = re.fullmatch(_ROLLOUT_NAME, path.name)
+    if not named:
         return None
-    name = f"rollout-*{thread}.jsonl"
-    found = list(near.parent.glob(name))
-    for folder in near.absolute().parents:
-        if not found and folder.name in ("sessions", "archived_sessions"):
-            found += folder.parent.glob(f"sessions/*/*/*/{name}")
-            found += folder.parent.glob(f"archived_sessions/{name}")
-    return min(found, default=None)
+    ends = []
+    for folder in _folders_around(path):
+        with contextlib.suppress(OSError, HalflifeError):
+            for name in _sequels(folder, folder.stat().st_mtime_ns).get(named["thread"], ()):
+                if name > path.name:
+                    _, first = next(Log(folder / name, lambda _: None).preview(), (0, {}))
+                    base = mapping(mapping(first.get("payload")).get("history_base"))
+                    if first:
+                        ends.append(count(base.get("end_ordinal_exclusive")) or 0)
+    return min(ends, default=None)
+
+
+@functools.lru_cache(maxsize=2048)
+def _sequels(folder: Path, changed: int) -> dict[str, list[str]]:
+    """For each thread, the files in which it went on. A folder is listed again once `changed`."""
+    sequels: dict[str, list[str]] = {}
+    for name in os.listdir(folder):
+        if "_" in name and (named := re.fullmatch(_ROLLOUT_NAME, name)):
+            sequels.setdefault(named["thread"], []).append(name)
+    return sequels
+
+
+def rollout_of(rollout_id: str, near: Path) -> Path | None:
+    if not re.fullmatch(r"[\w-]{1,100}", rollout_id):
+        return None
+    for folder in _folders_around(near):
+        for path in folder.glob(f"rollout-*{rollout_id}.jsonl"):
+            return path
+    return None
+
+
+def _folders_around(path: Path) -> Iterator[Path]:
+    """A rollout's own folder, and then the others in which the same Codex keeps some."""
+    yield path.parent
+    for folder in path.absolute().parents[:4]:
+        if folder.name in ("sessions", "archived_sessions"):
+            yield from folder.parent.glob("sessions/*/*/*")
+            yield folder.parent / "archived_sessions"
+            return
 
 
 class CopiedStart:

@@ -16,7 +16,11 @@ from memory.transcripts.json_records import Json, count, mapping, sequence, stri
 
 _SHELL_TOOL = "run_shell_command"
 _ATTACHED_FILES = "--- Content from referenced files ---"
-_FROM_HARNESS = ("System: ", "This is the Gemini CLI. We are setting up the context")
+_FROM_HARNESS = (
+    "System: ",
+    "<state_snapshot>",
+    "This is the Gemini CLI. We are setting up the context",
+)
 _TRAILER_LABELS = ("Exit Code", "Signal", "Error", "Background PIDs", "Process Group PGID")
 _NEVER_FINISHED = (
     r"\[Operation Cancelled\]|Command was cancelled|User (?:denied|did not allow)"

@@ -87,6 +87,8 @@ class History:
                 self._edit(fields)
             else:
                 self._write(fields)
+        if record.get("tokens"):
+            self._summary = None  # The model answered, so that was a prompt.
         if isinstance(listed, list):
             order = [fields["id"] for fields in written]
             self._remove(list(self._window.keys() - order))
@@ -109,8 +111,6 @@ class History:
             self._all.append(message)
             if fields.get("type") == "user" and _SUMMARY_TAG in prose and not self._summary:
                 self._summary = message
-            elif fields.get("tokens"):
-                self._summary = None  # The model answered, so that was a prompt.
         message.written = self._written
         message.prose_hash = hash(prose)
         message.edited_prose = None

@@ -23,9 +23,11 @@ from captures import (
     tool,
     user_line,
 )
+from logs import GEMINI_START, codex_ran, codex_script, gemini, gemini_ran
 
 from memory.errors import HalflifeError
 from memory.jsonable import dumps
+from memory.transcripts.turns import read_transcript
 from memory.window import audit
 
 
@@ -272,11 +274,22 @@ def mutated(value, chance):
     return [mutated(child, chance) for child in value] if isinstance(value, list) else value
 
 
-@pytest.mark.parametrize("source", ["claude-code", "codex", *SHAPES])
+@pytest.mark.parametrize("source", ["claude-code", "codex", "gemini", *SHAPES])
 def test_fuzzed_input_is_read_or_refused(source):
     from memory.window.auditing.page import write_audit
 
-    clean = {"claude-code": claude_transcript(), "codex": codex_transcript()}.get(source) or [
+    transcripts = {
+        "claude-code": claude_transcript(),
+        "codex": [*codex_transcript(), *codex_script("1", "done", codex_ran("cat a", 1))],
+        "gemini": [
+            GEMINI_START,
+            gemini("1", "user", GOAL),
+            gemini("2", "gemini", "Ok.", tokens={"input": 9}, toolCalls=[gemini_ran("ls", "a")]),
+            {"$set": {"messages": [gemini("3", "user", "<state_snapshot>"), {"id": "2"}]}},
+            {"$patch": {"updates": [{"id": "2", "content": "Yes."}], "orderIds": ["2", "3"]}},
+        ],
+    }
+    clean = transcripts.get(source) or [
         exchange(
             request(steps(step_count, shape=source, path="a"), tools=[tool("run")], shape=source),
             0,
@@ -298,6 +311,9 @@ def test_fuzzed_input_is_read_or_refused(source):
         except HalflifeError:
             continue
         read += 1
+        if result.format in transcripts:
+            for turn in read_transcript(Path("fuzzed"), lambda _: None).turns():
+                (turn.text + turn.command).encode()
         assert all(
             count is None or count >= 0 for count in json.loads(dumps(result))["tokens"].values()
         )

@@ -225,3 +225,42 @@ def test_bulk_reading(name, arguments):
     assert not found(paths[:9])
     assert not found(paths[:1] * 10)
     assert not found(paths, step(99, name="Edit", file_path=paths[0]))
+
+
+@pytest.mark.parametrize(
+    ("model", "is_miss"),
+    [("claude-opus-5", [True, True]), ("m", [False, True]), ("claude-opus-4-6", [False, False])],
+)
+def test_the_smallest_cacheable_prompt_depends_on_the_model(model, is_miss):
+    for size, expected in zip((600, 3000), is_miss, strict=True):
+        sent = [exchange(request(steps(count), model=model), 0, size) for count in range(2)]
+        assert bool(audit(save(*sent)).cache_misses) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "minute", "cause"),
+    [
+        ({"model": "gpt-5.1"}, 20, "expiry"),
+        ({"model": "gpt-6"}, 20, "unknown"),
+        ({"model": "gpt-6"}, 40, "expiry"),
+        ({"prompt_cache_options": {"ttl": "1h"}}, 40, "unknown"),
+    ],
+)
+def test_an_openai_cache_lasts_as_long_as_its_model_or_request_says(options, minute, cause):
+    shape = "openai-responses"
+    bodies = [request(steps(count, shape=shape), shape=shape, **options) for count in range(2)]
+    path = save(exchange(bodies[0], 0, 3000), exchange(bodies[1], 0, 3000, minute))
+    assert [miss.cause for miss in audit(path).cache_misses] == [cause]
+
+
+def test_several_runs_of_the_model_add_up_but_are_not_one_prompt():
+    sent = exchange(request(), 3000, 3100)
+    runs = [exchange({}, *figures)["response"]["usage"] for figures in ((0, 3000), (3000, 100))]
+    sent["response"]["usage"]["iterations"] = [{"type": "message", **run} for run in runs]
+    usage = audit(save(sent)).usage
+    assert (usage.last_request, usage.sent, usage.cache_read) == (3100, 6100, 3000)
+
+
+@pytest.mark.parametrize("name", ["TaskCreate", "TaskUpdate"])
+def test_a_task_tool_states_the_goal(name):
+    assert kinds(audit(save(request([*steps(9), *step(9, name=name)])))) == []
