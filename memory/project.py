@@ -54,6 +54,15 @@ def same_folder_in_main_checkout(folder: Path) -> Path | None:
     return None
 
 
+def worktree_of(file: Path, checkout: Path) -> Path:
+    """The worktree of `checkout`'s repository that holds a file, or else `checkout` itself."""
+    holder = repository_of(Path(os.path.realpath(file)).parent)
+    if holder is None or holder == checkout:
+        return checkout
+    first, second = (same_folder_in_main_checkout(one) or one for one in (holder, checkout))
+    return holder if first.resolve() == second.resolve() else checkout
+
+
 def _is_worktree(git_folder: Path) -> bool:
     """Git keeps what it knows of a linked worktree in `MAIN/.git/worktrees/NAME`."""
     return git_folder.parent.name == "worktrees"

@@ -108,7 +108,7 @@ def _anchors_in(quotation: Quotation, *, is_alone: bool) -> Iterator[Anchor]:
         # A link to a markdown file is an edge between notes.
         if (path := _as_path(unquote(text))) and not path.endswith(".md"):
             yield Anchor("path", path)
-    elif _is_error(quotation, is_alone=is_alone):
+    elif is_error(quotation, is_alone=is_alone):
         yield Anchor("error", text)
     elif quotation.kind == "span" and (path := _as_path(text)):
         yield Anchor("path", path)
@@ -148,7 +148,7 @@ def _as_symbol(text: str) -> str | None:
     return name if is_long_function or re.search(_COMPOUND, name) else None
 
 
-def _is_error(quotation: Quotation, *, is_alone: bool) -> bool:
+def is_error(quotation: Quotation, *, is_alone: bool) -> bool:
     """Whether a quotation reads as a program's message. `is_alone`: its block has nothing else."""
     text = quotation.text
     if " " not in text or len(fixed_words(text)) < MIN_WORDS:

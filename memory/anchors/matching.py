@@ -31,7 +31,7 @@ class Anchored(NamedTuple):
 
 def by_path(view: View, checkout: Checkout, path: str, *, known: Collection[str]) -> list[Anchored]:
     """The notes that name a file by its path or by a unique tail, except the `known` ids."""
-    matches = _anchored(view, _rows_ending(view, path))
+    matches = telling_matches(view, _rows_ending(view, path))
     matches = [match for match in matches if match.note.id not in known]
     return [match for match in matches if checkout.means_file(match.row.text, path)]
 
@@ -56,7 +56,7 @@ def by_code(
     new_words = Counter(re.findall(r"\w+", added)) - Counter(re.findall(r"\w+", removed))
     rows = table.with_keys(view.catalog, "symbol", new_words) if new_words else []
     gains = {text: _uses(text, added) - _uses(text, removed) for text in {row.text for row in rows}}
-    matches = _anchored(view, [row for row in rows if gains[row.text] > 0])
+    matches = telling_matches(view, [row for row in rows if gains[row.text] > 0])
     matches.sort(key=lambda match: match.quoted_by)
     by_note = {match.note.id: match for match in reversed(matches) if match.note.id not in known}
     candidates = sorted(by_note.values(), key=_own_rules_first)[:_MAX_SYMBOL_CANDIDATES]
@@ -71,7 +71,7 @@ def by_changed_lines(view: View, checkout: Checkout, lines: Iterable[str]) -> li
             lines_by_word[word].append(line)
     rows = table.with_keys(view.catalog, "symbol", lines_by_word)
     used = [row for row in rows if any(_uses(row.text, line) for line in lines_by_word[row.key])]
-    matches = sorted(_anchored(view, used), key=_own_rules_first)
+    matches = sorted(telling_matches(view, used), key=_own_rules_first)
     by_note = {match.note.id: match for match in reversed(matches)}
     best = sorted(by_note.values(), key=_own_rules_first)
     return [match for match in best if _is_about_checkout(view, checkout, match.note)]
@@ -82,7 +82,7 @@ def by_output(view: View, text: str) -> list[Anchored]:
     output = Output(text)
     rows = table.errors(view.catalog)
     printed = {key for key in {row.key for row in rows} if output.has_error(key.split())}
-    return _anchored(view, [row for row in rows if row.key in printed])
+    return telling_matches(view, [row for row in rows if row.key in printed])
 
 
 def sharing_anchors(view: View, note: Note) -> Iterator[Note]:
@@ -91,7 +91,9 @@ def sharing_anchors(view: View, note: Note) -> Iterator[Note]:
         if not own.is_listed:
             rows = table.with_keys(view.catalog, own.kind, [own.key])
             same = [row for row in rows if _is_same_anchor(own, row)]
-            yield from (match.note for match in _anchored(view, same) if match.note.id != note.id)
+            yield from (
+                match.note for match in telling_matches(view, same) if match.note.id != note.id
+            )
 
 
 def _is_same_anchor(first: Row, second: Row) -> bool:
@@ -100,7 +102,7 @@ def _is_same_anchor(first: Row, second: Row) -> bool:
     return first.kind == "error" or longer.endswith(shorter)
 
 
-def _anchored(view: View, rows: Iterable[Row]) -> list[Anchored]:
+def telling_matches(view: View, rows: Iterable[Row]) -> list[Anchored]:
     """The active notes of these rows, except where the anchor says little."""
     rows_by_anchor: dict[str, dict[int, Row]] = defaultdict(dict)
     for row in rows:

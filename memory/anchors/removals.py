@@ -20,12 +20,17 @@ _MAX_LINE_LENGTH = 300
 _COMMIT_FORMAT = "--format=%H %at %ct"
 _DEFINITIONS = (
     rf"(?:{BEFORE_DEFINED_NAME})(\w+)",
-    r"\b(?:let|val|namespace|record|macro_rules!|table|TABLE|define)\s+(\w+)",
-    r"^\s*(?:(?:readonly|export|pub|private|public|static) )*"
-    r"(?:self\.|this\.)?(\w+)\??\s*:?[:=](?!:)",  # A field, a key or a variable.
-    r"^\s*(\w+)(?:<.*>)?\(.*(?:\)|\):.*) \{$",  # A method that has no keyword.
+    r"\b(?:let|val|namespace|record|macro_rules!|define)\s+(\w+)",
+    r"(?i)\b(?:table|view|index|column) (?:if not exists )?(?:\w+\.)?\W?(\w+)",
+    # A function in C or C++, and a method that has no keyword.
+    r"^\w[\w\s*&:<>,]*[\s*&:](\w+)\([^;]*$",
+    r"^\s*(\w+)(?:<.*>)?\(.*(?:\)|\):.*) \{$",
+    # A field, a key or a variable, but not a keyword argument on a line of its own.
+    r"^\s*(?:(?:readonly|export|pub|private|public|static) )*(?!\w+=.*,$)"
+    r"(?:self\.|this\.)?(\w+)\??\s*:?[:=](?!:)",
+    r"^\s+(\w+) +[\w*\[\].]+(?: +`.*`)?(?: *//.*)?$",  # A field in Go.
     r"""["'](\w+)["']""",  # A key, an option or the name of a variable, given as a string.
-    r"\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b",  # An environment variable or a constant.
+    r"(?:(?<![\w.])|(?<=env\.))([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b",  # An environment variable.
 )
 """How a line makes a name the repository's own and not a library's, the surest way first."""
 

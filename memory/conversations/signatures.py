@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memory.anchors.error_lines import MAX_OUTPUT_LENGTH, fixed_words
-from memory.anchors.extract import _is_error
+from memory.anchors.extract import is_error
 from memory.conversations.checker_rules import broken_rules, is_diagnostic
 from memory.conversations.sightings import key_of
 from memory.language import command_output
@@ -121,4 +121,4 @@ def _first_error(lines: Sequence[str]) -> list[Failure]:
 def _states_error(line: str) -> bool:
     if line[:1] in " \t+->|" or re.search(_WARNING, line):
         return False
-    return _is_error(Quotation("line", one_line(line), 0, 0), is_alone=False)
+    return is_error(Quotation("line", one_line(line), 0, 0), is_alone=False)

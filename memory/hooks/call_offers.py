@@ -101,7 +101,7 @@ class _Call:
                 for match in matching.by_path(view, checkout, path, known=known):
                     yield _ranked(_FILE, match, f"it names `{match.row.text}`", path)
         edits = file_edits(self._event, self._folder) if self.paths else []
-        if code := [edit for edit in edits if not edit.path.endswith(PROSE_SUFFIXES)]:
+        if code := [edit for edit in edits if edit.file.suffix not in PROSE_SUFFIXES]:
             added = "\n".join(edit.added for edit in code)
             removed = "\n".join(edit.removed for edit in code)
             for match in matching.by_code(view, checkout, added, removed, known=known):

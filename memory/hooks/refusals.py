@@ -9,6 +9,7 @@ from memory.hooks.events import HookEvent
 from memory.hooks.file_edits import FileEdit, file_edits
 from memory.notes import display
 from memory.notes.model import Note
+from memory.project import worktree_of
 from memory.text import id_word, one_line
 from memory.workspace import Workspace
 
@@ -49,8 +50,8 @@ def _broken_rules(
         yield Refusal(rule, f"it forbids the command `{glob}`")
     store = workspace.store
     for edit in edits:
-        path = Path(event.folder or store.root, edit.path)
-        file = forbids.GovernedFile(store, event.checkout(store.root), str(path))
+        checkout = worktree_of(edit.file, event.checkout(store.root))
+        file = forbids.GovernedFile(store, checkout, str(edit.file))
         added = edit.added.split("\n")
         for breach in file.breaches(rules, added, edit.removed.split("\n")):
             line = one_line(added[breach.position], 120)

@@ -16,8 +16,8 @@ from memory.notes.yaml_reader import Unreadable
 from memory.project import repository_of
 
 
-def present_versions(store: Store, file: Path) -> set[str]:
-    """Those of the file and its sections, in each way in which an import may have read it."""
+def present_versions(store: Store, file: Path) -> list[tuple[str, str]]:
+    """Each section and its version, in each way in which an import may have read it."""
     store_folders = (store.knowledge, store.index_folder)
     listing = list_paths([file.parent if file.name == ids.SKILL_FILE else file], store_folders)
     origins = Origins(store.root, [file.parent])
@@ -28,4 +28,4 @@ def present_versions(store: Store, file: Path) -> set[str]:
     for folder in {"", Origins(store.root, [repository]).folder_in_project(file)}:
         with contextlib.suppress(SkipFile, Unreadable, OSError):
             drafts += read_rules(file, parse_rule_file(read_bytes(file)), folder)
-    return {draft.version for draft in drafts if draft.file == file}
+    return sorted({(draft.section, draft.version) for draft in drafts if draft.file == file})

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 from memory.errors import HalflifeError
 from memory.notes.model import Event, Note
+from memory.notes.reviews import unexpire_command
 from memory.workspace import Workspace
 
 
@@ -24,14 +25,9 @@ def confirm(workspace: Workspace, references: Iterable[str], reason: str | None)
 
 
 def _confirm(workspace: Workspace, note: Note, reason: str | None) -> Event:
-    """An expiry date that has passed is removed, because the note has outlived it."""
-    fields: dict[str, object] = {"reviewed": workspace.today}
-    if note.expired:
-        fields["expires"] = None
-    event = workspace.change_note(note, "confirmed", reason, fields=fields)
     if note.expired:
         workspace.warn(
-            f"{note.id} had expired on {note.expires}, and now has no expiry date. "
-            "`memory edit --expires` sets a new one."
+            f"{note.id} stays expired until you give it a new date with --expires, or run "
+            f"`{unexpire_command(note)}`."
         )
-    return event
+    return workspace.change_note(note, "confirmed", reason, fields={"reviewed": workspace.today})

@@ -72,7 +72,9 @@ def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
             f"{title} expired on {note.expires} and still binds. "
             "Forget it, give it a new expiry date, or keep it without one"
         )
-        yield _incident(note, "expired", problem, "confirm", name)
+        incident = _incident(note, "expired", problem, "edit", name, "--unset expires")
+        # Without its expiry date, the note may still be overdue for its age.
+        yield replace(incident, choices=((incident.command, f"memory confirm {name}"),))
     elif note.overdue:
         problem = f"{title} still binds, unreviewed since {note.clock}. Supersede it, or"
         yield _incident(note, "overdue", problem, "confirm", name)

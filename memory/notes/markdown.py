@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 
 _MAX_NESTING = 100
 _HASH_HEADING = r" {0,3}#{1,6}[ \t]+\S"
-_WIKILINK = r"\[\[(?! )([^\[\]|#\\\n]{1,300})(?:\\?[|#][^\[\]\n]{0,300})?\]\](?!\(\w+:)"
+WIKILINK = r"\[\[(?! )([^\[\]|#\\\n]{1,300})(?:\\?[|#][^\[\]\n]{0,300})?\]\](?!\(\w+:)"
 # CommonMark allows no space in a link's address, but people write them.
-_LINK_WITH_SPACES = r"\[[^\[\]]{0,300}\]\(([^()<>:#\n]{1,300}\.md)(?:#[^()]{0,300})?\)"
+LINK_WITH_SPACES = r"\[[^\[\]]{0,300}\]\(([^()<>:#\n]{1,300}\.md)(?:#[^()]{0,300})?\)"
 _ATTACHMENT = r"(?i)\.(png|jpe?g|gif|svg|webp|pdf|mp[34]|base|canvas)$"
 
 
@@ -155,14 +155,14 @@ def links(text: str, first_line: int = 1) -> tuple[Link, ...]:
             continue
         line, offset = first_line + block.map[0], 0
         for token in parser.inline.parse(block.content, parser, environment, []):
-            if target := _link_target(token):
+            if target := link_target(token):
                 line += block.content.count("\n", offset, token.meta["offset"])
                 offset = max(offset, token.meta["offset"])
                 found.append(Link(target, line))
     return tuple(found)
 
 
-def _link_target(token: Token) -> str | None:
+def link_target(token: Token) -> str | None:
     from urllib.parse import unquote
 
     if token.type == "wikilink":
@@ -258,9 +258,9 @@ def _link_parser() -> MarkdownIt:
 
     parser = _new_parser().disable("emphasis")
     rules = parser.inline.ruler
-    rules.before("link", "wikilink", _located(_pattern_rule("wikilink", _WIKILINK)))
+    rules.before("link", "wikilink", _located(_pattern_rule("wikilink", WIKILINK)))
     rules.at("link", _located(link))
-    rules.after("link", "spaces", _located(_pattern_rule("link_with_spaces", _LINK_WITH_SPACES)))
+    rules.after("link", "spaces", _located(_pattern_rule("link_with_spaces", LINK_WITH_SPACES)))
     rules.at("image", _located(image))
     return parser
 

@@ -33,6 +33,10 @@ def confirm_command(*records: Record) -> str:
     return " ".join(["memory confirm", *(id_word(record.id) for record in records)])
 
 
+def unexpire_command(record: Record) -> str:
+    return f"memory edit {id_word(record.id)} --unset expires"
+
+
 def last_review(record: Record) -> Event | None:
     """The event that started the note's clock, or `None` if that date was written by hand."""
     reviews = _reviews(record)

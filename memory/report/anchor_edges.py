@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from memory.anchors import table
-from memory.anchors.matching import _anchored
+from memory.anchors.matching import telling_matches
 from memory.anchors.table import Row
 from memory.index.view import View
 
@@ -55,7 +55,7 @@ def _meaning(row: Row) -> str:
 def _quoting_by_meaning(view: View, rows: list[Row]) -> dict[str, list[str]]:
     """For each anchor of one key, the notes that quote it, a tail of it, or what ends in it."""
     exact: dict[str, list[str]] = {_meaning(row): [] for row in rows}
-    for match in _anchored(view, rows):
+    for match in telling_matches(view, rows):
         exact[_meaning(match.row)].append(match.note.id)
     quoting = {text: list(note_ids) for text, note_ids in exact.items()}
     for text, note_ids in exact.items():

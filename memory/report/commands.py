@@ -5,6 +5,7 @@ import shlex
 from memory.html_page import Content, Html, tag
 from memory.notes.import_marks import original_file
 from memory.notes.model import Note
+from memory.notes.reviews import unexpire_command
 from memory.report.overview import Overview
 from memory.text import id_word, shell_word
 
@@ -22,13 +23,14 @@ def store_option(overview: Overview) -> str:
     return f"--store {shell_word(str(overview.root))}"
 
 
-def confirm_line(note: Note) -> str:
-    """The command that confirms a note, with those that it conflicts with: a pair needs both."""
+def keeping_steps(note: Note) -> list[str]:
+    """The commands that confirm a note, with those that it conflicts with: a pair needs both."""
     words = [id_word(note.id)]
     for reason in note.reasons:
         if reason.kind == "conflict":
             words += map(shell_word, shlex.split(reason.command)[2:])
-    return " ".join(["memory confirm", *dict.fromkeys(words)])
+    confirming = " ".join(["memory confirm", *dict.fromkeys(words)])
+    return [unexpire_command(note), confirming] if note.expired else [confirming]
 
 
 def _for_any_folder(overview: Overview, line: str) -> Content:
@@ -39,6 +41,7 @@ def _for_any_folder(overview: Overview, line: str) -> Content:
         # Without a path, it imports what it finds in the checkout around the current folder.
         return [f"(cd {shell_word(str(overview.checkout))} && {line}", store, ")"]
     if line.startswith("memory import "):
-        original = original_file(overview.root, shlex.split(line)[2])
-        return [f"memory import {shell_word(str(original))}", store]
+        _, _, origin, *options = shlex.split(line)
+        original = shell_word(str(original_file(overview.root, origin)))
+        return [" ".join(["memory import", original, *options]), store]
     return [line, store]

@@ -6,7 +6,7 @@ from memory.html_page import Html, tag
 from memory.notes import display
 from memory.notes.model import Event, Note
 from memory.notes.schema import LAYERS, TYPES
-from memory.report.commands import confirm_line, store_option
+from memory.report.commands import keeping_steps, store_option
 from memory.report.overview import Overview
 from memory.report.parts import code, section
 from memory.review.review import QueuedNote
@@ -104,7 +104,7 @@ def _event_line(event: Event) -> str:
 
 def _suggested_command(note: Note) -> str:
     if note.active and (note.due or note.reasons):
-        return confirm_line(note)
+        return keeping_steps(note)[0]
     return f"memory {'restore' if note.status == 'archived' else 'show'} {id_word(note.id)}"
 
 

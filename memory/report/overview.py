@@ -1,7 +1,7 @@
 """The whole store on one day, gathered for someone who wants to look it over."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
@@ -56,9 +56,9 @@ class Overview:
     forgotten: tuple[Departure, ...]
     edges: Mapping[str, tuple[Edge, ...]]
     unreadable: tuple[str, ...]
-    html: Mapping[str, str]
-    root: Path
-    checkout: Path
+    html: Mapping[str, str] = field(default_factory=dict)
+    root: Path = Path()
+    checkout: Path = Path()
 
 
 def overview(workspace: Workspace) -> Overview:
@@ -66,7 +66,7 @@ def overview(workspace: Workspace) -> Overview:
     # The review queue also knows which preferences are due because they exceed the cap.
     queued = queue(workspace)
     view = workspace.view()
-    due = {note.id: _settling_the_cap(view, note) for note in queued}
+    due = {note.id: note for note in queued}
     notes = [due.get(note.id, note) for note in view.notes()]
     by_reader = preferences.by_reader(view.active("preference"))
     fullest = max(by_reader, key=lambda briefing: sum(map(preferences.token_count, briefing)))
@@ -90,19 +90,6 @@ def overview(workspace: Workspace) -> Overview:
         root=workspace.store.root,
         checkout=workspace.settings.repository(),
     )
-
-
-def _settling_the_cap(view: View, note: QueuedNote) -> QueuedNote:
-    """A preference beyond the cap is offered for forgetting. Confirming it pushes out another."""
-    if note.type != "preference":
-        return note
-    why = preferences.cap_reason(view)
-    command = f"memory forget {id_word(note.id)} --reason 'Over the cap'"
-    reasons = [
-        reason._replace(command=command) if reason.detail == why else reason
-        for reason in note.reasons
-    ]
-    return replace(note, reasons=tuple(reasons))
 
 
 def _similar_notes(workspace: Workspace) -> dict[str, list[tuple[str, float]]]:

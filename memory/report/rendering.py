@@ -15,7 +15,7 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.rules_inline import StateInline, newline
 from markdown_it.token import Token
 
-from memory.notes.markdown import _LINK_WITH_SPACES, _WIKILINK, _link_target, after_title
+from memory.notes.markdown import LINK_WITH_SPACES, WIKILINK, after_title, link_target
 from memory.notes.model import Record
 from memory.text import printable
 
@@ -79,7 +79,7 @@ def _is_command(line: str) -> bool:
 
 
 def _wikilink(state: StateInline, silent: bool) -> bool:
-    match = re.compile(_WIKILINK).match(state.src, state.pos, state.posMax)
+    match = re.compile(WIKILINK).match(state.src, state.pos, state.posMax)
     if match is None:
         return False
     if not silent:
@@ -90,7 +90,7 @@ def _wikilink(state: StateInline, silent: bool) -> bool:
 
 
 def _link_with_spaces(state: StateInline, silent: bool) -> bool:
-    match = re.compile(_LINK_WITH_SPACES).match(state.src, state.pos, state.posMax)
+    match = re.compile(LINK_WITH_SPACES).match(state.src, state.pos, state.posMax)
     if match is None:
         return False
     if not silent:
@@ -120,7 +120,7 @@ def _render_link(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: An
 
 def _opening(token: Token, address: str) -> str:
     """The start of a link to a note, or else of one that only tells its address."""
-    if target := _link_target(token):
+    if target := link_target(token):
         return f'<a data-note="{escape(target)}">'
     return f'<a title="{escape(address)}">'
 

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from memory.html_page import Content, Html, tag, with_code
-from memory.report.commands import command, confirm_line
+from memory.report.commands import command, keeping_steps
 from memory.report.overview import Overview
 from memory.report.parts import address, badge, dated, facts, folded, note_link, nothing, section
 from memory.review.review import QueuedNote
@@ -74,7 +74,7 @@ def _evidence(overview: Overview, note: QueuedNote, imports: Sequence[Html] = ()
     about = facts(note.answerable, _last_review(note), _deliveries(note))
     lines = [tag("p", note_link(note), about, class_="row")]
     for reason in reasons[:_MAX_REASONS]:
-        detail = reason.detail.removesuffix(f"; `{reason.command}` updates it")
+        detail = reason.detail.removesuffix(f"; `{reason.command}` imports it again")
         lines.append(tag("p", badge(reason.kind), tag("span", with_code(detail)), class_="reason"))
     if len(reasons) > _MAX_REASONS:
         more = plural(len(reasons) - _MAX_REASONS, "more reason")
@@ -83,7 +83,7 @@ def _evidence(overview: Overview, note: QueuedNote, imports: Sequence[Html] = ()
     holds = "If both hold" if has_rival else "If it still holds"
     forget = f"memory forget {id_word(note.id)} --reason 'Found wrong'"
     lines += imports
-    lines.append(command(overview, confirm_line(note), label=holds))
+    lines.append(command(overview, *keeping_steps(note), label=holds))
     lines.append(command(overview, forget, label="If it is wrong"))
     return tag("div", lines, class_="item")
 
@@ -104,7 +104,8 @@ def _age_row(overview: Overview, note: QueuedNote) -> Html:
     reason = note.reasons[0]
     heading = tag("p", note_link(note), badge(note.label or "undated"), class_="row")
     why = facts(reason.detail if note.clock else None, note.original, _deliveries(note))
-    return tag("div", heading, tag("p", why), command(overview, reason.command), class_="item")
+    steps = keeping_steps(note) if note.expired else [reason.command]
+    return tag("div", heading, tag("p", why), command(overview, *steps), class_="item")
 
 
 def _last_review(note: QueuedNote) -> str | None:

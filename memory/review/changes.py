@@ -1,12 +1,14 @@
 """The changes that `check` is asked about, read from git."""
 
+import contextlib
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
-from memory.anchors.presence import contents, is_binary
 from memory.errors import HalflifeError
 from memory.git import Git, GitFailed
-from memory.patches import DIFF_OPTIONS, FileChange, Line, read_patch
+from memory.patches import DIFF_OPTIONS, FileChange, read_patch
 from memory.project import repository_of
 
 
@@ -15,18 +17,19 @@ def since(checkout: Path, revision: str) -> list[FileChange]:
     git = _git_in(checkout)
     if not revision.strip():
         raise HalflifeError("usage", "The revision is empty. Name one, such as origin/main.")
-    try:
-        patch = git.output("diff", *DIFF_OPTIONS, "--end-of-options", revision, "--")
-    except GitFailed as error:
-        raise HalflifeError(
-            "not_found",
-            f"Git cannot compare with `{revision}` in {checkout}. Check the name, and in a "
-            f"shallow clone fetch it first.\n{error.output}",
-        ) from None
-    if ".." in revision:
-        return read_patch(patch)
-    untracked = git.paths("ls-files", "-z", "--others", "--exclude-standard")
-    return [*read_patch(patch), *(_new_file(checkout, path) for path in untracked)]
+    with tempfile.TemporaryDirectory() as scratch:
+        index = None if ".." in revision else _index_with_new_files(git, Path(scratch, "index"))
+        try:
+            patch = git.output(
+                "diff", *DIFF_OPTIONS, "--end-of-options", revision, "--", index=index
+            )
+        except GitFailed as error:
+            raise HalflifeError(
+                "not_found",
+                f"Git cannot compare with `{revision}` in {checkout}. Check the name, and in a "
+                f"shallow clone fetch it first.\n{error.output}",
+            ) from None
+    return read_patch(patch)
 
 
 def staged(checkout: Path) -> list[FileChange]:
@@ -43,7 +46,15 @@ def _git_in(checkout: Path) -> Git:
     return Git(checkout)
 
 
-def _new_file(checkout: Path, path: str) -> FileChange:
-    data = contents(checkout, path)
-    lines = [] if is_binary(data) else os.fsdecode(data).split("\n")
-    return FileChange("", path, [Line(*numbered) for numbered in enumerate(lines, 1)], [])
+def _index_with_new_files(git: Git, copy: Path) -> Path | None:
+    """A copy of the index that has the untracked files too, so that git sees a plain `mv`."""
+    untracked = git.paths("ls-files", "-z", "--others", "--exclude-standard")
+    # A path that ends in a slash is a repository of its own.
+    files = "".join(f"{path}\0" for path in untracked if not path.endswith("/"))
+    if not files:
+        return None
+    with contextlib.suppress(FileNotFoundError):
+        shutil.copy2(git.git_folder / "index", copy)
+    options = ("--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
+    git.output("-c", "core.splitIndex=false", "add", *options, stdin=os.fsencode(files), index=copy)
+    return copy

@@ -1,5 +1,6 @@
 """`check --diff`: what a change breaks, which notes bear on it, and which it makes stale."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +11,10 @@ from memory.anchors.removals import Wanted, keys_of
 from memory.index.stale_findings import Finding
 from memory.index.view import View
 from memory.lifecycle import forbids
-from memory.notes.change_guards import unread_problem
 from memory.notes.globs import store_path
 from memory.notes.model import Note
 from memory.notes.reviews import review_as_written
-from memory.patches import FileChange
+from memory.patches import FileChange, Line
 from memory.project import notes_folder_in
 from memory.review import stale_code, stale_originals
 from memory.review.gone import GIT_SECONDS, missing_after
@@ -83,23 +83,34 @@ class _Check:
         self._conditioned = view.with_conditions()
 
     def warn_of_unreadable_rules(self) -> None:
-        for record in self.view.with_errors():
-            if problem := unread_problem(record, "forbids"):
-                self._workspace.warn(f"{problem} Until then it forbids nothing.")
+        """The view has named the files that cannot be read. These are mistakes in one key."""
+        for record in self.view.catalog.select("instr(record, '`forbids`')"):
+            for problem in record.problems:
+                if "`forbids`" in problem.message:
+                    self._workspace.warn(f"{problem} Until then it forbids nothing.")
 
     def violations(self) -> Iterator[Violation]:
         rules = forbids.enforced(self._workspace, self._conditioned)
         for change in self._changes:
-            file = forbids.GovernedFile(self._store, self._folder, change.path)
-            added = [line.text for line in change.added]
-            breaches = sorted(
-                file.breaches(rules, added, change.removed), key=lambda breach: breach.position
-            )
-            for rule, glob, position in breaches:
-                number, text = change.added[position]
-                yield Violation(
-                    rule.id, change.path, number, one_line(text, _MAX_LINE_LENGTH), glob
-                )
+            found = (one for rule in rules for one in self._violations_of(rule, change))
+            yield from sorted(found, key=lambda violation: violation.line)
+
+    def _violations_of(self, rule: Note, change: FileChange) -> Iterator[Violation]:
+        file, old_file = (
+            forbids.GovernedFile(self._store, self._folder, path)
+            for path in (change.path, change.old_path)
+        )
+        added, removed = change.added, change.removed
+        is_moved = change.path and change.old_path not in ("", change.path)
+        if is_moved and not old_file.is_governed_by(rule):
+            # For a rule that did not reach the file before, all of it is new.
+            data = presence.contents(self._folder, change.path)
+            if data and not presence.is_binary(data):
+                lines = enumerate(os.fsdecode(data).split("\n"), 1)
+                added, removed = [Line(*numbered) for numbered in lines], []
+        for _, glob, position in file.breaches([rule], [line.text for line in added], removed):
+            number, text = added[position]
+            yield Violation(rule.id, change.path, number, one_line(text, _MAX_LINE_LENGTH), glob)
 
     def bearing(self) -> Iterator[Concerned]:
         """The notes that name a changed file or symbol, and then those that cover a file."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memory.language.sentences import split_sentences
 from memory.notes import display
+from memory.notes.globs import matching_glob
 from memory.notes.import_marks import last_origin, without_section
 from memory.notes.model import Note
 from memory.overlap import statements, wording
@@ -78,7 +79,7 @@ def _similar_pairs(claims: list[Claim]) -> Iterator[tuple[Claim, Claim]]:
         others = {other for stem in rarest for other in recent[stem][-_MAX_CLAIMS_PER_STEM:]}
         for other in sorted(others):
             shared = len(claim.stems & claims[other].stems)
-            if 2 * shared > min(len(claim.stems), len(claims[other].stems)):
+            if 2 * shared >= min(len(claim.stems), len(claims[other].stems)):
                 yield claims[other], claim
         for stem in rarest:
             recent[stem].append(position)
@@ -89,13 +90,35 @@ def _may_conflict(first: Note, second: Note) -> bool:
     original = without_section(last_origin(first))
     if first.id == second.id or (original and original == without_section(last_origin(second))):
         return False
-    return _may_meet(first.applies_to, second.applies_to) and _may_meet(
-        [fold(actor) for actor in first.audience], [fold(actor) for actor in second.audience]
+    readers = set(map(fold, first.audience)), set(map(fold, second.audience))
+    share_readers = not all(readers) or not readers[0].isdisjoint(readers[1])
+    return share_readers and _share_paths(first.applies_to, second.applies_to)
+
+
+def _share_paths(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether a glob of one covers a path that is made up to fit a glob of the other."""
+    if not first or not second:
+        return True
+    return any(
+        matching_glob(globs, re.sub(r"\*+", "x", glob))
+        for globs, others in ((first, second), (second, first))
+        for glob in others
     )
 
 
-def _may_meet(first: Sequence[str], second: Sequence[str]) -> bool:
-    return not first or not second or not set(first).isdisjoint(second)
+def _has_another_subject(first: Claim, second: Claim) -> bool:
+    """Whether two claims open with different words, and go on alike but for their numbers.
+
+    "Staging listens on port 8080" and "Production listens on port 443" may both hold.
+    """
+    (first_opening, *first_rest), (second_opening, *second_rest) = (
+        fold(wording.without_numbers(claim.text)).split() for claim in (first, second)
+    )
+    return (
+        first_rest == second_rest
+        and first_opening != second_opening
+        and first.stems != second.stems
+    )
 
 
 def _difference(first: Claim, second: Claim) -> str | None:
@@ -110,7 +133,7 @@ def _difference(first: Claim, second: Claim) -> str | None:
     if share < _MIN_SHARE or not is_same_subject:
         return None
     if all("number" in own_kinds for own_kinds in kinds):
-        return "number"
+        return None if _has_another_subject(first, second) else "number"
     negations = {mark.text.lower() for own in marks for mark in own if mark.kind == "negation"}
     # "Grep without colours" is another task than "Grep with colours", and no contradiction.
     if not _are_rules(first, second):

@@ -8,12 +8,12 @@ from memory.index.view import View
 from memory.lifecycle import preferences
 from memory.notes.import_marks import last_origin, without_section
 from memory.notes.model import Note, Reason, Record
-from memory.notes.reviews import confirm_command
+from memory.notes.reviews import confirm_command, unexpire_command
 from memory.notes.standing import may_be_archived
 from memory.review import stale
 from memory.review.evidence import known_conflicts
 from memory.search.filters import Names, make_filter
-from memory.text import fold
+from memory.text import fold, id_word
 from memory.workspace import Workspace
 
 _KINDS = ("disputed", "stale", "conflict", "age")
@@ -69,9 +69,11 @@ def queue(
         reasons = [*note.reasons, *conflict_reasons.get(note.id, ())]
         if note.id in over_cap:
             note = replace(note, due=True, archive_on=view.today)
-            reasons.append(Reason("age", preferences.cap_reason(view), confirm_command(note)))
+            # Confirming it would only push out another.
+            command = f"memory forget {id_word(note.id)} --reason 'Over the cap'"
+            reasons.append(Reason("age", preferences.cap_reason(view), command))
         elif note.due:
-            reasons.append(Reason("age", _age(note), confirm_command(note)))
+            reasons.append(_age(note))
         if reasons:
             values: dict[str, Any] = vars(note) | {"reasons": tuple(reasons)}
             origin = last_origin(note)
@@ -80,10 +82,11 @@ def queue(
     return _with_imports_together(sorted(queued, key=_most_pressing_first))
 
 
-def _age(note: Note) -> str:
+def _age(note: Note) -> Reason:
     if note.expired:
-        return f"expired on {note.expires}"
-    return f"not reviewed since {note.clock}" if note.clock else "undated"
+        return Reason("age", f"expired on {note.expires}", unexpire_command(note))
+    detail = f"not reviewed since {note.clock}" if note.clock else "undated"
+    return Reason("age", detail, confirm_command(note))
 
 
 def _most_pressing_first(note: QueuedNote) -> tuple[object, ...]:

@@ -18,7 +18,7 @@ from memory.project import repository_of
 from memory.review import stale_originals
 from memory.workspace import Workspace
 
-_PREFIX = "stale 1:"
+_PREFIX = "stale 2:"
 """How the keys start under which the index keeps work for a checkout. Each ends in its folder."""
 
 

@@ -1,5 +1,6 @@
 """Finding the notes that quote a path or a symbol that went after their last review."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,7 +14,7 @@ from memory.index.stale_findings import Finding
 from memory.index.view import View
 from memory.notes import ids
 from memory.notes.model import Note
-from memory.notes.reviews import confirm_command, review_as_written, review_stamp
+from memory.notes.reviews import confirm_command, last_review, review_as_written, review_stamp
 from memory.project import notes_folder_in, repository_of
 from memory.review import moments
 from memory.review.gone import Gone
@@ -37,7 +38,8 @@ def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) 
 
 def is_expected_to_go(note: Note, anchor: str) -> bool:
     """Whether the note is a rule against this very code, which it has then merely achieved."""
-    return any(anchor in glob for glob in note.forbids.get("code", ()))
+    whole_name = rf"(?<!\w){re.escape(anchor)}(?!\w)"
+    return any(re.search(whole_name, glob) for glob in note.forbids.get("code", ()))
 
 
 class CodeCheck:
@@ -69,9 +71,9 @@ class CodeCheck:
                     continue
                 if (subject := f"{note.id} {key}") in verdicts:
                     continue
-                is_stale = self._judge(note, removal, earlier_verdicts.get(subject))
-                verdicts[subject] = [review_stamp(note), removal.commit, is_stale]
-                if is_stale:
+                verdict = self._judge(note, removal, earlier_verdicts.get(subject))
+                verdicts[subject] = [review_stamp(note), removal.commit, verdict]
+                if verdict == "stale":
                     yield note, finding_for(note, row.text, key, removal, _when(removal))
 
     def _removals(self, rows: list[table.Row]) -> dict[str, Removal]:
@@ -111,34 +113,41 @@ class CodeCheck:
         query = "select number, max(0, coalesce(unixepoch(clock), 0)) from notes"
         return index.run(lambda: dict(index.db.execute(query)))
 
-    def _judge(self, note: Note, removal: Removal, earlier: list[Any] | None) -> bool:
-        """Whether the removal came after the note's last review."""
-        if earlier:
-            stamp, commit, was_stale = earlier
-            # A review made while it was already missing stands, whenever that is committed.
-            if not was_stale or stamp != review_stamp(note):
-                return False
-            if commit == removal.commit:
-                return True
-        removed_at = moments.changed_at(self._checkout / removal.path, removal.authored_at)
-        if removed_at <= moments.reviewed_at(self._store, note):
-            return False
-        # In the clone that made the commit, the disk has told the order. Another has only git.
-        return removed_at != removal.authored_at or not self._came_together(note, removal)
+    def _judge(self, note: Note, removal: Removal, earlier: list[Any] | None) -> str:
+        """`stale` if the removal came after the note's last review, else `before` or `seen`.
 
-    def _came_together(self, note: Note, removal: Removal) -> bool:
-        """Whether one commit holds the review and the removal, as with a lesson and its own fix."""
-        if not removal.commit or not self._store.root.is_relative_to(self._checkout):
-            return False
-        path = (self._store.root / (ids.keys_path(note.path) or note.path)).relative_to(
-            self._checkout
-        )
-        mark = review_as_written(note)
-        before, after = (
-            self._gone.history.file_at(commit, path.as_posix())
-            for commit in (f"{removal.commit}^", removal.commit)
-        )
-        return after.count(mark) > before.count(mark)
+        `seen` means that the note was reviewed while this clone already lacked the code. That
+        stands, whenever and however often the removal is committed.
+        """
+        if earlier:
+            stamp, commit, verdict = earlier
+            if verdict == "seen" or stamp != review_stamp(note):
+                return "seen"
+            if commit == removal.commit:
+                return str(verdict)
+        reviewed_at = moments.reviewed_at(self._store, note)
+        if removal.commit and removal.authored_at < int(reviewed_at):
+            # It was made before the review, but a rebase may have put it after that.
+            had_review, _ = self._has_review(note, removal.commit)
+            return "stale" if had_review and last_review(note) else "before"
+        removed_at = moments.changed_at(self._checkout / removal.path, removal.authored_at)
+        if removed_at <= reviewed_at:
+            return "seen"
+        # In the clone that made the commit, the disk has told the order. Another has only git.
+        if removal.commit and removed_at == removal.authored_at:
+            had_review, has_review = self._has_review(note, removal.commit)
+            if has_review and not had_review:
+                return "before"  # They came together, as a lesson and its own fix do.
+        return "stale"
+
+    def _has_review(self, note: Note, commit: str) -> tuple[bool, bool]:
+        """Whether the note had its last review just before a commit, and just after it."""
+        file = self._store.root / (ids.keys_path(note.path) or note.path)
+        if not file.is_relative_to(self._checkout):
+            return False, False
+        path, mark = file.relative_to(self._checkout).as_posix(), review_as_written(note)
+        before, after = (self._gone.history.file_at(one, path) for one in (f"{commit}^", commit))
+        return mark in before, mark in after
 
 
 def _when(removal: Removal) -> str:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -54,7 +54,7 @@ def find(
             is_shared = any(path.is_relative_to(folder) for folder in shared)
             is_same_file = is_shared or import_marks(note)[-1].event.by == workspace.actor
             if is_same_file and _is_outdated(workspace, note, path, versions):
-                yield note, _finding(note, path)
+                yield note, _finding(note, path, versions)
 
 
 def _imports(view: View) -> list[_Import]:
@@ -85,24 +85,26 @@ def _changed_at(file: str) -> float:
     return 0
 
 
-def _versions(workspace: Workspace, file: Path) -> list[str]:
+def _versions(workspace: Workspace, file: Path) -> dict[str, str]:
+    """The section that has each version. That of a whole file is ""."""
     from memory.importing.versions import present_versions
 
-    return sorted(present_versions(workspace.store, file)) if file.is_file() else []
+    found = present_versions(workspace.store, file) if file.is_file() else []
+    return {version: section for section, version in found}
 
 
-def _is_outdated(workspace: Workspace, note: Note, file: Path, versions: list[str]) -> bool:
+def _is_outdated(workspace: Workspace, note: Note, file: Path, versions: Collection[str]) -> bool:
     marks = import_marks(note)
-    if any(mark.version in versions for mark in marks):
-        return False  # This checkout is behind the one in which the note was imported.
-    if last_review(note) == marks[-1].event:
+    # With an earlier version, this checkout may only be behind the one that imported the note.
+    is_earlier_version = any(mark.version in versions for mark in marks)
+    if last_review(note) == marks[-1].event and not is_earlier_version:
         return True
     from memory.review import moments
 
     return moments.last_changed_at(file) > moments.reviewed_at(workspace.store, note)
 
 
-def _finding(note: Note, file: Path) -> Finding:
+def _finding(note: Note, file: Path, versions: Mapping[str, str]) -> Finding:
     from memory.instruction_files import is_instruction_file
 
     origin = import_marks(note)[-1].origin
@@ -114,4 +116,11 @@ def _finding(note: Note, file: Path) -> Finding:
     # A file that another includes is read as rules only together with that one.
     is_included = origin != name and note.type == "convention" and not is_instruction_file(file)
     command = "memory import" if is_included else f"memory import {id_word(name)}"
-    return Finding(f"its original {origin} has changed; `{command}` updates it", command, stamp)
+    if origin != name and origin.rpartition("#")[2] not in versions.values():
+        detail = f"its original {origin} is gone; if its heading was renamed, `{command}` follows"
+        return Finding(detail, confirm_command(note), stamp)
+    if any(mark.version in versions for mark in import_marks(note)):
+        command += " --overwrite"  # An import takes no earlier version unless it is told to.
+    return Finding(
+        f"its original {origin} has changed; `{command}` imports it again", command, stamp
+    )

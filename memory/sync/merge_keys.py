@@ -19,6 +19,7 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
 """Matches one line together with its line end."""
 _DATE_RULES = {"reviewed": max, "created": min, "valid_until": min}
 """The dates that commands set, and how to choose when both sides have set one."""
+_SCOPE_KEYS = ("applies_to", "audience")
 
 
 class Conflict(Exception):
@@ -131,12 +132,20 @@ def _merge_dicts(
     return merged
 
 
+def _limits(scope: Sequence[Any]) -> bool:
+    """Whether a list names to what a note applies, and not only to what it does not."""
+    return any(not str(item).startswith("!") for item in scope)
+
+
 def _merge_lists(
     name: str, base: Sequence[Any], ours: Sequence[Any], theirs: Sequence[Any]
 ) -> list[Any]:
     """A list with the items that either side added, and without those that either removed."""
     our_items = [item for item in ours if item in theirs or item not in base]
     their_additions = [item for item in theirs if item not in ours and item not in base]
+    is_limited = name in _SCOPE_KEYS and _limits(ours) and _limits(theirs)
+    if is_limited and not _limits(our_items + their_additions):
+        raise Conflict  # Each side took out what the other kept, and no scope means everything.
     if name != "history":
         return [*our_items, *their_additions]
     shared_end = max(

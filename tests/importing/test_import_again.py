@@ -200,3 +200,18 @@ def test_the_summary_calls_a_record_superseded_that_only_its_successor_says_is(m
     imported = memory.import_notes("adr", owner="ops", dry_run=True)
     assert [note.status for note in imported.notes] == ["superseded", "accepted"]
     assert imported.binding == 1
+
+
+@pytest.mark.parametrize(
+    ("opening", "status"),
+    [
+        ("Status: Active discussion", "proposed"),
+        ("## Status\n\nAccepted: no", "proposed"),
+        ("> This ADR is deprecated and no longer applies.\n\nStatus: Accepted", "archived"),
+        ("Status: Active since March", "accepted"),
+    ],
+)
+def test_a_word_for_accepted_does_not_bind_against_its_context(memory, opening, status):
+    Path("adr").mkdir()
+    Path("adr/0001-fax.md").write_text(f"# Fax\n\n{opening}\n")
+    assert memory.import_notes("adr", owner="ops").notes[0].status == status

@@ -212,3 +212,33 @@ def test_as_a_git_hook_it_sees_what_commit_all_would_take(project, rule):
     refused = subprocess.run(["git", "commit", "-am", "Naive"], capture_output=True, text=True)
     assert refused.returncode and "billing/clock.py:1" in refused.stderr
     git("commit", "-qm", "Nothing", "--allow-empty")
+
+
+def test_an_edit_is_judged_by_the_lines_that_it_leaves_in_the_file_that_it_means(
+    project, rule, refusal
+):
+    project.write("billing/tax.py", "start = now()\n")
+    assert refusal("Edit", file_path="billing/tax.py", old_string="now", new_string="utcnow")
+    git("worktree", "add", "-q", ".claude/worktrees/try")
+    assert refusal("Write", file_path=".claude/worktrees/try/billing/a.py", content="utcnow()")
+    patch = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: a.py\n+utcnow()\nEND"
+    assert not refusal("Bash", command=patch)
+    assert refusal("Bash", command=f"cd billing && {patch}")
+    assert refusal("Bash", command=patch, workdir="billing")
+
+
+def test_a_move_counts_only_if_it_brings_a_file_under_the_rule(project, rule, cli):
+    project.write("billing/legacy/dates.py", "import time\nend = utcnow()\n")
+    project.commit("03-01")
+    Path("billing/old.py").rename("billing/older.py")
+    assert places(cli.json("check", "--diff", "HEAD")) == []
+    git("mv", "billing/legacy/dates.py", "billing/dates.py")
+    assert places(cli.json("check", "--diff", "HEAD", status=3)) == [("billing/dates.py", 2)]
+    assert "?? billing/older.py" in git("status", "--short")
+
+
+def test_check_names_a_rule_that_it_cannot_enforce(project, cli):
+    write_note("conventions/typo", title="A", forbid="{code: x}")
+    write_note("conventions/broken", title="[", forbids="{code: x}")
+    complaints = cli("check", "--diff", "HEAD").err
+    assert "typo.md" in complaints and "broken.md" in complaints

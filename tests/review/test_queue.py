@@ -75,6 +75,7 @@ def test_add_shows_the_other_notes_statement_and_commands_that_work(memory, cli,
         ("Always retry a failed charge", "Never retry failed charges"),
         ("Run migrations before the deploy", "Do not run migrations before a deploy"),
         ("Install packages with pnpm", "Install packages with yarn"),
+        ("Use pnpm for installs", "Use yarn for installs"),
         ("Jobs are queued in Redis", "Jobs are queued in PostgreSQL"),
     ],
 )
@@ -97,6 +98,7 @@ def test_notes_that_differ_in_one_thing_are_a_pair_until_both_are_confirmed(memo
         ),
         ({"title": "Install packages with pnpm"}, {"title": "Never install packages with yarn"}),
         ({"title": "Keep logs for 30 days"}, {"title": "Keep backups for 90 days"}),
+        ({"title": "Staging listens on port 8080"}, {"title": "Production listens on port 443"}),
         ({"title": "Fixed in PR 4989"}, {"title": "Fixed in PR 5120"}),
         (
             {"title": "Indent with 2 spaces", "applies_to": "web/**"},
@@ -159,3 +161,9 @@ def test_evidence_comes_before_age_and_deliveries_are_counted_but_restart_no_clo
     assert output.startswith("tester, on evidence:") and "delivered 3×" in output
     assert [note.title for note in memory.review(owner="Tester")] == ["Often", "Rare"]
     assert memory.show("old") in memory.review()
+
+
+def test_notes_whose_paths_overlap_can_be_a_pair(memory):
+    write_note("conventions/a", title="Keep lines under 80 characters", applies_to='"src/**"')
+    write_note("conventions/b", title="Keep lines under 99 characters", applies_to='"src/**/*.py"')
+    assert len(conflicts(memory)) == 2

@@ -10,6 +10,7 @@ from helpers import git, write_note
 
 from memory import Memory
 from memory.anchors import presence, removals
+from memory.patches import FileChange
 
 
 def lesson(project, title, body):
@@ -282,3 +283,50 @@ def test_an_imported_note_is_stale_when_its_own_section_changes_or_its_file_goes
     project.commit("03-02")
     shutil.rmtree("index")
     assert project.reasons() == {}
+
+
+def test_a_deletion_that_is_older_than_the_note_but_rebased_onto_it_counts(project):
+    git("switch", "-qc", "cleanup")
+    git("rm", "-q", "billing/usage.py")
+    project.commit("01-20")
+    git("switch", "-q", "main")
+    project.on("02-01")
+    lesson(project, "Seats", "See `billing/usage.py`.")
+    project.on("03-01")
+    git("rebase", "-q", "main", "cleanup")
+    assert list(project.reasons()) == ["Seats"]
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "is_own"),
+    [
+        ("static int parse_footer(char *text)", "parse_footer", True),
+        ("void Queue::flushAll(int limit) const {", "flushAll", True),
+        ('\tIdleLimit int `json:"idle"`', "IdleLimit", True),
+        ("CREATE TABLE IF NOT EXISTS audit_events (", "audit_events", True),
+        ("const url = process.env.DATABASE_URL;", "DATABASE_URL", True),
+        ("  max_retries: 3", "max_retries", True),
+        ("    allow_redirects=False,", "allow_redirects", False),
+        ("    flags |= os.O_NOFOLLOW", "O_NOFOLLOW", False),
+        ("import { useEffect } from 'react';", "useEffect", False),
+        ("    return make_response(body)", "make_response", False),
+    ],
+)
+def test_only_a_definition_makes_a_name_the_repositorys_own(line, name, is_own):
+    wanted = removals.Wanted([f"name:{name}"], "knowledge/")
+    assert bool(wanted.removed_by([FileChange("a.c", "a.c", [], [line])])) == is_own
+
+
+def test_a_reverted_original_and_a_deleted_section_get_commands_that_settle_them(project, cli):
+    for day, text in (("02-01", RULES), ("03-01", RULES.replace("short", "long"))):
+        project.write("AGENTS.md", text)
+        project.commit(day)
+        project.memory.import_notes("AGENTS.md")
+    project.write("AGENTS.md", RULES.replace("## Tests\n\nRun them before a commit.\n\n", ""))
+    project.commit("04-01")
+    reasons = {note.title: note.reasons[0] for note in project.memory.review()}
+    assert "AGENTS.md#tests is gone" in reasons["Rules: Tests"].detail
+    project.on("04-02")
+    for reason in reasons.values():
+        cli(*reason.command.split()[1:])
+    assert project.reasons() == {} and "short" in project.memory.show("Rules: Style").body

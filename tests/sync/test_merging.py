@@ -139,3 +139,10 @@ def test_the_command_needs_no_store_and_exits_1_on_a_conflict(cli):
     Path("A").write_text(BASE + "Ours.\n")
     Path("B").write_text(BASE + "Theirs.\n")
     assert "both sides changed body" in cli("merge-driver", "O", "A", "B", status=1).err
+
+
+@pytest.mark.parametrize("form", ["applies_to: [{}]\n", "applies_to:\n  - {}\n"])
+def test_two_narrowings_of_a_scope_never_make_a_rule_apply_everywhere(form):
+    both = form.format("a" + ("\n  - " if "-" in form else ", ") + "b")
+    versions = (f"---\n{keys}---\n".encode() for keys in (both, form.format("a"), form.format("b")))
+    assert merge_file("a.md", *versions).conflicts == ("applies_to",)

@@ -50,6 +50,16 @@ def test_the_page_never_replaces_the_capture(cli):
     assert path.read_text().startswith("{")
 
 
+def test_the_page_divides_the_history(cli):
+    path = save(request(step(0, filler(3000))))
+    audit = window.audit(path)
+    results, calls, messages = audit.history_parts.values()
+    assert results > 2900 and 0 < calls < 100 and 0 < messages < 100
+    assert results + calls + messages == audit.turns[-1].history
+    cli("audit", path, "--html", "a.html")
+    assert "went to tool results" in Path("a.html").read_text()
+
+
 def test_the_package_is_lazy_and_whole():
     code = "import sys, memory.window.spill; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -9,6 +9,7 @@ from memory.importing.readers.records.dates import date_in
 from memory.importing.readers.records.words import (
     clauses,
     find_phrase,
+    meaning,
     opening_phrase,
     opens_with,
     phrases,
@@ -79,7 +80,7 @@ class StatusReader:
         telling = (part for part in parts if without_opening(plain_words(part), "filler"))
         status, rest = self._split(next(telling, ""))
         is_ending = status in ("rejected", "superseded", "archived")
-        return status if is_ending and (not rest or opens_with(rest, "joiner")) else ""
+        return status if is_ending and (not rest or opens_with(rest, "joiner", "and")) else ""
 
     def _split(self, wording: str) -> tuple[str, str]:
         """The status that opens `wording`, and the plain words after it."""
@@ -104,8 +105,13 @@ class StatusReader:
         first, *others = clauses(line.replace(": ", ", "))
         rest = self._split(first)[1]
         is_negated = opens_with(rest, "doubt") or find_phrase(rest, "condition") is not None
+        # An everyday word may only describe the next one, as in "Active discussion".
+        is_adjective = opens_with(plain_words(first), "everyday") and not opens_with(
+            rest, "joiner", "and"
+        )
         following = plain_words("".join(others[:1]))
-        return "?" in first or is_negated or opens_with(following, "condition")
+        is_denied = opens_with(following, "condition") or bool(meaning(following, "denial"))
+        return "?" in first or is_negated or is_denied or (is_adjective and bool(rest))
 
     def _later_steps(self, lines: list[str]) -> Iterator[_Step]:
         """The statuses after the first. Supersession is left to the record's claims."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -94,7 +95,26 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
         warnings=tuple(warnings),
         turns=tuple(largest.turns),
         vs=None if vs is None else audit(vs, cache_price=cache_price),
+        history_parts=_history_parts(largest.conversation, largest.turns),
     )
+
+
+def _history_parts(conversation: Conversation, turns: list[Turn]) -> dict[str, int]:
+    """The last request's history, divided as the estimates of its items are."""
+    count = len(conversation.requests)
+    is_replaced = any(summary.entered >= count for summary in conversation.summaries)
+    if not turns or is_replaced or conversation.requests[-1].rewound:
+        return {}  # The window no longer holds what that request sent.
+    estimates: Counter[str] = Counter()
+    for item in conversation.window:
+        if item.entered < count:
+            estimates[item.kind] += item.tokens
+    if not conversation.whole_history or not estimates.total():
+        return {}
+    history = turns[-1].history
+    results = history * estimates["result"] // estimates.total()
+    calls = history * estimates["call"] // estimates.total()
+    return {"results": results, "calls": calls, "messages": history - results - calls}
 
 
 def _measure(conversation: Conversation, cache_price: float) -> _Measured:

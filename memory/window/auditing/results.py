@@ -15,6 +15,7 @@ KINDS = (
     "bulk_reading",
 )
 """The kinds of finding, in the order to fix them: cheap fixes first, causes before symptoms."""
+_ONLY_ON_THE_PAGE = ("turns", "history_parts")
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,9 @@ class Audit:
     warnings: tuple[str, ...]
     turns: tuple[Turn, ...]
     vs: Audit | None = None
+    history_parts: dict[str, int] = dataclasses.field(default_factory=dict, hash=False)
+    """The last request's history as `results`, `calls` and `messages`, if that can be told."""
 
     def as_json(self) -> dict[str, object]:
         names = (field.name for field in dataclasses.fields(self))
-        return {name: getattr(self, name) for name in names if name != "turns"}
+        return {name: getattr(self, name) for name in names if name not in _ONLY_ON_THE_PAGE}

@@ -91,7 +91,7 @@ def last_request_parts(audit: Audit) -> dict[str, int]:
         return {}
     turn = audit.turns[-1]
     sizes = {"system": turn.system, "tools": turn.tools, "other": turn.other}
-    sizes["history"] = turn.history
+    sizes |= audit.history_parts or {"history": turn.history}
     return {part: size for part, size in sizes.items() if size}
 
 

@@ -43,6 +43,7 @@ ENGLISH = {
     "draft, proposal, conditionally, conditional, provisionally, tentatively, maybe",
     "condition": "if, unless, once, pending, awaiting, subject to, provided, conditionally, "
     "conditional, provisionally, provisional, tentatively, tentative",
+    "denial": "no, false, not yet",
     "partly": "partly, partially, partial, part, parts, portion, portions, section, sections, "
     "only, mostly, largely, except, aspects",
     "filler": "this, the, adr, rfc, record, decision, decisions, made, document, proposal, it, is, "
