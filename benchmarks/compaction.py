@@ -40,13 +40,21 @@ def compactions(transcripts):
         lines = path.read_text(encoding="utf-8").split("\n")
         typed = []
         for turn in read_transcript(path, lambda _: None).turns(commands=False):
-            if turn.kind == "person" and json.loads(lines[turn.line - 1])["type"] == "user":
+            if turn.kind == "person" and is_plain_message(json.loads(lines[turn.line - 1])):
                 typed.append(turn.line - 1)
             elif turn.kind == "compaction":
                 before = lines[: turn.line - 1]
                 if "compact_boundary" in before[-1]:
                     before.pop()
                 yield before, list(typed), turn.text
+
+
+def is_plain_message(record):
+    """A person also types into dialogs, and while the agent works. Nothing is planted there."""
+    if record["type"] != "user":
+        return False
+    content = record["message"]["content"]
+    return isinstance(content, str) or any(block["type"] == "text" for block in content)
 
 
 def planted(lines, typed, constraint, chance):
@@ -115,7 +123,6 @@ def print_others(memory, transcripts):
 
 def measure(memory, transcripts, constraints):
     chance = random.Random(1)
-    chance.shuffle(constraints)
     returned, tokens, times = [], [], []
     for constraint, (lines, typed, summary) in zip(
         constraints, compactions(transcripts), strict=False
@@ -150,6 +157,9 @@ def main():
     halves = {"earlier": transcripts[:half], "later": transcripts[half:], None: transcripts}
     name = "constraints-held-out.txt" if options.held_out else "constraints-tuning.txt"
     constraints = (HERE / "data" / name).read_text(encoding="utf-8").splitlines()
+    random.Random(1).shuffle(constraints)
+    if options.half == "later":
+        constraints.reverse()  # So that the halves share none.
     with tempfile.TemporaryDirectory() as scratch, Memory.init(Path(scratch)) as memory:
         if options.no_model:
             os.environ["MEMORY_CACHE"] = os.path.join(scratch, "empty")

@@ -31,6 +31,7 @@ _MAX_EMBEDDED = 320
 _MAX_EMBEDDED_LENGTH = 400
 _BATCH_SIZE = 8
 _LOADING_SECONDS = 0.7
+_EMBEDDING_SECONDS = 1.2
 
 
 def margins(
@@ -54,6 +55,7 @@ def margins(
         for sentence, score in by_cues.items()
     }
     likeliest = sorted(by_words, key=lambda sentence: -by_words[sentence])[:_MAX_EMBEDDED]
+    deadline = min(deadline, time.monotonic() + _EMBEDDING_SECONDS)
     for start in range(0, len(likeliest), _BATCH_SIZE):
         if time.monotonic() > deadline:
             break
