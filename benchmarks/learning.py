@@ -22,6 +22,7 @@ from harness import print_table
 from moments import first_timestamp
 
 from memory import Memory
+from memory.language.command_output import may_have_failed
 from memory.transcripts.turns import read_transcript
 
 FINDING = r"(?m)^\S+\.go:\d+(?::\d+)?: .* \((?!typecheck)([a-z]+)\)$"
@@ -109,8 +110,10 @@ def is_nudged(memory, transcript):
         }
         if result.failed:
             event |= {"hook_event_name": "PostToolUseFailure", "error": result.text}
-        else:
+        elif may_have_failed(result.command, result.text, 0):
             event |= {"hook_event_name": "PostToolUse", "tool_response": {"stdout": result.text}}
+        else:
+            continue  # The hook would make the same test.
         replies.append(str(memory.hook(event, harness="claude-code")))
     return any("record the lesson" in reply for reply in replies)
 
