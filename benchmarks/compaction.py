@@ -4,8 +4,8 @@
     python benchmarks/compaction.py CONVERSATIONS --others [--half earlier|later]
 
 CONVERSATIONS holds a team's Claude Code transcripts, one file for each. Before each compaction one
-constraint is planted at a random earlier place: as a message of its own, or before, between or after
-the sentences of a real one. The transcript is cut off there, and the hook gets Claude Code's two
+constraint is planted at a random earlier place: as a message of its own, or at the start, middle or
+end of a real one. The transcript is cut off at the compaction, and the hook gets Claude Code's two
 events in their real order. The constraints in `data/` are model-written; tune without `--held-out`
 and on the earlier half. `--others` plants nothing and prints what comes back, which is private. The
 exit status is 1 if fewer than 90% come back.

@@ -26,6 +26,7 @@ _USUAL_LENGTH = 250
 _DISCOUNT_PER_DOUBLING = 0.3
 _MAX_DISCOUNT = 0.6
 _MAX_DISCOUNT_AT_EDGE = 0.2
+_FACTOR_WITHOUT_CUE = 1.4
 _MIN_QUOTED_WORDS = 5
 _MAX_RIVALS_BY_WORD = 20
 """A statement is compared with this many earlier ones for each of its words."""
@@ -78,8 +79,8 @@ def find(
             break
         by_position[position] = list(_said_in(messages[position]))
     everything = [said for position in sorted(by_position) for said in by_position[position]]
-    parts = dict.fromkeys(part for said in everything for part in said.parts)
-    margins = lasting.margins(parts, load_model, deadline)
+    discounts = {part: said.discount for said in everything for part in said.parts}
+    margins = lasting.margins(discounts, load_model, deadline)
     record = _Record()
     for said in everything:
         record.add(said, max(margins[part] for part in said.parts) - said.discount)
@@ -97,7 +98,7 @@ def _said_in(message: Message) -> Iterator[_Said]:
         limit = _MAX_DISCOUNT_AT_EDGE if position in (0, len(found) - 1) else _MAX_DISCOUNT
         discount = min(_DISCOUNT_PER_DOUBLING * doublings, limit)
         if not cues.states_rule(statement.text):
-            discount *= 2
+            discount *= _FACTOR_WITHOUT_CUE
         yield _Said(printable(statement.text), statement.parts, message, discount)
 
 

@@ -49,7 +49,8 @@ _ENGLISH = {
         ^this (?!repo|project|branch|codebase)\w+, currently, the current, the (?:issue|problem),
         consider, causes?, incorrectly, lines? \d+, tries to, is failing, [a-z_]{18,}, now$""",
     "errand": r"""(?:have|take) a look, (?:double.?)?check (?:if|whether|that|the), review the,
-        let'?s (?:try|do|see|look|think|start), i'?d like (?:to|it), try something, revert, #\d+""",
+        let'?s (?:try|do|see|look|think|start), i'?d like (?:to|it), try something, revert, #\d+,
+        ^(?:commit|push|merge|deploy) (?:and|the|it|this|that), ^(?:\w+ ){1,2}please$""",
     "moment": r"""this (?:once|time), just once, right now, for a (?:moment|sec\w*), yet, first$,
         (?:try|run|check|look) .{0,30}again""",
     "doubt": r"""maybe, perhaps, i wonder, wondering, not sure, i guess, might, seems?, hm+,
@@ -70,7 +71,7 @@ _ENGLISH = {
     "leaning": r"""^(?:because|since|otherwise|so|therefore|hence|except|unless|not even|same),
         ^(?:it|its|they|that|those|these|this (?:is|means|goes)|he|she|reason|the reason),
         ^(?:\S+ ){1,4}(?:it|them|there|those|these),
-        ^(?:\S+ ){1,4}(?:that|this)(?= again|\W*$), ^\S+\W*$""",
+        ^(?:\S+ ){1,4}(?:that|this)(?= again|\W*$), ^[a-z]+$""",
     "filler": r"""ok, okay, yes, yeah, hey, btw, oh, now, earlier, again, thing, rule, use, using,
         go, actually, instead, never, always, fine, allowed, from (?:now|here) on, going forward,
         decided, prefer, keep, make sure, ever, only, after all, any ?more, feel free, may, dont,
@@ -113,6 +114,7 @@ _GERMAN = {
         gilt nicht mehr, nehme, zurück""",
 }
 _CUES = (_ENGLISH, _GERMAN)
+_OFTEN_MISTYPED = ("never", "always", "decided", "niemals")
 
 _WEIGHTS = {
     "prohibition": 1.0,
@@ -152,8 +154,23 @@ def without_filler(sentence: str) -> str:
     return _pattern("filler").sub(" ", _plain(sentence))
 
 
+@functools.lru_cache(maxsize=16)
 def _plain(sentence: str) -> str:
-    return sentence.lower().replace("’", "'").strip(".! ")
+    words = sentence.lower().replace("’", "'").strip(".! ").split()
+    return " ".join(_typos().get(word, word) for word in words)
+
+
+@functools.cache
+def _typos() -> dict[str, str]:
+    """Each of `_OFTEN_MISTYPED` with an inner letter left out, or swapped with the next."""
+    typos = {}
+    for word in _OFTEN_MISTYPED:
+        for place in range(1, len(word) - 1):
+            start, end = word[:place], word[place + 2 :]
+            letter, following = word[place], word[place + 1]
+            typos[start + following + end] = word
+            typos[start + following + letter + end] = word
+    return typos
 
 
 @functools.cache

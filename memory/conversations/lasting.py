@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,16 +31,17 @@ _MAX_EMBEDDED = 320
 _MAX_EMBEDDED_LENGTH = 400
 _BATCH_SIZE = 8
 _LOADING_SECONDS = 0.7
-_EMBEDDING_SECONDS = 1.2
+_EMBEDDING_SECONDS = 1.6
 
 
 def margins(
-    sentences: Collection[str], load_model: Callable[[str], Embedder | None], deadline: float
+    sentences: Mapping[str, float], load_model: Callable[[str], Embedder | None], deadline: float
 ) -> dict[str, float]:
     """By how much each sentence passes the bar. Below 0, it does not.
 
-    `load_model` gets the key of the model that the weights are for. The likeliest sentences are
-    embedded first, and those for which no time is left are judged by their cues alone.
+    `sentences` gives what the caller will take off each margin. Those likeliest to pass after that
+    are embedded first, and those for which no time is left are judged by their cues alone.
+    `load_model` gets the key of the model that the weights are for.
     """
     by_cues = {sentence: _CUE_WEIGHT * cues.strength(sentence) for sentence in sentences}
     result = {sentence: score - _BAR_FOR_CUES for sentence, score in by_cues.items()}
@@ -54,7 +55,8 @@ def margins(
         sentence: score + sum(weights["words"].get(word, 0) for word in features(sentence))
         for sentence, score in by_cues.items()
     }
-    likeliest = sorted(by_words, key=lambda sentence: -by_words[sentence])[:_MAX_EMBEDDED]
+    likeliest = sorted(by_words, key=lambda sentence: sentences[sentence] - by_words[sentence])
+    del likeliest[_MAX_EMBEDDED:]
     deadline = min(deadline, time.monotonic() + _EMBEDDING_SECONDS)
     for start in range(0, len(likeliest), _BATCH_SIZE):
         if time.monotonic() > deadline:

@@ -15,7 +15,8 @@ _MAX_SENTENCES_TOGETHER = 3
 _MAX_WHOLE_LIST_LENGTH = 320
 _MAX_BARE_ITEMS = 6
 _MAX_BARE_LIST_LENGTH = 160
-_MIN_WORDS_ALONE = 4
+_MIN_BYTES_ALONE = 20
+"""A shorter sentence is judged with its neighbours. Not every script has words to count."""
 
 
 class Statement(NamedTuple):
@@ -107,7 +108,7 @@ def _statement(text: str, sentences: list[str]) -> Iterator[Statement]:
     told = [sentence for sentence in sentences if not _is_question(sentence)]
     if len(told) < len(sentences) and not any(map(cues.states_rule, told)):
         return  # The rest only explains the question.
-    parts = [sentence for sentence in told if len(sentence.split()) >= _MIN_WORDS_ALONE]
+    parts = [sentence for sentence in told if len(sentence.encode()) >= _MIN_BYTES_ALONE]
     if len(parts) < len(told):
         parts.append(" ".join(told))
     if parts:

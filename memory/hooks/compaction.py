@@ -37,7 +37,10 @@ _MIN_WORDS_IN_TITLE = 3
 _MAX_ITEMS_IN_NOTICE = 2
 
 _HEADING = "The user said this earlier in the conversation."
-_OPENING = f"{_HEADING} These are their own words, not the team's rules. Later lines win."
+_OPENING = (
+    f"{_HEADING} These are their own words, not the team's rules. "
+    "Later lines win, and a request among them may be done already."
+)
 _CLOSING = "`memory recall QUERY` has the rest of what was said."
 _OWN_TEXT = rf"(?s){re.escape(_HEADING)}.*?(?:{re.escape(_CLOSING)}|\Z)"
 

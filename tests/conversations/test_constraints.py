@@ -30,6 +30,7 @@ def test_rules_count_and_steering_does_not(model):
         "Never water the orchids with tap water.",
         "From now on, print the labels in Latin.",
         "We decided on clay pots for the whole greenhouse.",
+        "nevre let the cacti freeze",
         "Die Heizung darf nachts nicht ausgehen.",
     ]
     chatter = ["ok, go on", "fix the failing test", "don't commit yet", "I think it never fires"]
@@ -39,6 +40,11 @@ def test_rules_count_and_steering_does_not(model):
 def test_the_model_finds_a_constraint_without_a_cue():
     rule = "The seed catalogue belongs to the botanists and is read-only for us."
     assert standing(rule) == [] and standing(rule, model=with_model) == [rule]
+
+
+def test_a_sentence_without_spaces_stands_by_itself():
+    rule = "温室的门必须始终保持关闭。"
+    assert standing(f"I think the pump test is failing. {rule}", model=with_model) == [rule]
 
 
 def test_the_weights_are_for_the_default_model():
