@@ -13,7 +13,7 @@ from memory.api import Memory
 from memory.embedding import platforms
 from memory.embedding.models import silence_telemetry
 from memory.errors import HalflifeError, Problem
-from memory.git import Git
+from memory.git import MIN_VERSION_FOR_SYNC, Git
 from memory.notes import git_history
 from memory.notes.store import Store
 from memory.project import repository_of
@@ -26,7 +26,7 @@ from memory.text import plural
 _GIT_NEEDS = {
     "`check --diff`": (2, 28),
     "`review` of deleted code": (2, 29),
-    "`sync`": (2, 38),
+    "`sync`": MIN_VERSION_FOR_SYNC,
 }
 """The first git with `--no-relative`, with patches of merges, and with `--write-tree`."""
 

@@ -62,7 +62,7 @@ def replace_file(source: Path, target: Path, *, was: bytes | None = None) -> Non
         time.sleep(0.02)
 
 
-def relative_path(path: Path, start: Path) -> str:
+def path_from(start: Path, path: Path) -> str:
     """The way from `start` to `path`, with forward slashes. On another drive it is all `path`."""
     try:
         way = os.path.relpath(path, start)

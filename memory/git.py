@@ -8,6 +8,8 @@ from pathlib import Path
 
 from memory.errors import HalflifeError
 
+MIN_VERSION_FOR_SYNC = (2, 38)
+"""This is the first version that has `merge-tree --write-tree`."""
 _TIMEOUT_SECONDS = 600
 _LOCK_WAIT_SECONDS = 5.0
 

@@ -7,6 +7,9 @@ from memory.anchors.anchor import Anchor
 from memory.briefing.context import Briefing
 from memory.briefing.goal import Goal
 from memory.briefing.handoff import Cited, Handoff
+from memory.conversations.learn import Candidate, Evidence
+from memory.conversations.recall import IndexedConversations
+from memory.conversations.recalled import Recalled
 from memory.errors import Problem
 from memory.hooks.replay import Answered, Moment, NoteCount, Replay
 from memory.importing.import_ import Imported, ImportedNote, SkippedFile, UnmappedField
@@ -37,6 +40,7 @@ __all__ = [
     "Answered",
     "Bearing",
     "Briefing",
+    "Candidate",
     "CheckedChange",
     "Cited",
     "Concerned",
@@ -44,6 +48,7 @@ __all__ = [
     "Edge",
     "Evaluation",
     "Event",
+    "Evidence",
     "Explanation",
     "Exported",
     "FileChange",
@@ -55,6 +60,7 @@ __all__ = [
     "ImportedNote",
     "Incident",
     "IndexResult",
+    "IndexedConversations",
     "JobRun",
     "Mark",
     "Miss",
@@ -67,6 +73,7 @@ __all__ = [
     "Problem",
     "QueuedNote",
     "Reason",
+    "Recalled",
     "Replay",
     "SearchResult",
     "SetUp",

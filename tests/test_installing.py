@@ -152,5 +152,5 @@ def test_only_windows_waits_for_a_reader_and_keeps_a_save_made_meanwhile(reader)
 
 def test_a_path_on_another_drive_is_given_whole(monkeypatch):
     monkeypatch.setattr(files, "os", SimpleNamespace(path=ntpath, sep=ntpath.sep))
-    assert files.relative_path(r"C:\shop\notes", r"C:\shop\src") == "../notes"
-    assert files.relative_path(r"D:\notes", r"C:\shop") == "D:/notes"
+    assert files.path_from(r"C:\shop\src", r"C:\shop\notes") == "../notes"
+    assert files.path_from(r"C:\shop", r"D:\notes") == "D:/notes"

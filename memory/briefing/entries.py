@@ -77,11 +77,19 @@ def lesson_entry(note: Note, snippet: str) -> str:
     """A lesson with its whole text if that is short, or else with `snippet` if that is prose."""
     text = _visible_text(note)
     detail = _short_statement(text)
-    if not detail:
-        lines = (line for _, line in markdown.prose_lines(text) if not re.search(_NOT_PROSE, line))
-        if one_line(snippet).strip("… ") in one_line(" ".join(lines)):
-            detail = one_line(snippet, _MAX_SNIPPET_LENGTH)
+    # Most snippets stand above the first code block, and then the parser need not be loaded.
+    opening = re.split("```|~~~", text, maxsplit=1)[0]
+    if not detail and (_is_in_prose(snippet, opening) or _is_in_prose(snippet, text)):
+        detail = one_line(snippet, _MAX_SNIPPET_LENGTH)
     return display.short_entry(note, detail)
+
+
+def _is_in_prose(snippet: str, text: str) -> bool:
+    wording = one_line(snippet).strip("… ")
+    if wording not in one_line(text):
+        return False
+    lines = (line for _, line in markdown.prose_lines(text) if not re.search(_NOT_PROSE, line))
+    return wording in one_line(" ".join(lines))
 
 
 def _line(note: Note, wording: str, *labels: str | None) -> str:

@@ -2,12 +2,11 @@
 
 import contextlib
 import json
-import os
 import time
 from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
-from memory.files import cache_folder, ignored_folder, open_private
+from memory.files import cache_folder, ignored_folder, open_private, replace_file
 from memory.notes.store import STATE_FOLDER, folder_inside_store
 from memory.text import one_line
 
@@ -26,7 +25,7 @@ def record(root: Path | None, folder: Path, message: str) -> None:
                 ignored_folder(path.parent, mode=0o700)
             path.parent.mkdir(parents=True, exist_ok=True)
             if path.exists() and path.stat().st_size > _MAX_BYTES:
-                os.replace(path, path.with_suffix(".old"))
+                replace_file(path, path.with_suffix(".old"))
             with open_private(path, "a") as file:
                 file.write(f"\n{json.dumps(entry)}")
             return

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from memory.files import path_from
 from memory.importing.origins import Origins
 from memory.importing.readers.records import names
 from memory.importing.readers.records.dates import date_in_name
@@ -197,7 +198,7 @@ class Links:
         destination = self._destination(link["path"], origin)
         if destination is None:
             return link[0]
-        relative = Path(os.path.relpath(destination, note_file.parent)).as_posix()
+        relative = path_from(note_file.parent, destination)
         escaped = re.sub(r"[\s()<>#%]", lambda character: quote(character[0]), relative)
         return link["opening"] + escaped
 

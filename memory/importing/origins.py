@@ -4,11 +4,11 @@ An "origin" says where an original is, as in `docs/rules.md#testing`. It is spel
 holds on a colleague's machine.
 """
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from memory.files import path_from
 from memory.importing.drafts import Draft, as_text, digest
 from memory.notes import ids
 from memory.notes.import_marks import original_file, without_section
@@ -56,7 +56,7 @@ class Origins:
             and not self._home.is_relative_to(self.root.parent)
         )
         if is_near_store:
-            text = Path(os.path.relpath(path, self.root)).as_posix()
+            text = path_from(self.root, path)
         elif path.is_relative_to(self._home):
             # Claude Code repeats the home folder in the name of a project's folder, as in
             # `~/.claude/projects/-home-ann-shop`. That part differs between people.

@@ -13,7 +13,7 @@ from memory.text import id_word
 if TYPE_CHECKING:
     from memory.results import Added, Event, Note
 
-READING_TOOLS = ("search", "read", "context", "facts", "check")
+READING_TOOLS = ("search", "read", "context", "facts", "check", "recall")
 WRITING_TOOLS = ("record", "handoff", "forget", "dispute")
 _PAGE_CHARACTERS = 12_000
 _MAX_HITS = 20
@@ -90,6 +90,12 @@ class Tools:
             if bearing.rejection:
                 lines.append(f"  rejected because: {bearing.rejection}")
         return "\n".join(lines) or "No rule was found on this subject."
+
+    def recall(self, query: str, k: int = 5) -> str:
+        """Find what was said in this repository's past conversations. It is talk, not rules."""
+        from memory.conversations.recalled import Recalled
+
+        return Recalled.describe(self._memory.recall(query, min(k, _MAX_HITS)))
 
     def record(
         self,

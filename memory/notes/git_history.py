@@ -183,11 +183,12 @@ def note_path(store: Store, path: str) -> str | None:
 
 
 def parse_blob(store: Store, path: str, data: bytes) -> Record:
-    """Parse one version of a note's file. A skill has two files; the other is taken as empty."""
+    """One version of a note's file, without its links. A skill's other file counts as empty."""
+    from memory.notes.parse import parse_note
+
     main_path = note_path(store, path) or path
-    if main_path == path:
-        return store.parse(main_path, (data, b""))
-    return store.parse(main_path, (b"", data))
+    contents = (data, b"") if main_path == path else (b"", data)
+    return parse_note(store.id_of(main_path) or main_path, main_path, *contents, with_links=False)
 
 
 def deleted(store: Store, revisions: Iterable[Revision]) -> list[tuple[Revision, Record]]:

@@ -27,7 +27,13 @@ from memory.text import one_line, suggestion, suggestion_or_choices
 
 
 def parse_note(
-    note_id: str, path: str, data: bytes, keys: bytes = b"", earlier: Record | None = None
+    note_id: str,
+    path: str,
+    data: bytes,
+    keys: bytes = b"",
+    earlier: Record | None = None,
+    *,
+    with_links: bool = True,
 ) -> Record:
     """Read a note. For a skill, `data` is its SKILL.md and `keys` its memory.yaml."""
     keys_path = ids.keys_path(path) if note_id.startswith("skills/") else None
@@ -69,7 +75,7 @@ def parse_note(
         path=path,
         body=document.body,
         body_line=document.body_line,
-        links=_links(document, earlier),
+        links=_links(document, earlier) if with_links else (),
         problems=tuple(reader.problems),
         unread=tuple(reader.unread),
         **values,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memory.decoding import decode_saved
 from memory.errors import HalflifeError
+from memory.files import path_from
 from memory.instruction_files import find_instruction_files, holds_no_rules, is_instruction_file
 from memory.language.sections import split_rules, split_sections
 from memory.language.sentences import split_sentences
@@ -103,7 +104,7 @@ def of_files(workspace: Workspace, paths: Sequence[str | os.PathLike[str]]) -> I
         if file.is_relative_to(workspace.store.knowledge):
             continue
         in_project = file.is_relative_to(project)
-        shown_path = (Path(os.path.relpath(file, root)) if in_project else file).as_posix()
+        shown_path = path_from(root, file) if in_project else file.as_posix()
         try:
             if file.stat().st_size > MAX_NOTE_BYTES:
                 workspace.warn(f"{shown_path} is over 1 MiB and was not compared. Split it.")

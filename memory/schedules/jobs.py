@@ -8,9 +8,7 @@ from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.files import locked, write_atomic
-from memory.git import Git
 from memory.jsonable import dumps
-from memory.lifecycle import incidents, prune
 from memory.notes import ids
 from memory.notes.dates import timestamp
 from memory.notes.schema import LAYERS
@@ -105,6 +103,8 @@ def _perform(workspace: Workspace, job: str) -> tuple[str, str]:
         gather_evidence(workspace, workspace.view(quiet=True))
         return "ok", f"Indexed {plural(indexed, 'note')}."
     if job == "incidents":
+        from memory.lifecycle import incidents
+
         lines = [
             f"{incident.kind} {incident.id}, for {incident.owner}: {incident.message}"
             for incident in incidents.find(workspace, workspace.view())
@@ -118,6 +118,8 @@ def _prune(workspace: Workspace, layer: str) -> str:
 
     With `prune.sync`, the clone syncs first, and nothing is pruned if that fails.
     """
+    from memory.git import Git
+    from memory.lifecycle import prune
     from memory.sync.sync import sync
 
     if workspace.settings["prune.sync"]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import require_inside, saved_meanwhile, write_atomic
+from memory.files import path_from, require_inside, saved_meanwhile, write_atomic
 from memory.harnesses import HARNESSES, harness_named
 from memory.instruction_files import EXPORT_RECEIPT
 from memory.notes import ids
@@ -61,7 +61,7 @@ def export(
     any_folder_is_linked = any(
         (project / relative).resolve() != project / relative for relative in _skill_folders(())
     )
-    origin = Path(os.path.relpath(workspace.store.knowledge, project)).as_posix()
+    origin = path_from(project, workspace.store.knowledge)
     results = []
     with contextlib.nullcontext() if dry_run else workspace.store.lock():
         active, statuses = ({}, {}) if remove else _read_skills(workspace)

@@ -1,12 +1,11 @@
 """Making a skill of a lesson."""
 
-import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
 
 from memory.errors import HalflifeError
-from memory.files import TEMPORARY_SUFFIX, write_atomic
+from memory.files import TEMPORARY_SUFFIX, replace_file, write_atomic
 from memory.index.view import View
 from memory.notes import ids, markdown
 from memory.notes.credentials import refuse_credentials
@@ -150,7 +149,7 @@ def _create(workspace: Workspace, name: str, lesson: Note, triggers: Phrases) ->
     try:
         write_atomic(draft / ids.SKILL_FILE, skill_document.to_bytes())
         write_atomic(draft / ids.SKILL_KEYS_FILE, keys_document.to_bytes())
-        os.replace(draft, folder)
+        replace_file(draft, folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return f"{path}/{ids.SKILL_FILE}"

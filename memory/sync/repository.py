@@ -10,14 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.git import Git, GitFailed
+from memory.git import MIN_VERSION_FOR_SYNC, Git, GitFailed
 from memory.notes import identity
 from memory.notes.git_history import blobs
 from memory.notes.store import Store
 from memory.settings import FILE_NAME
-
-_MIN_GIT_VERSION = (2, 38)
-"""This is the first version that has `merge-tree --write-tree`."""
 
 
 class Entry(NamedTuple):
@@ -59,7 +56,7 @@ class Repository(Git):
     def __init__(self, store: Store) -> None:
         self.store = store
         version = re.findall(r"\d+", Git(store.root).output("version"))
-        if tuple(map(int, version[:2])) < _MIN_GIT_VERSION:
+        if tuple(map(int, version[:2])) < MIN_VERSION_FOR_SYNC:
             raise HalflifeError("old_git", "`memory sync` needs git 2.38 or newer. Upgrade git.")
         result = Git(store.root).run("rev-parse", "--show-toplevel", "--absolute-git-dir")
         if result.returncode:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from memory.errors import HalflifeError
-from memory.files import require_inside
+from memory.files import replace_file, require_inside
 from memory.sync.repository import Repository, TreeChange
 
 _SUBMODULE_MODE = "160000"
@@ -89,7 +89,7 @@ def _move_into_place(repository: Repository, path: str, source: Path, seen: Seen
             os.fsync(file.fileno())
     target.parent.mkdir(parents=True, exist_ok=True)
     _require_as_seen(repository, path, seen)
-    os.replace(source, target)
+    replace_file(source, target)
 
 
 def _with_parents(path: str) -> list[str]:

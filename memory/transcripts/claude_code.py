@@ -169,6 +169,9 @@ class _Reader:
             self._queue.note_prompt()
             if not self._header.is_subagent:
                 yield from self._said("person", prompt)
+        elif parts and intent.is_plan(text := string(parts[0].get("text"))):
+            # The agent wrote it, and it is often all that tells what the conversation is about.
+            yield from self._said("agent", text.partition(":")[2].strip())
         for part in parts:
             if part.get("type") == "tool_result":
                 yield from self._result(part)

@@ -125,6 +125,12 @@ def test_tool_output_summaries_and_subagents_are_not_indexed(ask):
     assert b"sourdough" in kept_bytes() and b"quokka" not in kept_bytes()
 
 
+def test_an_approved_plan_is_found_as_the_agents_words(ask):
+    talk("plan", ["Implement the following plan:\n\nMove the invoices to cold storage.", "Done."])
+    hit = ask("invoices")[0]
+    assert (hit.role, hit.line) == ("agent", 1) and hit.text.startswith("Move the invoices")
+
+
 def test_a_turn_that_copies_share_comes_once_and_outlives_the_first_copy(ask):
     first = talk("first", SPANS)
     talk("resumed", SPANS + OVEN, ids="first")

@@ -3,7 +3,9 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
+from pathlib import Path
 
 from helpers import MEMORY, write_note
 from mcp import Client, StdioServerParameters
@@ -34,7 +36,7 @@ def test_an_agents_day(memory):
     async def conversation(client, call):
         tools = (await client.list_tools()).tools
         sent = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
-        assert len(tools) <= 9 and estimate_tokens(sent) < 1500 and len(sent) < 4 * 1500
+        assert len(tools) <= 10 and estimate_tokens(sent) < 1500 and len(sent) < 4 * 1500
         writing = {tool.name for tool in tools if not tool.annotations.read_only_hint}
         assert writing == {"record", "handoff", "forget", "dispute"}
 
@@ -193,3 +195,17 @@ def test_an_agent_disputes_what_it_may_not_change_and_only_proposes_to_forbid(me
     assert memory.hook(before("Bash", "git push --force")) == {}
     memory.accept("Keep the history")
     assert "deny" in json.dumps(memory.hook(before("Bash", "git push --force")))
+
+
+def test_recall_finds_this_repositorys_conversations(memory):
+    folder = Path.home() / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", os.getcwd())
+    folder.mkdir(parents=True)
+    message = {"role": "user", "content": "We never put user ids in spans, legal said no."}
+    record = {"type": "user", "uuid": "1", "sessionId": "s", "cwd": os.getcwd(), "message": message}
+    (folder / "s.jsonl").write_text(json.dumps(record) + "\n")
+
+    async def conversation(client, call):
+        answer = await call("recall", query="may traces hold user ids?")
+        assert "not a rule" in answer and "legal said no" in answer and "s.jsonl:1" in answer
+
+    talk(conversation)

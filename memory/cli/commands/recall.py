@@ -6,8 +6,7 @@ import click
 
 from memory.cli.base import Run, command, text_or_stdin
 from memory.cli.options import POSITIVE
-
-NOTHING = "Nothing in past conversations matches."
+from memory.conversations.recalled import Recalled
 
 
 @command("recall", example='memory recall "why did we stop logging user ids"')
@@ -27,4 +26,4 @@ def recall(run: Run, query: tuple[str, ...], sources: tuple[str, ...], k: int) -
     A QUERY of `-` is read from standard input.
     """
     hits = run.memory.recall(text_or_stdin(" ".join(query)), k, sources=sources)
-    run.emit({"hits": hits}, hits[0].describe(hits) if hits else NOTHING)
+    run.emit({"hits": hits}, Recalled.describe(hits))
