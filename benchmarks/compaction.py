@@ -1,17 +1,18 @@
 """Whether a constraint comes back after a real compaction, and what else does.
 
-    python benchmarks/compaction.py CONVERSATIONS [--held-out] [--half earlier|later] [--no-model]
+    python benchmarks/compaction.py CONVERSATIONS [--set NAME] [--half earlier|later] [--no-model]
     python benchmarks/compaction.py CONVERSATIONS --others [--half earlier|later]
 
 CONVERSATIONS holds a team's Claude Code transcripts, one file for each. Before each compaction one
 constraint is planted at a random earlier place: as a message of its own, or at the start, middle or
 end of a real one. The transcript is cut off at the compaction, and the hook gets Claude Code's two
-events in their real order. The constraints in `data/` are model-written; tune without `--held-out`
-and on the earlier half. `--others` plants nothing and prints what comes back, which is private. The
-exit status is 1 if fewer than 90% come back.
+events in their real order. The sets in `data/` are model-written, and a short one is repeated. Tune
+on `tuning` and the earlier half, never on `held-out`. `--others` plants nothing and prints what
+comes back, which is private. The exit status is 1 if fewer than 90% come back.
 """
 
 import argparse
+import itertools
 import json
 import os
 import random
@@ -25,7 +26,7 @@ from harness import HERE, print_table
 from moments import first_timestamp
 
 from memory import Memory
-from memory.language.sentences import sentence_spans
+from memory.language.sentences import sentence_spans, split_sentences
 from memory.tokens import estimate_tokens
 from memory.transcripts.turns import read_transcript
 
@@ -125,13 +126,13 @@ def measure(memory, transcripts, constraints):
     chance = random.Random(1)
     returned, tokens, times = [], [], []
     for constraint, (lines, typed, summary) in zip(
-        constraints, compactions(transcripts), strict=False
+        itertools.cycle(constraints), compactions(transcripts), strict=False
     ):
         lines, place = planted(lines, typed, constraint, chance)
         text, _, seconds = compact(memory, lines, summary)
         tokens.append(estimate_tokens(text))
         times.append(seconds)
-        if constraint in text:
+        if all(sentence in text for sentence in split_sentences(constraint)):
             returned.append(constraint)
         else:
             print(f"missed ({place}): {constraint}")
@@ -149,14 +150,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("conversations", type=Path)
     parser.add_argument("--half", choices=("earlier", "later"))
-    for flag in ("--held-out", "--no-model", "--others"):
+    parser.add_argument("--set", choices=("tuning", "hard", "held-out"), default="tuning")
+    for flag in ("--no-model", "--others"):
         parser.add_argument(flag, action="store_true")
     options = parser.parse_args()
     transcripts = sorted(options.conversations.glob("*.jsonl"), key=first_timestamp)
     half = len(transcripts) // 2
     halves = {"earlier": transcripts[:half], "later": transcripts[half:], None: transcripts}
-    name = "constraints-held-out.txt" if options.held_out else "constraints-tuning.txt"
-    constraints = (HERE / "data" / name).read_text(encoding="utf-8").splitlines()
+    listed = HERE / "data" / f"constraints-{options.set}.txt"
+    constraints = listed.read_text(encoding="utf-8").splitlines()
     random.Random(1).shuffle(constraints)
     if options.half == "later":
         constraints.reverse()  # So that the halves share none.

@@ -3,7 +3,8 @@
 No other module asks which harness it is dealing with. It asks the record what that harness does.
 """
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from memory.errors import HalflifeError
@@ -30,11 +31,12 @@ class Replies(NamedTuple):
     """Gives the agent some text."""
     refusal: Json
     """Refuses a tool call."""
-    replacement: Json
-    """Puts a receipt in place of a large tool result."""
+    replacement: Json | None
+    """Puts a receipt in place of a large tool result, if that is safe."""
     notice: Json = _SYSTEM_MESSAGE
     """Shows the user a line that the agent does not see."""
-    added_to_prompt_context: Json = _NOTHING
+    silence: str = ""
+    """What is printed when there is nothing to say."""
 
 
 class Hooks(NamedTuple):
@@ -45,6 +47,13 @@ class Hooks(NamedTuple):
     replies: Replies
     takes_context_before_call: bool
     """If it does not, a call's triggers fire after the call."""
+    unsubscribed_events: Mapping[str, str] = _NOTHING
+    """Events that are answered if they come, but that are not safe to ask for."""
+    no_context_at: tuple[str, ...] = ()
+    """The kinds of event at which text would not reach the agent, or would do harm."""
+    escapes_angle_brackets: bool = False
+    also_runs_hooks_of: str | None = None
+    """The name of another harness whose hook file it may read."""
     signature_field: str | None = None
     """A field that only its events have. It wins over `--harness`."""
     manual_only_events: tuple[str, ...] = ()
@@ -52,11 +61,17 @@ class Hooks(NamedTuple):
     hides_automatic_compaction_notice: bool = False
     replaceable_tools: str = ""
     """How the names of the tools start whose results a hook may replace."""
+    unspilled_tools: str | None = None
+    """A pattern for the tools that load a skill, bring a subagent's report, or are Halflife's."""
     mcp_results_are_text: bool = False
     status_comes_first: bool = False
     """Whether a command's exit status is stated at the start of its output, or at the end."""
     unstated_status: int | None = None
     """The exit status of a command whose output states none."""
+    killed_output: str | None = None
+    """A pattern for the output of a command that was killed, and so has no status."""
+    unfinished_output: str | None = None
+    """A pattern for the output of a command that still runs."""
     withholds_status: bool = False
     """The agent is told a status that the hook is not, so a receipt would lose it."""
     output_frame: tuple[str, str] = ("", "")
@@ -74,6 +89,12 @@ class HookFile(NamedTuple):
     """Whether an event lists groups of handlers, or the handlers themselves."""
     header: Json = _NOTHING
     """Keys that the file needs beside its hooks."""
+    windows_field: str | None = None
+    """The field of a handler that holds its command for Windows."""
+    shows_stderr: bool = False
+    """Whether the user sees the standard error of a hook that succeeds."""
+    only_where_started: bool = False
+    """Whether the harness is known to miss the file when it starts in a subfolder."""
 
 
 class ConfigTable(NamedTuple):
@@ -133,6 +154,8 @@ class Harness(NamedTuple):
     """A pattern for the end of the path of each file from which it takes rules."""
     next_step: str
     """What the user has to do after `memory setup`."""
+    caveat: str | None = None
+    """What the user should know before relying on the set-up."""
     optional_rule_files: str | None = None
     """A pattern for the rule files that it loads only if they have `alwaysApply` or `globs`."""
     mcp_server_fields: Json = _NOTHING
@@ -157,8 +180,8 @@ _DENY_PERMISSION = {
         "permissionDecisionReason": TEXT,
     }
 }
-# For a harness that can only withhold a result, and shows the reason in its place.
-_WITHHOLD_RESULT = {"decision": "block", "reason": RECEIPT_AND_TEXT}
+_OUR_SERVER = "(?:memory|halflife)"
+_OUR_TOOLS = "(?:search|read|context|facts|check|record|handoff|forget|dispute)"
 
 CLAUDE_CODE = Harness(
     name="claude-code",
@@ -187,8 +210,9 @@ CLAUDE_CODE = Harness(
         ),
         takes_context_before_call=True,
         hides_automatic_compaction_notice=True,
+        unspilled_tools=f"Skill|Agent|Task|TaskOutput|SendMessage|Workflow|mcp__{_OUR_SERVER}__.+",
     ),
-    hook_file=HookFile(".claude/settings.json"),
+    hook_file=HookFile(".claude/settings.json", only_where_started=True),
     mcp_servers=ConfigTable(".mcp.json", ("mcpServers",)),
     mcp_server_fields={"alwaysLoad": True},
     shell_variables=ConfigTable(".claude/settings.json", ("env",)),
@@ -222,12 +246,13 @@ CODEX = Harness(
             "PostToolUse": "after",
             "PostCompact": "compacted",
         },
-        replies=Replies(context=_CONTEXT, refusal=_DENY_PERMISSION, replacement=_WITHHOLD_RESULT),
+        # Its models call tools from a script, in which a result that is withheld throws.
+        replies=Replies(context=_CONTEXT, refusal=_DENY_PERMISSION, replacement=None),
         takes_context_before_call=True,
         status_comes_first=True,
         withholds_status=True,
     ),
-    hook_file=HookFile(".codex/hooks.json"),
+    hook_file=HookFile(".codex/hooks.json", windows_field="commandWindows"),
     mcp_servers=ConfigTable(".codex/config.toml", ("mcp_servers",)),
     shell_variables=ConfigTable(".codex/config.toml", ("shell_environment_policy", "set")),
     instructions=Instructions(
@@ -252,23 +277,25 @@ CURSOR = Harness(
     hooks=Hooks(
         events={
             "sessionStart": "start",
-            "beforeSubmitPrompt": "prompt",
-            "preToolUse": "before",
             "postToolUse": "after",
             "postToolUseFailure": "failed",
             "preCompact": "compacted",
         },
+        # By some accounts, any answer but `allow` to `preToolUse` blocks the call.
+        unsubscribed_events={"preToolUse": "before"},
+        no_context_at=("prompt",),
         replies=Replies(
             context={"additional_context": TEXT},
-            added_to_prompt_context={"continue": True},
             refusal={"permission": "deny", "agent_message": TEXT, "user_message": TEXT},
             replacement={"additional_context": TEXT, "updated_mcp_tool_output": RESULT},
             notice={"user_message": TEXT},
+            silence="{}\n",
         ),
         takes_context_before_call=False,
-        # It also runs the hooks that were set up for Claude Code.
+        also_runs_hooks_of=CLAUDE_CODE.name,
         signature_field="cursor_version",
         replaceable_tools="MCP:",
+        unspilled_tools=f"MCP:(?:.*{_OUR_SERVER}[:_-]+)?{_OUR_TOOLS}",
     ),
     hook_file=HookFile(".cursor/hooks.json", groups_handlers=False, header={"version": 1}),
     mcp_servers=ConfigTable(".cursor/mcp.json", ("mcpServers",)),
@@ -283,6 +310,7 @@ CURSOR = Harness(
     rule_files=r"AGENTS\.md|\.cursorrules|[^/]+\.(?i:mdc)|\.cursor/rules/.+\.md",
     optional_rule_files=r"\.(?i:mdc)$|\.cursor/rules/",
     project_variable="CURSOR_PROJECT_DIR",
+    caveat="Halflife is untried in Cursor. There, prompts bring no notes and nothing is refused.",
     next_step="Open a new chat in Cursor, and enable the MCP server in its settings.",
 )
 
@@ -300,19 +328,34 @@ GEMINI = Harness(
         replies=Replies(
             context=_CONTEXT,
             refusal={"decision": "deny", "reason": TEXT},
-            replacement=_WITHHOLD_RESULT,
+            # It can only withhold a result, and shows the reason in its place.
+            replacement={"decision": "block", "reason": RECEIPT_AND_TEXT},
         ),
         takes_context_before_call=False,
+        # It drops a start's text after `/clear`. With `-p`, it puts that text before the prompt,
+        # and then takes both for a hook's and drops them when the conversation is resumed.
+        no_context_at=("start",),
+        escapes_angle_brackets=True,
         # It sends this on every turn, whether or not it then compresses.
         manual_only_events=("PreCompress",),
+        unspilled_tools=(
+            "activate_skill|(?:invoke|delegate_to)_agent|complete_task"
+            f"|codebase_investigator|generalist|cli_help|mcp_+{_OUR_SERVER}_.+"
+        ),
         mcp_results_are_text=True,
         unstated_status=0,
+        killed_output=(
+            r"\ACommand was (?:automatically )?cancelled"
+            r"|\nSignal: (?!0\b)\w+(?:\nBackground PIDs: .*)?\Z"
+        ),
+        unfinished_output=r"\ACommand (?:moved to|is running in) background",
         output_frame=("<untrusted_context>\n", "\n</untrusted_context>"),
         output_labels=r"\AOutput: |\nProcess Group PGID: \d+\Z",
     ),
     hook_file=HookFile(
         ".gemini/settings.json",
         handler_fields={"timeout": HOOK_TIMEOUT_SECONDS * 1000, "name": "halflife"},
+        shows_stderr=True,
     ),
     mcp_servers=ConfigTable(".gemini/settings.json", ("mcpServers",)),
     instructions=Instructions(
@@ -342,3 +385,9 @@ def harness_named(name: str) -> Harness:
         hint = suggestion_or_choices(name, HARNESSES)
         raise HalflifeError("usage", f"There is no harness `{name}`.{hint}")
     return HARNESSES[name]
+
+
+def conversations_in_environment() -> Iterator[str]:
+    """The ids that the environment gives for the calling conversation, the user's own first."""
+    variables = filter(None, (harness.conversation_variable for harness in HARNESSES.values()))
+    return filter(None, map(os.environ.get, ("MEMORY_CONVERSATION", *variables)))

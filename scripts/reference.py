@@ -65,7 +65,7 @@ def members(name: str, kind: type) -> Iterator[str]:
 
 
 def fields(kind: type) -> str:
-    names = [field.name for field in dataclasses.fields(kind)]
+    names = list(getattr(kind, "_fields", None) or kind.__dataclass_fields__)
     names += [name for name, member in inspect.getmembers(kind) if isinstance(member, property)]
     return ", ".join(f"`{name}`" for name in names if not name.startswith("_"))
 

@@ -1,7 +1,6 @@
 """`goal`: the goal that hooks restate, and finding the conversation that a command belongs to."""
 
 import contextlib
-import os
 import re
 import time
 from dataclasses import dataclass
@@ -9,15 +8,11 @@ from dataclasses import dataclass
 from memory.briefing import ledger
 from memory.briefing.ledger import ContextState, Ledger
 from memory.files import open_private
-from memory.harnesses import HARNESSES
+from memory.harnesses import conversations_in_environment
 from memory.text import one_line
 from memory.workspace import Workspace
 
 MAX_GOAL_LENGTH = 300
-_CONVERSATION_VARIABLES = (
-    "MEMORY_CONVERSATION",
-    *filter(None, (harness.conversation_variable for harness in HARNESSES.values())),
-)
 _LIVE_SECONDS = 3600
 _WAITING_GOAL_FILE = "next-goal"
 
@@ -100,7 +95,7 @@ def _find_caller(workspace: Workspace, conversation: str | None, goal: str) -> L
     """
     if conversation:
         return Ledger(workspace, conversation)
-    own_id = _conversation_in_environment()
+    own_id = next(conversations_in_environment(), None)
     live = _live_contexts(workspace)
     calling = [state for state in live if state.calling]
     calling.sort(key=lambda state: state.conversation != own_id)
@@ -129,7 +124,7 @@ def handoff_caller(
     """
     if conversation:
         return Ledger(workspace, conversation)
-    own_id = _conversation_in_environment()
+    own_id = next(conversations_in_environment(), None)
     calling = [state for state in _live_contexts(workspace) if "handoff" in state.calling]
     # The environment's id only narrows the choice, because an MCP server outlives a conversation.
     own = [state for state in calling if state.conversation == own_id]
@@ -155,13 +150,6 @@ def _has_argument(call: str, argument: str) -> bool:
 
 def _live_contexts(workspace: Workspace) -> list[ContextState]:
     return [state for state in ledger.contexts(workspace.store, _LIVE_SECONDS) if not state.ended]
-
-
-def _conversation_in_environment() -> str | None:
-    for variable in _CONVERSATION_VARIABLES:
-        if conversation := os.environ.get(variable):
-            return conversation
-    return None
 
 
 def _word_characters(text: str) -> str:

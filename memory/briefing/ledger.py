@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.files import SPILL_SUFFIX, delete_older_than, locked, open_private
+from memory.files import SPILL_SUFFIX, delete_older_than, locked, open_private, replace_file
 from memory.notes.model import Event
 from memory.notes.store import SPILL_FOLDER, Store
 from memory.workspace import Workspace
@@ -106,7 +106,7 @@ class Ledger:
                     file.write("".join(lines))
             with open_private(folder / "next", "w") as file:
                 json.dump(vars(state), file)
-            os.replace(folder / "next", folder / self._state_name)
+            replace_file(folder / "next", folder / self._state_name)
 
     def record(self, subject: str, action: str, reason: str) -> None:
         """Note an event, inside `changing`. `subject` is a note's id, a tool's name or `goal`."""

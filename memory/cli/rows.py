@@ -93,11 +93,11 @@ def emit_added(run: Run, added: Added) -> None:
     run.emit(added, lines)
 
 
-def progress_line() -> Callable[[int, int], None] | None:
+def progress_line(noun: str = "note") -> Callable[[int, int], None] | None:
     """Return a callback that shows progress on one line, or `None` without a terminal."""
 
     def show(done: int, total: int) -> None:
-        line = f"Embedding: {done:,} of {plural(total, 'note')}"
+        line = f"Embedding: {done:,} of {plural(total, noun)}"
         if done < total:
             sys.stderr.write(f"\r{line}")
         else:

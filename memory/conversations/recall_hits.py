@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from memory.conversations.recalled import Recalled
-from memory.harnesses import HARNESSES
+from memory.harnesses import conversations_in_environment
 from memory.index.database import Index, loads
 from memory.language import terms
 from memory.search.hits import excerpt_of
@@ -62,8 +62,7 @@ def _placed_once(
     Left out are other versions of an exchange that came already, and the one that the calling agent
     is in: that holds the very question, and would come first.
     """
-    variables = filter(None, (harness.conversation_variable for harness in HARNESSES.values()))
-    callers = {os.environ.get(variable) for variable in ("MEMORY_CONVERSATION", *variables)}
+    callers = set(conversations_in_environment())
     seen = set()
     for candidate in candidates:
         rows = index.db.execute(

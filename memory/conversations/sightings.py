@@ -9,7 +9,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any, TypedDict
 
-from memory.files import locked, open_private
+from memory.files import locked, open_private, replace_file
 from memory.notes.store import Store
 
 MIN_CONVERSATIONS = 3
@@ -120,4 +120,4 @@ def _read(path: Path) -> dict[str, Any]:
 def _write(path: Path, value: object) -> None:
     with open_private(path.with_name("next"), "w") as file:
         file.write(json.dumps(value))
-    os.replace(path.with_name("next"), path)
+    replace_file(path.with_name("next"), path)

@@ -41,7 +41,7 @@ def _respond(workspace: Workspace, event: HookEvent, spill: bool) -> dict[str, A
             return _compacted(event, context)
         case "end":
             context.end()
-            _expire_sightings(workspace)
+            _forget_deleted_conversations(workspace)
             return {}
         case _:
             return {}
@@ -109,10 +109,11 @@ def _nudge(workspace: Workspace, event: HookEvent, context: AgentContext) -> str
     return ""
 
 
-def _expire_sightings(workspace: Workspace) -> None:
-    from memory.conversations import sightings
+def _forget_deleted_conversations(workspace: Workspace) -> None:
+    from memory.conversations import recall_index, sightings
 
     try:
         sightings.expire(workspace.store)
+        recall_index.forget_missing(workspace.store, passive=True)
     except (OSError, HalflifeError) as error:
-        workspace.warn(f"The failures of deleted conversations could not be dropped: {error}")
+        workspace.warn(f"What is kept of deleted conversations could not be dropped: {error}")

@@ -18,7 +18,11 @@ _KIND = re.compile(
     r'|"attachment"'
 )
 _REFUSAL = "The user doesn't want to"
-_FEEDBACK = r"(?s)the user said:\n(.*?)(?:\n\nNote: The user's next message .*)?\Z"
+_FEEDBACK = (
+    # The harness puts its own words there when the person only chose to talk a question over.
+    r"(?s)the user said:\n(?!The user wants to clarify)"
+    r"(.*?)(?:\n\nNote: The user's next message .*)?\Z"
+)
 # The call was declined, interrupted or held back, so the error is not the command's.
 _NEVER_FINISHED = (
     rf"(?:<tool_use_error>)?(?:{_REFUSAL}|\[Request interrupted|Interrupted by user"

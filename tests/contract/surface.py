@@ -12,7 +12,8 @@ import sys
 from pathlib import Path
 
 import click
-from helpers import MEMORY, commands, commit_all, decision, git
+import logs
+from helpers import MEMORY, commands, commit_all, decision, git, write_note
 from mcp import Client, StdioServerParameters
 
 import memory
@@ -42,8 +43,13 @@ related pull-before-you-push
 context --budget 90
 binding
 check "Run the jobs on Redis"
+dispute plain --reason outdated
 incidents
 review
+check --diff HEAD
+index --conversations --from talks
+recall "reset the database" --from talks
+learn --from talks
 confirm plain
 forget plain --reason wrong
 restore plain
@@ -292,7 +298,18 @@ def json_lines(cli):
     Path("tools.json").write_text(json.dumps([tool]))
     request = {"system": "It is 2026-06-01 10:00.", "messages": [{"role": "user", "content": "Hi"}]}
     Path("requests.jsonl").write_text(json.dumps(request | {"max_tokens": 9, "tools": [tool]}))
+    Path("talks").mkdir()
+    for name in "abc":
+        write_conversation(name)
+    forbids = {"code": ["*eval(*"]}
+    decision("no-eval", applies_to=["*.py"], forbids=forbids)
+    write_note("lessons/old-module", body="See `src/old_module.py`.")
+    Path("src").mkdir()
+    Path("src/old_module.py").write_text("pass\n")
+    Path("app.py").write_text("pass\n")
     commit_all()
+    Path("src/old_module.py").unlink()
+    Path("app.py").write_text("eval(text)\n")
     cli("prune")
     git("init", "--bare", ".memory/remote.git")
     git("remote", "add", "origin", Path(".memory/remote.git").absolute())
@@ -300,6 +317,16 @@ def json_lines(cli):
     for line in TOUR.strip().splitlines():
         name = next(name for name in commands() if f"{line} ".startswith(f"{name} "))
         yield from field_paths(cli.json(*shlex.split(line), status=None), f"json {name}: ")
+
+
+def write_conversation(name):
+    records = (
+        logs.user(f"{name}0", None, "Reset the database."),
+        logs.bash(f"{name}1", f"{name}0", "make reset"),
+        logs.result(f"{name}2", f"{name}1", "Exit code 2\nERROR: the database is in use", True),
+    )
+    lines = (json.dumps(record | {"sessionId": name}) + "\n" for record in records)
+    Path(f"talks/{name}.jsonl").write_text("".join(lines))
 
 
 def failure_lines(cli):

@@ -27,7 +27,9 @@ def checksum(lines):
 
 def test_the_interface_is_the_recorded_one(frozen, cli):
     current = all_lines(cli)
-    gone = "\n".join(sorted(set(RECORDED) - current))
+    # What was required may become optional. The list then holds it to that.
+    kept = current | {f"{line}, required" for line in current}
+    gone = "\n".join(sorted(set(RECORDED) - kept))
     new = "\n".join(sorted(current - set(RECORDED)))
     Path("new.txt").write_text(new + "\n", encoding="utf-8")
     assert not gone, f"This breaks programs that rely on:\n{gone}"

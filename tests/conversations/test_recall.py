@@ -11,11 +11,9 @@ import pytest
 
 from memory import Memory
 from memory.conversations import recall, recall_update
-from memory.conversations.recall_index import forget_missing
 from memory.embedding.onnx_backend import OnnxEmbedder
 from memory.errors import HalflifeError
 from memory.index.indexer import Indexer
-from memory.notes.store import Store
 from memory.tokens import estimate_tokens
 from memory.transcripts import turns
 
@@ -248,7 +246,7 @@ def test_nothing_is_left_of_a_transcript_that_is_gone(memory, cli, ask, user):
     elif user == "job":
         cli("cron", "--run", "index")
     else:
-        forget_missing(Store(memory.root), passive=True)
+        memory.hook({"hook_event_name": "SessionEnd", "session_id": "s"}, harness="claude-code")
     assert b"wombat" not in kept_bytes() and b"queue" not in kept_bytes()
     assert rows_in("vectors") == vector_count
 

@@ -53,6 +53,13 @@ def test_a_fork_that_is_no_rewind_loses_nothing(last_lines):
     assert typed(path) == ["Port the mailer.", "The old one.", "Go on."]
 
 
+def test_the_harnesss_words_on_a_declined_question_are_not_the_persons():
+    declined = "The user doesn't want to proceed. To go on, the user said:\n"
+    inserted = "The user wants to clarify these questions.\n    Start by asking them."
+    path = save(*START, bash("c0", "a1", "make"), result("r0", "c0", declined + inserted, True))
+    assert typed(path) == ["Port the mailer."]
+
+
 def test_each_of_several_parallel_calls_has_its_own_outcome():
     commands = ("make", "make lint", "make clean", "grep x", "sleep 9")
     refusal = "The user doesn't want to proceed. To go on, the user said:\nLeave the cache alone."

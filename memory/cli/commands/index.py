@@ -45,7 +45,7 @@ def _index_notes(run: Run, rebuild: bool) -> None:
 
 
 def _index_conversations(run: Run, sources: tuple[str, ...]) -> None:
-    result = run.memory.index_conversations(sources=sources, progress=progress_line())
+    result = run.memory.index_conversations(sources=sources, progress=progress_line("exchange"))
     lines = [
         f"{plural(result.exchanges, 'exchange')} in {plural(result.conversations, 'conversation')}:"
         f" {result.added:,} added, {result.embedded:,} embedded."
