@@ -11,6 +11,15 @@ from memory.notes.ids import name_of
 from memory.notes.schema import TYPES
 from memory.text import one_line, printable, shell_word
 
+transcripts_option = click.option(
+    "--from",
+    "sources",
+    multiple=True,
+    type=click.Path(),
+    metavar="PATH",
+    help="A transcript or a folder of them, instead of this repository's. May be repeated.",
+)
+
 _KEY_OPTIONS = (
     click.option("--owner", help="Who answers for it."),
     click.option("--source", help="Where it came from: a link, a meeting, a file."),

@@ -4,7 +4,9 @@ import json
 import os
 from pathlib import Path
 
+import logs
 import pytest
+from captures import save
 from payloads import (
     SESSION,
     after,
@@ -71,6 +73,14 @@ def test_the_transcripts_summary_counts_only_for_its_own_compaction(hook):
     transcript(ROSES, TANK, ("summary", TANK))
     assert said(hook(start("compact", transcript_path=path))) == [ROSES]
     assert said(hook(start("compact", transcript_path=path))) == [ROSES, TANK]
+
+
+def test_codex_gets_back_what_its_new_history_lacks(memory):
+    told = [logs.codex_says("user", text) for text in (ROSES, TANK)]
+    summary = logs.codex("compacted", message="", replacement_history=[told[1]["payload"]])
+    path = save(logs.codex("session_meta", id=SESSION, cwd=os.getcwd()), *told, summary)
+    reply = memory.hook(start("compact", transcript_path=str(path)), harness="codex")
+    assert said(reply) == [ROSES]
 
 
 def test_what_finds_no_room_or_was_overruled_is_listed_and_never_cut(hook, memory):

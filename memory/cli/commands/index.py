@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from memory.cli.base import Run, command
+from memory.cli.options import transcripts_option
 from memory.cli.rows import progress_line
 from memory.errors import HalflifeError
 from memory.text import plural
@@ -13,14 +14,7 @@ from memory.text import plural
 @command("index", example="memory index --rebuild\nmemory index --conversations")
 @click.option("--rebuild", is_flag=True, help="Recreate it from the markdown. Searches go on.")
 @click.option("--conversations", is_flag=True, help="Index past conversations for `recall`.")
-@click.option(
-    "--from",
-    "sources",
-    multiple=True,
-    type=click.Path(),
-    metavar="PATH",
-    help="A transcript or a folder of them, instead of this repository's. May be repeated.",
-)
+@transcripts_option
 def index(run: Run, rebuild: bool, conversations: bool, sources: tuple[str, ...]) -> None:
     """Bring the index up to date, and embed every note that is new or changed."""
     if sources and not conversations:

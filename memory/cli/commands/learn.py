@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memory.cli.base import Line, Run, Span, command
-from memory.cli.options import POSITIVE
+from memory.cli.options import POSITIVE, transcripts_option
 from memory.text import plural
 
 if TYPE_CHECKING:
@@ -21,14 +21,7 @@ _PLACES_SHOWN = 2
     "learn",
     example="memory learn\nmemory learn --from ~/transcripts\nmemory learn --dismiss 3fa94c07d1",
 )
-@click.option(
-    "--from",
-    "sources",
-    multiple=True,
-    type=click.Path(),
-    metavar="PATH",
-    help="A transcript or a folder of them, instead of this repository's. May be repeated.",
-)
+@transcripts_option
 @click.option(
     "--dismiss",
     "keys",

@@ -5,20 +5,13 @@ from __future__ import annotations
 import click
 
 from memory.cli.base import Run, command, text_or_stdin
-from memory.cli.options import POSITIVE
+from memory.cli.options import POSITIVE, transcripts_option
 from memory.conversations.recalled import Recalled
 
 
 @command("recall", example='memory recall "why did we stop logging user ids"')
 @click.argument("query", nargs=-1, required=True)
-@click.option(
-    "--from",
-    "sources",
-    multiple=True,
-    type=click.Path(),
-    metavar="PATH",
-    help="A transcript or a folder of them, instead of this repository's. May be repeated.",
-)
+@transcripts_option
 @click.option("-k", type=POSITIVE, default=5, metavar="N", help="How many hits; 5 by default.")
 def recall(run: Run, query: tuple[str, ...], sources: tuple[str, ...], k: int) -> None:
     """Find what people and agents said in past conversations. It is talk, and not a rule.
