@@ -72,8 +72,6 @@ class Hooks(NamedTuple):
     """A pattern for the output of a command that was killed, and so has no status."""
     unfinished_output: str | None = None
     """A pattern for the output of a command that still runs."""
-    withholds_status: bool = False
-    """The agent is told a status that the hook is not, so a receipt would lose it."""
     output_frame: tuple[str, str] = ("", "")
     """What it puts before and after a tool's output."""
     output_labels: str | None = None
@@ -250,7 +248,6 @@ CODEX = Harness(
         replies=Replies(context=_CONTEXT, refusal=_DENY_PERMISSION, replacement=None),
         takes_context_before_call=True,
         status_comes_first=True,
-        withholds_status=True,
     ),
     hook_file=HookFile(".codex/hooks.json", windows_field="commandWindows"),
     mcp_servers=ConfigTable(".codex/config.toml", ("mcp_servers",)),

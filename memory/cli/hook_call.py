@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from memory.api import Memory
+    from memory.hooks.events import HookEvent
 
 _OPTIONS_WITH_VALUE = ("--store", "--today", "--harness")
 
@@ -21,6 +22,7 @@ class HookCall:
         self._arguments = arguments
         self._root: Path | None = None
         self._folder = ""
+        self._silence = ""
         self._recorded_failures: set[str] = set()
 
     def answer(self, data: bytes) -> str | None:
@@ -29,7 +31,7 @@ class HookCall:
             return self._answer(data)
         except Exception as error:
             self.record_error(error)
-            return ""
+            return self._silence
 
     def record_error(self, error: Exception) -> None:
         message = getattr(error, "message", None)
@@ -60,17 +62,18 @@ class HookCall:
             harness = None
         event = read_event(data, harness)
         self._folder = event.folder
+        self._silence = event.harness.hooks.replies.silence
         if self._declines():
             return None
         if ignored:
             self.record_failure(f"`{' '.join(ignored)}` was ignored. See `memory hook --help`.")
-        if not event.kind:
-            return ""
+        if not event.kind or _is_answered_by_own_hook(event, harness):
+            return self._silence
         self._root = self._root or self._find_root()
         actor = os.environ.get("MEMORY_ACTOR") or event.harness.name
         with self._open(self._root, options.get("--today"), actor) as memory:
             reply = memory.hook(event.fields, harness=harness, spill="--spill" in options)
-        return json.dumps(reply, ensure_ascii=False) + "\n" if reply else ""
+        return json.dumps(reply, ensure_ascii=False) + "\n" if reply else self._silence
 
     def _declines(self) -> bool:
         """Whether to leave the event to another process. Only the service ever does."""
@@ -118,3 +121,13 @@ class HookCall:
                 with contextlib.suppress(HalflifeError, OSError):
                     return find_root(store, base)
         return find_root(store)
+
+
+def _is_answered_by_own_hook(event: HookEvent, installed_for: str | None) -> bool:
+    """Whether a harness ran another's hook for an event that it also sends to a hook of its own."""
+    harness = event.harness
+    if installed_for in (None, harness.name) or event.kind not in harness.hooks.events.values():
+        return False
+    from memory.setup.wiring import installed_commands
+
+    return bool(installed_commands(Path(event.workspace_root or event.folder), harness))

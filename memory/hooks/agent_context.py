@@ -1,30 +1,19 @@
 """One agent's context over time: what to add to it at each moment, with a record of it all."""
 
 import contextlib
-import functools
-import re
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from memory.briefing import goal, ledger
 from memory.briefing.ledger import ContextState, Ledger
 from memory.errors import HalflifeError
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
+from memory.hooks.fitting import MAX_TOKENS, briefed_in_full, fit_briefing, tokens_left
 from memory.hooks.offers import Offer, lacks_vectors
-from memory.index.view import View
-from memory.notes import display
 from memory.text import clip
-from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
-if TYPE_CHECKING:
-    from memory.briefing.context import Briefing
-
-MAX_BYTES = 9000
-MAX_TOKENS = 2400
-"""Claude Code moves context over 10,000 characters to a file, and Codex over 2,500 tokens."""
 _MAX_HANDOFF_BYTES = 3000
 _COMPACTION_SECONDS = 3.2
 """How much of a hook's five seconds may pass before what the person said has been chosen."""
@@ -51,22 +40,30 @@ class AgentContext:
                 state.unbriefed = False
             if source == "clear":
                 state.goal = state.thread = ""
+            if not self._event.takes_context:
+                state.unbriefed = True
             state.ended = False
             goal.adopt_waiting(self._ledger, state)
-        briefing = self._brief(state, "after compaction" if source == "compact" else f"at {source}")
+        if source == "compact":
+            # A resume between the compaction and this event has brought the briefing already.
+            return self._brief(state, "after compaction") if state.unbriefed else ""
+        # The next prompt can only bring the briefing if the ledger could be written.
+        can_wait = not self._event.takes_context and self._peek().unbriefed
+        briefing = "" if can_wait else self._brief(state, f"at {source}")
         if source == "startup" and lacks_vectors(self._workspace):
             self.hold_notice("Halflife: prompts will miss notes until you run `memory index`.")
         return briefing
 
     def prompt(self) -> str:
-        """The notes that a prompt calls for, or the briefing if a compaction removed it."""
+        """The notes that a prompt calls for, after the briefing if the agent lacks it."""
         with self._state() as state:
             state.calling = ""
             state.compaction_events = []
             goal.adopt_waiting(self._ledger, state)
-        if state.unbriefed:
-            return self._brief(state, "after compaction")
-        return self.notes()
+        if not state.unbriefed:
+            return self.notes()
+        briefing = self._brief(state, "after compaction" if state.compactions else "at a prompt")
+        return "\n\n".join(filter(None, (briefing, self.notes(room=tokens_left(briefing)))))
 
     def announce(self, call: str) -> None:
         """Save the text of a coming tool call, so that a goal which it sets finds this context."""
@@ -74,7 +71,7 @@ class AgentContext:
             with self._state() as state:
                 state.calling = call[:4096]
 
-    def notes(self, notes: CallNotes | None = None) -> str:
+    def notes(self, notes: CallNotes | None = None, room: int = MAX_TOKENS) -> str:
         """The notes that this event calls for, unless their text is here already.
 
         The state is locked while they are chosen, so parallel hooks never give the same note twice.
@@ -85,7 +82,7 @@ class AgentContext:
         from memory.hooks.delivery import deliver
 
         with self._state() as state:
-            max_tokens = self._workspace.settings["hooks.prompt_tokens"]
+            max_tokens = min(room, self._workspace.settings["hooks.prompt_tokens"])
             return deliver(offers, state, max_tokens, self._ledger.record)
 
     def step(self, call: str) -> str:
@@ -197,7 +194,7 @@ class AgentContext:
         full_handoff = handoff.text if handoff else ""
         shown = clip(full_handoff, _MAX_HANDOFF_BYTES, "(`memory handoff show` has the rest.)")
         compaction = None
-        if before.unbriefed:
+        if before.unbriefed and before.compactions:
             from memory.hooks.compaction import Compaction
 
             compaction = Compaction(workspace, self._event, before, self._deadline)
@@ -241,31 +238,6 @@ def offers_for(
 
     offers = for_prompt(workspace, event)
     return [offer for offer in offers if offer.note.id not in state.briefed_in_full]
-
-
-def briefed_in_full(view: View, briefing: "Briefing") -> list[str]:
-    """The ids of the notes whose whole text is in a briefing."""
-    letters = re.sub(r"\W", "", briefing.text)
-    notes = filter(None, map(view.get, briefing.included))
-    return [note.id for note in notes if re.sub(r"\W", "", display.text_of(note)) in letters]
-
-
-def fit_briefing(workspace: Workspace, event: HookEvent, *extras: str) -> tuple["Briefing", str]:
-    """A briefing, and its text followed by `extras`. It is shrunk until all that fits a reply."""
-    from memory.briefing.already_loaded import is_loaded_by
-    from memory.briefing.context import brief
-
-    root = workspace.store.root
-    harness_loads = functools.partial(is_loaded_by, event.harness, event.checkout(root), root)
-    budget = min(workspace.settings["context.max_tokens"], MAX_TOKENS)
-    while True:
-        briefing = brief(workspace, None, budget, leave_out=harness_loads)
-        text = "\n\n".join(filter(None, (briefing.text.strip(), *extras)))
-        fullness = max(len(text.encode()) / MAX_BYTES, estimate_tokens(text) / MAX_TOKENS)
-        if fullness <= 1 or budget == 1:
-            return briefing, text
-        # Aim a tenth below the limit, so that the next try is likely to fit.
-        budget = max(1, int(min(budget, briefing.tokens) / fullness * 0.9))
 
 
 def _goal_line(text: str) -> str:

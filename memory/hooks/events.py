@@ -53,11 +53,16 @@ class HookEvent:
         """The event's kind, such as `start` or `prompt`, or "" if Halflife has no use for it."""
         for harness in self._harnesses_with_event():
             if self.name not in harness.hooks.manual_only_events or self.is_manual:
-                return harness.hooks.events[self.name]
+                return _known_events(harness)[self.name]
         return ""
 
     def _harnesses_with_event(self) -> list[Harness]:
-        return [harness for harness in HARNESSES.values() if self.name in harness.hooks.events]
+        return [harness for harness in HARNESSES.values() if self.name in _known_events(harness)]
+
+    @property
+    def takes_context(self) -> bool:
+        """Whether this event can be answered with text for the agent."""
+        return self.kind not in self.harness.hooks.no_context_at
 
     @property
     def is_manual(self) -> bool:
@@ -69,9 +74,14 @@ class HookEvent:
 
     @property
     def folder(self) -> str:
+        return self.text("cwd").replace("\0", "") or self.workspace_root
+
+    @property
+    def workspace_root(self) -> str:
+        """The folder that an editor has open, if the event names it."""
         roots = self.fields.get("workspace_roots")
         root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
-        return (self.text("cwd") or root).replace("\0", "")
+        return root.replace("\0", "")
 
     def checkout(self, store_root: Path) -> Path:
         """The checkout in which the agent works."""
@@ -136,6 +146,10 @@ def first_text(fields: dict[str, Any], keys: tuple[str, ...] | list[str]) -> str
         if value and isinstance(value, str):
             return well_formed(value)
     return ""
+
+
+def _known_events(harness: Harness) -> dict[str, str]:
+    return {**harness.hooks.events, **harness.hooks.unsubscribed_events}
 
 
 def _decode_nested_json(value: object) -> object:

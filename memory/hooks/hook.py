@@ -29,7 +29,7 @@ def _respond(workspace: Workspace, event: HookEvent, spill: bool) -> dict[str, A
         case "start":
             source = "a subagent's start" if event.name == "SubagentStart" else event.text("source")
             reply = replies.context(event, context.start(source[:40] or "startup"))
-        case "prompt":
+        case "prompt" if event.takes_context:
             reply = replies.context(event, context.prompt())
         case "before":
             return _before_call(workspace, event, context)

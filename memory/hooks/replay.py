@@ -9,9 +9,10 @@ from typing import Any
 from memory.briefing.ledger import ContextState
 from memory.errors import HalflifeError
 from memory.hooks import tool_results
-from memory.hooks.agent_context import briefed_in_full, fit_briefing, offers_for
+from memory.hooks.agent_context import offers_for
 from memory.hooks.delivery import deliver
 from memory.hooks.events import HookEvent
+from memory.hooks.fitting import briefed_in_full, fit_briefing
 from memory.project import checkout_folder
 from memory.text import one_line
 from memory.tokens import estimate_tokens

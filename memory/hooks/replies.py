@@ -1,22 +1,26 @@
 """A hook's answer, made by filling in the JSON that the harness's record gives."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from memory.harnesses import EVENT, RECEIPT_AND_TEXT, RESULT, TEXT
-from memory.hooks.agent_context import MAX_BYTES
 from memory.hooks.events import HookEvent
+from memory.hooks.fitting import MAX_BYTES
 from memory.text import clip
+
+_ON_ESCAPES = "(Above, &lt; and &gt; stand for plain angle brackets. Write those in code.)"
 
 
 def context(event: HookEvent, *texts: str) -> dict[str, Any]:
     """Text for the agent."""
-    replies = event.harness.hooks.replies
+    hooks = event.harness.hooks
     text = _joined(*texts)
     if not text:
         return {}
-    extra = replies.added_to_prompt_context if event.kind == "prompt" else {}
-    return {**extra, **_filled(replies.context, {EVENT: event.name, TEXT: text})}
+    if hooks.escapes_angle_brackets and ("<" in text or ">" in text):
+        text += f"\n{_ON_ESCAPES}"
+    return _filled(hooks.replies.context, {EVENT: event.name, TEXT: text})
 
 
 def refusal(event: HookEvent, reason: str) -> dict[str, Any]:
@@ -29,7 +33,13 @@ def notice(event: HookEvent, line: str) -> dict[str, Any]:
 
 
 def can_replace(event: HookEvent) -> bool:
-    return event.kind == "after" and event.tool.startswith(event.harness.hooks.replaceable_tools)
+    """Whether a receipt may stand for this result without harm to the agent's work."""
+    hooks = event.harness.hooks
+    if event.kind != "after" or not hooks.replies.replacement:
+        return False
+    if hooks.unspilled_tools and re.fullmatch(hooks.unspilled_tools, event.tool):
+        return False
+    return event.tool.startswith(hooks.replaceable_tools)
 
 
 def replacement(event: HookEvent, receipt: str, shaped: object, *texts: str) -> dict[str, Any]:
@@ -43,7 +53,7 @@ def replacement(event: HookEvent, receipt: str, shaped: object, *texts: str) -> 
         RESULT: shaped,
         RECEIPT_AND_TEXT: _joined(announcement, *texts),
     }
-    return _filled(event.harness.hooks.replies.replacement, values)
+    return _filled(event.harness.hooks.replies.replacement or {}, values)
 
 
 def _filled(template: Mapping[str, Any], values: Mapping[str, object]) -> dict[str, Any]:

@@ -17,11 +17,10 @@ _TEXT_KEYS = ("stdout", "stderr", "output", "content", "text", "result", "filena
 _MCP_BLOCK_TYPES = ("text", "image", "audio", "document", "resource", "resource_link")
 _MAX_KEPT_STDERR_LENGTH = 500
 _FILE_TOOLS = (
-    r"(?i)(notebook|multi)?(read|write|edit)|skill|replace|apply_patch|view_image"
+    r"(?i)(notebook|multi)?(read|write|edit)|replace|apply_patch|view_image"
     r"|.*(read|view|open|write|edit)_?(\w+_)?files?|.*get_file_contents?"
-    r"|mcp_+(memory|halflife)_+(read|context)"
 )
-"""The names of tools that read or edit a file, and of Halflife's own `read` and `context`."""
+"""The names of tools that read or edit a file."""
 _EXIT_STATUS_LINE = r"(?m)^(?:Exit [Cc]ode:|Process exited with code) (-?\d{1,9})$"
 
 
@@ -59,6 +58,8 @@ def exit_status(event: HookEvent) -> int | None:
     if not event.command:
         return None
     hooks = event.harness.hooks
+    if _was_killed(event) or _output_matches(event, hooks.unfinished_output):
+        return None
     text = text_of(event.response)
     excerpt = text[:300] if hooks.status_comes_first else text[-300:]
     statuses = re.findall(_EXIT_STATUS_LINE, excerpt)
@@ -68,9 +69,9 @@ def exit_status(event: HookEvent) -> int | None:
 def has_failed(event: HookEvent) -> bool:
     """Whether the harness says that a call failed."""
     fields = event.response if isinstance(event.response, dict) else {}
-    return bool(
-        event.kind == "failed" or fields.get("error") or fields.get("isError") or exit_status(event)
-    )
+    if event.kind == "failed" or fields.get("error") or fields.get("isError"):
+        return True
+    return bool(exit_status(event)) or _was_killed(event)
 
 
 def output_of(event: HookEvent) -> str:
@@ -117,8 +118,6 @@ def spill(event: HookEvent, store: Store) -> SpilledResult | None:
     # To save time on a huge result, only its start is measured: 64 characters for each token.
     if estimate_tokens(text[: limit * 64]) <= limit or reads_a_file(event):
         return None
-    if event.harness.hooks.withholds_status and event.command and status is None:
-        return None
     from memory.window.spill import spill_text
 
     receipt = spill_text(
@@ -129,6 +128,16 @@ def spill(event: HookEvent, store: Store) -> SpilledResult | None:
         keep_days=store.settings["hooks.keep_days"],
     ).receipt
     return SpilledResult(receipt, _with_receipt(response, receipt)) if receipt else None
+
+
+def _was_killed(event: HookEvent) -> bool:
+    return _output_matches(event, event.harness.hooks.killed_output)
+
+
+def _output_matches(event: HookEvent, pattern: str | None) -> bool:
+    if not (pattern and event.command):
+        return False
+    return bool(re.search(pattern, _without_frame(event.harness.hooks, text_of(event.response))))
 
 
 def _as_content(event: HookEvent) -> Any:

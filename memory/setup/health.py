@@ -1,6 +1,5 @@
 """The checks that `doctor` makes of each harness's set-up."""
 
-import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from memory.errors import HalflifeError, Problem
 from memory.harnesses import HARNESSES, Harness
 from memory.hooks import failures
+from memory.setup.hook_command import words_of
 from memory.setup.setup import default_project, plan
 from memory.setup.wiring import (
     Wiring,
@@ -35,7 +35,7 @@ def _harness_problems(root: Path, harness: Harness) -> Iterator[Problem]:
         return
     try:
         files = plan(Wiring(harness, project, wanted=True))
-        programs = {shlex.split(command)[0] for command in installed_commands(project, harness)}
+        programs = {words_of(command)[0] for command in installed_commands(project, harness)}
     except (HalflifeError, OSError, ValueError) as error:
         yield Problem(hook_file, None, "error", str(error).replace(" Nothing was changed.", ""))
         return
@@ -52,6 +52,10 @@ def _harness_problems(root: Path, harness: Harness) -> Iterator[Problem]:
     if missing_events:
         message = f"there is no hook for {', '.join(missing_events)}. {remedy}"
         yield Problem(hook_file, None, "warning", message)
+    for event in harness.hooks.unsubscribed_events:
+        if ours.commands(hooks.get(event)):
+            message = f"the hook for {event} may block every tool call. {remedy}"
+            yield Problem(hook_file, None, "warning", message)
     if settings.get("disableAllHooks"):
         yield Problem(hook_file, None, "warning", "`disableAllHooks` keeps the hooks from running.")
     for file in files.values():

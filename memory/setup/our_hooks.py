@@ -1,15 +1,13 @@
 """Telling Halflife's hooks from those of other tools, and replacing only ours."""
 
-import re
-import shlex
 from collections.abc import Collection, Mapping
 from pathlib import PureWindowsPath
 from typing import Any
 
 from memory.setup.edits import Table, table
+from memory.setup.hook_command import words_of
 
 _OWN_NAMES = ("memory", "halflife")
-_SHELL_OPERATORS = "();<>|&"
 
 
 class OurHooks:
@@ -70,18 +68,9 @@ class OurHooks:
 def _hook_program(command: str) -> str | None:
     """The program of a line that is one call of `PROGRAM [--store FOLDER] hook --harness`.
 
-    A launcher such as `uv run` may come before it, and `|| exit 0` after it.
+    A launcher such as `uv run` may come before it.
     """
-    line = re.sub(r"\|\| *(exit 0|true)$", "", command.strip())
-    lexer = shlex.shlex(line, posix=True, punctuation_chars=_SHELL_OPERATORS)
-    lexer.whitespace_split = True
-    lexer.commenters = ""
-    try:
-        words = list(lexer)
-    except ValueError:
-        return None
-    if "\n" in line or any(not word.strip(_SHELL_OPERATORS) for word in words):
-        return None
+    words = words_of(command)
     for position in range(1, len(words)):
         if words[position : position + 2] == ["hook", "--harness"]:
             has_store = position >= 3 and words[position - 2] == "--store"

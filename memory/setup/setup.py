@@ -4,7 +4,6 @@ import contextlib
 import difflib
 import json
 import os
-import shlex
 import shutil
 import sys
 from dataclasses import dataclass, replace
@@ -17,6 +16,8 @@ from memory.harnesses import HARNESSES, Harness
 from memory.language.sections import BLOCK_BEGIN
 from memory.notes.store import Store
 from memory.project import project_folder
+from memory.setup.advice import advice
+from memory.setup.hook_command import words_of
 from memory.setup.wiring import Edit, Wiring, installed_commands, instruction_files, is_set_up
 from memory.skills.export import Exported, export
 from memory.workspace import Workspace
@@ -111,8 +112,13 @@ def set_up(
         _describe_change(file) for file in files.values() if file.old != file.new or not remove
     ]
     changes += [FileChange(skill.path, skill.action, reason=skill.reason) for skill in skills]
-    advice = () if remove else _advice(wiring, files)
-    return SetUp(harness.name, dry_run, tuple(changes), advice)
+    if remove:
+        return SetUp(harness.name, dry_run, tuple(changes), ())
+    contents = {file.name: file.new or b"" for file in files.values()}
+    paths = [change.path for change in changes if change.action not in ("removed", "skipped")]
+    return SetUp(
+        harness.name, dry_run, tuple(changes), advice(wiring, contents, paths, other_harnesses)
+    )
 
 
 def default_project(root: Path, harness: Harness) -> Path:
@@ -215,7 +221,7 @@ def _choose_program(requested: str | None, installed: list[str]) -> str:
     beside_python = shutil.which("memory", path=os.path.dirname(sys.executable))
     with contextlib.suppress(ValueError):
         if installed:
-            current = shlex.split(installed[0])[0]
+            current = words_of(installed[0])[0]
             if shutil.which(current):
                 return current
         if shutil.which("memory"):
@@ -253,36 +259,3 @@ def _describe_change(file: PlannedFile) -> FileChange:
         old_lines, new_lines, f"a/{file.name}", f"b/{file.name}", lineterm=""
     )
     return FileChange(file.name, action, "\n".join(diff))
-
-
-def _advice(wiring: Wiring, files: dict[Path, PlannedFile]) -> tuple[str, ...]:
-    advice = []
-    if os.path.isabs(wiring.program):
-        advice.append(
-            f"The files name {wiring.program}, which other machines may lack. Before you commit "
-            "them, put `memory` on PATH and run this again with `--command memory`."
-        )
-    elif _is_in_virtual_environment(wiring.program):
-        advice.append(
-            "`memory` is in a virtual environment. Activate it before the harness starts."
-        )
-    harness = wiring.harness
-    if limit := harness.instructions.max_kibibytes:
-        for file in files.values():
-            if file.name in harness.instructions.files and len(file.new or b"") > limit * 1024:
-                advice.append(
-                    f"{harness.title} reads only the first {limit} KiB of {file.name}. Shorten it."
-                )
-    if wiring.store:
-        advice.append(f"The files are in {wiring.project}, so the harness must be started there.")
-    return (
-        *advice,
-        "Hooks never download the model or build the index, so run `memory index` once.",
-        harness.next_step,
-    )
-
-
-def _is_in_virtual_environment(program: str) -> bool:
-    location = shutil.which(program)
-    environment = os.environ.get("VIRTUAL_ENV")
-    return bool(location and environment and location.startswith(environment))

@@ -13,6 +13,7 @@ from memory.decoding import decode_saved
 from memory.harnesses import ConfigTable, Harness
 from memory.setup import edits, texts
 from memory.setup.edits import Table
+from memory.setup.hook_command import command_fields
 from memory.setup.our_hooks import OurHooks
 from memory.text import shell_word
 
@@ -74,12 +75,14 @@ class Wiring:
 
     def _hook_entry(self, event: str) -> dict[str, Any]:
         hook_file = self.harness.hook_file
-        options = f"--harness {self.harness.name}"
+        words = [self.program, *self._store_option, "hook", "--harness", self.harness.name]
         if self.spill:
-            options += " --spill"
-        # The file is shared with people who may not have Halflife, so the hook must never fail.
-        command = f"{self._shell_command} hook {options} || exit 0"
-        handler = {"type": "command", "command": command, **hook_file.handler_fields}
+            words.append("--spill")
+        handler = {
+            "type": "command",
+            **command_fields(words, hook_file),
+            **hook_file.handler_fields,
+        }
         entry = {"hooks": [handler]} if hook_file.groups_handlers else handler
         if event in self.harness.hooks.manual_only_events:
             return {"matcher": "manual", **entry}

@@ -100,9 +100,8 @@ def test_codex(hook, notes):
     assert "a way back" in context(send(before("apply_patch", patch)))
     assert send(after("Bash", "cat notes.txt", "ELOCKED\n")) == {}
     assert "stale lock" in context(send(after("Bash", "npm ci", "ELOCKED\n")))
-    assert send(after("Bash", "seq 3000; exit 7", NUMBERS)) == {}  # its status would be lost
-    reply = send(after("mcp__db__rows", {}, {"content": [{"type": "text", "text": NUMBERS}]}))
-    assert reply["decision"] == "block" and saved(reply["reason"]) == NUMBERS
+    assert send(after("Bash", "seq 3000; exit 7", NUMBERS)) == {}
+    assert send(after("mcp__db__rows", {}, {"content": [{"type": "text", "text": NUMBERS}]})) == {}
     assert send(event("PostCompact", trigger="auto")) == {}
     assert "PostgreSQL" in context(send(start("compact")))
 
@@ -113,7 +112,8 @@ def test_gemini(hook, notes):
         call = {"tool_name": "run_shell_command", "tool_input": {"command": command}}
         return hook(event("AfterTool", **call, tool_response={"llmContent": text}), "--spill")
 
-    hook(start(), "--harness", "gemini")
+    assert hook(start(), "--harness", "gemini") == {}
+    assert "PostgreSQL" in context(hook(event("BeforeAgent", prompt="Hello")))
     refusal = hook(event("BeforeTool", tool_name="google_web_search", tool_input={}))
     assert refusal["decision"] == "deny" and "The network is closed." in refusal["reason"]
     edit = {"tool_name": "replace", "tool_input": {"file_path": "db/001.sql"}}

@@ -9,7 +9,7 @@ _HARNESSES = click.Choice(list(HARNESSES), case_sensitive=False)
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@command("setup", example="memory setup claude-code --dry-run\nmemory setup codex --spill")
+@command("setup", example="memory setup claude-code --dry-run\nmemory setup gemini --spill")
 @click.argument("harness", type=_HARNESSES)
 @click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and make none.")
 @click.option("--remove", is_flag=True, help="Take out what setup put in.")
