@@ -1,0 +1,152 @@
+"""One conversation in each real harness, against a stand-in for the model.
+
+Each runs only if CLAUDE_CLI, CODEX_CLI or GEMINI_CLI names the harness's program.
+"""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+import standin
+from helpers import MEMORY, commit_all, write_note
+from standin import call, say
+
+CONSTRAINT = "Never mail real customers from a test."
+
+
+class ClaudeCode:
+    name = "claude-code"
+    program = os.environ.get("CLAUDE_CLI")
+
+    def shell(self, command):
+        return call("Bash", command=command)
+
+    def write(self, path, line):
+        return call("Write", file_path=os.path.abspath(path), content=f"{line}\n")
+
+    def start(self, url, prompt):
+        return standin.claude(self.program, url, prompt, "--allowedTools", "Bash,Write")
+
+    def compact_and_go_on(self, url):
+        standin.claude(self.program, url, "/compact", "--continue")
+        standin.claude(self.program, url, "Go on", "--continue")
+
+
+class Codex:
+    name = "codex"
+    program = os.environ.get("CODEX_CLI")
+
+    def script(self, tool, arguments):
+        return call("exec", source=f"text(await tools.{tool}({json.dumps(arguments)}));")
+
+    def shell(self, command):
+        return self.script("exec_command", {"cmd": command})
+
+    def write(self, path, line):
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
+        return self.script("apply_patch", patch)
+
+    def start(self, url, prompt):
+        return standin.codex(self.program, url, prompt)
+
+    def compact_and_go_on(self, url):
+        # It keeps the latest 20,000 tokens of the user's messages, so a long paste comes first.
+        standin.codex(self.program, url, "resume", "--last", "12:00:01 INFO sent\n" * 5000)
+        limit = "model_auto_compact_token_limit=100"
+        standin.codex(self.program, url, "-c", limit, "resume", "--last", "Go on")
+
+
+class Gemini:
+    name = "gemini"
+    program = os.environ.get("GEMINI_CLI")
+
+    def shell(self, command):
+        return call("run_shell_command", command=command)
+
+    def write(self, path, line):
+        return call("write_file", file_path=path, content=f"{line}\n")
+
+    def start(self, url, prompt):
+        return standin.gemini(self.program, url, "-p", prompt)
+
+    def compact_and_go_on(self, url):
+        # Without a terminal, it takes `/compress` for a prompt.
+        with standin.gemini_in_terminal(self.program, url, "-r", "latest") as enter:
+            enter("/compress", until="history compressed")
+            enter("Go on", until="Type your message")
+
+
+def trial(harness):
+    skip = pytest.mark.skipif(not harness.program, reason=f"no program is named for {harness.name}")
+    return pytest.param(harness, id=harness.name, marks=skip)
+
+
+TRIALS = [trial(ClaudeCode()), trial(Codex()), trial(Gemini())]
+
+
+def installed(*arguments):
+    subprocess.run([MEMORY, *arguments], check=True, capture_output=True)
+
+
+@pytest.fixture
+def notes(memory, on_path):
+    write_note("decisions/queue", title="Jobs run on PostgreSQL", status="accepted", owner="ops")
+    write_note("lessons/cents", "`billing/usage.py` counts tenths of a cent, as `list<int>`.")
+    error = 'database "shop" is being accessed by other users'
+    write_note("lessons/drop", f"On `{error}`, stop the mail worker first.")
+    Path("reset.sh").write_text(f"echo 'ERROR: {error}'; exit 1")
+    for name, title, forbids, why in [
+        ("stamp", "Releases are stamped by CI", "{commands: ['touch release*']}", "It signs them."),
+        ("zones", "Times carry their zone", "{code: ['utcnow(']}", "Auckland was billed late."),
+    ]:
+        write_note(f"conventions/{name}", why, title=title, forbids=forbids, applies_to="ops/**")
+    commit_all()
+    installed("index")
+
+
+@pytest.mark.parametrize("harness", TRIALS)
+def test_what_the_harness_sends_to_the_model(notes, harness):
+    installed("setup", harness.name, "--spill")
+    script = [
+        harness.write("billing/usage.py", "RATE = 3"),
+        harness.shell("sh reset.sh"),
+        harness.shell("touch release.stamp"),
+        harness.write("ops/clock.py", "now = utcnow()"),
+        harness.shell("touch other.stamp"),
+        say("Done."),
+    ]
+    with standin.model(script) as (url, requests):
+        harness.start(url, f"Port the mailer. {CONSTRAINT}")
+        sent = [json.dumps(request) for request in requests]
+        harness.compact_and_go_on(url)
+
+    def first_request_with(text):
+        return next((number for number, request in enumerate(sent) if text in request), None)
+
+    assert first_request_with("Jobs run on PostgreSQL") == 0
+    assert first_request_with("This project keeps its long-term memory") == 0
+    assert first_request_with("tenths of a cent") == 1
+    assert "list<int>" in sent[1] or "stand for plain angle brackets" in sent[1]
+    assert first_request_with("stop the mail worker") == 2
+    assert first_request_with("It signs them.") == 3
+    assert first_request_with("Auckland was billed late.") == 4
+    assert Path("billing/usage.py").exists() and Path("other.stamp").exists()
+    assert not Path("release.stamp").exists() and not Path("ops/clock.py").exists()
+
+    compacted = json.dumps(requests[-1])
+    assert standin.SUMMARY in compacted and "RATE = 3" not in compacted
+    assert "Jobs run on PostgreSQL" in compacted
+    assert compacted.count(json.dumps(f'- "{CONSTRAINT}"')[1:-1]) == 1
+
+
+@pytest.mark.parametrize("harness", TRIALS)
+def test_a_colleague_without_the_program_sees_nothing_of_the_hooks(notes, harness):
+    installed("setup", harness.name, "--command", "halflife-is-absent")
+    with standin.model([harness.shell("touch other.stamp")]) as (url, requests):
+        shown = harness.start(url, "Port the mailer.")
+    assert Path("other.stamp").exists()
+    assert not re.search(r"absent: (command )?not found|(?i:hook.*fail)", shown)
+    assert not re.search(r"absent: (command )?not found", json.dumps(requests))
