@@ -119,6 +119,11 @@ class Catalog:
         self._last_state = None
         self.index.close()
 
+    def is_built(self) -> bool:
+        """Whether it can be asked without a refresh, for the notes as they were at the last one."""
+        index = self.index
+        return index.path.exists() and index.run(lambda: index.get("catalog") == _LAYOUT)
+
     def refresh(self, *, rebuild: bool = False) -> ChangeCounts:
         """Bring the catalog up to date with the files. `rebuild` reads all of them again."""
         self.store.require_usable()

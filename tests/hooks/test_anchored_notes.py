@@ -9,6 +9,8 @@ import pytest
 from helpers import write_note
 from payloads import after, before, context, decision, failed, prompt, shell, start
 
+from memory.notes.store import Store
+
 IN_USE = 'database "shop" is being accessed by other users'
 PRINTED = 'dropdb: ERROR:  database "crm_7" is being accessed by other users'
 
@@ -54,6 +56,16 @@ def test_a_note_comes_with_the_file_that_it_names(ask):
         assert "counts in cents" in ask(event)
     assert ask(edit("src/mail/usage.py")) == ask(edit("src/mail/models.py")) == ""
     assert ask(before("Grep", {"pattern": "x", "path": path})) == ""
+
+
+def test_after_a_plain_success_the_files_are_looked_at_only_for_a_quoted_error(ask, monkeypatch):
+    write_note("lessons/drop", f"On `{IN_USE}`, stop the worker.")
+    assert ask(before("Bash", "make reset")) == ""
+    scans, scan = [], Store.scan
+    monkeypatch.setattr(Store, "scan", lambda *given: scans.append(1) or scan(*given))
+    write_note("lessons/other", "Something else.")
+    assert ask(after("Bash", "make reset", shell("done"))) == "" and not scans
+    assert "stop the worker" in ask(after("Bash", "make reset", shell(PRINTED))) and scans
 
 
 def test_a_symbol_counts_when_an_edit_adds_a_use_and_the_note_is_about_this_code(ask):
