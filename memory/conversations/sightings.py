@@ -5,7 +5,6 @@ import json
 import os
 import time
 from collections.abc import Iterable, Iterator
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -33,6 +32,8 @@ class Sighting(TypedDict):
 
 
 def key_of(kind: str, text: str) -> str:
+    from hashlib import blake2b
+
     return blake2b(f"{kind} {text}".encode(errors="replace"), digest_size=5).hexdigest()
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from memory.conversations import proposals, sightings
+from memory.conversations import sightings
 from memory.conversations.sightings import MIN_CONVERSATIONS, Sighting
 from memory.conversations.signatures import Failure, failures_in
 from memory.errors import HalflifeError
@@ -62,7 +62,9 @@ def _due_failure(
         conversations = seen_in[failure]
         if len(conversations) < MIN_CONVERSATIONS or not notes.can_load_in_time:
             return None
-        if not proposals.is_covered(notes.view, failure) and _are_enough(workspace, conversations):
+        from memory.conversations.proposals import is_covered
+
+        if not is_covered(notes.view, failure) and _are_enough(workspace, conversations):
             return failure
     return None
 
@@ -90,6 +92,8 @@ def _origin(path: str) -> str:
 
 
 def _line(failure: Failure) -> str:
+    from memory.conversations import proposals
+
     glob = proposals.error_glob([failure])
     title = proposals.title_of(failure, glob)
     # One message does not show which of its words belong to the rule. A bare word needs them.
