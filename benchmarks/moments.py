@@ -60,7 +60,8 @@ def til_rows(memory, transcripts):
             if typed_text(fields.get("prompt", "")):
                 prompts.append(bool(answer(memory, "UserPromptSubmit", **fields)))
             elif fields.get("tool_name") == "Bash" and fields["hook_event_name"] != "PreToolUse":
-                results.append(bool(answer(memory, fields["hook_event_name"], **fields)))
+                # A request for a lesson is no note. `learning.py` counts those.
+                results.append("[lessons/" in answer(memory, fields["hook_event_name"], **fields))
     yield row("TIL: real prompts that bring anything", sum(prompts), len(prompts), at_most=0.06)
 
     tasks = [line.split("\t") for line in data_lines("til-tasks.tsv")]
@@ -72,7 +73,7 @@ def til_rows(memory, transcripts):
     errors = [json.loads(line) for line in data_lines("til-errors.jsonl")]
     brought = [brings(answer_to_error(memory, error), error["note"]) for error in errors]
     yield row("TIL: errors that bring their note", sum(brought), len(errors), at_least=0.9)
-    yield row("TIL: real shell results answered", sum(results), len(results), at_most=0.01)
+    yield row("TIL: shell results that bring a note", sum(results), len(results), at_most=0.01)
 
 
 def data_lines(name):
