@@ -44,7 +44,8 @@ environment() {
             "$python" -m venv --clear "$venv"
         fi
         echo "Setting up $venv. This happens once." >&2
-        (cd "$project" && "$venv/bin/python" -m pip install --quiet \
+        # Python compiles the few modules that get imported. pip would compile all of torch.
+        (cd "$project" && "$venv/bin/python" -m pip install --quiet --no-compile \
             --constraint constraints.txt --editable ".$2" >&2)
         echo "$wanted" >"$venv/installed"
     fi
