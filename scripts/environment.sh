@@ -2,6 +2,8 @@
 # pinned packages, and installs them again only when the pins or the project's location change.
 
 project=$(cd "$(dirname "$0")/.." && pwd)
+# pip would compile all of torch. So it compiles nothing, and Python keeps what it compiles on import.
+unset PYTHONDONTWRITEBYTECODE
 
 # Prints why the dependencies cannot be installed for a Python, or nothing if they can.
 obstacle() {
@@ -44,7 +46,6 @@ environment() {
             "$python" -m venv --clear "$venv"
         fi
         echo "Setting up $venv. This happens once." >&2
-        # Python compiles the few modules that get imported. pip would compile all of torch.
         (cd "$project" && "$venv/bin/python" -m pip install --quiet --no-compile \
             --constraint constraints.txt --editable ".$2" >&2)
         echo "$wanted" >"$venv/installed"
