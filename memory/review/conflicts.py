@@ -156,7 +156,10 @@ def _differs_only_in_name(
     if any(mark.kind != "name" for own_marks in marks for mark in own_marks):
         return False  # "Use pnpm" and "Never use npm" agree.
     names = [wording.words(" ".join(mark.text for mark in own_marks)).stems for own_marks in marks]
-    return all(names) and first.stems - names[0] == second.stems - names[1]
+    subject = first.stems - names[0]
+    # A title may be all name, as "Use pnpm" is. The sentence "That is in `a.py`" has no subject.
+    are_titles = all(claim.text == claim.note.title for claim in (first, second))
+    return all(names) and subject == second.stems - names[1] and (are_titles or bool(subject))
 
 
 def is_settled(first: Note, second: Note) -> bool:

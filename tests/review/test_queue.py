@@ -167,3 +167,13 @@ def test_notes_whose_paths_overlap_can_be_a_pair(memory):
     write_note("conventions/a", title="Keep lines under 80 characters", applies_to='"src/**"')
     write_note("conventions/b", title="Keep lines under 99 characters", applies_to='"src/**/*.py"')
     assert len(conflicts(memory)) == 2
+
+
+def test_sentences_that_only_point_at_different_files_are_no_conflict(memory):
+    write_note("lessons/pipes", "That is in `app/window/spill.py`.", title="Read pipes unbuffered")
+    write_note("lessons/model", "That is in `app/model/graph.py`.", title="Compile the model once")
+    write_note("conventions/first", "The mailer lives in `app/mail.py`.", title="Sending")
+    write_note("conventions/second", "The mailer lives in `app/post.py`.", title="Letters")
+    queue = memory.review()
+    paired = {note.id for note in queue if any(why.kind == "conflict" for why in note.reasons)}
+    assert paired == {"conventions/first", "conventions/second"}
