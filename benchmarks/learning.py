@@ -22,7 +22,7 @@ from harness import print_table
 from moments import first_timestamp
 
 from memory import Memory
-from memory.language.command_output import may_have_failed
+from memory.language.command_output import shows_trouble
 from memory.transcripts.turns import read_transcript
 
 FINDING = r"(?m)^\S+\.go:\d+(?::\d+)?: .* \((?!typecheck)([a-z]+)\)$"
@@ -110,7 +110,7 @@ def is_nudged(memory, transcript):
         }
         if result.failed:
             event |= {"hook_event_name": "PostToolUseFailure", "error": result.text}
-        elif may_have_failed(result.command, result.text, 0):
+        elif shows_trouble(result.command, result.text, 0):
             event |= {"hook_event_name": "PostToolUse", "tool_response": {"stdout": result.text}}
         else:
             continue  # The hook would make the same test.

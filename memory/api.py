@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from memory.errors import HalflifeError
+from memory.files import Paths, as_paths
 from memory.notes.dates import as_date
 from memory.notes.schema import type_named
 from memory.notes.store import Store, find_root
@@ -52,8 +53,6 @@ if TYPE_CHECKING:
         SkillReport,
         SyncResult,
     )
-
-    Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 class _DefaultThread(str):
@@ -367,20 +366,11 @@ class Memory:
 
         The change is the working tree against `revision`, or `patch`, or else what is staged.
         """
-        from memory.patches import read_patch
         from memory.review import changes
         from memory.review.check_diff import check_changes
 
-        workspace = self._workspace
-        if patch is not None and revision is not None:
-            raise HalflifeError("usage", "Give a revision or a patch, and not both.")
-        if patch is not None:
-            return check_changes(workspace, read_patch(patch))
-        if revision is not None:
-            return check_changes(
-                workspace, changes.since(workspace.settings.repository(), revision)
-            )
-        return check_changes(workspace, changes.staged(workspace.settings.repository()))
+        asked = changes.asked_for(self.settings.repository(), revision, patch)
+        return check_changes(self._workspace, asked)
 
     def check_title(self, title: str, *, proposal: bool = False) -> None:
         """Raise `not_allowed` if a new note with this title would change which rules bind.
@@ -563,7 +553,7 @@ class Memory:
 
         return import_notes(
             self._workspace,
-            _as_paths(path),
+            as_paths(path),
             {"owner": owner, "type": type, "status": status, "tags": tags},
             map_status=map_status or {},
             dry_run=dry_run,
@@ -649,7 +639,7 @@ class Memory:
         """
         from memory.conversations.recall import recall
 
-        return recall(self._workspace, query, k, _as_paths(sources))
+        return recall(self._workspace, query, k, as_paths(sources))
 
     def index_conversations(
         self, *, sources: Paths = (), progress: Callable[[int, int], None] | None = None
@@ -657,13 +647,13 @@ class Memory:
         """Index and embed all that `recall` does not have yet, and drop what has gone."""
         from memory.conversations.recall import index_all
 
-        return index_all(self._workspace, _as_paths(sources), progress)
+        return index_all(self._workspace, as_paths(sources), progress)
 
     def learn(self, k: int = 10, *, sources: Paths = ()) -> builtins.list[Candidate]:
         """The failures and the sayings that recur across conversations, and that no note covers."""
         from memory.conversations.learn import learn
 
-        return learn(self._workspace, k, _as_paths(sources))
+        return learn(self._workspace, k, as_paths(sources))
 
     def dismiss(self, *keys: str) -> None:
         """Keep `learn` and the hooks on this machine from bringing up these candidates again."""
@@ -717,25 +707,9 @@ class Memory:
 
         `progress` hears of notes done and in all.
         """
-        from memory.review.evidence import gather_evidence
+        from memory.indexing import index_store
 
-        workspace = self._workspace
-        result = workspace.retriever.update(rebuild=rebuild, progress=progress)
-        # Taking a view also names the files that could not be read.
-        view = workspace.view()
-        catalog = workspace.catalog
-        gather_evidence(workspace, view)
-        if (model := catalog.index.get("model")) and result.notes:
-            # A hook then finds the vectors of the ordinary prompts in the user's cache.
-            catalog.index.cached_json("gate built", model, lambda: bool(workspace.retriever.gate))
-        if view.active("skill"):
-            from memory.skills.match import embed_skill_phrases
-
-            state = f"{catalog.generation} {catalog.index.get('model')}"
-            catalog.index.cached_json(
-                "skills embedded", state, lambda: embed_skill_phrases(workspace)
-            )
-        return result
+        return index_store(self._workspace, rebuild=rebuild, progress=progress)
 
     def verify_index(self) -> builtins.list[Problem]:
         """Compare the index with a fresh reading of every file. It embeds nothing."""
@@ -790,7 +764,7 @@ class Memory:
         from memory.hooks.replay import replay
 
         self.index()
-        return replay(self._workspace, map(Path, _as_paths(paths)))
+        return replay(self._workspace, map(Path, as_paths(paths)))
 
     def cron(self, *, install: bool = False, prune: bool = True) -> builtins.list[str]:
         """The crontab lines for this store's schedules. `install` puts them in your crontab."""
@@ -807,7 +781,10 @@ class Memory:
         return run(self._workspace, name)
 
     def overview(self) -> Overview:
-        """All that `memory report` shows. It downloads no model, and works without one."""
+        """All that `memory report` shows. It downloads no model, and works without one.
+
+        `memory.integrations.html.report.write_report(overview, path)` writes it as the page.
+        """
         from memory.report.overview import overview
 
         return overview(self._workspace)
@@ -817,11 +794,6 @@ def _log(message: str) -> None:
     import logging
 
     logging.getLogger("memory").warning("%s", message)
-
-
-def _as_paths(given: Paths) -> list[str]:
-    paths = [given] if isinstance(given, str | os.PathLike) else given
-    return [os.fspath(path) for path in paths]
 
 
 def _required_reason(reason: str) -> str:

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -126,14 +125,14 @@ def _git_problems(memory: Memory) -> list[Problem]:
 
 
 def _old_git_message(git: Git) -> str:
-    numbers = re.findall(r"\d+", git.output("version"))[:2]
-    version = tuple(map(int, numbers))
+    version = git.version()
     needs = [
         f"{feature} needs {major}.{minor}"
         for feature, (major, minor) in _GIT_NEEDS.items()
         if version < (major, minor)
     ]
-    return f"this is git {'.'.join(numbers)}, and {', '.join(needs)}. Upgrade it." if needs else ""
+    number = ".".join(map(str, version))
+    return f"this is git {number}, and {', '.join(needs)}. Upgrade it." if needs else ""
 
 
 def _repository_message(memory: Memory) -> str:

@@ -10,6 +10,8 @@ from typing import IO
 
 from memory.errors import HalflifeError
 
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
 TEMPORARY_SUFFIX = ".halflife-tmp"
 SPILL_SUFFIX = ".spill.txt"
 _READER_WAIT_SECONDS = 2.0
@@ -191,3 +193,34 @@ def delete_older_than(paths: Iterable[Path], days: int) -> None:
                     file.unlink()
                 if path.is_dir():
                     path.rmdir()
+
+
+def replace_private(path: Path, text: str) -> None:
+    """Replace a private file in one step, without waiting for the disk. Hold its folder's lock."""
+    draft = path.with_name("next")
+    with open_private(draft, "w") as file:
+        file.write(text)
+    replace_file(draft, path)
+
+
+def remove_empty_folders(folder: Path, top: Path) -> None:
+    """Remove `folder` and then its parents below `top`, for as long as they are empty."""
+    with contextlib.suppress(OSError):
+        while folder != top:
+            folder.rmdir()
+            folder = folder.parent
+
+
+def file_identity(path: Path) -> tuple[int, int] | None:
+    """What tells a file from a later one at its path, for as long as it is held open."""
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_dev, stat.st_ino
+
+
+def as_paths(given: Paths) -> list[str]:
+    """A caller's path, or paths, as a list."""
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    return [os.fspath(path) for path in paths]

@@ -1,6 +1,7 @@
 """Running git. Every git process that Halflife starts is started here."""
 
 import os
+import re
 import subprocess
 import time
 from functools import cached_property
@@ -114,6 +115,16 @@ class Git:
     def try_output(self, *arguments: str) -> str:
         """As `try_bytes`, but as text and without the last line end."""
         return os.fsdecode(self.try_bytes(*arguments)).removesuffix("\n")
+
+    def version(self) -> tuple[int, ...]:
+        """Git's major and minor version."""
+        return tuple(map(int, re.findall(r"\d+", self.output("version"))[:2]))
+
+    def head(self) -> tuple[str, bool]:
+        """The current commit, which is empty if there is none, and whether the clone is shallow."""
+        state = self.output("rev-parse", "--is-shallow-repository", "--revs-only", "HEAD")
+        is_shallow, _, commit = state.partition("\n")
+        return commit, is_shallow == "true"
 
     @cached_property
     def git_folder(self) -> Path:

@@ -179,7 +179,7 @@ _DENY_PERMISSION = {
     }
 }
 _OUR_SERVER = "(?:memory|halflife)"
-_OUR_TOOLS = "(?:search|read|context|facts|check|record|handoff|forget|dispute)"
+_OUR_TOOLS = "(?:search|read|context|facts|check|recall|record|handoff|forget|dispute)"
 
 CLAUDE_CODE = Harness(
     name="claude-code",
@@ -345,7 +345,7 @@ GEMINI = Harness(
             r"\ACommand was (?:automatically )?cancelled"
             r"|\nSignal: (?!0\b)\w+(?:\nBackground PIDs: .*)?\Z"
         ),
-        unfinished_output=r"\ACommand (?:moved to|is running in) background",
+        unfinished_output=r"\ACommand (?:moved to|is running in) (?:the )?background",
         output_frame=("<untrusted_context>\n", "\n</untrusted_context>"),
         output_labels=r"\AOutput: |\nProcess Group PGID: \d+\Z",
     ),
@@ -388,3 +388,7 @@ def conversations_in_environment() -> Iterator[str]:
     """The ids that the environment gives for the calling conversation, the user's own first."""
     variables = filter(None, (harness.conversation_variable for harness in HARNESSES.values()))
     return filter(None, map(os.environ.get, ("MEMORY_CONVERSATION", *variables)))
+
+
+PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
+"""A line of an `apply_patch` call that names a file, such as `*** Update File: app.py`."""

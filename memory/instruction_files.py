@@ -48,3 +48,10 @@ def holds_no_rules(path: Path) -> str | None:
     if path.name.startswith(".") and path.name not in AGENT_FOLDERS and path.is_dir():
         return "a hidden folder"
     return "a folder of generated files" if is_generated(path) else None
+
+
+_MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx", ".mdown")
+
+
+def is_markdown(file: Path) -> bool:
+    return file.suffix.lower() in _MARKDOWN_SUFFIXES

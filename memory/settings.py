@@ -12,7 +12,7 @@ from memory.decoding import decode_saved
 from memory.errors import HalflifeError, Problem
 from memory.files import require_inside
 from memory.project import checkout_folder, project_folder
-from memory.text import suggestion
+from memory.text import flag_in, suggestion
 
 FILE_NAME = "memory.toml"
 FORMAT = 1
@@ -55,9 +55,6 @@ DEFAULTS: dict[str, Any] = {
 
 A default of `None` means no limit, and such a setting takes a whole number.
 """
-
-_TRUE_WORDS = ("true", "yes", "on", "1")
-_FALSE_WORDS = ("false", "no", "off", "0")
 
 
 class Layer(NamedTuple):
@@ -173,10 +170,8 @@ def _checked_value(path: Path, key: str, value: object) -> Any:
             return value
         wanted = 'a table of `name = "reason"`'
     elif isinstance(default, bool):
-        if text.lower() in _TRUE_WORDS:
-            return True
-        if text.lower() in _FALSE_WORDS:
-            return False
+        if (flag := flag_in(text)) is not None:
+            return flag
         wanted = "true or false"
     elif key == "model.backend":
         backend = text.lower().replace("_", "-")

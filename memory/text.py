@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from memory.errors import HalflifeError
+
+COLOUR_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
+"""What colours a terminal's text, or moves its cursor."""
 
 # C0 and C1 controls except tab and newline, and the marks that reorder a line on screen.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -125,3 +128,20 @@ def one_of(word: str, choices: Collection[str], what: str) -> str:
             return choice
     hint = f"{suggestion(word, choices)} Use one of: {', '.join(choices)}."
     raise HalflifeError("usage", f"There is no {what} `{word}`.{hint}")
+
+
+def flag_in(word: str) -> bool | None:
+    """Whether a word says yes or no, as people type that. It is `None` if it says neither."""
+    if word.lower() in ("true", "yes", "y", "on", "1"):
+        return True
+    if word.lower() in ("false", "no", "n", "off", "0"):
+        return False
+    return None
+
+
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many items two sequences have in common at their start."""
+    for position, (own, other) in enumerate(zip(first, second, strict=False)):
+        if own != other:
+            return position
+    return min(len(first), len(second))

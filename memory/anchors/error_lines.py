@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from memory.text import both_ends
+from memory.text import COLOUR_CODE, both_ends
 
 MIN_WORDS = 3
 _MATCHING_SHARE = 0.75
@@ -16,7 +16,7 @@ _MAX_LINE_LENGTH = 500
 MAX_OUTPUT_LENGTH = 256 * 2**10
 _MAX_COMPARED_LINES = 200
 _VARIABLE_PART = (
-    r"\x1b\[[0-9;]*m"  # a colour code
+    rf"{COLOUR_CODE}"
     r"""|(?<!\w)["“„«][^"“”»]*["“”»]|(?<!\w)['`‘][^'`’]*['`’](?!\w)"""  # quoted text
     r"|(?<!\S)\S*(?:[/\\]|\w\.\w)\S*"  # a path, an address or a dotted name
     r"|\b\w*[\d_]\w*"  # a number, an id or a name from the code

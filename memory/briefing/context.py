@@ -1,4 +1,8 @@
-"""`context`: the briefing that an agent loads, with what binds and what bears on its task."""
+"""`context`: the briefing that an agent loads, with what binds and what bears on its task.
+
+Without a task, its bytes change only when a note or its standing does, so that it can sit in a
+cached prompt prefix.
+"""
 
 import re
 from collections.abc import Callable, Iterator

@@ -12,7 +12,8 @@ from memory.lifecycle.supersession import stamp_predecessors
 from memory.notes.credentials import refuse_credentials
 from memory.notes.markdown import after_title, prose_lines
 from memory.notes.model import Note
-from memory.text import fold, id_word, one_line
+from memory.notes.schema import RULE_TYPES
+from memory.text import as_list, fold, id_word, one_line
 from memory.workspace import Workspace
 
 HEADINGS = {
@@ -147,10 +148,8 @@ def save(
 
 
 def _clean_entries(items: Sequence[str]) -> list[str]:
-    """Each item on one line, without blanks or repeats. A lone string counts as one item."""
-    if isinstance(items, str):
-        items = [items]
-    return list(dict.fromkeys(filter(None, map(one_line, items))))
+    """Each item on one line, without blanks or repeats."""
+    return list(dict.fromkeys(filter(None, map(one_line, as_list(items)))))
 
 
 def _warn_of_dropped(workspace: Workspace, old: Handoff, carried_over: set[str]) -> None:
@@ -222,7 +221,7 @@ def _rule_references(view: View, note: Note, decision_entries: list[str]) -> lis
     # A link to a rule counts anywhere in the note, because a free-form handoff has no such list.
     for link in note.links:
         target = view.resolve(link.target)
-        if target and target.type in ("decision", "convention"):
+        if target and target.type in RULE_TYPES:
             references.append(target.id)
     return references
 

@@ -13,7 +13,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.files import SPILL_SUFFIX, delete_older_than, locked, open_private, replace_file
+from memory.files import (
+    SPILL_SUFFIX,
+    delete_older_than,
+    locked,
+    open_private,
+    replace_private,
+)
 from memory.notes.model import Event
 from memory.notes.store import SPILL_FOLDER, Store
 from memory.workspace import Workspace
@@ -104,9 +110,7 @@ class Ledger:
                     # The line break comes first, so that a line torn by a crash spoils no other.
                     lines = [f"\n{json.dumps(event.as_json())}" for event in self._events]
                     file.write("".join(lines))
-            with open_private(folder / "next", "w") as file:
-                json.dump(vars(state), file)
-            replace_file(folder / "next", folder / self._state_name)
+            replace_private(folder / self._state_name, json.dumps(vars(state)))
 
     def record(self, subject: str, action: str, reason: str) -> None:
         """Note an event, inside `changing`. `subject` is a note's id, a tool's name or `goal`."""

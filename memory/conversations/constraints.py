@@ -81,10 +81,10 @@ def find(
     everything = [said for position in sorted(by_position) for said in by_position[position]]
     discounts = {part: said.discount for said in everything for part in said.parts}
     margins = lasting.margins(discounts, load_model, deadline)
-    record = _Record()
+    so_far = _SoFar()
     for said in everything:
-        record.add(said, max(margins[part] for part in said.parts) - said.discount)
-    return Found(record.constraints, len(messages) - len(by_position))
+        so_far.add(said, max(margins[part] for part in said.parts) - said.discount)
+    return Found(so_far.constraints, len(messages) - len(by_position))
 
 
 def _said_in(message: Message) -> Iterator[_Said]:
@@ -102,7 +102,7 @@ def _said_in(message: Message) -> Iterator[_Said]:
         yield _Said(printable(statement.text), statement.parts, message, discount)
 
 
-class _Record:
+class _SoFar:
     """The constraints so far, to which each later statement is applied."""
 
     def __init__(self) -> None:

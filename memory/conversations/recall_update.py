@@ -5,20 +5,19 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from memory.conversations import recall_index
 from memory.index import passages, vectors
 from memory.index.database import Index, loads
-from memory.notes.scan import is_stamp_reliable
+from memory.notes.scan import is_stamp_reliable, stamp_of
+from memory.transcripts.json_records import Warn
 
 if TYPE_CHECKING:
     from memory.conversations.exchanges import Exchange
     from memory.embedding import Embedder
     from memory.transcripts.turns import Transcript
-
-Warn = Callable[[str], None]
 
 
 class Update(NamedTuple):
@@ -41,7 +40,7 @@ class _File(NamedTuple):
 
     @property
     def stamp(self) -> str:
-        return f"{self.stat.st_ctime_ns} {self.stat.st_mtime_ns} {self.stat.st_size}"
+        return stamp_of(self.stat)
 
 
 def update(

@@ -1,4 +1,7 @@
-"""What got past a failure: the calls between it and the next run of that program without it."""
+"""What got past a failure: the calls between it and the next run of that program without it.
+
+Codex's newer transcripts name the files of an edit but lack its text, so no edit is quoted there.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +11,9 @@ from typing import Any, NamedTuple
 
 from memory.conversations.proposals import shareable
 from memory.conversations.signatures import Failure
+from memory.harnesses import PATCHED_FILE
 from memory.language import command_output
+from memory.text import shared_length
 from memory.transcripts.turns import Turn
 
 _MAX_CALLS_TO_RERUN = 60
@@ -18,7 +23,6 @@ _MAX_SHOWN_LENGTH = 200
 _MAX_COMPARED = 50
 _MIN_SOURCE_LENGTH = 6
 _TYPICAL_SHARE = 0.8
-_PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update) File: (.+)$"
 
 Program = tuple[str, ...]
 """A program and its subcommands, such as `npm run lint`."""
@@ -133,7 +137,7 @@ def _edits(result: Turn) -> Iterator[_Edit]:
                 yield _Edit(*map(str, parts))
     for text in arguments.values():
         if isinstance(text, str) and "*** Begin Patch" in text:
-            _, *pieces = re.split(_PATCHED_FILE, text)
+            _, *pieces = re.split(PATCHED_FILE, text)
             for path, patch in zip(pieces[::2], pieces[1::2], strict=True):
                 for hunk in patch.split("\n@@"):
                     removed = "\n".join(re.findall(r"(?m)^[- ](.*)", hunk))
@@ -181,15 +185,10 @@ def _by_edit(unsolved: _Unsolved) -> Remedy | None:
 def _changed_lines(edit: _Edit) -> tuple[str, str]:
     """The old and the new text of an edit, each on one line, without the lines that stayed."""
     old, new = edit.removed.splitlines(), edit.added.splitlines()
-    start = _shared_start(old, new)
+    start = shared_length(old, new)
     old, new = old[start:], new[start:]
-    end = _shared_start(old[::-1], new[::-1])
+    end = shared_length(old[::-1], new[::-1])
     return _joined(old[: len(old) - end]), _joined(new[: len(new) - end])
-
-
-def _shared_start(first: Sequence[str], second: Sequence[str]) -> int:
-    pairs = zip(first, second, strict=False)
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _joined(lines: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypedDict
 
-from memory.files import locked, open_private, replace_file
+from memory.files import locked, open_private, replace_private
 from memory.notes.store import Store
 
 MIN_CONVERSATIONS = 3
@@ -58,7 +58,7 @@ def changing(store: Store) -> Iterator[dict[str, Sighting]]:
             if _is_whole(sighting) and _is_current(store, sighting)
         }
         yield sightings
-        _write(folder / _SIGHTINGS_FILE, sightings)
+        replace_private(folder / _SIGHTINGS_FILE, json.dumps(sightings))
 
 
 def are_wanted(store: Store) -> bool:
@@ -81,7 +81,8 @@ def dismissed(store: Store) -> set[str]:
 
 def dismiss(store: Store, keys: Iterable[str]) -> None:
     with _locked_folder(store) as folder:
-        _write(folder / _DISMISSED_FILE, dict.fromkeys(sorted({*dismissed(store), *keys}), True))
+        every_key = dict.fromkeys(sorted({*dismissed(store), *keys}), True)
+        replace_private(folder / _DISMISSED_FILE, json.dumps(every_key))
 
 
 def _is_whole(sighting: Any) -> bool:
@@ -116,9 +117,3 @@ def _read(path: Path) -> dict[str, Any]:
         if isinstance(saved, dict):
             return saved
     return {}
-
-
-def _write(path: Path, value: object) -> None:
-    with open_private(path.with_name("next"), "w") as file:
-        file.write(json.dumps(value))
-    replace_file(path.with_name("next"), path)

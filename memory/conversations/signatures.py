@@ -13,7 +13,7 @@ from memory.conversations.checker_rules import broken_rules, is_diagnostic
 from memory.conversations.sightings import key_of
 from memory.language import command_output
 from memory.notes.markdown import Quotation
-from memory.text import both_ends, one_line
+from memory.text import COLOUR_CODE, both_ends, one_line
 
 _MAX_LINE_LENGTH = 500
 _LINES_AT_EACH_END = 1000
@@ -21,7 +21,7 @@ _MAX_FAILURES = 200
 _MAX_CONTEXT_LINES = 6
 _MIN_TELLING_WORDS = 2
 
-_DECORATION = r"\x1b\[[0-9;]*m|(?m:^\[[\w:./-]+\] |^[\w:.-]+ +\| (?=\S))"
+_DECORATION = rf"{COLOUR_CODE}|(?m:^\[[\w:./-]+\] |^[\w:.-]+ +\| (?=\S))"
 """A colour code, or the name that a task runner puts before each line."""
 _FROM_HARNESS = (
     r"(?i)<tool_use_error>|\b(?:tool (?:use|call)|pretooluse|hook error|by (?:the )?user)\b"
@@ -72,7 +72,7 @@ class Failure(NamedTuple):
 
 def failures_in(command: str, output: str, *, status: int | None, failed: bool) -> list[Failure]:
     """Each place where a checker's rule was broken or, if there is none, the first real error."""
-    if not command or not (failed or command_output.may_have_failed(command, output, status)):
+    if not command or not (failed or command_output.shows_trouble(command, output, status)):
         return []
     first_line = output[:_MAX_LINE_LENGTH].partition("\n")[0]
     if status is None and re.search(_FROM_HARNESS, first_line):

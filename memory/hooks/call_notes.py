@@ -1,14 +1,15 @@
-"""The notes that one tool call is held against. They are read once, and no sooner than needed."""
+"""The notes that one event is held against. They are read once, and no sooner than needed."""
 
 import contextlib
 from functools import cached_property
 
-from memory.hooks.offers import MAX_UNINDEXED_NOTES, warn_of_missing_index
 from memory.index.view import View
 from memory.notes.model import Note
 from memory.notes.standing import note_on_date
 from memory.workspace import Workspace
 
+_MAX_UNINDEXED_NOTES = 3000
+"""More notes than this cannot be parsed well within a hook's deadline."""
 _MAX_UNINDEXED_FOR_VIEW = 100
 """Without an index, a view has to parse every note at every call."""
 _CONDITION_WORDS = (b"triggers", b"applies", b"forbids")
@@ -25,8 +26,12 @@ class CallNotes:
 
     @cached_property
     def can_load_in_time(self) -> bool:
-        if len(self._unindexed_paths) > MAX_UNINDEXED_NOTES:
-            warn_of_missing_index(self._workspace)
+        """Whether the notes can be loaded within a hook's deadline. If not, this warns."""
+        if len(self._unindexed_paths) > _MAX_UNINDEXED_NOTES:
+            self._workspace.warn(
+                "There is no index, so prompts and tool calls bring up no notes, and no call is "
+                "refused. Run `memory index`."
+            )
             return False
         return True
 

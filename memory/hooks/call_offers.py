@@ -53,9 +53,11 @@ class _Call:
     def __init__(self, workspace: Workspace, event: HookEvent) -> None:
         self._event = event
         self._root = workspace.store.root
-        self._folder = Path(event.folder or self._root)
+        self._folder = event.working_folder(self._root)
         is_before = event.kind == "before"
-        answers_input = is_before == event.harness.hooks.takes_context_before_call
+        # A harness that takes no text before a call gets the answer to its input afterwards.
+        takes_text_before = event.harness.hooks.takes_context_before_call
+        answers_input = takes_text_before if is_before else not takes_text_before
         self.command = event.command if answers_input else ""
         self.paths = event.paths if answers_input else []
         self.output = "" if is_before else tool_results.output_of(event)
@@ -65,7 +67,7 @@ class _Call:
         return tool_results.only_shows_text(self._event)
 
     @cached_property
-    def _may_have_failed(self) -> bool:
+    def _could_be_failure(self) -> bool:
         return tool_results.has_failed(self._event) or tool_results.may_hide_failure(self._event)
 
     def is_plain_success(self, catalog: Catalog) -> bool:
@@ -74,7 +76,7 @@ class _Call:
         That is most calls. The hook before the call has just looked at the notes' files, so this
         trusts the catalog and saves a second look.
         """
-        if self.command or self.paths or self._may_have_failed or not catalog.is_built():
+        if self.command or self.paths or self._could_be_failure or not catalog.is_built():
             return False
         return not matching.printed_errors(catalog, self.output)
 
@@ -84,7 +86,8 @@ class _Call:
         from memory.skills.conditions import fired
 
         paths = [store_path(self._root, path, self._folder) for path in self.paths]
-        error = self.output if self._may_have_failed else ""
+        # A pipe or a later command can hide a failure, so such lines are tried too.
+        error = self.output if self._could_be_failure else ""
         for match in fired(notes, command=self.command, paths=paths, error=error):
             if match.kind == "error" and self._only_shows_text:
                 continue

@@ -16,11 +16,11 @@ _MAX_TOKENS = 1200
 _MAX_PASSAGE_TOKENS = 220
 _MIN_PASSAGE_TOKENS = 30
 
-Record = Callable[[str, str, str], None]
+Recorder = Callable[[str, str, str], None]
 """Hears of a note's id, whether it was `loaded` or `withheld`, and why."""
 
 
-def deliver(offers: Sequence[Offer], state: ContextState, max_tokens: int, record: Record) -> str:
+def deliver(offers: Sequence[Offer], state: ContextState, max_tokens: int, record: Recorder) -> str:
     """The text of the first offers that are new to the context. `state` then has them."""
     new = []
     for offer in offers:

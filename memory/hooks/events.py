@@ -8,7 +8,7 @@ from typing import Any
 
 from memory.decoding import decode
 from memory.errors import HalflifeError
-from memory.harnesses import HARNESSES, Harness, harness_named
+from memory.harnesses import HARNESSES, PATCHED_FILE, Harness, harness_named
 from memory.project import checkout_folder
 from memory.text import one_line, well_formed
 
@@ -18,8 +18,6 @@ _MAX_PATH_LENGTH = 4096
 
 _PATH_KEYS = ("file_path", "path", "notebook_path", "absolute_path", "dir_path", "target_file")
 _PATH_LIST_KEYS = ("paths", "include")
-PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
-"""A line of an `apply_patch` call that names a file, such as `*** Update File: app.py`."""
 
 
 class HookEvent:
@@ -83,9 +81,12 @@ class HookEvent:
         root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
         return root.replace("\0", "")
 
+    def working_folder(self, store_root: Path) -> Path:
+        return Path(self.folder or store_root)
+
     def checkout(self, store_root: Path) -> Path:
         """The checkout in which the agent works."""
-        return checkout_folder(store_root, Path(self.folder or store_root))
+        return checkout_folder(store_root, self.working_folder(store_root))
 
     @property
     def command(self) -> str:

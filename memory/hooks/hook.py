@@ -1,7 +1,6 @@
 """`hook`: what Halflife does at each of a harness's events."""
 
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
@@ -10,13 +9,13 @@ from memory.hooks.agent_context import AgentContext
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
 from memory.hooks.refusals import refusal_text, refusals
-from memory.language.command_output import may_have_failed
+from memory.language.command_output import shows_trouble
 from memory.workspace import Workspace
 
 
 def respond(workspace: Workspace, event: HookEvent, *, spill: bool) -> dict[str, Any]:
     """The answer to an event, which is empty if there is nothing to say."""
-    workspace.catalog.working_folder = Path(event.folder or workspace.store.root)
+    workspace.catalog.working_folder = event.working_folder(workspace.store.root)
     try:
         return _respond(workspace, event, spill)
     finally:
@@ -97,7 +96,7 @@ def _nudge(workspace: Workspace, event: HookEvent, context: AgentContext) -> str
     ):
         return ""
     try:
-        if tool_results.has_failed(event) or may_have_failed(
+        if tool_results.has_failed(event) or shows_trouble(
             event.command, tool_results.output_of(event), tool_results.exit_status(event)
         ):
             from memory.hooks.nudge import nudge
@@ -110,10 +109,9 @@ def _nudge(workspace: Workspace, event: HookEvent, context: AgentContext) -> str
 
 
 def _forget_deleted_conversations(workspace: Workspace) -> None:
-    from memory.conversations import recall_index, sightings
+    from memory.conversations.expiry import forget_deleted
 
     try:
-        sightings.expire(workspace.store)
-        recall_index.forget_missing(workspace.store, passive=True)
+        forget_deleted(workspace.store, passive=True)
     except (OSError, HalflifeError) as error:
         workspace.warn(f"What is kept of deleted conversations could not be dropped: {error}")

@@ -1,4 +1,4 @@
-"""A note that a hook has to offer, and whether the index allows a hook to look for one."""
+"""A note that a hook has to offer, and whether the index has the vectors to look for one."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,9 +6,6 @@ from typing import NamedTuple
 from memory.hooks.events import HookEvent
 from memory.notes.model import Note
 from memory.workspace import Workspace
-
-MAX_UNINDEXED_NOTES = 3000
-"""More notes than this cannot be parsed well within a hook's deadline."""
 
 
 class Offer(NamedTuple):
@@ -40,22 +37,6 @@ def suitable(workspace: Workspace, event: HookEvent, offers: Iterable[Offer]) ->
         if offer.is_requested or not is_loaded_by(event.harness, event.checkout(root), root, note):
             offer_by_id[note.id] = offer
     return list(offer_by_id.values())
-
-
-def can_load_in_time(workspace: Workspace) -> bool:
-    """Whether the notes can be loaded within a hook's deadline. If not, this warns."""
-    has_index = workspace.catalog.index.path.exists()
-    if has_index or len(workspace.store.scan().stamps) <= MAX_UNINDEXED_NOTES:
-        return True
-    warn_of_missing_index(workspace)
-    return False
-
-
-def warn_of_missing_index(workspace: Workspace) -> None:
-    workspace.warn(
-        "There is no index, so prompts and tool calls bring up no notes, and no call is refused. "
-        "Run `memory index`."
-    )
 
 
 def lacks_vectors(workspace: Workspace) -> bool:

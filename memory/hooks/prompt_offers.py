@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from memory.anchors.matching import by_output
+from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
-from memory.hooks.offers import Offer, can_load_in_time, suitable
+from memory.hooks.offers import Offer, suitable
 from memory.index.view import View
 from memory.language.restating import words
 from memory.search.gate import parts_of
@@ -40,7 +41,7 @@ class _Closest(NamedTuple):
 def for_prompt(workspace: Workspace, event: HookEvent) -> list[Offer]:
     """The notes that quote a pasted error, the skills that fire, and the other close matches."""
     typed = typed_text(event.text("prompt"))
-    if not typed or not can_load_in_time(workspace):
+    if not typed or not CallNotes(workspace).can_load_in_time:
         return []
     view = workspace.view()
     prompt = typed[:_MAX_PROMPT_LENGTH].strip()

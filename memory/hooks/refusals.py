@@ -1,7 +1,6 @@
 """Refusing a tool call that a binding rule forbids. Nothing here ever grants a permission."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from memory.hooks.call_notes import CallNotes
@@ -24,7 +23,7 @@ class Refusal(NamedTuple):
 
 def refusals(workspace: Workspace, notes: CallNotes, event: HookEvent) -> list[Refusal]:
     """One refusal for each rule that the coming call would break."""
-    folder = Path(event.folder or workspace.store.root)
+    folder = event.working_folder(workspace.store.root)
     edits = file_edits(event, folder)
     if not (event.command or edits) or not notes.can_load_in_time:
         return []

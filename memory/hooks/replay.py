@@ -39,7 +39,10 @@ class NoteCount:
 
 @dataclass(frozen=True)
 class Moment:
-    """A `prompt`, a `call` or a `failure` at a line of a transcript, and the hook's answer."""
+    """A `prompt`, a `call` or a `failure` at a line of a transcript, and the hook's answer.
+
+    A failure that the harness did not report, as behind `| tail`, counts as a call.
+    """
 
     kind: str
     path: str

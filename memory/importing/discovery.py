@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memory.decoding import decode_saved
 from memory.importing.listing import STORE_FOLDER, Listing
-from memory.importing.originals import is_markdown, outermost_folder
+from memory.importing.originals import outermost_folder
 from memory.importing.readers.plain_markdown import holds_decisions
 from memory.importing.scopes import RULE_FOLDERS, needs_agent_folder
 from memory.instruction_files import (
@@ -17,6 +17,7 @@ from memory.instruction_files import (
     EXPORT_RECEIPT,
     is_folder_instructions,
     is_instruction_file,
+    is_markdown,
 )
 from memory.notes import ids
 from memory.notes.scan import read_bytes

@@ -24,13 +24,12 @@ from memory.lifecycle import preferences
 from memory.lifecycle.fields import checked_fields
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
-from memory.notes.schema import IN_FORCE, RULE_TYPES
+from memory.notes.schema import IN_FORCE, RECORD_STATUSES, RULE_TYPES
 from memory.project import checkout_folder
 from memory.text import one_of, plural
 from memory.walk import is_ignored
 from memory.workspace import Workspace
 
-_RECORD_STATUSES = ("accepted", "proposed", "rejected", "superseded", "archived")
 _WRITER_THREADS = 8
 
 
@@ -169,7 +168,7 @@ def _checked_status_words(map_status: Mapping[str, str]) -> dict[str, str]:
     if not all(word.strip() for word in map_status):
         raise HalflifeError("usage", "A status is mapped from no word. Write WORD=STATUS.")
     return {
-        word.strip(): one_of(status.strip(), _RECORD_STATUSES, "status to map a word to")
+        word.strip(): one_of(status.strip(), RECORD_STATUSES, "status to map a word to")
         for word, status in map_status.items()
     }
 

@@ -14,7 +14,7 @@ from memory.importing.origins import Origins
 from memory.importing.readers.rule_files import read_rules, read_sections
 from memory.importing.readers.rule_headers import parse_rule_file
 from memory.importing.readers.skill_folders import read_skill
-from memory.instruction_files import is_instruction_file
+from memory.instruction_files import is_instruction_file, is_markdown
 from memory.language.sections import split_rules
 from memory.notes import ids
 from memory.notes.credentials import find_credentials
@@ -23,7 +23,6 @@ from memory.notes.scan import read_bytes
 from memory.notes.schema import MAX_NOTE_BYTES
 from memory.notes.yaml_reader import Unreadable
 
-_MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx", ".mdown")
 _RECORD_TEMPLATE = re.compile(r"(?i)(\d+-)?template|adr-template.*")
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^():]+\.md\)")
 """A link to a local markdown file, as in `[Title](file.md)`."""
@@ -203,10 +202,6 @@ class Originals:
             raise SkipFile(
                 f"{prefix}line {line} seems to hold {kind}; remove it, or pass --allow-secrets"
             )
-
-
-def is_markdown(file: Path) -> bool:
-    return file.suffix.lower() in _MARKDOWN_SUFFIXES
 
 
 def _holds_decisions(file: Path, text: str) -> bool:

@@ -10,7 +10,7 @@ from memory.importing.updates import Plan, Update
 from memory.notes import ids
 from memory.notes.frontmatter import Document
 from memory.notes.import_marks import format_mark
-from memory.notes.schema import KEYS
+from memory.notes.schema import KEYS, default_status
 from memory.notes.values import read_value
 from memory.notes.yaml_reader import Unreadable
 from memory.workspace import Workspace
@@ -110,7 +110,7 @@ class ImportStep:
 
     def _prepare_new_note(self) -> None:
         workspace, draft = self._workspace, self.draft
-        self.status = self.fields.get("status", "proposed" if self.type == "decision" else "active")
+        self.status = self.fields.get("status", default_status(self.type))
         written = fingerprint(self.fields, draft.body, draft.skill_files)
         mark = format_mark(self.origin, draft.version, written)
         cause = NAMED if self.is_ignored_by_git else None

@@ -13,7 +13,7 @@ from memory.importing.skill_files import stored_skill_files, write_skill_files
 from memory.notes.frontmatter import Document
 from memory.notes.import_marks import format_mark, import_marks, imported_status
 from memory.notes.model import Note
-from memory.notes.schema import IN_FORCE, KEYS, active_status
+from memory.notes.schema import IN_FORCE, KEYS, active_status, default_status
 from memory.notes.standing import SCHEDULED_CAUSES, last_archive
 from memory.text import id_word, one_line
 from memory.workspace import Workspace
@@ -125,7 +125,7 @@ class Update:
         note, note_type = self._note, self._fields["type"]
         stated: str | None = self._fields.get("status")
         if note_type != note.type:
-            return stated or ("proposed" if note_type == "decision" else "active")
+            return stated or default_status(note_type)
         if self._draft.status_is_unknown:
             return None
         is_read_as_record = note_type == self._draft.fields["type"] == "decision"

@@ -5,9 +5,10 @@ proves that there was no change, which a watcher on another thread could never p
 """
 
 import contextlib
-import os
 import sys
 from pathlib import Path
+
+from memory.files import file_identity
 
 # On a network or shared folder, another machine's writes raise no event.
 _LOCAL_FS = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay", "bcachefs"}
@@ -44,10 +45,7 @@ class ChangeFeed:
         events = self._queue.read(timeout=0)
         # The folder itself may have been replaced by another one, which is not being watched.
         previous_identity = self._identity
-        self._identity = None
-        with contextlib.suppress(OSError):
-            stat = os.stat(self._folder)
-            self._identity = (stat.st_dev, stat.st_ino)
+        self._identity = file_identity(self._folder)
         return bool(events) or previous_identity is None or previous_identity != self._identity
 
     def close(self) -> None:

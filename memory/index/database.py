@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import apsw
 
 from memory.errors import HalflifeError
-from memory.files import IGNORE_ALL, ignored_folder, locked, write_atomic
+from memory.files import IGNORE_ALL, file_identity, ignored_folder, locked, write_atomic
 
 T = TypeVar("T")
 
@@ -107,7 +107,7 @@ class Index:
         It is stale if the file was deleted or replaced, or if it is an in-memory copy that was
         made because the file was locked.
         """
-        stale = self._retry_file or self._file_identity() != self._identity
+        stale = self._retry_file or file_identity(self.path) != self._identity
         if self._db is not None and stale and not self._db.in_transaction:
             self.close()
 
@@ -150,7 +150,7 @@ class Index:
         self.close()
         try:
             with locked(self.path.with_suffix(".db-lock")):
-                if self._file_identity() == self._identity:
+                if file_identity(self.path) == self._identity:
                     for suffix in ("-wal", "-shm", "-journal", ""):
                         Path(f"{self.path}{suffix}").unlink(missing_ok=True)
         except OSError as error:
@@ -223,15 +223,8 @@ class Index:
 
         return self.run(work)
 
-    def _file_identity(self) -> tuple[int, int] | None:
-        try:
-            stat = os.stat(self.path)
-        except OSError:
-            return None
-        return stat.st_dev, stat.st_ino
-
     def _connect(self) -> apsw.Connection:
-        self._identity = self._file_identity()
+        self._identity = file_identity(self.path)
         if not is_free_for_index(self.path.parent):
             reason = f"{self.path.parent} is not Halflife's; set `paths.index` to a new folder"
             return self._use_memory(reason, copy=False)
@@ -247,7 +240,7 @@ class Index:
 
     def _open_file(self) -> apsw.Connection:
         db = self._adopt(apsw.Connection(str(self.path)), in_memory=False)
-        self._identity = self._file_identity()
+        self._identity = file_identity(self.path)
         db.set_busy_timeout(_PASSIVE_BUSY_TIMEOUT_MS if self.passive else _BUSY_TIMEOUT_MS)
         if db.pragma("user_version") == 0 and not self.passive:
             # SQLite does not wait when two connections both switch to WAL.

@@ -6,7 +6,6 @@ import contextlib
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import apsw
@@ -15,7 +14,7 @@ from memory.files import cache_folder
 from memory.index import passages
 from memory.index.catalog import Catalog
 from memory.index.database import Index
-from memory.project import repository_of
+from memory.project import same_folder_in_main_checkout
 
 if TYPE_CHECKING:
     from memory.embedding import Embedder
@@ -217,16 +216,10 @@ def tidy(index: Index, model: str | None) -> None:
 def _main_worktree_index(catalog: Catalog) -> Iterator[apsw.Connection | None]:
     """In a linked git worktree, the index of the main one, which has most vectors already."""
     db = None
-    repository = repository_of(catalog.store.root)
-    if repository and (repository / ".git").is_file():
-        from memory.git import Git
-
-        common_dir = Path(repository, Git(repository).try_output("rev-parse", "--git-common-dir"))
-        with contextlib.suppress(apsw.Error, ValueError):
-            path = common_dir.parent / catalog.index.path.relative_to(repository)
-            if common_dir.name == ".git":
-                db = apsw.Connection(str(path), apsw.SQLITE_OPEN_READONLY)
-                db.pragma("trusted_schema", 0)
+    if folder := same_folder_in_main_checkout(catalog.index.path.parent):
+        with contextlib.suppress(apsw.Error):
+            db = apsw.Connection(str(folder / catalog.index.path.name), apsw.SQLITE_OPEN_READONLY)
+            db.pragma("trusted_schema", 0)
     try:
         yield db
     finally:

@@ -37,8 +37,8 @@ def may_hide_failure(command: str, status: int | None) -> bool:
     return status is None or bool(re.search(r"[|;\n]", command.strip()))
 
 
-def may_have_failed(command: str, output: str, status: int | None) -> bool:
-    """A quick test for a command that was not reported as failed. It loads nothing."""
+def shows_trouble(command: str, output: str, status: int | None) -> bool:
+    """Whether a command that was not reported as failed seems to have. It loads nothing."""
     if not may_hide_failure(command, status):
         return False
     text = both_ends(output, _MAX_GLANCED_LENGTH)

@@ -12,7 +12,7 @@ from memory.lifecycle.fields import checked_fields, refuse_credentials_in, requi
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes import display, ids
 from memory.notes.model import Event, Note, Omission
-from memory.notes.schema import GLOB_KINDS, IN_FORCE, KEYS, TYPES, active_status
+from memory.notes.schema import GLOB_KINDS, IN_FORCE, KEYS, TYPES, active_status, default_status
 from memory.text import fold, id_word, one_line, one_of, shell_word
 from memory.workspace import Workspace
 
@@ -115,7 +115,7 @@ def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
         from memory.lifecycle.forbids import require_rule
 
         require_rule(note_type, fields)
-    status = fields.get("status", "proposed" if note_type == "decision" else "active").lower()
+    status = fields.get("status", default_status(note_type)).lower()
     if status not in ("proposed", "rejected", *IN_FORCE):
         allowed = f"proposed, rejected or {active_status(note_type)}"
         message = f"A new note cannot be `{status}`. Use {allowed}."

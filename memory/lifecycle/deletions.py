@@ -25,7 +25,7 @@ class Deletion(NamedTuple):
 
 def deleted_while_binding(workspace: Workspace, view: View) -> list[Deletion]:
     """The decisions that were in force when they were deleted, and that nothing has replaced."""
-    if (head := git_history.head(workspace.store)) is None:
+    if (head := git_history.head(workspace.store, workspace.warn)) is None:
         return []
     commit, shallow = head
     if shallow:

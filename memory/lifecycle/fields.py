@@ -17,7 +17,10 @@ Aliases are not split, because an alias can be a title and a title may hold a co
 
 
 def checked_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
-    """A caller's values, read as they would be from a file. Empty ones are dropped."""
+    """A caller's values, read as they would be from a file. Empty ones are dropped.
+
+    A list may also be given as JSON, so `--tag '["db", "ops"]'` gives two tags.
+    """
     fields = {}
     for name, raw in raw_fields.items():
         if raw is None:

@@ -1,4 +1,8 @@
-"""`lint`: checking the notes, alone and against each other."""
+"""`lint`: checking the notes, alone and against each other.
+
+Besides bad keys, it finds dead or ambiguous links, supersession cycles, ids that would clash on
+another file system, invalid skills, review dates in the future and credentials.
+"""
 
 import contextlib
 import os

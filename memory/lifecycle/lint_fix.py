@@ -22,7 +22,8 @@ def fix(workspace: Workspace) -> None:
         view = workspace.view(quiet=True)
         records = [record for record in view.catalog.select() if not record.broken]
         first_commits = {}
-        if any(record.created is None for record in records) and git_history.head(store):
+        has_undated = any(record.created is None for record in records)
+        if has_undated and git_history.head(store, workspace.warn):
             first_commits = git_history.first_commits(store)
         fixed_count = 0
         for record in records:

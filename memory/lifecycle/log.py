@@ -21,7 +21,7 @@ def events(workspace: Workspace, since: date | None = None) -> list[Event]:
 
     revisions: list[git_history.Revision] = []
     first_commits: dict[str, git_history.Revision] = {}
-    if git_history.head(workspace.store):
+    if git_history.head(workspace.store, workspace.warn):
         uncommitted = git_history.uncommitted(workspace.store)
         now = workspace.event("", "").at
         revisions = [revision._replace(at=now) for revision in uncommitted]

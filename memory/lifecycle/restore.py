@@ -8,7 +8,7 @@ from memory.lifecycle import deletions, fact, preferences
 from memory.lifecycle.forget import warn_of_linked_skill
 from memory.notes import git_history, standing
 from memory.notes.model import Event, Note
-from memory.notes.schema import KEYS
+from memory.notes.schema import KEYS, default_status
 from memory.text import one_line, shell_word
 from memory.workspace import Workspace
 
@@ -46,7 +46,7 @@ def restore(
 def _require_whole_history(workspace: Workspace) -> None:
     """Raise or warn if git may have had a deleted note, and only failed to show it."""
     git_history.require_readable(workspace.store)
-    if (head := git_history.head(workspace.store)) is None:
+    if (head := git_history.head(workspace.store, workspace.warn)) is None:
         return
     _, is_shallow = head
     if is_shallow:
@@ -123,7 +123,7 @@ def _copy_as_new(workspace: Workspace, note: Note) -> Event:
         raise HalflifeError("usage", f"{message} {note.id} is not one.")
     fields = {key: getattr(note, key) for key in KEYS if key not in _NOT_COPIED}
     fields["thread"] = note.thread if note.type == "handoff" else None
-    fields["status"] = "proposed" if note.type == "decision" else "active"
+    fields["status"] = default_status(note.type)
     successors = [latest.id for latest in workspace.view().latest(note) if latest.active]
     if note.type == "decision":
         fields["supersedes"] = successors

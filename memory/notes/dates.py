@@ -20,7 +20,8 @@ _MONTHS = [
     "december",
 ]
 # A time of day may follow a date, as in `t10:30:00z` or `, 10:30`. It is ignored.
-_OPTIONAL_TIME = r"(?:(?:t|,? )\d{1,2}:\d\d.*)?"
+_TIME = r"(?:t|,? )\d{1,2}:\d\d.*"
+_OPTIONAL_TIME = f"(?:{_TIME})?"
 
 
 def parse_date(text: str) -> date:
@@ -62,7 +63,7 @@ def _read_date(text: str) -> date | None:
 
 def _read_date_with_month_name(text: str) -> date | None:
     """Read a date such as `14 march 2026` or `mar 14th, 2026`."""
-    without_time = re.sub(r"(?:t|,? )\d{1,2}:\d\d.*", "", text)
+    without_time = re.sub(_TIME, "", text)
     words = re.findall(r"[a-z]{3,}|\d+", without_time)
     months = [
         month for word in words for month, name in enumerate(_MONTHS, 1) if name.startswith(word)

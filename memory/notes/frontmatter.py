@@ -11,6 +11,7 @@ from memory.notes.frontmatter_span import Span, frontmatter_span
 from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, MAX_NOTE_BYTES, key_name
 from memory.notes.yaml_reader import Node, Unreadable, read_yaml, repeated_key_error
 from memory.notes.yaml_writer import block, in_block_style, inline
+from memory.text import shared_length
 
 # One line with its line end, which the last line may lack.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -201,8 +202,8 @@ class Document:
         """Replace the body. Unchanged lines at its start and its end keep their exact bytes."""
         old = self.body.split("\n") if self.body else []
         new = _split_lines(text)
-        same_at_start = _common_prefix_length(old, new)
-        same_at_end = _common_prefix_length(old[same_at_start:][::-1], new[same_at_start:][::-1])
+        same_at_start = shared_length(old, new)
+        same_at_end = shared_length(old[same_at_start:][::-1], new[same_at_start:][::-1])
         changed = new[same_at_start : len(new) - same_at_end]
         start = self.body_line - 1
         end = start + len(old) - same_at_end if old else len(self._lines)
@@ -278,10 +279,3 @@ class Document:
 
 def _split_lines(text: str) -> list[str]:
     return re.split(r"\r\n|\r|\n", text.rstrip("\r\n")) if text.strip() else []
-
-
-def _common_prefix_length(left: list[str], right: list[str]) -> int:
-    for count, (left_line, right_line) in enumerate(zip(left, right, strict=False)):
-        if left_line != right_line:
-            return count
-    return min(len(left), len(right))

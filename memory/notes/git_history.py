@@ -1,16 +1,18 @@
 """Reading the notes' history from git."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import NamedTuple
 
-from memory.git import Git
+from memory.errors import HalflifeError
+from memory.git import Git, GitFailed
 from memory.notes import identity, ids
 from memory.notes.dates import timestamp
 from memory.notes.model import Record
 from memory.notes.store import Store
 from memory.project import repository_of
+from memory.text import one_line
 
 _RAW_OPTIONS = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--no-color")
 # Each commit starts with \x01. Its hash, time, author and subject are separated by NULs.
@@ -33,15 +35,21 @@ class Revision(NamedTuple):
     subject: str = ""
 
 
-def head(store: Store) -> tuple[str, bool] | None:
-    """The current commit and whether the clone is shallow; `None` without a commit or git."""
+def head(store: Store, warn: Callable[[str], None]) -> tuple[str, bool] | None:
+    """The current commit and whether the clone is shallow; `None` without a commit or git.
+
+    A store works without git. But if git refuses the repository, that is said.
+    """
     if repository_of(store.root) is None:
         return None
-    answer = Git(store.root).try_output("rev-parse", "HEAD", "--is-shallow-repository").split()
-    if len(answer) != 2:
+    try:
+        commit, is_shallow = Git(store.root).head()
+    except GitFailed as error:
+        warn(f"Hand edits and deleted notes cannot be seen. {one_line(error.message, 400)}")
         return None
-    commit, is_shallow = answer
-    return commit, is_shallow == "true"
+    except HalflifeError:
+        return None
+    return (commit, is_shallow) if commit else None
 
 
 def require_readable(store: Store) -> None:

@@ -60,11 +60,6 @@ def skill_folder(prefix: str, path: str) -> str:
     return skills + name if slash and path.startswith(skills) else ""
 
 
-def note_id(prefix: str, path: str) -> str | None:
-    """The id of the note at `path`, or `None` if that is not a note's path."""
-    return ids.id_of(path[len(prefix) + 1 :]) if path.startswith(f"{prefix}/") else None
-
-
 def parse_file(path: str, data: bytes) -> Record:
     """Read one file alone, wherever it lies. Of a skill's two files, the other counts as empty."""
     from memory.notes.parse import parse_note
@@ -82,7 +77,7 @@ class _Version:
 
     def __init__(self, prefix: str, path: str, files: Mapping[str, bytes]) -> None:
         self.path = path
-        self.id = note_id(prefix, path)
+        self.id = ids.id_under(prefix, path)
         keys_path = ids.keys_path(path) if skill_folder(prefix, path) else None
         self.contents = (files[path], files.get(keys_path or "", b""))
         self.kind = "skill" if keys_path else "note"
@@ -109,7 +104,7 @@ def _versions(prefix: str, files: Mapping[str, bytes]) -> dict[str, _Version]:
     return {
         path: _Version(prefix, path, files)
         for path in files
-        if note_id(prefix, path) or not skill_folder(prefix, path)
+        if ids.id_under(prefix, path) or not skill_folder(prefix, path)
     }
 
 

@@ -20,6 +20,11 @@ def id_of(relative: str) -> str | None:
     return name[:-3] if name[-3:].lower() == ".md" and not hidden else None
 
 
+def id_under(prefix: str, path: str) -> str | None:
+    """As `id_of`, for a path that may or may not start with the knowledge folder's `prefix`."""
+    return id_of(path[len(prefix) + 1 :]) if path.startswith(f"{prefix}/") else None
+
+
 def keys_path(path: str) -> str | None:
     """The file beside a skill that holds its note keys; `None` for any other note."""
     parts = path.split("/")

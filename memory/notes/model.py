@@ -14,6 +14,9 @@ from memory.text import fold
 class Event:
     """One thing that happened to a note.
 
+    The actions are created, edited, confirmed, disputed, accepted, rejected, superseded, archived
+    and restored. Any other is kept. `at` is in UTC.
+
     An `archived` event has a `cause` (`age`, `expiry`, `cap` or `unset`) unless a person chose to
     forget the note. If a schedule archived it, `seen` is the review date that the note had then.
     A `disputed` event may name the note that says otherwise, as `against`.

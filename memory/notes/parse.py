@@ -19,6 +19,7 @@ from memory.notes.schema import (
     TYPES,
     UNKNOWN,
     active_status,
+    default_status,
     type_named,
 )
 from memory.notes.values import read_value
@@ -168,7 +169,7 @@ class _KeyReader:
 
     def read_status(self, written: str | None, note_type: str) -> str:
         if written is None:
-            return "proposed" if note_type == "decision" else "active"
+            return default_status(note_type)
         status = written.lower()
         if status in IN_FORCE:
             return active_status(note_type)

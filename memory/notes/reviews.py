@@ -1,5 +1,6 @@
 """What a note's history says of its reviews and its disputes."""
 
+from memory.notes.import_marks import MARK_OPENING
 from memory.notes.model import Event, Reason, Record
 from memory.text import id_word
 
@@ -66,5 +67,5 @@ def _reviews(record: Record) -> list[Event]:
 
 def _restarts_clock(event: Event) -> bool:
     if event.action == "edited":
-        return (event.reason or "").startswith("imported from ")
+        return (event.reason or "").startswith(MARK_OPENING)
     return event.action in ("created", "confirmed", "accepted", "restored")

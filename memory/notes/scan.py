@@ -64,7 +64,7 @@ class Scan:
                     stat = entry.stat(follow_symlinks=False)
                 except OSError:
                     continue
-                stamps[base + name] = f"{stat.st_ctime_ns} {stat.st_mtime_ns} {stat.st_size}"
+                stamps[base + name] = stamp_of(stat)
             elif entry.is_symlink():
                 may_be_folder_of_notes = not in_skill and "." not in name
                 if is_note or may_be_folder_of_notes:
@@ -94,6 +94,11 @@ class Scan:
 
     def _skip(self, path: str, reason: str) -> None:
         self.skipped.append(Problem(path, None, "warning", f"skipped: {reason}"))
+
+
+def stamp_of(stat: os.stat_result) -> str:
+    """A text that changes when the file does."""
+    return f"{stat.st_ctime_ns} {stat.st_mtime_ns} {stat.st_size}"
 
 
 def is_stamp_reliable(stamp: str, looked_ns: int) -> bool:

@@ -20,6 +20,8 @@ PERISHABLE_TYPES = ("preference", "fact", "handoff", "lesson")
 """The types that a schedule may archive. The others stay, overdue, until someone acts."""
 
 STATUSES = ("proposed", "active", "accepted", "rejected", "superseded", "archived")
+RECORD_STATUSES = ("accepted", "proposed", "rejected", "superseded", "archived")
+"""Those that a decision record can have."""
 IN_FORCE = ("active", "accepted")
 UNKNOWN = "unknown"
 """The status of a rule whose written status is none of `STATUSES`."""
@@ -48,18 +50,18 @@ class Key(NamedTuple):
 
 
 KEYS = {
-    "type": Key("type", "What kind of note this is."),
-    "title": Key("text", "One line that says it."),
-    "status": Key("status", "Where the note stands."),
+    "type": Key("type", "What kind of note this is. Default: its top folder's, else lesson."),
+    "title": Key("text", "One line. Default: the first heading, a fact's parts, the file name."),
+    "status": Key("status", "Where it stands. Default: active, but proposed for a decision."),
     "owner": Key("text", "Who answers for it."),
     "source": Key("text", "Where it came from."),
     "entity": Key("text", "What a fact is about."),
     "attribute": Key("text", "Which property of the entity it gives."),
     "value": Key("text", "That property's value."),
-    "valid_from": Key("date", "The first day on which a fact holds."),
+    "valid_from": Key("date", "The first day on which a fact holds. Default: `created`."),
     "valid_until": Key("date", "The first day on which a fact no longer holds."),
     "created": Key("date", "The day on which it was written."),
-    "reviewed": Key("date", "The last day on which someone confirmed it."),
+    "reviewed": Key("date", "The last day on which someone confirmed it. Default: `created`."),
     "expires": Key("date", "The last day on which it is wanted."),
     "pinned": Key("flag", "Keeps it from every schedule."),
     "half_life": Key("days", "Replaces the layer's half-life."),
@@ -67,9 +69,9 @@ KEYS = {
     "aliases": Key("list", "Other names for the note, or for a fact's entity."),
     "supersedes": Key("list", "The notes that it replaces."),
     "superseded_by": Key("list", "The notes that replace it."),
-    "applies_to": Key("list", "Globs of the paths that it governs."),
-    "audience": Key("list", "The actors whose briefing loads it."),
-    "thread": Key("text", "A handoff's line of work."),
+    "applies_to": Key("list", "Globs of the paths that it governs. Default: all."),
+    "audience": Key("list", "The actors whose briefing loads it. Default: everyone."),
+    "thread": Key("text", "A handoff's line of work. Default: main."),
     "triggers": Key("triggers", "When it should enter an agent's context."),
     "forbids": Key("forbids", "The commands and the code that a binding rule refuses."),
     "history": Key("history", "What happened to it, oldest first."),
@@ -80,6 +82,11 @@ KEYS = {
 def active_status(note_type: str) -> str:
     """The status that a note of this type has while it is in force."""
     return "accepted" if note_type == "decision" else "active"
+
+
+def default_status(note_type: str) -> str:
+    """The status of a note that states none. A decision binds only once someone accepts it."""
+    return "proposed" if note_type == "decision" else "active"
 
 
 def types_of(layer: str) -> tuple[str, ...]:

@@ -8,7 +8,14 @@ from typing import Any
 from memory.notes.dates import days_after
 from memory.notes.model import Event, Note, Reason, Record
 from memory.notes.reviews import dispute_reasons
-from memory.notes.schema import IN_FORCE, LAYER_OF, PERISHABLE_TYPES, RULE_TYPES, active_status
+from memory.notes.schema import (
+    IN_FORCE,
+    LAYER_OF,
+    PERISHABLE_TYPES,
+    RULE_TYPES,
+    active_status,
+    default_status,
+)
 from memory.settings import Settings
 
 SCHEDULED_CAUSES = ("age", "expiry", "cap")
@@ -124,7 +131,7 @@ def status_before_archive(record: Record) -> str:
     status = _recorded_status_before_archive(record)
     if status is None:
         # No command makes a decision binding on a guess.
-        return "proposed" if record.type == "decision" else "active"
+        return default_status(record.type)
     return (
         status if status in ("proposed", "rejected", "superseded") else active_status(record.type)
     )

@@ -133,9 +133,7 @@ class Store:
 
     def id_of(self, path: str) -> str | None:
         """The id of the note at `path`, or `None` if that is not a note's path."""
-        if not path.startswith(self.prefix + "/"):
-            return None
-        return ids.id_of(path[len(self.prefix) + 1 :])
+        return ids.id_under(self.prefix, path)
 
     def file(self, path: str) -> Path:
         """Where a path of the store is on disk. A path outside the knowledge folder is refused."""

@@ -3,6 +3,7 @@
 from memory.decoding import decode_saved
 from memory.notes.model import Note
 from memory.notes.store import Store
+from memory.text import flag_in
 
 _KEY = "disable-model-invocation"
 
@@ -21,4 +22,4 @@ def is_user_only(store: Store, note: Note) -> bool:
         value = Document(data).fields.get(key_name(_KEY))
     except Unreadable:
         return False
-    return str(value).lower() in ("true", "yes", "on")
+    return bool(flag_in(str(value)))

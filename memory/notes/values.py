@@ -9,13 +9,11 @@ from memory.notes.globs import split_globs
 from memory.notes.model import Event
 from memory.notes.schema import EVENT_KEYS, FORBID_KEYS, KEYS, TRIGGER_KEYS, key_name
 from memory.settings import positive_number
-from memory.text import json_list, one_line, suggestion
+from memory.text import flag_in, json_list, one_line, suggestion
 
 # Under these keys, a word such as `null` is ordinary text.
 _VERBATIM_KEYS = ("title", "entity", "attribute", "value")
 _NULL_WORDS = ("~", "null", "Null", "NULL")
-_TRUE_WORDS = ("true", "yes", "y", "on", "1")
-_FALSE_WORDS = ("false", "no", "n", "off", "0")
 
 
 def is_blank(name: str, written: Any) -> bool:
@@ -60,11 +58,10 @@ def _list(written: Any) -> tuple[str, ...]:
 
 def _flag(written: Any) -> bool:
     word = _text(written).lower()
-    if word in _TRUE_WORDS:
-        return True
-    if word in _FALSE_WORDS:
-        return False
-    raise ValueError(f"`{word}` is neither true nor false. Write one of those.")
+    flag = flag_in(word)
+    if flag is None:
+        raise ValueError(f"`{word}` is neither true nor false. Write one of those.")
+    return flag
 
 
 def _days(written: Any) -> float:

@@ -9,7 +9,12 @@ from typing import NamedTuple
 from memory.decoding import decode_saved
 from memory.errors import HalflifeError
 from memory.files import path_from
-from memory.instruction_files import find_instruction_files, holds_no_rules, is_instruction_file
+from memory.instruction_files import (
+    find_instruction_files,
+    holds_no_rules,
+    is_instruction_file,
+    is_markdown,
+)
 from memory.language.sections import split_rules, split_sections
 from memory.language.sentences import split_sentences
 from memory.notes.import_marks import last_origin, without_section
@@ -123,11 +128,7 @@ def _markdown_at(path: Path) -> list[Path]:
     if not path.is_dir():
         raise HalflifeError("not_found", f"There is no file or folder {path}. Check the path.")
     files = (entry.path for entry in walk(path, holds_no_rules) if not entry.skipped)
-    return [
-        file
-        for file in files
-        if file.suffix.lower() in (".md", ".markdown") or is_instruction_file(file)
-    ]
+    return [file for file in files if is_markdown(file) or is_instruction_file(file)]
 
 
 def _sentences(text: str, first_line: int) -> Iterator[tuple[int, str]]:

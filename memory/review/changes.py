@@ -12,7 +12,16 @@ from memory.patches import DIFF_OPTIONS, FileChange, read_patch
 from memory.project import repository_of
 
 
-def since(checkout: Path, revision: str) -> list[FileChange]:
+def asked_for(checkout: Path, revision: str | None, patch: str | None) -> list[FileChange]:
+    """The working tree against `revision`, or `patch`, or else what is staged."""
+    if patch is not None and revision is not None:
+        raise HalflifeError("usage", "Give a revision or a patch, and not both.")
+    if patch is not None:
+        return read_patch(patch)
+    return _staged(checkout) if revision is None else _since(checkout, revision)
+
+
+def _since(checkout: Path, revision: str) -> list[FileChange]:
     """How the working tree, new files included, differs from a revision. A range is just that."""
     git = _git_in(checkout)
     if not revision.strip():
@@ -32,7 +41,7 @@ def since(checkout: Path, revision: str) -> list[FileChange]:
     return read_patch(patch)
 
 
-def staged(checkout: Path) -> list[FileChange]:
+def _staged(checkout: Path) -> list[FileChange]:
     # In a git hook, this names the index of the commit that is being made, as by `commit -a`.
     commit_index = os.environ.get("GIT_INDEX_FILE")
     index = checkout / commit_index if commit_index else None

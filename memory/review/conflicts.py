@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memory.language.sentences import split_sentences
 from memory.notes import display
 from memory.notes.globs import matching_glob
-from memory.notes.import_marks import last_origin, without_section
+from memory.notes.import_marks import is_section, last_origin, without_section
 from memory.notes.model import Note
 from memory.overlap import statements, wording
 from memory.text import fold, one_line
@@ -55,8 +55,8 @@ def find(notes: Sequence[Note]) -> list[Conflict]:
 def _claims(note: Note) -> Iterator[Claim]:
     if note.type not in statements.COMPARED_TYPES or statements.is_distinct(note):
         return
-    is_section = "#" in last_origin(note)
-    texts = [] if is_section else [note.title]  # A section's title only names its subject.
+    # A section's title only names its subject.
+    texts = [] if is_section(last_origin(note)) else [note.title]
     if _is_short(note):
         lines = (line.lstrip("-*+ ") for line in display.text_of(note).split("\n"))
         texts += [sentence for line in lines for sentence in split_sentences(line)]

@@ -1,4 +1,7 @@
-"""`review`: the notes that someone should look at again, evidence before age."""
+"""`review`: the notes that someone should look at again, evidence before age.
+
+A note's deliveries are those of this machine's hooks in the last `hooks.keep_days`.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, fields, replace

@@ -1,4 +1,8 @@
-"""Finding the notes that quote a path or a symbol that went after their last review."""
+"""Finding the notes that quote a path or a symbol that went after their last review.
+
+A commit counts by its author's date, which a rebase keeps, and a merge from the day on which it
+came in. A removal that is older than the review counts only if it was rebased onto the note.
+"""
 
 import re
 from collections.abc import Iterator
@@ -86,18 +90,15 @@ class CodeCheck:
             self._report_blind(f"{self._checkout} is not in git")
             return {}
         try:
-            state = Git(self._checkout).output(
-                "rev-parse", "--is-shallow-repository", "--revs-only", "HEAD"
-            )
-            is_shallow, _, head = state.partition("\n")
-            removals = self._gone.find(head, is_shallow == "true", since) if head else {}
+            head, is_shallow = Git(self._checkout).head()
+            removals = self._gone.find(head, is_shallow, since) if head else {}
         except HalflifeError as error:
             self._cache["gone"] = {}
             self._report_blind(f"git cannot tell the history ({error.message.splitlines()[0]})")
             return {}
         limit = self._gone.blind_before
         if older := {row.number for row in rows if clocks[row.number] < limit}:
-            cause = "This clone is shallow" if is_shallow == "true" else "The history is long"
+            cause = "This clone is shallow" if is_shallow else "The history is long"
             self.blind_spots.append(
                 f"{cause}, so code that went before {_day(limit)} is not seen. "
                 f"That may hide {plural(len(older), 'stale note')}."

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from memory.index.stale_findings import Finding
 from memory.index.view import View
 from memory.notes import ids
-from memory.notes.import_marks import import_marks, original_file, without_section
+from memory.notes.import_marks import MARK_OPENING, import_marks, original_file, without_section
 from memory.notes.model import Note
 from memory.notes.reviews import confirm_command, last_review, review_stamp
 from memory.project import project_folder
@@ -61,7 +61,7 @@ def _imports(view: View) -> list[_Import]:
     def read() -> list[_Import]:
         root = view.catalog.store.root
         imports = []
-        for record in view.as_notes(view.catalog.select("instr(record, 'imported from ')")):
+        for record in view.as_notes(view.catalog.select("instr(record, ?)", [MARK_OPENING])):
             marks = import_marks(record)
             # An origin with a star stands for a folder that has another name on each machine.
             if marks and "/projects/*-" not in marks[-1].origin:

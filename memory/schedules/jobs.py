@@ -95,12 +95,11 @@ def _record_path(store: Store, job: str) -> Path:
 def _perform(workspace: Workspace, job: str) -> tuple[str, str]:
     """Do a job's work, and return its outcome and message."""
     if job == "index":
-        from memory.conversations.recall_index import forget_missing
-        from memory.review.evidence import gather_evidence
+        from memory.conversations.expiry import forget_deleted
+        from memory.indexing import index_store
 
-        forget_missing(workspace.store)
-        indexed = workspace.retriever.update(rebuild=True).notes
-        gather_evidence(workspace, workspace.view(quiet=True))
+        forget_deleted(workspace.store)
+        indexed = index_store(workspace, rebuild=True, quiet=True).notes
         return "ok", f"Indexed {plural(indexed, 'note')}."
     if job == "incidents":
         from memory.lifecycle import incidents

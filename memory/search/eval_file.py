@@ -96,7 +96,7 @@ def _entries(node: Node, allowed: Sequence[str]) -> dict[str, Node]:
     if not isinstance(node.value, dict):
         raise _error_at(node, f"expected `key: value` lines here, with the keys {key_list}.")
     entries = {}
-    for key, value in zip(node.children[::2], node.children[1::2], strict=True):
+    for key, value in node.pairs:
         name = key_name(key.value)
         if name not in allowed:
             raise _error_at(
@@ -109,4 +109,4 @@ def _entries(node: Node, allowed: Sequence[str]) -> dict[str, Node]:
 
 
 def _error_at(node: Node, message: str) -> Unreadable:
-    return Unreadable(node.start[0] + 1, message)
+    return Unreadable(node.start_line + 1, message)

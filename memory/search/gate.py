@@ -2,19 +2,18 @@
 
 Search's `strong` is tuned for questions, and most prompts are not questions: even "go on" resembles
 some note. So a match counts for less the more the prompt resembles ordinary prompts, and the more
-the note does.
+the note does. The weights were chosen for the default model.
 """
 
 from __future__ import annotations
 
 import math
-import re
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from memory.index.vectors import cached_for_user
-from memory.language.sentences import split_sentences, unwrap
+from memory.language.sentences import split_sentences, unwrap, without_code
 from memory.search.fusion import meaning_score
 from memory.search.ordinary_prompts import every_prompt
 
@@ -41,10 +40,9 @@ def parts_of(prompt: str) -> list[str]:
     """A prompt, and the sentences of a long one. One sentence is lost in the vector of a report."""
     if len(prompt) <= _MAX_WHOLE_LENGTH:
         return [prompt]
-    prose = re.sub(r"(?s)```.*?(?:```|\Z)", "", prompt)
     sentences = [
         sentence[:_MAX_WHOLE_LENGTH]
-        for sentence in dict.fromkeys(split_sentences(unwrap(prose)))
+        for sentence in dict.fromkeys(split_sentences(unwrap(without_code(prompt))))
         if len(sentence.encode()) >= _MIN_SENTENCE_BYTES
     ]
     if len(sentences) > _MAX_SENTENCES:

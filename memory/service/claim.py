@@ -1,14 +1,13 @@
 """The service's lock and socket, which make it the only one for its store."""
 
 import contextlib
-import os
 import socket
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.files import locked
+from memory.files import file_identity, locked
 from memory.notes.store import Store
 from memory.service import protocol
 
@@ -34,7 +33,7 @@ class Claim:
 
         It raises if the store is gone too, or if another service has started in the meantime.
         """
-        if all(_identity(path) == identity for path, identity in self._identities.items()):
+        if all(file_identity(path) == identity for path, identity in self._identities.items()):
             self._lost_at = None
             return False
         if self._lost_at is None:
@@ -54,14 +53,14 @@ class Claim:
         except HalflifeError:
             message = f"`memory serve` is already running for {self._root}. Stop that one first."
             raise HalflifeError("already_serving", message) from None
-        self._identities = {lock: _identity(lock)}
+        self._identities = {lock: file_identity(lock)}
         self._lost_at = None
         try:
             if hasattr(socket, "AF_UNIX"):
                 path = self._root / protocol.SOCKET_PATH
                 Store(self._root).state_path("serve")  # This refuses a link to another place.
                 self.listener = self._held.enter_context(listening(self._root))
-                self._identities[path] = _identity(path)
+                self._identities[path] = file_identity(path)
         except OSError as error:
             self._log(
                 f"No socket could be made ({error}), so commands will load the model themselves."
@@ -84,20 +83,11 @@ def listening(root: Path) -> Iterator[socket.socket]:
     path.unlink(missing_ok=True)
     with socket.socket(socket.AF_UNIX) as listener:
         protocol.attach(listener, str(path), listen=True)
-        identity = _identity(path)
+        identity = file_identity(path)
         try:
             path.chmod(0o600)
             listener.listen(64)
             yield listener
         finally:
-            if _identity(path) == identity:
+            if file_identity(path) == identity:
                 path.unlink(missing_ok=True)
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    """What tells a file from a later one at its path, for as long as it is held open."""
-    try:
-        stat = os.lstat(path)
-    except OSError:
-        return None
-    return stat.st_dev, stat.st_ino

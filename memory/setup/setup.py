@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memory.decoding import decode_saved, read_saved_text
 from memory.errors import HalflifeError
-from memory.files import require_unchanged, write_atomic
+from memory.files import path_from, remove_empty_folders, require_unchanged, write_atomic
 from memory.harnesses import HARNESSES, Harness
 from memory.language.sections import BLOCK_BEGIN
 from memory.notes.store import Store
@@ -67,7 +67,7 @@ def set_up(
     installed = installed_commands(folder, harness)
     if spill is None:
         spill = any(" --spill" in command for command in installed)
-    path_to_store = Path(os.path.relpath(store.root, folder)).as_posix()
+    path_to_store = path_from(folder, store.root)
     wiring = Wiring(
         harness,
         folder,
@@ -238,10 +238,7 @@ def _write(project: Path, path: Path, file: PlannedFile) -> None:
         return
     require_unchanged(path, file.old or b"")
     path.unlink()
-    depth = len(path.parts) - len(project.parts) - 1
-    with contextlib.suppress(OSError):
-        for folder in path.parents[:depth]:
-            folder.rmdir()
+    remove_empty_folders(path.parent, project)
 
 
 def _describe_change(file: PlannedFile) -> FileChange:

@@ -9,7 +9,7 @@ from memory.anchors.error_lines import MAX_OUTPUT_LENGTH
 from memory.language.text_globs import ShellLine, contains
 from memory.notes.globs import matching_glob
 from memory.notes.model import Note
-from memory.text import both_ends, fold
+from memory.text import COLOUR_CODE, both_ends, fold
 
 _MAX_PATH_LENGTH = 4096
 
@@ -63,7 +63,7 @@ class _Activity:
     @cached_property
     def _error_text(self) -> str:
         """The error's text, folded for comparison and without ANSI colour codes."""
-        return fold(re.sub(r"\x1b\[[0-9;]*m", "", self._error))
+        return fold(re.sub(COLOUR_CODE, "", self._error))
 
     def conditions_met(self, note: Note) -> Iterator[Fired]:
         for glob in note.triggers.get("commands", ()):

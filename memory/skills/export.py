@@ -15,7 +15,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import path_from, require_inside, saved_meanwhile, write_atomic
+from memory.files import (
+    path_from,
+    remove_empty_folders,
+    require_inside,
+    saved_meanwhile,
+    write_atomic,
+)
 from memory.harnesses import HARNESSES, harness_named
 from memory.instruction_files import EXPORT_RECEIPT
 from memory.notes import ids
@@ -78,7 +84,7 @@ def export(
                     continue
                 results.append(Exported(name, f"{relative}/{name}", action, reason))
             if exported and not dry_run and not any_folder_is_linked:
-                _remove_empty_folders(project / relative, project)
+                remove_empty_folders(project / relative, project)
     return results
 
 
@@ -126,14 +132,6 @@ def _read_files(workspace: Workspace, folder: Path) -> dict[str, _File]:
 def _hash(data: bytes) -> str:
     """A hash that ignores line ends, because git may change them in a copy that was committed."""
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
-
-
-def _remove_empty_folders(folder: Path, top: Path) -> None:
-    """Remove `folder` and then its parents below `top`, for as long as they are empty."""
-    with contextlib.suppress(OSError):
-        while folder != top:
-            folder.rmdir()
-            folder = folder.parent
 
 
 class _Copy:
@@ -225,9 +223,9 @@ class _Copy:
                 write_atomic(self.folder / name, files[name].data, mode=files[name].mode)
             else:
                 (self.folder / name).unlink()
-                _remove_empty_folders((self.folder / name).parent, self.folder)
+                remove_empty_folders((self.folder / name).parent, self.folder)
         if not files:
             (self.folder / EXPORT_RECEIPT).unlink()
-            _remove_empty_folders(self.folder, self.folder.parent)
+            remove_empty_folders(self.folder, self.folder.parent)
         elif self.is_ours:
             write_atomic(self.folder / EXPORT_RECEIPT, receipt)

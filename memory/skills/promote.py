@@ -14,7 +14,7 @@ from memory.notes.model import Note
 from memory.notes.schema import MAX_SKILL_DESCRIPTION, SKILL_NAME
 from memory.notes.values import read_value
 from memory.notes.yaml_reader import Unreadable
-from memory.text import fold, id_word, one_line
+from memory.text import as_list, fold, id_word, one_line
 from memory.workspace import Workspace
 
 Phrases = Mapping[str, Sequence[str]]
@@ -42,10 +42,7 @@ def promote(
 
 def _read_triggers(raw_triggers: Phrases) -> Phrases:
     """The triggers as a note's frontmatter would give them, without the kinds that are empty."""
-    as_lists = {
-        kind: [phrases] if isinstance(phrases, str) else list(phrases)
-        for kind, phrases in raw_triggers.items()
-    }
+    as_lists = {kind: as_list(phrases) for kind, phrases in raw_triggers.items()}
     triggers = read_value("triggers", as_lists)
     return {kind: phrases for kind, phrases in triggers.items() if phrases}
 

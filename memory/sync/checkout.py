@@ -20,7 +20,7 @@ from memory.sync.repository import Repository, TreeChange, new_entries
 _MAX_ATTEMPTS = 5
 
 
-class Checkout(NamedTuple):
+class PlannedCheckout(NamedTuple):
     """A plan to move `branch` from the commit `head` to `commit`.
 
     `snapshot` is the tree of the store's files as they were when `commit` was made from them.
@@ -36,7 +36,7 @@ def _journal_path(repository: Repository) -> Path:
     return repository.store.state_path("sync.json")
 
 
-def write_journal(repository: Repository, checkout: Checkout) -> None:
+def write_journal(repository: Repository, checkout: PlannedCheckout) -> None:
     """Record a checkout before it begins, so that the next run can finish it."""
     write_atomic(_journal_path(repository), json.dumps(checkout).encode())
 
@@ -45,10 +45,10 @@ def clear_journal(repository: Repository) -> None:
     _journal_path(repository).unlink(missing_ok=True)
 
 
-def read_journal(repository: Repository) -> Checkout | None:
+def read_journal(repository: Repository) -> PlannedCheckout | None:
     """The checkout that an earlier run did not finish, if the branch has not moved since."""
     with contextlib.suppress(OSError, ValueError, TypeError):
-        checkout = Checkout(*json.loads(_journal_path(repository).read_bytes()))
+        checkout = PlannedCheckout(*json.loads(_journal_path(repository).read_bytes()))
         object_ids = filter(None, (checkout.head, checkout.snapshot, checkout.commit))
         if not all(map(str.isalnum, object_ids)) or _head_has_moved(repository, checkout):
             return None
@@ -57,13 +57,15 @@ def read_journal(repository: Repository) -> Checkout | None:
     return None
 
 
-def _head_has_moved(repository: Repository, checkout: Checkout) -> bool:
+def _head_has_moved(repository: Repository, checkout: PlannedCheckout) -> bool:
     branch = repository.try_output("symbolic-ref", "--quiet", "HEAD")
     head = repository.resolve("HEAD")
     return branch != checkout.branch or head != checkout.head
 
 
-def refuse_overwrite(repository: Repository, checkout: Checkout, flags: unshared.Flags) -> None:
+def refuse_overwrite(
+    repository: Repository, checkout: PlannedCheckout, flags: unshared.Flags
+) -> None:
     """Refuse a checkout that would overwrite local changes which its snapshot does not hold."""
     changes = repository.changes(checkout.snapshot, checkout.commit)
     _refuse_overwrite_outside_store(repository, checkout, changes)
@@ -71,7 +73,7 @@ def refuse_overwrite(repository: Repository, checkout: Checkout, flags: unshared
 
 
 def _refuse_overwrite_outside_store(
-    repository: Repository, checkout: Checkout, changes: list[TreeChange]
+    repository: Repository, checkout: PlannedCheckout, changes: list[TreeChange]
 ) -> None:
     outside_store = [change for change in changes if not repository.owns(change.path)]
     if not outside_store:
@@ -105,7 +107,7 @@ def _already_written(
     return [change for change in writes if change.path not in pending]
 
 
-def check_out(repository: Repository, checkout: Checkout, flags: unshared.Flags) -> None:
+def check_out(repository: Repository, checkout: PlannedCheckout, flags: unshared.Flags) -> None:
     """Update the working tree, then git's index, then the branch.
 
     If an edit made during the sync conflicts, this raises `Conflicts` and leaves that edit.
@@ -127,7 +129,7 @@ def check_out(repository: Repository, checkout: Checkout, flags: unshared.Flags)
         repository.run("update-index", "-q", "--refresh")
 
 
-def _update_files(repository: Repository, checkout: Checkout, flags: unshared.Flags) -> None:
+def _update_files(repository: Repository, checkout: PlannedCheckout, flags: unshared.Flags) -> None:
     """Write the commit's files, merged with any edits made since the snapshot.
 
     The store is not locked while sync waits for the network, and an editor takes no lock at all.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from memory.decoding import decode
 from memory.errors import HalflifeError
-from memory.notes import conflict_markers, identity
+from memory.notes import conflict_markers, ids
 from memory.notes.markdown import conflict_line
 from memory.notes.store import Store
 from memory.settings import parse_settings
@@ -84,7 +84,7 @@ def _notes_by_folder(repository: Repository, paths: Iterable[str]) -> Counter[st
     prefix = repository.knowledge_path
     counts: Counter[str] = Counter()
     for path in paths:
-        if note_id := identity.note_id(prefix, path):
+        if note_id := ids.id_under(prefix, path):
             counts[prefix] += 1
             if "/" in note_id:
                 counts[f"{prefix}/{note_id.partition('/')[0]}"] += 1

@@ -82,7 +82,8 @@ def _path_in_history(git: Git, data: bytes, path: str) -> str:
 def install(store: Store) -> Path:
     """Make this clone's `git merge`, `pull` and `rebase` use the driver.
 
-    Returns the attributes file. It lies inside `.git`, so no tracked file changes.
+    Returns the attributes file. It lies inside `.git`, so no tracked file changes. The driver's
+    command is kept in the clone's configuration, as `merge.halflife.driver`.
     """
     git = Git(store.root)
     output = git.try_output("rev-parse", "--git-path", "info/attributes", "--show-prefix")

@@ -179,7 +179,7 @@ def _parse_block_list(text: str) -> _BlockList:
         return _BlockList("", [])
     key = root.children[0]
     items = root.children[1].children
-    starts = [item.start[0] for item in items]
+    starts = [item.start_line for item in items]
     if not items or not all(lines[start].lstrip().startswith("- ") for start in starts):
         raise Conflict
     ends = [*starts[1:], None]

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shutil
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -55,8 +54,7 @@ class Repository(Git):
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        version = re.findall(r"\d+", Git(store.root).output("version"))
-        if tuple(map(int, version[:2])) < MIN_VERSION_FOR_SYNC:
+        if Git(store.root).version() < MIN_VERSION_FOR_SYNC:
             raise HalflifeError("old_git", "`memory sync` needs git 2.38 or newer. Upgrade git.")
         result = Git(store.root).run("rev-parse", "--show-toplevel", "--absolute-git-dir")
         if result.returncode:

@@ -1,4 +1,10 @@
-"""`sync`: commit the store's files, integrate the remote, push."""
+"""`sync`: commit the store's files, integrate the remote, push.
+
+A refusal leaves the files, git's index and the branch as they were. Its `code` gives the cause:
+`conflict`, `unpushed_commits`, `needs_force`, `local_changes`, `bad_settings`, `unfinished` (a
+merge or the like), `detached`, `ignored` (the knowledge folder), `hook`, `remote` or `git`.
+`busy` means that a file kept changing while it was checked out, and the next sync carries on.
+"""
 
 import contextlib
 import random
@@ -9,7 +15,7 @@ from dataclasses import dataclass
 from memory.errors import HalflifeError
 from memory.files import locked
 from memory.sync import checkout, git_locks, guards, trees, unshared
-from memory.sync.checkout import Checkout
+from memory.sync.checkout import PlannedCheckout
 from memory.sync.conflict_advice import conflict_error
 from memory.sync.merge_trees import Conflicts, merge_commits
 from memory.sync.remote import Remote
@@ -91,7 +97,7 @@ class _Sync:
             published = repository.changes(tip or head, commit)
             guards.refuse_bad_settings(repository, published, snapshot)
             deleted = self._deletions(tip or head, published)
-            planned = Checkout(repository.branch, head, snapshot, commit)
+            planned = PlannedCheckout(repository.branch, head, snapshot, commit)
             if commit != head:
                 checkout.refuse_overwrite(repository, planned, self.flags)
                 checkout.write_journal(repository, planned)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from memory.errors import HalflifeError
-from memory.files import replace_file, require_inside
+from memory.files import remove_empty_folders, replace_file, require_inside
 from memory.sync.repository import Repository, TreeChange
 
 _SUBMODULE_MODE = "160000"
@@ -113,6 +113,4 @@ def _remove(repository: Repository, path: str, seen: Seen) -> None:
     _require_as_seen(repository, path, seen)
     if target.is_symlink() or not target.is_dir():
         target.unlink(missing_ok=True)
-    with contextlib.suppress(OSError):
-        for folder in _with_parents(path)[1:-1]:
-            (repository.folder / folder).rmdir()
+    remove_empty_folders(target.parent, repository.folder)

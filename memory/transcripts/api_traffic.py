@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from memory.text import shared_length
 from memory.transcripts import api_shapes, intent
 from memory.transcripts.api_shapes import FROM_MODEL, Block
 from memory.transcripts.conversation import (
@@ -15,8 +16,7 @@ from memory.transcripts.conversation import (
     PrefixChange,
     Request,
 )
-from memory.transcripts.differences import first_difference
-from memory.transcripts.events import parse_timestamp
+from memory.transcripts.events import epoch_seconds
 from memory.transcripts.json_records import Json, mapping, parsed, sequence, string
 
 _MAX_OPEN_THREADS = 32
@@ -92,7 +92,7 @@ class _Thread:
         conversation = self.conversation
         old_blocks = self.blocks
         new_blocks = [block for block, _ in placed_blocks]
-        shared = first_difference(old_blocks, new_blocks)
+        shared = shared_length(old_blocks, new_blocks)
         tokens_before = conversation.history_tokens
         removed = conversation.cut(shared)
         reusable_items: dict[Block, list[Item]] = defaultdict(list)
@@ -216,7 +216,7 @@ class ApiTraffic:
         request.usage = api_shapes.reported_usage(mapping(body.get("usage")))
         if not request.timestamp:
             timestamp = timestamp or body.get("created_at") or body.get("created")
-            request.timestamp = parse_timestamp(timestamp)
+            request.timestamp = epoch_seconds(timestamp)
         thread.ids.add(string(body.get("id")))
         thread.reply = [
             (block, request.place)

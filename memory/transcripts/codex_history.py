@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.transcripts import intent
-from memory.transcripts.events import Log, parse_timestamp
+from memory.transcripts.events import Log, epoch_seconds
 from memory.transcripts.json_records import Json, count, mapping, sequence, string
 
 _HEAD_LENGTH = 400
@@ -131,7 +131,7 @@ class CopiedStart:
     def __init__(self, meta: Json, timestamp: object) -> None:
         self.goes_on = bool(meta.get("forked_from_id")) and not meta.get("history_base")
         self._fork_id = string(meta.get("id"))
-        self._latest = parse_timestamp(timestamp)
+        self._latest = epoch_seconds(timestamp)
         self._knows_turns = False
 
     def advance(self, payload: Json, timestamp: object) -> None:
@@ -142,6 +142,6 @@ class CopiedStart:
         if all(re.fullmatch(_TIME_ORDERED_ID, one_id) for one_id in ids):
             self._knows_turns = True
             self.goes_on = ids[0] < ids[1]
-        elif not self._knows_turns and self._latest and (now := parse_timestamp(timestamp)):
+        elif not self._knows_turns and self._latest and (now := epoch_seconds(timestamp)):
             self.goes_on = now - self._latest <= _MAX_COPYING_PAUSE_SECONDS
             self._latest = max(now, self._latest)

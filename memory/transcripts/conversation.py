@@ -11,7 +11,7 @@ from memory.tokens import estimate_tokens
 from memory.transcripts import intent
 from memory.transcripts.api_shapes import FROM_MODEL, Block, Kind, ReportedUsage
 from memory.transcripts.differences import system_change, tools_change
-from memory.transcripts.events import parse_timestamp
+from memory.transcripts.events import epoch_seconds
 
 
 @dataclass(slots=True)
@@ -222,7 +222,7 @@ class Conversation:
         request = Request(
             place,
             model,
-            parse_timestamp(timestamp),
+            epoch_seconds(timestamp),
             self.system_tokens,
             tools_tokens,
             self.history_tokens,

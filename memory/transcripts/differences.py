@@ -1,14 +1,6 @@
 """Describing where and how a request's tools or system prompt differ from the previous ones."""
 
-from collections.abc import Sequence
-
-
-def first_difference(old: Sequence[object], new: Sequence[object]) -> int:
-    """The first index at which two sequences differ, or else the length of the shorter one."""
-    for index, (old_value, new_value) in enumerate(zip(old, new, strict=False)):
-        if old_value != new_value:
-            return index
-    return min(len(old), len(new))
+from memory.text import shared_length
 
 
 def tools_change(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> tuple[str, str]:
@@ -24,7 +16,7 @@ def tools_change(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> tupl
     new_order = [name for name in after if name in before]
     if old_order != new_order:
         changes.append("reordered")
-    return f"tools[{first_difference(old, new)}]", "; ".join(changes)
+    return f"tools[{shared_length(old, new)}]", "; ".join(changes)
 
 
 def system_change(old: str, new: str) -> tuple[str, str]:
@@ -34,7 +26,7 @@ def system_change(old: str, new: str) -> tuple[str, str]:
     """
     import difflib
 
-    shared = old[: first_difference(old, new)]
+    shared = old[: shared_length(old, new)]
     line_number = shared.count("\n") + 1
     column = len(shared) - shared.rfind("\n")
     old_lines = _lines_from(old, line_number, column)

@@ -147,7 +147,7 @@ def result_of(
     )
 
 
-def parse_timestamp(value: object) -> float | None:
+def epoch_seconds(value: object) -> float | None:
     """Seconds since 1970, from an ISO timestamp or from a count of seconds or milliseconds."""
     if isinstance(value, int | float):
         if not 0 < value < 1e14:
@@ -163,7 +163,7 @@ def parse_timestamp(value: object) -> float | None:
 
 def utc(value: object) -> str:
     """A record's time as a UTC timestamp, or empty if it has none."""
-    seconds = parse_timestamp(value)
+    seconds = epoch_seconds(value)
     if seconds is None or not 0 < seconds < 1e11:
         return ""
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

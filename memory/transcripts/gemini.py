@@ -26,7 +26,6 @@ _NEVER_FINISHED = (
     r"\[Operation Cancelled\]|Command was cancelled|User (?:denied|did not allow)"
     r"|Tool execution (?:blocked|denied|for .{0,80} (?:denied|requires))"
 )
-_STILL_RUNNING = r"Command (?:moved to|is running in) (?:the )?background"
 _TIMED_OUT = "Command was automatically cancelled"
 
 
@@ -147,7 +146,7 @@ class _Reader:
             failed = True
         elif state == "cancelled" or ((failed or call.command) and re.match(_NEVER_FINISHED, text)):
             failed = False
-        elif call.command and not re.match(_STILL_RUNNING, text):
+        elif call.command and not re.match(str(GEMINI.hooks.unfinished_output), text):
             text, status, failed = _command_outcome(text, failed)
         yield events.result_of(call, here.line, here.at, text, status, failed)
         yield events.Shown(block, here.line, here.id)

@@ -3,8 +3,9 @@
 import re
 import shlex
 
+from memory.harnesses import PATCHED_FILE
 from memory.language.restating import says, words
-from memory.language.sentences import split_sentences
+from memory.language.sentences import split_sentences, without_code
 from memory.language.shell import printed_files
 from memory.transcripts.api_shapes import Block
 from memory.transcripts.json_records import mapping, parsed, sequence, string
@@ -36,7 +37,6 @@ _PLANNING_TOOLS = (
 
 _PATH_KEYS = ("file_path", "path", "filename", "file", "filePath", "target_file", "absolute_path")
 _READING_TOOL = re.compile(r"(?:^|_)(?:read|view|open|cat)(?:_|$|file)|get_?file")
-_PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$"
 _WRITING_TOOL = re.compile(r"edit|write|replace|patch")
 
 
@@ -76,9 +76,8 @@ def content_words(text: str) -> frozenset[str]:
 
 def instructions(text: str) -> list[str]:
     """The sentences of a typed message that a summary should keep: no questions and no code."""
-    without_code = re.sub(r"(?s)```.*?(?:```|\Z)", "", text)
     # A line that starts in lower case continues the sentence before it.
-    prose = re.sub(r"\n[ \t]*(?=[a-z])", " ", without_code)
+    prose = re.sub(r"\n[ \t]*(?=[a-z])", " ", without_code(text))
     return [
         sentence
         for sentence in split_sentences(prose)
@@ -112,7 +111,7 @@ def files_touched(call: Block) -> tuple[list[str], list[str]]:
     command = arguments.get("command") or arguments.get("cmd")
     if "*** Begin Patch" in call.text:
         patch = shell_line(command) or string(arguments.get("input")) or call.text
-        if patched := re.findall(_PATCHED_FILE, patch):
+        if patched := re.findall(PATCHED_FILE, patch):
             return [], patched
     if paths and (_READING_TOOL.search(tool) or command == "view"):
         return paths, []

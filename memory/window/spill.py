@@ -12,7 +12,7 @@ from typing import IO
 from memory.decoding import decode
 from memory.errors import HalflifeError
 from memory.files import SPILL_SUFFIX, cache_folder, delete_older_than, ignored_folder
-from memory.text import one_line, plural, printable
+from memory.text import COLOUR_CODE, one_line, plural, printable
 from memory.tokens import estimate_tokens
 
 MAX_RESULT_TOKENS = 2000
@@ -22,7 +22,6 @@ KEEP_DAYS = 7
 
 _BLOCK_BYTES = 2**20
 _QUOTE_CHARACTERS = 120
-_COLOUR_CODES = r"\x1b\[[0-9;?]*[A-Za-z]"
 # A plain search for these words picks the lines to test with `_ERROR_PATTERN`. That is far faster
 # than running the pattern over the whole output.
 _ERROR_WORDS = (b"error", b"exception", b"fail", b"fatal", b"panic", b"denied")
@@ -233,7 +232,7 @@ def _error_word_positions(block: bytes) -> list[int]:
 
 def _quote(line: bytes, *, keep_end: bool = False) -> str:
     """Make a line short and printable. With `keep_end`, its middle is cut instead of its end."""
-    text = one_line(re.sub(_COLOUR_CODES, "", line.decode("utf-8", "replace")))
+    text = one_line(re.sub(COLOUR_CODE, "", line.decode("utf-8", "replace")))
     if keep_end and len(text) > _QUOTE_CHARACTERS:
         half = _QUOTE_CHARACTERS // 2
         text = f"{text[:half]}…{text[-half:]}"

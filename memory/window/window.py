@@ -43,6 +43,11 @@ class Window:
     Send `request()`, hand the response to `receive`, and `answer` each call that it returns.
     A long tool list is deferred behind a search tool, except for the tools named in `core`.
     With `cache_control=False`, an Anthropic request gets no mark for the cache.
+
+    `goal` is restated every `goal_every` steps, and is by default the user's latest request.
+    Spills go to `folder`, or else to the user's cache. Give `shape` if the request has neither a
+    system prompt nor tools to tell its API by. With `model=None`, tools are found by keywords.
+    Each entry of `dropped` has `step`, `kind`, `tool`, `tokens`, `reason` and `path`.
     """
 
     def __init__(
@@ -145,7 +150,13 @@ class Window:
         """Give a call's result: text, content blocks, or data for JSON.
 
         A fat one is spilled, unless `keep` is set, the call is reading an earlier spill, or it
-        came from the provider's code.
+        came from the provider's code. `error` or a non-zero `status` marks a failure.
+
+        Of OpenAI's own tools, a custom tool gets its `input` and `apply_patch` its operation, and
+        both take text. `shell` gets its `commands`, and takes text with a `status`, or OpenAI's
+        list with an entry for each command. `computer` gets `actions` and `pending_safety_checks`.
+        It takes a PNG's bytes, or a dict with `image_url` or `file_id` and any
+        `acknowledged_safety_checks`. It cannot fail or be blocked.
         """
         opened = self._calls.get(call.id)
         if opened is None or opened.answer:

@@ -86,8 +86,7 @@ def test_without_an_index_only_a_new_match_has_every_note_parsed(hook, memory, m
 
 
 def test_a_store_too_large_to_parse_in_time_waits_for_its_index(hook, memory, monkeypatch):
-    for module in ("offers", "call_notes"):
-        monkeypatch.setattr(f"memory.hooks.{module}.MAX_UNINDEXED_NOTES", 0)
+    monkeypatch.setattr("memory.hooks.call_notes._MAX_UNINDEXED_NOTES", 0)
     write_note("lessons/make", "Pass -j.", triggers="{commands: [make]}")
     assert hook(before("Bash", "make")) == {}
     assert "There is no index" in reported(memory.root)

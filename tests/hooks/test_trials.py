@@ -1,6 +1,9 @@
 """One conversation in each real harness, against a stand-in for the model.
 
-Each runs only if CLAUDE_CLI, CODEX_CLI or GEMINI_CLI names the harness's program.
+Each runs only if CLAUDE_CLI, CODEX_CLI or GEMINI_CLI names the harness's program. None needs an
+account, and each gets a HOME of its own. For example:
+
+    CODEX_CLI=$(command -v codex) pytest tests/hooks/test_trials.py
 """
 
 import json

@@ -37,7 +37,8 @@ def check(run: Run, plan: tuple[str, ...], k: int, revision: str | None, staged:
     agrees with them is yours to judge.
 
     For a change, it lists the lines that a rule forbids, the notes on the changed files and
-    symbols, and the notes that the change makes stale. Only a forbidden line exits with 3.
+    symbols, and the notes that the change makes stale. Only a forbidden line exits with 3. REV may
+    be a range such as A...B. In a series of patches, each counts by itself.
     """
     if [bool(plan), revision is not None, staged].count(True) != 1:
         raise click.UsageError("Give one of PLAN, --diff and --staged.")

@@ -20,6 +20,7 @@ def cron(run: Run, install: bool, remove: bool, no_prune: bool, job: str | None)
     """Print the crontab lines for this store's schedules. Your other lines are never touched.
 
     The jobs are index, incidents, prune-preferences, prune-facts and prune-conventions.
+    A job exits 1 if it failed, and 3 if there are incidents.
     """
     if [install, remove, job is not None].count(True) > 1:
         raise click.UsageError("Give only one of --install, --remove and --run.")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from memory.cli.base import FOUND_SOMETHING, Cell, Line, Run, Span, command
+from memory.cli.rows import progress_line
 from memory.text import plural
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 _GROUPS_SHOWN = 20
 _MEMBERS_SHOWN = 8
-_ERASE_LINE = "\r\x1b[K"
 
 
 @command("overlap", example="memory overlap\nmemory overlap docs ../other-service")
@@ -30,8 +29,7 @@ def overlap(run: Run, paths: tuple[str, ...], loose: bool, every: bool) -> int:
     Cursor's and Copilot's rules) and the markdown at each PATH. It changes nothing, and exits 3 if
     it found any.
     """
-    progress = _show_progress if sys.stderr.isatty() else None
-    groups = run.memory.overlap(*paths, loose=loose, progress=progress)
+    groups = run.memory.overlap(*paths, loose=loose, progress=progress_line("text"))
     shown = groups if every else groups[:_GROUPS_SHOWN]
     lines = [line for group in shown for line in _group_lines(run, group, every)]
     summary = f"{plural(len(groups), 'rule')} stated in several places."
@@ -39,11 +37,6 @@ def overlap(run: Run, paths: tuple[str, ...], loose: bool, every: bool) -> int:
         summary += f" --all prints the other {len(groups) - len(shown):,}."
     run.emit({"groups": groups}, [*lines, summary if groups else "No rule is stated twice."])
     return FOUND_SOMETHING if groups else 0
-
-
-def _show_progress(done: int, total: int) -> None:
-    percentage = f"{done / total:.0%}" if done < total else ""
-    click.echo(_ERASE_LINE + percentage, nl=False, err=True)
 
 
 def _group_lines(run: Run, group: Group, every: bool) -> Iterator[Line]:

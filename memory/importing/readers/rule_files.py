@@ -1,4 +1,7 @@
-"""Instruction files and rule files, which make a note for each section."""
+"""Instruction files and rule files, which make a note for each section.
+
+The block that `memory setup` wrote is left out, and so are HTML comments on lines of their own.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -16,9 +16,9 @@ from memory.importing.readers.records.words import (
     plain_words,
     without_opening,
 )
+from memory.notes.schema import RECORD_STATUSES
 from memory.text import one_line
 
-STATUSES = ("accepted", "proposed", "rejected", "superseded", "archived")
 _MAX_WORDS_TO_MAP = 4
 
 
@@ -41,14 +41,17 @@ class StatusReader:
 
     def __init__(self, status_words: Mapping[str, str]) -> None:
         self._mapped = {_key(word): status for word, status in status_words.items()}
-        self._table = phrases(*STATUSES) | self._mapped
+        self._table = phrases(*RECORD_STATUSES) | self._mapped
 
     def status_for(self, wording: str) -> str:
         """The status that the first words of `wording` name, or ""."""
         return self._split(wording)[0]
 
     def read(self, values: list[str]) -> Reading:
-        """The present status, from the paragraphs, items or cells under a record's label."""
+        """The present status, from the paragraphs, items or cells under a record's label.
+
+        In a history of statuses the latest date counts, or else the last line.
+        """
         lines = [line for value in values for line in _lines(value)]
         if not lines:
             return self._unknown(" ".join(values), is_choice=len(values) > 1)

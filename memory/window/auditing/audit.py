@@ -1,13 +1,13 @@
 """Reading a capture and putting figures on it."""
 
 import dataclasses
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
+from memory.files import Paths, as_paths
 from memory.transcripts.conversation import Conversation, Request
 from memory.transcripts.reading import read
 from memory.window.auditing import cache
@@ -22,8 +22,6 @@ from memory.window.auditing.results import (
     Turn,
     Usage,
 )
-
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 CACHE_PRICE = 0.1
 # The estimator's own error keeps the reported size, divided by the estimate, within this range.
@@ -53,9 +51,7 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
     """
     if not 0 < cache_price <= 1:
         raise HalflifeError("usage", "The cache price must be above 0 and at most 1, such as 0.1.")
-    if isinstance(paths, str | os.PathLike):
-        paths = [paths]
-    files = [Path(path) for path in paths]
+    files = [Path(path) for path in as_paths(paths)]
     warnings: list[str] = []
 
     def warn(message: str) -> None:

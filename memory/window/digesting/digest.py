@@ -12,6 +12,7 @@ from pathlib import Path
 from memory.decoding import decode
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
+from memory.files import Paths, as_paths
 from memory.language import chunks
 from memory.language.budget import Budget
 from memory.search.loose_texts import fused_scores, keyword_scores
@@ -62,7 +63,7 @@ class Digest:
 
 def digest(
     question: str,
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: Paths,
     *,
     budget: int = PAGE_TOKENS,
     model: Model = "auto",
@@ -70,10 +71,8 @@ def digest(
     """One page, of at most `budget` tokens, from files and folders. `-` is standard input."""
     if not question.strip() or budget < MIN_BUDGET:
         raise HalflifeError("usage", f"Give a question, and a budget of {MIN_BUDGET} or more.")
-    if isinstance(paths, str | os.PathLike):
-        paths = [paths]
     skipped: list[Skipped] = []
-    files = _list_files([os.fspath(path) for path in paths], skipped)
+    files = _list_files(as_paths(paths), skipped)
     texts = dict(_read_texts(files, skipped))
     line_counts = {path: _line_count(text) for path, text in texts.items()}
     pieces, repeats = without_repeats(question, texts)

@@ -1,4 +1,8 @@
-"""A record's title and its own labelled values, wherever its layout puts them."""
+"""A record's title and its own labelled values, wherever its layout puts them.
+
+They are read from the opening, a Metadata section and the first heading that is a label, such as
+`## Status`. Those in an amendment or an option do not count, and a changelog gives no date.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +10,7 @@ from typing import NamedTuple
 
 from memory.importing.readers.records.layout import Paragraph, Section, Table
 from memory.importing.readers.records.words import meaning, opens_with, plain_words
+from memory.notes.schema import RECORD_STATUSES
 
 LABELS = ("status", "date", "owner", "superseded_by", "supersedes", "title", "id", "decision")
 SECTIONS = ("context", "outcome", "consequences", "metadata", "links")
@@ -262,5 +267,4 @@ def _is_status_pair(labels: list[str], header: list[str]) -> bool:
     """Whether the header is itself a label and its value, as in `| Status | Accepted |`."""
     if len(header) != 2 or labels != ["status", ""]:
         return False
-    statuses = ("accepted", "proposed", "rejected", "superseded", "archived")
-    return opens_with(plain_words(header[1]), *statuses)
+    return opens_with(plain_words(header[1]), *RECORD_STATUSES)
