@@ -17,7 +17,7 @@ def index_store(
 ) -> IndexResult:
     """Unless `quiet`, it names the files that could not be read."""
     result = workspace.retriever.update(rebuild=rebuild, progress=progress)
-    view = workspace.view(quiet=quiet)
+    view = workspace.view_as_indexed(quiet=quiet)
     gather_evidence(workspace, view)
 
     catalog = workspace.catalog

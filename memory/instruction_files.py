@@ -6,6 +6,8 @@ from pathlib import Path
 from memory.harnesses import HARNESSES
 from memory.walk import is_generated, walk
 
+BLOCK_BEGIN, BLOCK_END = "<!-- halflife:begin -->", "<!-- halflife:end -->"
+"""The marks around what `memory setup` writes into an instruction file."""
 EXPORT_RECEIPT = ".halflife-export.json"
 """The file that marks a skill's folder as a copy that `memory skill export` made."""
 

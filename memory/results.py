@@ -17,7 +17,8 @@ from memory.index.indexer import IndexResult
 from memory.lifecycle.add import Added
 from memory.lifecycle.check import Bearing
 from memory.lifecycle.incidents import Incident
-from memory.notes.model import Event, Note, Omission, Reason
+from memory.notes.model import Event, Note, Reason
+from memory.notes.omission import Omission
 from memory.overlap.overlap import Group, Version
 from memory.overlap.wording import Mark
 from memory.report.overview import Departure, Overview

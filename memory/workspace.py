@@ -96,6 +96,10 @@ class Workspace:
     def view(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
         """A view of the notes as they are now. Unless `quiet`, it warns of what is unreadable."""
         self.catalog.refresh()
+        return self.view_as_indexed(as_of, quiet=quiet)
+
+    def view_as_indexed(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
+        """As `view`, for a caller that has just refreshed the catalog."""
         self._unindexed.clear()
         view = View(self.catalog, self.today, as_date(as_of, "--as-of") if as_of else None)
         broken = [record.problems[0] for record in view.broken()]

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 
 from memory.text import COLOUR_CODE, both_ends
 
@@ -33,6 +34,7 @@ class Output:
 
     def __init__(self, text: str) -> None:
         self._text = both_ends(text, MAX_OUTPUT_LENGTH)
+        self._found_words: dict[str, bool] = {}
 
     @cached_property
     def _lower_text(self) -> str:
@@ -42,10 +44,20 @@ class Output:
     def _lines(self) -> dict[str, str]:
         return {line: line.lower() for line in self._text.splitlines()}
 
+    def _has_word(self, word: str) -> bool:
+        if word not in self._found_words:
+            self._found_words[word] = word in self._lower_text
+        return self._found_words[word]
+
+    def _lacks_more_than(self, allowed: int, words: Sequence[str]) -> bool:
+        """Most errors are not in the output, so the search ends as soon as that is certain."""
+        missing = (word for word in words if not self._has_word(word))
+        return next(islice(missing, allowed, None), None) is not None
+
     def has_error(self, words: Sequence[str]) -> bool:
         """Whether a line holds most of these fixed words, in order. A short error needs all."""
         needed = len(words) if len(words) <= 4 else math.ceil(len(words) * _MATCHING_SHARE)
-        if sum(word in self._lower_text for word in words) < needed:
+        if self._lacks_more_than(len(words) - needed, words):
             return False
         likely_lines = [
             line

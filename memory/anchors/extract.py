@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from memory.anchors.anchor import Anchor
-from memory.anchors.error_lines import MIN_WORDS, fixed_words
+from memory.anchors.error_wording import is_error
 from memory.notes import markdown
 from memory.notes.markdown import Quotation
 from memory.notes.model import Record
@@ -31,33 +31,6 @@ _PATH = r"[\w.@+\[(-][\w.@+\[\]()-]*(?:/[\w.@+\[\]()-]+)*"
 _NAME = r"[^\W\d]\w*(?:(?:\.|::|#)[^\W\d]\w*)*"
 # `pool_size`, `getUser` and `os.Getwd` mean one thing, where `user` does not.
 _COMPOUND = r"[^\W_]_+[^\W_]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[.:#]"
-
-_ERROR_WORDING = (
-    r"(?i:\b(?:errors?|err|exception|fatal|panic|fail(?:s|ed|ure)?|cannot|can't"
-    r"|could(?: not|n't)|unable|denied|refused|rejected|invalid|unexpected|undefined"
-    r"|unknown|missing|timed out|no such|already (?:exists|in use)|violates|warning"
-    r"|not (?:found|exist|allowed|permitted|supported|defined))\b)"
-    r"|\w(?:Error|Exception|Warning)\b"
-)
-# What marks an error even where it stands among code, as in a REPL session.
-_ERROR_LABEL = (
-    r"^\W*(?:\S+ )?[\w.:]*(?i:error|exception|fatal|panic|warning)"
-    r"(?: ?\[?[A-Z]*\d+\]?)?(?::| \()\s*\S"
-    r"|\(\w+(?:Error|Exception)\)"  # Ruby and Elixir put the error's class in brackets.
-    r"|^[\w.]+(?:Error|Exception) \w+ \w"
-    r"|^\W*[A-Z]\w*(?:::\w+)+: \w+ \w"  # `Orders::Locked: order is locked`
-)
-# How a program signs its message: `zsh: no matches found`.
-_PROGRAM_LABEL = r"[a-z][\w-]*: \w+ \w"
-_SENTENCE_WORDING = r"\b(?:is|are|was|has|not|no|too|must|does|by|the|of|out|been)\b"
-_CODE_OR_COMMAND = (
-    r"^(?:[$%❯>] |if\b|return\b|raise\b|throw\b|echo\b|except\b|catch\b|rescue\b)"
-    r"|[{(\[;]$| :?= | \| | && "
-)
-_TALLY = r"\d (?:passed|failed|failures?|errors?)\b"
-"""The summary of a test run is the same whatever went wrong."""
-_OUTPUT_LANGUAGES = ("", "text", "txt", "plain", "plaintext", "console", "output", "log")
-_SHELL_LANGUAGES = ("sh", "bash", "zsh", "shell", "shell-session")
 
 
 class Mention(NamedTuple):
@@ -103,12 +76,13 @@ def _anchors_in(quotation: Quotation, *, is_alone: bool) -> Iterator[Anchor]:
     if len(quotation.text) > _MAX_QUOTED_LENGTH:
         return
     text = one_line(quotation.text)
-    quotation = quotation._replace(text=text)
     if quotation.kind == "link":
         # A link to a markdown file is an edge between notes.
         if (path := _as_path(unquote(text))) and not path.endswith(".md"):
             yield Anchor("path", path)
-    elif is_error(quotation, is_alone=is_alone):
+    elif is_error(
+        text, language=quotation.language, stands_alone=is_alone or quotation.kind == "span"
+    ):
         yield Anchor("error", text)
     elif quotation.kind == "span" and (path := _as_path(text)):
         yield Anchor("path", path)
@@ -146,28 +120,3 @@ def _as_symbol(text: str) -> str | None:
     name, arguments = match.groups()
     is_long_function = arguments and len(name) >= 6
     return name if is_long_function or re.search(_COMPOUND, name) else None
-
-
-def is_error(quotation: Quotation, *, is_alone: bool) -> bool:
-    """Whether a quotation reads as a program's message. `is_alone`: its block has nothing else."""
-    text = quotation.text
-    if " " not in text or len(fixed_words(text)) < MIN_WORDS:
-        return False
-    if re.search(_CODE_OR_COMMAND, text) or re.search(_TALLY, text):
-        return False
-    if re.search(_ERROR_LABEL, text):
-        return True
-    if text.startswith(("#", "//", "--")):
-        return False
-    if quotation.language not in _OUTPUT_LANGUAGES + _SHELL_LANGUAGES:
-        # Among code, only a line of nothing but words and quoted names can be a message.
-        is_plain = re.fullmatch(r"""[\w "'`.]+""", text)
-        return bool(is_plain and re.search(_ERROR_WORDING, " ".join(fixed_words(text))))
-    wording = " ".join(word for word in text.split() if not word.startswith("-"))
-    if re.search(_ERROR_WORDING, wording):
-        return True
-    # Many errors use none of those words. A sentence counts too, if it stands alone or is signed.
-    is_sentence = bool(re.search(_SENTENCE_WORDING, " ".join(fixed_words(wording))))
-    return is_sentence and (
-        quotation.kind == "span" or is_alone or bool(re.match(_PROGRAM_LABEL, text))
-    )

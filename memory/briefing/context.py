@@ -19,7 +19,8 @@ from memory.lifecycle.binding import binding
 from memory.notes import display
 from memory.notes.dates import days_after
 from memory.notes.import_marks import last_origin, without_section
-from memory.notes.model import Note, Omission
+from memory.notes.model import Note
+from memory.notes.omission import Omission
 from memory.notes.standing import may_be_archived
 from memory.text import fold, one_line
 from memory.tokens import estimate_tokens

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from memory.briefing import goal as goals
 from memory.briefing import handoff
+from memory.briefing.callers import handoff_caller
 from memory.briefing.handoff import Handoff
 from memory.briefing.ledger import Ledger
 from memory.index.view import View
@@ -30,7 +31,7 @@ def save(
 
     The goal is set in the caller's context. Without a caller it is set nowhere.
     """
-    caller = goals.handoff_caller(workspace, conversation, goal)
+    caller = handoff_caller(workspace, conversation, goal)
     chosen = one_line(thread or "") or (_own_thread(caller) if caller else "main")
     added = handoff.save(workspace, goal, lists, chosen, allow_secrets=allow_secrets)
     if caller:
@@ -42,7 +43,7 @@ def add_handoff(
     workspace: Workspace, fields: Mapping[str, object], body: str, *, allow_secrets: bool
 ) -> Added:
     """Write a handoff of free text, in the caller's own thread or else in `main`."""
-    caller = goals.handoff_caller(workspace, None, str(fields["title"]))
+    caller = handoff_caller(workspace, None, str(fields["title"]))
     thread = _own_thread(caller) if caller else None
     added = add(workspace, {**fields, "thread": thread}, body, allow_secrets=allow_secrets)
     if caller:
@@ -61,10 +62,10 @@ def show(
         return handoff.show(workspace, view, reference, None)
     if thread:
         named = handoff.show(workspace, view, None, thread)
-        if named and (caller := goals.handoff_caller(workspace, None, "show", thread)):
+        if named and (caller := handoff_caller(workspace, None, "show", thread)):
             _join(caller, named.note.thread)
         return named
-    caller = goals.handoff_caller(workspace, None, "show")
+    caller = handoff_caller(workspace, None, "show")
     own = handoff.show(workspace, view, None, _own_thread(caller)) if caller else None
     return own or handoff.show(workspace, view, None, None)
 

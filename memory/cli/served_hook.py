@@ -13,7 +13,7 @@ from memory.notes.store import Store
 
 _WARM_UP_CONVERSATION = "halflife-warm-up"
 _WARM_UP_CALL = {"tool_name": "Bash", "tool_input": {"command": "git status | cat notes.txt"}}
-# The vectors are kept in memory from the second search on, and the folders watched from the third.
+# From the third search on, the vectors are kept in memory and the folders are watched.
 _WARM_UP_EVENTS: list[dict[str, object]] = [
     {"hook_event_name": "SubagentStart"},
     {"hook_event_name": "UserPromptSubmit", "prompt": "Why does the nightly build time out?"},

@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memory.anchors.error_lines import MAX_OUTPUT_LENGTH, fixed_words
-from memory.anchors.extract import is_error
+from memory.anchors.error_wording import is_error
 from memory.conversations.checker_rules import broken_rules, is_diagnostic
 from memory.conversations.sightings import key_of
 from memory.language import command_output
-from memory.notes.markdown import Quotation
 from memory.text import COLOUR_CODE, both_ends, one_line
 
 _MAX_LINE_LENGTH = 500
@@ -121,4 +120,4 @@ def _first_error(lines: Sequence[str]) -> list[Failure]:
 def _states_error(line: str) -> bool:
     if line[:1] in " \t+->|" or re.search(_WARNING, line):
         return False
-    return is_error(Quotation("line", one_line(line), 0, 0), is_alone=False)
+    return is_error(one_line(line))

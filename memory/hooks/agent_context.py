@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 
-from memory.briefing import goal, ledger
+from memory.briefing import callers, ledger
 from memory.briefing.ledger import ContextState, Ledger
 from memory.errors import HalflifeError
 from memory.hooks.call_notes import CallNotes
@@ -43,7 +43,7 @@ class AgentContext:
             if not self._event.takes_context:
                 state.unbriefed = True
             state.ended = False
-            goal.adopt_waiting(self._ledger, state)
+            callers.adopt_waiting(self._ledger, state)
         if source == "compact":
             # A resume between the compaction and this event has brought the briefing already.
             return self._brief(state, "after compaction") if state.unbriefed else ""
@@ -59,7 +59,7 @@ class AgentContext:
         with self._state() as state:
             state.calling = ""
             state.compaction_events = []
-            goal.adopt_waiting(self._ledger, state)
+            callers.adopt_waiting(self._ledger, state)
         if not state.unbriefed:
             return self.notes()
         briefing = self._brief(state, "after compaction" if state.compactions else "at a prompt")
@@ -67,7 +67,7 @@ class AgentContext:
 
     def announce(self, call: str) -> None:
         """Save the text of a coming tool call, so that a goal which it sets finds this context."""
-        if goal.is_about_goal(call):
+        if callers.is_about_goal(call):
             with self._state() as state:
                 state.calling = call[:4096]
 
@@ -91,9 +91,9 @@ class AgentContext:
         If a compaction removed the briefing, that is returned instead.
         """
         with self._state() as state:
-            goal.adopt_waiting(self._ledger, state)
+            callers.adopt_waiting(self._ledger, state)
             state.compaction_events = []
-            if goal.is_about_goal(call):
+            if callers.is_about_goal(call):
                 state.calling = ""
             state.steps += 1
             interval = self._workspace.settings["hooks.goal_every"]

@@ -10,7 +10,6 @@ from memory.anchors.matching import Anchored
 from memory.hooks import tool_results
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
-from memory.hooks.file_edits import file_edits
 from memory.hooks.offers import Offer, suitable
 from memory.index.catalog import Catalog
 from memory.index.view import View
@@ -118,7 +117,12 @@ class _Call:
             if not Path(path).is_absolute():
                 for match in matching.by_path(view, checkout, path, known=known):
                     yield _ranked(_FILE, match, f"it names `{match.row.text}`", path)
-        edits = file_edits(self._event, self._folder) if self.paths else []
+        if not self.paths:
+            return
+
+        from memory.hooks.file_edits import file_edits
+
+        edits = file_edits(self._event, self._folder)
         if code := [edit for edit in edits if edit.file.suffix not in PROSE_SUFFIXES]:
             added = "\n".join(edit.added for edit in code)
             removed = "\n".join(edit.removed for edit in code)

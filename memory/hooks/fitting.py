@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from memory.hooks.events import HookEvent
 from memory.index.view import View
-from memory.notes import display
 from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
@@ -27,6 +26,8 @@ def tokens_left(text: str) -> int:
 
 def briefed_in_full(view: View, briefing: "Briefing") -> list[str]:
     """The ids of the notes whose whole text is in a briefing."""
+    from memory.notes import display
+
     letters = re.sub(r"\W", "", briefing.text)
     notes = filter(None, map(view.get, briefing.included))
     return [note.id for note in notes if re.sub(r"\W", "", display.text_of(note)) in letters]

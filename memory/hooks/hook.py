@@ -8,7 +8,6 @@ from memory.hooks import replies, tool_results
 from memory.hooks.agent_context import AgentContext
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
-from memory.hooks.refusals import refusal_text, refusals
 from memory.language.command_output import shows_trouble
 from memory.workspace import Workspace
 
@@ -56,6 +55,8 @@ def _compacted(event: HookEvent, context: AgentContext) -> dict[str, Any]:
 
 
 def _before_call(workspace: Workspace, event: HookEvent, context: AgentContext) -> dict[str, Any]:
+    from memory.hooks.refusals import refusal_text, refusals
+
     for pattern, why in workspace.settings["hooks.block"].items():
         if fnmatchcase(event.tool.casefold(), pattern.strip().casefold()):
             reason = why.strip() or "no reason was given"

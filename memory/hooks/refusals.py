@@ -6,7 +6,6 @@ from typing import NamedTuple
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
 from memory.hooks.file_edits import FileEdit, file_edits
-from memory.notes import display
 from memory.notes.model import Note
 from memory.project import worktree_of
 from memory.text import id_word, one_line
@@ -59,6 +58,7 @@ def _broken_rules(
 
 def refusal_text(refused: list[Refusal]) -> str:
     from memory.hooks.passage import passage
+    from memory.notes import display
 
     lines = ["This call was refused by the team's memory:"]
     for rule, why in refused[:_MAX_RULES_SHOWN]:

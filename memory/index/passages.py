@@ -70,7 +70,7 @@ def passages_of(record: Record) -> list[IndexedPassage]:
     from memory.language.embedded_data import WithoutData
     from memory.notes import markdown
 
-    title = _meaningful_title(record)
+    title = meaningful_title(record)
     head = IndexedPassage(title, _head_words(record))
 
     offset = markdown.after_title(record.body, record.title)
@@ -101,11 +101,11 @@ def opening_texts(index: Index, records: Sequence[Record]) -> list[str]:
     texts = []
     for record in records:
         opening = WithoutData(record.body[places.get(record.path, slice(0))]).text.strip()
-        texts.append(f"{_meaningful_title(record)}\n{opening}".strip())
+        texts.append(f"{meaningful_title(record)}\n{opening}".strip())
     return texts
 
 
-def _meaningful_title(record: Record) -> str:
+def meaningful_title(record: Record) -> str:
     """The title, unless it is one like `2026-03-02` or `0042`, which has no meaning to embed.
 
     One with meaning has three letters in a row, or a character from U+2C00 on, as Chinese has.

@@ -127,7 +127,7 @@ def of_note(index: Index, embedder: Embedder, note_id: str) -> tuple[list[range]
         "select start, end, vector, checksum"
         " from notes cross join passages cross join vectors using (key)"
         f" where notes.id = ? and model = ? and passages.id > number << {passages.POSITION_BITS}"
-        f" and passages.id < (number + 1) << {passages.POSITION_BITS}"
+        f" and passages.id < (number + 1) << {passages.POSITION_BITS} order by passages.id"
     )
     places, data = [], bytearray()
     for start, end, vector, checksum in index.run(

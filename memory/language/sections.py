@@ -5,12 +5,10 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memory.instruction_files import BLOCK_BEGIN, BLOCK_END
 from memory.notes import markdown
 from memory.notes.markdown import Heading, Paragraph
 from memory.text import one_line
-
-BLOCK_BEGIN, BLOCK_END = "<!-- halflife:begin -->", "<!-- halflife:end -->"
-"""The marks around what `memory setup` writes into an instruction file."""
 
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|\n)*[\w-]+ *:)(?:.*\n)*?---[ \t]*(?:\n|\Z)")
 # A bullet, or the start of a table's row. Markdown does not know `•`, or a list that starts at 2.

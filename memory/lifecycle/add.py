@@ -11,7 +11,8 @@ from memory.lifecycle import preferences
 from memory.lifecycle.fields import checked_fields, refuse_credentials_in, require_keys
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes import display, ids
-from memory.notes.model import Event, Note, Omission
+from memory.notes.model import Event, Note
+from memory.notes.omission import Omission
 from memory.notes.schema import GLOB_KINDS, IN_FORCE, KEYS, TYPES, active_status, default_status
 from memory.text import fold, id_word, one_line, one_of, shell_word
 from memory.workspace import Workspace

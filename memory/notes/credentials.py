@@ -30,6 +30,22 @@ _PATTERNS = {
         r"(?P<random>[\w+/=!@#%^&*~-]{12,})"
     ),
 }
+_CLUES = {
+    "an AWS access key": ("akia", "asia"),
+    "a GitHub token": ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+    "a GitLab token": ("glpat-",),
+    "a Slack token": ("xox", "hooks.slack"),
+    "a Stripe key": ("k_live_",),
+    "a Google API key": ("aiza",),
+    "an API key": ("sk-",),
+    "an access token": ("hf_", "npm_", "pypi-"),
+    "a SendGrid key": ("sg.",),
+    "a signed web token": ("eyj",),
+    "an authorization header": ("bearer", "basic"),
+    "a password": ("passw",),
+    "a key": ("secret", "token", "key"),
+}
+"""Every match of the kind has one of these, in some letter case. They are far quicker to find."""
 _PLACEHOLDER = re.compile(r"(?i)^[$<{%*\[]|password|secret|redacted|changeme|example|your|xxx")
 # For each named group, how often its value must switch between letters and digits.
 _MIN_SWITCHES = {"secret": 0, "password": 1, "random": 2}
@@ -80,7 +96,10 @@ def _extent(match: re.Match[str]) -> tuple[int, int]:
 
 
 def _matches(text: str) -> Iterator[tuple[re.Match[str], str]]:
+    folded = text.casefold()
     for kind, pattern in _PATTERNS.items():
+        if kind in _CLUES and not any(clue in folded for clue in _CLUES[kind]):
+            continue
         for match in re.finditer(pattern, text):
             group = match.lastgroup
             if group and not _looks_real(match[group], group):

@@ -189,14 +189,6 @@ class Note(Record):
         return {name: getattr(self, name) for name in names}
 
 
-@dataclass(frozen=True)
-class Omission:
-    """A note that was left out of an answer."""
-
-    id: str
-    reason: str
-
-
 def is_for(note: Note, actor: str) -> bool:
     """Whether `actor` is in the note's audience. A note without an audience is for everyone."""
     return not note.audience or fold(actor) in map(fold, note.audience)

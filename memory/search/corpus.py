@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 POSITION_MASK = 2**POSITION_BITS - 1
 _BATCH_ROWS = 4096
+_STREAMED_SCANS = 2
 _PASSAGES_WITH_VECTORS = "passages p cross join vectors v on v.model = :model and v.key = p.key"
 
 
@@ -100,8 +101,8 @@ class Corpus:
 class VectorScanner:
     """Compares a query with every row, to choose candidates.
 
-    A process that searches once lets sqlite-vec stream through the file. One that searches again
-    keeps the vectors in a matrix, which is several times as fast.
+    For its first searches, a process lets sqlite-vec stream through the file. One that goes on
+    searching keeps the vectors in a matrix, which takes longer to fill and is then much faster.
     """
 
     def __init__(self) -> None:
@@ -117,7 +118,7 @@ class VectorScanner:
     def cosines(self, corpus: Corpus, model: str, query: NDArray[np.float32]) -> Floats:
         """The cosine of `query` with each row, or NaN where a row has no vector yet."""
         self._scan_count += 1
-        if self._scan_count == 1:
+        if self._scan_count <= _STREAMED_SCANS:
             streamed = self._stream(corpus, model, query)
             if streamed is not None:
                 return streamed

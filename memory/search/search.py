@@ -32,6 +32,7 @@ _SEARCH_EMBED_SECONDS = 3.0
 """How long a search may spend on embedding notes that have no vector yet."""
 _SIMILAR_SECONDS = 1.0
 _PASSIVE_SECONDS = 0.05
+_PASSAGES_FOR_NOTE_VECTOR = 8
 _RERANK_CANDIDATES = 20
 _RERANK_WEIGHT = 0.025
 
@@ -127,8 +128,9 @@ class Retriever(Indexer):
                 self.warn(warning)
             if embedder is None:
                 return []
-            note_vector = self._note_vector(note)
-            title = passages.passages_of(note)[0].meaning
+            is_embedded = not warnings
+            note_vector = self._note_vector(note, is_embedded=is_embedded)
+            title = passages.meaningful_title(note)
             title_vector = self.vectors([title])[0] if title else note_vector
             others = NoteFilter(where=lambda other: other.id != note.id and (all or other.active))
             with self._snapshot(warnings):
@@ -136,17 +138,24 @@ class Retriever(Indexer):
                 choices, _ = choose(view, ranking.candidates(k), k, others, inactive=True)
             related = []
             for choice in choices:
-                cosine = round(float(self._note_vector(choice.note) @ note_vector), 4)
+                other_vector = self._note_vector(choice.note, is_embedded=is_embedded)
+                cosine = round(float(other_vector @ note_vector), 4)
                 if cosine >= embedder.calibration.related:
                     related.append((choice.note, cosine))
             return related
 
         return self.index.run(work)
 
-    def _note_vector(self, note: Note) -> Vectors:
-        """The mean direction of the first eight passages after the head, as a unit vector."""
-        opening = passages.passages_of(note)[1:9]
-        total: Vectors = self.vectors([passage.meaning for passage in opening]).sum(axis=0)
+    def _note_vector(self, note: Note, *, is_embedded: bool) -> Vectors:
+        """The mean direction of the note's first passages, as a unit vector.
+
+        If the note `is_embedded`, it need not be cut into passages again.
+        """
+        rows = self.passage_vectors(note.id)[1] if is_embedded else None
+        if rows is None or not len(rows):
+            _, *body = passages.passages_of(note)
+            rows = self.vectors([passage.meaning for passage in body[:_PASSAGES_FOR_NOTE_VECTOR]])
+        total: Vectors = rows[:_PASSAGES_FOR_NOTE_VECTOR].sum(axis=0)
         total /= max(float(total @ total) ** 0.5, 1e-9)
         return total
 

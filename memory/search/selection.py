@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memory.index.view import View
 from memory.language.budget import Budget
-from memory.notes.model import Note, Omission
+from memory.notes.model import Note
+from memory.notes.omission import Omission
 from memory.search.filters import NoteFilter
 from memory.search.hits import SearchResult
 

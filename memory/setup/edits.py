@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any
 
-from memory.language.sections import BLOCK_BEGIN, BLOCK_END
+from memory.instruction_files import BLOCK_BEGIN, BLOCK_END
 from memory.setup import json_text
 
 Table = MutableMapping[str, Any]

@@ -13,7 +13,7 @@ from memory.decoding import decode_saved, read_saved_text
 from memory.errors import HalflifeError
 from memory.files import path_from, remove_empty_folders, require_unchanged, write_atomic
 from memory.harnesses import HARNESSES, Harness
-from memory.language.sections import BLOCK_BEGIN
+from memory.instruction_files import BLOCK_BEGIN
 from memory.notes.store import Store
 from memory.project import project_folder
 from memory.setup.advice import advice

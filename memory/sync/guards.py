@@ -9,10 +9,9 @@ from memory.notes import conflict_markers, ids
 from memory.notes.markdown import conflict_line
 from memory.notes.store import Store
 from memory.settings import parse_settings
-from memory.sync.merge_driver import is_merged_by_key
 from memory.sync.merge_trees import Conflicts
 from memory.sync.remote import Remote
-from memory.sync.repository import Repository, TreeChange
+from memory.sync.repository import Repository, TreeChange, is_merged_by_key
 from memory.text import one_line, plural, shell_word
 
 

@@ -12,13 +12,10 @@ from memory.git import Git
 from memory.notes import identity, ids
 from memory.notes.store import Store
 from memory.sync.merge_note import Merged, merge_note, whole_conflict
+from memory.sync.repository import is_merged_by_key
 
 DRIVER = "halflife"
 NOT_ONE_NOTE = "which note this is"
-
-
-def is_merged_by_key(path: str) -> bool:
-    return path.lower().endswith(".md") or PurePosixPath(path).name == ids.SKILL_KEYS_FILE
 
 
 def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged:

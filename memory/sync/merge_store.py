@@ -10,9 +10,16 @@ from pathlib import PurePosixPath
 
 from memory.notes import identity, ids
 from memory.notes.model import Record
-from memory.sync.merge_driver import is_merged_by_key, merge_file
+from memory.sync.merge_driver import merge_file
 from memory.sync.merge_keys import Conflict, pick_changed
-from memory.sync.repository import ABSENT, Entry, Repository, TreeChange, new_entries
+from memory.sync.repository import (
+    ABSENT,
+    Entry,
+    Repository,
+    TreeChange,
+    is_merged_by_key,
+    new_entries,
+)
 
 _DELETED = "deleted or moved on one side"
 

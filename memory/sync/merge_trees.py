@@ -4,7 +4,6 @@ import os
 from typing import NamedTuple
 
 from memory.git import GitFailed
-from memory.sync.merge_store import StoreMerge
 from memory.sync.repository import Repository, TreeChange, new_entries
 
 
@@ -54,6 +53,8 @@ def _merge_commits(repository: Repository, ours: str, theirs: str) -> _Merged:
 
 
 def _merge_trees(repository: Repository, base: str, ours: str, theirs: str) -> _Merged:
+    from memory.sync.merge_store import StoreMerge
+
     our_notes, our_others = _split(repository, repository.changes(base, ours))
     their_notes, their_others = _split(repository, repository.changes(base, theirs))
     notes = StoreMerge(repository, our_notes, their_notes)

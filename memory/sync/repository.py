@@ -5,12 +5,12 @@ import os
 import shutil
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
 from memory.git import MIN_VERSION_FOR_SYNC, Git, GitFailed
-from memory.notes import identity
+from memory.notes import identity, ids
 from memory.notes.git_history import blobs
 from memory.notes.store import Store
 from memory.settings import FILE_NAME
@@ -180,3 +180,7 @@ class Repository(Git):
         if lines:
             stdin = os.fsencode("".join(lines))
             self.output("update-index", "-z", "--index-info", stdin=stdin, index=index)
+
+
+def is_merged_by_key(path: str) -> bool:
+    return path.lower().endswith(".md") or PurePosixPath(path).name == ids.SKILL_KEYS_FILE

@@ -19,14 +19,15 @@ _OTHER, _SENT, _TYPED, _STEP = range(4)
 
 
 class Tree:
-    """The lines that have an id, numbered in their order. It takes about 30 bytes for each."""
+    """The lines that have an id, numbered in their order."""
 
     def __init__(self, log: Log, is_subagent: bool) -> None:
         self.has_attachments = False
         self.has_request_shapes = False
         self.attached_prompts: set[int] = set()
         """The hashes of the queued messages that have a line of their own."""
-        self._ids = _Numbering()
+        self._numbers: dict[int, int] = {}
+        """By the hash of a line's id, which takes less room than the id."""
         self._parents = array("i")
         self._kinds = bytearray()
         compactions = []
@@ -41,7 +42,7 @@ class Tree:
         self.ever_kept = {number for metadata in compactions for number in self.kept_by(metadata)}
 
     def number(self, uuid: object) -> int | None:
-        return self._ids.find(string(uuid))
+        return self._numbers.get(hash(string(uuid)))
 
     def kept_by(self, metadata: Json) -> list[int]:
         """The lines that a compaction kept. It lists their ids, or the ends of a range."""
@@ -59,13 +60,13 @@ class Tree:
             if attachment.get("type") == "queued_command":
                 self.attached_prompts.add(hash(text_of(attachment.get("prompt"))))
         uuid = string(record.get("uuid"))
-        if not uuid or self._ids.find(uuid) is not None:
+        if not uuid or hash(uuid) in self._numbers:
             return
         # A line whose parent is not there, such as a compaction's, follows the line before it.
         parent = self.number(record.get("parentUuid"))
         self._parents.append(len(self._kinds) - 1 if parent is None else parent)
+        self._numbers[hash(uuid)] = len(self._kinds)
         self._kinds.append(_kind(record))
-        self._ids.add(uuid)
 
     def _find_rewound(self) -> bytearray:
         total = len(self._kinds)
@@ -102,30 +103,3 @@ def _kind(record: Json) -> int:
     if has_result or record.get("isCompactSummary"):
         return _STEP
     return _TYPED if lines.prompt_in(record) else _SENT
-
-
-class _Numbering:
-    """Numbers ids in their order. It keeps only their hashes, in a tenth of the room of a dict."""
-
-    def __init__(self) -> None:
-        self._hashes = array("q")
-        self._slots = array("i", [_NONE]) * 64
-
-    def find(self, key: str) -> int | None:
-        number = self._slots[self._slot(hash(key))]
-        return None if number == _NONE else number
-
-    def add(self, key: str) -> None:
-        self._slots[self._slot(hash(key))] = len(self._hashes)
-        self._hashes.append(hash(key))
-        if 2 * len(self._hashes) > len(self._slots):
-            self._slots = array("i", [_NONE]) * (2 * len(self._slots))
-            for number, hashed in enumerate(self._hashes):
-                self._slots[self._slot(hashed)] = number
-
-    def _slot(self, hashed: int) -> int:
-        """The slot that holds this hash's number, or else the free one where it would go."""
-        slot = hashed % len(self._slots)
-        while self._slots[slot] != _NONE and self._hashes[self._slots[slot]] != hashed:
-            slot = (slot + 1) % len(self._slots)
-        return slot

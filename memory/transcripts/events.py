@@ -1,6 +1,5 @@
 """What the reader of a harness's transcript yields, whichever harness wrote it."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -129,6 +128,8 @@ class Log(NamedTuple):
 
 def derived_id(*parts: object) -> str:
     """An id for a turn whose record has none, from what a copy of it would share."""
+    import hashlib
+
     return hashlib.blake2b(ascii(parts).encode(), digest_size=12).hexdigest()
 
 

@@ -1,7 +1,6 @@
 """Reading a Gemini CLI session: JSON Lines, or the single document of older versions."""
 
 import contextlib
-import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -51,6 +50,8 @@ def marked_folder(folder: Path) -> str:
 
 
 def hashed(project: str) -> str:
+    import hashlib
+
     return hashlib.sha256(project.encode(errors="replace")).hexdigest()
 
 

@@ -2,9 +2,7 @@
 
 import contextlib
 import re
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -16,7 +14,6 @@ from memory.transcripts.events import Log
 from memory.transcripts.json_records import Warn, mapping, records
 from memory.transcripts.rebuilding import rebuild
 from memory.transcripts.turns import recognise
-from memory.walk import LINK, walk
 
 _MAX_UNKNOWN_RECORDS = 1000
 """A file is given up if it starts with more than this many records of no known kind."""
@@ -96,6 +93,9 @@ def _log_at(path: Path, warn: Warn) -> Iterator[Log]:
     if str(path) != "-" and path.is_file():
         yield Log(path, warn)
         return
+    import shutil
+    import tempfile
+
     with contextlib.ExitStack() as stack:
         pipe = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))
         copy = stack.enter_context(tempfile.TemporaryFile())
@@ -108,6 +108,8 @@ def captures_in(folder: Path, with_subagents: bool = False) -> list[Path]:
 
     Files that git ignores are included, because captures are often ignored.
     """
+
+    from memory.walk import LINK, walk
 
     def skip(path: Path) -> str | None:
         if path.name == "subagents" and not with_subagents:

@@ -27,8 +27,8 @@ _COUNTED = r"(?:step|turn|iteration|attempt|request|message|round|call)"
 # A value that changes between requests. The group that matches names its kind: an id (a UUID, a
 # hash or a labelled id), a date, a time (of day, or since 1970) or a counter ("step 3 of 10").
 # It must not be the end of a word or a path, or follow "version".
-_DYNAMIC_VALUE = re.compile(
-    r"(?<![\w/.-])(?<!version )(?<!version: )(?:"
+_DYNAMIC_VALUE = (
+    r"(?i)(?<![\w/.-])(?<!version )(?<!version: )(?:"
     r"(?P<id>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]{0,30}\d)[0-9a-f]{16,64}\b"
     r"|(?:session|request|user|trace|conversation|run|thread)[ _-]?id\W{1,4}[\w-]{0,40}\d[\w-]*"
     r"|(?:session|trace|conversation|thread) ?[:=#] ?(?=[\w-]{0,40}\d)[\w-]{4,}"
@@ -41,8 +41,7 @@ _DYNAMIC_VALUE = re.compile(
     rf"|(?P<counter>{_COUNTED}s?(?:[ _](?:count|number|so far|left|used|remaining))? ?[:=#] ?\d+\b"
     rf"|{_COUNTED} \d+ ?(?:of|/) ?\d+|(?:this is|current|you are on) {_COUNTED} \d+"
     r"|(?:turn|iteration) \d+\.?$"
-    r"|(?:tokens?|budget) (?:used|left|remaining): ?\d+|remaining \w+: ?\d+))",
-    re.IGNORECASE,
+    r"|(?:tokens?|budget) (?:used|left|remaining): ?\d+|remaining \w+: ?\d+))"
 )
 
 
@@ -142,8 +141,8 @@ def _dynamic_values(system: str) -> list[tuple[int, str]]:
     return [
         (line_number, f"{match.lastgroup} `{one_line(match[0], 60)}`")
         for line_number, line in enumerate(system.split("\n"), 1)
-        if not re.search("(?i)cut-?off", line[:200])
-        for match in _DYNAMIC_VALUE.finditer(line)
+        if line and not re.search("(?i)cut-?off", line[:200])
+        for match in re.finditer(_DYNAMIC_VALUE, line)
     ]
 
 
