@@ -6,6 +6,8 @@ code and JSON. The weight for Han is set for simplified Chinese, so traditional 
 fifth too low. No weight is negative, so a longer text never gets a smaller estimate.
 """
 
+import operator
+
 _KINDS = {
     b"a": range(0x61, 0x7B),
     b"A": range(0x41, 0x5B),
@@ -28,12 +30,14 @@ _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 # What each occurrence of a pattern of kinds costs, in hundredths of a token.
 # fmt: off
-_WEIGHTS = {
+_ASCII_WEIGHTS = {
     b"a": 8, b"A": 9, b"0": 49, b".": 25, b"\n": 70,
-    b"l": 128, b"c": 11, b"i": 41, b"k": 72, b"h": 82, b"g": 77, b"e": 221,
-    b" a": 59, b" A": 94, b" 0": 185, b" .": 107, b" c": 159,
+    b" a": 59, b" A": 94, b" 0": 185, b" .": 107,
     b"a.": 67, b"a\n": 175, b".A": 131, b"aA": 88, b"a0": 105, b"0A": 435,
     b"a" * 12: 97, b" " * 32: 40,
+}
+_WEIGHTS = _ASCII_WEIGHTS | {
+    b"l": 128, b"c": 11, b"i": 41, b"k": 72, b"h": 82, b"g": 77, b"e": 221, b" c": 159,
 }
 # fmt: on
 
@@ -41,6 +45,7 @@ _WEIGHTS = {
 def estimate_tokens(text: str) -> int:
     """About how many tokens `text` takes: within a fifth, for a paragraph or more."""
     kinds = b" " + text.encode("utf-8", "replace").translate(_BYTE_TO_KIND, _CONTINUATION_BYTES)
-    hundredths = sum(weight * kinds.count(pattern) for pattern, weight in _WEIGHTS.items())
+    weights = _ASCII_WEIGHTS if text.isascii() else _WEIGHTS
+    hundredths: int = sum(map(operator.mul, weights.values(), map(kinds.count, weights)))
     rounded_up = (hundredths + 99) // 100
     return max(rounded_up, 1) if text else 0

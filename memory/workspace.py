@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 from memory.errors import HalflifeError
 from memory.index.catalog import Catalog
 from memory.index.database import Index
-from memory.index.view import View
 from memory.notes import ids
 from memory.notes.dates import as_date, timestamp
-from memory.notes.model import Event, Note, Record, is_for
 from memory.notes.store import Store
 from memory.text import one_line
 
 if TYPE_CHECKING:
+    from memory.index.view import View
+    from memory.notes.model import Event, Note, Record
     from memory.search.search import Retriever
 
 MAX_EVENTS = 200
@@ -75,6 +75,8 @@ class Workspace:
 
         Finding the actor can take a call to git, so that is done only for a note with an audience.
         """
+        from memory.notes.model import is_for
+
         return not note.audience or is_for(note, self.actor)
 
     @cached_property
@@ -100,6 +102,8 @@ class Workspace:
 
     def view_as_indexed(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
         """As `view`, for a caller that has just refreshed the catalog."""
+        from memory.index.view import View
+
         self._unindexed.clear()
         view = View(self.catalog, self.today, as_date(as_of, "--as-of") if as_of else None)
         broken = [record.problems[0] for record in view.broken()]
@@ -116,6 +120,8 @@ class Workspace:
 
     def reread(self, record: Record) -> Note:
         """A note as it stands after a write. Only it and the notes just written are read."""
+        from memory.index.view import View
+
         self.catalog.refresh_files(sorted({record.path, *self._unindexed}))
         self._unindexed.clear()
         indexed = self.catalog.select("path = ?", (record.path,))
@@ -138,6 +144,8 @@ class Workspace:
         self, note_id: str, action: str, reason: str | None = None, **details: str | None
     ) -> Event:
         """An event by this actor, at this time of day on today's date."""
+        from memory.notes.model import Event
+
         now = timestamp(datetime.combine(self.today, datetime.now(UTC).time()))
         return Event(now, note_id, action, self.actor, one_line(reason or "") or None, **details)
 

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 from memory.anchors import table
 from memory.anchors.checkout import Checkout, name_parts
-from memory.anchors.error_lines import Output
 from memory.anchors.table import Row
-from memory.index.catalog import Catalog
 from memory.index.view import View
 from memory.notes.model import Note
 from memory.notes.schema import RULE_TYPES
@@ -80,15 +78,7 @@ def by_changed_lines(view: View, checkout: Checkout, lines: Iterable[str]) -> li
 
 def by_output(view: View, text: str) -> list[Anchored]:
     """The notes that quote an error that a command printed."""
-    return telling_matches(view, printed_errors(view.catalog, text))
-
-
-def printed_errors(catalog: Catalog, text: str) -> list[Row]:
-    """The error anchors that are in a command's output, whatever their notes' status."""
-    output = Output(text)
-    rows = table.errors(catalog)
-    printed = {key for key in {row.key for row in rows} if output.has_error(key.split())}
-    return [row for row in rows if row.key in printed]
+    return telling_matches(view, table.printed_errors(view.catalog, text))
 
 
 def sharing_anchors(view: View, note: Note) -> Iterator[Note]:

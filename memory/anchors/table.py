@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memory.anchors.error_lines import fixed_words
+from memory.anchors.error_lines import Output, fixed_words
 from memory.index.catalog import Catalog
-from memory.notes.model import Record
 
 if TYPE_CHECKING:
     from memory.anchors.anchor import Anchor
+    from memory.notes.model import Record
 
 _LAYOUT = "7"
 """Raise this when notes get other anchors."""
@@ -50,6 +50,14 @@ def with_keys(catalog: Catalog, kind: str, keys: Iterable[str]) -> list[Row]:
 
 def errors(catalog: Catalog) -> list[Row]:
     return _select(catalog, "kind = 'error'")
+
+
+def printed_errors(catalog: Catalog, text: str) -> list[Row]:
+    """The error anchors that are in a command's output, whatever their notes' status."""
+    output = Output(text)
+    rows = errors(catalog)
+    printed = {key for key in {row.key for row in rows} if output.has_error(key.split())}
+    return [row for row in rows if row.key in printed]
 
 
 def paths_and_symbols(catalog: Catalog) -> list[Row]:
@@ -119,7 +127,7 @@ def _update_batch(catalog: Catalog, deadline: float) -> None:
         index.put("anchored", _state(catalog))
 
 
-def anchors_of(catalog: Catalog, record: Record) -> list["Anchor"]:
+def anchors_of(catalog: Catalog, record: "Record") -> list["Anchor"]:
     """A note's anchors. If the table has not reached it, only this note is parsed."""
     from memory.anchors.anchor import Anchor
 

@@ -4,13 +4,17 @@ Each conversation has a folder. It holds the ledger, which has a line for each e
 state file for each context: the main agent's and each subagent's.
 """
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
 import re
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memory.errors import HalflifeError
 from memory.files import (
@@ -20,9 +24,11 @@ from memory.files import (
     open_private,
     replace_private,
 )
-from memory.notes.model import Event
 from memory.notes.store import SPILL_FOLDER, Store
 from memory.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memory.notes.model import Event
 
 FOLDER = "conversations"
 LEDGER_FILE = "ledger.jsonl"
@@ -89,28 +95,37 @@ class Ledger:
 
     def peek(self) -> ContextState:
         """Read the state without taking the lock."""
-        folder = self.workspace.store.state_path(
-            FOLDER, _file_name(self.conversation), create=False
-        )
-        return self._state_in(folder)
+        saved = _read_state(self._folder / self._state_name)
+        return saved or ContextState(self.conversation, self.agent)
+
+    @cached_property
+    def _folder(self) -> Path:
+        return self.workspace.store.state_path(FOLDER, _file_name(self.conversation), create=False)
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[ContextState]:
         """Yield the state under the conversation's lock, then save it and the recorded events."""
         self.workspace.store.state_path(FOLDER).mkdir(mode=0o700, exist_ok=True)
-        folder = self.workspace.store.state_path(FOLDER, _file_name(self.conversation))
+        folder = self._folder
         folder.mkdir(mode=0o700, exist_ok=True)
         with locked(folder / "lock", _LOCK_TIMEOUT_SECONDS):
             os.chmod(folder / "lock", 0o600)
             self._events = []
-            state = self._state_in(folder)
+            path = folder / self._state_name
+            saved = _read_state(path)
+            saved_text = json.dumps(vars(saved)) if saved else ""
+            state = saved or ContextState(self.conversation, self.agent)
             yield state
             if self._events:
                 with open_private(folder / LEDGER_FILE, "a") as file:
                     # The line break comes first, so that a line torn by a crash spoils no other.
                     lines = [f"\n{json.dumps(event.as_json())}" for event in self._events]
                     file.write("".join(lines))
-            replace_private(folder / self._state_name, json.dumps(vars(state)))
+            text = json.dumps(vars(state))
+            if text == saved_text:
+                os.utime(path)  # Its time shows that the context is alive.
+            else:
+                replace_private(path, text)
 
     def record(self, subject: str, action: str, reason: str) -> None:
         """Note an event, inside `changing`. `subject` is a note's id, a tool's name or `goal`."""
@@ -124,9 +139,6 @@ class Ledger:
         )
         with open_private(path, "w") as file:
             json.dump(str(transcript), file)
-
-    def _state_in(self, folder: Path) -> ContextState:
-        return _read_state(folder / self._state_name) or ContextState(self.conversation, self.agent)
 
     @property
     def _state_name(self) -> str:
@@ -175,6 +187,8 @@ def contexts(store: Store, seconds: float = float("inf")) -> list[ContextState]:
 
 def events(workspace: Workspace, reference: str) -> list[Event]:
     """The ledger of a conversation, named by its id, the start of its id, or `last`."""
+    from memory.notes.model import Event
+
     expire(workspace.store)
     conversation = _find_conversation(workspace.store, reference)
     path = workspace.store.state_path(FOLDER, _file_name(conversation), LEDGER_FILE, create=False)

@@ -1,18 +1,23 @@
 """One agent's context over time: what to add to it at each moment, with a record of it all."""
 
+from __future__ import annotations
+
 import contextlib
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from memory.briefing import callers, ledger
 from memory.briefing.ledger import ContextState, Ledger
 from memory.errors import HalflifeError
-from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
 from memory.hooks.fitting import MAX_TOKENS, briefed_in_full, fit_briefing, tokens_left
-from memory.hooks.offers import Offer, lacks_vectors
 from memory.text import clip
 from memory.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memory.hooks.call_notes import CallNotes
+    from memory.hooks.offers import Offer
 
 _MAX_HANDOFF_BYTES = 3000
 _COMPACTION_SECONDS = 3.2
@@ -30,6 +35,8 @@ class AgentContext:
 
     def start(self, source: str) -> str:
         """The briefing and, except for a subagent, its own handoff and a list of the others."""
+        from memory.hooks.offers import lacks_vectors
+
         with self._warning_on_failure():
             ledger.expire(self._workspace.store)
         with self._state() as state:
@@ -230,7 +237,13 @@ def offers_for(
     workspace: Workspace, event: HookEvent, state: ContextState, notes: CallNotes | None = None
 ) -> list[Offer]:
     """The notes that a prompt or a tool call calls for, in a context with this state."""
+    if event.kind in ("after", "failed"):
+        from memory.hooks.plain_success import is_plain_success
+
+        if is_plain_success(event, workspace.catalog):
+            return []
     if event.kind != "prompt":
+        from memory.hooks.call_notes import CallNotes
         from memory.hooks.call_offers import for_call
 
         return for_call(workspace, notes or CallNotes(workspace), event, state.detailed)

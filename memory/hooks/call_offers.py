@@ -11,7 +11,6 @@ from memory.hooks import tool_results
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
 from memory.hooks.offers import Offer, suitable
-from memory.index.catalog import Catalog
 from memory.index.view import View
 from memory.language.shell import printed_files
 from memory.notes.globs import relative_path, store_path
@@ -32,8 +31,6 @@ def for_call(
     """The offers before or after a call, the most specific first. The context has `known` ids."""
     call = _Call(workspace, event)
     if not (call.command or call.paths or call.output) or not notes.can_load_in_time:
-        return []
-    if call.is_plain_success(workspace.catalog):
         return []
     if notes.is_view_slow:
         candidates = call.by_conditions(notes.likely_with_conditions)
@@ -65,20 +62,6 @@ class _Call:
     def _only_shows_text(self) -> bool:
         return tool_results.only_shows_text(self._event)
 
-    @cached_property
-    def _could_be_failure(self) -> bool:
-        return tool_results.has_failed(self._event) or tool_results.may_hide_failure(self._event)
-
-    def is_plain_success(self, catalog: Catalog) -> bool:
-        """Whether all that is left to answer is an output with no error that a note quotes.
-
-        That is most calls. The hook before the call has just looked at the notes' files, so this
-        trusts the catalog and saves a second look.
-        """
-        if self.command or self.paths or self._could_be_failure or not catalog.is_built():
-            return False
-        return not matching.printed_errors(catalog, self.output)
-
     def by_conditions(self, notes: Sequence[Note]) -> Iterator[_Ranked]:
         if not notes:
             return
@@ -86,7 +69,7 @@ class _Call:
 
         paths = [store_path(self._root, path, self._folder) for path in self.paths]
         # A pipe or a later command can hide a failure, so such lines are tried too.
-        error = self.output if self._could_be_failure else ""
+        error = self.output if tool_results.could_be_failure(self._event) else ""
         for match in fired(notes, command=self.command, paths=paths, error=error):
             if match.kind == "error" and self._only_shows_text:
                 continue

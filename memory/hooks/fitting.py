@@ -1,16 +1,18 @@
 """How much one reply holds, and a briefing that fits in it."""
 
+from __future__ import annotations
+
 import functools
 import re
 from typing import TYPE_CHECKING
 
 from memory.hooks.events import HookEvent
-from memory.index.view import View
 from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
 if TYPE_CHECKING:
     from memory.briefing.context import Briefing
+    from memory.index.view import View
 
 MAX_BYTES = 9000
 MAX_TOKENS = 2400
@@ -24,7 +26,7 @@ def tokens_left(text: str) -> int:
     return max(0, min(by_bytes, MAX_TOKENS - estimate_tokens(text)))
 
 
-def briefed_in_full(view: View, briefing: "Briefing") -> list[str]:
+def briefed_in_full(view: View, briefing: Briefing) -> list[str]:
     """The ids of the notes whose whole text is in a briefing."""
     from memory.notes import display
 
@@ -33,7 +35,7 @@ def briefed_in_full(view: View, briefing: "Briefing") -> list[str]:
     return [note.id for note in notes if re.sub(r"\W", "", display.text_of(note)) in letters]
 
 
-def fit_briefing(workspace: Workspace, event: HookEvent, *extras: str) -> tuple["Briefing", str]:
+def fit_briefing(workspace: Workspace, event: HookEvent, *extras: str) -> tuple[Briefing, str]:
     """A briefing, and its text followed by `extras`. It is shrunk until all that fits a reply."""
     from memory.briefing.already_loaded import is_loaded_by
     from memory.briefing.context import brief

@@ -6,7 +6,6 @@ from typing import Any
 from memory.errors import HalflifeError
 from memory.hooks import replies, tool_results
 from memory.hooks.agent_context import AgentContext
-from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
 from memory.language.command_output import shows_trouble
 from memory.workspace import Workspace
@@ -55,6 +54,7 @@ def _compacted(event: HookEvent, context: AgentContext) -> dict[str, Any]:
 
 
 def _before_call(workspace: Workspace, event: HookEvent, context: AgentContext) -> dict[str, Any]:
+    from memory.hooks.call_notes import CallNotes
     from memory.hooks.refusals import refusal_text, refusals
 
     for pattern, why in workspace.settings["hooks.block"].items():

@@ -93,6 +93,11 @@ def may_hide_failure(event: HookEvent) -> bool:
     return command_output.may_hide_failure(event.command, exit_status(event))
 
 
+def could_be_failure(event: HookEvent) -> bool:
+    """Whether a call failed, or has a pipe or a later command that would hide it if it had."""
+    return has_failed(event) or may_hide_failure(event)
+
+
 def only_shows_text(event: HookEvent) -> bool:
     """Whether a call succeeded in showing what is written somewhere, and ran nothing else."""
     return not has_failed(event) and command_output.only_shows_text(event.command)

@@ -14,13 +14,13 @@ from memory.importing.similar_notes import SimilarNotes
 from memory.index.view import View
 from memory.notes import ids
 from memory.notes.import_marks import (
-    MARK_OPENING,
     import_marks,
     imported_status,
     is_section,
     without_section,
 )
 from memory.notes.model import Note
+from memory.notes.schema import MARK_OPENING
 from memory.text import fold, one_line
 
 FOLLOWED_KEYS = ("title", "owner", "tags", "aliases", "applies_to", "audience", "triggers")

@@ -2,6 +2,8 @@
 
 A note whose bytes change gets a new `number`, and no number is used twice. Tables derived from
 the notes can therefore follow them by comparing numbers alone.
+
+Most hooks read no note, so what makes a note of a row is imported only where it is used.
 """
 
 from __future__ import annotations
@@ -15,17 +17,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import apsw
 
 from memory import __version__
+from memory.errors import Problem
 from memory.index.database import Index
-from memory.index.rows import pack, unpack
 from memory.notes import ids
-from memory.notes.model import Problem, Record, tag_key
 from memory.notes.scan import is_stamp_reliable
-from memory.notes.standing import own_status
 from memory.notes.store import Store
 from memory.text import fold
 
 if TYPE_CHECKING:
     from memory.index.change_feed import ChangeFeed
+    from memory.notes.model import Record
 
 _LAYOUT = f"{__version__} 7"
 """A new release may parse notes differently, so a change of this value rereads every note."""
@@ -79,6 +80,8 @@ def names_of(record: Record) -> set[tuple[str, int]]:
 
 def _refs_of(record: Record) -> set[tuple[str, str]]:
     """The kind and name of each row that a note has in the `refs` table."""
+    from memory.notes.model import tag_key
+
     targets = [("supersedes", target) for target in record.supersedes]
     targets += [("superseded_by", target) for target in record.superseded_by]
     targets += [("link", link.target) for link in record.links]
@@ -214,6 +217,8 @@ class Catalog:
         """Read one file into the catalog, and return whether its note changed."""
         from hashlib import blake2b
 
+        from memory.index.rows import unpack
+
         contents: tuple[bytes, bytes] | OSError
         try:
             contents = self.store.contents(path)
@@ -242,6 +247,9 @@ class Catalog:
 
     @staticmethod
     def _insert(db: apsw.Connection, record: Record, stamp: str, digest: bytes) -> None:
+        from memory.index.rows import pack
+        from memory.notes.standing import own_status
+
         status = "broken" if record.broken else own_status(record)
         has_errors = any(problem.severity == "error" for problem in record.problems)
         db.execute(
@@ -271,6 +279,8 @@ class Catalog:
 
     def select(self, where: str = "1", bindings: Iterable[apsw.SQLiteValue] = ()) -> list[Record]:
         """The records whose row meets an SQL condition, sorted by id. Broken ones are included."""
+        from memory.index.rows import unpack
+
         sql = f"select record, body from notes where {where}"
         values = tuple(bindings)
         records = self.index.run(

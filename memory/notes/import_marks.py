@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.notes.model import Event, Note
+from memory.notes.schema import MARK_OPENING
 
 PROPERTIES_LABEL = "Original properties:"
 """The line above the original's properties that became no key, at the end of the text."""
 TOP_SECTION = "top"
 """The name in an origin for the text above a file's first heading."""
-MARK_OPENING = "imported from "
 
-_MARK = re.compile(MARK_OPENING + r"(.+) \(([0-9a-f]{10})/([0-9a-f]{10})\)")
+_MARK = MARK_OPENING + r"(.+) \(([0-9a-f]{10})/([0-9a-f]{10})\)"
 
 
 class ImportMark(NamedTuple):
@@ -38,7 +38,7 @@ def import_marks(note: Note) -> list[ImportMark]:
     """The marks in a note's history, oldest first."""
     marks = []
     for event in note.history:
-        if match := _MARK.fullmatch(event.reason or ""):
+        if match := event.reason and re.fullmatch(_MARK, event.reason):
             origin, version, note_fingerprint = match.groups()
             marks.append(ImportMark(origin, version, note_fingerprint, event))
     return marks

@@ -1,7 +1,7 @@
 """What a note's history says of its reviews and its disputes."""
 
-from memory.notes.import_marks import MARK_OPENING
 from memory.notes.model import Event, Reason, Record
+from memory.notes.schema import MARK_OPENING
 from memory.text import id_word
 
 _SETTLING_ACTIONS = ("confirmed", "accepted", "archived", "restored")

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from memory.errors import Problem
 from memory.notes import ids
-from memory.notes.model import Problem
 from memory.notes.schema import MAX_NOTE_BYTES
 from memory.text import printable, well_formed
 
+_SUFFIXES = (".md", ".MD", ".Md", ".mD")
 _SKILL_FILES = (ids.SKILL_FILE, ids.SKILL_KEYS_FILE)
 # Control characters, and the surrogates that stand for bytes that could not be decoded.
 _NOT_PLAIN_TEXT = "[\x00-\x1f\ud800-\udfff]"
@@ -55,7 +56,7 @@ class Scan:
         stamps = {}
         for entry in entries:
             name = entry.name
-            is_note = name in _SKILL_FILES if in_skill else name[-3:].lower() == ".md"
+            is_note = name in _SKILL_FILES if in_skill else name.endswith(_SUFFIXES)
             if not name.isprintable() and re.search(_NOT_PLAIN_TEXT, name):
                 escaped_path = ascii(base + name)[1:-1]
                 self._skip(escaped_path, "its name is not plain text. Rename it.")

@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memory.errors import HalflifeError
+from memory.errors import HalflifeError, Problem
 from memory.files import ignored_folder, locked, require_inside, write_atomic
 from memory.notes import ids
-from memory.notes.model import Problem, Record
 from memory.notes.scan import Scan, read_bytes
 from memory.project import same_folder_in_main_checkout
 from memory.settings import FILE_NAME, MAX_BYTES, Settings, load_settings, parse_settings
 
 if TYPE_CHECKING:
     from memory.notes.frontmatter import Document
+    from memory.notes.model import Record
 
 STATE_FOLDER = ".memory"
 SPILL_FOLDER = "spill"

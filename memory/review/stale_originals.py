@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from memory.index.stale_findings import Finding
 from memory.index.view import View
 from memory.notes import ids
-from memory.notes.import_marks import MARK_OPENING, import_marks, original_file, without_section
+from memory.notes.import_marks import import_marks, original_file, without_section
 from memory.notes.model import Note
 from memory.notes.reviews import confirm_command, last_review, review_stamp
+from memory.notes.schema import MARK_OPENING
 from memory.project import project_folder
 from memory.text import id_word
 from memory.workspace import Workspace

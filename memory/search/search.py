@@ -1,4 +1,4 @@
-"""Search. NumPy and the model load only when a method needs them."""
+"""Search. `index` uses this class too, so each method imports what only it needs."""
 
 from __future__ import annotations
 
@@ -13,18 +13,17 @@ from memory.index import passages, vectors
 from memory.index.indexer import MAX_PASSIVE_BACKLOG, Indexer
 from memory.index.view import View
 from memory.language import terms
-from memory.notes.display import NO_STRONG_MATCH
 from memory.notes.model import Note
-from memory.search.filters import Names, NoteFilter, make_filter
-from memory.search.hits import Hit, SearchResult, snippet
-from memory.search.selection import Choice, choose, within_budget
 from memory.text import one_of, plural, well_formed
 
 if TYPE_CHECKING:
     from memory.embedding.models import Embedder, Vectors
     from memory.embedding.torch_backend import Reranker
+    from memory.search.filters import Names
     from memory.search.gate import Gate
+    from memory.search.hits import Hit, SearchResult
     from memory.search.ranking import Ranker
+    from memory.search.selection import Choice
 
 MODES = ("hybrid", "semantic", "keyword")
 MAX_QUERY_CHARACTERS = 8192
@@ -61,6 +60,11 @@ class Retriever(Indexer):
         explain: bool = False,
     ) -> SearchResult:
         """The best `k` notes. With `all`, inactive notes are neither left out nor replaced."""
+        from memory.notes.display import NO_STRONG_MATCH
+        from memory.search.filters import make_filter
+        from memory.search.hits import SearchResult
+        from memory.search.selection import choose, within_budget
+
         mode = one_of(mode or MODES[0], MODES, "mode")
         if k < 1 or (budget is not None and budget < 1):
             raise HalflifeError("usage", "`k` and `budget` must be 1 or more.")
@@ -101,6 +105,9 @@ class Retriever(Indexer):
         self, view: View, text: str, k: int = 3, *, where: Callable[[Note], bool] | None = None
     ) -> list[Note]:
         """Active notes on the subject of `text`. It never downloads, and waits a second at most."""
+        from memory.search.filters import NoteFilter
+        from memory.search.selection import choose
+
         text = well_formed(text[:MAX_QUERY_CHARACTERS]).strip()
 
         def work() -> list[Note]:
@@ -120,6 +127,9 @@ class Retriever(Indexer):
         self, view: View, note: Note, k: int, *, all: bool = False
     ) -> list[tuple[Note, float]]:
         """The notes that share most of what sets `note` apart, each with its cosine to it."""
+
+        from memory.search.filters import NoteFilter
+        from memory.search.selection import choose
 
         def work() -> list[tuple[Note, float]]:
             warnings: list[str] = []
@@ -264,6 +274,8 @@ class Retriever(Indexer):
     def _hit(
         self, choice: Choice, weights: dict[str, float], names: list[str], explain: bool
     ) -> Hit:
+        from memory.search.hits import Hit, snippet
+
         note, candidate, matched = choice
         via = matched.id if matched.id != note.id else None
         # If a superseded note matched, the passage is in that note and not in this one.

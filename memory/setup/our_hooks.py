@@ -1,5 +1,6 @@
 """Telling Halflife's hooks from those of other tools, and replacing only ours."""
 
+import functools
 from collections.abc import Collection, Mapping
 from pathlib import PureWindowsPath
 from typing import Any
@@ -65,6 +66,7 @@ class OurHooks:
         return name in _OWN_NAMES or program in self._programs
 
 
+@functools.lru_cache(maxsize=64)
 def _hook_program(command: str) -> str | None:
     """The program of a line that is one call of `PROGRAM [--store FOLDER] hook --harness`.
 

@@ -99,7 +99,7 @@ def set_up(
                 files.pop((folder / instruction_files(folder, other)[0]).resolve(), None)
             originals.restore(files)
         elif not installed:
-            after_removal = plan(replace(wiring, wanted=False), files)
+            after_removal = plan(wiring._replace(wanted=False), files)
             originals.remember(files, after_removal)
         if not dry_run:
             for path, file in files.items():

@@ -4,10 +4,9 @@ import contextlib
 import json
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from memory.decoding import decode_saved
 from memory.harnesses import ConfigTable, Harness
@@ -21,8 +20,7 @@ Edit = Callable[[str], str]
 """A function that takes a file's text and returns its new text."""
 
 
-@dataclass(frozen=True)
-class Wiring:
+class Wiring(NamedTuple):
     """How one harness is to reach one store. If `wanted` is false, the edits undo that."""
 
     harness: Harness

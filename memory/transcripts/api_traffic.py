@@ -23,7 +23,7 @@ _MAX_OPEN_THREADS = 32
 """This many conversations may run side by side in one capture."""
 _COMPACTED_SHARE = 0.6
 """A history that shrinks to less than this share of its tokens may have been compacted."""
-_SUMMARY_WORDS = re.compile(r"(?i)\bsummary\b|summari[sz]ed|compacted|previous conversation")
+_SUMMARY_WORDS = r"(?i)\bsummary\b|summari[sz]ed|compacted|previous conversation"
 _WRAPPER_KEYS = ("request", "request_body", "body", "params", "response", "response_body")
 
 
@@ -231,7 +231,7 @@ def _has_own_text(block: Block) -> bool:
 
 
 def _looks_like_summary(block: Block) -> bool:
-    return _SUMMARY_WORDS.search(block.text[:400]) is not None
+    return re.search(_SUMMARY_WORDS, block.text[:400]) is not None
 
 
 def _unwrapped(record: Json) -> Iterator[Json]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from memory.transcripts import claude_code_lines as lines
 from memory.transcripts import events, intent
@@ -14,6 +14,7 @@ from memory.transcripts.json_records import Json, count, mapping, sequence, stri
 
 _SHELL_TOOLS = ("Bash", "PowerShell")
 _MAX_OPEN_REPLIES = 32
+_MAX_HELD_BYTES = 8 * 2**20
 
 
 def header(record: Json, log: Log) -> Header | None:
@@ -30,10 +31,17 @@ def header(record: Json, log: Log) -> Header | None:
 
 
 def read_events(log: Log, header: Header, detail: Detail) -> Iterator[Event]:
-    reader = _Reader(Tree(log, header.is_subagent), header, detail)
-    skim = lines.skip_all_but_talk if detail == "talk" else lines.skip_progress
-    for line, record in log.read(skim):
-        if record:
+    """The tree must be known before the first event, so a large file is read twice."""
+    records: Iterable[tuple[int, Json]]
+    outlines: Iterable[tuple[int, Json]]
+    if detail != "talk" and log.size() <= _MAX_HELD_BYTES:
+        outlines = records = list(log.read(lines.outline_progress))
+    else:
+        records = log.read(lines.skip_all_but_talk if detail == "talk" else lines.skip_progress)
+        outlines = log.preview(lines.outline)
+    reader = _Reader(Tree((record for _, record in outlines), header.is_subagent), header, detail)
+    for line, record in records:
+        if record and record.get("type") != "progress":
             yield from reader.read(line, record)
     yield from reader.finish_compaction()
 
@@ -60,7 +68,7 @@ class _Reader:
         kind = record.get("type")
         if self._wants_window:
             self._prefixes.take(record)
-        if lines.is_sidechain(record) != self._header.is_subagent or kind == "progress":
+        if lines.is_sidechain(record) != self._header.is_subagent:
             return
         self._record, self._line = record, line
         self._number = self._tree.number(record.get("uuid"))
@@ -125,7 +133,7 @@ class _Reader:
         prose = text_of([part for part in parts if part.get("type") == "text"])
         yield from self._said("agent", prose.strip())
         for part in parts:
-            if part.get("type") == "tool_use":
+            if part.get("type") == "tool_use" and not self._wants_window:
                 yield self._call(part)
         if self._wants_window:
             yield from self._shown(list(blocks({"role": "assistant", "content": parts})))
@@ -222,7 +230,8 @@ class _Reader:
             return
         if self._number is not None and self._number in self._tree.ever_kept:
             self._kept_talk.setdefault(self._number, []).append(text)
-        yield self._turn(kind, part_id, text)
+        if not self._wants_window:
+            yield self._turn(kind, part_id, text)
 
     def _turn(self, kind: TurnKind, part_id: str, text: str = "") -> Turn:
         """A turn of the present record. `part_id` tells it from the others that the line holds."""

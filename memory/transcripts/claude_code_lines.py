@@ -35,9 +35,16 @@ def outline(line: str) -> Json | None:
     """The place in the tree of a line that holds no prompt, if it shows without parsing."""
     if bookkeeping := _BOOKKEEPING.match(line):
         return {"type": bookkeeping[1]}
-    start = _PARENT.match(line)
     kind = _kind(line)
-    if not start or kind not in ("progress", "tool_result", "tool_use", "thinking"):
+    if kind == "progress":
+        return _place_in_tree(line, "progress")
+    is_step = kind in ("tool_result", "tool_use", "thinking")
+    return _place_in_tree(line, "assistant") if is_step else None
+
+
+def _place_in_tree(line: str, line_type: str) -> Json | None:
+    start = _PARENT.match(line)
+    if not start:
         return None
     # Nested values may have ids too. The last one is the line's own if nothing closes after it.
     position = line.rfind('"uuid":')
@@ -46,11 +53,15 @@ def outline(line: str) -> Json | None:
     if not own_id:
         return None
     return {
-        "type": "progress" if kind == "progress" else "assistant",
+        "type": line_type,
         "uuid": own_id[1],
         "parentUuid": start[1],
         "isSidechain": start[2] == "true",
     }
+
+
+def outline_progress(line: str) -> Json | None:
+    return _place_in_tree(line, "progress") if _kind(line) == "progress" else None
 
 
 def skip_progress(line: str) -> Json | None:

@@ -6,10 +6,10 @@ rewound only if the user began it, and later typed another prompt in the very sa
 """
 
 from array import array
+from collections.abc import Iterable
 
 from memory.transcripts import claude_code_lines as lines
 from memory.transcripts.api_shapes import text_of
-from memory.transcripts.events import Log
 from memory.transcripts.json_records import Json, mapping, sequence, string
 
 _NONE = -1
@@ -21,7 +21,7 @@ _OTHER, _SENT, _TYPED, _STEP = range(4)
 class Tree:
     """The lines that have an id, numbered in their order."""
 
-    def __init__(self, log: Log, is_subagent: bool) -> None:
+    def __init__(self, records: Iterable[Json], is_subagent: bool) -> None:
         self.has_attachments = False
         self.has_request_shapes = False
         self.attached_prompts: set[int] = set()
@@ -31,12 +31,12 @@ class Tree:
         self._parents = array("i")
         self._kinds = bytearray()
         compactions = []
-        for _, record in log.preview(lines.outline):
+        for record in records:
             if lines.is_sidechain(record) == is_subagent:
                 self._add(record)
             if record.get("type") == "api-request-shape":
                 self.has_request_shapes = True
-            if metadata := mapping(record.get("compactMetadata")):
+            if "compactMetadata" in record and (metadata := mapping(record["compactMetadata"])):
                 compactions.append(metadata)
         self.rewound = self._find_rewound()
         self.ever_kept = {number for metadata in compactions for number in self.kept_by(metadata)}
@@ -55,7 +55,7 @@ class Tree:
 
     def _add(self, record: Json) -> None:
         """Add a line, unless it has no id or is a repeat."""
-        if attachment := mapping(record.get("attachment")):
+        if "attachment" in record and (attachment := mapping(record["attachment"])):
             self.has_attachments = True
             if attachment.get("type") == "queued_command":
                 self.attached_prompts.add(hash(text_of(attachment.get("prompt"))))

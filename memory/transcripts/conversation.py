@@ -34,8 +34,7 @@ class Item:
     left: int | None = None
 
 
-@dataclass(frozen=True)
-class PrefixChange:
+class PrefixChange(NamedTuple):
     """How a request's prefix differs from the one before, and the tokens that lose the cache."""
 
     part: str
@@ -69,8 +68,7 @@ class Request:
         return (self.system_tokens or 0) + (self.tools_tokens or 0) + self.history_tokens
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     """A compaction, which took effect at request `entered`."""
 
     place: str

@@ -1,5 +1,6 @@
 """What the reader of a harness's transcript yields, whichever harness wrote it."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +10,7 @@ from memory.transcripts.api_shapes import Block, ReportedUsage
 from memory.transcripts.json_records import Json, Skim, Warn, records
 
 Detail = Literal["talk", "commands", "window"]
-"""How much a caller needs. A reader may leave out the rest, and saves time if it does."""
+"""How much a caller needs. A reader may leave out the rest: for `window`, the turns."""
 TurnKind = Literal["person", "agent", "call", "result", "compaction"]
 
 
@@ -117,6 +118,9 @@ class Log(NamedTuple):
     path: Path
     warn: Warn
     copy: IO[bytes] | None = None
+
+    def size(self) -> int:
+        return self.copy.seek(0, os.SEEK_END) if self.copy else self.path.stat().st_size
 
     def read(self, skim: Skim | None = None) -> Iterator[tuple[int, Json]]:
         return records(self.path, self.warn, skim, self.copy)

@@ -1,7 +1,6 @@
 """Finding a project's transcripts where the harnesses keep them, among those of all others."""
 
 import contextlib
-import dataclasses
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -40,7 +39,7 @@ def transcripts_of(checkouts: Sequence[Path], warn: Warn) -> Iterator[Transcript
                 continue
             folder = transcript.folder or known_folder
             if project.holds(folder):
-                yield dataclasses.replace(transcript, folder=folder)
+                yield transcript._replace(folder=folder)
         if packed:
             warn(f"Skipped {plural(packed, 'packed transcript')} (.zst) of {harness.title}.")
 

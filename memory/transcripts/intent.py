@@ -26,10 +26,8 @@ _HARNESS_TEXT = re.compile(
 _PLAN_OPENINGS = ("Implement the following plan:", "PLEASE IMPLEMENT THIS PLAN:")
 _NUDGES = words("ok okay yes yeah continue go ahead proceed next step keep going thanks done again")
 # A label such as "Current goal:" at the start of a line or after a tag, or a <goal> tag.
-_GOAL_LABEL = re.compile(
-    r"(?im)(?:^|>)\W{0,4}(?:\w+:? ){0,3}(?:goal|objective)(?: \w+)?\**:|<goal>"
-)
-_GOAL_PHRASE = re.compile(r"(?i)\b(?:goal|objective) (?:is|remains)\b")
+_GOAL_LABEL = r"(?im)(?:^|>)\W{0,4}(?:\w+:? ){0,3}(?:goal|objective)(?: \w+)?\**:|<goal>"
+_GOAL_PHRASE = r"(?i)\b(?:goal|objective) (?:is|remains)\b"
 _PLANNING_TOOLS = (
     *("todowrite", "todo_write", "write_todos", "update_plan"),
     *("taskcreate", "taskupdate"),
@@ -95,11 +93,15 @@ def restates_goal(block: Block, goal: frozenset[str]) -> bool:
     if block.kind == "thinking":
         return False
     tail = block.text[-600:]
-    if _GOAL_LABEL.search(tail):
+    lower_tail = tail.lower()
+    names_goal = "goal" in lower_tail or "objective" in lower_tail
+    if names_goal and re.search(_GOAL_LABEL, tail):
         return True
     if block.kind == "result":
         return False
-    return bool(_GOAL_PHRASE.search(tail)) or (len(goal) >= 3 and says(goal, words(tail)))
+    if names_goal and re.search(_GOAL_PHRASE, tail):
+        return True
+    return len(goal) >= 3 and says(goal, words(tail))
 
 
 def files_touched(call: Block) -> tuple[list[str], list[str]]:

@@ -24,7 +24,7 @@ _ZSTANDARD_MARK = b"\x28\xb5\x2f\xfd"
 _DECODER = json.JSONDecoder(strict=False)
 _COMMENT_STARTS = ("```", "//", "#")
 """A request that was pasted from somewhere may have code fences or comments around it."""
-_GAP = re.compile(r"(?:[\s\[\],\ufeff]++|(?:```|//|#).*)*+")
+_GAP = r"(?:[\s\[\],\ufeff]++|(?:```|//|#).*)*+"
 """Matches what may lie between two objects: spaces, array punctuation, a BOM and comments."""
 
 Warn = Callable[[str], None]
@@ -165,12 +165,12 @@ def _objects_in_line(line: str) -> list[Json]:
         while line.startswith("{", position):
             value, end = _DECODER.raw_decode(line, position)
             objects.append(value)
-            position = _skip_gap(line, end)
+            position = end if end == len(line) else _skip_gap(line, end)
     return objects if position == len(line) else []
 
 
 def _skip_gap(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
+    gap = re.compile(_GAP).match(text, position)
     return gap.end() if gap else position
 
 

@@ -3,16 +3,15 @@
 Each format has one module that understands it. All else is built on the events that it yields.
 """
 
+import importlib
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from memory.errors import HalflifeError
 from memory.harnesses import CLAUDE_CODE, CODEX, GEMINI
 from memory.text import well_formed
-from memory.transcripts import claude_code, codex, gemini
 from memory.transcripts.events import Detail, Event, Header, Log, Turn
 from memory.transcripts.json_records import Json, Warn, mapping
 
@@ -31,15 +30,14 @@ class _Format(Protocol):
         """What happened on the live branch, in order, and the requests of the others."""
 
 
-_FORMATS: dict[str, _Format] = {
-    CLAUDE_CODE.name: claude_code,
-    CODEX.name: codex,
-    GEMINI.name: gemini,
-}
+_READER_MODULES = {CLAUDE_CODE.name: "claude_code", CODEX.name: "codex", GEMINI.name: "gemini"}
 
 
-@dataclass(frozen=True)
-class Transcript:
+def _format_of(harness: str) -> _Format:
+    return importlib.import_module(f"memory.transcripts.{_READER_MODULES[harness]}")
+
+
+class Transcript(NamedTuple):
     """A harness's log of a conversation. A subagent's has the `conversation` of its parent."""
 
     path: Path
@@ -51,7 +49,7 @@ class Transcript:
 
     def events(self, detail: Detail) -> Iterator[Event]:
         header = Header(self.conversation, self.folder, self.is_subagent)
-        return _FORMATS[self.harness].read_events(self.log, header, detail)
+        return _format_of(self.harness).read_events(self.log, header, detail)
 
     def turns(self, commands: bool = True) -> Iterator[Turn]:
         """The turns of the live branch, across compactions. What cannot be read is a warning."""
@@ -88,8 +86,8 @@ def recognise(log: Log) -> Transcript | None:
     """The transcript in a file, or None. That of a harness which has no reader is an error."""
     untyped = 0
     for _, record in itertools.islice(log.preview(), _MAX_LEADING_RECORDS):
-        for harness, format in _FORMATS.items():
-            if header := format.header(record, log):
+        for harness in _READER_MODULES:
+            if header := _format_of(harness).header(record, log):
                 conversation = well_formed(header.conversation or log.path.stem)
                 folder = well_formed(header.folder)
                 return Transcript(log.path, harness, conversation, folder, header.is_subagent, log)

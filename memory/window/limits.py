@@ -1,5 +1,7 @@
 """The thresholds that the audit checks and that the other parts keep to."""
 
+MAX_RESULT_TOKENS = 2000
+"""A tool's result of more than this many tokens belongs in a file."""
 MANY_TOOLS = 20
 """A list of this many tools or more belongs behind a search tool."""
 MANY_TOOL_TOKENS = 10_000

@@ -14,8 +14,8 @@ from memory.errors import HalflifeError
 from memory.files import SPILL_SUFFIX, cache_folder, delete_older_than, ignored_folder
 from memory.text import COLOUR_CODE, one_line, plural, printable
 from memory.tokens import estimate_tokens
+from memory.window.limits import MAX_RESULT_TOKENS
 
-MAX_RESULT_TOKENS = 2000
 """A tool result over this many tokens does not belong in a history."""
 KEEP_DAYS = 7
 """How long spilled output is kept where no store says otherwise."""

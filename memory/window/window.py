@@ -13,9 +13,9 @@ from memory.transcripts.json_records import Json, mapping, parsed, string
 from memory.window import anthropic_fields, replies, result_content, tool_calls
 from memory.window.call_kinds import Result
 from memory.window.context_lines import ContextLines
-from memory.window.limits import MANY_TOOL_TOKENS, MANY_TOOLS
+from memory.window.limits import MANY_TOOL_TOKENS, MANY_TOOLS, MAX_RESULT_TOKENS
 from memory.window.nearby_store import Model
-from memory.window.spill import MAX_RESULT_TOKENS, spill_text
+from memory.window.spill import spill_text
 from memory.window.tool_calls import CUT_OFF, INVALID, Call, OpenCall
 from memory.window.tools import CALL_TOOL, SEARCH_TOOL, ToolSearch, check_shape
 

@@ -94,3 +94,8 @@ def test_what_is_refused_writes_nothing(cli, memory):
     cli("handoff", "save", "--goal", "Go", "--next", "Use ghp_" + "a1" * 18, status=1)
     assert cli.json("handoff", "show") == {"handoff": None}
     assert cli.json("goal")["goal"] is None
+
+
+def test_a_list_that_is_given_as_json_stands_for_its_items(memory):
+    saved = memory.handoff_save("Port the mailer", next_steps='["Write it", "Test it"]')
+    assert "Write it\n" in saved.note.body and '"' not in saved.note.body

@@ -253,11 +253,15 @@ def test_no_nudge_for_what_is_dismissed_or_covered(memory, hook):
     assert hook(meets("f")) == {}
 
 
-def test_sightings_go_with_their_transcripts(memory, hook):
+@pytest.mark.parametrize("occasion", ["a conversation's end", "the nightly job"])
+def test_sightings_go_with_their_transcripts(memory, hook, occasion):
     seed(memory)
     for name in "ab":
         Path(f"talks/{name}.jsonl").unlink()
-    hook(event("SessionEnd"))
+    if occasion == "the nightly job":
+        memory.run_job("index")
+    else:
+        hook(event("SessionEnd"))
     assert len(json.loads(Path(".memory/learn/sightings.json").read_text())) == 1
     assert hook(meets("d")) == {}
 

@@ -224,3 +224,16 @@ def test_fuzzed_events_get_an_answer_or_a_plain_refusal(cli, memory, monkeypatch
     expected += ("What you said was not given back",)
     assert [message for message in noted if not message.startswith(expected)] == []
     assert len(noted) >= 2
+
+
+def test_the_hook_after_a_plain_success_loads_no_note(memory):
+    write_note("lessons/make", "Pass -j.", triggers="{commands: [make]}")
+    memory.index()
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", MEMORY, "hook"],
+        input=json.dumps(after("Bash", "make", shell("All is built."))),
+        capture_output=True,
+        text=True,
+    )
+    assert "memory.hooks.plain_success" in done.stderr
+    assert "memory.notes.model" not in done.stderr

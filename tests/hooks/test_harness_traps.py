@@ -80,7 +80,7 @@ def test_a_receipt_claims_no_success_for_a_command_that_did_not_end_by_itself(ho
     [
         ("claude-code", "Skill Agent Task mcp__memory__search mcp__halflife__facts", "mcp__a__b"),
         ("gemini", "activate_skill invoke_agent mcp_memory_check", "mcp_db_check"),
-        ("cursor", "MCP:read MCP:search MCP:halflife:facts", "MCP:rows"),
+        ("cursor", "MCP:read MCP:recall MCP:search MCP:halflife:facts", "MCP:rows"),
     ],
 )
 def test_skills_reports_and_our_own_answers_are_never_spilled(hook, harness, whole, spilled):

@@ -6,7 +6,7 @@ import pytest
 from helpers import day, write_note
 
 from memory import Memory
-from memory.index import catalog
+from memory.index import rows as catalog_rows
 from memory.index.chains import Chains
 from memory.notes.model import Record
 
@@ -38,8 +38,8 @@ def one_name(root, count):
 def notes_read(tmp_path, monkeypatch):
     """Counts the rows that each job reads from the catalog, in a store that `write` fills."""
     rows = []
-    unpack = catalog.unpack
-    monkeypatch.setattr(catalog, "unpack", lambda *row: rows.append(row) or unpack(*row))
+    unpack = catalog_rows.unpack
+    monkeypatch.setattr(catalog_rows, "unpack", lambda *row: rows.append(row) or unpack(*row))
 
     def count(write, size, jobs):
         counts = []

@@ -200,3 +200,11 @@ def test_a_shallow_clone_says_what_it_cannot_see(cli, tmp_path):
     git("commit", "--allow-empty", "-m", "Later", cwd="origin")
     git("clone", "--depth", "1", (tmp_path / "origin").as_uri(), "shallow")
     assert "--unshallow" in cli("incidents", "--store", "shallow").err
+
+
+@pytest.mark.parametrize("command", ["log", "incidents"])
+def test_a_repository_that_git_refuses_is_not_taken_for_an_empty_history(cli, memory, command):
+    decision("redis", title="Jobs run on Redis")
+    commit_all()
+    git("config", "core.repositoryformatversion", "99")
+    assert "Hand edits and deleted notes cannot be seen" in cli(command).err

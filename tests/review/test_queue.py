@@ -177,3 +177,12 @@ def test_sentences_that_only_point_at_different_files_are_no_conflict(memory):
     queue = memory.review()
     paired = {note.id for note in queue if any(why.kind == "conflict" for why in note.reasons)}
     assert paired == {"conventions/first", "conventions/second"}
+
+
+def test_a_title_counts_although_the_originals_folder_has_a_hash_in_its_name(memory, tmp_path):
+    titles = {"Retry a failed charge 3 times", "Retry a failed charge 5 times"}
+    (tmp_path / "c#").mkdir()
+    for number, title in enumerate(titles):
+        (tmp_path / "c#" / f"{number}.md").write_text(f"# {title}\n")
+    memory.import_notes(tmp_path / "c#")
+    assert conflicts(memory) == titles

@@ -14,9 +14,9 @@ from memory.window.limits import (
     DRIFT_STEPS,
     MANY_TOOL_TOKENS,
     MANY_TOOLS,
+    MAX_RESULT_TOKENS,
     PAGE_TOKENS,
 )
-from memory.window.spill import MAX_RESULT_TOKENS
 
 _RECEIPT_TOKENS = 80
 _SEARCH_TOOL_TOKENS = 100
