@@ -25,8 +25,8 @@ _MEMBERS_SHOWN = 8
 def overlap(run: Run, paths: tuple[str, ...], loose: bool, every: bool) -> int:
     """Find one rule stated in several places, and mark where its versions differ.
 
-    It compares the notes, the repository's instruction files (CLAUDE.md, AGENTS.md, GEMINI.md,
-    Cursor's and Copilot's rules) and the markdown at each PATH. It changes nothing, and exits 3 if
+    It compares the notes, the repository's instruction files (CLAUDE.md, AGENTS.md, GEMINI.md
+    and the harnesses' rule files) and the markdown at each PATH. It changes nothing, and exits 3 if
     it found any.
     """
     groups = run.memory.overlap(*paths, loose=loose, progress=progress_line("text"))
