@@ -11,8 +11,6 @@ _ERROR_WORDING = (
     r"|not (?:found|exist|allowed|permitted|supported|defined))\b)"
     r"|\w(?:Error|Exception|Warning)\b"
 )
-
-
 # What marks an error even where it stands among code, as in a REPL session.
 _ERROR_LABEL = (
     r"^\W*(?:\S+ )?[\w.:]*(?i:error|exception|fatal|panic|warning)"
@@ -21,28 +19,16 @@ _ERROR_LABEL = (
     r"|^[\w.]+(?:Error|Exception) \w+ \w"
     r"|^\W*[A-Z]\w*(?:::\w+)+: \w+ \w"  # `Orders::Locked: order is locked`
 )
-
-
 # How a program signs its message: `zsh: no matches found`.
 _PROGRAM_LABEL = r"[a-z][\w-]*: \w+ \w"
-
-
 _SENTENCE_WORDING = r"\b(?:is|are|was|has|not|no|too|must|does|by|the|of|out|been)\b"
-
-
 _CODE_OR_COMMAND = (
     r"^(?:[$%❯>] |if\b|return\b|raise\b|throw\b|echo\b|except\b|catch\b|rescue\b)"
     r"|[{(\[;]$| :?= | \| | && "
 )
-
-
 _TALLY = r"\d (?:passed|failed|failures?|errors?)\b"
 """The summary of a test run is the same whatever went wrong."""
-
-
 _OUTPUT_LANGUAGES = ("", "text", "txt", "plain", "plaintext", "console", "output", "log")
-
-
 _SHELL_LANGUAGES = ("sh", "bash", "zsh", "shell", "shell-session")
 
 

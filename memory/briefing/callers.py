@@ -12,11 +12,7 @@ from memory.text import one_line
 from memory.workspace import Workspace
 
 MAX_GOAL_LENGTH = 300
-
-
 _LIVE_SECONDS = 3600
-
-
 _WAITING_GOAL_FILE = "next-goal"
 
 

@@ -3,7 +3,7 @@
 A note whose bytes change gets a new `number`, and no number is used twice. Tables derived from
 the notes can therefore follow them by comparing numbers alone.
 
-Most hooks read no note, so what makes a note of a row is imported only where it is used.
+The hook after most calls reads no note, so the note model is imported only where it is used.
 """
 
 from __future__ import annotations

@@ -1,8 +1,6 @@
-"""A note that an answer left out. It is apart from `model`, which every hook must load."""
+"""What an answer left out. It is apart from `model`, so that hooks need not define it."""
 
 from dataclasses import dataclass
-
-from memory.errors import Problem as Problem
 
 
 @dataclass(frozen=True)
