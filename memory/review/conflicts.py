@@ -1,5 +1,6 @@
 """Pairs of notes that say the same but for a number, a name or a negation. No model is involved."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,8 @@ _MIN_SHARE = 0.7
 """Dice's share of the stems that two claims with another number or polarity have in common."""
 _MAX_CLAIMS_PER_STEM = 50
 _RARE_STEMS = 3
+_MAX_EARLIER_CONFLICTS = 3
+"""In a series such as "Release 1", "Release 2" and so on, every two notes differ in a number."""
 
 
 class Claim(NamedTuple):
@@ -40,15 +43,20 @@ class Conflict(NamedTuple):
 
 
 def find(notes: Sequence[Note]) -> list[Conflict]:
-    """One conflict for each pair of notes that has any."""
+    """One conflict for each pair of notes that has any, up to a few with the notes before each."""
     claims = [claim for note in notes for claim in _claims(note)]
     conflicts: dict[tuple[str, str], Conflict] = {}
-    for first, second in _similar_pairs(claims):
-        pair = first.note.id, second.note.id
-        if pair in conflicts or not _may_conflict(first.note, second.note):
-            continue
-        if difference := _difference(first, second):
-            conflicts[pair] = Conflict(*pair, first.text, second.text, difference)
+    for second, similar in _similar_earlier_claims(claims):
+        found = 0
+        for first in similar:
+            pair = first.note.id, second.note.id
+            if pair in conflicts or not _may_conflict(first.note, second.note):
+                continue
+            if difference := _difference(first, second):
+                conflicts[pair] = Conflict(*pair, first.text, second.text, difference)
+                found += 1
+                if found == _MAX_EARLIER_CONFLICTS:
+                    break
     return list(conflicts.values())
 
 
@@ -69,20 +77,29 @@ def _is_short(note: Note) -> bool:
     return len(note.body) <= _MAX_SHORT_TEXT_LENGTH and "```" not in note.body
 
 
-def _similar_pairs(claims: list[Claim]) -> Iterator[tuple[Claim, Claim]]:
-    """The pairs that share one of their rarest stems. Each claim meets a limited number."""
+def _similar_earlier_claims(claims: list[Claim]) -> Iterator[tuple[Claim, Iterator[Claim]]]:
+    """Each claim, with a limited number of earlier ones that share one of its rarest stems."""
     counts = Counter(stem for claim in claims for stem in claim.stems)
     recent: dict[str, list[int]] = defaultdict(list)
     for position, claim in enumerate(claims):
         shared_stems = (stem for stem in claim.stems if counts[stem] > 1)
         rarest = sorted(shared_stems, key=lambda stem: (counts[stem], stem))[:_RARE_STEMS]
         others = {other for stem in rarest for other in recent[stem][-_MAX_CLAIMS_PER_STEM:]}
-        for other in sorted(others):
-            shared = len(claim.stems & claims[other].stems)
-            if 2 * shared >= min(len(claim.stems), len(claims[other].stems)):
-                yield claims[other], claim
+        earlier = (claims[other] for other in sorted(others, reverse=True))
+        yield claim, filter(functools.partial(_share_enough, claim), earlier)
         for stem in rarest:
             recent[stem].append(position)
+
+
+def _share_enough(first: Claim, second: Claim) -> bool:
+    """A quick test before `_difference`. Only two rules that differ in a name may share little."""
+    if 2 * len(first.stems & second.stems) < min(len(first.stems), len(second.stems)):
+        return False
+    return _stem_share(first, second) >= _MIN_SHARE or _are_rules(first, second)
+
+
+def _stem_share(first: Claim, second: Claim) -> float:
+    return 2 * len(first.stems & second.stems) / (len(first.stems) + len(second.stems))
 
 
 def _may_conflict(first: Note, second: Note) -> bool:
@@ -128,9 +145,8 @@ def _difference(first: Claim, second: Claim) -> str | None:
     kinds = [{mark.kind for mark in own_marks} for own_marks in marks]
     if any("name" in own_kinds for own_kinds in kinds):
         return "name" if _differs_only_in_name(first, second, marks) else None
-    share = 2 * len(shared) / (len(first.stems) + len(second.stems))
     is_same_subject = first.stems == second.stems or len(shared - {"#"}) >= _MIN_SHARED_STEMS
-    if share < _MIN_SHARE or not is_same_subject:
+    if _stem_share(first, second) < _MIN_SHARE or not is_same_subject:
         return None
     if all("number" in own_kinds for own_kinds in kinds):
         return None if _has_another_subject(first, second) else "number"

@@ -32,9 +32,9 @@ def known_conflicts(view: View) -> list[list[str]]:
             for note in view.active()
         ]
         checksum = str(zlib.crc32(json.dumps(wordings).encode()))
-        return index.cached_json("conflicts 2 by wording", checksum, find)
+        return index.cached_json("conflicts 3 by wording", checksum, find)
 
     found: list[list[str]] = index.cached_json(
-        "conflicts 2", view.catalog.generation, find_if_reworded
+        "conflicts 3", view.catalog.generation, find_if_reworded
     )
     return found

@@ -186,3 +186,13 @@ def test_a_title_counts_although_the_originals_folder_has_a_hash_in_its_name(mem
         (tmp_path / "c#" / f"{number}.md").write_text(f"# {title}\n")
     memory.import_notes(tmp_path / "c#")
     assert conflicts(memory) == titles
+
+
+def test_a_numbered_series_gives_conflicts_in_proportion_to_its_length(memory):
+    for number in range(40):
+        write_note(f"lessons/{number:02}", title=f"Retry a failed charge {number + 2} times")
+    reasons = [
+        [reason for reason in note.reasons if reason.kind == "conflict"] for note in memory.review()
+    ]
+    assert len(reasons) == 40
+    assert all(1 <= len(own) <= 6 for own in reasons)
