@@ -123,14 +123,19 @@ def commands_of(version, data, number):
     return hooks | commands
 
 
-def median_seconds(versions, data, label, rounds):
-    """The versions take turns, so that noise falls on both alike. The first round only warms up."""
+def timed_rounds(versions, data, label, rounds):
+    """For each version, its seconds in each round. They take turns, after a round to warm up."""
     seconds = {version: [] for version in versions}
     for number in range(rounds + 1):
         for version in versions:
             command = commands_of(version, data, number)[label]
             seconds[version].append(run(command, version.root, statuses=(0, 3)).seconds)
-    return [statistics.median(measured[1:]) for measured in seconds.values()]
+    return [measured[1:] for measured in seconds.values()]
+
+
+def median_ratio(earlier, current):
+    """A machine's speed drifts, so each run is held against the one just before it."""
+    return statistics.median(now / then for then, now in zip(earlier, current, strict=True))
 
 
 def main():
@@ -138,7 +143,7 @@ def main():
     parser.add_argument("data", type=lambda given: Path(given).resolve())
     parser.add_argument("commit")
     parser.add_argument("--only", default="", metavar="TEXT", help="only the rows that hold this")
-    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--rounds", type=int, default=31)
     options = parser.parse_args()
     ratios = []
     with tempfile.TemporaryDirectory() as folder:
@@ -151,11 +156,10 @@ def main():
         def rows():
             for label in commands_of(current, options.data, 0):
                 if options.only in label:
-                    then, now = median_seconds(
-                        (earlier, current), options.data, label, options.rounds
-                    )
-                    ratios.append(now / then)
-                    yield label, duration(then), duration(now), f"{now / then:.2f}×"
+                    times = timed_rounds((earlier, current), options.data, label, options.rounds)
+                    ratios.append(median_ratio(*times))
+                    then, now = map(statistics.median, times)
+                    yield label, duration(then), duration(now), f"{ratios[-1]:.2f}×"
 
         print_table(("what", options.commit, "now", "ratio"), rows())
     return int(max(ratios) > ALLOWED)

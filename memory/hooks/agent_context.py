@@ -246,7 +246,7 @@ def offers_for(
         from memory.hooks.call_notes import CallNotes
         from memory.hooks.call_offers import for_call
 
-        return for_call(workspace, notes or CallNotes(workspace), event, state.detailed)
+        return for_call(workspace, notes or CallNotes(workspace), event, state)
     from memory.hooks.prompt_offers import for_prompt
 
     offers = for_prompt(workspace, event)

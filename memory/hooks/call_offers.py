@@ -7,6 +7,7 @@ from pathlib import Path
 from memory.anchors import matching
 from memory.anchors.checkout import PROSE_SUFFIXES, Checkout
 from memory.anchors.matching import Anchored
+from memory.briefing.ledger import ContextState
 from memory.hooks import tool_results
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
@@ -26,9 +27,10 @@ _Ranked = tuple[tuple[int, int], Offer]
 
 
 def for_call(
-    workspace: Workspace, notes: CallNotes, event: HookEvent, known: Collection[str]
+    workspace: Workspace, notes: CallNotes, event: HookEvent, state: ContextState
 ) -> list[Offer]:
-    """The offers before or after a call, the most specific first. The context has `known` ids."""
+    """The offers before or after a call, the most specific first."""
+    known = state.detailed
     call = _Call(workspace, event)
     if not (call.command or call.paths or call.output) or not notes.can_load_in_time:
         return []
@@ -37,6 +39,9 @@ def for_call(
         if all(offer.note.id in known for _, offer in candidates):
             return []
     ranked = [*call.by_conditions(notes.with_conditions), *call.by_anchors(notes.view, known)]
+    # A rule for a folder matches at every edit there, and the ledger tells of that only once.
+    withheld_before = set(known).intersection(state.skipped)
+    ranked = [(rank, offer) for rank, offer in ranked if offer.note.id not in withheld_before]
     if not ranked:
         return []
     ranked.sort(key=lambda ranked_offer: (ranked_offer[0], not ranked_offer[1].note.binding))

@@ -34,9 +34,8 @@ def missing(statements: Iterable[str], summary: str, *, strict: bool = False) ->
     """
     sentences = split_sentences(summary)
     sentence_words = [words(sentence) for sentence in sentences]
-    negations = [_negates(sentence) for sentence in sentences]
     passages = [
-        (frozenset().union(*sentence_words[start : start + 2]), any(negations[start : start + 2]))
+        (sentences[start : start + 2], frozenset().union(*sentence_words[start : start + 2]))
         for start in range(len(sentences))
     ]
     folded_summary = fold(summary)
@@ -47,10 +46,10 @@ def missing(statements: Iterable[str], summary: str, *, strict: bool = False) ->
             return True
         wanted = words(statement)
         numbers = {word for word in wanted if not word.isalpha()}
-        needs_negation = _negates(statement)
         return any(
-            says(wanted, held, share) and numbers <= held and (has_negation or not needs_negation)
-            for held, has_negation in passages
+            not _negates(statement) or any(map(_negates, passage))
+            for passage, held in passages
+            if says(wanted, held, share) and numbers <= held
         )
 
     return [statement for statement in statements if not shows(statement)]

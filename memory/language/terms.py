@@ -101,6 +101,11 @@ def _unspaced_run() -> re.Pattern[str]:
     return re.compile(f"[{''.join(f'{chr(low)}-{chr(high)}' for low, high in _UNSPACED_SCRIPTS)}]+")
 
 
+@functools.cache
+def _is_unspaced(character: str) -> bool:
+    return any(low <= ord(character) <= high for low, high in _UNSPACED_SCRIPTS)
+
+
 def _with_spellings(text: str, *, indexing: bool) -> str:
     """`text` with umlauts written out, camel case also in parts, and unspaced scripts in pairs."""
 
@@ -122,6 +127,6 @@ def _with_spellings(text: str, *, indexing: bool) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", well_formed(text))
         # Compiling the pattern takes milliseconds, which most texts need not pay.
-        if re.search("[^\0-\u0dff\u2000-\u2bff]", text):
+        if any(map(_is_unspaced, set(text))):
             text = _unspaced_run().sub(character_pairs, text)
     return re.sub(_UNUSUAL_WORD, spellings_of, text)

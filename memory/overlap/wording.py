@@ -1,6 +1,7 @@
 """The words of a rule, and the numbers, names and negations in which its versions differ."""
 
 import difflib
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -71,6 +72,7 @@ class Words(NamedTuple):
     units: frozenset[str]
 
 
+@functools.lru_cache(maxsize=4096)
 def words(text: str) -> Words:
     text = _expand_abbreviations(text)
     numbers = list(_NUMBER.finditer(text))
@@ -126,14 +128,9 @@ def differences(texts: Sequence[str]) -> list[tuple[Mark, ...]]:
         if polarity_differs:
             for negation in _negations(text):
                 yield Mark("negation", negation[0], *negation.span())
-        for name in _names(text, versions[:_MAX_VERSIONS_COMPARED]):
-            word = name[0]
-            if fold(word) in shared_words or fold(word) in terms.STOP_WORDS:
-                continue
-            if _NUMBER.match(word) or _NEGATION.match(text, name.start()):
-                continue
-            if not words(word).stems <= shared_stems:
-                yield Mark("name", word, *name.span())
+        for name in _names(text, versions[:_MAX_VERSIONS_COMPARED], shared_words):
+            if not words(name[0]).stems <= shared_stems:
+                yield Mark("name", name[0], *name.span())
 
     marks_by_text = {version: _without_overlaps(marks(version)) for version in versions}
     return [marks_by_text[text] for text in texts]
@@ -168,14 +165,28 @@ def _negated_stem(text: str) -> str | None:
     return None
 
 
-def _names(text: str, versions: Sequence[str]) -> Iterator[re.Match[str]]:
-    """The words that look like names, are in code, or replace a word of one of `versions`."""
-    swapped = {word for version in versions for word in _swapped_words(text, version)}
+def _names(text: str, versions: Sequence[str], shared_words: set[str]) -> Iterator[re.Match[str]]:
+    """The unshared words that look like names, are in code, or replace a word of a version."""
+    candidates = [
+        match
+        for match in _WORD.finditer(text)
+        if fold(match[0]) not in shared_words and _may_be_name(match)
+    ]
+    if not candidates:
+        return
+    others = (version for version in versions if version != text)
+    swapped = {word for other in others for word in _swapped_words(text, other)}
     code_spans = [code.span() for code in _CODE.finditer(text)]
-    for match in _WORD.finditer(text):
+    for match in candidates:
         is_in_code = any(start < match.start() < end for start, end in code_spans)
         if is_in_code or _looks_like_name(match) or fold(match[0]) in swapped:
             yield match
+
+
+def _may_be_name(match: re.Match[str]) -> bool:
+    if fold(match[0]) in terms.STOP_WORDS or _NUMBER.match(match[0]):
+        return False
+    return not _NEGATION.match(match.string, match.start())
 
 
 def _looks_like_name(match: re.Match[str]) -> bool:

@@ -1,6 +1,5 @@
 """Reading a Claude Code transcript, which has a line for each block of each message."""
 
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -15,19 +14,6 @@ from memory.transcripts.json_records import Json, count, mapping, sequence, stri
 _SHELL_TOOLS = ("Bash", "PowerShell")
 _MAX_OPEN_REPLIES = 32
 _MAX_HELD_BYTES = 8 * 2**20
-
-
-def header(record: Json, log: Log) -> Header | None:
-    is_message = record.get("type") in ("user", "assistant")
-    has_content = "content" in mapping(record.get("message"))
-    if not (is_message and has_content) and record.get("subtype") != "compact_boundary":
-        return None
-    is_subagent = lines.is_sidechain(record)
-    conversation = string(record.get("sessionId") or record.get("session_id"))
-    # A resumed copy starts with lines that carry the id of the original.
-    if not is_subagent and re.fullmatch(r"[0-9a-f]{8}-[0-9a-f-]{27}", log.path.stem):
-        conversation = log.path.stem
-    return Header(conversation, string(record.get("cwd")), is_subagent)
 
 
 def read_events(log: Log, header: Header, detail: Detail) -> Iterator[Event]:

@@ -1,6 +1,5 @@
 """Reading a Codex rollout, which logs the items of the history and the events around them."""
 
-import re
 from collections.abc import Iterator
 
 from memory.transcripts import codex_history as history
@@ -17,32 +16,7 @@ from memory.transcripts.codex_calls import Calls
 from memory.transcripts.events import Detail, Event, Header, Log, Turn, TurnKind
 from memory.transcripts.json_records import Json, count, mapping, sequence, string
 
-_RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _MAX_ANCESTORS = 20
-
-
-def header(record: Json, log: Log) -> Header | None:
-    if record.keys() >= {"id", "timestamp", "instructions"} and "model" not in record:
-        return Header(string(record["id"]), _folder_in_first_message(log))
-    if record.get("type") not in _RECORD_TYPES or not isinstance(record.get("payload"), dict):
-        return None
-    meta = record["payload"] if record["type"] == "session_meta" else {}
-    source = mapping(meta.get("source"))
-    is_subagent = "subagent" in source or meta.get("thread_source") == "subagent"
-    spawn = mapping(mapping(source.get("subagent")).get("thread_spawn"))
-    parent = spawn.get("parent_thread_id") or meta.get("parent_thread_id")
-    conversation = parent if is_subagent and parent else meta.get("id")
-    return Header(string(conversation), string(meta.get("cwd")), is_subagent)
-
-
-def _folder_in_first_message(log: Log) -> str:
-    """The first versions named the folder only to the model."""
-    for _, record in log.preview():
-        if record.get("role") == "user":
-            text = text_of(record.get("content"))
-            named = re.search(r"(?:<cwd>|Current working directory: )([^<\n]+)", text)
-            return named[1] if named else ""
-    return ""
 
 
 def read_events(log: Log, header: Header, detail: Detail) -> Iterator[Event]:

@@ -14,7 +14,7 @@ from memory.transcripts.differences import system_change, tools_change
 from memory.transcripts.events import epoch_seconds
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Item:
     """A block that was in the window from request `entered` until before request `left`.
 
@@ -43,7 +43,7 @@ class PrefixChange(NamedTuple):
     tokens: int
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Request:
     """One call of the model. Sizes are estimates, and None means that the format lacks a value."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from memory.errors import HalflifeError
 from memory.harnesses import HARNESSES, TranscriptPlace
 from memory.text import plural
-from memory.transcripts import gemini
+from memory.transcripts import headers
 from memory.transcripts.json_records import Warn, parsed, string
 from memory.transcripts.turns import Transcript, read_transcript
 
@@ -52,7 +52,9 @@ class _Project:
         # A hash cannot be undone, so of the folders inside only those on the way here are known.
         here = Path.cwd()
         known = [str(folder) for folder in (*self._roots, here, *here.parents)]
-        self.by_hash = {gemini.hashed(folder): folder for folder in known if self.holds(folder)}
+        self.by_hash = {
+            headers.gemini_hash(folder): folder for folder in known if self.holds(folder)
+        }
 
     def holds(self, folder: str) -> bool:
         if folder not in self._verdicts:
@@ -80,7 +82,7 @@ def _candidates(place: TranscriptPlace, project: _Project) -> Iterator[tuple[Pat
         if place.grouped_by == "path" and not project.may_be_named(group.name):
             continue
         if place.grouped_by == "project":
-            folder = gemini.marked_folder(group) or project.by_hash.get(group.name, "")
+            folder = headers.gemini_project_of(group) or project.by_hash.get(group.name, "")
             if not project.holds(folder):
                 continue
         for path in sorted(group.glob(place.files)):

@@ -1,10 +1,7 @@
 """Reading a Gemini CLI session: JSON Lines, or the single document of older versions."""
 
-import contextlib
-import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from memory.harnesses import GEMINI
 from memory.transcripts import events, intent
@@ -26,33 +23,6 @@ _NEVER_FINISHED = (
     r"|Tool execution (?:blocked|denied|for .{0,80} (?:denied|requires))"
 )
 _TIMED_OUT = "Command was automatically cancelled"
-
-
-def header(record: Json, log: Log) -> Header | None:
-    if not string(record.get("sessionId")) or not string(record.get("projectHash")):
-        return None
-    is_subagent = record.get("kind") == "subagent"
-    folders = log.path.absolute().parents
-    conversation = record["sessionId"]
-    if is_subagent and folders[0].parent.name == "chats":
-        conversation = folders[0].name
-    # The file has only the hash of its project's path, which is written out above `chats`.
-    candidates = [*map(marked_folder, folders[1:3]), *sequence(record.get("directories"))]
-    matching = [path for path in map(string, candidates) if hashed(path) == record["projectHash"]]
-    return Header(conversation, matching[0] if matching else "", is_subagent)
-
-
-def marked_folder(folder: Path) -> str:
-    """The project whose sessions are kept under `folder`, or empty if it does not say."""
-    with contextlib.suppress(OSError):
-        return os.fsdecode((folder / ".project_root").read_bytes()).strip()
-    return ""
-
-
-def hashed(project: str) -> str:
-    import hashlib
-
-    return hashlib.sha256(project.encode(errors="replace")).hexdigest()
 
 
 def read_events(log: Log, header: Header, detail: Detail) -> Iterator[Event]:

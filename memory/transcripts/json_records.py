@@ -60,7 +60,7 @@ def parsed(value: object) -> Any:
     """Parse `value` if it is a string of JSON. Anything else is returned as it is."""
     if isinstance(value, str):
         with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(value, strict=False)
+            return _DECODER.decode(value)
     return value
 
 

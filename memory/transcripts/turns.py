@@ -1,6 +1,6 @@
 """Reading what was said and done in a harness's transcript.
 
-Each format has one module that understands it. All else is built on the events that it yields.
+Each format has one module that reads its events. All else is built on the events that it yields.
 """
 
 import importlib
@@ -13,7 +13,8 @@ from memory.errors import HalflifeError
 from memory.harnesses import CLAUDE_CODE, CODEX, GEMINI
 from memory.text import well_formed
 from memory.transcripts.events import Detail, Event, Header, Log, Turn
-from memory.transcripts.json_records import Json, Warn, mapping
+from memory.transcripts.headers import header_in
+from memory.transcripts.json_records import Warn, mapping
 
 __all__ = ["Transcript", "Turn", "read_transcript", "recognise"]
 
@@ -23,9 +24,6 @@ _MAX_UNTYPED_RECORDS = 3
 
 
 class _Format(Protocol):
-    def header(self, record: Json, log: Log) -> Header | None:
-        """What a transcript is, if only one of this format can have that record."""
-
     def read_events(self, log: Log, header: Header, detail: Detail) -> Iterator[Event]:
         """What happened on the live branch, in order, and the requests of the others."""
 
@@ -86,11 +84,11 @@ def recognise(log: Log) -> Transcript | None:
     """The transcript in a file, or None. That of a harness which has no reader is an error."""
     untyped = 0
     for _, record in itertools.islice(log.preview(), _MAX_LEADING_RECORDS):
-        for harness in _READER_MODULES:
-            if header := _format_of(harness).header(record, log):
-                conversation = well_formed(header.conversation or log.path.stem)
-                folder = well_formed(header.folder)
-                return Transcript(log.path, harness, conversation, folder, header.is_subagent, log)
+        if found := header_in(record, log):
+            harness, header = found
+            conversation = well_formed(header.conversation or log.path.stem)
+            folder = well_formed(header.folder)
+            return Transcript(log.path, harness, conversation, folder, header.is_subagent, log)
         if "role" in record and "content" in mapping(record.get("message")):
             message = f"{log.path} is a transcript of Cursor, whose format Halflife cannot read."
             raise HalflifeError("unknown_format", message)
