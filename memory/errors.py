@@ -1,4 +1,4 @@
-"""What goes wrong: the one exception that callers need to catch, and problems in files."""
+"""What goes wrong: the one exception that callers need to catch, and faults in files."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,15 @@ class HalflifeError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+class Unreadable(Exception):
+    """A file cannot be read. `message` says why and how to mend it. `line` counts from 1."""
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+        self.message = message
 
 
 @dataclass(frozen=True)

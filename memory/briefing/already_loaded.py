@@ -19,7 +19,6 @@ _MAX_IMPORT_HOPS = 4
 _CODE_OR_IMPORT = r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`|<!--.*?-->|(?<!\S)@([\w./-]*\w)"
 """An import such as `@AGENTS.md`, whose path is the group, or a place where none counts."""
 _LINK_ADDRESS = r"(?m)\]\([^()\n]*\)|\[\[[^\[\]\n]*\]\]|^ *\[[^\[\]\n]+\]: .*"
-_FRONTMATTER = r"(?s)\s*---[ \t]*\n(.*?\n)---"
 _ALWAYS_OR_GLOBS = r"""(?mi)^alwaysApply: *["']?true|^globs:(?:\s*\n *-)?[ \["']*[\w*.{/]"""
 
 
@@ -67,8 +66,9 @@ def _is_rule_file(harness: Harness, checkout: Path, path: str) -> bool:
         return True
     if set(harness.folders).isdisjoint(path.split("/")):
         return False
-    frontmatter = re.match(_FRONTMATTER, _read(checkout / path))
-    return bool(frontmatter and re.search(_ALWAYS_OR_GLOBS, frontmatter[1]))
+    from memory.notes.frontmatter_span import frontmatter_text
+
+    return bool(re.search(_ALWAYS_OR_GLOBS, frontmatter_text(_read(checkout / path))))
 
 
 def _is_reached(harness: Harness, checkout: Path, path: str) -> bool:

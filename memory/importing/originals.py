@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.decoding import decode_saved, encoding_warning
+from memory.errors import Unreadable
 from memory.importing.drafts import Draft, SkipFile
 from memory.importing.inclusions import Inclusions
 from memory.importing.listing import Listing
@@ -21,7 +22,6 @@ from memory.notes.credentials import find_credentials
 from memory.notes.frontmatter import Document
 from memory.notes.scan import read_bytes
 from memory.notes.schema import MAX_NOTE_BYTES
-from memory.notes.yaml_reader import Unreadable
 
 _RECORD_TEMPLATE = re.compile(r"(?i)(\d+-)?template|adr-template.*")
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^():]+\.md\)")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from memory.errors import Unreadable
 from memory.files import write_atomic
 from memory.importing.drafts import Draft
 from memory.importing.provenance import NoteMatch, fingerprint
@@ -12,7 +13,6 @@ from memory.notes.frontmatter import Document
 from memory.notes.import_marks import format_mark
 from memory.notes.schema import KEYS, default_status
 from memory.notes.values import read_value
-from memory.notes.yaml_reader import Unreadable
 from memory.workspace import Workspace
 
 NAMED = "named though ignored"

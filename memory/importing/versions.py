@@ -3,6 +3,7 @@
 import contextlib
 from pathlib import Path
 
+from memory.errors import Unreadable
 from memory.importing.drafts import SkipFile
 from memory.importing.listing import list_paths
 from memory.importing.originals import Originals, ReadingOptions
@@ -12,7 +13,6 @@ from memory.importing.readers.rule_headers import parse_rule_file
 from memory.notes import ids
 from memory.notes.scan import read_bytes
 from memory.notes.store import Store
-from memory.notes.yaml_reader import Unreadable
 from memory.project import repository_of
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from memory.instruction_files import BLOCK_BEGIN, BLOCK_END
 from memory.notes import markdown
+from memory.notes.frontmatter_span import frontmatter_text
 from memory.notes.markdown import Heading, Paragraph
 from memory.text import one_line
 
-_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|\n)*[\w-]+ *:)(?:.*\n)*?---[ \t]*(?:\n|\Z)")
 # A bullet, or the start of a table's row. Markdown does not know `•`, or a list that starts at 2.
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+|\s*(?=\|)")
 _CHECKBOX = re.compile(r"^\[[ xX]\]\s+")
@@ -69,8 +69,8 @@ def split_sections(text: str, first_line: int = 1) -> list[Section]:
 
 def _users_text(text: str) -> str:
     """`text` with blank lines in place of its frontmatter and of Halflife's own block."""
-    if frontmatter := _FRONTMATTER.match(text):
-        text = "\n" * frontmatter[0].count("\n") + text[frontmatter.end() :]
+    frontmatter = frontmatter_text(text)
+    text = "\n" * frontmatter.count("\n") + text[len(frontmatter) :]
     if BLOCK_BEGIN not in text:
         return text
     lines = text.split("\n")

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memory.decoding import read_saved_text
-from memory.errors import HalflifeError
+from memory.errors import HalflifeError, Unreadable
 from memory.notes import markdown
 from memory.notes.frontmatter_span import Span, frontmatter_span
 from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, MAX_NOTE_BYTES, key_name
-from memory.notes.yaml_reader import Node, Unreadable, read_yaml, repeated_key_error
+from memory.notes.yaml_reader import Node, read_yaml, repeated_key_error
 from memory.notes.yaml_writer import block, in_block_style, inline
 from memory.text import shared_length
 

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from memory.errors import Unreadable
 from memory.notes.schema import KEYS, key_name
-from memory.notes.yaml_reader import Unreadable
 
 # A line that starts with a key of one or two words, which may be quoted or follow a `{`.
 _KEY_LINE = re.compile(r"""\s*(?:\{\s*)?["']?([\w-]+(?: [\w-]+)?)["']?\s*:""")
@@ -37,6 +37,16 @@ def frontmatter_span(lines: list[str]) -> Span | None:
     if not content or starts_with_key or has_known_key:
         return Span(opening + 1, closing)
     return None
+
+
+def frontmatter_text(text: str) -> str:
+    """The start of `text` up to its closing `---`, or "" if it has no frontmatter that ends."""
+    lines = text.split("\n")
+    try:
+        span = frontmatter_span(lines)
+    except Unreadable:
+        return ""
+    return "\n".join(lines[: span.end + 1]) if span else ""
 
 
 def _closing_mark(lines: list[str], start: int) -> int | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from memory.decoding import decode_saved, encoding_warning
+from memory.errors import Unreadable
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
 from memory.notes.model import Link, Problem, Record
@@ -23,7 +24,6 @@ from memory.notes.schema import (
     type_named,
 )
 from memory.notes.values import read_value
-from memory.notes.yaml_reader import Unreadable
 from memory.text import one_line, suggestion, suggestion_or_choices
 
 

@@ -221,7 +221,7 @@ class Store:
 @contextlib.contextmanager
 def _as_invalid_note(what: str) -> Iterator[None]:
     """Turn `Unreadable` into the error that callers see. `what` names the note in its message."""
-    from memory.notes.yaml_reader import Unreadable
+    from memory.errors import Unreadable
 
     try:
         yield

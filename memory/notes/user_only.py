@@ -14,9 +14,9 @@ def is_user_only(store: Store, note: Note) -> bool:
     if not data or _KEY not in decode_saved(data):
         return False
 
+    from memory.errors import Unreadable
     from memory.notes.frontmatter import Document
     from memory.notes.schema import key_name
-    from memory.notes.yaml_reader import Unreadable
 
     try:
         value = Document(data).fields.get(key_name(_KEY))

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from memory.errors import Unreadable
 from memory.notes.schema import MAX_DEPTH
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -30,15 +31,6 @@ In `title: Fix #12` it would see a comment, in `title: [Draft]` a list, and in
 # Text that may lack its quotes: `{{name}}`, `[Draft] Plan`, `"Fast" mode`, `'Fast' mode`, or
 # anything that does not start with a quote, a bracket, an anchor or a tag.
 _MAYBE_UNQUOTED = r"\{\{.*\}\}.*|\[[^\[\]]*\]+[^\]]+.*|\".*\".+|'.*'.+|[^\"'\[{&!].*"
-
-
-class Unreadable(Exception):
-    """A file cannot be read. `message` says why and how to mend it. `line` counts from 1."""
-
-    def __init__(self, line: int, message: str) -> None:
-        super().__init__(message)
-        self.line = line
-        self.message = message
 
 
 @dataclass

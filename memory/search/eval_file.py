@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memory.decoding import decode_saved
-from memory.errors import HalflifeError
+from memory.errors import HalflifeError, Unreadable
 from memory.files import require_inside
 from memory.index.view import View
 from memory.notes.schema import key_name
 from memory.notes.store import EVAL_FILE
-from memory.notes.yaml_reader import Node, Unreadable, read_yaml
+from memory.notes.yaml_reader import Node, read_yaml
 from memory.search.eval import MEASURES, Case, Suite
 from memory.text import suggestion
 

@@ -9,9 +9,8 @@ import re
 from typing import NamedTuple, TypeVar
 
 from memory.decoding import decode, read_saved_text
-from memory.errors import HalflifeError
+from memory.errors import HalflifeError, Unreadable
 from memory.notes.frontmatter import Document
-from memory.notes.yaml_reader import Unreadable
 from memory.sync.merge_keys import LINE, Conflict, merge_key, pick_changed
 
 T = TypeVar("T")

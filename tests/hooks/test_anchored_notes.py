@@ -165,6 +165,15 @@ def test_the_most_specific_three_come_and_a_folders_other_rules_do_not_drip_in(h
     assert hook(edit("src/usage.py")) == hook(edit("src/other.py")) == {}
 
 
+def test_a_folders_rule_is_withheld_once_and_comes_again_after_a_compaction(hook, memory):
+    write_note("conventions/cents", "Count in cents.", applies_to="src/**")
+    assert "conventions/cents" in context(hook(edit("src/a.py")))
+    assert [hook(edit(f"src/{name}.py")) for name in "bcd"] == [{}, {}, {}]
+    assert [event.action for event in memory.ledger("last")] == ["loaded", "withheld"]
+    hook(start("compact"))
+    assert "conventions/cents" in context(hook(edit("src/e.py")))
+
+
 def test_a_store_of_its_own_serves_every_checkout(hook, memory, tmp_path_factory):
     write_note("conventions/sql", "Each needs a way back.", applies_to="db/migrations/**")
     write_note("lessons/first", "`db/migrations/1.sql` is frozen.")

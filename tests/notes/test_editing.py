@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory import HalflifeError
+from memory.errors import Unreadable
 from memory.notes.frontmatter import Document
 from memory.notes.parse import parse_note
-from memory.notes.yaml_reader import Unreadable
 
 seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 texts = st.text(st.characters(exclude_categories=["Cs"]), min_size=1, max_size=30) | st.text(

@@ -160,6 +160,8 @@ def test_named_folders_are_compared_and_the_rule_can_move_into_the_store(cli, me
     [
         f"<!-- halflife:begin -->\n{RULE}\n<!-- halflife:end -->",
         f"```\n{RULE}\n```",
+        f"---\ndescription: |\n  {RULE}\n---",
+        f"---\ndescription: |\n\n  {RULE}\n\n...",
         f"- {RULE} <!-- halflife:distinct -->",
     ],
 )

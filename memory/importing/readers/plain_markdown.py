@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from memory.errors import Unreadable
 from memory.importing.drafts import Draft, SkipFile, as_text, digest
 from memory.importing.readers import decision_records
 from memory.importing.readers.pages import Page, read_log
@@ -15,7 +16,6 @@ from memory.importing.readers.statuses import StatusReader
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
 from memory.notes.schema import FACT_KEYS, RULE_TYPES, type_named
-from memory.notes.yaml_reader import Unreadable
 from memory.text import fold, one_line
 
 _AUTO_MEMORY_TYPES = {

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.decoding import decode_saved
+from memory.errors import Unreadable
 from memory.importing.readers.properties import Properties
 from memory.notes.frontmatter import Document
+from memory.notes.frontmatter_span import frontmatter_text
 from memory.notes.globs import split_globs
 from memory.notes.values import is_blank
-from memory.notes.yaml_reader import Unreadable
 
-_FRONTMATTER = r"(?s)\s*---[ \t]*\n(?:.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 _GLOB_ENTRY = (
     r"(?im)^(globs|applyTo|paths|fileMatchPattern)[ \t]*:(.*(?:\n(?:[ \t#\]].*|-(?!--).*|$))*)"
 )
@@ -62,8 +62,7 @@ class Header(NamedTuple):
 
 def parse_rule_file(data: bytes) -> RuleFile:
     text = re.sub(r"\r\n?", "\n", decode_saved(data))
-    frontmatter = re.match(_FRONTMATTER, text)
-    head = frontmatter[0] if frontmatter else ""
+    head = frontmatter_text(text)
     globs = {key.lower(): _read_globs(value) for key, value in re.findall(_GLOB_ENTRY, head)}
     try:
         document = Document(data)
