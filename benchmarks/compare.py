@@ -19,6 +19,8 @@ from harness import PROJECT, QUERY, Command, clean_environment, duration, print_
 from hooks import add_rules, hook_events
 
 ALLOWED = 1.1
+MIN_SECONDS = 18
+"""Each row runs this long at least, since a quick command needs many rounds to rise above noise."""
 OWNED = ("--owner", "platform", "--source", "call")
 LINKED = "See [[release-checklist]].\n\n```sh\nmake release\n```\n"
 
@@ -123,13 +125,15 @@ def commands_of(version, data, number):
     return hooks | commands
 
 
-def timed_rounds(versions, data, label, rounds):
+def timed_rounds(versions, data, label, min_rounds):
     """For each version, its seconds in each round. They take turns, after a round to warm up."""
     seconds = {version: [] for version in versions}
-    for number in range(rounds + 1):
+    number = 0
+    while number <= min_rounds or sum(map(sum, seconds.values())) < MIN_SECONDS:
         for version in versions:
             command = commands_of(version, data, number)[label]
             seconds[version].append(run(command, version.root, statuses=(0, 3)).seconds)
+        number += 1
     return [measured[1:] for measured in seconds.values()]
 
 
@@ -143,7 +147,7 @@ def main():
     parser.add_argument("data", type=lambda given: Path(given).resolve())
     parser.add_argument("commit")
     parser.add_argument("--only", default="", metavar="TEXT", help="only the rows that hold this")
-    parser.add_argument("--rounds", type=int, default=31)
+    parser.add_argument("--rounds", type=int, default=11, help="at least so many")
     options = parser.parse_args()
     ratios = []
     with tempfile.TemporaryDirectory() as folder:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from memory.errors import Problem as Problem
 from memory.notes.schema import FACT_KEYS, IN_FORCE, LAYER_OF
@@ -187,6 +187,19 @@ class Note(Record):
         if whole:
             names += ("half_life", "triggers", "forbids", "body", "history")
         return {name: getattr(self, name) for name in names}
+
+
+_Extended = TypeVar("_Extended", bound=Record)
+
+
+def extend(record: Record, subclass: type[_Extended], **added: object) -> _Extended:
+    """`record` as a `subclass`. `added` must have every field that it lacks, and may change others.
+
+    Like `copy`, this skips `__init__`, which would take most of the time of listing a store.
+    """
+    extended = object.__new__(subclass)
+    vars(extended).update(vars(record), **added)
+    return extended
 
 
 def is_for(note: Note, actor: str) -> bool:

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Sequence
 from datetime import date
-from typing import Any
 
 from memory.notes.dates import days_after
-from memory.notes.model import Event, Note, Reason, Record
+from memory.notes.model import Event, Note, Reason, Record, extend
 from memory.notes.reviews import dispute_reasons
 from memory.notes.schema import (
     IN_FORCE,
@@ -71,20 +70,21 @@ def note_on_date(
     reasons: tuple[Reason, ...] = ()
     if (stale or record.history) and (active or status == "proposed") and not rewind:
         reasons = (*dispute_reasons(record), *stale)
-    derived: dict[str, Any] = {
-        "status": status,
-        "valid_until": valid_until,
-        "superseded_by": replacement_ids or record.superseded_by,
-        "written_status": record.status,
-        "strength": None if age is None else round(0.5 ** (age / half_life_days), 4),
-        "binding": active and record.type in RULE_TYPES,
-        "due": overdue or (active and undated_or_decayed),
-        "overdue": overdue,
-        "expired": record.expires is not None and record.expires < day,
-        "archive_on": overdue_on if perishable else None,
-        "reasons": reasons,
-    }
-    return Note(**(vars(record) | derived))
+    return extend(
+        record,
+        Note,
+        status=status,
+        valid_until=valid_until,
+        superseded_by=replacement_ids or record.superseded_by,
+        written_status=record.status,
+        strength=None if age is None else round(0.5 ** (age / half_life_days), 4),
+        binding=active and record.type in RULE_TYPES,
+        due=overdue or (active and undated_or_decayed),
+        overdue=overdue,
+        expired=record.expires is not None and record.expires < day,
+        archive_on=overdue_on if perishable else None,
+        reasons=reasons,
+    )
 
 
 def _fact_end(fact: Record, replacements: list[Record]) -> date | None:

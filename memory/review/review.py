@@ -10,7 +10,7 @@ from typing import Any
 from memory.index.view import View
 from memory.lifecycle import preferences
 from memory.notes.import_marks import last_origin, without_section
-from memory.notes.model import Note, Reason, Record
+from memory.notes.model import Note, Reason, Record, extend
 from memory.notes.reviews import confirm_command, unexpire_command
 from memory.notes.standing import may_be_archived
 from memory.review import stale
@@ -78,10 +78,10 @@ def queue(
         elif note.due:
             reasons.append(_age(note))
         if reasons:
-            values: dict[str, Any] = vars(note) | {"reasons": tuple(reasons)}
             origin = last_origin(note)
             original = without_section(origin) if origin else None
-            queued.append(QueuedNote(**values, delivered=counts[note.id], original=original))
+            added = {"reasons": tuple(reasons), "delivered": counts[note.id], "original": original}
+            queued.append(extend(note, QueuedNote, **added))
     return _with_imports_together(sorted(queued, key=_most_pressing_first))
 
 

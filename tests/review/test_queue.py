@@ -1,5 +1,6 @@
 """Disputes, conflicts, and the order of the review queue."""
 
+import dataclasses
 import json
 import shlex
 
@@ -47,6 +48,12 @@ def test_a_dispute_ends_with_its_note(memory, ending):
     assert not memory.show(note.id).reasons and memory.review() == []
     with pytest.raises(HalflifeError, match="out of force already"):
         memory.dispute(note.id, "Again")
+
+
+def test_a_listed_or_queued_note_has_every_field_of_its_class(memory):
+    write_note("lessons/undated", "It has no date, so it is due.")
+    for [note] in (memory.list(), memory.review()):
+        assert vars(note).keys() == {field.name for field in dataclasses.fields(note)}
 
 
 def test_a_dispute_that_cannot_be_kept_is_refused(memory):
