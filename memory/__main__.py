@@ -1,5 +1,5 @@
 """`python -m memory`."""
 
-from memory.cli import main
+from memory.cli import run_as_program
 
-main()
+run_as_program()

@@ -38,6 +38,8 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def fold(text: str) -> str:
     """The form in which names are compared: no letter case, one Unicode form, single spaces."""
+    if text.isascii():
+        return one_line(text.lower())
     return one_line(unicodedata.normalize("NFKC", well_formed(text)).casefold())
 
 

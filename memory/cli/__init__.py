@@ -9,6 +9,31 @@ import sys
 _SERVED_COMMANDS = (["search"], ["related"], ["check"], ["context"], ["skill", "match"])
 
 
+def run_as_program() -> None:
+    """`main`, without Python's taking apart of every module at the end, a tenth of a quick command.
+
+    Threads are still waited for, and the exit handlers of libraries still run.
+    """
+    status: object = None
+
+    def end_process() -> None:
+        if not isinstance(status, int):
+            return
+        try:
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+        except (OSError, ValueError):
+            return  # Python's own ending reports that.
+        os._exit(status)
+
+    atexit.register(end_process)  # The first to be registered is the last to run.
+    try:
+        main()
+    except SystemExit as ending:
+        status = ending.code
+        raise
+
+
 def main() -> None:
     arguments = sys.argv[1:]
     words, store = split_arguments(arguments)
@@ -38,7 +63,6 @@ def _tune_for_short_process(words: list[str]) -> None:
     Garbage collection and NumPy's idle threads would cost about as much as loading the model.
     """
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     if words[:1] in (["hook"], ["add"]) or gains_from_service(words):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

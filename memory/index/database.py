@@ -7,8 +7,7 @@ replaced, and one that cannot be written is copied into memory and used there.
 import contextlib
 import json
 import os
-import threading
-import zlib
+from _thread import RLock  # `threading` only wraps it, and would slow every hook.
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -80,7 +79,7 @@ class Index:
         self._db: apsw.Connection | None = None
         self._identity: tuple[int, int] | None = None
         self._retry_file = False
-        self._lock = threading.RLock()
+        self._lock = RLock()
         self._running = False
 
     @classmethod
@@ -184,6 +183,8 @@ class Index:
             self.put("tables", self._tables_checksum())
 
     def _tables_checksum(self) -> int:
+        import zlib
+
         query = (
             "select cast(sql as blob) from sqlite_schema"
             " where name not like 'sqlite%' and sql not null order by name"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-import threading
+from _thread import RLock  # `threading` only wraps it, and would slow every hook.
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -94,7 +94,7 @@ class Store:
                 "Give `paths.knowledge` and `paths.index` separate folders.",
             )
         self.prefix = self.knowledge.relative_to(root).as_posix()
-        self._thread_lock = threading.RLock()
+        self._thread_lock = RLock()
         self._holds_file_lock = False
 
     def require_usable(self) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 
 import click
 import pytest
@@ -68,3 +69,21 @@ def test_bash_completes_commands_and_ids(memory, typed, offered):
 def test_a_command_lives_in_a_file_of_its_name(name):
     module = commands()[name].callback.__module__
     assert module.rstrip("_") == f"memory.cli.commands.{name.split()[0].replace('-', '_')}"
+
+
+def test_the_quick_ending_keeps_threads_exit_handlers_output_and_status():
+    script = """
+import atexit, threading
+from memory import cli
+
+def main():
+    atexit.register(print, "handler")
+    threading.Timer(0.1, print, ["thread"]).start()
+    raise SystemExit(3)
+
+cli.main = main
+cli.run_as_program()
+"""
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, env=buffered)
+    assert (done.returncode, done.stdout.split()) == (3, [b"thread", b"handler"])
