@@ -20,7 +20,7 @@ from memory.notes.model import Record
 from memory.text import fold
 
 POSITION_BITS = 16
-_LAYOUT = "3"
+_LAYOUT = "4"
 """Raise this when chunks or terms change. Vectors survive, as they are keyed by content."""
 _MAX_CHUNKS = 2**POSITION_BITS - 2
 """Two positions are reserved, for the head and for the passage made from the frontmatter."""

@@ -97,14 +97,19 @@ def _paragraphs(text: str) -> list[tuple[int, int, Heading | None]]:
 
     A blank line inside fenced code does not end a run.
     """
+    lines = text.split("\n")
     outline = markdown.outline(text)
-    headings = {heading.start: heading for heading in outline.headings}
-    after_headings = {heading.end for heading in outline.headings}
+    headings = {
+        heading.start: heading
+        for heading in outline.headings
+        if not _may_be_divider(heading, lines)
+    }
+    after_headings = {heading.end for heading in headings.values()}
     code = {number for block in outline.code for number in block}
     runs: list[tuple[int, int, Heading | None]] = []
     in_run = False
     offset = 0
-    for number, line in enumerate(text.split("\n")):
+    for number, line in enumerate(lines):
         if number in headings or number in after_headings:
             in_run = False
         if line.strip():
@@ -115,6 +120,16 @@ def _paragraphs(text: str) -> list[tuple[int, int, Heading | None]]:
             in_run = False
         offset += len(line) + 1
     return runs
+
+
+def _may_be_divider(heading: Heading, lines: list[str]) -> bool:
+    """Whether a heading has an underline of another length than its text.
+
+    Pasted logs and mails have such rows as dividers. A false heading would be added to every chunk
+    below it, which does more harm than missing a true one.
+    """
+    is_underlined = heading.end - heading.start > 1
+    return is_underlined and len(lines[heading.end - 1].strip()) != len(heading.text)
 
 
 def _pieces(text: str, start: int, end: int, size: int, level: int = 0) -> Iterator[Block]:

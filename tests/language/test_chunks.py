@@ -32,6 +32,18 @@ def test_a_comment_in_fenced_code_is_no_heading():
     assert {headings for headings, _ in texts(text)} == {(), ("Run",)}
 
 
+@pytest.mark.parametrize("mark", "=-")
+def test_an_underlined_heading_counts(mark):
+    text = f"Disks\n{mark * 5}\n\n{LONG}\n\n{LONG}\n\n{LONG}"
+    assert {headings for headings, _ in texts(text)} == {(), ("Disks",)}
+
+
+@pytest.mark.parametrize("divider", ["- ", "---", "-" * 60, "=" * 60])
+def test_the_line_above_a_divider_is_no_heading(divider):
+    text = f"## Run\n{LONG}\n\nThen the log says:\n{divider}\n{LONG}\n\n{LONG}\n\n{LONG}"
+    assert {headings for headings, _ in texts(text)} == {(), ("Run",)}
+
+
 def test_an_edit_leaves_the_other_sections_chunks_as_they_were():
     rest = f"## Two\n{LONG}\n\n## Three\n{LONG}"
     assert texts(f"## One\n{LONG}\n\n{rest}")[1:] == texts(f"## One\nNew.\n{LONG}\n\n{rest}")[1:]
