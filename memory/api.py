@@ -626,7 +626,6 @@ class Memory:
     def ledger(self, conversation: str, since: date | str | None = None) -> builtins.list[Event]:
         """What entered one conversation's context, what was withheld or left it, and why."""
         from memory.briefing import ledger
-        from memory.notes.dates import as_date
 
         first_day = str(as_date(since, "--since")) if since else ""
         events = ledger.events(self._workspace, conversation)
