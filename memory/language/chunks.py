@@ -126,7 +126,8 @@ def _may_be_divider(heading: Heading, lines: list[str]) -> bool:
     """Whether a heading has an underline of another length than its text.
 
     Pasted logs and mails have such rows as dividers. A false heading would be added to every chunk
-    below it, which does more harm than missing a true one.
+    below it, which does more harm than missing a true one. `markdown.outline` is less strict,
+    because a note's title and an import's sections must not be lost to an uneven underline.
     """
     is_underlined = heading.end - heading.start > 1
     return is_underlined and len(lines[heading.end - 1].strip()) != len(heading.text)
