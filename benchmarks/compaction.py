@@ -26,9 +26,9 @@ from harness import HERE, print_table
 from moments import first_timestamp
 
 from memory import Memory
+from memory.harnesses.transcripts import read_transcript
 from memory.language.sentences import sentence_spans, split_sentences
 from memory.tokens import estimate_tokens
-from memory.transcripts.turns import read_transcript
 
 PLACES = ("alone", "alone", "start", "middle", "end")
 

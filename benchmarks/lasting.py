@@ -14,8 +14,8 @@ import numpy as np
 from harness import HERE
 
 from memory import embedding
-from memory.conversations.lasting import WEIGHTS_FILE, features
-from memory.search.ordinary_prompts import every_prompt
+from memory.arrival.gate import every_prompt
+from memory.conversations.constraints import WEIGHTS_FILE, features
 
 MIN_OCCURRENCES = 4
 WORD_SCALE = 0.12

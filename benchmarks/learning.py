@@ -22,8 +22,8 @@ from harness import print_table
 from moments import first_timestamp
 
 from memory import Memory
+from memory.harnesses.transcripts import read_transcript
 from memory.language.command_output import shows_trouble
-from memory.transcripts.turns import read_transcript
 
 FINDING = r"(?m)^\S+\.go:\d+(?::\d+)?: .* \((?!typecheck)([a-z]+)\)$"
 """A line of golangci-lint. It is how this script counts failures without `learn`'s signatures."""

@@ -20,9 +20,9 @@ from pathlib import Path
 from harness import HERE, print_table
 
 from memory import Memory
-from memory.transcripts.hook_events import hook_events
-from memory.transcripts.intent import typed_text
-from memory.transcripts.json_records import records
+from memory.harnesses.hook_events import hook_events
+from memory.harnesses.intent import typed_text
+from memory.support.json_records import records
 
 
 def first_timestamp(transcript):

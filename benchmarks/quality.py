@@ -15,7 +15,7 @@ from pathlib import Path
 from harness import print_table
 
 from memory import Memory
-from memory.search import beir, eval
+from memory.search import eval
 
 STRANGERS = 50
 """How many questions of each other set a store is asked."""
@@ -24,7 +24,7 @@ STRANGERS = 50
 class Store:
     def __init__(self, folder, root):
         self.name = folder.name
-        self.suite = beir.write_store(folder, root)
+        self.suite = eval.write_store(folder, root)
         self.memory = Memory(root)
         self.memory.index()
 

@@ -30,11 +30,11 @@ from harness import (
 )
 
 from memory import Memory
-from memory.conversations.recalled import Recalled
+from memory.conversations.recall import Recalled
 from memory.errors import HalflifeError
+from memory.harnesses.transcripts import read_transcript
 from memory.index.indexer import Indexer
 from memory.tokens import estimate_tokens
-from memory.transcripts.turns import read_transcript
 
 
 def first_turn(path):

@@ -16,8 +16,8 @@ from pathlib import Path
 from harness import Command, clean_environment, duration, medians, print_table, run
 
 from memory import Memory
-from memory.anchors import presence
-from memory.anchors.checkout import Checkout, name_parts
+from memory.arrival.checkout import Checkout, name_parts
+from memory.findings import presence
 
 RECENT_COMMITS = 10
 

@@ -62,7 +62,7 @@ def index_with_random_vectors():
     import numpy as np
 
     from memory import Memory, embedding
-    from memory.search.gate import Gate
+    from memory.arrival.gate import Gate
 
     model, chance = embedding.load(), np.random.default_rng(0)
     centre = model.embed_query(QUERY)

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from memory import Memory
-from memory.skills.meaning import Triggers
+from memory.arrival.meaning import Triggers
 
 FALSE_FIRES = 0.05
 TARGET = 0.40

@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 
 from memory import embedding
+from memory.harnesses.api_shapes import loaded_tools
 from memory.tokens import estimate_tokens
-from memory.transcripts.api_shapes import loaded_tools
 from memory.window import ToolSearch, audit, digest
 
 

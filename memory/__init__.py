@@ -8,12 +8,14 @@ __all__ = ["Event", "HalflifeError", "Memory", "Note", "Problem"]
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memory.api import Memory
-    from memory.errors import HalflifeError
-    from memory.notes.model import Event, Note, Problem
+    from memory.errors import HalflifeError, Problem
+    from memory.notes.model import Event, Note
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'memory' has no attribute {name!r}")
-        module = {"Memory": "api", "HalflifeError": "errors"}.get(name, "notes.model")
+        module = {"Memory": "api", "HalflifeError": "errors", "Problem": "errors"}.get(
+            name, "notes.model"
+        )
         return getattr(__import__(f"memory.{module}", fromlist=[name]), name)

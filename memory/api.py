@@ -6,19 +6,61 @@ Features are imported inside the methods, so that a command loads only what it u
 from __future__ import annotations
 
 import builtins
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from memory.arrival import ledger
+from memory.arrival.anchor_table import anchors_of
+from memory.briefing import goal as goals
+from memory.briefing import threads
+from memory.briefing.context import brief
+from memory.briefing.threads import add_handoff
+from memory.conversations.recall import index_all, recall
 from memory.errors import HalflifeError
-from memory.files import Paths, as_paths
+from memory.findings.check_diff import asked_for, check_changes
+from memory.findings.evidence import index_store
+from memory.findings.incidents import find
+from memory.findings.review import queue
+from memory.harnesses import harness_named
+from memory.hooks.events import HookEvent
+from memory.hooks.hook import respond
+from memory.hooks.replay import replay
+from memory.index import health
+from memory.lifecycle import add, edit, fact
+from memory.lifecycle.accept import accept
+from memory.lifecycle.check import check
+from memory.lifecycle.confirm import confirm
+from memory.lifecycle.dispute import dispute
+from memory.lifecycle.fact import set_value, unset
+from memory.lifecycle.forget import forget
+from memory.lifecycle.init import create_store
+from memory.lifecycle.list import binding, list_notes, on_path
+from memory.lifecycle.log import events
+from memory.lifecycle.prune import prune
+from memory.lifecycle.reject import reject
+from memory.lifecycle.related import neighbours
+from memory.lifecycle.restore import restore
+from memory.lifecycle.supersession import check_title
 from memory.notes.dates import as_date
 from memory.notes.schema import type_named
 from memory.notes.store import Store, find_root
+from memory.report.overview import overview
+from memory.schedules import cron
+from memory.schedules.jobs import run
+from memory.search.filters import make_filter
 from memory.settings import Settings
-from memory.text import as_list
+from memory.setup.setup import set_up
+from memory.skills.export import export
+from memory.skills.match import match
+from memory.support.files import Paths, as_paths
+from memory.support.globs import store_path
+from memory.support.text import as_list
+from memory.sync.repository import open_store
+from memory.sync.sync import sync
 from memory.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -86,12 +128,7 @@ class Memory:
         """
         root = find_root(store)
         warn = on_warning or _log
-        if recover_settings:
-            from memory.sync.last_good_settings import open_store
-
-            files = open_store(root, warn)
-        else:
-            files = Store(root)
+        files = open_store(root, warn) if recover_settings else Store(root)
         self._workspace = Workspace(files, warn=warn, today=today, actor=actor, passive=passive)
 
     @classmethod
@@ -103,8 +140,6 @@ class Memory:
         index: str | None = None,
     ) -> Self:
         """Create a store in `folder`, unless it is one already, and open it."""
-        from memory.lifecycle.init import create_store
-
         return cls(create_store(Path(folder), knowledge, index))
 
     @property
@@ -165,8 +200,6 @@ class Memory:
         `on_command`, `on_path` and `on_error` are globs that say when the hooks bring it.
         `forbid_command` and `forbid_code` are globs that a rule refuses while it binds.
         """
-        from memory.lifecycle import add
-
         fields: dict[str, object] = {"type": type, "title": title, "status": status}
         fields |= {"owner": owner, "source": source, "tags": tags, "supersedes": supersedes}
         fields |= {"aliases": aliases, "applies_to": applies_to, "audience": audience}
@@ -174,8 +207,6 @@ class Memory:
         fields["triggers"] = {"commands": on_command, "paths": on_path, "errors": on_error}
         fields["forbids"] = {"commands": forbid_command, "code": forbid_code}
         if type_named(str(type)) == "handoff":
-            from memory.briefing.threads import add_handoff
-
             return add_handoff(self._workspace, fields, body or "", allow_secrets=allow_secrets)
         return add.add(self._workspace, fields, body or "", allow_secrets=allow_secrets)
 
@@ -185,8 +216,6 @@ class Memory:
 
     def anchors(self, id: str | Note) -> builtins.list[Anchor]:
         """The paths, symbols and errors that a note quotes. It is named, or given itself."""
-        from memory.anchors.table import anchors_of
-
         return anchors_of(self._workspace.catalog, self.show(id) if isinstance(id, str) else id)
 
     def edit(
@@ -217,8 +246,6 @@ class Memory:
         allow_secrets: bool = False,
     ) -> Note:
         """Change a note. Lists and triggers grow, `unset` removes keys, and the clock runs on."""
-        from memory.lifecycle import edit
-
         fields: dict[str, object] = {"title": title, "owner": owner, "source": source}
         fields |= {"pinned": pinned, "expires": expires, "half_life": half_life, "tags": tags}
         fields |= {"audience": audience, "applies_to": applies_to, "aliases": aliases}
@@ -245,9 +272,6 @@ class Memory:
 
         With `path`, only the notes that name that file or cover it with a glob.
         """
-        from memory.lifecycle.list import list_notes, on_path
-        from memory.search.filters import make_filter
-
         view = self._workspace.view()
         wanted = make_filter(view, types=type, layers=layer, tags=tags, entity=entity, owner=owner)
         notes = list_notes(view, wanted, status, every_status=all)
@@ -267,8 +291,6 @@ class Memory:
         allow_secrets: bool = False,
     ) -> Added:
         """State a value, from today or `valid_from`. It closes the one that held before."""
-        from memory.lifecycle.fact import set_value
-
         fields: dict[str, object] = {"entity": entity, "attribute": attribute, "value": value}
         fields |= {"valid_from": valid_from, "owner": owner, "source": source}
         fields |= {"aliases": aliases, "tags": tags}
@@ -283,14 +305,10 @@ class Memory:
         all: bool = False,
     ) -> builtins.list[Note]:
         """The values that hold today or on `as_of`; with `all`, every value there has been."""
-        from memory.lifecycle import fact
-
         return fact.get(self._workspace, entity, attribute, as_of, every=all)
 
     def fact_unset(self, entity: str, attribute: str, reason: str) -> builtins.list[Event]:
         """End a value today, with nothing in its place."""
-        from memory.lifecycle.fact import unset
-
         return unset(self._workspace, entity, attribute, _required_reason(reason))
 
     # Finding
@@ -335,30 +353,21 @@ class Memory:
         self, id: str, *, depth: int = 1, k: int = 8, all: bool = False
     ) -> builtins.list[Neighbour]:
         """The notes joined to one by links, supersession, an entity or meaning (`k` at most)."""
-        from memory.search.related import neighbours
-
         view = self._workspace.view()
         return neighbours(self._workspace.retriever, view, view.find(id), depth, k, all=all)
 
     def context(self, task: str | None = None, *, budget: int | None = None) -> Briefing:
         """The briefing for an agent, within `budget` tokens. Without a task it loads no model."""
-        from memory.briefing.context import brief
-
         return brief(self._workspace, task, budget)
 
     # Decisions
 
     def binding(self, path: str | os.PathLike[str] | None = None) -> builtins.list[Note]:
         """The accepted decisions and active conventions; with `path`, those that govern it."""
-        from memory.lifecycle.binding import binding
-        from memory.notes.globs import store_path
-
         return binding(self._workspace.view(), store_path(self.root, path) if path else None)
 
     def check(self, plan: str, k: int = 10) -> builtins.list[Bearing]:
         """The binding rules and the rejections that bear on a plan, closest first."""
-        from memory.lifecycle.check import check
-
         return check(self._workspace, self._workspace.view(), plan, k)
 
     def check_diff(self, revision: str | None = None, *, patch: str | None = None) -> CheckedChange:
@@ -366,10 +375,7 @@ class Memory:
 
         The change is the working tree against `revision`, or `patch`, or else what is staged.
         """
-        from memory.review import changes
-        from memory.review.check_diff import check_changes
-
-        asked = changes.asked_for(self.settings.repository(), revision, patch)
+        asked = asked_for(self.settings.repository(), revision, patch)
         return check_changes(self._workspace, asked)
 
     def check_title(self, title: str, *, proposal: bool = False) -> None:
@@ -377,26 +383,18 @@ class Memory:
 
         That can happen where a supersession was written by hand, and names a note by its title.
         """
-        from memory.lifecycle.supersession import check_title
-
         check_title(self._workspace.view(), title, proposal=proposal)
 
     def accept(self, id: str, reason: str | None = None) -> builtins.list[Event]:
         """Put a proposal into force. What it supersedes goes out of force."""
-        from memory.lifecycle.accept import accept
-
         return accept(self._workspace, id, reason)
 
     def reject(self, id: str, reason: str) -> builtins.list[Event]:
         """Turn a proposal down. `check` goes on answering with the reason."""
-        from memory.lifecycle.reject import reject
-
         return reject(self._workspace, id, _required_reason(reason))
 
     def incidents(self) -> builtins.list[Incident]:
         """What needs a person now."""
-        from memory.lifecycle.incidents import find
-
         return find(self._workspace, self._workspace.view())
 
     # Reviewing and forgetting
@@ -408,50 +406,36 @@ class Memory:
 
         For `owner`, a note that names none counts as its author's.
         """
-        from memory.review.review import queue
-
         return queue(self._workspace, layer=layer, owner=owner)
 
     def dispute(self, id: str, reason: str, *, against: str | None = None) -> builtins.list[Event]:
         """Say that a note is wrong. It stays in force, and shows the reason until it is settled."""
-        from memory.lifecycle.dispute import dispute
-
         return dispute(self._workspace, id, _required_reason(reason), against)
 
     def confirm(self, *ids: str, reason: str | None = None) -> builtins.list[Event]:
         """Say that notes still hold, which restarts their clocks."""
-        from memory.lifecycle.confirm import confirm
-
         return confirm(
             self._workspace, [one_id for given in ids for one_id in as_list(given)], reason
         )
 
     def forget(self, id: str, reason: str) -> builtins.list[Event]:
         """Archive a note. Its file stays."""
-        from memory.lifecycle.forget import forget
-
         return forget(self._workspace, id, _required_reason(reason))
 
     def restore(
         self, id: str, reason: str | None = None, *, as_new: bool = False
     ) -> builtins.list[Event]:
         """Bring back an archived or deleted note, or with `as_new` a copy of a superseded one."""
-        from memory.lifecycle.restore import restore
-
         return restore(self._workspace, id, reason, as_new=as_new)
 
     def prune(
         self, layer: str | None = None, *, dry_run: bool = False, force: bool = False
     ) -> builtins.list[Event]:
         """Archive what has decayed or expired. A run that takes much of a layer needs `force`."""
-        from memory.lifecycle.prune import prune
-
         return prune(self._workspace, layer, dry_run=dry_run, force=force)
 
     def log(self, since: date | str | None = None) -> builtins.list[Event]:
         """What happened to the notes, oldest first, hand edits and deletions in git included."""
-        from memory.lifecycle.log import events
-
         return events(self._workspace, as_date(since, "--since") if since else None)
 
     # Skills
@@ -485,8 +469,6 @@ class Memory:
         error: str | None = None,
     ) -> builtins.list[SkillMatch]:
         """At most three skills that fire, exact conditions first. Only `text` loads the model."""
-        from memory.skills.match import match
-
         return match(self._workspace, self._workspace.view(), text, command, path, error)
 
     def skill_test(self, *names: str) -> SkillReport:
@@ -508,8 +490,6 @@ class Memory:
         `to` is the project, by default the repository that holds the store. `remove` takes away
         every copy that this store made.
         """
-        from memory.skills.export import export
-
         return export(self._workspace, harnesses, to, dry_run=dry_run, remove=remove)
 
     # Sharing with a team
@@ -525,7 +505,7 @@ class Memory:
         `loose` finds freer rewordings, with more false alarms. `progress` hears of texts embedded
         and in all.
         """
-        from memory.overlap.overlap import find
+        from memory.findings.overlap import find
 
         return find(self._workspace, paths, loose=loose, progress=progress)
 
@@ -566,8 +546,6 @@ class Memory:
 
         It needs `force` to delete many notes, or to bring back what others deleted.
         """
-        from memory.sync.sync import sync
-
         return sync(self._workspace, message, force=force)
 
     def install_merge_driver(self) -> Path:
@@ -597,8 +575,6 @@ class Memory:
         Inside a conversation, the thread is that conversation's own unless one is named. Outside
         of one it is `main`, and no goal is set.
         """
-        from memory.briefing import threads
-
         lists = {"decisions": decisions, "constraints": constraints, "next_steps": next_steps}
         lists |= {"questions": questions, "dead_ends": dead_ends, "done": done}
         named = None if isinstance(thread, _DefaultThread) else thread
@@ -611,22 +587,16 @@ class Memory:
 
         A conversation gets its own, if it has one. By naming a `thread`, it takes that one over.
         """
-        from memory.briefing import threads
-
         return threads.show(self._workspace, self._workspace.view(), id, thread)
 
     def goal(self, text: str | None = None, *, conversation: str | None = None) -> Goal:
         """The goal that hooks restate. `text` sets it first, and an empty one ends it."""
-        from memory.briefing import goal as goals
-
         if text is None:
             return goals.get(self._workspace, conversation)
         return goals.put(self._workspace, text, conversation)
 
     def ledger(self, conversation: str, since: date | str | None = None) -> builtins.list[Event]:
         """What entered one conversation's context, what was withheld or left it, and why."""
-        from memory.briefing import ledger
-
         first_day = str(as_date(since, "--since")) if since else ""
         events = ledger.events(self._workspace, conversation)
         return [event for event in events if event.at >= first_day]
@@ -636,16 +606,12 @@ class Memory:
 
         `sources` are transcripts or folders of them, by default this repository's on this machine.
         """
-        from memory.conversations.recall import recall
-
         return recall(self._workspace, query, k, as_paths(sources))
 
     def index_conversations(
         self, *, sources: Paths = (), progress: Callable[[int, int], None] | None = None
     ) -> IndexedConversations:
         """Index and embed all that `recall` does not have yet, and drop what has gone."""
-        from memory.conversations.recall import index_all
-
         return index_all(self._workspace, as_paths(sources), progress)
 
     def learn(self, k: int = 10, *, sources: Paths = ()) -> builtins.list[Candidate]:
@@ -675,9 +641,6 @@ class Memory:
         `project` is by default the repository that holds the store. `command` is where the harness
         finds `memory`.
         """
-        from memory.harnesses import harness_named
-        from memory.setup.setup import set_up
-
         return set_up(
             self._workspace,
             harness_named(harness),
@@ -692,9 +655,6 @@ class Memory:
         self, event: dict[str, Any], *, harness: str | None = None, spill: bool = False
     ) -> dict[str, Any]:
         """The reply to one of a harness's hook events. It is empty if there is nothing to say."""
-        from memory.hooks.events import HookEvent
-        from memory.hooks.hook import respond
-
         return respond(self._workspace, HookEvent(event, harness), spill=spill)
 
     # Looking after the store
@@ -706,22 +666,18 @@ class Memory:
 
         `progress` hears of notes done and in all.
         """
-        from memory.indexing import index_store
-
         return index_store(self._workspace, rebuild=rebuild, progress=progress)
 
     def verify_index(self) -> builtins.list[Problem]:
         """Compare the index with a fresh reading of every file. It embeds nothing."""
-        from memory.index import health
-
         return health.problems(self._workspace.retriever)
 
     def lint(self, *, fix: bool = False) -> builtins.list[Problem]:
         """What is wrong with the notes. `fix` first completes and normalises their keys."""
-        from memory.lifecycle import lint, lint_fix
+        from memory.findings import lint
 
         if fix:
-            lint_fix.fix(self._workspace)
+            lint.fix(self._workspace)
         return lint.lint(self._workspace)
 
     def evaluate(
@@ -732,10 +688,10 @@ class Memory:
         rerank: bool = False,
     ) -> Evaluation:
         """Ask the questions in `file`, or else in `eval.yaml` in the knowledge folder."""
-        from memory.search import eval, eval_file
+        from memory.search import eval
 
         retriever = self._workspace.retriever
-        suite = eval_file.read(self._workspace.view(), file)
+        suite = eval.read(self._workspace.view(), file)
         retriever.update(embed=mode != "keyword")
         return eval.run(retriever, self._workspace.view(), suite, mode=mode, rerank=rerank)
 
@@ -750,9 +706,9 @@ class Memory:
         progress: Callable[[int, int], None] | None = None,
     ) -> Evaluation:
         """Write a set in the BEIR layout into a temporary store, index it and search it."""
-        from memory.search import beir, eval
+        from memory.search import eval
 
-        with beir.as_store(folder) as (root, suite), cls(root, on_warning=on_warning) as memory:
+        with eval.as_store(folder) as (root, suite), cls(root, on_warning=on_warning) as memory:
             retriever = memory._workspace.retriever
             retriever.update(embed=mode != "keyword", progress=progress)
             view = memory._workspace.view()
@@ -760,38 +716,28 @@ class Memory:
 
     def replay(self, paths: Paths) -> Replay:
         """Play transcripts, or folders of them, through the hooks, and tell what they would say."""
-        from memory.hooks.replay import replay
-
         self.index()
         return replay(self._workspace, map(Path, as_paths(paths)))
 
     def cron(self, *, install: bool = False, prune: bool = True) -> builtins.list[str]:
         """The crontab lines for this store's schedules. `install` puts them in your crontab."""
-        from memory.schedules import cron
-
         if install:
             return cron.install(self._workspace.store, prune=prune)
         return cron.lines(self.settings, prune=prune)
 
     def run_job(self, name: str) -> JobRun:
         """Run one scheduled job now, and record how it went. A failure is its outcome."""
-        from memory.schedules.jobs import run
-
         return run(self._workspace, name)
 
     def overview(self) -> Overview:
         """All that `memory report` shows. It downloads no model, and works without one.
 
-        `memory.integrations.html.report.write_report(overview, path)` writes it as the page.
+        `memory.report.write_report(overview, path)` writes it as the page.
         """
-        from memory.report.overview import overview
-
         return overview(self._workspace)
 
 
 def _log(message: str) -> None:
-    import logging
-
     logging.getLogger("memory").warning("%s", message)
 
 

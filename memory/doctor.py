@@ -12,15 +12,15 @@ from memory.api import Memory
 from memory.embedding import platforms
 from memory.embedding.models import silence_telemetry
 from memory.errors import HalflifeError, Problem
-from memory.git import MIN_VERSION_FOR_SYNC, Git
 from memory.notes import git_history
 from memory.notes.store import Store
-from memory.project import repository_of
 from memory.schedules.health import schedule_problems
 from memory.service import health as service
 from memory.settings import FILE_NAME
 from memory.setup import health as harnesses
-from memory.text import plural
+from memory.support.git import MIN_VERSION_FOR_SYNC, Git
+from memory.support.project import repository_of
+from memory.support.text import plural
 
 _GIT_NEEDS = {
     "`check --diff`": (2, 28),

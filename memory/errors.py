@@ -1,6 +1,7 @@
 """What goes wrong: the one exception that callers need to catch, and faults in files."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 
 class HalflifeError(Exception):
@@ -36,3 +37,15 @@ class Problem:
     def __str__(self) -> str:
         place = self.path if self.line is None else f"{self.path}:{self.line}"
         return f"{place}: {self.severity}: {self.message}"
+
+
+class Reason(NamedTuple):
+    """Why someone should look at a note. `kind` is `age`, `stale`, `disputed` or `conflict`."""
+
+    kind: str
+    detail: str
+    command: str
+    """The command that settles it, if the note is right."""
+
+    def as_json(self) -> dict[str, str]:
+        return self._asdict()

@@ -3,32 +3,30 @@
 Import them from here. The modules that define them are not part of the public interface.
 """
 
-from memory.anchors.anchor import Anchor
+from memory.arrival.anchors import Anchor
 from memory.briefing.context import Briefing
 from memory.briefing.goal import Goal
 from memory.briefing.handoff import Cited, Handoff
 from memory.conversations.learn import Candidate, Evidence
-from memory.conversations.recall import IndexedConversations
-from memory.conversations.recalled import Recalled
-from memory.errors import Problem
+from memory.conversations.recall import IndexedConversations, Recalled
+from memory.errors import Problem, Reason
+from memory.findings.check_diff import CheckedChange, Concerned, Violation
+from memory.findings.incidents import Incident
+from memory.findings.overlap import Group, Version
+from memory.findings.review import QueuedNote
+from memory.findings.wording import Mark
 from memory.hooks.replay import Answered, Moment, NoteCount, Replay
 from memory.importing.import_ import Imported, ImportedNote, SkippedFile, UnmappedField
 from memory.index.indexer import IndexResult
 from memory.lifecycle.add import Added
 from memory.lifecycle.check import Bearing
-from memory.lifecycle.incidents import Incident
-from memory.notes.model import Event, Note, Reason
-from memory.notes.omission import Omission
-from memory.overlap.overlap import Group, Version
-from memory.overlap.wording import Mark
+from memory.lifecycle.related import Neighbour
+from memory.notes.model import Event, Note, Omission
 from memory.report.overview import Departure, Overview
-from memory.review.check_diff import CheckedChange, Concerned, Violation
-from memory.review.review import QueuedNote
 from memory.schedules.jobs import JobRun
 from memory.search.eval import Evaluation, Miss
 from memory.search.graph import Edge
 from memory.search.hits import Explanation, Hit, SearchResult
-from memory.search.related import Neighbour
 from memory.setup.setup import FileChange, SetUp
 from memory.skills.export import Exported
 from memory.skills.match import SkillMatch

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory.decoding import decode_saved
 from memory.errors import HalflifeError, Problem
-from memory.files import require_inside
-from memory.project import checkout_folder, project_folder
-from memory.text import flag_in, suggestion
+from memory.support.files import require_inside
+from memory.support.project import checkout_folder, project_folder
+from memory.support.text import decode_saved, flag_in, suggestion
 
 FILE_NAME = "memory.toml"
 FORMAT = 1

@@ -7,6 +7,8 @@ fifth too low. No weight is negative, so a longer text never gets a smaller esti
 """
 
 import operator
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 _KINDS = {
     b"a": range(0x61, 0x7B),
@@ -42,6 +44,9 @@ _WEIGHTS = _ASCII_WEIGHTS | {
 # fmt: on
 
 
+Item = TypeVar("Item")
+
+
 def estimate_tokens(text: str) -> int:
     """About how many tokens `text` takes: within a fifth, for a paragraph or more."""
     kinds = b" " + text.encode("utf-8", "replace").translate(_BYTE_TO_KIND, _CONTINUATION_BYTES)
@@ -49,3 +54,34 @@ def estimate_tokens(text: str) -> int:
     hundredths: int = sum(map(operator.mul, weights.values(), map(kinds.count, weights)))
     rounded_up = (hundredths + 99) // 100
     return max(rounded_up, 1) if text else 0
+
+
+class Budget:
+    """A number of tokens that is used up item by item."""
+
+    def __init__(self, tokens: int) -> None:
+        self.tokens = tokens
+        self.used = 0
+
+    def take(self, tokens: int) -> bool:
+        """Use up `tokens` if that many are left, and say whether they were."""
+        if self.used + tokens > self.tokens:
+            return False
+        self.used += tokens
+        return True
+
+    def fit(
+        self, items: Iterable[Item], size: Callable[[Item], int], *, fill_gaps: bool = False
+    ) -> list[Item]:
+        """Take items in order until one does not fit, so that none gives way to a lesser one.
+
+        An item that is larger than the whole budget stops nothing. With `fill_gaps`, no item does.
+        """
+        taken = []
+        for item in items:
+            tokens = size(item)
+            if self.take(tokens):
+                taken.append(item)
+            elif tokens <= self.tokens and not fill_gaps:
+                break
+        return taken

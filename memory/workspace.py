@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 import contextlib
+import copy
+import functools
+import getpass
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.index.catalog import Catalog
 from memory.index.database import Index
+from memory.index.view import View
 from memory.notes import ids
+from memory.notes.change_guards import refuse_dropping_items, refuse_stale_change
+from memory.notes.credentials import refuse_credentials
 from memory.notes.dates import as_date, timestamp
+from memory.notes.model import Event, Note, Record, is_for
 from memory.notes.store import Store
-from memory.text import one_line
-
-if TYPE_CHECKING:
-    from memory.index.view import View
-    from memory.notes.model import Event, Note, Record
-    from memory.search.search import Retriever
+from memory.search.search import Retriever
+from memory.support.git import Git
+from memory.support.text import one_line
 
 MAX_EVENTS = 200
-_FAULTS_OF_ONE_NOTE = ("invalid_note", "encoding", "conflict", "outside_store")
+_FAULTS_OF_ONE_NOTE = ("invalid_note", "conflict", "outside_store")
 
 
 class Workspace:
@@ -37,6 +41,7 @@ class Workspace:
         today: date | str | None = None,
         actor: str | None = None,
         passive: bool = False,
+        index: Index | None = None,
     ) -> None:
         self.store = store
         self.settings = store.settings
@@ -44,9 +49,14 @@ class Workspace:
         self.passive = passive
         self.fixed_today = as_date(today, "--today") if today else None
         self.fixed_actor = actor
+        self.folder: Path | None = None
+        """Where the caller works, if that is not the current folder."""
+        self._retriever = functools.cache(self._new_retriever)
         self._unindexed: set[str] = set()
         """The paths of the notes that were written since the catalog's last refresh."""
-        self.catalog = Catalog(store, Index(store.index_folder, warn=self.warn, passive=passive))
+        self.catalog = Catalog(
+            store, index or Index(store.index_folder, warn=self.warn, passive=passive)
+        )
 
     def reset(self, today: date | str | None, warn: Callable[[str], None]) -> None:
         """Prepare for another caller, who has their own date and their own warning callback."""
@@ -55,6 +65,13 @@ class Workspace:
         if self.catalog.index.in_memory:
             # Opening it again tells this caller too that the index's file cannot be used.
             self.catalog.index.close()
+
+    def for_agent(self, folder: Path, name: str) -> Workspace:
+        """The same store, index and model, for an agent that works in `folder`."""
+        workspace = copy.copy(self)
+        workspace.folder = folder
+        workspace.fixed_actor = self.fixed_actor or os.environ.get("MEMORY_ACTOR") or name
+        return workspace
 
     def warn(self, message: str) -> None:
         self.on_warning(message)
@@ -75,24 +92,19 @@ class Workspace:
 
         Finding the actor can take a call to git, so that is done only for a note with an audience.
         """
-        from memory.notes.model import is_for
-
         return not note.audience or is_for(note, self.actor)
 
     @cached_property
     def _default_actor(self) -> str:
-        import getpass
-
-        from memory.git import Git
-
         with contextlib.suppress(KeyError, OSError):
             return Git(self.store.root).try_output("config", "user.name") or getpass.getuser()
         return "unknown"
 
-    @cached_property
+    @property
     def retriever(self) -> Retriever:
-        from memory.search.search import Retriever
+        return self._retriever()
 
+    def _new_retriever(self) -> Retriever:
         return Retriever(self.catalog, self.settings, warn=self.warn, passive=self.passive)
 
     def view(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
@@ -102,10 +114,9 @@ class Workspace:
 
     def view_as_indexed(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
         """As `view`, for a caller that has just refreshed the catalog."""
-        from memory.index.view import View
-
         self._unindexed.clear()
-        view = View(self.catalog, self.today, as_date(as_of, "--as-of") if as_of else None)
+        day = as_date(as_of, "--as-of") if as_of else None
+        view = View(self.catalog, self.today, day, folder=self.folder)
         broken = [record.problems[0] for record in view.broken()]
         if not quiet:
             for problem in (*self.settings.warnings, *self.catalog.skipped, *broken):
@@ -120,8 +131,6 @@ class Workspace:
 
     def reread(self, record: Record) -> Note:
         """A note as it stands after a write. Only it and the notes just written are read."""
-        from memory.index.view import View
-
         self.catalog.refresh_files(sorted({record.path, *self._unindexed}))
         self._unindexed.clear()
         indexed = self.catalog.select("path = ?", (record.path,))
@@ -144,8 +153,6 @@ class Workspace:
         self, note_id: str, action: str, reason: str | None = None, **details: str | None
     ) -> Event:
         """An event by this actor, at this time of day on today's date."""
-        from memory.notes.model import Event
-
         now = timestamp(datetime.combine(self.today, datetime.now(UTC).time()))
         return Event(now, note_id, action, self.actor, one_line(reason or "") or None, **details)
 
@@ -179,8 +186,6 @@ class Workspace:
         A list with unreadable items is changed only if the user asked to `unset` its key. Nothing
         is written if someone has saved other values since `note` was read.
         """
-        from memory.notes.change_guards import refuse_dropping_items, refuse_stale_change
-        from memory.notes.credentials import refuse_credentials
         from memory.notes.history_limit import trim_history
 
         if check_credentials:

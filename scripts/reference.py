@@ -10,8 +10,7 @@ from pathlib import Path
 import click
 
 from memory import Memory, results, window
-from memory.cli.app import root
-from memory.cli.menu import MENU
+from memory.cli.app import MENU, root
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 MARK = "<!-- scripts/reference.py writes the rest of this page. -->\n"

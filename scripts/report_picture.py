@@ -14,7 +14,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from memory import Memory
-from memory.integrations.html.report import write_report
+from memory.report import write_report
 
 TODAY = date(2026, 6, 1)
 # Days since the last review, type, owner, title, text. A `>` replaces the note above it.

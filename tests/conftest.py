@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from helpers import MEMORY, TODAY, Cli
 
-from memory.files import cache_folder
+from memory.support.files import cache_folder
 
 # Found before any test moves HOME, so that the model is downloaded and compiled only once.
 CACHES = {

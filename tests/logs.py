@@ -2,7 +2,7 @@
 
 from captures import usage
 
-from memory.transcripts.turns import read_transcript
+from memory.harnesses.transcripts import read_transcript
 
 SHOP = "/nowhere/shop"
 

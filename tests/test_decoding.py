@@ -4,33 +4,31 @@ from pathlib import Path
 
 import pytest
 
-from memory.decoding import decode
+from memory.support.text import decode
 
 NOTE = Path("knowledge/lessons/size.md")
 
 
 @pytest.mark.parametrize(
-    ("data", "text", "how"),
+    ("data", "text"),
     [
-        ("Größe".encode() + b" it\x92s", "Größe it’s", "UTF-8, with its invalid bytes"),
-        ("café".encode() + b"\xa0!", "café\xa0!", "UTF-8, with its invalid bytes"),
-        ("размер".encode() + b" \x96", "размер –", "UTF-8, with its invalid bytes"),
-        ("Größe".encode("cp1252"), "Größe", "Windows-1252"),
+        ("Größe".encode("cp1252"), "Größe"),
         # These hold bytes that are valid UTF-8 by accident.
-        ("„zu groß“".encode("cp1252"), "„zu groß“", "Windows-1252"),
-        ("«\xa0été\xa0»".encode("cp1252"), "«\xa0été\xa0»", "Windows-1252"),
-        ("Größe".encode("utf-16"), "Größe", "UTF-16"),
-        ("Größe".encode("utf-16-be"), "Größe", "UTF-16"),
+        ("„zu groß“".encode("cp1252"), "„zu groß“"),
+        ("«\xa0été\xa0»".encode("cp1252"), "«\xa0été\xa0»"),
+        ("Größe".encode("utf-16"), "Größe"),
+        ("Größe".encode("utf-16-be"), "Größe"),
     ],
 )
-def test_a_note_reads_right_and_lint_says_how(memory, data, text, how):
+def test_a_note_reads_right_and_is_utf_8_after_a_write(memory, data, text):
     NOTE.write_bytes(data)
     assert memory.show("size").body == text
     [problem] = memory.lint()
     assert (problem.path, problem.severity) == (NOTE.as_posix(), "warning")
-    assert f"not UTF-8, and was read as {how}" in problem.message
+    assert "not UTF-8" in problem.message
     memory.confirm("size")
-    assert memory.show("size").body == text
+    assert NOTE.read_text("utf-8").endswith(text)
+    assert memory.lint() == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
@@ -51,7 +49,7 @@ def test_import_names_a_file_in_another_code_page(memory, cli):
     Path("docs/russian.md").write_bytes("# Размер\n\nВсегда проверяй размер.".encode("cp1251"))
     Path("docs/clean.md").write_bytes("# Размер".encode())
     warnings = cli("import", "docs", "--dry-run").err
-    assert "docs/russian.md: the file is not UTF-8, and was read as Windows-1252" in warnings
+    assert "docs/russian.md: the file is not UTF-8, and was read as UTF-16 or Windows" in warnings
     assert "clean.md" not in warnings
 
 

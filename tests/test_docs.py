@@ -11,7 +11,7 @@ import pytest
 from helpers import MEMORY, PROJECT, git
 
 from memory import Memory
-from memory.cli.menu import COMMANDS
+from memory.cli.app import COMMANDS
 from memory.notes.schema import KEYS
 from memory.settings import DEFAULTS
 

@@ -11,10 +11,10 @@ from types import SimpleNamespace
 import pytest
 from helpers import PROJECT, commit_all, git, write_note
 
-from memory import files
 from memory.embedding import platforms
 from memory.embedding.platforms import Platform
 from memory.errors import HalflifeError
+from memory.support import files
 
 LINUX = Platform((3, 14), True, "Linux", "x86_64", (2, 36))
 MAC = Platform((3, 14), True, "Darwin", "arm64", (23, 0))

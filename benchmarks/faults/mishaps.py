@@ -12,7 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from faults.stage import Stage, Tally
-from memory.files import cache_folder
+from memory.support.files import cache_folder
 
 QUESTION = ("Service 3 caches pages", "lessons/seed-3")
 

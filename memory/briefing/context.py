@@ -13,16 +13,17 @@ from typing import NamedTuple
 from memory.briefing import entries
 from memory.briefing.layout import BriefingEntry, BriefingSection, lay_out
 from memory.errors import HalflifeError
+from memory.findings import incidents
 from memory.index.view import View
-from memory.lifecycle import incidents, preferences
-from memory.lifecycle.binding import binding
+from memory.lifecycle import preferences
+from memory.lifecycle.check import check
+from memory.lifecycle.list import binding
 from memory.notes import display
 from memory.notes.dates import days_after
 from memory.notes.import_marks import last_origin, without_section
-from memory.notes.model import Note
-from memory.notes.omission import Omission
+from memory.notes.model import Note, Omission
 from memory.notes.standing import may_be_archived
-from memory.text import fold, one_line
+from memory.support.text import fold, one_line
 from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
@@ -212,8 +213,6 @@ def _fact_entry(note: Note) -> BriefingEntry:
 
 def _relevant_notes(workspace: Workspace, view: View, task: str) -> _RelevantNotes:
     """The facts on entities that the task names, then strong matches, best first."""
-    from memory.lifecycle.check import check
-
     relevant = {note.id: (note, _fact_entry(note)) for note in _facts_on_named_entities(view, task)}
     for bearing in check(workspace, view, task):
         note = bearing.note

@@ -11,7 +11,7 @@ from memory.notes.import_marks import (
     without_section,
 )
 from memory.notes.model import Note
-from memory.text import fold, one_line
+from memory.support.text import fold, one_line
 
 _MAX_TEXT_LENGTH = 500
 _MAX_SNIPPET_LENGTH = 240

@@ -13,7 +13,7 @@ from memory.notes.credentials import refuse_credentials
 from memory.notes.markdown import after_title, prose_lines
 from memory.notes.model import Note
 from memory.notes.schema import RULE_TYPES
-from memory.text import as_list, fold, id_word, one_line
+from memory.support.text import as_list, fold, id_word, one_line
 from memory.workspace import Workspace
 
 HEADINGS = {

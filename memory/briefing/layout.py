@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from memory.language.budget import Budget
-from memory.tokens import estimate_tokens
+from memory.tokens import Budget, estimate_tokens
 
 HEADING = "# Team memory\n"
 _NOTICE_SHARE = 0.25

@@ -1,16 +1,17 @@
 """Threads: which handoff is a conversation's own, so that parallel agents keep theirs apart."""
 
 from collections.abc import Mapping, Sequence
+from hashlib import blake2b
 
+from memory.arrival.ledger import Ledger
 from memory.briefing import goal as goals
 from memory.briefing import handoff
-from memory.briefing.callers import handoff_caller
+from memory.briefing.goal import handoff_caller
 from memory.briefing.handoff import Handoff
-from memory.briefing.ledger import Ledger
 from memory.index.view import View
 from memory.lifecycle.add import Added, add
 from memory.notes.model import Note
-from memory.text import fold, one_line
+from memory.support.text import fold, one_line
 from memory.workspace import Workspace
 
 _MAX_LISTED = 8
@@ -98,8 +99,6 @@ def _own_thread(caller: Ledger) -> str:
     """The thread that a context has joined, or else a name that no other context gets."""
     if joined := caller.peek().thread:
         return joined
-    from hashlib import blake2b
-
     identity = f"{caller.conversation}\n{caller.agent}".encode(errors="replace")
     return f"work-{blake2b(identity, digest_size=4).hexdigest()}"
 

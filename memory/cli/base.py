@@ -1,18 +1,16 @@
 """What every command shares: the global options, the store, and printing."""
 
-from __future__ import annotations
-
+import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
-from memory.decoding import decode_saved
-from memory.text import printable
-
-if TYPE_CHECKING:
-    from memory.api import Memory
+from memory.api import Memory
+from memory.errors import HalflifeError
+from memory.support.jsonable import dumps
+from memory.support.text import decode_saved, printable
 
 FOUND_SOMETHING = 3
 """The exit status of a checking command that ran and found something."""
@@ -44,8 +42,6 @@ class Run:
     @property
     def memory(self) -> Memory:
         if self._memory is None:
-            from memory.api import Memory
-
             self._memory = Memory(
                 self.store,
                 today=self.today,
@@ -61,16 +57,12 @@ class Run:
     def emit(self, data: object, lines: str | Iterable[Line]) -> None:
         """Print the result: `data` under `--json`, else `lines`."""
         if self.json:
-            from memory.jsonable import dumps
-
             sys.stdout.write(dumps(data, indent=2 if self.terminal else None) + "\n")
         else:
             self.print_lines(lines)
 
     def print_lines(self, lines: str | Iterable[Line]) -> None:
         """Print text with its control characters made harmless, and in colour on a terminal."""
-        import os
-
         use_colour = self.terminal and not os.environ.get("NO_COLOR")
         if isinstance(lines, str):
             lines = [lines]
@@ -182,7 +174,5 @@ def text_or_stdin(value: str, limit: int = 2**20) -> str:
         return value
     data = sys.stdin.buffer.read(limit + 1)
     if len(data) > limit:
-        from memory.errors import HalflifeError
-
         raise HalflifeError("too_large", f"Standard input is over {limit:,} bytes. Send less.")
     return decode_saved(data)

@@ -1,16 +1,18 @@
 """Answering one hook event. The hook's own process and the service both do it with this."""
 
-from __future__ import annotations
-
 import contextlib
+import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from memory.api import Memory
-    from memory.hooks.events import HookEvent
+from memory.api import Memory
+from memory.errors import HalflifeError
+from memory.harnesses import HARNESSES
+from memory.hooks import failures
+from memory.hooks.events import HookEvent, read_event
+from memory.notes.store import find_root
+from memory.setup.wiring import installed_commands
 
 _OPTIONS_WITH_VALUE = ("--store", "--today", "--harness")
 
@@ -43,18 +45,11 @@ class HookCall:
             return
         self._recorded_failures.add(message)
         with contextlib.suppress(Exception):
-            from memory.hooks import failures
-
             with contextlib.suppress(Exception):
                 self._root = self._root or self._find_root()
             failures.record(self._root, Path(self._folder).resolve(), message)
 
     def _answer(self, data: bytes) -> str | None:
-        import json
-
-        from memory.harnesses import HARNESSES
-        from memory.hooks.events import read_event
-
         options, ignored = self._parse_options()
         harness = options.get("--harness")
         if harness is not None and harness not in HARNESSES:
@@ -82,8 +77,6 @@ class HookCall:
     def _open(
         self, root: Path, today: str | None, actor: str
     ) -> contextlib.AbstractContextManager[Memory]:
-        from memory.api import Memory
-
         return Memory(root, today=today, actor=actor, on_warning=self.record_failure, passive=True)
 
     def _parse_options(self) -> tuple[dict[str, str], list[str]]:
@@ -106,10 +99,6 @@ class HookCall:
 
         The agent may have changed folder, so a relative `--store` is also tried from each parent.
         """
-        from memory.errors import HalflifeError
-        from memory.harnesses import HARNESSES
-        from memory.notes.store import find_root
-
         options, _ = self._parse_options()
         store = options.get("--store") or os.environ.get("MEMORY_STORE")
         variables = [harness.project_variable for harness in HARNESSES.values()]
@@ -128,6 +117,4 @@ def _is_answered_by_own_hook(event: HookEvent, installed_for: str | None) -> boo
     harness = event.harness
     if installed_for in (None, harness.name) or event.kind not in harness.hooks.events.values():
         return False
-    from memory.setup.wiring import installed_commands
-
     return bool(installed_commands(Path(event.workspace_root or event.folder), harness))

@@ -5,11 +5,12 @@ from collections.abc import Callable
 import click
 from click.shell_completion import CompletionItem
 
+from memory.api import Memory
 from memory.cli.base import Run
 from memory.errors import HalflifeError
 from memory.notes.ids import name_of
 from memory.notes.schema import TYPES
-from memory.text import one_line, printable, shell_word
+from memory.support.text import one_line, printable, shell_word
 
 transcripts_option = click.option(
     "--from",
@@ -122,8 +123,6 @@ def complete_id(context: click.Context, _: click.Parameter, typed: str) -> list[
 
     Pass it as `shell_complete` to an argument that takes a note's id.
     """
-    from memory.api import Memory
-
     store = context.ensure_object(Run).store
     try:
         with Memory(store, on_warning=lambda _: None, passive=True) as memory:

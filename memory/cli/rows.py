@@ -1,17 +1,12 @@
 """How notes and events look, wherever a command lists them."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from memory.cli.base import Cell, Line, Run, Span
 from memory.notes import display
-from memory.text import plural
-
-if TYPE_CHECKING:
-    from memory.results import Added, Event, Note
+from memory.results import Added, Event, Note
+from memory.support.text import plural
 
 
 def status_cell(note: Note) -> Span:

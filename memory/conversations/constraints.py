@@ -1,23 +1,25 @@
 """The constraints and decisions among the things that a person typed in one conversation."""
 
-from __future__ import annotations
-
+import json
 import math
 import re
+import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
-from memory.conversations import cues, lasting
+from memory.conversations import cues
 from memory.conversations.overruling import Saying, repeats, replaces, retracts
 from memory.conversations.statements import statements
+from memory.embedding import Embedder
+from memory.errors import HalflifeError
+from memory.harnesses.transcripts import read_transcript
 from memory.notes.credentials import masked
-from memory.text import printable, well_formed
-
-if TYPE_CHECKING:
-    from memory.embedding import Embedder
+from memory.support.text import printable, well_formed
 
 _OPENING_MESSAGES = 100
 _SHARE_OF_TIME_FOR_CUTTING = 0.3
@@ -30,6 +32,24 @@ _FACTOR_WITHOUT_CUE = 1.4
 _MIN_QUOTED_WORDS = 5
 _MAX_RIVALS_BY_WORD = 20
 """A statement is compared with this many earlier ones for each of its words."""
+
+
+WEIGHTS_FILE = Path(__file__).with_name("lasting.json")
+"""Fitted by `benchmarks/lasting.py`. Embedding its examples would take longer than a hook has."""
+
+_CUE_WEIGHT = 0.5
+_BAR_FOR_CUES = 0.28
+_BAR_WITH_MODEL = -0.15
+_PLAIN_CUES = 0.5
+"""From this score by cues, which "never" alone reaches, the model cannot lower a sentence."""
+_MAX_EMBEDDED = 320
+_MAX_EMBEDDED_LENGTH = 400
+_BATCH_SIZE = 8
+_LOADING_SECONDS = 0.7
+_EMBEDDING_SECONDS = 1.6
+
+
+_QUOTABLE_ANSWERS = 12
 
 
 class Message(NamedTuple):
@@ -80,10 +100,10 @@ def find(
         by_position[position] = list(_said_in(messages[position]))
     everything = [said for position in sorted(by_position) for said in by_position[position]]
     discounts = {part: said.discount for said in everything for part in said.parts}
-    margins = lasting.margins(discounts, load_model, deadline)
+    margin_of = margins(discounts, load_model, deadline)
     so_far = _SoFar()
     for said in everything:
-        so_far.add(said, max(margins[part] for part in said.parts) - said.discount)
+        so_far.add(said, max(margin_of[part] for part in said.parts) - said.discount)
     return Found(so_far.constraints, len(messages) - len(by_position))
 
 
@@ -164,3 +184,98 @@ def _quotes_agent(said: _Said) -> bool:
         if len(words) < _MIN_QUOTED_WORDS or not any(" ".join(words) in text for text in bare):
             return False
     return True
+
+
+def margins(
+    sentences: Mapping[str, float], load_model: Callable[[str], Embedder | None], deadline: float
+) -> dict[str, float]:
+    """By how much each sentence passes the bar. Below 0, it does not.
+
+    `sentences` gives what the caller will take off each margin. Those likeliest to pass after that
+    are embedded first, and those for which no time is left are judged by their cues alone.
+    `load_model` gets the key of the model that the weights are for.
+    """
+    by_cues = {sentence: _CUE_WEIGHT * cues.strength(sentence) for sentence in sentences}
+    result = {sentence: score - _BAR_FOR_CUES for sentence, score in by_cues.items()}
+    if not sentences or time.monotonic() + _LOADING_SECONDS > deadline:
+        return result
+    weights = json.loads(WEIGHTS_FILE.read_text("utf-8"))
+    embedder = load_model(weights["model"])
+    if embedder is None:
+        return result
+    by_words = {
+        sentence: score + sum(weights["words"].get(word, 0) for word in features(sentence))
+        for sentence, score in by_cues.items()
+    }
+    likeliest = sorted(by_words, key=lambda sentence: sentences[sentence] - by_words[sentence])
+    del likeliest[_MAX_EMBEDDED:]
+    deadline = min(deadline, time.monotonic() + _EMBEDDING_SECONDS)
+    for start in range(0, len(likeliest), _BATCH_SIZE):
+        if time.monotonic() > deadline:
+            break
+        batch = likeliest[start : start + _BATCH_SIZE]
+        vectors = embedder.embed([sentence[:_MAX_EMBEDDED_LENGTH] for sentence in batch])
+        for sentence, meaning in zip(batch, (vectors @ weights["vector"]).tolist(), strict=True):
+            margin = weights["offset"] + meaning + by_words[sentence] - _BAR_WITH_MODEL
+            is_plain = by_cues[sentence] >= _PLAIN_CUES
+            result[sentence] = max(margin, result[sentence]) if is_plain else margin
+    return result
+
+
+def features(sentence: str) -> set[str]:
+    """A sentence's words, its pairs of words, and its first word after a `^`."""
+    words = re.findall(r"[\w']+|[,;:]", sentence.lower().replace("’", "'"))
+    return {*words, *map(" ".join, pairwise(words)), *(f"^{word}" for word in words[:1])}
+
+
+@dataclass
+class Talk:
+    messages: list[Message] = field(default_factory=list)
+    compactions: int = 0
+    summary: str = ""
+    """What the last compaction kept and what was typed since, unless the agent has spoken since."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_talk(path: Path, deadline: float) -> Talk:
+    """The talk from the conversation's start. If it cannot be read, there is only a warning.
+
+    A thread reads, because a reader may pass over a whole file before it yields the first turn.
+    Half a talk is of no use, since its end may take back what its start says.
+    """
+    talk = Talk()
+    finished = threading.Event()
+
+    def read() -> None:
+        try:
+            _read_into(talk, path, deadline)
+        except Exception as error:  # No transcript may cost the agent its briefing.
+            talk.messages.clear()
+            reason = error.message if isinstance(error, HalflifeError) else f"{path}: {error}"
+            talk.warnings.append(f"What you said was not given back after a compaction. {reason}")
+        finished.set()
+
+    threading.Thread(target=read, daemon=True).start()
+    if finished.wait(deadline - time.monotonic()) and time.monotonic() <= deadline:
+        return talk
+    return Talk(warnings=[f"{path} could not be read in time after a compaction."])
+
+
+def _read_into(talk: Talk, path: Path, deadline: float) -> None:
+    transcript = read_transcript(path, talk.warnings.append)
+    if transcript.is_subagent:
+        return
+    answers: deque[str] = deque(maxlen=_QUOTABLE_ANSWERS)
+    for turn in transcript.turns(commands=False):
+        if time.monotonic() > deadline:
+            return
+        if turn.kind == "person":
+            talk.messages.append(Message(turn.text, turn.line, tuple(answers)))
+            if talk.summary:
+                talk.summary += f"\n{turn.text}"
+        elif turn.kind == "agent":
+            answers.append(turn.text)
+            talk.summary = ""
+        elif turn.kind == "compaction":
+            talk.compactions += 1
+            talk.summary = turn.text

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from memory.anchors import matching
-from memory.anchors.error_lines import fixed_words
+from memory.arrival import matching
+from memory.arrival.errors import fixed_words
+from memory.arrival.triggers import fired
 from memory.conversations.signatures import Failure
 from memory.index.view import View
 from memory.notes.credentials import masked
-from memory.skills.conditions import fired
-from memory.text import fold, one_line, printable
+from memory.support.text import fold, one_line, printable
 
 _MAX_GLOB_WORDS = 12
 _MAX_TITLE_LENGTH = 110

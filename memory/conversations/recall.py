@@ -2,28 +2,80 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from memory.conversations import recall_hits, recall_index, recall_update
-from memory.conversations.recalled import Recalled
+from memory.conversations import recall_index, recall_update
 from memory.conversations.sources import transcripts
+from memory.embedding import Embedder
 from memory.errors import HalflifeError
-from memory.index.database import Index
+from memory.harnesses import conversations_in_environment
+from memory.harnesses.transcripts import Transcript
+from memory.index.database import Index, loads
 from memory.index.vectors import Progress
+from memory.language import terms
+from memory.search.hits import excerpt_of
 from memory.search.search import MAX_QUERY_CHARACTERS
-from memory.text import plural, well_formed
+from memory.support.text import one_line, plural, printable, well_formed
 from memory.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memory.embedding import Embedder
-    from memory.transcripts.turns import Transcript
+    from memory.search.ranking import Candidate, Ranking
+
+
+_HEADING = "From past conversations. This is what was said, not a rule, and it may be outdated."
+
 
 __all__ = ["IndexedConversations", "Recalled", "index_all", "recall"]
 
 _READ_SECONDS = 3.0
 _EMBED_SECONDS = 2.0
+
+
+_OTHER_SIDE_LENGTH = 70
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """Something that was said in a past conversation. It is talk, and not a rule."""
+
+    conversation: str
+    at: str
+    """When it was said, in UTC. It is empty if the transcript does not tell."""
+    role: str
+    """`person` or `agent`."""
+    text: str
+    """A short excerpt, with credentials masked."""
+    path: str
+    line: int
+    """The line of the transcript that holds the whole turn."""
+    match: str
+    """`strong` if the exchange probably answers the query, else `weak`."""
+    other_side: str
+    """The start of the prompt that the agent was answering, or of its last reply to the person."""
+
+    def lines(self) -> list[str]:
+        """When and where it was said, and then both sides in the order in which they spoke."""
+        sides = [f"  {self.role}: {self.text}"]
+        if self.other_side and self.role == "person":
+            sides.append(f"  agent: {self.other_side}")
+        elif self.other_side:
+            sides.insert(0, f"  person: {self.other_side}")
+        remark = "  weak" if self.match == "weak" else ""
+        place = printable(f"{self.path}:{self.line}")
+        return [f"{self.at[:10] or 'undated'}  {place}{remark}", *sides]
+
+    @staticmethod
+    def describe(hits: Sequence[Recalled]) -> str:
+        """An answer in words, for a person or an agent."""
+        if not hits:
+            return "Nothing in past conversations matches."
+        lines = [_HEADING]
+        if all(hit.match == "weak" for hit in hits):
+            lines.append("Nothing matches well. These are the nearest:")
+        return "\n".join([*lines, *(line for hit in hits for line in hit.lines())])
 
 
 @dataclass(frozen=True)
@@ -65,7 +117,7 @@ def recall(workspace: Workspace, query: str, k: int, sources: Sequence[str]) -> 
             ranker = Ranker(index, Source("exchanges", "char(10) || said", has_names=False))
             with index.db:
                 ranking = ranker.rank(query, embedder, vector)
-                return recall_hits.choose(index, ranking, query, k, update.files, numbers)
+                return choose(index, ranking, query, k, update.files, numbers)
         return []
 
     with recall_index.opened(workspace.store, workspace.warn) as index:
@@ -137,3 +189,93 @@ def _warn_of_backlog(
         same_sources = ", with the same --from," if sources else ""
         remedy = f"Run `memory index --conversations`{same_sources} to do the rest."
         workspace.warn(" ".join([*lacks, remedy]))
+
+
+class _Place(NamedTuple):
+    """An exchange as one transcript holds it."""
+
+    conversation: str
+    path: bytes
+    is_open: bool
+    turns: str
+    """The line and the time of each turn, as JSON."""
+    opening: int
+
+
+def choose(
+    index: Index, ranking: Ranking, query: str, k: int, files: list[int], numbers: list[int]
+) -> list[Recalled]:
+    """The best exchange of each of the best `k` conversations.
+
+    If fewer conversations match well, their next exchanges come before weak ones of others.
+    """
+    names = [name.lower() for name in terms.literals(query)]
+    candidates = ranking.candidates(k, ",".join(map(str, numbers)))
+    firsts: dict[str, tuple[Candidate, _Place]] = {}
+    seconds: dict[str, tuple[Candidate, _Place]] = {}
+    for candidate, place in _placed_once(index, candidates, set(files)):
+        if place.conversation not in firsts:
+            firsts[place.conversation] = candidate, place
+        elif candidate.strong:
+            seconds.setdefault(place.conversation, (candidate, place))
+        if len(firsts) == k:
+            break
+    chosen = list(firsts.values())
+    after_strong = max((rank for rank, (hit, _) in enumerate(chosen, 1) if hit.strong), default=1)
+    chosen[after_strong:after_strong] = seconds.values()
+    return [_hit(index, *choice, ranking.weights, names) for choice in chosen[:k]]
+
+
+def _placed_once(
+    index: Index, candidates: Iterator[Candidate], files: set[int]
+) -> Iterator[tuple[Candidate, _Place]]:
+    """Each candidate with the first of `files` that holds it.
+
+    Left out are other versions of an exchange that came already, and the one that the calling agent
+    is in: that holds the very question, and would come first.
+    """
+    callers = set(conversations_in_environment())
+    seen = set()
+    for candidate in candidates:
+        rows = index.db.execute(
+            "select file, conversation, path, is_open, turns, opening"
+            " from exchanges join places using (number) join files on file = files.id"
+            " where number = ? order by file",
+            (candidate.number,),
+        )
+        places = [_Place(*columns) for file, *columns in rows if file in files]
+        if any(place.is_open and place.conversation in callers for place in places):
+            continue
+        if places and places[0].opening not in seen:
+            seen.add(places[0].opening)
+            yield candidate, places[0]
+
+
+def _hit(
+    index: Index,
+    candidate: Candidate,
+    place: _Place,
+    weights: Mapping[str, float],
+    names: list[str],
+) -> Recalled:
+    said, spans_json, start, end = index.db.execute(
+        "select said, spans, start, end from exchanges, passages where number = ? and id = ?",
+        (candidate.number, candidate.passage),
+    ).get
+    spans = loads(spans_json)
+    text, begin = excerpt_of(said, start, end, weights, names)
+    position = max(position for position, span in enumerate(spans) if span[1] <= begin)
+    role = spans[position][0]
+    line, at = loads(place.turns)[position]
+    other_role, other_start, other_end = spans[-1] if role == "person" else spans[0]
+    other_side = "" if other_role == role else said[other_start:other_end]
+    return Recalled(
+        conversation=printable(place.conversation),
+        at=at,
+        role=role,
+        text=printable(text),
+        path=well_formed(os.fsdecode(place.path)),
+        line=line,
+        match="strong" if candidate.strong else "weak",
+        other_side=printable(one_line(other_side, _OTHER_SIDE_LENGTH)),
+    )

@@ -6,11 +6,13 @@ a place in some transcript.
 
 import contextlib
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import apsw
 
+from memory.conversations import sightings
 from memory.errors import HalflifeError
 from memory.index import passages
 from memory.index.database import FILE_NAME, Index
@@ -61,8 +63,6 @@ def forget_missing(store: Store, *, passive: bool = False) -> None:
     """
     folder = store.state_path(_FOLDER, create=False)
     if folder.is_dir() and not store.settings["conversations.enabled"]:
-        import shutil
-
         shutil.rmtree(folder)
     if not (folder / FILE_NAME).exists():
         return
@@ -156,3 +156,9 @@ def sweep(index: Index) -> None:
         is_busy, _, _ = index.db.execute("pragma wal_checkpoint(truncate)").get
         if not is_busy:
             index.put("has old log", 0)
+
+
+def forget_deleted(store: Store, *, passive: bool = False) -> None:
+    """If conversations are turned off, it drops everything. A `passive` call waits for no index."""
+    sightings.expire(store)
+    forget_missing(store, passive=passive)

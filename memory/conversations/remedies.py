@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from memory.conversations.proposals import shareable
 from memory.conversations.signatures import Failure
 from memory.harnesses import PATCHED_FILE
+from memory.harnesses.transcripts import Turn
 from memory.language import command_output
-from memory.text import shared_length
-from memory.transcripts.turns import Turn
+from memory.support.text import shared_length
 
 _MAX_CALLS_TO_RERUN = 60
 _MAX_CALLS_TO_CHANGED_COMMAND = 8

@@ -1,25 +1,24 @@
 """What people had to say again and again, in the same words or in others."""
 
 import contextlib
-import copy
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from memory.arrival.gate import every_prompt
 from memory.conversations import cues
-from memory.conversations.pastes import own_lines
 from memory.conversations.proposals import quoted, shareable
 from memory.conversations.sightings import MIN_CONVERSATIONS, key_of
-from memory.index.catalog import Catalog
+from memory.conversations.statements import own_lines
+from memory.findings import statements
+from memory.findings.grouping import group
+from memory.findings.wording import words
 from memory.index.database import Index
 from memory.index.vectors import cached_for_user
 from memory.index.view import View
 from memory.language.sentences import split_sentences
-from memory.overlap import statements
-from memory.overlap.wording import words
-from memory.search.ordinary_prompts import every_prompt
-from memory.text import fold
+from memory.support.text import fold
 from memory.workspace import Workspace
 
 _MAX_TYPED_LENGTH = 1500
@@ -70,9 +69,9 @@ def recurring(workspace: Workspace, view: View, said: Sequence[Said]) -> list[li
         return []
     found = []
     with _forgetful(workspace) as scratch:
-        for group in _groups(scratch, texts):
-            members = [one for text in group for one in by_text[text]]
-            if _is_often(members) and not _is_steering(scratch, group):
+        for alike in _groups(scratch, texts):
+            members = [one for text in alike for one in by_text[text]]
+            if _is_often(members) and not _is_steering(scratch, alike):
                 found.append(sorted(members, key=lambda one: (one.at, one.path, one.line)))
         noted = _noted_statements(view) if found else {}
         return [members for members in found if not _is_noted(scratch, members, noted)]
@@ -129,20 +128,11 @@ def _is_often(members: Sequence[Said]) -> bool:
 @contextlib.contextmanager
 def _forgetful(workspace: Workspace) -> Iterator[Workspace]:
     """The workspace with an index in memory, so that no vector of a conversation is saved."""
-    from memory.search.search import Retriever
-
-    scratch = copy.copy(workspace)
     with contextlib.closing(Index.temporary()) as index:
-        scratch.catalog = Catalog(workspace.store, index)
-        scratch.retriever = Retriever(
-            scratch.catalog, workspace.settings, warn=workspace.warn, passive=workspace.passive
-        )
-        yield scratch
+        yield Workspace(workspace.store, warn=workspace.warn, index=index)
 
 
 def _groups(scratch: Workspace, texts: Sequence[str]) -> list[list[str]]:
-    from memory.overlap.grouping import group
-
     groups = group(scratch, texts, lambda *_: True, margin=0.0, progress=lambda _: None)
     return [[texts[position] for position in positions] for positions in groups]
 

@@ -5,11 +5,12 @@ import json
 import os
 import time
 from collections.abc import Iterable, Iterator
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, TypedDict
 
-from memory.files import locked, open_private, replace_private
 from memory.notes.store import Store
+from memory.support.files import locked, open_private, replace_private
 
 MIN_CONVERSATIONS = 3
 """In so many conversations a thing has to come up before it is worth a note."""
@@ -32,8 +33,6 @@ class Sighting(TypedDict):
 
 
 def key_of(kind: str, text: str) -> str:
-    from hashlib import blake2b
-
     return blake2b(f"{kind} {text}".encode(errors="replace"), digest_size=5).hexdigest()
 
 

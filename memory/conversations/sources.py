@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.git import Git
-from memory.transcripts.finding import transcripts_of
-from memory.transcripts.json_records import Warn
-from memory.transcripts.reading import captures_in
-from memory.transcripts.turns import Transcript, read_transcript
+from memory.harnesses.transcripts import Transcript, read_transcript, transcripts_of
+from memory.support.git import Git
+from memory.support.json_records import Warn
+from memory.window.auditing.reading import captures_in
 from memory.workspace import Workspace
 
 

@@ -3,13 +3,15 @@
 import contextlib
 import json
 import os
+import shutil
+import subprocess
 import sys
 import zlib
 from pathlib import Path
 
 from memory.embedding.models import DEFAULT_MODEL, DEFAULT_REVISION, Notify
 from memory.errors import HalflifeError
-from memory.files import cache_folder, locked, write_atomic
+from memory.support.files import cache_folder, locked, write_atomic
 
 GRAPH = "model.onnx"
 WEIGHTS = "weights"
@@ -92,9 +94,6 @@ def _build(folder: Path) -> None:
 
     A child process compiles it, so that the memory it takes goes back to the system afterwards.
     """
-    import shutil
-    import subprocess
-
     for leftover in folder.parent.glob("*.partial"):
         shutil.rmtree(leftover, ignore_errors=True)
     draft = folder.with_name(f"{os.urandom(4).hex()}.partial")

@@ -5,7 +5,7 @@ import urllib.parse
 import urllib.request
 from collections.abc import Iterator
 
-from memory.text import one_line
+from memory.support.text import one_line
 
 _RETRY = "then run `memory index`."
 _CHECK_PROXY = f"Check HTTPS_PROXY and ALL_PROXY, {_RETRY}"

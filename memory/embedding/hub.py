@@ -4,9 +4,10 @@ import importlib.util
 import os
 from pathlib import Path
 
+from memory.embedding.connection import connection_failure, proxy_or_tls_failure
 from memory.embedding.models import DEFAULT_MODEL, DEFAULT_REVISION, Notify, silence_telemetry
 from memory.errors import HalflifeError
-from memory.text import one_line
+from memory.support.text import one_line
 
 RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 _REVISIONS = {DEFAULT_MODEL: DEFAULT_REVISION, RERANKER: "1427fd652930e4ba29e8149678df786c240d8825"}
@@ -39,8 +40,6 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
     if not download:
         raise HalflifeError("no_model", f"{name} is not downloaded yet. Run `memory index`.")
     from huggingface_hub import constants, get_session, snapshot_download
-
-    from memory.embedding.connection import connection_failure, proxy_or_tls_failure
 
     try:
         # The client retries for minutes on a dead network, so one short request goes first.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, NamedTuple
 
+from memory.embedding import cache
 from memory.embedding.models import DEFAULT_MODEL, Embedder, Notify, runs_on_onnx
 from memory.errors import HalflifeError
 
@@ -33,8 +34,6 @@ def load(
     With `build=False` nothing is downloaded or compiled. `notify` is called before slow steps.
     """
     if runs_on_onnx(name, backend):
-        from memory.embedding import cache
-
         return _load_onnx(str(cache.compiled(build=build, notify=notify)))
     from memory.embedding.torch_backend import TorchEmbedder
 

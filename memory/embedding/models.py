@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from memory.errors import HalflifeError
-from memory.text import well_formed
+from memory.support.text import well_formed
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    Vectors = NDArray[np.float32]
+Vectors: TypeAlias = "NDArray[np.float32]"
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 DEFAULT_REVISION = "d0638e6c9b1f30388df3fd3187951b547c422883"

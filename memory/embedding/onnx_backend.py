@@ -1,22 +1,19 @@
 """The default model on ONNX Runtime."""
 
-from __future__ import annotations
-
 import os
 import threading
 import weakref
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from memory.embedding import cache, models
+from memory.embedding.models import Vectors
 from memory.embedding.tokenizer import Tokenizer
 from memory.errors import HalflifeError
-
-if TYPE_CHECKING:
-    from memory.embedding.models import Vectors
 
 _MAX_THREADS = 8
 
@@ -50,8 +47,6 @@ class OnnxEmbedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
         threads = min(len(texts), _processor_count(), _MAX_THREADS)
         if threads > 1:
-            from concurrent.futures import ThreadPoolExecutor
-
             with ThreadPoolExecutor(threads) as pool:
                 rows = list(pool.map(self.embed_query, texts))
         else:

@@ -1,24 +1,19 @@
 """Embedding and reranking with sentence-transformers, which uses a GPU if there is one."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import os
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from memory.embedding import hub, models, vetting
-from memory.embedding.models import Calibration, Notify
+from memory.embedding.models import Calibration, Notify, Vectors
 from memory.errors import HalflifeError
-from memory.text import one_line
-
-if TYPE_CHECKING:
-    from memory.embedding.models import Vectors
+from memory.support.text import one_line
 
 _UNRELATED_TEXTS = (
     "The nightly export fails when the disk is full.",

@@ -1,23 +1,23 @@
 """One agent's context over time: what to add to it at each moment, with a record of it all."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from memory.briefing import callers, ledger
-from memory.briefing.ledger import ContextState, Ledger
+from memory.arrival import ledger
+from memory.arrival.ledger import ContextState, Ledger
+from memory.briefing import goal, threads
 from memory.errors import HalflifeError
+from memory.hooks.call_notes import CallNotes
+from memory.hooks.call_offers import for_call
+from memory.hooks.compaction import Compaction
+from memory.hooks.delivery import deliver
 from memory.hooks.events import HookEvent
 from memory.hooks.fitting import MAX_TOKENS, briefed_in_full, fit_briefing, tokens_left
-from memory.text import clip
+from memory.hooks.offers import Offer, lacks_vectors
+from memory.hooks.plain_success import is_plain_success
+from memory.support.text import clip
 from memory.workspace import Workspace
-
-if TYPE_CHECKING:
-    from memory.hooks.call_notes import CallNotes
-    from memory.hooks.offers import Offer
 
 _MAX_HANDOFF_BYTES = 3000
 _COMPACTION_SECONDS = 3.2
@@ -35,8 +35,6 @@ class AgentContext:
 
     def start(self, source: str) -> str:
         """The briefing and, except for a subagent, its own handoff and a list of the others."""
-        from memory.hooks.offers import lacks_vectors
-
         with self._warning_on_failure():
             ledger.expire(self._workspace.store)
         with self._state() as state:
@@ -50,7 +48,7 @@ class AgentContext:
             if not self._event.takes_context:
                 state.unbriefed = True
             state.ended = False
-            callers.adopt_waiting(self._ledger, state)
+            goal.adopt_waiting(self._ledger, state)
         if source == "compact":
             # A resume between the compaction and this event has brought the briefing already.
             return self._brief(state, "after compaction") if state.unbriefed else ""
@@ -66,7 +64,7 @@ class AgentContext:
         with self._state() as state:
             state.calling = ""
             state.compaction_events = []
-            callers.adopt_waiting(self._ledger, state)
+            goal.adopt_waiting(self._ledger, state)
         if not state.unbriefed:
             return self.notes()
         briefing = self._brief(state, "after compaction" if state.compactions else "at a prompt")
@@ -74,7 +72,7 @@ class AgentContext:
 
     def announce(self, call: str) -> None:
         """Save the text of a coming tool call, so that a goal which it sets finds this context."""
-        if callers.is_about_goal(call):
+        if goal.is_about_goal(call):
             with self._state() as state:
                 state.calling = call[:4096]
 
@@ -86,8 +84,6 @@ class AgentContext:
         offers = offers_for(self._workspace, self._event, self._peek(), notes)
         if not offers:
             return ""
-        from memory.hooks.delivery import deliver
-
         with self._state() as state:
             max_tokens = min(room, self._workspace.settings["hooks.prompt_tokens"])
             return deliver(offers, state, max_tokens, self._ledger.record)
@@ -98,9 +94,9 @@ class AgentContext:
         If a compaction removed the briefing, that is returned instead.
         """
         with self._state() as state:
-            callers.adopt_waiting(self._ledger, state)
+            goal.adopt_waiting(self._ledger, state)
             state.compaction_events = []
-            if callers.is_about_goal(call):
+            if goal.is_about_goal(call):
                 state.calling = ""
             state.steps += 1
             interval = self._workspace.settings["hooks.goal_every"]
@@ -113,8 +109,6 @@ class AgentContext:
 
     def compacted(self, summary: str | None) -> str:
         """Record what the summary lost. If the person said any of it, return a line for them."""
-        from memory.hooks.compaction import Compaction
-
         with self._state() as state:
             self._note_compaction(state, "summary")
         compaction = Compaction(self._workspace, self._event, state, self._deadline, summary)
@@ -191,8 +185,6 @@ class AgentContext:
 
         `when` names the occasion for the ledger.
         """
-        from memory.briefing import threads
-
         workspace = self._workspace
         view = workspace.view()
         handoff, other_handoffs = None, ""
@@ -202,8 +194,6 @@ class AgentContext:
         shown = clip(full_handoff, _MAX_HANDOFF_BYTES, "(`memory handoff show` has the rest.)")
         compaction = None
         if before.unbriefed and before.compactions:
-            from memory.hooks.compaction import Compaction
-
             compaction = Compaction(workspace, self._event, before, self._deadline)
         said = compaction.restatement() if compaction else ""
         briefing, text = fit_briefing(
@@ -237,15 +227,9 @@ def offers_for(
     workspace: Workspace, event: HookEvent, state: ContextState, notes: CallNotes | None = None
 ) -> list[Offer]:
     """The notes that a prompt or a tool call calls for, in a context with this state."""
-    if event.kind in ("after", "failed"):
-        from memory.hooks.plain_success import is_plain_success
-
-        if is_plain_success(event, workspace.catalog):
-            return []
+    if event.kind in ("after", "failed") and is_plain_success(event, workspace.catalog):
+        return []
     if event.kind != "prompt":
-        from memory.hooks.call_notes import CallNotes
-        from memory.hooks.call_offers import for_call
-
         return for_call(workspace, notes or CallNotes(workspace), event, state)
     from memory.hooks.prompt_offers import for_prompt
 

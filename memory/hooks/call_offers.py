@@ -4,18 +4,20 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from memory.anchors import matching
-from memory.anchors.checkout import PROSE_SUFFIXES, Checkout
-from memory.anchors.matching import Anchored
-from memory.briefing.ledger import ContextState
+from memory.arrival import matching
+from memory.arrival.checkout import PROSE_SUFFIXES, Checkout
+from memory.arrival.ledger import ContextState
+from memory.arrival.matching import Anchored
+from memory.arrival.triggers import fired
 from memory.hooks import tool_results
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
+from memory.hooks.file_edits import file_edits
 from memory.hooks.offers import Offer, suitable
 from memory.index.view import View
 from memory.language.shell import printed_files
-from memory.notes.globs import relative_path, store_path
 from memory.notes.model import Note
+from memory.support.globs import relative_path, store_path
 from memory.workspace import Workspace
 
 _MAX_PRINTED_FILES = 20
@@ -70,8 +72,6 @@ class _Call:
     def by_conditions(self, notes: Sequence[Note]) -> Iterator[_Ranked]:
         if not notes:
             return
-        from memory.skills.conditions import fired
-
         paths = [store_path(self._root, path, self._folder) for path in self.paths]
         # A pipe or a later command can hide a failure, so such lines are tried too.
         error = self.output if tool_results.could_be_failure(self._event) else ""
@@ -107,8 +107,6 @@ class _Call:
                     yield _ranked(_FILE, match, f"it names `{match.row.text}`", path)
         if not self.paths:
             return
-
-        from memory.hooks.file_edits import file_edits
 
         edits = file_edits(self._event, self._folder)
         if code := [edit for edit in edits if edit.file.suffix not in PROSE_SUFFIXES]:

@@ -5,28 +5,21 @@ others report the compaction first, without a summary, which the transcript has 
 each of the two steps reads the transcript, and works with or without the summary.
 """
 
-from __future__ import annotations
-
 import contextlib
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memory import embedding
-from memory.briefing.ledger import ContextState, Ledger
+from memory.arrival.ledger import ContextState, Ledger
 from memory.conversations import constraints
-from memory.conversations.constraints import Constraint
-from memory.conversations.running import Talk, read_talk
+from memory.conversations.constraints import Constraint, Talk, read_talk
+from memory.embedding import Embedder
 from memory.errors import HalflifeError
 from memory.hooks.events import HookEvent
-from memory.language.budget import Budget
 from memory.language.restating import missing, words
-from memory.text import one_line, plural, shell_word
-from memory.tokens import estimate_tokens
+from memory.support.text import one_line, plural, shell_word
+from memory.tokens import Budget, estimate_tokens
 from memory.workspace import Workspace
-
-if TYPE_CHECKING:
-    from memory.embedding import Embedder
 
 MAX_TOKENS = 400
 _MAX_USUAL_TOKENS = 100

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from memory.briefing.ledger import ContextState
+from memory.arrival.ledger import ContextState
+from memory.findings import conflicts
 from memory.hooks.offers import Offer
-from memory.language.budget import Budget
+from memory.hooks.passage import passage
 from memory.notes import display
 from memory.notes.model import Note
-from memory.text import id_word, plural, shell_word
-from memory.tokens import estimate_tokens
+from memory.support.text import id_word, plural, shell_word
+from memory.tokens import Budget, estimate_tokens
 
 HEADING = "From the team's memory:"
 MAX_NOTES = 3
@@ -60,8 +61,6 @@ def deliver(offers: Sequence[Offer], state: ContextState, max_tokens: int, recor
 
 def _wordings(offer: Offer, max_tokens: int) -> list[str]:
     """A note with the passage that matters, and then without it, should that not fit."""
-    from memory.hooks.passage import passage
-
     head = display.hook_heading(offer.note, offer.why)
     pointer = f"(`memory show {id_word(offer.note.id)}` has the rest)"
     room = min(max_tokens - _line_tokens(head + pointer), _MAX_PASSAGE_TOKENS)
@@ -78,8 +77,6 @@ def _conflict_warnings(notes: list[Note]) -> list[str]:
     """A line for each two notes that come together and disagree, unless that is settled."""
     if len(notes) < 2:
         return []
-    from memory.review import conflicts
-
     by_id = {note.id: note for note in notes}
     return [
         f"{first} and {second} differ in a {difference}. Check which holds, and dispute the other."

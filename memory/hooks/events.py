@@ -3,14 +3,14 @@
 import contextlib
 import json
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
-from memory.decoding import decode
 from memory.errors import HalflifeError
 from memory.harnesses import HARNESSES, PATCHED_FILE, Harness, harness_named
-from memory.project import checkout_folder
-from memory.text import one_line, well_formed
+from memory.support.project import checkout_folder
+from memory.support.text import decode, one_line, well_formed
 
 MAX_BYTES = 16 * 2**20
 _MAX_PATHS = 50
@@ -93,8 +93,6 @@ class HookEvent:
         """The shell line, if the tool runs one."""
         words = self.input.get("command")
         if isinstance(words, list):
-            import shlex
-
             return shlex.join(map(str, words))
         return "" if self.tool == "apply_patch" else first_text(self.input, ("command", "cmd"))
 

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
-from memory.files import cache_folder, ignored_folder, open_private, replace_file
 from memory.notes.store import STATE_FOLDER, folder_inside_store
-from memory.text import one_line
+from memory.support.files import cache_folder, ignored_folder, open_private, replace_file
+from memory.support.text import one_line
 
 FILE_NAME = "hook-failures.jsonl"
 _MAX_BYTES = 64 * 2**10

@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory.decoding import decode
 from memory.harnesses import PATCHED_FILE
 from memory.hooks.events import HookEvent, first_text
+from memory.support.text import decode
 
 _WHOLE_FILE_KEYS = ("content", "contents")
 _ADDED_TEXT_KEYS = ("new_string", *_WHOLE_FILE_KEYS, "new_source", "code_edit")

@@ -1,18 +1,15 @@
 """How much one reply holds, and a briefing that fits in it."""
 
-from __future__ import annotations
-
 import functools
 import re
-from typing import TYPE_CHECKING
 
+from memory.arrival.already_loaded import is_loaded_by
+from memory.briefing.context import Briefing, brief
 from memory.hooks.events import HookEvent
+from memory.index.view import View
+from memory.notes import display
 from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
-
-if TYPE_CHECKING:
-    from memory.briefing.context import Briefing
-    from memory.index.view import View
 
 MAX_BYTES = 9000
 MAX_TOKENS = 2400
@@ -28,8 +25,6 @@ def tokens_left(text: str) -> int:
 
 def briefed_in_full(view: View, briefing: Briefing) -> list[str]:
     """The ids of the notes whose whole text is in a briefing."""
-    from memory.notes import display
-
     letters = re.sub(r"\W", "", briefing.text)
     notes = filter(None, map(view.get, briefing.included))
     return [note.id for note in notes if re.sub(r"\W", "", display.text_of(note)) in letters]
@@ -37,9 +32,6 @@ def briefed_in_full(view: View, briefing: Briefing) -> list[str]:
 
 def fit_briefing(workspace: Workspace, event: HookEvent, *extras: str) -> tuple[Briefing, str]:
     """A briefing, and its text followed by `extras`. It is shrunk until all that fits a reply."""
-    from memory.briefing.already_loaded import is_loaded_by
-    from memory.briefing.context import brief
-
     root = workspace.store.root
     harness_loads = functools.partial(is_loaded_by, event.harness, event.checkout(root), root)
     budget = min(workspace.settings["context.max_tokens"], MAX_TOKENS)

@@ -3,24 +3,21 @@
 from fnmatch import fnmatchcase
 from typing import Any
 
+from memory.conversations.recall_index import forget_deleted
 from memory.errors import HalflifeError
 from memory.hooks import replies, tool_results
 from memory.hooks.agent_context import AgentContext
+from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
+from memory.hooks.nudge import nudge
+from memory.hooks.refusals import refusal_text, refusals
 from memory.language.command_output import shows_trouble
 from memory.workspace import Workspace
 
 
 def respond(workspace: Workspace, event: HookEvent, *, spill: bool) -> dict[str, Any]:
     """The answer to an event, which is empty if there is nothing to say."""
-    workspace.catalog.working_folder = event.working_folder(workspace.store.root)
-    try:
-        return _respond(workspace, event, spill)
-    finally:
-        workspace.catalog.working_folder = None
-
-
-def _respond(workspace: Workspace, event: HookEvent, spill: bool) -> dict[str, Any]:
+    workspace = workspace.for_agent(event.working_folder(workspace.store.root), event.harness.name)
     context = AgentContext(workspace, event)
     match event.kind:
         case "start":
@@ -54,9 +51,6 @@ def _compacted(event: HookEvent, context: AgentContext) -> dict[str, Any]:
 
 
 def _before_call(workspace: Workspace, event: HookEvent, context: AgentContext) -> dict[str, Any]:
-    from memory.hooks.call_notes import CallNotes
-    from memory.hooks.refusals import refusal_text, refusals
-
     for pattern, why in workspace.settings["hooks.block"].items():
         if fnmatchcase(event.tool.casefold(), pattern.strip().casefold()):
             reason = why.strip() or "no reason was given"
@@ -100,8 +94,6 @@ def _nudge(workspace: Workspace, event: HookEvent, context: AgentContext) -> str
         if tool_results.has_failed(event) or shows_trouble(
             event.command, tool_results.output_of(event), tool_results.exit_status(event)
         ):
-            from memory.hooks.nudge import nudge
-
             return nudge(workspace, event, context)
     except Exception as error:
         # The ledger already counts this call's notes as given, so they must reach the agent.
@@ -110,8 +102,6 @@ def _nudge(workspace: Workspace, event: HookEvent, context: AgentContext) -> str
 
 
 def _forget_deleted_conversations(workspace: Workspace) -> None:
-    from memory.conversations.expiry import forget_deleted
-
     try:
         forget_deleted(workspace.store, passive=True)
     except (OSError, HalflifeError) as error:

@@ -5,10 +5,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from memory.conversations import sightings
+from memory.conversations import proposals, sightings
+from memory.conversations.proposals import is_covered
 from memory.conversations.sightings import MIN_CONVERSATIONS, Sighting
 from memory.conversations.signatures import Failure, failures_in
 from memory.errors import HalflifeError
+from memory.harnesses.transcripts import read_transcript
 from memory.hooks import tool_results
 from memory.hooks.agent_context import AgentContext
 from memory.hooks.call_notes import CallNotes
@@ -62,8 +64,6 @@ def _due_failure(
         conversations = seen_in[failure]
         if len(conversations) < MIN_CONVERSATIONS or not notes.can_load_in_time:
             return None
-        from memory.conversations.proposals import is_covered
-
         if not is_covered(notes.view, failure) and _are_enough(workspace, conversations):
             return failure
     return None
@@ -82,8 +82,6 @@ def _are_enough(workspace: Workspace, conversations: dict[str, Sighting]) -> boo
 
 
 def _origin(path: str) -> str:
-    from memory.transcripts.turns import read_transcript
-
     with contextlib.suppress(HalflifeError, OSError):
         if os.path.isfile(path) and os.path.getsize(path) <= _MAX_READ_BYTES:
             for turn in read_transcript(Path(path), lambda _: None).turns(commands=False):
@@ -92,8 +90,6 @@ def _origin(path: str) -> str:
 
 
 def _line(failure: Failure) -> str:
-    from memory.conversations import proposals
-
     glob = proposals.error_glob([failure])
     title = proposals.title_of(failure, glob)
     # One message does not show which of its words belong to the rule. A bare word needs them.

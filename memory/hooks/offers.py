@@ -3,7 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from memory.arrival.already_loaded import is_loaded_by
+from memory.arrival.user_only import is_user_only
+from memory.embedding import known_key
 from memory.hooks.events import HookEvent
+from memory.index.indexer import MAX_PASSIVE_BACKLOG
+from memory.index.vectors import backlog
 from memory.notes.model import Note
 from memory.workspace import Workspace
 
@@ -23,9 +28,6 @@ class Offer(NamedTuple):
 
 def suitable(workspace: Workspace, event: HookEvent, offers: Iterable[Offer]) -> list[Offer]:
     """The first offer of each note, except those for other actors and those the harness has."""
-    from memory.briefing.already_loaded import is_loaded_by
-    from memory.notes.user_only import is_user_only
-
     root = workspace.store.root
     offer_by_id: dict[str, Offer] = {}
     for offer in offers:
@@ -41,10 +43,6 @@ def suitable(workspace: Workspace, event: HookEvent, offers: Iterable[Offer]) ->
 
 def lacks_vectors(workspace: Workspace) -> bool:
     """Whether more notes lack vectors than a hook will embed, as after a clone or a large pull."""
-    from memory.embedding import known_key
-    from memory.index.indexer import MAX_PASSIVE_BACKLOG
-    from memory.index.vectors import backlog
-
     index = workspace.catalog.index
     model = known_key(workspace.settings.model, workspace.settings.backend)
     if model is None or workspace.catalog.count() <= MAX_PASSIVE_BACKLOG:

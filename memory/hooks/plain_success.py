@@ -1,6 +1,6 @@
 """Telling the calls that need no answer, which are most calls, before any note is loaded."""
 
-from memory.anchors.table import printed_errors
+from memory.arrival.anchor_table import printed_errors
 from memory.hooks import tool_results
 from memory.hooks.events import HookEvent
 from memory.index.catalog import Catalog

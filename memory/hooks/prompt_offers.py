@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory.anchors.matching import by_output
+from memory.arrival.gate import Gate, parts_of
+from memory.arrival.matching import by_output
+from memory.arrival.meaning import positive_phrases
+from memory.harnesses.intent import typed_text
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
 from memory.hooks.offers import Offer, suitable
 from memory.index.view import View
 from memory.language.restating import words
-from memory.search.gate import parts_of
 from memory.search.hits import Hit
 from memory.search.ranking import EXACT_BONUS
 from memory.skills import match
-from memory.skills.meaning import positive_phrases
-from memory.transcripts.intent import typed_text
 from memory.workspace import Workspace
 
 _TYPES = ("preference", "fact", "convention", "decision", "lesson")
@@ -66,7 +66,9 @@ def _skills(workspace: Workspace, view: View, prompt: str) -> Iterator[Offer]:
             phrases = retriever.vectors(positive_phrases(skill))
             rivals = workspace.catalog.count_active("skill")
             if (
-                retriever.gate.margins(retriever.query_vector(prompt)[None], phrases, rivals).max()
+                Gate(retriever.embedder())
+                .margins(retriever.query_vector(prompt)[None], phrases, rivals)
+                .max()
                 < 0
             ):
                 continue
@@ -117,7 +119,9 @@ def _closest_passages(
     for hit in embedded:
         places, vectors = retriever.passage_vectors(hit.via or hit.note.id)
         if places:
-            margins = retriever.gate.margins(part_vectors, vectors, rivals[hit.note.type])
+            margins = Gate(retriever.embedder()).margins(
+                part_vectors, vectors, rivals[hit.note.type]
+            )
             closest[hit.note.id] = _Closest(float(margins.max()), places[margins.argmax()])
     return closest
 

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memory.arrival import forbids
 from memory.hooks.call_notes import CallNotes
 from memory.hooks.events import HookEvent
 from memory.hooks.file_edits import FileEdit, file_edits
+from memory.hooks.passage import passage
+from memory.notes import display
 from memory.notes.model import Note
-from memory.project import worktree_of
-from memory.text import id_word, one_line
+from memory.support.project import worktree_of
+from memory.support.text import id_word, one_line
 from memory.workspace import Workspace
 
 _MAX_RULES_SHOWN = 3
@@ -41,8 +44,6 @@ def _broken_rules(
 ) -> Iterator[Refusal]:
     if not any(note.forbids for note in notes):
         return
-    from memory.lifecycle import forbids
-
     rules = forbids.enforced(workspace, notes)
     for rule, glob in forbids.forbidding_command(rules, event.command):
         yield Refusal(rule, f"it forbids the command `{glob}`")
@@ -57,9 +58,6 @@ def _broken_rules(
 
 
 def refusal_text(refused: list[Refusal]) -> str:
-    from memory.hooks.passage import passage
-    from memory.notes import display
-
     lines = ["This call was refused by the team's memory:"]
     for rule, why in refused[:_MAX_RULES_SHOWN]:
         reason, _ = passage(rule, 0, _MAX_REASON_TOKENS)

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from memory.briefing.ledger import ContextState
+from memory.arrival.ledger import ContextState
 from memory.errors import HalflifeError
+from memory.harnesses.hook_events import hook_events
 from memory.hooks import tool_results
 from memory.hooks.agent_context import offers_for
 from memory.hooks.delivery import deliver
 from memory.hooks.events import HookEvent
 from memory.hooks.fitting import briefed_in_full, fit_briefing
-from memory.project import checkout_folder
-from memory.text import one_line
+from memory.support.project import checkout_folder
+from memory.support.text import one_line
 from memory.tokens import estimate_tokens
-from memory.transcripts.hook_events import hook_events
-from memory.transcripts.reading import captures_in
+from memory.window.auditing.reading import captures_in
 from memory.workspace import Workspace
 
 _MAX_MOMENT_LENGTH = 300

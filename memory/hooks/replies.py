@@ -7,7 +7,7 @@ from typing import Any
 from memory.harnesses import EVENT, RECEIPT_AND_TEXT, RESULT, TEXT
 from memory.hooks.events import HookEvent
 from memory.hooks.fitting import MAX_BYTES
-from memory.text import clip
+from memory.support.text import clip
 
 _ON_ESCAPES = "(Above, &lt; and &gt; stand for plain angle brackets. Write those in code.)"
 

@@ -6,12 +6,13 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from memory.files import SPILL_SUFFIX
 from memory.harnesses import Hooks
 from memory.hooks.events import HookEvent
 from memory.language import command_output
 from memory.notes.store import SPILL_FOLDER, Store
+from memory.support.files import SPILL_SUFFIX
 from memory.tokens import estimate_tokens
+from memory.window.spill import spill_text
 
 _TEXT_KEYS = ("stdout", "stderr", "output", "content", "text", "result", "filenames", "llmContent")
 _MCP_BLOCK_TYPES = ("text", "image", "audio", "document", "resource", "resource_link")
@@ -123,8 +124,6 @@ def spill(event: HookEvent, store: Store) -> SpilledResult | None:
     # To save time on a huge result, only its start is measured: 64 characters for each token.
     if estimate_tokens(text[: limit * 64]) <= limit or reads_a_file(event):
         return None
-    from memory.window.spill import spill_text
-
     receipt = spill_text(
         _full_output(event) or _without_frame(event.harness.hooks, text),
         store.state_path(SPILL_FOLDER),

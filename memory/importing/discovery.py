@@ -7,21 +7,21 @@ import contextlib
 from collections.abc import Collection
 from pathlib import Path
 
-from memory.decoding import decode_saved
-from memory.importing.listing import STORE_FOLDER, Listing
-from memory.importing.originals import outermost_folder
-from memory.importing.readers.plain_markdown import holds_decisions
-from memory.importing.scopes import RULE_FOLDERS, needs_agent_folder
-from memory.instruction_files import (
+from memory.harnesses.instruction_files import (
     AGENT_FOLDERS,
     EXPORT_RECEIPT,
     is_folder_instructions,
     is_instruction_file,
     is_markdown,
 )
+from memory.importing.listing import STORE_FOLDER, Listing
+from memory.importing.originals import outermost_folder
+from memory.importing.readers.plain_markdown import holds_decisions
+from memory.importing.scopes import RULE_FOLDERS, needs_agent_folder
 from memory.notes import ids
 from memory.notes.scan import read_bytes
-from memory.walk import IGNORED, is_generated, walk
+from memory.support.text import decode_saved
+from memory.support.walk import IGNORED, is_generated, walk
 
 _FOREIGN_FOLDERS = frozenset(
     (

@@ -6,11 +6,13 @@ happens to every original, and only then writes anything.
 
 import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
+from memory.importing.discovery import discover
 from memory.importing.final_status import mark_superseded
 from memory.importing.leftovers import Leftover, find_leftovers
 from memory.importing.listing import Listing, list_paths
@@ -25,9 +27,9 @@ from memory.lifecycle.fields import checked_fields
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
 from memory.notes.schema import IN_FORCE, RECORD_STATUSES, RULE_TYPES
-from memory.project import checkout_folder
-from memory.text import one_of, plural
-from memory.walk import is_ignored
+from memory.support.project import checkout_folder
+from memory.support.text import one_of, plural
+from memory.support.walk import is_ignored
 from memory.workspace import Workspace
 
 _WRITER_THREADS = 8
@@ -130,8 +132,6 @@ def import_notes(
 
 
 def _discover(workspace: Workspace, checkout: Path, store_folders: tuple[Path, Path]) -> Listing:
-    from memory.importing.discovery import discover
-
     listing = discover(checkout, store_folders)
     if not listing.files:
         workspace.warn(
@@ -207,8 +207,6 @@ def _require_owners(workspace: Workspace, steps: list[ImportStep], plan: Plan) -
 def _write(workspace: Workspace, steps: list[ImportStep], leftovers: list[Leftover]) -> None:
     """Write the notes. New ones are written in parallel, since each mostly waits for the disk."""
     if new_steps := [step for step in steps if step.result == "created"]:
-        from concurrent.futures import ThreadPoolExecutor
-
         with ThreadPoolExecutor(_WRITER_THREADS) as pool:
             list(pool.map(ImportStep.create, new_steps))
     # Two originals with the same text share one note, which follows the one that made it.

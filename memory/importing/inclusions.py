@@ -6,13 +6,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
+from memory.harnesses.instruction_files import is_folder_instructions, is_instruction_file
 from memory.importing.comments import without_comments
 from memory.importing.origins import Origins
 from memory.importing.scopes import governed_folder
-from memory.instruction_files import is_folder_instructions, is_instruction_file
 from memory.notes.markdown import prose_lines
-from memory.project import repository_of
-from memory.walk import is_ignored
+from memory.support.project import repository_of
+from memory.support.walk import is_ignored
 
 _MAX_HOPS = 4
 _CODE_OR_INCLUSION = r"(`+).*?\1|<!--.*?-->|(?<![^\s*(])@((?:\\ |[^\s`*<>()\[\]\"'])+)"

@@ -11,7 +11,7 @@ from memory.importing.skill_files import stored_skill_files
 from memory.importing.steps import NAMED, ImportStep
 from memory.notes.import_marks import ImportMark, imported_status, is_section
 from memory.notes.model import Note
-from memory.text import id_word
+from memory.support.text import id_word
 from memory.workspace import Workspace
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from memory.files import path_from
 from memory.importing.origins import Origins
 from memory.importing.readers.records import names
 from memory.importing.readers.records.dates import date_in_name
 from memory.notes import ids
 from memory.notes.markdown import prose_lines
+from memory.support.files import path_from
 
 _LINK = re.compile(
     # Inline code is matched first, so that a link inside it is left alone.

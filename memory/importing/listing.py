@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memory.instruction_files import holds_no_rules
-from memory.walk import IGNORED, walk
+from memory.harnesses.instruction_files import holds_no_rules
+from memory.support.walk import IGNORED, walk
 
 STORE_FOLDER = "the store's own folder"
 

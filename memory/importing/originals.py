@@ -6,22 +6,23 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from memory.decoding import decode_saved, encoding_warning
 from memory.errors import Unreadable
+from memory.harnesses.instruction_files import is_instruction_file, is_markdown
 from memory.importing.drafts import Draft, SkipFile
 from memory.importing.inclusions import Inclusions
 from memory.importing.listing import Listing
 from memory.importing.origins import Origins
+from memory.importing.readers.plain_markdown import holds_decisions, read_pages
 from memory.importing.readers.rule_files import read_rules, read_sections
 from memory.importing.readers.rule_headers import parse_rule_file
 from memory.importing.readers.skill_folders import read_skill
-from memory.instruction_files import is_instruction_file, is_markdown
 from memory.language.sections import split_rules
 from memory.notes import ids
 from memory.notes.credentials import find_credentials
 from memory.notes.frontmatter import Document
 from memory.notes.scan import read_bytes
 from memory.notes.schema import MAX_NOTE_BYTES
+from memory.support.text import decode_saved, encoding_warning
 
 _RECORD_TEMPLATE = re.compile(r"(?i)(\d+-)?template|adr-template.*")
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^():]+\.md\)")
@@ -158,8 +159,6 @@ class Originals:
         return self._pages(file, data, default_type)
 
     def _pages(self, file: Path, data: bytes, default_type: str | None) -> list[Draft]:
-        from memory.importing.readers.plain_markdown import read_pages
-
         in_vault = self._listing.files.get(file) in self._vault_paths
         return read_pages(file, Document(data), default_type, in_vault, self._options.status_words)
 
@@ -206,8 +205,6 @@ class Originals:
 
 def _holds_decisions(file: Path, text: str) -> bool:
     # The readers of records are slow to load, and most imports of rule files need none.
-    from memory.importing.readers.plain_markdown import holds_decisions
-
     return holds_decisions(file, text)
 
 

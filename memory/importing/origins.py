@@ -8,12 +8,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from memory.files import path_from
 from memory.importing.drafts import Draft, as_text, digest
 from memory.notes import ids
 from memory.notes.import_marks import original_file, without_section
-from memory.project import project_folder, repository_of
-from memory.text import one_line
+from memory.support.files import path_from
+from memory.support.project import project_folder, repository_of
+from memory.support.text import one_line
 
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 """Names that Windows does not allow for a folder."""

@@ -16,7 +16,7 @@ from memory.index.view import View
 from memory.notes.import_marks import import_marks, is_section
 from memory.notes.model import Note
 from memory.notes.schema import type_named
-from memory.text import fold
+from memory.support.text import fold
 from memory.workspace import Workspace
 
 PLAIN_TYPES = ("lesson", "convention", "decision", "preference")

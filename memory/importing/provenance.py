@@ -21,7 +21,7 @@ from memory.notes.import_marks import (
 )
 from memory.notes.model import Note
 from memory.notes.schema import MARK_OPENING
-from memory.text import fold, one_line
+from memory.support.text import fold, one_line
 
 FOLLOWED_KEYS = ("title", "owner", "tags", "aliases", "applies_to", "audience", "triggers")
 """The keys that follow the original, along with the text, until someone edits the note."""

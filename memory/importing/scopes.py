@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from memory.instruction_files import AGENT_FOLDERS, is_folder_instructions
+from memory.harnesses.instruction_files import AGENT_FOLDERS, is_folder_instructions
 
 RULE_FOLDERS = ("rules", "instructions", "steering")
 

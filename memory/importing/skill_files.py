@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from memory.files import require_unchanged, write_atomic
+from memory.harnesses.instruction_files import holds_no_rules
 from memory.importing.drafts import Draft
-from memory.instruction_files import holds_no_rules
 from memory.notes import ids
 from memory.notes.scan import read_bytes
-from memory.walk import walk
+from memory.support.files import require_unchanged, write_atomic
+from memory.support.walk import walk
 
 
 def stored_skill_files(folder: Path) -> dict[str, bytes]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from memory.errors import Unreadable
-from memory.files import write_atomic
 from memory.importing.drafts import Draft
 from memory.importing.provenance import NoteMatch, fingerprint
 from memory.importing.skill_files import write_skill_files
@@ -13,6 +12,7 @@ from memory.notes.frontmatter import Document
 from memory.notes.import_marks import format_mark
 from memory.notes.schema import KEYS, default_status
 from memory.notes.values import read_value
+from memory.support.files import write_atomic
 from memory.workspace import Workspace
 
 NAMED = "named though ignored"

@@ -15,7 +15,7 @@ from memory.notes.import_marks import format_mark, import_marks, imported_status
 from memory.notes.model import Note
 from memory.notes.schema import IN_FORCE, KEYS, active_status, default_status
 from memory.notes.standing import SCHEDULED_CAUSES, last_archive
-from memory.text import id_word, one_line
+from memory.support.text import id_word, one_line
 from memory.workspace import Workspace
 
 RETYPED = "read as a "

@@ -13,7 +13,7 @@ from memory.importing.readers.rule_headers import parse_rule_file
 from memory.notes import ids
 from memory.notes.scan import read_bytes
 from memory.notes.store import Store
-from memory.project import repository_of
+from memory.support.project import repository_of
 
 
 def present_versions(store: Store, file: Path) -> list[tuple[str, str]]:

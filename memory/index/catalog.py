@@ -8,25 +8,41 @@ The hook after most calls reads no note, so the note model is imported only wher
 
 from __future__ import annotations
 
+import json
 import os
 import time
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple
+from datetime import date
+from hashlib import blake2b
+from typing import Any, NamedTuple
 
 import apsw
 
 from memory import __version__
 from memory.errors import Problem
-from memory.index.database import Index
+from memory.index.change_feed import ChangeFeed
+from memory.index.database import Index, loads
 from memory.notes import ids
+from memory.notes.model import Event, Link, Record, tag_key
 from memory.notes.scan import is_stamp_reliable
+from memory.notes.schema import GLOB_KINDS, KEYS
+from memory.notes.standing import own_status
 from memory.notes.store import Store
-from memory.text import fold
+from memory.support.text import fold
 
-if TYPE_CHECKING:
-    from memory.index.change_feed import ChangeFeed
-    from memory.notes.model import Record
+_DEFAULTS = vars(Record("", "", "", "", ""))
+_DECODERS: dict[str, Callable[[Any], Any]] = {
+    **{name: date.fromisoformat for name, key in KEYS.items() if key.kind == "date"},
+    **{name: tuple for name, key in KEYS.items() if key.kind == "list"},
+    **dict.fromkeys(GLOB_KINDS, lambda kinds: {kind: tuple(kinds[kind]) for kind in kinds}),
+    "history": lambda events: tuple(Event(*event) for event in events),
+    "links": lambda links: tuple(Link(*link) for link in links),
+    "unread": lambda problems: tuple(Problem(*problem) for problem in problems),
+    "problems": lambda problems: tuple(Problem(*problem) for problem in problems),
+}
+"""For each field whose type JSON lacks, the function that restores it from its JSON form."""
+
 
 _LAYOUT = f"{__version__} 7"
 """A new release may parse notes differently, so a change of this value rereads every note."""
@@ -57,6 +73,31 @@ FILE_NAME, SLUG, TITLE = range(3)
 """The ranks of a note's names, closest match first. An alias has the same rank as the title."""
 
 
+def pack(record: Record) -> str:
+    """A record as JSON, without default values and without the body, which has its own column."""
+    fields = {
+        name: value
+        for name, value in vars(record).items()
+        if value != _DEFAULTS[name] and name != "body"
+    }
+    return json.dumps(fields, default=_encode)
+
+
+def _encode(value: Any) -> object:
+    """The JSON form of a date or a dataclass."""
+    return str(value) if isinstance(value, date) else astuple(value)
+
+
+def unpack(packed: str, body: str = "") -> Record:
+    try:
+        fields = loads(packed)
+        for name in fields.keys() & _DECODERS.keys():
+            fields[name] = _DECODERS[name](fields[name])
+        return Record(body=body, **fields)
+    except (ValueError, TypeError, AttributeError):
+        raise apsw.CorruptError("a note's row is unreadable") from None
+
+
 class ChangeCounts(NamedTuple):
     added: int = 0
     changed: int = 0
@@ -80,8 +121,6 @@ def names_of(record: Record) -> set[tuple[str, int]]:
 
 def _refs_of(record: Record) -> set[tuple[str, str]]:
     """The kind and name of each row that a note has in the `refs` table."""
-    from memory.notes.model import tag_key
-
     targets = [("supersedes", target) for target in record.supersedes]
     targets += [("superseded_by", target) for target in record.superseded_by]
     targets += [("link", link.target) for link in record.links]
@@ -106,8 +145,6 @@ class Catalog:
         self.index = index
         self.generation = ""
         """A random value that is replaced whenever any note changes."""
-        self.working_folder: Path | None = None
-        """Where the caller works, if not in the current folder. What is stale depends on it."""
         self.skipped: Sequence[Problem] = ()
         self._feed: ChangeFeed | None = None
         self._last_state: tuple[int, str] | None = None
@@ -151,8 +188,6 @@ class Catalog:
         self._refresh_count += 1
         if self._feed is None and self._refresh_count > 2:
             # A process that keeps refreshing is long-lived, so watching the folders pays off.
-            from memory.index.change_feed import ChangeFeed
-
             self._feed = ChangeFeed(self.store.knowledge)
         previous_state = self._last_state
         self._last_state = None
@@ -215,10 +250,6 @@ class Catalog:
 
     def _index_file(self, db: apsw.Connection, path: str, stamp: str) -> bool:
         """Read one file into the catalog, and return whether its note changed."""
-        from hashlib import blake2b
-
-        from memory.index.rows import unpack
-
         contents: tuple[bytes, bytes] | OSError
         try:
             contents = self.store.contents(path)
@@ -247,9 +278,6 @@ class Catalog:
 
     @staticmethod
     def _insert(db: apsw.Connection, record: Record, stamp: str, digest: bytes) -> None:
-        from memory.index.rows import pack
-        from memory.notes.standing import own_status
-
         status = "broken" if record.broken else own_status(record)
         has_errors = any(problem.severity == "error" for problem in record.problems)
         db.execute(
@@ -279,7 +307,6 @@ class Catalog:
 
     def select(self, where: str = "1", bindings: Iterable[apsw.SQLiteValue] = ()) -> list[Record]:
         """The records whose row meets an SQL condition, sorted by id. Broken ones are included."""
-        from memory.index.rows import unpack
 
         sql = f"select record, body from notes where {where}"
         values = tuple(bindings)

@@ -8,7 +8,7 @@ import contextlib
 import sys
 from pathlib import Path
 
-from memory.files import file_identity
+from memory.support.files import file_identity
 
 # On a network or shared folder, another machine's writes raise no event.
 _LOCAL_FS = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay", "bcachefs"}

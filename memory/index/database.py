@@ -7,6 +7,7 @@ replaced, and one that cannot be written is copied into memory and used there.
 import contextlib
 import json
 import os
+import zlib
 from _thread import RLock  # `threading` only wraps it, and would slow every hook.
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any, TypeVar
 import apsw
 
 from memory.errors import HalflifeError
-from memory.files import IGNORE_ALL, file_identity, ignored_folder, locked, write_atomic
+from memory.support.files import IGNORE_ALL, file_identity, ignored_folder, locked, write_atomic
 
 T = TypeVar("T")
 
@@ -183,8 +184,6 @@ class Index:
             self.put("tables", self._tables_checksum())
 
     def _tables_checksum(self) -> int:
-        import zlib
-
         query = (
             "select cast(sql as blob) from sqlite_schema"
             " where name not like 'sqlite%' and sql not null order by name"

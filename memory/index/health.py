@@ -6,7 +6,7 @@ from memory import embedding
 from memory.errors import Problem
 from memory.index import vectors
 from memory.index.indexer import MAX_PASSIVE_BACKLOG, Indexer
-from memory.text import one_line, plural
+from memory.support.text import one_line, plural
 
 _REBUILD = "Run `memory index --rebuild`."
 

@@ -1,24 +1,19 @@
 """Keeping passages and vectors up to date with the notes, and loading the embedding model."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import apsw
 
 from memory import embedding
+from memory.embedding import Embedder
+from memory.embedding.models import Vectors
 from memory.errors import HalflifeError
 from memory.index import passages, vectors
 from memory.index.catalog import Catalog, ChangeCounts
 from memory.settings import Settings
-from memory.text import one_line, plural
-
-if TYPE_CHECKING:
-    from memory.embedding import Embedder
-    from memory.embedding.models import Vectors
+from memory.support.text import one_line, plural
 
 _DOWNLOAD_RETRY_SECONDS = 60.0
 _PASSIVE_SECONDS = 0.25

@@ -8,16 +8,18 @@ import os
 import re
 import time
 from collections.abc import Iterator, Sequence
+from hashlib import blake2b
 from typing import NamedTuple
 
 import apsw
 
 from memory.index.catalog import Catalog
 from memory.index.database import Index
-from memory.language import terms
-from memory.notes import ids
+from memory.language import chunks, terms
+from memory.language.chunks import WithoutData
+from memory.notes import ids, markdown
 from memory.notes.model import Record
-from memory.text import fold
+from memory.support.text import fold
 
 POSITION_BITS = 16
 _LAYOUT = "4"
@@ -50,8 +52,6 @@ class IndexedPassage(NamedTuple):
 
 def content_key(text: str) -> int:
     """The 64-bit hash under which the vector of `text` is stored."""
-    from hashlib import blake2b
-
     digest = blake2b(text.encode("utf-8", "replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
 
@@ -66,10 +66,6 @@ def summary(record: Record) -> str:
 
 def passages_of(record: Record) -> list[IndexedPassage]:
     """A note's head, the chunks of its body and, if needed, a passage for its frontmatter."""
-    from memory.language import chunks
-    from memory.language.embedded_data import WithoutData
-    from memory.notes import markdown
-
     title = meaningful_title(record)
     head = IndexedPassage(title, _head_words(record))
 
@@ -93,8 +89,6 @@ def opening_texts(index: Index, records: Sequence[Record]) -> list[str]:
 
     The passage's place is read from the index, which is far quicker than cutting the note again.
     """
-    from memory.language.embedded_data import WithoutData
-
     first_id = f"(number << {POSITION_BITS}) + 1"
     sql = f"select path, start, end from notes join passages on passages.id = {first_id}"
     places = {path: slice(start, end) for path, start, end in index.db.execute(sql)}

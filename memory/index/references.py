@@ -11,7 +11,7 @@ from functools import cached_property
 from memory.index.catalog import FILE_NAME, SLUG, TITLE, Catalog, names_of
 from memory.notes import ids
 from memory.notes.model import Record
-from memory.text import fold
+from memory.support.text import fold
 
 
 def _creation_time(record: Record) -> tuple[date, str]:

@@ -9,11 +9,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from memory.errors import Reason
 from memory.index.catalog import Catalog
 from memory.index.database import loads
-from memory.notes.model import Reason, Record
+from memory.notes.model import Record
 from memory.notes.reviews import review_stamp
-from memory.project import same_folder_in_main_checkout
+from memory.support.project import same_folder_in_main_checkout
 
 _KEY = "stale findings 1"
 
@@ -52,8 +53,9 @@ def save(catalog: Catalog, checkout: Path, findings: Findings) -> None:
 class StaleNotes:
     """The saved findings, as they hold for the checkout in which the caller works."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, folder: Path | None) -> None:
         self._catalog = catalog
+        self._folder = folder
 
     def reasons(self, record: Record) -> tuple[Reason, ...]:
         if record.id not in self._findings:
@@ -67,7 +69,7 @@ class StaleNotes:
 
     @cached_property
     def _checkout(self) -> Path:
-        return self._catalog.store.settings.repository(self._catalog.working_folder)
+        return self._catalog.store.settings.repository(self._folder)
 
     @cached_property
     def _findings(self) -> Findings:

@@ -1,24 +1,19 @@
 """The table of vectors. They are keyed by model and content, so no text is embedded twice."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import apsw
 
-from memory.files import cache_folder
+from memory.embedding import Embedder
+from memory.embedding.models import Vectors
 from memory.index import passages
 from memory.index.catalog import Catalog
 from memory.index.database import Index
-from memory.project import same_folder_in_main_checkout
-
-if TYPE_CHECKING:
-    from memory.embedding import Embedder
-    from memory.embedding.models import Vectors
+from memory.support.files import cache_folder
+from memory.support.project import same_folder_in_main_checkout
 
 Progress = Callable[[int, int], None]
 """A callback that receives the number of notes done and the total."""

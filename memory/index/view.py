@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date
+from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
@@ -13,7 +14,7 @@ from memory.index.stale_findings import StaleNotes
 from memory.notes import ids, standing
 from memory.notes.model import Note, Record
 from memory.notes.schema import PERISHABLE_TYPES
-from memory.text import fold, suggestion, well_formed
+from memory.support.text import fold, suggestion, well_formed
 
 _MAX_LISTED_MATCHES = 20
 _ABOUT_ENTITY = (
@@ -54,13 +55,21 @@ class View:
     With `as_of`, notes stand as they did on that date. Broken files never become a `Note`.
     """
 
-    def __init__(self, catalog: Catalog, today: date, as_of: date | None = None) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        today: date,
+        as_of: date | None = None,
+        *,
+        folder: Path | None = None,
+    ) -> None:
+        """`folder` is where the caller works. Its checkout decides which notes are stale."""
         self.catalog = catalog
         self.settings = catalog.store.settings
         self.today = today
         self.as_of = as_of
         self._active: dict[tuple[str, ...], list[Note]] = {}
-        self._stale_notes = StaleNotes(catalog)
+        self._stale_notes = StaleNotes(catalog, folder)
         self._remembered: _Lookups | None = None
 
     @property

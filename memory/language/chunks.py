@@ -2,8 +2,10 @@
 
 import math
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 from memory.language.sentences import sentence_spans
@@ -17,6 +19,15 @@ _MAX_TOKENS_ADDED_BY_CUT = 5
 """The estimates of two parts add up to a little more than that of the whole."""
 
 _Headings = tuple[str, ...]
+
+
+_MIN_BARE_LENGTH = 200
+# A `data:` address, or long runs of base64's characters. Either may be wrapped over lines.
+_WRAPPED = r"(?:\n[ \t]*+[A-Za-z0-9+/]{60,}+)*+"
+_DATA = (
+    rf"data:\w+/[\w.+-]+[;,][^\s)\"<>]{{40,}}+{_WRAPPED}"
+    rf"|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{60,}}+{_WRAPPED}=*"
+)
 
 
 class Chunk(NamedTuple):
@@ -160,3 +171,32 @@ _CUTS: tuple[Callable[[str, int, int], list[int]], ...] = (
     partial(_after_each, r"\s+"),
     partial(_after_each, r"(?s).{32}"),
 )
+
+
+class WithoutData:
+    """A text with its embedded data left out, and the way back to places in the whole."""
+
+    def __init__(self, whole: str) -> None:
+        spans = [match.span() for match in re.finditer(_DATA, whole) if _is_data(match[0])]
+        starts = [0, *(end for _, end in spans)]
+        ends = [*(start for start, _ in spans), len(whole)]
+        parts = [whole[start:end] for start, end in zip(starts, ends, strict=True)]
+        self.text = "".join(parts)
+        self._starts_in_whole = starts
+        self._starts_in_text = list(accumulate(map(len, parts[:-1]), initial=0))
+
+    def span_in_whole(self, start: int, end: int) -> tuple[int, int]:
+        """Where `text[start:end]`, which is not empty, lies in the whole."""
+        return self._offset_in_whole(start), self._offset_in_whole(end - 1) + 1
+
+    def _offset_in_whole(self, offset: int) -> int:
+        part = bisect_right(self._starts_in_text, offset) - 1
+        return self._starts_in_whole[part] + offset - self._starts_in_text[part]
+
+
+def _is_data(run: str) -> bool:
+    """Checksums, which have one letter case, and lists of long paths stay searchable."""
+    if run.startswith("data:"):
+        return True
+    is_mixed = all(re.search(kind, run) for kind in ("[a-z]", "[A-Z]", "[0-9]"))
+    return len(run) >= _MIN_BARE_LENGTH and is_mixed and run.count("/") < len(run) / 20

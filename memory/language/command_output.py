@@ -2,9 +2,9 @@
 
 import re
 
-from memory.files import SPILL_SUFFIX
 from memory.language import shell
-from memory.text import both_ends
+from memory.support.files import SPILL_SUFFIX
+from memory.support.text import both_ends
 
 _MAX_COMMAND_LENGTH = 2**16
 _MAX_GLANCED_LENGTH = 2**16

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from memory.language import terms
 from memory.language.sentences import split_sentences
-from memory.text import fold
+from memory.support.text import fold
 
 _REQUIRED_SHARE = 0.6
 """The share of a statement's words that one passage must hold."""

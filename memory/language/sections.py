@@ -5,11 +5,13 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memory.instruction_files import BLOCK_BEGIN, BLOCK_END
 from memory.notes import markdown
 from memory.notes.frontmatter_span import frontmatter_text
 from memory.notes.markdown import Heading, Paragraph
-from memory.text import one_line
+from memory.support.text import one_line
+
+BLOCK_BEGIN, BLOCK_END = "<!-- halflife:begin -->", "<!-- halflife:end -->"
+"""The marks around what `memory setup` writes into an instruction file."""
 
 # A bullet, or the start of a table's row. Markdown does not know `•`, or a list that starts at 2.
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+|\s*(?=\|)")

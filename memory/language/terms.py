@@ -8,7 +8,7 @@ from typing import cast
 
 import apsw
 
-from memory.text import well_formed
+from memory.support.text import well_formed
 
 TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2", "categories", "L* N* Mc Mn")
 """FTS5's own tokenizer does the last step: it folds case and accents, and stems English."""

@@ -1,9 +1,12 @@
 """`accept`: putting a proposal into force."""
 
+from memory.arrival.forbids import tell_reach
 from memory.errors import HalflifeError
+from memory.lifecycle.fields import require_keys
+from memory.lifecycle.supersession import stamp_predecessors
 from memory.notes.model import Event, Note
 from memory.notes.schema import UNKNOWN, active_status
-from memory.text import id_word
+from memory.support.text import id_word
 from memory.workspace import Workspace
 
 _ADVICE_BY_STATUS = {
@@ -14,10 +17,6 @@ _ADVICE_BY_STATUS = {
 
 
 def accept(workspace: Workspace, reference: str, reason: str | None) -> list[Event]:
-    from memory.lifecycle.fields import require_keys
-    from memory.lifecycle.forbids import tell_reach
-    from memory.lifecycle.supersession import stamp_predecessors
-
     with workspace.writing() as view:
         note = view.find(reference)
         if note.active:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from memory.arrival.forbids import require_rule, tell_reach
 from memory.errors import HalflifeError
 from memory.index.catalog import TITLE
 from memory.index.view import View
@@ -11,10 +12,9 @@ from memory.lifecycle import preferences
 from memory.lifecycle.fields import checked_fields, refuse_credentials_in, require_keys
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes import display, ids
-from memory.notes.model import Event, Note
-from memory.notes.omission import Omission
+from memory.notes.model import Event, Note, Omission
 from memory.notes.schema import GLOB_KINDS, IN_FORCE, KEYS, TYPES, active_status, default_status
-from memory.text import fold, id_word, one_line, one_of, shell_word
+from memory.support.text import fold, id_word, one_line, one_of, shell_word
 from memory.workspace import Workspace
 
 _DEDICATED_COMMANDS = {
@@ -95,8 +95,6 @@ def add(
         similar = [neighbour for neighbour in neighbours if neighbour.id not in own_ids]
         note = workspace.reread(note)
     if result == "created" and note.forbids:
-        from memory.lifecycle.forbids import tell_reach
-
         tell_reach(workspace, note)
     return Added(result, note, tuple(similar[:3]), tuple(displaced), tuple(events))
 
@@ -113,8 +111,6 @@ def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
         raise HalflifeError("usage", "The title is empty. Give one line that says it.")
     require_keys(note_type, fields)
     if "forbids" in fields:
-        from memory.lifecycle.forbids import require_rule
-
         require_rule(note_type, fields)
     status = fields.get("status", default_status(note_type)).lower()
     if status not in ("proposed", "rejected", *IN_FORCE):

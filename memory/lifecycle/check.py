@@ -8,10 +8,10 @@ from typing import Any
 
 from memory.index.view import View
 from memory.language.sentences import split_sentences, unwrap
-from memory.notes.globs import matching_glob
 from memory.notes.model import Note
 from memory.notes.schema import RULE_TYPES
-from memory.text import one_line
+from memory.support.globs import matching_glob
+from memory.support.text import one_line
 from memory.workspace import Workspace
 
 MAX_PASSAGES = 400

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import write_atomic
-from memory.index.catalog import FILE_NAME, TITLE, names_of
-from memory.index.rows import pack, unpack
+from memory.index.catalog import FILE_NAME, TITLE, names_of, pack, unpack
 from memory.index.view import View
 from memory.notes import git_history, identity, ids, standing
 from memory.notes.ids import name_of
 from memory.notes.model import Record
-from memory.text import fold
+from memory.support.files import write_atomic
+from memory.support.text import fold
 from memory.workspace import Workspace
 
 _LAYOUT = 2

@@ -3,7 +3,7 @@
 from memory.errors import HalflifeError
 from memory.notes.model import Event
 from memory.notes.reviews import open_disputes
-from memory.text import one_line
+from memory.support.text import one_line
 from memory.workspace import Workspace
 
 MAX_REASON_LENGTH = 1000

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from memory.arrival import forbids
 from memory.errors import HalflifeError
-from memory.lifecycle import forbids
 from memory.lifecycle.fields import checked_fields, refuse_credentials_in
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes.change_guards import unread_problem

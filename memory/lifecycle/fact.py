@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import TYPE_CHECKING
 
 from memory.errors import HalflifeError
 from memory.index.view import View
+from memory.lifecycle.add import Added, restate
+from memory.lifecycle.fields import checked_fields
+from memory.lifecycle.supersession import stamp_predecessors
 from memory.notes import standing
+from memory.notes.credentials import refuse_credentials
 from memory.notes.model import Event, Note
 from memory.notes.schema import FACT_KEYS
-from memory.text import fold, plural
+from memory.support.text import fold, plural
 from memory.workspace import Workspace
-
-if TYPE_CHECKING:
-    from memory.lifecycle.add import Added
 
 _UNSET_DETAILS = {"cause": "unset"}
 
@@ -66,11 +66,6 @@ def set_value(
     workspace: Workspace, raw_fields: Mapping[str, object], *, allow_secrets: bool
 ) -> "Added":
     """State an attribute's value, and end the values that held on the day when it starts."""
-    from memory.lifecycle.add import Added
-    from memory.lifecycle.fields import checked_fields
-    from memory.lifecycle.supersession import stamp_predecessors
-    from memory.notes.credentials import refuse_credentials
-
     fields = checked_fields(raw_fields)
     if empty := [key for key in FACT_KEYS if key not in fields]:
         raise HalflifeError("usage", f"The {empty[0]} is empty. To end a fact, use `fact unset`.")
@@ -132,8 +127,6 @@ def _ending_fields(values: list[Note], start: date, today: date) -> dict[str, ob
 
 
 def _restate_with_aliases(workspace: Workspace, note: Note, aliases: Iterable[str]) -> list[Event]:
-    from memory.lifecycle.add import restate
-
     events = restate(workspace, note)
     if new_aliases := [alias for alias in aliases if alias not in note.aliases]:
         fields = {"aliases": [*note.aliases, *new_aliases]}

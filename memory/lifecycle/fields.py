@@ -7,7 +7,7 @@ from memory.errors import HalflifeError
 from memory.notes.credentials import refuse_credentials
 from memory.notes.schema import GLOB_KINDS, KEYS, REQUIRED
 from memory.notes.values import read_value
-from memory.text import as_list, json_list
+from memory.support.text import as_list, json_list
 
 _COMMA_SEPARATED = ("tags", "applies_to", "audience")
 """The keys whose items are split at commas, as they are in a file.

@@ -4,7 +4,7 @@ from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes import standing
 from memory.notes.model import Event, Note
-from memory.text import id_word
+from memory.support.text import id_word
 from memory.workspace import Workspace
 
 

@@ -5,11 +5,11 @@ import json
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.files import ignored_folder, write_atomic
 from memory.index.database import is_free_for_index
 from memory.notes.schema import TYPES
 from memory.notes.store import Store, folder_inside_store
 from memory.settings import FILE_NAME, FORMAT
+from memory.support.files import ignored_folder, write_atomic
 
 
 def create_store(place: Path, knowledge: str | None, index: str | None) -> Path:

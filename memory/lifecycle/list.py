@@ -3,13 +3,15 @@
 import os
 from pathlib import Path
 
+from memory.arrival.checkout import Checkout
+from memory.arrival.matching import naming_ids
 from memory.index.view import View
-from memory.notes.globs import matching_glob, relative_path, store_path
 from memory.notes.model import Note
-from memory.notes.schema import IN_FORCE, STATUSES
-from memory.project import checkout_folder
+from memory.notes.schema import IN_FORCE, RULE_TYPES, STATUSES
 from memory.search.filters import NoteFilter
-from memory.text import one_of
+from memory.support.globs import matching_glob, relative_path, store_path
+from memory.support.project import checkout_folder
+from memory.support.text import one_of
 
 
 def list_notes(
@@ -30,9 +32,6 @@ def list_notes(
 
 def on_path(view: View, notes: list[Note], path: str | os.PathLike[str]) -> list[Note]:
     """Those of `notes` that name a file, and then those that cover it with a glob."""
-    from memory.anchors.checkout import Checkout
-    from memory.anchors.matching import naming_ids
-
     root, here = view.catalog.store.root, Path.cwd()
     checkout = Checkout(checkout_folder(root, here))
     naming = naming_ids(view, checkout, relative_path(path, here, [checkout.folder]))
@@ -47,3 +46,14 @@ def on_path(view: View, notes: list[Note], path: str | os.PathLike[str]) -> list
         )
     ]
     return [note for note in notes if note.id in naming] + covering
+
+
+def binding(view: View, path: str | None = None) -> list[Note]:
+    """The rules in force, decisions first.
+
+    With `path`, only the rules that cover it and those that name no path are returned.
+    """
+    rules = sorted(view.active(*RULE_TYPES), key=lambda rule: rule.type != "decision")
+    if not path:
+        return rules
+    return [rule for rule in rules if not rule.applies_to or matching_glob(rule.applies_to, path)]

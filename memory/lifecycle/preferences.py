@@ -4,10 +4,9 @@ import zlib
 from collections.abc import Iterable
 
 from memory.index.view import View
-from memory.language.budget import Budget
 from memory.notes import display
 from memory.notes.model import Note, is_for
-from memory.tokens import estimate_tokens
+from memory.tokens import Budget, estimate_tokens
 
 _UNDATED_STRENGTH = 0.5
 

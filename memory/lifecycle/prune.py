@@ -8,7 +8,7 @@ from memory.lifecycle import preferences
 from memory.notes import standing
 from memory.notes.model import Event, Note
 from memory.notes.schema import LAYERS, PERISHABLE_TYPES, types_of
-from memory.text import one_of
+from memory.support.text import one_of
 from memory.workspace import Workspace
 
 MASS_ARCHIVE_COUNT = 10

@@ -9,7 +9,7 @@ from memory.lifecycle.forget import warn_of_linked_skill
 from memory.notes import git_history, standing
 from memory.notes.model import Event, Note
 from memory.notes.schema import KEYS, default_status
-from memory.text import one_line, shell_word
+from memory.support.text import one_line, shell_word
 from memory.workspace import Workspace
 
 _NOT_COPIED = ("status", "created", "reviewed", "expires", "history", "supersedes", "superseded_by")

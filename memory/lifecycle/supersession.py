@@ -8,7 +8,7 @@ from memory.index.view import View
 from memory.notes import ids
 from memory.notes.model import Event, Note, Record
 from memory.notes.schema import RULE_TYPES
-from memory.text import fold
+from memory.support.text import fold
 from memory.workspace import Workspace
 
 

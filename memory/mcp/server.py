@@ -16,7 +16,7 @@ from memory.errors import HalflifeError
 from memory.mcp.tools import READING_TOOLS, WRITING_TOOLS, Tools
 from memory.notes.store import find_root
 from memory.service.open_store import OpenStore
-from memory.text import one_line, suggestion_or_choices
+from memory.support.text import one_line, suggestion_or_choices
 
 _INSTRUCTIONS = (
     "This team's long-term memory. Search it before you start on something unfamiliar, check a "

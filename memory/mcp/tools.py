@@ -1,17 +1,16 @@
 """The tools. A method's docstring and signature are its definition, sent with every request."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
 from memory.api import DEFAULT_THREAD, Memory
+from memory.conversations.recall import Recalled
 from memory.errors import HalflifeError
 from memory.mcp import guard
 from memory.notes import display
-from memory.text import id_word
-
-if TYPE_CHECKING:
-    from memory.results import Added, Event, Note
+from memory.results import Added, Event, Note
+from memory.support.text import id_word
 
 READING_TOOLS = ("search", "read", "context", "facts", "check", "recall")
 WRITING_TOOLS = ("record", "handoff", "forget", "dispute")
@@ -93,8 +92,6 @@ class Tools:
 
     def recall(self, query: str, k: int = 5) -> str:
         """Find what was said in this repository's past conversations. It is talk, not rules."""
-        from memory.conversations.recalled import Recalled
-
         return Recalled.describe(self._memory.recall(query, min(k, _MAX_HITS)))
 
     def record(

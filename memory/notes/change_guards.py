@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from memory.errors import HalflifeError
-from memory.files import saved_meanwhile
-from memory.notes.model import Note, Problem, Record
+from memory.errors import HalflifeError, Problem
+from memory.notes.model import Note, Record
 from memory.notes.schema import KEYS
+from memory.support.files import saved_meanwhile
 
 _KINDS_WITH_ITEMS = ("list", "triggers", "forbids", "history")
 _KEYS_BEHIND_STATUS = ("status", "reviewed", "pinned", "expires", "half_life")

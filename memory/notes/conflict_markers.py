@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memory.decoding import decode
 from memory.errors import Problem
-from memory.git import Git
 from memory.notes.model import Record
 from memory.notes.store import Store
+from memory.support.git import Git
+from memory.support.text import decode
 
 _MARKER = r"([<|>])\1{6}(?: |$)|={7}$"
 ADVICE = "Keep one side. If they are an example, indent them."

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from memory.notes.markdown import after_title
 from memory.notes.model import Note
 from memory.notes.schema import GLOB_KINDS
-from memory.text import one_line
+from memory.support.text import one_line
 
 NO_STRONG_MATCH = "No note matches well."
 
@@ -52,8 +53,6 @@ def doubts(note: Note) -> list[str]:
 
 def text_of(note: Note) -> str:
     """The body, without a first line that only repeats the title."""
-    from memory.notes.markdown import after_title
-
     return note.body[after_title(note.body, note.title) :].strip()
 
 

@@ -1,17 +1,16 @@
-"""A file with frontmatter, edited so that every byte it was not asked to change stays."""
+"""A file with frontmatter, edited so that every line it was not asked to change stays."""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from memory.decoding import read_saved_text
-from memory.errors import HalflifeError, Unreadable
+from memory.errors import Unreadable
 from memory.notes import markdown
 from memory.notes.frontmatter_span import Span, frontmatter_span
 from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, MAX_NOTE_BYTES, key_name
 from memory.notes.yaml_reader import Node, read_yaml, repeated_key_error
 from memory.notes.yaml_writer import block, in_block_style, inline
-from memory.text import shared_length
+from memory.support.text import encoding_warning, saved_text, shared_length
 
 # One line with its line end, which the last line may lack.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -38,10 +37,9 @@ class Document:
     def __init__(self, data: bytes = b"", *, bare: bool = False) -> None:
         if len(data) > MAX_NOTE_BYTES:
             raise Unreadable(1, "the file is over 1 MiB. Split it, or move it out of the store.")
-        try:
-            text, self.encoding, self._bom, _ = read_saved_text(data)
-        except UnicodeError:
-            raise Unreadable(1, "the file's encoding is damaged. Save it as UTF-8.") from None
+        text = saved_text(data)
+        if "\0" in text and encoding_warning(data):
+            raise Unreadable(1, "the file's encoding is damaged. Save it as UTF-8.")
         self._bare = bare
         self._lines: list[str] = _LINE.findall(text)
         first_line = self._lines[0] if self._lines else ""
@@ -116,14 +114,7 @@ class Document:
     def to_bytes(self) -> bytes:
         if self.frontmatter_size > MAX_FRONTMATTER_BYTES:
             raise Unreadable(1, "the frontmatter would be over 64 KiB. Shorten it.")
-        try:
-            data = self._bom + "".join(self._lines).encode(self.encoding)
-        except UnicodeError:
-            raise HalflifeError(
-                "encoding",
-                f"The new text does not fit the file's encoding, {self.encoding}. "
-                "Save the file as UTF-8 and try again.",
-            ) from None
+        data = "".join(self._lines).encode(errors="replace")
         if len(data) > MAX_NOTE_BYTES:
             raise Unreadable(1, "the note would be over 1 MiB. Split it.")
         return data
@@ -143,7 +134,7 @@ class Document:
             self._set_items(name, value)
         else:
             head = self._lines[first][: key.end_column]
-            lines = block(f"{head}:", value, self.encoding)
+            lines = block(f"{head}:", value)
             lines[0] += self._trailing_comment(key, old)
             self._splice(first, last + 1, lines, name)
 
@@ -165,7 +156,7 @@ class Document:
         elif old.is_block_list:
             indent = self._lines[old.start_line].partition("-")[0]
             end = old.last_line + 1
-            self._splice(end, end, [f"{indent}- {inline(item, self.encoding)}"], name)
+            self._splice(end, end, [f"{indent}- {inline(item)}"], name)
         elif isinstance(old.value, list):
             self.set(name, [*old.value, item])
         else:
@@ -184,7 +175,7 @@ class Document:
         spans = self._item_spans(name)
         for position in sorted(items, reverse=True):
             item, (start, end) = items[position], spans[position]
-            new = [] if item is None else [f"{indent}- {inline(item, self.encoding)}"]
+            new = [] if item is None else [f"{indent}- {inline(item)}"]
             lines[start - first : end - first] = new
         self._splice(first, node.last_line + 1, lines, name)
 
@@ -218,7 +209,7 @@ class Document:
     def _insert(self, name: str, value: object) -> None:
         keys = [key for key, _ in self._entries.values()]
         indent = self._lines[keys[0].start_line][: keys[0].start_column] if keys else ""
-        lines = block(f"{indent}{inline(name)}:", value, self.encoding)
+        lines = block(f"{indent}{inline(name)}:", value)
         if self._span is None:
             self._splice(0, 0, ["---", *lines, "---"], name)
             return
@@ -248,7 +239,7 @@ class Document:
         if root.flow or any(self._lines[key.start_line].lstrip().startswith("? ") for key in keys):
             old = self._lines[root.start_line : root.last_line + 1]
             comments = [line.strip() for line in old if line.lstrip().startswith("#")]
-            lines = comments + in_block_style(root, self.encoding)
+            lines = comments + in_block_style(root)
             self._splice(root.start_line, root.last_line + 1, lines, None)
 
     def _trailing_comment(self, key: Node, value: Node) -> str:

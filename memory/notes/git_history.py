@@ -6,13 +6,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.git import Git, GitFailed
 from memory.notes import identity, ids
 from memory.notes.dates import timestamp
 from memory.notes.model import Record
 from memory.notes.store import Store
-from memory.project import repository_of
-from memory.text import one_line
+from memory.support.git import Git, GitFailed
+from memory.support.project import repository_of
+from memory.support.text import one_line
 
 _RAW_OPTIONS = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--no-color")
 # Each commit starts with \x01. Its hash, time, author and subject are separated by NULs.

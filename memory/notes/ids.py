@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 
-from memory.text import fold
+from memory.support.text import fold
 
 SKILL_FILE = "SKILL.md"
 SKILL_KEYS_FILE = "memory.yaml"

@@ -11,9 +11,10 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
+from urllib.parse import unquote
 
 from memory.notes.model import Link
-from memory.text import fold
+from memory.support.text import fold
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -163,8 +164,6 @@ def links(text: str, first_line: int = 1) -> tuple[Link, ...]:
 
 
 def link_target(token: Token) -> str | None:
-    from urllib.parse import unquote
-
     if token.type == "wikilink":
         name = token.content.strip()
         return None if re.search(_ATTACHMENT, name) else name

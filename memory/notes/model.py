@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple, TypeVar
 
-from memory.errors import Problem as Problem
+from memory.errors import Problem, Reason
 from memory.notes.schema import FACT_KEYS, IN_FORCE, LAYER_OF
-from memory.text import fold
+from memory.support.text import fold
 
 
 @dataclass(frozen=True)
@@ -46,18 +46,6 @@ class Event:
     def as_written(self) -> dict[str, str]:
         """The event as an entry of `history`."""
         return {name: value for name, value in self.as_json().items() if value and name != "id"}
-
-
-class Reason(NamedTuple):
-    """Why someone should look at a note. `kind` is `age`, `stale`, `disputed` or `conflict`."""
-
-    kind: str
-    detail: str
-    command: str
-    """The command that settles it, if the note is right."""
-
-    def as_json(self) -> dict[str, str]:
-        return self._asdict()
 
 
 class Link(NamedTuple):
@@ -210,3 +198,11 @@ def is_for(note: Note, actor: str) -> bool:
 def tag_key(tag: str) -> str:
     """The form in which tags are compared: `#Ops` is `ops`."""
     return fold(tag).lstrip("#")
+
+
+@dataclass(frozen=True)
+class Omission:
+    """A note that was left out of an answer."""
+
+    id: str
+    reason: str

@@ -4,11 +4,10 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from memory.decoding import decode_saved, encoding_warning
-from memory.errors import Unreadable
+from memory.errors import Problem, Unreadable
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
-from memory.notes.model import Link, Problem, Record
+from memory.notes.model import Link, Record
 from memory.notes.schema import (
     FACT_KEYS,
     IN_FORCE,
@@ -24,7 +23,13 @@ from memory.notes.schema import (
     type_named,
 )
 from memory.notes.values import read_value
-from memory.text import one_line, suggestion, suggestion_or_choices
+from memory.support.text import (
+    decode_saved,
+    encoding_warning,
+    one_line,
+    suggestion,
+    suggestion_or_choices,
+)
 
 
 def parse_note(

@@ -1,8 +1,9 @@
 """What a note's history says of its reviews and its disputes."""
 
-from memory.notes.model import Event, Reason, Record
+from memory.errors import Reason
+from memory.notes.model import Event, Record
 from memory.notes.schema import MARK_OPENING
-from memory.text import id_word
+from memory.support.text import id_word
 
 _SETTLING_ACTIONS = ("confirmed", "accepted", "archived", "restored")
 

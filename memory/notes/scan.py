@@ -9,7 +9,7 @@ from pathlib import Path
 from memory.errors import Problem
 from memory.notes import ids
 from memory.notes.schema import MAX_NOTE_BYTES
-from memory.text import printable, well_formed
+from memory.support.text import printable, well_formed
 
 _SUFFIXES = (".md", ".MD", ".Md", ".mD")
 """Listing the spellings is quicker than putting each file's name in lower case."""

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from datetime import date
 
+from memory.errors import Reason
 from memory.notes.dates import days_after
-from memory.notes.model import Event, Note, Reason, Record, extend
+from memory.notes.model import Event, Note, Record, extend
 from memory.notes.reviews import dispute_reasons
 from memory.notes.schema import (
     IN_FORCE,

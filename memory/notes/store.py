@@ -9,17 +9,16 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memory.errors import HalflifeError, Problem
-from memory.files import ignored_folder, locked, require_inside, write_atomic
+from memory.errors import HalflifeError, Problem, Unreadable
 from memory.notes import ids
+from memory.notes.model import Record
 from memory.notes.scan import Scan, read_bytes
-from memory.project import same_folder_in_main_checkout
 from memory.settings import FILE_NAME, MAX_BYTES, Settings, load_settings, parse_settings
+from memory.support.files import ignored_folder, locked, require_inside, write_atomic
+from memory.support.project import same_folder_in_main_checkout
 
 if TYPE_CHECKING:
     from memory.notes.frontmatter import Document
-    from memory.notes.model import Record
-
 STATE_FOLDER = ".memory"
 SPILL_FOLDER = "spill"
 """The folder for spilled output, inside the state folder."""
@@ -221,8 +220,6 @@ class Store:
 @contextlib.contextmanager
 def _as_invalid_note(what: str) -> Iterator[None]:
     """Turn `Unreadable` into the error that callers see. `what` names the note in its message."""
-    from memory.errors import Unreadable
-
     try:
         yield
     except Unreadable as error:

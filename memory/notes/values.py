@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from memory.notes.dates import parse_date, parse_timestamp
-from memory.notes.globs import split_globs
 from memory.notes.model import Event
 from memory.notes.schema import EVENT_KEYS, FORBID_KEYS, KEYS, TRIGGER_KEYS, key_name
 from memory.settings import positive_number
-from memory.text import flag_in, json_list, one_line, suggestion
+from memory.support.globs import split_globs
+from memory.support.text import flag_in, json_list, one_line, suggestion
 
 # Under these keys, a word such as `null` is ordinary text.
 _VERBATIM_KEYS = ("title", "entity", "attribute", "value")

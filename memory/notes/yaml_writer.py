@@ -17,8 +17,8 @@ _NOT_STRINGS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
-def inline(value: object, encoding: str = "utf-8", *, nested: bool = False) -> str:
-    """Write `value` on one line, escaping what `encoding` cannot hold.
+def inline(value: object, *, nested: bool = False) -> str:
+    """Write `value` on one line.
 
     `nested` says that the value stands inside brackets, where more strings need quotes.
     """
@@ -31,28 +31,28 @@ def inline(value: object, encoding: str = "utf-8", *, nested: bool = False) -> s
     if isinstance(value, str):
         plain_pattern = _PLAIN_IN_BRACKETS if nested else _PLAIN_IN_BLOCK
         is_plain = plain_pattern.fullmatch(value)
-        if is_plain and value.lower() not in _NOT_STRINGS and _can_write_unescaped(value, encoding):
+        if is_plain and value.lower() not in _NOT_STRINGS and value.isprintable():
             return value
-        return '"' + "".join(_escaped(character, encoding) for character in value) + '"'
+        return '"' + "".join(_escaped(character) for character in value) + '"'
     if isinstance(value, Mapping):
         pairs = (
-            f"{inline(key, encoding, nested=True)}: {_mapping_value(key, item, encoding)}"
+            f"{inline(key, nested=True)}: {_mapping_value(key, item)}"
             for key, item in value.items()
         )
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, Sequence):
-        return "[" + ", ".join(inline(item, encoding, nested=True) for item in value) + "]"
+        return "[" + ", ".join(inline(item, nested=True) for item in value) + "]"
     raise TypeError(f"{type(value).__name__} has no YAML form")
 
 
-def _mapping_value(key: str, value: object, encoding: str) -> str:
+def _mapping_value(key: str, value: object) -> str:
     """Write one value of an inline mapping. An event's dates are left without quotes."""
     if key in ("at", "seen") and _DATE_OR_TIMESTAMP.fullmatch(str(value)):
         return str(value)
-    return inline(value, encoding, nested=True)
+    return inline(value, nested=True)
 
 
-def block(head: str, value: object, encoding: str = "utf-8") -> list[str]:
+def block(head: str, value: object) -> list[str]:
     """The lines for one key and its value. `head` is the key's indentation, name and colon.
 
     Events get a line each, so that a diff shows each as one added line.
@@ -62,58 +62,47 @@ def block(head: str, value: object, encoding: str = "utf-8") -> list[str]:
     if isinstance(value, Mapping) and value:
         lines = [head]
         for key, item in value.items():
-            lines += block(f"{indent}{inline(key)}:", item, encoding)
+            lines += block(f"{indent}{inline(key)}:", item)
         return lines
-    line = f"{head} {inline(value, encoding)}"
+    line = f"{head} {inline(value)}"
     if isinstance(value, list | tuple) and value:
         holds_mappings = any(isinstance(item, Mapping) for item in value)
         is_too_long = len(line) > _MAX_LINE_LENGTH and len(value) > 1
         if holds_mappings or is_too_long:
-            return [head, *(f"{indent}- {inline(item, encoding)}" for item in value)]
+            return [head, *(f"{indent}- {inline(item)}" for item in value)]
     return [line]
 
 
-def in_block_style(mapping: Node, encoding: str) -> list[str]:
+def in_block_style(mapping: Node) -> list[str]:
     """A mapping that was read, with one key a line. Every reader finds the values it had."""
     lines = []
     for key, value in mapping.pairs:
-        head = f"{_as_it_was(key, encoding)}:"
+        head = f"{_as_it_was(key)}:"
         if not isinstance(value.value, list):
-            lines.append(f"{head} {_as_it_was(value, encoding)}".rstrip())
+            lines.append(f"{head} {_as_it_was(value)}".rstrip())
             continue
         # A list goes below its key, because `source: [a]` would be taken for text.
-        items = [f"  - {_as_it_was(item, encoding)}" for item in value.children]
+        items = [f"  - {_as_it_was(item)}" for item in value.children]
         lines += [head, *(items or ["  []"])]
     return lines
 
 
-def _as_it_was(node: Node, encoding: str) -> str:
+def _as_it_was(node: Node) -> str:
     """A node on one line. A number, a flag or a date that had no quotes gets none."""
     if isinstance(node.value, list):
-        return "[" + ", ".join(_as_it_was(item, encoding) for item in node.children) + "]"
+        return "[" + ", ".join(_as_it_was(item) for item in node.children) + "]"
     if isinstance(node.value, dict):
-        pairs = (
-            f"{_as_it_was(key, encoding)}: {_as_it_was(value, encoding)}"
-            for key, value in node.pairs
-        )
+        pairs = (f"{_as_it_was(key)}: {_as_it_was(value)}" for key, value in node.pairs)
         return "{" + ", ".join(pairs) + "}"
     if node.plain and re.fullmatch(r"(?:-?[\w.+~](?:[\w.+:-]*\w)?)?", node.value):
         return str(node.value)
-    return inline(node.value, encoding, nested=True)
+    return inline(node.value, nested=True)
 
 
-def _can_write_unescaped(text: str, encoding: str) -> bool:
-    try:
-        text.encode(encoding)
-    except UnicodeError:
-        return False
-    return text.isprintable()
-
-
-def _escaped(character: str, encoding: str) -> str:
+def _escaped(character: str) -> str:
     if character in _ESCAPES:
         return _ESCAPES[character]
-    if _can_write_unescaped(character, encoding):
+    if character.isprintable():
         return character
     code = ord(character)
     if 0xD800 <= code <= 0xDFFF:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from memory.anchors import table
-from memory.anchors.matching import telling_matches
-from memory.anchors.table import Row
+from memory.arrival import anchor_table
+from memory.arrival.anchor_table import Row
+from memory.arrival.matching import telling_matches
 from memory.index.view import View
 
 _MAX_EDGES_PER_ANCHOR = 16
@@ -37,10 +37,10 @@ def _find(view: View) -> dict[str, list[str]]:
 def _rows_by_key(view: View) -> Iterator[list[Row]]:
     """The anchors under each key that several notes have."""
     catalog = view.catalog
-    keys = {row.key for row in table.paths_and_symbols(catalog)}
-    rows = table.errors(catalog)
+    keys = {row.key for row in anchor_table.paths_and_symbols(catalog)}
+    rows = anchor_table.errors(catalog)
     for kind in ("path", "symbol"):
-        rows += table.with_keys(catalog, kind, sorted(keys))
+        rows += anchor_table.with_keys(catalog, kind, sorted(keys))
     by_key = defaultdict(list)
     for row in rows:
         if not row.is_listed:

@@ -2,12 +2,12 @@
 
 import shlex
 
-from memory.html_page import Content, Html, tag
 from memory.notes.import_marks import original_file
 from memory.notes.model import Note
 from memory.notes.reviews import unexpire_command
 from memory.report.overview import Overview
-from memory.text import id_word, shell_word
+from memory.support.html_page import Content, Html, tag
+from memory.support.text import id_word, shell_word
 
 
 def command(overview: Overview, *steps: str, label: str | None = None) -> Html:

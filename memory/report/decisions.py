@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memory.html_page import Html, tag
 from memory.notes.model import Note
 from memory.report.overview import Overview
 from memory.report.parts import address, badge, dated, facts, folded, note_link, nothing, section
+from memory.support.html_page import Html, tag
 
 _ORDER = ("unknown", "proposed", "accepted", "rejected", "archived", "superseded")
 _STEPS = {

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 
-from memory.html_page import Html, tag
+from memory.findings.review import QueuedNote
 from memory.notes import display
 from memory.notes.model import Event, Note
 from memory.notes.schema import LAYERS, TYPES
 from memory.report.commands import keeping_steps, store_option
 from memory.report.overview import Overview
 from memory.report.parts import code, section
-from memory.review.review import QueuedNote
 from memory.search.graph import Edge
-from memory.text import id_word, printable
+from memory.support.html_page import Html, tag
+from memory.support.text import id_word, printable
 
 _QUEUES = {"evidence": "May be wrong", "age": "Due for review"}
 _STATES = ("due", "overdue", "proposed", "rejected", "superseded", "archived")

@@ -4,11 +4,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from memory.html_page import Content, Html, tag
 from memory.notes.model import Note
 from memory.report.overview import Overview
 from memory.report.parts import address, badge, folded, note_link, section
-from memory.text import plural
+from memory.support.html_page import Content, Html, tag
+from memory.support.text import plural
 
 # The edges of a decay chart's plot, within its 280 by 144 picture.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 26, 272, 12, 122

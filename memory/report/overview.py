@@ -6,17 +6,18 @@ from datetime import date
 from pathlib import Path
 
 from memory.errors import HalflifeError
+from memory.findings import incidents
+from memory.findings.review import QueuedNote, queue
 from memory.index.view import View
-from memory.lifecycle import incidents, log, preferences
+from memory.lifecycle import log, preferences
 from memory.notes import git_history
 from memory.notes.dates import days_after
 from memory.notes.model import Event, Note
 from memory.notes.schema import LAYERS
 from memory.report.anchor_edges import anchor_edges
 from memory.report.texts import rendered_texts
-from memory.review.review import QueuedNote, queue
 from memory.search.graph import Edge, Graph
-from memory.text import id_word
+from memory.support.text import id_word
 from memory.workspace import Workspace
 
 RECENT_DAYS = 90

@@ -5,8 +5,8 @@ from datetime import date
 from typing import TypeVar
 from urllib.parse import quote, urlencode
 
-from memory.html_page import Content, Html, tag
 from memory.notes.model import Note
+from memory.support.html_page import Content, Html, tag
 
 Item = TypeVar("Item")
 _MAX_ROWS = 200

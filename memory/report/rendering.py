@@ -17,7 +17,7 @@ from markdown_it.token import Token
 
 from memory.notes.markdown import LINK_WITH_SPACES, WIKILINK, after_title, link_target
 from memory.notes.model import Record
-from memory.text import printable
+from memory.support.text import printable
 
 _NARROWEST_WRAP = 60
 _COMMAND = r"\$ |[a-z./~][\w./~-]* (?:.* )?(?:--?[a-zA-Z]|&&|\| )"

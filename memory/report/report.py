@@ -4,9 +4,9 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-from memory.html_page import page, page_file, write_page
 from memory.report import decisions, explorer, layers, reviews, summary
 from memory.report.overview import Overview
+from memory.support.html_page import page, page_file, write_page
 
 _SCRIPTS = ("explorer.js", "reader.js", "address.js")
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
-from memory.html_page import Content, Html, tag, with_code
+from memory.findings.review import QueuedNote
 from memory.report.commands import command, keeping_steps
 from memory.report.overview import Overview
 from memory.report.parts import address, badge, dated, facts, folded, note_link, nothing, section
-from memory.review.review import QueuedNote
-from memory.text import id_word, plural
+from memory.support.html_page import Content, Html, tag, with_code
+from memory.support.text import id_word, plural
 
 _ROWS_PER_OWNER = 3
 _MAX_REASONS = 3

@@ -1,11 +1,11 @@
 """The report's header, its incidents, and what was forgotten."""
 
-from memory.html_page import Content, Html, tag, with_code
-from memory.lifecycle.incidents import Incident
+from memory.findings.incidents import Incident
 from memory.report.commands import command
 from memory.report.overview import RECENT_DAYS, Departure, Overview
 from memory.report.parts import address, badge, code, folded, note_link, nothing, section
-from memory.text import plural
+from memory.support.html_page import Content, Html, tag, with_code
+from memory.support.text import plural
 
 
 def header(overview: Overview) -> Html:

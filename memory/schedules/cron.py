@@ -14,10 +14,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.files import cache_folder, locked
 from memory.notes.store import Store
 from memory.schedules import jobs
 from memory.settings import Settings
+from memory.support.files import cache_folder, locked
 
 PROGRAM = (sys.executable, "-P", "-m", "memory")
 """The command that runs this installation. -P stops Python from importing a folder `~/memory`."""

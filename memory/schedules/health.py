@@ -9,7 +9,7 @@ from memory.notes.store import Store
 from memory.schedules import cron, jobs
 from memory.schedules.schedule import Schedule
 from memory.settings import FILE_NAME
-from memory.text import one_line
+from memory.support.text import one_line
 
 _MAX_DELAY = timedelta(days=1)
 

@@ -6,16 +6,22 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from memory.conversations.recall_index import forget_deleted
 from memory.errors import HalflifeError
-from memory.files import locked, write_atomic
-from memory.jsonable import dumps
+from memory.findings import incidents
+from memory.findings.evidence import index_store
+from memory.lifecycle import prune
 from memory.notes import ids
 from memory.notes.dates import timestamp
 from memory.notes.schema import LAYERS
 from memory.notes.store import Store
 from memory.schedules.schedule import Schedule, schedule_of
 from memory.settings import Settings
-from memory.text import one_of, plural
+from memory.support.files import locked, write_atomic
+from memory.support.git import Git
+from memory.support.jsonable import dumps
+from memory.support.text import one_of, plural
+from memory.sync.sync import sync
 from memory.workspace import Workspace
 
 ACTOR = "schedule"
@@ -95,15 +101,10 @@ def _record_path(store: Store, job: str) -> Path:
 def _perform(workspace: Workspace, job: str) -> tuple[str, str]:
     """Do a job's work, and return its outcome and message."""
     if job == "index":
-        from memory.conversations.expiry import forget_deleted
-        from memory.indexing import index_store
-
         forget_deleted(workspace.store)
         indexed = index_store(workspace, rebuild=True, quiet=True).notes
         return "ok", f"Indexed {plural(indexed, 'note')}."
     if job == "incidents":
-        from memory.lifecycle import incidents
-
         lines = [
             f"{incident.kind} {incident.id}, for {incident.owner}: {incident.message}"
             for incident in incidents.find(workspace, workspace.view())
@@ -117,10 +118,6 @@ def _prune(workspace: Workspace, layer: str) -> str:
 
     With `prune.sync`, the clone syncs first, and nothing is pruned if that fails.
     """
-    from memory.git import Git
-    from memory.lifecycle import prune
-    from memory.sync.sync import sync
-
     if workspace.settings["prune.sync"]:
         sync(workspace, None)
     with workspace.store.lock():

@@ -6,20 +6,18 @@ import importlib.util
 import json
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import apsw
 import numpy as np
+from numpy.typing import NDArray
 
 from memory.index import passages
 from memory.index.database import Index
 from memory.index.passages import POSITION_BITS
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    Integers = NDArray[np.int64]
-    Floats = NDArray[np.floating]
+Integers = NDArray[np.int64]
+Floats = NDArray[np.floating]
 
 POSITION_MASK = 2**POSITION_BITS - 1
 _BATCH_ROWS = 4096

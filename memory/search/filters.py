@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from memory.index.view import View
 from memory.notes.model import Note, tag_key
 from memory.notes.schema import LAYER_OF, LAYERS, TYPES
-from memory.text import as_list, fold, one_of
+from memory.support.text import as_list, fold, one_of
 
 Names = str | Iterable[str] | None
 

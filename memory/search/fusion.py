@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeVar
 
+from memory.embedding import Calibration
+
 if TYPE_CHECKING:
-    from memory.embedding import Calibration
     from memory.search.corpus import Floats
 
     Score = TypeVar("Score", float, Floats)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from memory.index.view import View
 from memory.notes.model import Note, Record
-from memory.text import fold
+from memory.support.text import fold
 
 CLAIMS = {
     "effective": ("superseded_by", "supersedes"),

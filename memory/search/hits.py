@@ -9,9 +9,8 @@ from memory.index import passages
 from memory.language import terms
 from memory.language.sentences import sentence_spans
 from memory.notes import display
-from memory.notes.model import Note
-from memory.notes.omission import Omission
-from memory.text import one_line
+from memory.notes.model import Note, Omission
+from memory.support.text import one_line
 from memory.tokens import estimate_tokens
 
 SNIPPET_LENGTH = 160

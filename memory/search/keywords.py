@@ -5,15 +5,13 @@ and it cannot score a passage and its whole note in one pass. So FTS5 keeps the 
 sums are done here. A query never reaches FTS5's parser.
 """
 
-from __future__ import annotations
-
 import functools
 import json
 import math
 import re
 from collections import Counter
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,10 +19,7 @@ from memory.index.passages import POSITION_BITS
 from memory.language import terms
 from memory.language.terms import PREFIX
 from memory.notes import ids
-from memory.search.corpus import POSITION_MASK, Corpus, integers
-
-if TYPE_CHECKING:
-    from memory.search.corpus import Floats, Integers
+from memory.search.corpus import POSITION_MASK, Corpus, Floats, Integers, integers
 
 K1 = 0.9
 """BM25's k1: the higher it is, the more each repeat of a word adds."""

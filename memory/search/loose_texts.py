@@ -1,18 +1,13 @@
 """Ranking texts that are not notes, such as tool descriptions, in the way that notes are ranked."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
+from memory.embedding.models import Embedder, Vectors
 from memory.index import passages
 from memory.index.database import Index
 from memory.index.passages import IndexedPassage
 from memory.search import fusion
-
-if TYPE_CHECKING:
-    from memory.embedding.models import Embedder, Vectors
 
 
 def keyword_scores(query: str, texts: Iterable[str]) -> dict[int, float]:

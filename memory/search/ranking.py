@@ -12,22 +12,19 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from memory.embedding import Calibration
+from memory.embedding.models import Embedder, Vectors
 from memory.index import passages
 from memory.index.database import Index
 from memory.index.passages import POSITION_BITS
 from memory.search import fusion
-from memory.search.corpus import POSITION_MASK, Corpus, VectorScanner, integers
+from memory.search.corpus import POSITION_MASK, Corpus, Floats, Integers, VectorScanner, integers
 from memory.search.hits import Explanation
 from memory.search.keywords import NOTES, Keywords, Matches, Source
-
-if TYPE_CHECKING:
-    from memory.embedding.models import Embedder, Vectors
-    from memory.search.corpus import Floats, Integers
 
 TITLE_SHARE = 0.25
 """How far a note's cosine is moved from that of its closest passage to that of its title."""

@@ -8,23 +8,23 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from memory.embedding.models import Embedder, Vectors
 from memory.errors import HalflifeError
 from memory.index import passages, vectors
 from memory.index.indexer import MAX_PASSIVE_BACKLOG, Indexer
 from memory.index.view import View
 from memory.language import terms
+from memory.language.chunks import WithoutData
+from memory.notes.display import NO_STRONG_MATCH
 from memory.notes.model import Note
-from memory.text import one_of, plural, well_formed
+from memory.search.filters import Names, NoteFilter, make_filter
+from memory.search.hits import Hit, SearchResult, snippet
+from memory.search.selection import Choice, choose, within_budget
+from memory.support.text import one_of, plural, well_formed
 
 if TYPE_CHECKING:
-    from memory.embedding.models import Embedder, Vectors
     from memory.embedding.torch_backend import Reranker
-    from memory.search.filters import Names
-    from memory.search.gate import Gate
-    from memory.search.hits import Hit, SearchResult
     from memory.search.ranking import Ranker
-    from memory.search.selection import Choice
-
 MODES = ("hybrid", "semantic", "keyword")
 MAX_QUERY_CHARACTERS = 8192
 _SEARCH_EMBED_SECONDS = 3.0
@@ -60,11 +60,6 @@ class Retriever(Indexer):
         explain: bool = False,
     ) -> SearchResult:
         """The best `k` notes. With `all`, inactive notes are neither left out nor replaced."""
-        from memory.notes.display import NO_STRONG_MATCH
-        from memory.search.filters import make_filter
-        from memory.search.hits import SearchResult
-        from memory.search.selection import choose, within_budget
-
         mode = one_of(mode or MODES[0], MODES, "mode")
         if k < 1 or (budget is not None and budget < 1):
             raise HalflifeError("usage", "`k` and `budget` must be 1 or more.")
@@ -105,9 +100,6 @@ class Retriever(Indexer):
         self, view: View, text: str, k: int = 3, *, where: Callable[[Note], bool] | None = None
     ) -> list[Note]:
         """Active notes on the subject of `text`. It never downloads, and waits a second at most."""
-        from memory.search.filters import NoteFilter
-        from memory.search.selection import choose
-
         text = well_formed(text[:MAX_QUERY_CHARACTERS]).strip()
 
         def work() -> list[Note]:
@@ -127,9 +119,6 @@ class Retriever(Indexer):
         self, view: View, note: Note, k: int, *, all: bool = False
     ) -> list[tuple[Note, float]]:
         """The notes that share most of what sets `note` apart, each with its cosine to it."""
-
-        from memory.search.filters import NoteFilter
-        from memory.search.selection import choose
 
         def work() -> list[tuple[Note, float]]:
             warnings: list[str] = []
@@ -197,13 +186,6 @@ class Retriever(Indexer):
     def passage_vectors(self, note_id: str) -> tuple[list[range], Vectors]:
         """The places and vectors of a note's passages. There are none until it is embedded."""
         return vectors.of_note(self.index, self.embedder(), note_id)
-
-    @cached_property
-    def gate(self) -> Gate:
-        """The gate for prompts. Raises `no_model` without a model."""
-        from memory.search.gate import Gate
-
-        return Gate(self.embedder())
 
     @cached_property
     def _ranker(self) -> Ranker:
@@ -274,8 +256,6 @@ class Retriever(Indexer):
     def _hit(
         self, choice: Choice, weights: dict[str, float], names: list[str], explain: bool
     ) -> Hit:
-        from memory.search.hits import Hit, snippet
-
         note, candidate, matched = choice
         via = matched.id if matched.id != note.id else None
         # If a superseded note matched, the passage is in that note and not in this one.
@@ -290,8 +270,6 @@ class Retriever(Indexer):
 
         The scores are added because the reranker alone does worse on short notes.
         """
-        from memory.language.embedded_data import WithoutData
-
         if not choices:
             return []
         texts = []

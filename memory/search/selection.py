@@ -8,11 +8,10 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from memory.index.view import View
-from memory.language.budget import Budget
-from memory.notes.model import Note
-from memory.notes.omission import Omission
+from memory.notes.model import Note, Omission
 from memory.search.filters import NoteFilter
 from memory.search.hits import SearchResult
+from memory.tokens import Budget
 
 if TYPE_CHECKING:
     from memory.search.ranking import Candidate

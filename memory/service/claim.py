@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.files import file_identity, locked
 from memory.notes.store import Store
 from memory.service import protocol
+from memory.support.files import file_identity, locked
 
 _SETTLE_SECONDS = 1.0
 """How long a lost file stays lost, so that whatever deletes its folder can finish."""

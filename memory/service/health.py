@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
-from memory.files import locked
 from memory.notes.store import Store
 from memory.service import protocol
+from memory.support.files import locked
 
 _PING_ATTEMPTS = 4
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from memory.errors import HalflifeError, Problem
 from memory.harnesses import HARNESSES, Harness
 from memory.hooks import failures
-from memory.setup.hook_command import words_of
+from memory.setup.our_hooks import words_of
 from memory.setup.setup import default_project, plan
 from memory.setup.wiring import (
     Wiring,

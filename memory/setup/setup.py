@@ -6,21 +6,24 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memory.decoding import decode_saved, read_saved_text
 from memory.errors import HalflifeError
-from memory.files import path_from, remove_empty_folders, require_unchanged, write_atomic
 from memory.harnesses import HARNESSES, Harness
-from memory.instruction_files import BLOCK_BEGIN
+from memory.language.sections import BLOCK_BEGIN
 from memory.notes.store import Store
-from memory.project import project_folder
-from memory.setup.advice import advice
-from memory.setup.hook_command import words_of
+from memory.setup.our_hooks import words_of
 from memory.setup.wiring import Edit, Wiring, installed_commands, instruction_files, is_set_up
 from memory.skills.export import Exported, export
+from memory.support.files import path_from, remove_empty_folders, require_unchanged, write_atomic
+from memory.support.git import Git
+from memory.support.project import project_folder
+from memory.support.text import decode_saved, encoding_warning, saved_text
 from memory.workspace import Workspace
+
+_MAX_IGNORED_NAMES = 5
 
 
 @dataclass(frozen=True)
@@ -155,11 +158,15 @@ def _resolve_in_project(project: Path, name: str) -> Path:
 
 
 def _apply_edit(file: PlannedFile, edit: Edit, unresolved_path: Path) -> None:
-    """Edit `file.new`, keeping its encoding and its line ends.
+    """Edit `file.new`, keeping its byte-order mark and its line ends.
 
     A file that becomes empty is to be removed, unless a symbolic link leads to it.
     """
-    raw, encoding, byte_order_mark, _ = read_saved_text(file.new or b"")
+    data = file.new or b""
+    if encoding_warning(data):
+        raise ValueError("it is not UTF-8, which the harness needs too")
+    raw = saved_text(data)
+    byte_order_mark = data.removesuffix(raw.encode())
     uses_crlf = "\r\n" in raw and raw.count("\r\n") == raw.count("\n")
     text = raw.replace("\r\n", "\n") if uses_crlf else raw
     edited = edit(text)
@@ -168,7 +175,7 @@ def _apply_edit(file: PlannedFile, edit: Edit, unresolved_path: Path) -> None:
     if uses_crlf:
         edited = edited.replace("\n", "\r\n")
     if edited or unresolved_path.is_symlink():
-        file.new = byte_order_mark + edited.encode(encoding)
+        file.new = byte_order_mark + edited.encode()
     else:
         file.new = None
 
@@ -256,3 +263,83 @@ def _describe_change(file: PlannedFile) -> FileChange:
         old_lines, new_lines, f"a/{file.name}", f"b/{file.name}", lineterm=""
     )
     return FileChange(file.name, action, "\n".join(diff))
+
+
+def advice(
+    wiring: Wiring, contents: Mapping[str, bytes], paths: Sequence[str], others: Sequence[Harness]
+) -> tuple[str, ...]:
+    """`contents` has the edited files, and `paths` all that were written. `others` are set up."""
+    return (
+        *_on_program(wiring.program),
+        *_on_ignored_files(wiring.project, paths),
+        *_on_limits(wiring, contents),
+        *_on_borrowed_hooks(wiring.harness, others),
+        *_on_starting_folder(wiring),
+        "Hooks never download the model or build the index, so run `memory index` once.",
+        wiring.harness.next_step,
+    )
+
+
+def _on_program(program: str) -> Iterator[str]:
+    location = shutil.which(program)
+    environment = os.environ.get("VIRTUAL_ENV")
+    if os.path.isabs(program):
+        yield (
+            f"The files name {program}, which other machines may lack. Before you commit "
+            "them, put `memory` on PATH and run this again with `--command memory`."
+        )
+    elif location and environment and location.startswith(environment):
+        yield "`memory` is in a virtual environment. Activate it before the harness starts."
+
+
+def _on_ignored_files(project: Path, paths: Sequence[str]) -> Iterator[str]:
+    names = {os.fsencode((project / path).resolve()): path for path in paths}
+    git = Git(project, literal_paths=False)
+    listing = git.try_bytes("check-ignore", "-z", "--stdin", stdin=b"\0".join(names))
+    ignored = [names[path] for path in listing.split(b"\0") if path in names]
+    if not ignored:
+        return
+    shown = ", ".join(ignored[:_MAX_IGNORED_NAMES])
+    if len(ignored) > _MAX_IGNORED_NAMES:
+        shown += f" and {len(ignored) - _MAX_IGNORED_NAMES} more"
+    yield (
+        f"Git ignores {shown}, so other clones will lack that part of the set-up. "
+        "To share it, use `git add --force`."
+    )
+
+
+def _on_limits(wiring: Wiring, contents: Mapping[str, bytes]) -> Iterator[str]:
+    harness = wiring.harness
+    if limit := harness.instructions.max_kibibytes:
+        for name in harness.instructions.files:
+            if len(contents.get(name, b"")) > limit * 1024:
+                yield f"{harness.title} reads only the first {limit} KiB of {name}. Shorten it."
+    if wiring.spill and not harness.hooks.replies.replacement:
+        yield (
+            f"No result is spilled in {harness.title}, where that would make the call fail. "
+            "The agent can use `memory spill -- COMMAND`."
+        )
+    if harness.caveat:
+        yield harness.caveat
+
+
+def _on_borrowed_hooks(harness: Harness, others: Sequence[Harness]) -> Iterator[str]:
+    present = [harness, *others]
+    for borrower in present:
+        lender = HARNESSES.get(borrower.hooks.also_runs_hooks_of or "")
+        if lender and lender in present and harness in (borrower, lender):
+            yield (
+                f"{borrower.title} may also run the hooks in {lender.hook_file.path}. Nothing "
+                "comes twice. If it then blocks tool calls, turn off its third-party hooks."
+            )
+
+
+def _on_starting_folder(wiring: Wiring) -> Iterator[str]:
+    harness = wiring.harness
+    if harness.hook_file.only_where_started:
+        yield (
+            f"{harness.title} takes hooks only from the folder in which it starts, so start it in "
+            f"{wiring.project}. For a subfolder, run this again with `--project FOLDER`."
+        )
+    elif wiring.store:
+        yield f"The files are in {wiring.project}, so the harness must be started there."

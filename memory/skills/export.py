@@ -15,19 +15,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import (
+from memory.harnesses import HARNESSES, harness_named
+from memory.harnesses.instruction_files import EXPORT_RECEIPT
+from memory.notes import ids
+from memory.support.files import (
     path_from,
     remove_empty_folders,
     require_inside,
     saved_meanwhile,
     write_atomic,
 )
-from memory.harnesses import HARNESSES, harness_named
-from memory.instruction_files import EXPORT_RECEIPT
-from memory.notes import ids
-from memory.project import project_folder
-from memory.text import as_list
-from memory.walk import LINK, walk
+from memory.support.project import project_folder
+from memory.support.text import as_list
+from memory.support.walk import LINK, walk
 from memory.workspace import Workspace
 
 _NOT_COPIED = (".git", "__pycache__", ".DS_Store", EXPORT_RECEIPT)

@@ -3,13 +3,13 @@
 import os
 from dataclasses import dataclass
 
+from memory.arrival.triggers import fired
 from memory.errors import HalflifeError
 from memory.index.view import View
-from memory.notes.globs import store_path
 from memory.notes.ids import name_of
 from memory.notes.model import Note
-from memory.skills.conditions import fired
-from memory.text import one_line
+from memory.support.globs import store_path
+from memory.support.text import one_line
 from memory.workspace import Workspace
 
 _MAX_MATCHES = 3
@@ -69,7 +69,7 @@ def match(
 
 
 def _match_by_meaning(workspace: Workspace, skills: list[Note], text: str) -> list[SkillMatch]:
-    from memory.skills.meaning import Triggers
+    from memory.arrival.meaning import Triggers
 
     try:
         triggers = Triggers(workspace, skills)
@@ -92,6 +92,6 @@ def _match_by_meaning(workspace: Workspace, skills: list[Note], text: str) -> li
 def embed_skill_phrases(workspace: Workspace) -> None:
     """Embed the skills' phrases ahead of time, so that a hook does not have to."""
     if skills := workspace.view(quiet=True).active("skill"):
-        from memory.skills.meaning import Triggers
+        from memory.arrival.meaning import Triggers
 
         Triggers(workspace, skills)

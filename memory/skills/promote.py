@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Mapping, Sequence
 
 from memory.errors import HalflifeError, Unreadable
-from memory.files import TEMPORARY_SUFFIX, replace_file, write_atomic
 from memory.index.view import View
 from memory.notes import ids, markdown
 from memory.notes.credentials import refuse_credentials
@@ -13,7 +12,8 @@ from memory.notes.frontmatter import Document
 from memory.notes.model import Note
 from memory.notes.schema import MAX_SKILL_DESCRIPTION, SKILL_NAME
 from memory.notes.values import read_value
-from memory.text import as_list, fold, id_word, one_line
+from memory.support.files import TEMPORARY_SUFFIX, replace_file, write_atomic
+from memory.support.text import as_list, fold, id_word, one_line
 from memory.workspace import Workspace
 
 Phrases = Mapping[str, Sequence[str]]

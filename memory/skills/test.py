@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from memory.arrival.meaning import Triggers, positive_phrases
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes.ids import name_of
 from memory.notes.model import Note
-from memory.skills.meaning import Triggers, positive_phrases
 from memory.workspace import Workspace
 
 _SAME_PHRASE_SIMILARITY = 0.95

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import write_atomic
-from memory.git import GitFailed
+from memory.support.files import write_atomic
+from memory.support.git import GitFailed
 from memory.sync import trees, unshared, working_tree
 from memory.sync.git_locks import recording_locks
 from memory.sync.merge_trees import merge_trees

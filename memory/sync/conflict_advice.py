@@ -1,9 +1,9 @@
 """What `sync` says about a conflict."""
 
 from memory.errors import HalflifeError
+from memory.support.text import shell_word
 from memory.sync.remote import Remote
 from memory.sync.repository import Repository
-from memory.text import shell_word
 
 _MAX_CONFLICTS_SHOWN = 10
 

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from memory.decoding import decode
 from memory.errors import HalflifeError
+from memory.lifecycle.prune import MASS_ARCHIVE_COUNT, MASS_ARCHIVE_SHARE
 from memory.notes import conflict_markers, ids
 from memory.notes.markdown import conflict_line
 from memory.notes.store import Store
 from memory.settings import parse_settings
+from memory.support.text import decode, one_line, plural, shell_word
 from memory.sync.merge_trees import Conflicts
 from memory.sync.remote import Remote
 from memory.sync.repository import Repository, TreeChange, is_merged_by_key
-from memory.text import one_line, plural, shell_word
 
 
 def refuse_outside_store(repository: Repository, remote: Remote | None, paths: set[str]) -> None:
@@ -61,8 +61,6 @@ def refuse_bad_settings(repository: Repository, outgoing: list[TreeChange], snap
 
 def refuse_mass_deletion(repository: Repository, before: str, deleted: tuple[str, ...]) -> None:
     """Refuse to delete much of the store or of one of its folders, as a mishap on disk would."""
-    from memory.lifecycle.prune import MASS_ARCHIVE_COUNT, MASS_ARCHIVE_SHARE
-
     leaving = _notes_by_folder(repository, deleted)
     if leaving[repository.knowledge_path] <= MASS_ARCHIVE_COUNT:
         return

@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path, PurePosixPath
 
 from memory.errors import HalflifeError
-from memory.files import write_atomic
-from memory.git import Git
 from memory.notes import identity, ids
 from memory.notes.store import Store
+from memory.support.files import write_atomic
+from memory.support.git import Git
 from memory.sync.merge_note import Merged, merge_note, whole_conflict
 from memory.sync.repository import is_merged_by_key
 

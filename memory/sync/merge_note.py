@@ -6,11 +6,12 @@ one side changed is taken from that side as it is, so no byte moves without a re
 
 import contextlib
 import re
+from difflib import SequenceMatcher
 from typing import NamedTuple, TypeVar
 
-from memory.decoding import decode, read_saved_text
 from memory.errors import HalflifeError, Unreadable
 from memory.notes.frontmatter import Document
+from memory.support.text import decode, saved_text
 from memory.sync.merge_keys import LINE, Conflict, merge_key, pick_changed
 
 T = TypeVar("T")
@@ -31,7 +32,6 @@ class Merged(NamedTuple):
 
 class _Version(NamedTuple):
     parts: dict[Part, str]
-    encoding_and_bom: tuple[str, bytes]
     newline: str
     lacks_final_newline: bool
 
@@ -69,8 +69,7 @@ def _merge_versions(versions: list[_Version]) -> Merged:
     lacks_final_newline = _prefer_ours(*(version.lacks_final_newline for version in versions))
     if lacks_final_newline and not conflicts:
         text = text.removesuffix(newline)
-    encoding, bom = _prefer_ours(*(version.encoding_and_bom for version in versions))
-    return Merged(_encode(text, encoding, bom), tuple(conflicts))
+    return Merged(text.encode(), tuple(conflicts))
 
 
 def _prefer_ours(base: T, ours: T, theirs: T) -> T:
@@ -80,14 +79,14 @@ def _prefer_ours(base: T, ours: T, theirs: T) -> T:
 
 def _parse(data: bytes, bare: bool) -> _Version:
     document = Document(data, bare=bare)
-    text, encoding, bom, _ = read_saved_text(data)
+    text = saved_text(data)
     first_newline = re.search(r"\r\n|\r|\n", text)
     newline = first_newline[0] if first_newline else "\n"
     lacks_final_newline = bool(text) and not text.endswith(("\r", "\n"))
     if lacks_final_newline:
         text += newline
     parts = _split_into_parts(document, LINE.findall(text), bare)
-    return _Version(parts, (encoding, bom), newline, lacks_final_newline)
+    return _Version(parts, newline, lacks_final_newline)
 
 
 def _split_into_parts(document: Document, lines: list[str], bare: bool) -> dict[Part, str]:
@@ -157,8 +156,6 @@ def _merge_part(part: Part, texts: list[str], newline: str, conflicts: list[str]
 
 def _with_conflict_markers(ours: list[str], theirs: list[str], newline: str) -> str:
     """Both versions, with git's markers around each hunk in which they differ."""
-    from difflib import SequenceMatcher
-
     lines = []
     hunks = SequenceMatcher(None, ours, theirs).get_opcodes()
     for tag, our_start, our_end, their_start, their_end in hunks:
@@ -173,11 +170,3 @@ def _with_conflict_markers(ours: list[str], theirs: list[str], newline: str) -> 
                 f">>>>>>> theirs{newline}",
             ]
     return "".join(lines)
-
-
-def _encode(text: str, encoding: str, bom: bytes) -> bytes:
-    """The text in the note's own encoding, or in UTF-8 if that encoding cannot hold it."""
-    try:
-        return bom + text.encode(encoding)
-    except UnicodeError:
-        return text.encode()

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from memory.git import GitFailed
+from memory.support.git import GitFailed
 from memory.sync.repository import Repository, TreeChange, new_entries
 
 

@@ -5,10 +5,10 @@ import re
 from typing import Self
 
 from memory.errors import HalflifeError
-from memory.git import GitFailed
+from memory.support.git import GitFailed
+from memory.support.text import shell_word
 from memory.sync.git_locks import recording_locks
 from memory.sync.repository import Repository
-from memory.text import shell_word
 
 _LOST_RACE = re.compile(
     r"fetch first|non-fast-forward|cannot lock ref|failed to update ref|stale info"

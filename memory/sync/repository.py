@@ -2,18 +2,22 @@
 
 import contextlib
 import os
+import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.git import MIN_VERSION_FOR_SYNC, Git, GitFailed
 from memory.notes import identity, ids
 from memory.notes.git_history import blobs
 from memory.notes.store import Store
-from memory.settings import FILE_NAME
+from memory.settings import FILE_NAME, MAX_BYTES, parse_settings
+from memory.support.files import require_inside
+from memory.support.git import MIN_VERSION_FOR_SYNC, Git, GitFailed
+
+_MAX_VERSIONS = 50
 
 
 class Entry(NamedTuple):
@@ -184,3 +188,40 @@ class Repository(Git):
 
 def is_merged_by_key(path: str) -> bool:
     return path.lower().endswith(".md") or PurePosixPath(path).name == ids.SKILL_KEYS_FILE
+
+
+def open_store(root: Path, warn: Callable[[str], None]) -> Store:
+    """The store with its settings or, if they don't load, with the last committed ones that do."""
+    try:
+        return Store(root)
+    except HalflifeError as error:
+        if error.code == "newer_format":
+            raise
+        mistake = error
+    with open(require_inside(root, root / FILE_NAME), "rb") as file:
+        written = file.read(MAX_BYTES)
+    # A file of a newer format may fail to load for that very reason.
+    if format_line := re.search(rb"(?im)^[ \t]*format[ \t]*=[ \t]*\d+", written):
+        _try_open(root, format_line[0])
+    git = Git(root)
+    commits = git.try_output("rev-list", f"-{_MAX_VERSIONS}", "HEAD", "--", FILE_NAME).split()
+    for commit in commits:
+        version = git.run("cat-file", "blob", f"{commit}:./{FILE_NAME}")
+        if version.returncode == 0 and (store := _try_open(root, version.stdout)):
+            warn(f"{mistake} Meanwhile, the settings of commit {commit[:8]} are used.")
+            return store
+    # The defaults would name the wrong files if the settings put the notes elsewhere.
+    if commits and not re.search(rb"(?i)paths|knowledge", written.replace(b"\0", b"")):
+        warn(f"{mistake} Meanwhile, the default settings are used.")
+        return Store(root, parse_settings(root, b""))
+    raise mistake
+
+
+def _try_open(root: Path, settings: bytes) -> Store | None:
+    """The store with these settings, or `None` if they have a mistake. A newer format raises."""
+    try:
+        return Store(root, parse_settings(root, settings))
+    except HalflifeError as error:
+        if error.code == "newer_format":
+            raise
+        return None

@@ -13,14 +13,14 @@ import time
 from dataclasses import dataclass
 
 from memory.errors import HalflifeError
-from memory.files import locked
+from memory.support.files import locked
+from memory.support.text import one_line, plural
 from memory.sync import checkout, git_locks, guards, trees, unshared
 from memory.sync.checkout import PlannedCheckout
 from memory.sync.conflict_advice import conflict_error
 from memory.sync.merge_trees import Conflicts, merge_commits
 from memory.sync.remote import Remote
 from memory.sync.repository import Repository, TreeChange
-from memory.text import one_line, plural
 from memory.workspace import Workspace
 
 _MAX_PUSH_ATTEMPTS = 30

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import TEMPORARY_SUFFIX
-from memory.git import GitFailed
+from memory.support.files import TEMPORARY_SUFFIX
+from memory.support.git import GitFailed
 from memory.sync.repository import Repository, new_entries
 from memory.sync.unshared import Flags
 

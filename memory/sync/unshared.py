@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from memory.errors import HalflifeError
 from memory.notes import ids
-from memory.project import repository_of
+from memory.support.project import repository_of
+from memory.support.text import fold, one_line
 from memory.sync.repository import ABSENT, Entry, Repository, TreeChange
-from memory.text import fold, one_line
 
 Flags = dict[str, list[str]]
 """For each file whose edits git was told to overlook, the options that tell it so."""

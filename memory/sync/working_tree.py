@@ -1,12 +1,13 @@
 """Writing a checkout's files, each in one step and never over a save that was made meanwhile."""
 
 import contextlib
+import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from memory.errors import HalflifeError
-from memory.files import remove_empty_folders, replace_file, require_inside
+from memory.support.files import remove_empty_folders, replace_file, require_inside
 from memory.sync.repository import Repository, TreeChange
 
 _SUBMODULE_MODE = "160000"
@@ -27,8 +28,6 @@ def look(repository: Repository, paths: Iterable[str]) -> Seen:
 
 
 def _digest(file: Path) -> bytes | None:
-    import hashlib
-
     if file.is_symlink():
         return os.fsencode(os.readlink(file))
     with contextlib.suppress(FileNotFoundError):

@@ -1,7 +1,7 @@
 """The two fields that `Window` adds to the top level of an Anthropic request."""
 
-from memory.transcripts.api_shapes import cache_marks
-from memory.transcripts.json_records import Json
+from memory.harnesses.api_shapes import cache_marks
+from memory.support.json_records import Json
 
 _MAX_CACHE_MARKS = 4
 """Anthropic accepts at most this many `cache_control` marks in a request."""

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from memory.errors import HalflifeError
-from memory.transcripts.api_shapes import Shape, text_of
-from memory.transcripts.json_records import Json, mapping, parsed, sequence, string
+from memory.harnesses.api_shapes import Shape, text_of
+from memory.support.json_records import Json, mapping, parsed, sequence, string
 from memory.window import result_content
 from memory.window.result_content import Content
 

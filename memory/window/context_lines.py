@@ -1,9 +1,9 @@
 """The lines that `Window` appends to a request: values that changed, and the goal."""
 
-from memory.text import one_line
-from memory.transcripts import api_shapes, intent
-from memory.transcripts.conversation import Conversation
-from memory.transcripts.json_records import Json
+from memory.harnesses import api_shapes, intent
+from memory.support.json_records import Json
+from memory.support.text import one_line
+from memory.window.auditing.conversation import Conversation
 
 _GOAL_CHARACTERS = 400
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from memory.errors import HalflifeError
-from memory.transcripts.api_shapes import tool_name
-from memory.transcripts.json_records import Json, sequence
+from memory.harnesses.api_shapes import tool_name
+from memory.support.json_records import Json, sequence
 
 
 def flattened(tools: Iterable[Json]) -> Iterator[tuple[str, Json, Json | None]]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from memory.errors import HalflifeError
-from memory.transcripts.api_shapes import reply_messages
-from memory.transcripts.json_records import Json, mapping, sequence, string
+from memory.harnesses.api_shapes import reply_messages
+from memory.support.json_records import Json, mapping, sequence, string
 
 Ending = Literal["complete", "calls", "paused", "cut_off", "filtered", "unusable"]
 

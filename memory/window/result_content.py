@@ -5,10 +5,10 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from memory.decoding import decode
 from memory.errors import HalflifeError
-from memory.transcripts.api_shapes import text_of
-from memory.transcripts.json_records import Json, mapping
+from memory.harnesses.api_shapes import text_of
+from memory.support.json_records import Json, mapping
+from memory.support.text import decode
 
 Content = str | list[Json]
 

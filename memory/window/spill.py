@@ -4,15 +4,16 @@ import contextlib
 import io
 import os
 import re
+import signal
+import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from memory.decoding import decode
 from memory.errors import HalflifeError
-from memory.files import SPILL_SUFFIX, cache_folder, delete_older_than, ignored_folder
-from memory.text import COLOUR_CODE, one_line, plural, printable
+from memory.support.files import SPILL_SUFFIX, cache_folder, delete_older_than, ignored_folder
+from memory.support.text import COLOUR_CODE, decode, one_line, plural, printable
 from memory.tokens import estimate_tokens
 from memory.window.limits import MAX_RESULT_TOKENS
 
@@ -93,8 +94,6 @@ def spill_command(
     keep_days: int = KEEP_DAYS,
 ) -> Spill:
     """Run a command, without a shell, and spill its output and errors in their own order."""
-    import subprocess
-
     try:
         # Unbuffered, because a buffered read would not return to handle a signal.
         process = subprocess.Popen(
@@ -121,7 +120,6 @@ def _passing_on_signals(terminate: Callable[[], None]) -> Iterator[None]:
 
     SIGTERM is passed on to the command. SIGINT is not, because a terminal sends it to both.
     """
-    import signal
 
     def handle(number: int, _: object) -> None:
         if number == signal.SIGTERM:

@@ -4,8 +4,8 @@ import copy
 from dataclasses import dataclass
 
 from memory.errors import HalflifeError
-from memory.transcripts.api_shapes import Shape
-from memory.transcripts.json_records import Json, mapping, string
+from memory.harnesses.api_shapes import Shape
+from memory.support.json_records import Json, mapping, string
 from memory.window.call_kinds import CALL_KINDS, CallKind
 from memory.window.replies import Reply
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
+from memory.harnesses.api_shapes import Shape, compact_json, tool_name
 from memory.index.vectors import cached_for_user
 from memory.search.loose_texts import fused_scores, keyword_scores
-from memory.text import one_line, suggestion
+from memory.support.json_records import Json, mapping, records, sequence, string
+from memory.support.text import one_line, suggestion
 from memory.tokens import estimate_tokens
-from memory.transcripts.api_shapes import Shape, compact_json, tool_name
-from memory.transcripts.json_records import Json, mapping, records, sequence, string
 from memory.window import namespaces
 from memory.window.nearby_store import Model, loaded_model
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
+from memory.harnesses import api_shapes
+from memory.support.json_records import Json, mapping, parsed, string
 from memory.tokens import estimate_tokens
-from memory.transcripts import api_shapes
-from memory.transcripts.json_records import Json, mapping, parsed, string
 from memory.window import anthropic_fields, replies, result_content, tool_calls
 from memory.window.call_kinds import Result
 from memory.window.context_lines import ContextLines

@@ -7,8 +7,8 @@ from helpers import TODAY, day, write_note
 from payloads import after, before, start
 
 from memory import Memory
+from memory.arrival.ledger import Ledger
 from memory.briefing import threads
-from memory.briefing.ledger import Ledger
 
 
 @pytest.fixture

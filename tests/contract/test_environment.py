@@ -9,7 +9,7 @@ import pytest
 from helpers import MEMORY, write_note
 
 from memory import Memory
-from memory.files import cache_folder
+from memory.support.files import cache_folder
 
 
 def test_memory_store_names_the_store(cli, monkeypatch):

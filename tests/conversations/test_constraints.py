@@ -6,8 +6,7 @@ import time
 import pytest
 
 from memory import embedding
-from memory.conversations.constraints import Message, find
-from memory.conversations.lasting import WEIGHTS_FILE
+from memory.conversations.constraints import WEIGHTS_FILE, Message, find
 
 
 def no_model(_):

@@ -13,9 +13,9 @@ from memory import Memory
 from memory.conversations import recall, recall_update
 from memory.embedding.onnx_backend import OnnxEmbedder
 from memory.errors import HalflifeError
+from memory.harnesses import transcripts
 from memory.index.indexer import Indexer
 from memory.tokens import estimate_tokens
-from memory.transcripts import turns
 
 SPANS = ["Never put user ids in spans, legal said no.", "Understood. Traces get a hashed tenant."]
 OVEN = ["How long does the sourdough bake?", "Forty minutes in a covered pot, then ten uncovered."]
@@ -155,13 +155,13 @@ def test_only_what_is_new_is_read_and_embedded(memory, monkeypatch, embedded):
     growing = talk("tracing", SPANS)
     assert memory.index_conversations(sources="talks") == recall.IndexedConversations(2, 2, 2, 0, 2)
     embedded.clear()
-    read, opened = turns.Transcript.turns, []
+    read, opened = transcripts.Transcript.turns, []
 
     def watched(transcript, commands):
         opened.append(transcript.path.absolute())
         return read(transcript, commands)
 
-    monkeypatch.setattr(turns.Transcript, "turns", watched)
+    monkeypatch.setattr(transcripts.Transcript, "turns", watched)
     append(growing, record("tracing", "new", "tracing-1", "user", WOMBAT[0]))
     assert memory.index_conversations(sources="talks") == recall.IndexedConversations(2, 3, 1, 0, 1)
     assert (opened, embedded) == ([growing], [WOMBAT[0]])

@@ -4,8 +4,8 @@ import pytest
 
 from memory.conversations.proposals import error_glob
 from memory.conversations.signatures import failures_in
-from memory.language.text_globs import contains
-from memory.text import fold
+from memory.language.shell import contains
+from memory.support.text import fold
 
 CLIPPY = """warning: unneeded `return` statement
  --> src/kiln.rs:4:5

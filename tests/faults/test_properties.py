@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memory import Memory
-from memory.jsonable import jsonable
+from memory.support.jsonable import jsonable
 
 seeded = settings(
     derandomize=True,

@@ -9,7 +9,7 @@ from helpers import TODAY, git
 from originals import nygard, only, put, reasons, results, skill, snapshot
 
 from memory import HalflifeError, Memory
-from memory.instruction_files import find_instruction_files
+from memory.harnesses.instruction_files import find_instruction_files
 from memory.language.sections import split_rules
 
 TOKEN = "ghp_" + "a1B2" * 9

@@ -6,7 +6,7 @@ import pytest
 from helpers import day, write_note
 
 from memory import Memory
-from memory.index import rows as catalog_rows
+from memory.index import catalog as catalog_rows
 from memory.index.chains import Chains
 from memory.notes.model import Record
 

@@ -1,4 +1,4 @@
-from memory.language.budget import Budget
+from memory.tokens import Budget
 
 
 def test_no_item_gives_way_to_a_lesser_one_but_an_oversized_one_stops_nothing():

@@ -12,7 +12,7 @@ from memory.notes import markdown
 from memory.notes.import_marks import format_mark
 from memory.notes.schema import MAX_FRONTMATTER_BYTES
 from memory.notes.store import Store
-from memory.text import id_word
+from memory.support.text import id_word
 from memory.workspace import Workspace
 
 ODD_LIST = "\n  - glaze\n  - cone: six"

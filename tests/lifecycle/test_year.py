@@ -8,9 +8,9 @@ from pathlib import Path
 from helpers import day
 
 from memory import HalflifeError, Memory
-from memory.jsonable import jsonable
 from memory.schedules.jobs import scheduled
 from memory.schedules.timetable import trigger
+from memory.support.jsonable import jsonable
 from memory.tokens import estimate_tokens
 
 SUBJECTS = ["billing", "search", "mail", "login", "exports", "backups", "reports", "uploads"]

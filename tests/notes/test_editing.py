@@ -3,12 +3,10 @@
 import codecs
 import contextlib
 
-import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory import HalflifeError
 from memory.errors import Unreadable
 from memory.notes.frontmatter import Document
 from memory.notes.parse import parse_note
@@ -47,8 +45,7 @@ def test_setting_a_key_changes_only_its_lines(order, key, value, newline, saved_
     document.set(key, value)
     data = document.to_bytes()
     assert Document(data).fields.get(key) == value
-    assert data.startswith(bom)
-    after = data[len(bom) :].decode(encoding).split(newline)
+    after = data.decode().split(newline)
     kept = [line for line in after if not line.lower().startswith(f"{key}:")]
     assert kept == [line for line in text.split(newline) if line not in ENTRIES.get(key, [])]
     assert ("# keep me" in "".join(after)) == (key != "title" or value is not None)
@@ -93,14 +90,11 @@ def test_a_new_body_keeps_the_lines_that_it_shares():
     assert document.to_bytes() == b"---\r\na: b\r\n---\r\none\n2\r\nthree"
 
 
-def test_an_edit_through_the_command_keeps_the_file_as_it_was_saved(memory, cli):
+def test_an_edit_through_the_command_keeps_the_text_and_writes_utf_8(memory, cli):
     path = memory.root / "knowledge/lessons/old.md"
     before = "---\r\nOwnr: x  # sic\r\ntitle: Größe\r\n---\r\nText"
     path.write_bytes(before.encode("cp1252"))
     cli("edit", "old", "--tag", "品牌")
-    after = path.read_bytes().decode("cp1252")
+    after = path.read_bytes().decode()
     assert after.startswith(before[:-9]) and after.endswith("\r\n---\r\nText")
     assert memory.show("old").tags == ("品牌",)
-    with pytest.raises(HalflifeError, match="UTF-8"):
-        memory.edit("old", append="品牌")
-    assert path.read_bytes().decode("cp1252") == after

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memory.notes.globs import matching_glob, split_globs
+from memory.support.globs import matching_glob, split_globs
 
 
 @pytest.mark.parametrize(

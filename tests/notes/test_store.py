@@ -6,7 +6,7 @@ import pytest
 from helpers import commit_all, git, write_note
 
 from memory import HalflifeError, Memory
-from memory.notes.globs import matching_glob
+from memory.support.globs import matching_glob
 
 
 def test_the_store_is_the_option_then_the_variable_then_the_nearest(cli, monkeypatch, tmp_path):

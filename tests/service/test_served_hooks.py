@@ -32,11 +32,11 @@ from services import serving
 
 from memory import Memory
 from memory.cli import hook_entry
-from memory.files import locked
 from memory.harnesses import HARNESSES
 from memory.hooks import events, failures
 from memory.service import protocol
 from memory.service.claim import listening
+from memory.support.files import locked
 
 # The hook, which also tells what it imported. It is patient, as a test machine may be busy.
 CLIENT = """

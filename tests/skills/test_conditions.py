@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memory.arrival.triggers import fired
 from memory.language.shell import commands
 from memory.notes.model import Note
-from memory.skills.conditions import fired
 
 
 def note(name="a", applies_to=(), **triggers):

@@ -6,8 +6,8 @@ import pytest
 from helpers import commit_all, git
 
 from memory import HalflifeError
-from memory.git import Git
 from memory.notes.conflict_markers import left_by_merge
+from memory.support.git import Git
 from memory.sync import working_tree
 
 BRIEF = "preferences/brief"

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from memory.notes.frontmatter import Document
+from memory.support.text import saved_text
 from memory.sync.merge_driver import merge_file
 
 CREATED = "  - {at: 2026-01-01T00:00:00Z, action: created}\n"
@@ -55,7 +56,8 @@ def test_history_tags_and_review_dates_join_and_nothing_else_moves(save):
     ours = changed(event=LATE, reviewed="2026-03-01", tags="[a, b, c]")
     theirs = changed(event=EARLY, reviewed="2026-02-01", tags="[b, d]  # why")
     wanted = changed(event=EARLY + LATE, reviewed="2026-03-01", tags="[b, c, d]  # why")
-    assert merge_file("note.md", save(BASE), save(ours), save(theirs)) == (save(wanted), ())
+    merged = merge_file("note.md", save(BASE), save(ours), save(theirs))
+    assert merged == (saved_text(save(wanted)).encode(), ())
 
 
 def test_changes_to_neighbouring_lines_join():

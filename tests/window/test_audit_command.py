@@ -116,7 +116,7 @@ def test_captured_text_stays_text(cli, open_page):
 
 
 def test_the_policy_stops_a_script_that_slips_in(open_page):
-    from memory.html_page import Html, page
+    from memory.support.html_page import Html, page
 
     stray = Html("<script>document.title += ' stray'</script>")
     Path("a.html").write_text(page("t", stray, script="document.title += ' own'"))

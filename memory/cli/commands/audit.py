@@ -7,9 +7,11 @@ from pathlib import Path
 import click
 
 from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command
-from memory.text import one_line
+from memory.support.html_page import page_file
+from memory.support.text import one_line
 from memory.window.auditing import wording
 from memory.window.auditing.audit import CACHE_PRICE, audit
+from memory.window.auditing.page import write_audit
 from memory.window.auditing.results import Audit, Finding
 
 # The limits apply to each kind of finding, and to each compaction's lost instructions.
@@ -49,8 +51,6 @@ def audit_command(
     for warning in result.warnings + earlier_warnings:
         run.warn(f"warning: {warning}")
     if page_path:
-        from memory.window.auditing.page import write_audit
-
         write_audit(result, page_path)
         run.warn(f"Wrote {html}")
     run.emit(result, _lines(result))
@@ -58,8 +58,6 @@ def audit_command(
 
 
 def _page_path(html: str, captures: list[str | None]) -> Path:
-    from memory.html_page import page_file
-
     path = page_file(html, "--html")
     if path in [Path(capture).resolve() for capture in captures if capture]:
         raise click.UsageError(f"--html would overwrite the capture {html}. Name another file.")

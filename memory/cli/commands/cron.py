@@ -8,7 +8,9 @@ import click
 from memory.cli.base import FOUND_SOMETHING, Run, command
 from memory.cli.options import no_prune_option
 from memory.errors import HalflifeError
-from memory.text import plural
+from memory.notes.store import find_root
+from memory.schedules.cron import remove as remove_lines
+from memory.support.text import plural
 
 
 @command("cron", example="memory cron --install --no-prune")
@@ -29,8 +31,6 @@ def cron(run: Run, install: bool, remove: bool, no_prune: bool, job: str | None)
 
     if remove:
         # No store is opened, because its lines must also go once the store itself is gone.
-        from memory.schedules.cron import remove as remove_lines
-
         lines = remove_lines(_root_even_if_gone(run))
         run.emit({"lines": lines}, f"Removed {plural(len(lines), 'line')} from your crontab.")
     elif install:
@@ -56,7 +56,5 @@ def _run_job(run: Run, job: str) -> int:
 
 
 def _root_even_if_gone(run: Run) -> Path:
-    from memory.notes.store import find_root
-
     chosen = run.store or os.environ.get("MEMORY_STORE")
     return Path(chosen).expanduser().resolve() if chosen else find_root()

@@ -3,6 +3,7 @@
 import click
 
 from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command
+from memory.doctor import diagnose
 
 
 @command("doctor", example="memory doctor")
@@ -12,8 +13,6 @@ def doctor(run: Run, strict: bool) -> int:
 
     Prints the fix for each problem, and exits 3 on an error.
     """
-    from memory.doctor import diagnose
-
     diagnosis = diagnose(run.store, today=run.today)
     lines: list[Line] = []
     for name, problems in diagnosis.checks.items():

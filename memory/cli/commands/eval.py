@@ -1,20 +1,16 @@
 """`memory eval`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import click
 
+from memory.api import Memory
 from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command
 from memory.cli.options import mode_option, rerank_option
 from memory.cli.rows import progress_line
-from memory.text import one_line, plural
-
-if TYPE_CHECKING:
-    from memory.results import Evaluation, Replay
+from memory.results import Evaluation, Replay
+from memory.support.text import one_line, plural
 
 _BEIR_MISSES_SHOWN = 10
 _NOTES_SHOWN = 10
@@ -65,8 +61,6 @@ def evaluate(
     elif file:
         raise click.UsageError("Give a FILE or --beir, not both.")
     else:
-        from memory.api import Memory
-
         result = Memory.evaluate_beir(
             beir, mode=mode, rerank=rerank, on_warning=run.warn, progress=progress_line()
         )

@@ -5,6 +5,7 @@ import sys
 import click
 
 from memory.cli.base import Run, command
+from memory.cli.hook_entry import Hook
 
 
 @command(
@@ -19,8 +20,6 @@ def hook(run: Run, harness: str | None, spill: bool) -> None:
 
     It always exits 0. `memory doctor` shows what went wrong.
     """
-    from memory.cli.hook_entry import Hook
-
     options = {"--store": run.store, "--today": run.today, "--harness": harness}
     arguments = [f"{name}={value}" for name, value in options.items() if value]
     if spill:

@@ -1,19 +1,15 @@
 """`memory import`."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from memory.cli.base import Cell, Line, Run, Span, command
 from memory.errors import HalflifeError
-from memory.text import plural
-
-if TYPE_CHECKING:
-    from memory.results import Imported, ImportedNote
+from memory.results import Imported, ImportedNote
+from memory.support.text import plural
 
 _RESULT_STYLES = {"created": "green", "updated": "green", "conflict": "red", "orphaned": "yellow"}
 _MAX_ROUTINE_SHOWN = 40

@@ -1,14 +1,12 @@
 """`memory index`."""
 
-from __future__ import annotations
-
 import click
 
 from memory.cli.base import Run, command
 from memory.cli.options import transcripts_option
 from memory.cli.rows import progress_line
 from memory.errors import HalflifeError
-from memory.text import plural
+from memory.support.text import plural
 
 
 @command("index", example="memory index --rebuild\nmemory index --conversations")

@@ -2,7 +2,9 @@
 
 import click
 
+from memory.api import Memory
 from memory.cli.base import Run, command
+from memory.settings import FILE_NAME
 
 
 @command("init", example="memory init")
@@ -15,9 +17,6 @@ def init(run: Run, folder: str | None, knowledge: str | None, index: str | None)
     A folder called knowledge or index that is already there is left alone, and another name is
     chosen. To keep notes in a folder that you have, name it with --knowledge.
     """
-    from memory.api import Memory
-    from memory.settings import FILE_NAME
-
     with Memory.init(folder or run.store or ".", knowledge=knowledge, index=index) as memory:
         for parent in memory.root.parents:
             if (parent / FILE_NAME).is_file():

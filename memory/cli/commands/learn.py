@@ -1,18 +1,13 @@
 """`memory learn`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
 from memory.cli.base import Line, Run, Span, command
 from memory.cli.options import POSITIVE, transcripts_option
-from memory.text import plural
-
-if TYPE_CHECKING:
-    from memory.results import Candidate
+from memory.results import Candidate
+from memory.support.text import plural
 
 _PLACES_SHOWN = 2
 

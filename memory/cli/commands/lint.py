@@ -3,7 +3,7 @@
 import click
 
 from memory.cli.base import FOUND_SOMETHING, Run, command
-from memory.text import plural
+from memory.support.text import plural
 
 
 @command("lint", example="memory lint --fix")

@@ -6,6 +6,7 @@ import click
 
 from memory.cli.base import Run, command
 from memory.errors import HalflifeError
+from memory.sync.merge_driver import NOT_ONE_NOTE, run_driver
 
 
 @command("merge-driver", example="memory merge-driver --install")
@@ -26,8 +27,6 @@ def merge_driver(run: Run, files: tuple[str, ...], install: bool) -> None:
         run.emit({"attributes": attributes}, "Git now merges this clone's notes key by key.")
         return
     # No store is opened: in a merge, memory.toml itself may hold conflict markers.
-    from memory.sync.merge_driver import NOT_ONE_NOTE, run_driver
-
     base, ours, theirs = map(Path, files[:3])
     if len(files) == 4:
         path = files[3]

@@ -1,18 +1,13 @@
 """`memory overlap`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
 from memory.cli.base import FOUND_SOMETHING, Cell, Line, Run, Span, command
 from memory.cli.rows import progress_line
-from memory.text import plural
-
-if TYPE_CHECKING:
-    from memory.results import Group, Version
+from memory.results import Group, Version
+from memory.support.text import plural
 
 _GROUPS_SHOWN = 20
 _MEMBERS_SHOWN = 8

@@ -1,12 +1,10 @@
 """`memory recall`."""
 
-from __future__ import annotations
-
 import click
 
 from memory.cli.base import Run, command, text_or_stdin
 from memory.cli.options import POSITIVE, transcripts_option
-from memory.conversations.recalled import Recalled
+from memory.conversations.recall import Recalled
 
 
 @command("recall", example='memory recall "why did we stop logging user ids"')

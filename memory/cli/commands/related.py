@@ -1,7 +1,5 @@
 """`memory related`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

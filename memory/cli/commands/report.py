@@ -3,7 +3,8 @@
 import click
 
 from memory.cli.base import Run, command
-from memory.text import plural
+from memory.report.report import write_report
+from memory.support.text import plural
 
 
 @command("report", example="memory report --out public/memory.html")
@@ -21,8 +22,6 @@ def report(run: Run, out: str) -> None:
     It shows incidents, reviews due, the layers, what was forgotten, decisions and every note's
     text, so publish it only to those who may read the store.
     """
-    from memory.report.report import write_report
-
     overview = run.memory.overview()
     path = write_report(overview, out)
     notes = len(overview.notes)

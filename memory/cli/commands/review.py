@@ -1,20 +1,15 @@
 """`memory review`."""
 
-from __future__ import annotations
-
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
 from memory.cli.base import Cell, Line, Run, Span, command
 from memory.cli.rows import detail_lines, event_lines, note_cells
-from memory.text import one_line, plural
-
-if TYPE_CHECKING:
-    from memory.results import QueuedNote
+from memory.results import QueuedNote
+from memory.support.text import one_line, plural
 
 _MAX_REASONS_SHOWN = 5
 

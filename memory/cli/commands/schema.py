@@ -1,12 +1,11 @@
 """`memory schema`."""
 
 from memory.cli.base import Run, command
+from memory.notes.json_schema import json_schema
+from memory.support.jsonable import dumps
 
 
 @command("schema", example="memory schema > note.schema.json")
 def schema(run: Run) -> None:
     """Print the JSON Schema of a note's frontmatter."""
-    from memory.jsonable import dumps
-    from memory.notes.json_schema import json_schema
-
     run.print_lines(dumps(json_schema(), indent=2))

@@ -1,9 +1,7 @@
 """`memory search`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -19,9 +17,7 @@ from memory.cli.options import (
 )
 from memory.cli.rows import doubt_lines, note_cells
 from memory.notes.display import NO_STRONG_MATCH
-
-if TYPE_CHECKING:
-    from memory.results import Explanation, Hit, SearchResult
+from memory.results import Explanation, Hit, SearchResult
 
 
 @command("search", example='memory search "why did we drop Redis" --type decision')

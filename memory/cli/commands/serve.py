@@ -5,7 +5,9 @@ import sys
 
 from memory.cli.base import Run, command
 from memory.cli.options import no_prune_option
-from memory.text import printable
+from memory.cli.served import answer, answer_hook, warm_up_hooks
+from memory.service.answering import Handlers
+from memory.support.text import printable
 
 
 @command("serve", example="memory serve")
@@ -15,10 +17,7 @@ def serve(run: Run, no_prune: bool) -> None:
 
     It stays in the foreground, prints one line when it is ready, and stops on Ctrl-C or SIGTERM.
     """
-    from memory.cli.served import answer
-    from memory.cli.served_hook import answer_hook, warm_up_hooks
     from memory.service import serve
-    from memory.service.answering import Handlers
 
     root = run.memory.root
     if run.today:

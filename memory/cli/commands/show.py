@@ -1,7 +1,6 @@
 """`memory show`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,10 +9,8 @@ from memory.cli.options import complete_id
 from memory.cli.rows import event_lines, note_cells
 from memory.notes import display
 from memory.notes.model import Note
-from memory.text import one_line
-
-if TYPE_CHECKING:
-    from memory.results import Anchor
+from memory.results import Anchor
+from memory.support.text import one_line
 
 _MAX_ANCHORS_SHOWN = 12
 

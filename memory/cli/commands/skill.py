@@ -15,7 +15,7 @@ from memory.cli.base import (
     text_or_stdin,
 )
 from memory.cli.options import complete_id
-from memory.text import one_line, plural
+from memory.support.text import one_line, plural
 
 _MAX_STDIN_BYTES = 16 * 2**20
 

@@ -3,7 +3,7 @@
 import click
 
 from memory.cli.base import Run, Span, command
-from memory.text import one_line
+from memory.support.text import one_line
 from memory.window.nearby_store import nearby_model
 from memory.window.tools import ToolSearch
 

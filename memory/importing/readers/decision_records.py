@@ -25,7 +25,7 @@ from memory.importing.readers.records.words import (
     says_nothing,
 )
 from memory.importing.readers.statuses import StatusReader
-from memory.text import one_line, shell_word
+from memory.support.text import one_line, shell_word
 
 _CLAIM_KEYS = ("supersedes", "superseded_by")
 _QUOTED_LENGTH = 60

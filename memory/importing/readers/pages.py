@@ -13,7 +13,7 @@ from memory.importing.readers.records.logs import Entry, log_entries
 from memory.importing.readers.statuses import StatusReader
 from memory.notes import ids
 from memory.notes.import_marks import TOP_SECTION
-from memory.text import one_line
+from memory.support.text import one_line
 
 _MAX_TITLE_LENGTH = 200
 

@@ -16,7 +16,7 @@ from memory.importing.readers.statuses import StatusReader
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
 from memory.notes.schema import FACT_KEYS, RULE_TYPES, type_named
-from memory.text import fold, one_line
+from memory.support.text import fold, one_line
 
 _AUTO_MEMORY_TYPES = {
     "user": "preference",

@@ -1,13 +1,14 @@
 """An original's frontmatter. Each value becomes a key of the note, or is kept in its text."""
 
 import re
+import tomllib
 from collections.abc import Mapping
 from typing import Any
 
 from memory.notes.import_marks import PROPERTIES_LABEL
 from memory.notes.schema import key_name
 from memory.notes.values import is_blank, read_value
-from memory.text import one_line
+from memory.support.text import one_line
 
 
 class Properties:
@@ -81,8 +82,6 @@ def split_toml(body: str) -> tuple[dict[str, Any], str]:
     match = re.match(r"(?s)\s*\+\+\+ *\n(.*?\n)??\+\+\+ *(?:\n|\Z)", body)
     if match is None:
         return {}, body
-    import tomllib
-
     try:
         table = _as_texts(tomllib.loads(match[1] or ""))
     except RecursionError:

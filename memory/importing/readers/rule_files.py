@@ -16,7 +16,7 @@ from memory.importing.scopes import globs_in_version, governed_folder, limited_t
 from memory.language.sections import Section, split_sections
 from memory.notes import ids
 from memory.notes.import_marks import TOP_SECTION
-from memory.text import one_line
+from memory.support.text import one_line
 
 _MAX_HEADING_LENGTH = 80
 _MAX_TITLE_LENGTH = 2 * _MAX_HEADING_LENGTH

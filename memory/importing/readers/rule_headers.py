@@ -8,13 +8,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from memory.decoding import decode_saved
 from memory.errors import Unreadable
 from memory.importing.readers.properties import Properties
 from memory.notes.frontmatter import Document
 from memory.notes.frontmatter_span import frontmatter_text
-from memory.notes.globs import split_globs
 from memory.notes.values import is_blank
+from memory.support.globs import split_globs
+from memory.support.text import decode_saved
 
 _GLOB_ENTRY = (
     r"(?im)^(globs|applyTo|paths|fileMatchPattern)[ \t]*:(.*(?:\n(?:[ \t#\]].*|-(?!--).*|$))*)"

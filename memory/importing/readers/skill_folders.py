@@ -5,13 +5,12 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from memory.decoding import decode_saved
 from memory.importing.drafts import Draft, SkipFile, digest
 from memory.importing.readers.properties import Properties
 from memory.notes import ids
 from memory.notes.frontmatter import Document
 from memory.notes.schema import MAX_SKILL_DESCRIPTION, MAX_SKILL_NAME
-from memory.text import one_line
+from memory.support.text import decode_saved, one_line
 
 _KEYS = (
     *("title", "status", "owner", "source", "created", "expires", "pinned", "half_life"),

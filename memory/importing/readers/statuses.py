@@ -17,7 +17,7 @@ from memory.importing.readers.records.words import (
     without_opening,
 )
 from memory.notes.schema import RECORD_STATUSES
-from memory.text import one_line
+from memory.support.text import one_line
 
 _MAX_WORDS_TO_MAP = 4
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.files import Paths, as_paths
-from memory.transcripts.conversation import Conversation, Request
-from memory.transcripts.reading import read
+from memory.support.files import Paths, as_paths
 from memory.window.auditing import cache
 from memory.window.auditing.checks import CHECKS
+from memory.window.auditing.conversation import Conversation, Request
+from memory.window.auditing.reading import read
 from memory.window.auditing.results import (
     KINDS,
     Audit,

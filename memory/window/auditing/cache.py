@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from memory.text import plural
-from memory.transcripts.conversation import Conversation, Request
+from memory.support.text import plural
+from memory.window.auditing.conversation import Conversation, Request
 from memory.window.auditing.results import CacheMiss, Finding
 
 SMALLEST_CACHED = 1024

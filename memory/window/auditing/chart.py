@@ -4,8 +4,8 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from memory.html_page import Content, Html, tag
-from memory.text import plural
+from memory.support.html_page import Content, Html, tag
+from memory.support.text import plural
 from memory.window.auditing.results import Turn
 
 _PARTS = {

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from memory.text import one_line, plural
-from memory.transcripts.api_shapes import FROM_MODEL
-from memory.transcripts.conversation import Conversation, Item, PrefixChange
+from memory.harnesses.api_shapes import FROM_MODEL
+from memory.support.text import one_line, plural
+from memory.window.auditing.conversation import Conversation, Item, PrefixChange
 from memory.window.auditing.results import Finding
 from memory.window.limits import (
     BULK_FILES,

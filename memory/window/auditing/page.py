@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from memory.html_page import Content, Html, page, tag, with_code, write_page
+from memory.support.html_page import Content, Html, page, tag, with_code, write_page
 from memory.window.auditing import wording
 from memory.window.auditing.chart import growth, percent, swatch
 from memory.window.auditing.results import Audit, Finding

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from memory.text import plural
+from memory.support.text import plural
 from memory.window.auditing.results import Audit, CacheMiss, Compaction
 
 LABELS = {

@@ -9,16 +9,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from memory.decoding import decode
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
-from memory.files import Paths, as_paths
 from memory.language import chunks
-from memory.language.budget import Budget
 from memory.search.loose_texts import fused_scores, keyword_scores
-from memory.text import one_line, plural
-from memory.tokens import estimate_tokens
-from memory.walk import LINK, is_generated, walk
+from memory.support.files import Paths, as_paths
+from memory.support.text import decode, one_line, plural
+from memory.support.walk import LINK, is_generated, walk
+from memory.tokens import Budget, estimate_tokens
 from memory.window.digesting.repeats import Piece, without_repeats
 from memory.window.limits import PAGE_TOKENS
 from memory.window.nearby_store import Model, loaded_model

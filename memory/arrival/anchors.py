@@ -1,0 +1,130 @@
+"""An anchor. It is apart from the code that finds one, which is slow to import."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from memory.arrival.errors import is_error
+from memory.notes import markdown
+from memory.notes.markdown import Quotation
+from memory.notes.model import Record
+from memory.support.text import one_line
+
+_MAX_NAMES_IN_BLOCK = 6
+_MAX_NAMES_IN_NOTE = {"path": 24, "symbol": 12}
+"""In a note with more paths and symbols than this, one of that kind is merely listed."""
+_MAX_QUOTED_LENGTH = 500
+_TITLE_BLOCK = -1
+
+_EXTENSIONS = (
+    "astro|bash|bat|c|cc|cfg|cjs|clj|conf|cpp|cs|css|csv|dart|erb|erl|ex|exs|go|gradle|graphql"
+    "|h|hcl|hpp|hs|html|ini|ipynb|java|js|json|jsonc|jsx|kt|kts|lock|lua|md|mdx|mjs|ml|mod|nix"
+    "|php|prisma|properties|proto|ps1|py|pyi|rake|rb|rs|rst|scala|scss|sh|sql|svelte|swift|tf"
+    "|toml|ts|tsx|txt|vue|xml|yaml|yml|zig"
+)
+# A name with a known extension, a name such as `Dockerfile`, or a hidden file.
+_FILE_NAME = rf"[^/]+\.(?:{_EXTENSIONS})|[A-Z][a-z]+file|\.[a-z][\w.-]+"
+_PATH = r"[\w.@+\[(-][\w.@+\[\]()-]*(?:/[\w.@+\[\]()-]+)*"
+_NAME = r"[^\W\d]\w*(?:(?:\.|::|#)[^\W\d]\w*)*"
+# `pool_size`, `getUser` and `os.Getwd` mean one thing, where `user` does not.
+_COMPOUND = r"[^\W_]_+[^\W_]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[.:#]"
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """Something exact that a note quotes. `kind` is `path`, `symbol` or `error`."""
+
+    kind: str
+    text: str
+
+
+class Mention(NamedTuple):
+    """An anchor, and the place in the note's body where it says most."""
+
+    anchor: Anchor
+    offset: int
+    is_listed: bool
+    """Whether the note only lists it among many others."""
+
+
+def mentions(record: Record) -> list[Mention]:
+    """Each anchor of a note once. Those in its title count as standing at the body's start."""
+    from_title = [
+        quotation._replace(offset=0, block=_TITLE_BLOCK)
+        for quotation in markdown.quotations(record.title)
+    ]
+    quotations = [*from_title, *markdown.quotations(record.body)]
+    lines_in_block = Counter(quotation.block for quotation in quotations if quotation.text)
+    places: dict[Anchor, list[Quotation]] = defaultdict(list)
+    names_in_block: dict[int, set[Anchor]] = defaultdict(set)
+    for quotation in quotations:
+        for anchor in _anchors_in(quotation, is_alone=lines_in_block[quotation.block] == 1):
+            places[anchor].append(quotation)
+            if anchor.kind != "error":
+                names_in_block[quotation.block].add(anchor)
+    name_count = sum(anchor.kind != "error" for anchor in places)
+    found = []
+    for anchor, quoted_at in places.items():
+        # Prose says more about a name than an example does, and a short list more than a long one.
+        best = min(
+            quoted_at, key=lambda place: (place.kind == "line", len(names_in_block[place.block]))
+        )
+        is_listed = False
+        if anchor.kind != "error" and quoted_at[0].block != _TITLE_BLOCK:
+            is_in_long_list = len(names_in_block[best.block]) > _MAX_NAMES_IN_BLOCK
+            is_listed = is_in_long_list or name_count > _MAX_NAMES_IN_NOTE[anchor.kind]
+        found.append(Mention(anchor, best.offset, is_listed))
+    return found
+
+
+def _anchors_in(quotation: Quotation, *, is_alone: bool) -> Iterator[Anchor]:
+    if len(quotation.text) > _MAX_QUOTED_LENGTH:
+        return
+    text = one_line(quotation.text)
+    if quotation.kind == "link":
+        # A link to a markdown file is an edge between notes.
+        if (path := _as_path(unquote(text))) and not path.endswith(".md"):
+            yield Anchor("path", path)
+    elif is_error(
+        text, language=quotation.language, stands_alone=is_alone or quotation.kind == "span"
+    ):
+        yield Anchor("error", text)
+    elif quotation.kind == "span" and (path := _as_path(text)):
+        yield Anchor("path", path)
+    elif quotation.kind == "span" and (symbol := _as_symbol(text)):
+        yield Anchor("symbol", symbol)
+    else:
+        yield from _names_in_code(text)
+
+
+def _names_in_code(code: str) -> Iterator[Anchor]:
+    """The files that a line of code names with their folder, and the functions that it calls."""
+    for word in re.split(r"""[\s"'=,]+""", code):
+        path = _as_path(word) if "/" in word else None
+        if path and re.fullmatch(_FILE_NAME, path.rpartition("/")[2]):
+            yield Anchor("path", path)
+    for name in re.findall(rf"(?<!\w)({_NAME})\(", code):
+        if re.search(_COMPOUND, name):
+            yield Anchor("symbol", name)
+
+
+def _as_path(text: str) -> str | None:
+    """The file or folder in `text`, without a leading `./` and a trailing `:12` or `#L12`."""
+    path = re.sub(r"^(?:\.{0,2}/)+", "", text.replace("\\", "/"))
+    path = re.sub(r"(?:#.*|::?\w[\w:()-]*|/)$", "", path)
+    if re.fullmatch(_PATH, path) and ("/" in path or re.fullmatch(_FILE_NAME, path)):
+        return path
+    return None
+
+
+def _as_symbol(text: str) -> str | None:
+    """The name in `name` or `name(arguments)`, unless it is one short, everyday word."""
+    match = re.fullmatch(rf"[@.]?({_NAME})[!?]?(\(.*\))?", text)
+    if match is None:
+        return None
+    name, arguments = match.groups()
+    is_long_function = arguments and len(name) >= 6
+    return name if is_long_function or re.search(_COMPOUND, name) else None

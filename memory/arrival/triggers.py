@@ -1,0 +1,80 @@
+"""Exact conditions: globs on a command, a path or an error's text. No model is involved."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from memory.arrival.errors import MAX_OUTPUT_LENGTH
+from memory.language.shell import ShellLine, contains
+from memory.notes.model import Note
+from memory.support.globs import matching_glob
+from memory.support.text import COLOUR_CODE, both_ends, fold
+
+_MAX_PATH_LENGTH = 4096
+
+
+class Fired(NamedTuple):
+    """A note whose condition holds. `kind` is `command`, `path` or `error`."""
+
+    note: Note
+    kind: str
+    glob: str
+    path: str = ""
+    """The path that the glob covers, if it is one on paths."""
+
+    @property
+    def reason(self) -> str:
+        return f"the {self.kind} matches `{self.glob}`"
+
+
+def fired(
+    notes: Iterable[Note],
+    *,
+    command: str | None = None,
+    paths: Sequence[str] = (),
+    error: str | None = None,
+) -> list[Fired]:
+    """The notes with a condition that holds, each once, the most specific glob first.
+
+    `paths` are as `globs.store_path` gives them. `applies_to` counts as a condition on paths.
+    """
+    activity = _Activity(command or "", paths, error or "")
+    best_per_note = []
+    for note in notes:
+        if matches := list(activity.conditions_met(note)):
+            best_per_note.append(min(matches, key=_most_specific_first))
+    return sorted(best_per_note, key=_most_specific_first)
+
+
+def _most_specific_first(match: Fired) -> tuple[int, str]:
+    """A sort key. A glob is more specific the more characters it has besides `*`."""
+    return -len(match.glob.replace("*", "")), match.note.id
+
+
+class _Activity:
+    """What an agent did. Each part is prepared only if some note has a glob for it."""
+
+    def __init__(self, command: str, paths: Sequence[str], error: str) -> None:
+        self._shell_line = ShellLine(command)
+        self._paths = [path for path in paths if len(path) <= _MAX_PATH_LENGTH]
+        self._error = both_ends(error, MAX_OUTPUT_LENGTH)
+
+    @cached_property
+    def _error_text(self) -> str:
+        """The error's text, folded for comparison and without ANSI colour codes."""
+        return fold(re.sub(COLOUR_CODE, "", self._error))
+
+    def conditions_met(self, note: Note) -> Iterator[Fired]:
+        for glob in note.triggers.get("commands", ()):
+            if self._shell_line.runs(glob):
+                yield Fired(note, "command", glob)
+        for glob in note.triggers.get("errors", ()):
+            if self._error and contains(self._error_text, fold(glob)):
+                yield Fired(note, "error", glob)
+        for globs in filter(None, (note.triggers.get("paths"), note.applies_to)):
+            longest_first = sorted(globs, key=lambda glob: -len(glob.replace("*", "")))
+            for path in self._paths:
+                if covering := matching_glob(longest_first, path):
+                    yield Fired(note, "path", covering, path)
+                    break

@@ -1,0 +1,1 @@
+"""What a person should look at: faults in files, incidents, stale notes, conflicts, overlap."""

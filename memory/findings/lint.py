@@ -1,0 +1,244 @@
+"""`lint`: checking the notes, alone and against each other.
+
+Besides bad keys, it finds dead or ambiguous links, supersession cycles, ids that would clash on
+another file system, invalid skills, review dates in the future and credentials.
+"""
+
+import contextlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date
+
+from memory.errors import Problem
+from memory.index.view import View
+from memory.notes import conflict_markers, git_history, ids
+from memory.notes.credentials import find_credentials
+from memory.notes.frontmatter import Document
+from memory.notes.model import Record
+from memory.notes.scan import read_bytes
+from memory.notes.schema import KEYS, MAX_SKILL_DESCRIPTION, SKILL_NAME, STATUSES, type_named
+from memory.notes.store import EVAL_FILE, Store
+from memory.notes.values import is_blank, read_value
+from memory.notes.yaml_writer import inline
+from memory.settings import FILE_NAME
+from memory.support.text import encoding_warning, fold, plural
+from memory.workspace import Workspace
+
+
+def lint(workspace: Workspace) -> list[Problem]:
+    """Every problem in the store, by file and line, with those of the settings file first."""
+    view = workspace.view(quiet=True)
+    records = view.catalog.select()
+    problems = [*workspace.settings.warnings, *workspace.catalog.skipped, *_name_clashes(records)]
+    problems += _encodings_of_other_files(workspace.store)
+    for record in records:
+        problems += record.problems
+        if not record.broken:
+            problems += _link_problems(view, record)
+            problems += _supersession_problems(workspace, view, record)
+            problems += _date_problems(workspace, record)
+            problems += _credential_problems(record)
+            problems += _skill_problems(workspace, record)
+            problems += conflict_markers.problems(workspace.store, record)
+    return sorted(
+        problems, key=lambda problem: (problem.path != FILE_NAME, problem.path, problem.line or 0)
+    )
+
+
+def _at_key(workspace: Workspace, record: Record, key: str, severity: str, message: str) -> Problem:
+    """A problem on the line that holds `key`. A skill has its keys in a separate file."""
+    keys_path = ids.keys_path(record.path)
+    text, keys = workspace.store.contents(record.path)
+    if keys_path:
+        return Problem(keys_path, Document(keys, bare=True).line_of(key), severity, message)
+    return Problem(record.path, Document(text, bare=False).line_of(key), severity, message)
+
+
+def _encodings_of_other_files(store: Store) -> Iterator[Problem]:
+    """Check the encoding of the files that are not notes. A note's is checked when it is parsed."""
+    for path in (FILE_NAME, f"{store.prefix}/{EVAL_FILE}"):
+        with contextlib.suppress(OSError):
+            if warning := encoding_warning(read_bytes(store.root / path)):
+                yield Problem(path, 1, "warning", warning)
+
+
+def _name_clashes(records: list[Record]) -> Iterator[Problem]:
+    counts = Counter(fold(record.id) for record in records)
+    for record in records:
+        if counts[fold(record.id)] > 1:
+            message = "another file's name differs only in case or accents' form. Rename one."
+            yield Problem(record.path, 1, "error", message)
+
+
+def _why_unresolved(view: View, written: str) -> str | None:
+    """Why a reference does not lead to exactly one note, or `None` if it does."""
+    matches = view.referents(written)
+    if len(matches) > 1:
+        return f"fits several notes. Write one of: {', '.join(match.id for match in matches[:5])}."
+    return None if matches else "leads to no note. Correct it or remove it."
+
+
+def _link_problems(view: View, record: Record) -> Iterator[Problem]:
+    root = view.catalog.store.root
+    for target, line in record.links:
+        file = os.path.normpath(root / os.path.dirname(record.path) / target)
+        is_file = target.endswith(".md") and file.startswith(str(root)) and os.path.lexists(file)
+        if is_file:
+            continue
+        if why := _why_unresolved(view, target):
+            yield Problem(record.path, line, "warning", f"the link `{target}` {why}")
+
+
+def _supersession_problems(workspace: Workspace, view: View, record: Record) -> Iterator[Problem]:
+    for key in ("supersedes", "superseded_by"):
+        for written in getattr(record, key):
+            if why := _why_unresolved(view, written):
+                yield _at_key(workspace, record, key, "warning", f"`{written}` in `{key}` {why}")
+            if (target := view.resolve(written)) is None:
+                continue
+            # The path is gone, and only the file name matched. A name that is a bare slug, with no
+            # suffix to make it unique, may belong to a different note.
+            if not view.candidates(written) and ids.slug_of(target.id) == ids.name_of(target.id):
+                message = f"`{written}` is gone, and is taken for {target.id}. If so, write that."
+                yield _at_key(workspace, record, key, "warning", message)
+            old, new = (target, record) if key == "supersedes" else (record, target)
+            if old.id in view.cycle_of(new):
+                message = f"a supersession cycle runs through {target.id}. Remove one of its steps."
+                yield _at_key(workspace, record, key, "error", message)
+            elif old.type == "decision" and new.type != "decision":
+                message = f"only a decision can supersede the decision {old.id}. Remove the entry."
+                yield _at_key(workspace, record, key, "error", message)
+
+
+def _date_problems(workspace: Workspace, record: Record) -> Iterator[Problem]:
+    if record.reviewed and (record.reviewed - workspace.today).days > 1:
+        message = "`reviewed` is in the future, so the note does not decay. Correct it."
+        yield _at_key(workspace, record, "reviewed", "warning", message)
+    if record.valid_from and record.valid_until and record.valid_until < record.valid_from:
+        message = "`valid_until` is before `valid_from`, so it never holds. Correct one."
+        yield _at_key(workspace, record, "valid_until", "error", message)
+
+
+def _credential_problems(record: Record) -> Iterator[Problem]:
+    """At most one warning for each line. A credential in the frontmatter is reported on line 1."""
+    frontmatter = f"{record.title}\n{record.source}\n{record.attribute}: {record.value}"
+    kind_by_line = {}
+    for _, kind in find_credentials(frontmatter):
+        kind_by_line[1] = kind
+    for start, kind in find_credentials(record.body):
+        line = record.body_line + record.body.count("\n", 0, start)
+        kind_by_line[line] = kind
+    for line, kind in kind_by_line.items():
+        message = f"this seems to hold {kind}. If it is real, revoke it and remove it."
+        yield Problem(record.path, line, "warning", message)
+
+
+def _skill_problems(workspace: Workspace, record: Record) -> Iterator[Problem]:
+    if not ids.keys_path(record.path):
+        return
+    text, _ = workspace.store.contents(record.path)
+    document = Document(text)
+    folder = ids.name_of(record.id)
+    if document.fields.get("name") != folder or not re.fullmatch(SKILL_NAME, folder):
+        message = "give `name` and the folder one name, of lowercase letters, digits and hyphens."
+        yield Problem(record.path, document.line_of("name"), "error", message)
+    if not 0 < len(record.description or "") <= MAX_SKILL_DESCRIPTION:
+        message = "give it a `description` of at most 1,024 characters: what it does, and when."
+        severity = "warning" if record.description else "error"
+        yield Problem(record.path, document.line_of("description"), severity, message)
+
+
+def fix(workspace: Workspace) -> None:
+    """Rewrite the frontmatter of every readable note in normal form.
+
+    An undated note gets its first commit's date, or today's if it has no commit yet.
+    """
+    store = workspace.store
+    with store.lock():
+        view = workspace.view(quiet=True)
+        records = [record for record in view.catalog.select() if not record.broken]
+        first_commits = {}
+        has_undated = any(record.created is None for record in records)
+        if has_undated and git_history.head(store, workspace.warn):
+            first_commits = git_history.first_commits(store)
+        fixed_count = 0
+        for record in records:
+            created = workspace.today
+            if record.id in first_commits:
+                created = date.fromisoformat(first_commits[record.id].at[:10])
+            if record.reviewed:
+                created = min(created, record.reviewed)
+            with workspace.skipping_on_failure(record):
+                if _fix_note(workspace, record, created):
+                    fixed_count += 1
+    if fixed_count:
+        workspace.warn(f"Put the frontmatter of {plural(fixed_count, 'note')} in order.")
+
+
+def _fix_note(workspace: Workspace, record: Record, created: date) -> bool:
+    """Fix one note unless its file is blank, and return whether that changed it."""
+    store = workspace.store
+    text, keys = store.contents(record.path)
+    if not text.strip():
+        return False
+    with store.editing(record.path) as document:
+        # The values come from the very bytes that are edited, which may be newer than `record`.
+        before = document.to_bytes()
+        contents = (text, before) if ids.keys_path(record.path) else (before, keys)
+        saved = store.parse(record.path, contents, record)
+        if saved.broken:
+            return False
+        _normalise_keys(document, saved)
+        _add_missing_keys(document, saved, created)
+        return document.to_bytes() != before
+
+
+def _normalise_keys(document: Document, record: Record) -> None:
+    for name, written in document.fields.items():
+        if name not in KEYS:
+            continue
+        value = _normal_value(record, name, written)
+        if value is not None:
+            # Text stays as its author spelt it, and so does a list with its comments.
+            is_loosely_written = (
+                KEYS[name].kind not in ("text", "history", "triggers", "forbids")
+                and isinstance(written, str)
+                and _as_read(value) != written
+            )
+            if is_loosely_written or document.line_of(name) in document.guessed_lines:
+                document.set(name, value)
+        document.normalize_key(name)
+
+
+def _add_missing_keys(document: Document, record: Record, created: date) -> None:
+    implied = {
+        "type": record.type,
+        "title": record.title,
+        "status": record.status,
+        "created": created,
+    }
+    if ids.keys_path(record.path) or record.type == "fact":
+        del implied["title"]
+    for name, value in implied.items():
+        if is_blank(name, document.fields.get(name, "")):
+            document.set(name, value)
+
+
+def _normal_value(record: Record, name: str, written: object) -> object:
+    """A value in normal form, or `None` if it is empty or only its author can mend it."""
+    try:
+        value = read_value(name, written)
+    except ValueError:
+        return None
+    if name == "type" and value:
+        return type_named(value)
+    if name == "status":
+        return record.status if value and value.lower() in STATUSES else None
+    return value
+
+
+def _as_read(value: object) -> object:
+    """What the YAML reader gives for a value in normal form."""
+    return value if isinstance(value, str | tuple) else inline(value)

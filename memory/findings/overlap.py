@@ -1,0 +1,299 @@
+"""Finding groups of statements of one rule, and how to merge them. Nothing is written."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from memory.findings import grouping, statements
+from memory.findings.statements import COMPARED_TYPES, Statement
+from memory.findings.wording import Mark, differences, without_numbers
+from memory.index.passages import opening_texts
+from memory.notes.frontmatter import Document
+from memory.notes.model import Note
+from memory.support.text import id_word, shell_word
+from memory.workspace import Workspace
+
+_LOOSE_MARGIN = -0.2
+_LONG_LESSON_MARGIN = 0.55
+"""Long texts on one subject are closer than sentences are, so they must be more similar."""
+_MAX_PLACES_CHECKED = 8
+"""How many places of each text are looked at to decide whether two texts may be linked."""
+
+
+@dataclass(frozen=True)
+class Version:
+    """One place that states the rule. `action` is `keep`, `supersede` or `edit`."""
+
+    path: str
+    line: int
+    text: str
+    id: str | None
+    action: str
+    marks: tuple[Mark, ...]
+
+
+@dataclass(frozen=True)
+class Group:
+    """`command` makes one note of the versions, as far as a command can."""
+
+    members: tuple[Version, ...]
+    differences: tuple[str, ...]
+    command: str | None
+
+
+def find(
+    workspace: Workspace,
+    paths: Sequence[str | os.PathLike[str]],
+    *,
+    loose: bool,
+    progress: Callable[[int, int], None] | None,
+) -> list[Group]:
+    """The rules that are stated in several places, the most urgent first."""
+    notes = workspace.view().active(*COMPARED_TYPES)
+    all_statements = [statement for note in notes for statement in statements.of_note(note)]
+    all_statements += statements.of_files(workspace, paths)
+    sentences = _by_text(
+        (without_numbers(statement.text), statement) for statement in all_statements
+    )
+    long_lessons = _by_text(_long_lessons(workspace, notes))
+    embedded_count = 0
+
+    def advance(count: int) -> None:
+        nonlocal embedded_count
+        embedded_count += count
+        if progress:
+            progress(embedded_count, len(sentences) + len(long_lessons))
+
+    margin = _LOOSE_MARGIN if loose else 0.0
+    clusters = _clusters(workspace, sentences, margin, advance)
+    clusters += _clusters(workspace, long_lessons, margin + _LONG_LESSON_MARGIN, advance)
+    planner = _MergePlanner(workspace, clusters, all_statements)
+    groups = sorted(map(planner.plan, clusters), key=_urgency)
+    return _without_repeats(groups)
+
+
+def _long_lessons(workspace: Workspace, notes: Iterable[Note]) -> Iterator[tuple[str, Statement]]:
+    """The text to embed and the title of each long lesson, which is compared as a whole.
+
+    The text is the one that search embeds, so its vector exists already.
+    """
+    lessons = [
+        note
+        for note in notes
+        if note.type == "lesson" and statements.is_long(note) and not statements.is_distinct(note)
+    ]
+    index = workspace.catalog.index
+    index.run(workspace.retriever.update_passages)
+    texts = index.run(lambda: opening_texts(index, lessons))
+    for text, note in zip(texts, lessons, strict=True):
+        yield text, Statement(note.path, None, note.title, note)
+
+
+def _by_text(pairs: Iterable[tuple[str, Statement]]) -> dict[str, list[Statement]]:
+    places = defaultdict(list)
+    for text, statement in pairs:
+        places[text].append(statement)
+    return places
+
+
+def _clusters(
+    workspace: Workspace,
+    places_by_text: dict[str, list[Statement]],
+    margin: float,
+    advance: Callable[[int], None],
+) -> list[list[Statement]]:
+    """The lists of statements that say the same thing in more than one file."""
+    texts = list(places_by_text)
+    places = list(places_by_text.values())
+
+    def comparable(first: int, second: int) -> bool:
+        sample = [*places[first][:_MAX_PLACES_CHECKED], *places[second][:_MAX_PLACES_CHECKED]]
+        return _in_several_files(sample)
+
+    clusters = []
+    for positions in grouping.group(workspace, texts, comparable, margin=margin, progress=advance):
+        cluster = [statement for position in positions for statement in places[position]]
+        if _in_several_files(cluster):
+            clusters.append(_one_per_note(_without_copies(cluster)))
+    return clusters
+
+
+def _in_several_files(cluster: list[Statement]) -> bool:
+    """Whether the statements come from more than one file, and are not all topics.
+
+    Two texts under similar titles need not say the same, so topics alone do not count. An imported
+    note and its original are one file.
+    """
+    paths = {statement.source_path for statement in cluster}
+    return len(paths) > 1 and not all(statement.is_topic for statement in cluster)
+
+
+def _without_copies(cluster: list[Statement]) -> list[Statement]:
+    """Of an imported note and its original, keep the note, unless the original has changed."""
+    in_notes = [statement for statement in cluster if statement.note]
+    copied = {(statement.source_path, statement.text) for statement in in_notes}
+    in_files = [
+        statement
+        for statement in cluster
+        if not statement.note and (statement.path, statement.text) not in copied
+    ]
+    changed_paths = {statement.path for statement in in_files}
+    return [copy for copy in in_notes if copy.source_path not in changed_paths] + in_files
+
+
+def _one_per_note(cluster: list[Statement]) -> list[Statement]:
+    """Keep one statement for each note, and one for each line of any other file.
+
+    A note often repeats its title in its text. The wording that has a number wins, and then the
+    one that comes first.
+    """
+
+    def preference(statement: Statement) -> tuple[bool, int]:
+        has_number = any(map(str.isdigit, statement.text))
+        return not has_number, statement.line or 0
+
+    best_first = sorted(cluster, key=preference)
+    best_by_place = {}
+    # The best statement comes last, and so replaces the others.
+    for statement in reversed(best_first):
+        line = None if statement.note else statement.line
+        best_by_place[statement.path, line] = statement
+    return list(best_by_place.values())
+
+
+def _rank(statement: Statement) -> tuple[object, ...]:
+    """A sort key that puts the version to keep first.
+
+    That is the note of the most binding type, then one with no limit on its scope, then the most
+    recent. Statements in other files come last.
+    """
+    note = statement.note
+    if note is None:
+        return len(COMPARED_TYPES), statement.path, statement.line
+    is_scoped = bool(note.applies_to or note.audience)
+    age = -(note.clock or date.min).toordinal()
+    return COMPARED_TYPES.index(note.type), is_scoped, age, note.id
+
+
+class _MergePlanner:
+    """Chooses the statement to keep in a cluster, and what to do with each of the others.
+
+    Superseding retires a whole note, so it is proposed only where no other rule would be lost.
+    """
+
+    def __init__(
+        self, workspace: Workspace, clusters: list[list[Statement]], all_statements: list[Statement]
+    ) -> None:
+        self._workspace = workspace
+        self._sentence_counts = Counter(
+            statement.path for statement in all_statements if _is_in_note_body(statement)
+        )
+        # For a note's path and a keeper's path, this counts the sentences that the keeper repeats.
+        self._repeat_counts: Counter[tuple[str, str]] = Counter()
+        for cluster in clusters:
+            keeper = min(cluster, key=_rank)
+            for statement in filter(_is_in_note_body, cluster):
+                self._repeat_counts[statement.path, keeper.path] += 1
+
+    def plan(self, cluster: list[Statement]) -> Group:
+        ranked = sorted(cluster, key=_rank)
+        keeper, *duplicates = ranked
+        actions = ["keep"]
+        for duplicate in duplicates:
+            actions.append("supersede" if self._can_supersede(keeper, duplicate) else "edit")
+        all_marks = differences([statement.text for statement in ranked])
+        members = tuple(
+            self._version(statement, action, marks)
+            for statement, action, marks in zip(ranked, actions, all_marks, strict=True)
+        )
+        kinds = {mark.kind for member in members for mark in member.marks}
+        return Group(members, tuple(sorted(kinds, reverse=True)), _command(members))
+
+    def _version(self, statement: Statement, action: str, marks: tuple[Mark, ...]) -> Version:
+        note_id = statement.note.id if statement.note else None
+        line = self._line_number(statement)
+        return Version(statement.path, line, statement.text, note_id, action, marks)
+
+    def _can_supersede(self, keeper: Statement, duplicate: Statement) -> bool:
+        if not (keeper.note and duplicate.note and _covers_scope(keeper.note, duplicate.note)):
+            return False
+        if duplicate.is_topic and duplicate.note.type == "lesson":
+            return False
+        repeat_count = self._repeat_counts[duplicate.path, keeper.path]
+        if repeat_count == self._sentence_counts[duplicate.path]:
+            return True
+        # If the title states the rule, a few sentences of prose below it only give its reason.
+        title_states_rule = duplicate.line is None and not duplicate.is_topic
+        body_is_list = duplicate.note.body.lstrip().startswith(("- ", "* ", "1. "))
+        return title_states_rule and not body_is_list
+
+    def _line_number(self, statement: Statement) -> int:
+        """The statement's line. That of a title has to be looked up in the note's file."""
+        if statement.line:
+            return statement.line
+        note = statement.note
+        if note is None:
+            return 1
+        document = Document(self._workspace.store.try_read_bytes(note.path) or b"")
+        if "title" in document.fields:
+            return document.line_of("title")
+        for number, line in enumerate(note.body.split("\n"), note.body_line):
+            if note.title in line:
+                return number
+        return 1
+
+
+def _is_in_note_body(statement: Statement) -> bool:
+    return bool(statement.note and statement.line)
+
+
+def _covers_scope(keeper: Note, duplicate: Note) -> bool:
+    """Whether `keeper` applies wherever and to whomever `duplicate` does."""
+    covers_paths = _includes(keeper.applies_to, duplicate.applies_to)
+    return covers_paths and _includes(keeper.audience, duplicate.audience)
+
+
+def _includes(outer: Sequence[str], inner: Sequence[str]) -> bool:
+    """Whether the scope `outer` includes the scope `inner`. An empty scope means everything."""
+    if not outer:
+        return True
+    return bool(inner) and set(inner) <= set(outer)
+
+
+def _command(members: tuple[Version, ...]) -> str | None:
+    keeper = members[0]
+    if keeper.id is None:
+        title = shell_word(keeper.text.lstrip("- "))
+        return f"memory add convention {title} --source {shell_word(keeper.path)}"
+    superseded_ids = [member.id for member in members if member.id and member.action == "supersede"]
+    if not superseded_ids:
+        return None
+    options = "".join(f" --supersedes {id_word(note_id)}" for note_id in superseded_ids)
+    return f"memory edit {id_word(keeper.id)}{options}"
+
+
+def _urgency(group: Group) -> tuple[object, ...]:
+    """A sort key: differing numbers come first, then negations, then names, then large groups."""
+    keeper = group.members[0]
+    agreements = [kind not in group.differences for kind in ("number", "negation", "name")]
+    return *agreements, -len(group.members), keeper.path, keeper.line
+
+
+def _without_repeats(groups: list[Group]) -> list[Group]:
+    """Drop each group that only proposes the same supersession as an earlier one.
+
+    Notes that are alike throughout then make one finding, plus one for each sentence that differs.
+    """
+    proposed: set[tuple[str | None, ...]] = set()
+    distinct_groups = []
+    for group in groups:
+        note_ids = tuple(member.id for member in group.members)
+        supersedes_all = all(member.action == "supersede" for member in group.members[1:])
+        is_repeat = supersedes_all and note_ids in proposed
+        if not is_repeat or group.differences:
+            distinct_groups.append(group)
+        if supersedes_all:
+            proposed.add(note_ids)
+    return distinct_groups

@@ -1,0 +1,120 @@
+"""`review`: the notes that someone should look at again, evidence before age.
+
+A note's deliveries are those of this machine's hooks in the last `hooks.keep_days`.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from memory.arrival.ledger import delivery_counts
+from memory.errors import Reason
+from memory.findings import stale
+from memory.findings.conflicts import is_settled
+from memory.findings.evidence import known_conflicts
+from memory.index.view import View
+from memory.lifecycle import preferences
+from memory.notes.import_marks import last_origin, without_section
+from memory.notes.model import Note, Record, extend
+from memory.notes.reviews import confirm_command, unexpire_command
+from memory.notes.standing import may_be_archived
+from memory.search.filters import Names, make_filter
+from memory.support.text import fold, id_word
+from memory.workspace import Workspace
+
+_KINDS = ("disputed", "stale", "conflict", "age")
+"""The kinds of reason, the most pressing first."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class QueuedNote(Note):
+    """A note in the review queue. Its `reasons` also have its conflicts and its age."""
+
+    delivered: int = 0
+    """How often this machine's hooks gave it to an agent, in the ledgers that are still kept."""
+    original: str | None = None
+    """The file from which it was imported, if it was."""
+
+    @property
+    def has_evidence(self) -> bool:
+        return any(reason.kind != "age" for reason in self.reasons)
+
+    def __eq__(self, other: object) -> bool:
+        """It equals the same note outside of the queue."""
+        names = (field.name for field in fields(Note) if field.name != "reasons")
+        return isinstance(other, Note) and all(
+            getattr(self, name) == getattr(other, name) for name in names
+        )
+
+    __hash__ = Record.__hash__
+
+    def as_json(self, *, whole: bool = False) -> dict[str, Any]:
+        added = {name: getattr(self, name) for name in ("answerable", "original", "delivered")}
+        return super().as_json(whole=whole) | added
+
+
+def queue(
+    workspace: Workspace, *, layer: Names = None, owner: str | None = None
+) -> list[QueuedNote]:
+    """The notes with evidence against them, the most delivered first, and then the weakest."""
+    view = workspace.view()
+    wanted = make_filter(view, layers=layer)
+    for blind_spot in stale.update(workspace, view):
+        workspace.warn(blind_spot)
+    view = View(view.catalog, view.today)  # This one has the new labels.
+    active = {note.id: note for note in view.active()}
+    conflict_reasons = _conflict_reasons(view, active)
+    over_cap = {note.id for note in preferences.beyond_cap(view) if may_be_archived(note)}
+    counts = delivery_counts(workspace.store)
+    queued = []
+    for note in active.values():
+        if not wanted.admits(note) or (owner and fold(owner) != fold(note.answerable or "")):
+            continue
+        reasons = [*note.reasons, *conflict_reasons.get(note.id, ())]
+        if note.id in over_cap:
+            note = replace(note, due=True, archive_on=view.today)
+            # Confirming it would only push out another.
+            command = f"memory forget {id_word(note.id)} --reason 'Over the cap'"
+            reasons.append(Reason("age", preferences.cap_reason(view), command))
+        elif note.due:
+            reasons.append(_age(note))
+        if reasons:
+            origin = last_origin(note)
+            original = without_section(origin) if origin else None
+            added = {"reasons": tuple(reasons), "delivered": counts[note.id], "original": original}
+            queued.append(extend(note, QueuedNote, **added))
+    return _with_imports_together(sorted(queued, key=_most_pressing_first))
+
+
+def _age(note: Note) -> Reason:
+    if note.expired:
+        return Reason("age", f"expired on {note.expires}", unexpire_command(note))
+    detail = f"not reviewed since {note.clock}" if note.clock else "undated"
+    return Reason("age", detail, confirm_command(note))
+
+
+def _most_pressing_first(note: QueuedNote) -> tuple[object, ...]:
+    """A sort key. Undated notes have no strength, and come last."""
+    rank = min(_KINDS.index(reason.kind) for reason in note.reasons)
+    exposure = note.delivered if note.has_evidence else 0
+    return rank, -exposure, not note.overdue, note.strength is None, note.strength or 0
+
+
+def _conflict_reasons(view: View, active: dict[str, Note]) -> dict[str, list[Reason]]:
+    reasons = defaultdict(list)
+    for first_id, second_id, first_text, second_text, difference in known_conflicts(view):
+        first, second = active.get(first_id), active.get(second_id)
+        if first and second and not is_settled(first, second):
+            command = confirm_command(first, second)
+            for note, other, text in ((first, second, second_text), (second, first, first_text)):
+                detail = f'{other.id} differs in a {difference}: "{text}"'
+                reasons[note.id].append(Reason("conflict", detail, command))
+    return reasons
+
+
+def _with_imports_together(notes: list[QueuedNote]) -> list[QueuedNote]:
+    """Move the notes of one imported file up to the first of them, but never ahead of evidence."""
+    groups: dict[tuple[bool, str], list[QueuedNote]] = defaultdict(list)
+    for note in notes:
+        groups[note.has_evidence, note.original or note.path].append(note)
+    return [note for group in groups.values() for note in group]

@@ -1,0 +1,317 @@
+"""Reading a Claude Code transcript, which has a line for each block of each message."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from memory.harnesses import events, intent
+from memory.harnesses.api_shapes import (
+    Block,
+    blocks,
+    loaded_tools,
+    reported_usage,
+    seconds_in,
+    text_of,
+)
+from memory.harnesses.claude_code import lines
+from memory.harnesses.claude_code.lines import Tree
+from memory.harnesses.events import Detail, Event, Header, Log, Prefix, Turn, TurnKind
+from memory.harnesses.intent import without_slash_command
+from memory.support.json_records import Json, count, mapping, sequence, string
+
+_SHELL_TOOLS = ("Bash", "PowerShell")
+_MAX_OPEN_REPLIES = 32
+_MAX_HELD_BYTES = 8 * 2**20
+
+
+_MAX_OPEN_REQUESTS = 32
+
+
+def read_events(log: Log, header: Header, detail: Detail) -> Iterator[Event]:
+    """The tree must be known before the first event, so a large file is read twice."""
+    records: Iterable[tuple[int, Json]]
+    outlines: Iterable[tuple[int, Json]]
+    if detail != "talk" and log.size() <= _MAX_HELD_BYTES:
+        outlines = records = list(log.read(lines.outline_progress))
+    else:
+        records = log.read(lines.skip_all_but_talk if detail == "talk" else lines.skip_progress)
+        outlines = log.preview(lines.outline)
+    reader = _Reader(Tree((record for _, record in outlines), header.is_subagent), header, detail)
+    for line, record in records:
+        if record and record.get("type") != "progress":
+            yield from reader.read(line, record)
+    yield from reader.finish_compaction()
+
+
+class _Reader:
+    def __init__(self, tree: Tree, header: Header, detail: Detail) -> None:
+        self._tree = tree
+        self._header = header
+        self._wants_window = detail == "window"
+        self._queue = Queue(tree)
+        self._prefixes = Prefixes(tree)
+        self._was_read = bytearray(len(tree.rewound))
+        self._recent_replies: deque[str] = deque(maxlen=_MAX_OPEN_REPLIES)
+        self._open_calls: dict[str, Turn] = {}
+        self._kept_talk: dict[int, list[str]] = {}
+        self._boundary: tuple[Turn, Json] | None = None
+        # The record that is being read, its line, and its number in the tree.
+        self._record: Json = {}
+        self._line = 0
+        self._number: int | None = None
+        self._is_rewound = False
+
+    def read(self, line: int, record: Json) -> Iterator[Event]:
+        kind = record.get("type")
+        if self._wants_window:
+            self._prefixes.take(record)
+        if lines.is_sidechain(record) != self._header.is_subagent:
+            return
+        self._record, self._line = record, line
+        self._number = self._tree.number(record.get("uuid"))
+        if self._number is not None:
+            if self._was_read[self._number]:
+                return
+            self._was_read[self._number] = True
+            # A line without an id shares the fate of the message before it.
+            if kind in ("user", "assistant"):
+                self._is_rewound = bool(self._tree.rewound[self._number])
+            elif self._tree.rewound[self._number]:
+                return
+            else:
+                self._is_rewound = False
+        if kind == "assistant":
+            yield from self._reply()
+        elif kind == "queue-operation":
+            yield from self._queued(self._queue.delivered(record))
+        elif self._is_rewound:
+            return
+        elif record.get("subtype") == "compact_boundary":
+            yield from self.finish_compaction()
+            self._boundary = self._turn("compaction", ""), mapping(record.get("compactMetadata"))
+        elif record.get("subtype") == "microcompact_boundary":
+            call_ids = sequence(mapping(record.get("microcompactMetadata")).get("compactedToolIds"))
+            yield events.Cleared(frozenset(map(string, call_ids)))
+        elif record.get("isCompactSummary"):
+            self._boundary = self._boundary or (self._turn("compaction", ""), {})
+            yield from self.finish_compaction(text_of(lines.parts_of(record)))
+        elif kind == "attachment":
+            yield from self._attachment()
+        elif kind == "user":
+            yield from self._users_line()
+
+    def finish_compaction(self, summary: str = "") -> Iterator[Event]:
+        """Yield the compaction that a boundary began. Its summary may never have come."""
+        if self._boundary is None:
+            return
+        turn, metadata = self._boundary
+        self._boundary = None
+        kept = self._tree.kept_by(metadata)
+        talk = [text for number in kept for text in self._kept_talk.get(number, ())]
+        yield turn._replace(text="\n\n".join([summary, *talk]) if summary else "")
+        yield events.Compacted(
+            turn.line,
+            [Block("summary", summary)],
+            frozenset(map(str, kept)),
+            string(metadata.get("trigger")) or None,
+            count(metadata.get("preTokens")),
+        )
+
+    def _reply(self) -> Iterator[Event]:
+        message = mapping(self._record.get("message"))
+        if message.get("model") == "<synthetic>":
+            return  # The harness's own words, such as an API error.
+        yield from self.finish_compaction()
+        if self._wants_window:
+            yield from self._request(message)
+        if self._is_rewound:
+            return
+        parts = lines.parts_of(self._record)
+        prose = text_of([part for part in parts if part.get("type") == "text"])
+        yield from self._said("agent", prose.strip())
+        for part in parts:
+            if part.get("type") == "tool_use" and not self._wants_window:
+                yield self._call(part)
+        if self._wants_window:
+            yield from self._shown(list(blocks({"role": "assistant", "content": parts})))
+
+    def _request(self, message: Json) -> Iterator[Event]:
+        """The request behind a reply. All the lines of one reply have the same message id."""
+        reply_id = string(message.get("id"))
+        if reply_id and reply_id in self._recent_replies:
+            return
+        self._recent_replies.append(reply_id)
+        usage = reported_usage(mapping(message.get("usage")))
+        if usage and not usage.prompt and self._number in self._tree.ever_kept:
+            return  # A fork repeats the replies that a compaction kept, without their usage.
+        record = self._record
+        yield self._prefixes.of_reply(record)
+        yield events.Requested(
+            self._line,
+            string(message.get("model")),
+            record.get("timestamp"),
+            string(record.get("uuid")),
+            self._is_rewound,
+            seconds_in(record.get("promptCacheRequested")),
+        )
+        if usage and usage.prompt:
+            yield events.Counted(usage)
+
+    def _call(self, part: Json) -> Turn:
+        call_id, tool = string(part.get("id")), string(part.get("name"))
+        arguments = mapping(part.get("input"))
+        command = string(arguments.get("command")) if tool in _SHELL_TOOLS else ""
+        call = self._turn("call", call_id)
+        call = call._replace(tool=tool, arguments=arguments, command=command, call_id=call_id)
+        self._open_calls[call_id] = call
+        return call
+
+    def _users_line(self) -> Iterator[Event]:
+        record = self._record
+        parts = lines.parts_of(record)
+        if prompt := lines.prompt_in(record):
+            yield from self.finish_compaction()
+            self._queue.note_prompt()
+            if not self._header.is_subagent:
+                yield from self._said("person", prompt)
+        elif parts and intent.is_plan(text := string(parts[0].get("text"))):
+            # The agent wrote it, and it is often all that tells what the conversation is about.
+            yield from self._said("agent", text.partition(":")[2].strip())
+        for part in parts:
+            if part.get("type") == "tool_result":
+                yield from self._result(part)
+        if self._wants_window:
+            others = [part for part in parts if part.get("type") != "tool_result"]
+            shown = blocks({"role": "user", "content": others})
+            is_prompt = len(others) == len(parts) and not lines.is_from_harness(record)
+            yield from self._shown([_attributed(block, is_prompt) for block in shown])
+
+    def _result(self, part: Json) -> Iterator[Event]:
+        call_id = string(part.get("tool_use_id"))
+        text = text_of(part.get("content"))
+        if call := self._open_calls.pop(call_id, None):
+            status, failed = lines.outcome(self._record, part, text, bool(call.command))
+            at = events.utc(self._record.get("timestamp"))
+            yield events.result_of(call, self._line, at, text, status, failed)
+        answer = "\n".join(filter(None, lines.answers_in(self._record, part)))
+        yield from self._shown([Block("result", text.replace(answer, "", 1), "", call_id)])
+        if answer:
+            for turn in self._said("person", answer, call_id):
+                yield turn._replace(call_id=call_id)
+            yield from self._shown([Block("user", answer)])
+
+    def _queued(self, text: str) -> Iterator[Event]:
+        if text and not self._is_rewound:
+            yield from self._said("person", intent.persons_words(text))
+            yield from self._shown([Block("user", text)])
+
+    def _attachment(self) -> Iterator[Event]:
+        attachment = mapping(self._record.get("attachment"))
+        kind = string(attachment.get("type"))
+        is_typed = kind == "queued_command" and not lines.is_from_harness(attachment)
+        if is_typed and not self._header.is_subagent:
+            yield from self._queued(text_of(attachment.get("prompt")))
+            return
+        if rendered := sequence(self._record.get("rendered")):
+            content: object = [mapping(part).get("content") for part in rendered]
+        elif kind.startswith("hook_") and kind != "hook_additional_context":
+            return  # It only logs that a hook ran.
+        else:
+            files = [mapping(file).get("content") for file in sequence(attachment.get("files"))]
+            content = attachment.get("prompt") or attachment.get("content") or files
+        if text := text_of(content):
+            yield from self._shown([Block("context", text)])
+
+    def _said(self, kind: TurnKind, text: str, part_id: str = "") -> Iterator[Turn]:
+        if not text:
+            return
+        if self._number is not None and self._number in self._tree.ever_kept:
+            self._kept_talk.setdefault(self._number, []).append(text)
+        if not self._wants_window:
+            yield self._turn(kind, part_id, text)
+
+    def _turn(self, kind: TurnKind, part_id: str, text: str = "") -> Turn:
+        """A turn of the present record. `part_id` tells it from the others that the line holds."""
+        timestamp = self._record.get("timestamp")
+        turn_id = string(self._record.get("uuid"))
+        if not turn_id:
+            turn_id = events.derived_id(timestamp or (self._header.conversation, self._line), text)
+        if part_id:
+            turn_id += f":{part_id}"
+        folder = string(self._record.get("cwd")) or self._header.folder
+        return Turn(kind, turn_id, self._line, events.utc(timestamp), text, folder=folder)
+
+    def _shown(self, shown: list[Block]) -> Iterator[Event]:
+        origin = "" if self._number is None else str(self._number)
+        return (events.Shown(block, self._line, origin) for block in shown)
+
+
+def _attributed(block: Block, is_prompt: bool) -> Block:
+    """A plan that is handed on states the goal, as a summary does, but is not the person's."""
+    if intent.is_plan(block.text):
+        return block._replace(kind="summary")
+    return block if is_prompt else block._replace(kind="context")
+
+
+class Queue:
+    """Messages typed while the agent worked. Older versions log them nowhere else."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._waiting: deque[str] = deque()
+        self._expects_prompt = False
+
+    def delivered(self, record: Json) -> str:
+        """The message that a queue operation gave to the agent, unless another line has it."""
+        operation, text = record.get("operation"), text_of(record.get("content"))
+        if operation == "enqueue":
+            self._waiting.append(text)
+            return ""
+        if text and text in self._waiting:
+            self._waiting.remove(text)
+        elif self._waiting and not text:
+            text = self._waiting.popleft()
+        if operation == "dequeue":
+            self._expects_prompt = True
+            return ""
+        # In versions that log attachments, `popAll` takes a message back into the editor.
+        was_taken_back = operation == "popAll" and self._tree.has_attachments
+        if was_taken_back or hash(text) in self._tree.attached_prompts:
+            return ""
+        return without_slash_command(text)
+
+    def note_prompt(self) -> None:
+        """A prompt that did not wait shows that the queue is empty, as it is after a restart."""
+        if not self._expects_prompt:
+            self._waiting.clear()
+        self._expects_prompt = False
+
+
+class Prefixes:
+    """The system prompt and the tools, which only newer versions log."""
+
+    def __init__(self, tree: Tree) -> None:
+        # A snapshot leaves out a little of what was sent, so the two must not be compared.
+        self._takes_snapshots = not tree.has_request_shapes
+        self._latest = Prefix()
+        self._by_hash: dict[str, Prefix] = {}
+        self._requests: deque[tuple[str, str]] = deque(maxlen=_MAX_OPEN_REQUESTS)
+
+    def take(self, record: Json) -> None:
+        attachment = mapping(record.get("attachment"))
+        if record.get("type") == "api-request-shape":
+            shape = mapping(record.get("shape"))
+            self._latest = Prefix(text_of(shape.get("system")), loaded_tools(shape.get("tools")))
+            self._by_hash[string(record.get("shapeHash"))] = self._latest
+        elif record.get("type") == "api-request":
+            self._requests.append((string(record.get("id")), string(record.get("shapeHash"))))
+        elif attachment.get("type") == "prompt_snapshot" and self._takes_snapshots:
+            listed = map(mapping, sequence(attachment.get("tools")))
+            tools = loaded_tools([tool.get("schema", tool) for tool in listed])
+            self._latest = Prefix(text_of(attachment.get("systemPrompt")) or None, tools or None)
+
+    def of_reply(self, record: Json) -> Prefix:
+        """What was sent for a reply. A request on the side, as for a title, has other tools."""
+        for request_id, shape_hash in self._requests:
+            if request_id == record.get("requestRef"):
+                return self._by_hash.get(shape_hash, self._latest)
+        return self._latest

@@ -1,0 +1,363 @@
+"""The messages of a Gemini CLI session, as its later records leave them.
+
+A message is written again whenever it changes, and `$set`, `$patch` and `$rewindTo` edit the list.
+A first reading follows all that without keeping the texts, and a second yields each message once.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from memory.harnesses import GEMINI, events, intent
+from memory.harnesses.api_shapes import Block, ReportedUsage, compact_json, text_of
+from memory.harnesses.events import Detail, Event, Header, Log, Turn
+from memory.support.json_records import Json, count, mapping, sequence, string
+
+_SUMMARY_TAG = "<state_snapshot>"
+_MASKED_TAG = "<tool_output_masked>"
+
+
+_SHELL_TOOL = "run_shell_command"
+_ATTACHED_FILES = "--- Content from referenced files ---"
+_FROM_HARNESS = (
+    "System: ",
+    "<state_snapshot>",
+    "This is the Gemini CLI. We are setting up the context",
+)
+_TRAILER_LABELS = ("Exit Code", "Signal", "Error", "Background PIDs", "Process Group PGID")
+_NEVER_FINISHED = (
+    r"\[Operation Cancelled\]|Command was cancelled|User (?:denied|did not allow)"
+    r"|Tool execution (?:blocked|denied|for .{0,80} (?:denied|requires))"
+)
+_TIMED_OUT = "Command was automatically cancelled"
+
+
+@dataclass(slots=True)
+class Message:
+    """What became of a message."""
+
+    id: str
+    position: int
+    written: int = 0
+    """The number of its last version, among all the messages written."""
+    prose_hash: int = 0
+    edited_prose: str | None = None
+    is_rewound: bool = False
+    is_copy: bool = False
+    """A compression wrote it, to stand after its summary."""
+    survivors: tuple[str, ...] | None = None
+    """On the last message that a compression wrote: the ids of the earlier ones that it kept."""
+    cleared_calls: tuple[str, ...] = ()
+    """The results that were emptied after it."""
+
+
+def parts_of(content: object) -> list[Json]:
+    parts = content if isinstance(content, list) else [content]
+    return [{"text": part} if isinstance(part, str) else mapping(part) for part in parts]
+
+
+def prose_of(content: object) -> str:
+    spoken = [part for part in parts_of(content) if not part.get("thought")]
+    return "".join(string(part.get("text")) for part in spoken)
+
+
+def _written_in(record: Json) -> list[Json]:
+    """The messages in a record. Older versions saved the whole session as one."""
+    listed = sequence(mapping(record.get("$set")).get("messages") or record.get("messages"))
+    candidates = [] if "$patch" in record else listed or [record]
+    return [message for message in map(mapping, candidates) if string(message.get("id"))]
+
+
+class History:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._all: list[Message] = []
+        self._window: dict[str, Message] = {}
+        self._written = 0
+        self._summary: Message | None = None
+        self._last_compression = -1
+        self.survivors: set[str] = set()
+        """The messages that lived through a compression under their own id."""
+        for _, record in log.preview():
+            self._apply(record)
+
+    def messages(self) -> Iterator[tuple[Message, int, Json]]:
+        """Each message in order, with its line and its fields."""
+        waiting = sorted(self._all, key=lambda message: message.position, reverse=True)
+        wanted = {message.written for message in waiting}
+        found: dict[int, tuple[int, Json]] = {}
+        written = 0
+        for line, record in self._log.read():
+            for fields in _written_in(record):
+                written += 1
+                if written in wanted:
+                    found[written] = line, fields
+                while waiting and waiting[-1].written in found:
+                    message = waiting.pop()
+                    yield message, *found.pop(message.written)
+
+    def _apply(self, record: Json) -> None:
+        listed = mapping(record.get("$set")).get("messages")
+        written = _written_in(record)
+        for fields in written:
+            self._written += 1
+            if listed and fields["id"] in self._window:
+                self._edit(fields)
+            else:
+                self._write(fields)
+        if record.get("tokens"):
+            self._summary = None  # The model answered, so that was a prompt.
+        if isinstance(listed, list):
+            order = [fields["id"] for fields in written]
+            self._remove(list(self._window.keys() - order))
+            self._reorder(order)
+        patch = mapping(record.get("$patch"))
+        for update in [patch, *map(mapping, sequence(patch.get("updates")))]:
+            self._edit(update)
+        self._remove(list(map(string, sequence(patch.get("removeIds")))))
+        self._reorder(list(map(string, sequence(patch.get("orderIds")))))
+        if target := self._window.get(string(record.get("$rewindTo"))):
+            self._summary = None
+            window = self._window.values()
+            self._remove([message.id for message in window if message.position >= target.position])
+
+    def _write(self, fields: Json) -> None:
+        prose = prose_of(fields.get("content"))
+        message = self._window.get(fields["id"])
+        if message is None:
+            message = self._window[fields["id"]] = Message(fields["id"], len(self._all))
+            self._all.append(message)
+            if fields.get("type") == "user" and _SUMMARY_TAG in prose and not self._summary:
+                self._summary = message
+        message.written = self._written
+        message.prose_hash = hash(prose)
+        message.edited_prose = None
+
+    def _edit(self, update: Json) -> None:
+        message = self._window.get(string(update.get("id")))
+        if message is None:
+            return
+        if "content" in update:
+            prose = prose_of(update["content"])
+            message.edited_prose = None if hash(prose) == message.prose_hash else prose
+        results = [mapping(call).get("result") for call in sequence(update.get("toolCalls"))]
+        for content in (update.get("content"), *results):
+            for response in (mapping(part.get("functionResponse")) for part in parts_of(content)):
+                if _MASKED_TAG in string(mapping(response.get("response")).get("output"))[:100]:
+                    self._all[-1].cleared_calls += (string(response.get("id")),)
+
+    def _remove(self, ids: list[str]) -> None:
+        """Messages that make way for a summary were still said. Others were taken back."""
+        removed = [
+            self._window.pop(one_id) for one_id in dict.fromkeys(ids) if one_id in self._window
+        ]
+        if not removed:
+            return
+        summary, self._summary = self._summary, None
+        if summary is None or summary.id not in self._window:
+            for message in removed:
+                message.is_rewound = True
+            return
+        window = sorted(self._window.values(), key=lambda message: message.position)
+        survivors = [message for message in window if message.position < summary.position]
+        for message in window[len(survivors) :]:
+            message.is_copy = True
+        window[-1].survivors = tuple(message.id for message in survivors)
+        self._last_compression = window[-1].position
+        self.survivors.update(message.id for message in survivors)
+
+    def _reorder(self, ids: list[str]) -> None:
+        """Let these messages trade places. Those from before a compression stay where they were."""
+        listed = [self._window[one_id] for one_id in dict.fromkeys(ids) if one_id in self._window]
+        movable = [message for message in listed if message.position > self._last_compression]
+        positions = sorted(message.position for message in movable)
+        for message, position in zip(movable, positions, strict=True):
+            message.position = position
+
+
+def read_events(log: Log, header: Header, detail: Detail) -> Iterator[Event]:
+    history = History(log)
+    reader = _Reader(header, history.survivors)
+    for message, line, fields in history.messages():
+        yield from reader.read(message, line, fields)
+        if message.cleared_calls:
+            yield events.Cleared(frozenset(message.cleared_calls))
+
+
+class _Reader:
+    def __init__(self, header: Header, survivors: set[str]) -> None:
+        self._header = header
+        self._talk_of_survivors = dict.fromkeys(survivors, "")
+        self._open_calls: dict[str, Turn] = {}
+        self._compression: Turn | None = None
+        self._kept: list[Block] = []
+
+    def read(self, message: Message, line: int, fields: Json) -> Iterator[Event]:
+        if message.edited_prose is not None:
+            others = [part for part in parts_of(fields.get("content")) if "text" not in part]
+            fields = fields | {"content": [{"text": message.edited_prose}, *others]}
+        at = events.utc(fields.get("timestamp"))
+        here = Turn("agent", message.id, line, at, folder=self._header.folder)
+        if message.is_copy:
+            yield from self._copy(message, fields, here)
+        elif fields.get("type") == "gemini":
+            yield from _request(message, fields, line)
+            if not message.is_rewound:
+                yield from self._reply(fields, here)
+        elif fields.get("type") == "user" and not message.is_rewound:
+            yield from self._users_message(fields, here)
+
+    def _copy(self, message: Message, fields: Json, here: Turn) -> Iterator[Event]:
+        """Collect a summary and the messages that were written again after it."""
+        if self._compression is None:
+            self._compression = here._replace(kind="compaction")
+            self._kept = [Block("summary", prose_of(fields.get("content")))]
+        elif not message.is_rewound:
+            self._kept += _blocks(fields)
+        if message.survivors is None:
+            return
+        talk = [block.text for block in self._kept if block.kind not in ("call", "result")]
+        talk += [self._talk_of_survivors[survivor] for survivor in message.survivors]
+        yield self._compression._replace(text="\n\n".join(filter(None, talk)))
+        yield events.Compacted(self._compression.line, self._kept, frozenset(message.survivors))
+        self._compression = None
+
+    def _reply(self, fields: Json, here: Turn) -> Iterator[Event]:
+        prose = prose_of(fields.get("content"))
+        if prose.strip():
+            yield self._said(here._replace(text=prose.strip()))
+            yield events.Shown(Block("assistant", prose), here.line, here.id)
+        calls = [mapping(call) for call in sequence(fields.get("toolCalls"))]
+        parts = parts_of(fields.get("content"))
+        calls = calls or [mapping(part["functionCall"]) for part in parts if "functionCall" in part]
+        for call in calls:
+            yield self._call(call, here)
+            yield events.Shown(_call_block(call), here.line, here.id)
+        for call in calls:
+            # A call may list the responses of those that ran beside it too.
+            own = [one for one in _responses(call.get("result")) if _answers(one, call)]
+            if own or call.get("status") in ("success", "error", "cancelled"):
+                response = own[0] if own else {"response": {"output": text_of(call.get("result"))}}
+                yield from self._result(response | {"id": call.get("id")}, call.get("status"), here)
+
+    def _call(self, call: Json, here: Turn) -> Turn:
+        call_id, tool = string(call.get("id")), string(call.get("name"))
+        arguments = mapping(call.get("args"))
+        self._open_calls[call_id] = here._replace(
+            kind="call",
+            id=f"{here.id}:{call_id}",
+            tool=tool,
+            arguments=arguments,
+            command=string(arguments.get("command")) if tool == _SHELL_TOOL else "",
+            call_id=call_id,
+        )
+        return self._open_calls[call_id]
+
+    def _result(self, response: Json, state: object, here: Turn) -> Iterator[Event]:
+        """The result of an open call. Newer versions log it with the call, and again after it."""
+        call = self._open_calls.pop(string(response.get("id")), None)
+        if call is None:
+            return
+        block = _result_block(response)
+        before, after = GEMINI.hooks.output_frame
+        text = block.text.removeprefix(before).removesuffix(after)
+        status = None
+        failed = state == "error" or bool(mapping(response.get("response")).get("error"))
+        if call.command and text.startswith(_TIMED_OUT):
+            failed = True
+        elif state == "cancelled" or ((failed or call.command) and re.match(_NEVER_FINISHED, text)):
+            failed = False
+        elif call.command and not re.match(str(GEMINI.hooks.unfinished_output), text):
+            text, status, failed = _command_outcome(text, failed)
+        yield events.result_of(call, here.line, here.at, text, status, failed)
+        yield events.Shown(block, here.line, here.id)
+
+    def _users_message(self, fields: Json, here: Turn) -> Iterator[Event]:
+        responses = _responses(fields.get("content"))
+        for response in responses:
+            yield from self._result(response, None, here)
+        prose = prose_of(fields.get("content"))
+        typed = "" if responses else _typed(fields)
+        if typed and not self._header.is_subagent:
+            yield self._said(here._replace(kind="person", text=typed))
+        for block in (Block("context", prose.replace(typed, "", 1)), Block("user", typed)):
+            if block.text:
+                yield events.Shown(block, here.line, here.id)
+
+    def _said(self, turn: Turn) -> Turn:
+        if turn.id in self._talk_of_survivors:
+            self._talk_of_survivors[turn.id] = turn.text
+        return turn
+
+
+def _request(message: Message, fields: Json, line: int) -> Iterator[Event]:
+    """The request behind a reply. Older versions log the calls of a reply as a second message."""
+    tokens = mapping(fields.get("tokens"))
+    prompt = count(tokens.get("input"))
+    if prompt or (fields.get("model") and prose_of(fields.get("content"))):
+        model = string(fields.get("model"))
+        yield events.Requested(line, model, fields.get("timestamp"), rewound=message.is_rewound)
+    if prompt:
+        yield events.Counted(
+            ReportedUsage(prompt, count(tokens.get("cached")), 0, long_lived=False)
+        )
+
+
+def _typed(fields: Json) -> str:
+    """What was typed. `displayContent` has it if a command or a file was expanded."""
+    text = prose_of(fields.get("displayContent")) or prose_of(fields.get("content"))
+    text = text.partition(_ATTACHED_FILES)[0]
+    if text.startswith(_FROM_HARNESS):
+        return ""
+    return intent.persons_words(intent.without_slash_command(text))
+
+
+def _command_outcome(text: str, failed: bool) -> tuple[str, int | None, bool]:
+    """A command's output without Gemini's labels, its exit status, and whether it failed."""
+    trailer: dict[str, str] = {}
+    output = text
+    while True:
+        rest, _, last_line = output.rpartition("\n")
+        label, _, value = last_line.partition(": ")
+        if label not in _TRAILER_LABELS or label in trailer:
+            break
+        trailer[label] = "" if value == "(none)" else value
+        if label == "Error" and trailer[label]:
+            break  # It may be the command's own last line, and is worth reading either way.
+        output = rest
+    output = re.sub(
+        r"\A(?s:Command: .*?\nDirectory: [^\n]*\n)?Output: (?:\(empty\)\Z)?", "", output
+    )
+    if trailer.get("Signal", "0") not in ("", "0"):
+        return f"{output}\nSignal: {trailer['Signal']}".lstrip(), None, True
+    if re.fullmatch(r"-?[0-9]{1,10}", trailer.get("Exit Code", "")):
+        return output, int(trailer["Exit Code"]), failed
+    return output, (None if failed or "Exit Code" in trailer else 0), failed
+
+
+def _responses(content: object) -> list[Json]:
+    parts = parts_of(content)
+    return [mapping(part["functionResponse"]) for part in parts if "functionResponse" in part]
+
+
+def _answers(response: Json, call: Json) -> bool:
+    return response.get("id", call.get("id")) == call.get("id")
+
+
+def _call_block(call: Json) -> Block:
+    arguments = compact_json(mapping(call.get("args")))
+    return Block("call", arguments, string(call.get("name")), string(call.get("id")))
+
+
+def _result_block(response: Json) -> Block:
+    body = mapping(response.get("response"))
+    text = text_of(body.get("output") or body.get("error") or body.get("content"))
+    return Block("result", text, string(response.get("name")), string(response.get("id")))
+
+
+def _blocks(fields: Json) -> list[Block]:
+    """The blocks of a message that a compression wrote again."""
+    content = fields.get("content")
+    calls = [mapping(part["functionCall"]) for part in parts_of(content) if "functionCall" in part]
+    prose = Block("user" if fields.get("type") == "user" else "assistant", prose_of(content))
+    return [prose, *map(_call_block, calls), *map(_result_block, _responses(content))]

@@ -1,1 +1,0 @@
-"""Only keeps a released import path working. Nothing new belongs here."""

@@ -1,1 +1,0 @@
-"""Finding one rule that is stated in several places."""

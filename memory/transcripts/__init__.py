@@ -1,1 +1,0 @@
-"""Reading captured requests and harness transcripts into one model of a conversation."""

@@ -1,0 +1,288 @@
+"""The model of a conversation in any format. It keeps sizes and places, but not bulky text."""
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memory.harnesses import intent
+from memory.harnesses.api_shapes import FROM_MODEL, Block, Kind, ReportedUsage
+from memory.harnesses.events import epoch_seconds
+from memory.language.restating import missing
+from memory.support.files import SPILL_SUFFIX
+from memory.support.text import shared_length
+from memory.tokens import estimate_tokens
+
+
+@dataclass(slots=True, eq=False)
+class Item:
+    """A block that was in the window from request `entered` until before request `left`.
+
+    `place` says where it is in the capture. `origin` is the id of its record, if that has one.
+    """
+
+    kind: Kind
+    tokens: int
+    place: str
+    entered: int
+    origin: str
+    call_id: str = ""
+    tool: str = ""
+    files: tuple[str, ...] = ()
+    instructions: tuple[str, ...] = ()
+    states_goal: bool = False
+    left: int | None = None
+
+
+class PrefixChange(NamedTuple):
+    """How a request's prefix differs from the one before, and the tokens that lose the cache."""
+
+    part: str
+    where: str
+    detail: str
+    tokens: int
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    """One call of the model. Sizes are estimates, and None means that the format lacks a value."""
+
+    place: str
+    model: str
+    timestamp: float | None
+    system_tokens: int | None
+    tools_tokens: int | None
+    history_tokens: int
+    usage: ReportedUsage | None = None
+    changes: list[PrefixChange] = field(default_factory=list)
+    asks_for_cache: bool = True
+    cache_seconds: int | None = None
+    """How long the request asked the cache to last, if it did."""
+    rewound: bool = False
+    """It was sent, but the person has since gone back to before it."""
+    follows_clearing: bool = False
+    """The harness emptied old tool results just before it."""
+
+    @property
+    def estimate(self) -> int:
+        return (self.system_tokens or 0) + (self.tools_tokens or 0) + self.history_tokens
+
+
+class Summary(NamedTuple):
+    """A compaction, which took effect at request `entered`."""
+
+    place: str
+    entered: int
+    trigger: str | None
+    reported_before: int | None
+    history_before: int
+    history_after: int
+    lost: tuple[str, ...] | None
+
+
+class SinceGoal(NamedTuple):
+    """The last statement of the goal, and the tokens and finished steps after it."""
+
+    statement: Item
+    tokens: int
+    steps: int
+
+
+class Conversation:
+    """The current window of a conversation, and the requests and compactions that led to it.
+
+    `tools` holds the name and the tokens of each tool. `whole_history` is false if part of the
+    history is stored with the provider and missing from the capture.
+    """
+
+    def __init__(self, format: str) -> None:
+        self.format = format
+        self.system: str | None = None
+        self.system_tokens: int | None = None
+        self.tools: list[tuple[str, int]] | None = None
+        self.whole_history = True
+        self.subagent = False
+        self.window: list[Item] = []
+        self.history_tokens = 0
+        self.results: list[Item] = []
+        self.requests: list[Request] = []
+        self.summaries: list[Summary] = []
+        self.calls: Counter[str] = Counter()
+        self.edited: set[str] = set()
+        self._definitions: list[tuple[str, str]] | None = None
+        self._goal_words: frozenset[str] | None = None
+        # For the id of each call that has no result yet: its tool, and the files that it reads.
+        self._open_calls: dict[str, tuple[str, list[str]]] = {}
+        self._surviving_instructions: list[str] = []
+
+    def set_prefix(
+        self, tools: list[tuple[str, str]] | None, system: str | None
+    ) -> list[PrefixChange]:
+        """Take the next request's tools and system prompt, where known, and say what changed.
+
+        A prompt is cached in the order tools, system, history. A change loses all that follows it.
+        """
+        system_and_history = (self.system_tokens or 0) + self.history_tokens
+        changes = []
+        if tools is not None and tools != self._definitions:
+            if self._definitions is not None:
+                where, detail = tools_change(self._definitions, tools)
+                lost = sum(tokens for _, tokens in self.tools or ()) + system_and_history
+                changes.append(PrefixChange("tools", where, detail, lost))
+            self._definitions = tools
+            self.tools = [(name, estimate_tokens(text)) for name, text in tools]
+        if system is not None and system != self.system:
+            if self.system is not None:
+                where, detail = system_change(self.system, system)
+                changes.append(PrefixChange("system", where, detail, system_and_history))
+            self.system = system
+            self.system_tokens = estimate_tokens(system)
+        return changes
+
+    def add(self, block: Block, place: str, origin: str = "") -> Item:
+        """Put a new block at the end of the window."""
+        tokens = estimate_tokens(block.text)
+        item = Item(block.kind, tokens, place, len(self.requests), origin, block.call_id)
+        if block.kind == "call":
+            files_read, files_changed = intent.files_touched(block)
+            self._open_calls[block.call_id] = (block.tool, files_read)
+            self.edited.update(files_changed)
+            self.calls[block.tool] += 1
+        elif block.kind == "result":
+            item.tool, files_read = self._open_calls.pop(block.call_id, (block.tool, []))
+            spilled = block.text.startswith("Saved ") and SPILL_SUFFIX in block.text[:1000]
+            item.files = () if spilled else tuple(files_read)
+            self.results.append(item)
+        elif block.kind == "user" and (typed := intent.typed_text(block.text)):
+            item.instructions = tuple(intent.instructions(typed))
+            words = intent.content_words(typed)
+            if len(words) >= 2 or self._goal_words is None:
+                self._goal_words = words
+                item.states_goal = True
+        if not item.states_goal:
+            item.states_goal = intent.restates_goal(block, self._goal_words or frozenset())
+        self.keep([item])
+        return item
+
+    def keep(self, items: Iterable[Item]) -> None:
+        """Put items at the end of the window. They may be items that were cut before."""
+        for item in items:
+            item.left = None
+            self.window.append(item)
+            self.history_tokens += item.tokens
+
+    def cut(self, length: int) -> list[Item]:
+        """Shorten the window to `length` items, and return the ones that were removed."""
+        removed = self.window[length:]
+        del self.window[length:]
+        for item in removed:
+            item.left = len(self.requests)
+            self.history_tokens -= item.tokens
+        return removed
+
+    def record_compaction(
+        self,
+        removed: list[Item],
+        text: str,
+        place: str,
+        *,
+        trigger: str | None = None,
+        reported_before: int | None = None,
+        is_readable: bool = True,
+    ) -> None:
+        """Record that the summary `text`, which is already in the window, replaces `removed`."""
+        entered = len(self.requests)
+        # An item that was cut and then put back is in both lists, and must count once.
+        old_items = {id(item): item for item in self.window if item.entered < entered}
+        old_items |= {id(item): item for item in removed}
+        tokens_before = sum(item.tokens for item in old_items.values())
+
+        instructions = list(self._surviving_instructions)
+        for item in removed:
+            if item.left is not None:
+                instructions += item.instructions
+        instructions = list(dict.fromkeys(instructions))
+        lost = tuple(missing(instructions, text)) if text else None
+        if lost and not is_readable:
+            lost = None  # They may be in the part that is encrypted.
+        self._surviving_instructions = [
+            instruction for instruction in instructions if instruction not in (lost or ())
+        ]
+        self.summaries.append(
+            Summary(
+                place, entered, trigger, reported_before, tokens_before, self.history_tokens, lost
+            )
+        )
+
+    def add_request(self, place: str, model: str, timestamp: object) -> Request:
+        """Record that the window as it stands was sent to the model."""
+        tools_tokens = None if self.tools is None else sum(tokens for _, tokens in self.tools)
+        request = Request(
+            place,
+            model,
+            epoch_seconds(timestamp),
+            self.system_tokens,
+            tools_tokens,
+            self.history_tokens,
+        )
+        self.requests.append(request)
+        return request
+
+    def since_goal(self) -> SinceGoal | None:
+        """How far back the goal was last stated, or None if nothing in the window states it.
+
+        A step is a reply of the model, and is finished once something else follows it.
+        """
+        tokens = steps = 0
+        answered = False
+        for item in reversed(self.window):
+            if item.states_goal:
+                return SinceGoal(item, tokens, steps)
+            tokens += item.tokens
+            if item.kind not in FROM_MODEL:
+                answered = True
+            elif answered:
+                steps += 1
+                answered = False
+        return None
+
+
+def tools_change(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> tuple[str, str]:
+    """Where two lists of tool names and definitions first differ, and what changed."""
+    before, after = dict(old), dict(new)
+    names_by_verb = {
+        "added": [name for name in after if name not in before],
+        "removed": [name for name in before if name not in after],
+        "redefined": [name for name in after if name in before and after[name] != before[name]],
+    }
+    changes = [f"{verb} {', '.join(names)}" for verb, names in names_by_verb.items() if names]
+    old_order = [name for name in before if name in after]
+    new_order = [name for name in after if name in before]
+    if old_order != new_order:
+        changes.append("reordered")
+    return f"tools[{shared_length(old, new)}]", "; ".join(changes)
+
+
+def system_change(old: str, new: str) -> tuple[str, str]:
+    """Where two system prompts first differ, and a short diff.
+
+    The first difference is what breaks the cache, so the diff shows only the text near it.
+    """
+    shared = old[: shared_length(old, new)]
+    line_number = shared.count("\n") + 1
+    column = len(shared) - shared.rfind("\n")
+    old_lines = _lines_from(old, line_number, column)
+    new_lines = _lines_from(new, line_number, column)
+    diff = [line[:240] for line in difflib.unified_diff(old_lines, new_lines, n=0, lineterm="")]
+    # The first two lines of a unified diff are its file headers.
+    changed = [line for line in diff[2:] if not line.startswith("@@")]
+    return f"system prompt, line {line_number}, column {column}", "\n".join(changed[:20])
+
+
+def _lines_from(text: str, line_number: int, column: int) -> list[str]:
+    """A line, from at most 100 characters before `column`, and the 200 lines after it."""
+    lines = text.split("\n")[line_number - 1 : line_number + 200]
+    if column > 100:
+        lines[0] = "…" + lines[0][column - 100 :]
+    return lines

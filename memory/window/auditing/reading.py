@@ -1,0 +1,236 @@
+"""Reading conversations from files and folders, in the right order and with the right reader."""
+
+import contextlib
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from memory.errors import HalflifeError
+from memory.harnesses import events
+from memory.harnesses.api_shapes import reported_usage
+from memory.harnesses.events import Log
+from memory.harnesses.transcripts import Transcript, recognise
+from memory.support.json_records import Warn, mapping, records
+from memory.support.walk import LINK, walk
+from memory.window.auditing.api_traffic import ApiTraffic
+from memory.window.auditing.conversation import Conversation, Request
+
+_MAX_UNKNOWN_RECORDS = 1000
+"""A file is given up if it starts with more than this many records of no known kind."""
+_RANDOM_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}\.request\.json")
+_CAPTURE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".zst")
+_FORMATS = (
+    "Anthropic Messages, OpenAI Chat or OpenAI Responses request bodies as JSON or JSON Lines, "
+    "or a transcript of Claude Code, Codex or Gemini CLI"
+)
+
+
+def read(paths: Iterable[Path], warn: Warn) -> list[Conversation]:
+    """Return every conversation in the files and folders.
+
+    A file in another format is an error if it was named, and is skipped if it is in a folder.
+    """
+    named_paths = list(paths)
+    files: list[Path] = []
+    for path in named_paths:
+        if path.is_dir():
+            files += captures_in(path)
+        else:
+            files.append(path)
+    if any(map(_has_random_name, files)):
+        files = _in_capture_order(files, warn)
+    traffic = ApiTraffic()
+    from_transcripts: list[Conversation] = []
+    requests_seen: set[str] = set()
+    for file in files:
+        try:
+            with _log_at(file, warn) as log:
+                from_transcripts += _read_file(log, traffic, requests_seen)
+        except HalflifeError as error:
+            if file in named_paths or error.code == "too_large":
+                raise
+            warn(f"Skipped: {error.message}")
+    conversations = [
+        conversation
+        for conversation in traffic.conversations + from_transcripts
+        if conversation.window or conversation.requests
+    ]
+    if not conversations:
+        where = ", ".join(map(str, named_paths))
+        raise HalflifeError("unknown_format", f"No request in {where}. Give {_FORMATS}.")
+    return conversations
+
+
+def _read_file(log: Log, traffic: ApiTraffic, requests_seen: set[str]) -> list[Conversation]:
+    """Return the conversation in a transcript. A file of API traffic goes to `traffic` instead."""
+    try:
+        if transcript := recognise(log):
+            return [rebuild(transcript, requests_seen)]
+        _read_traffic(log, traffic)
+    except RecursionError:
+        message = f"{log.path}: the JSON is nested too deeply. Remove that record."
+        raise HalflifeError("too_large", message) from None
+    return []
+
+
+def _read_traffic(log: Log, traffic: ApiTraffic) -> None:
+    is_traffic = False
+    for number, (line, record) in enumerate(log.read()):
+        place = f"{log.path}:{line}"
+        if traffic.feed(record, place):
+            is_traffic = True
+        elif is_traffic:
+            log.warn(f"{place}: neither a request nor a response, so it was left out.")
+        elif number == _MAX_UNKNOWN_RECORDS:
+            break
+    if not is_traffic:
+        raise HalflifeError("unknown_format", f"{log.path} is in no known format. Give {_FORMATS}.")
+
+
+@contextlib.contextmanager
+def _log_at(path: Path, warn: Warn) -> Iterator[Log]:
+    """The file, or an unnamed copy if it is a pipe: to follow rewinds takes two readings."""
+    if str(path) != "-" and path.is_file():
+        yield Log(path, warn)
+        return
+    with contextlib.ExitStack() as stack:
+        pipe = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))
+        copy = stack.enter_context(tempfile.TemporaryFile())
+        shutil.copyfileobj(pipe, copy)
+        yield Log(path, warn, copy)
+
+
+def captures_in(folder: Path, with_subagents: bool = False) -> list[Path]:
+    """The capture files in a folder, ordered by the numbers in their names.
+
+    Files that git ignores are included, because captures are often ignored.
+    """
+
+    def skip(path: Path) -> str | None:
+        if path.name == "subagents" and not with_subagents:
+            return "subagents have windows of their own"
+        if path.name.endswith(".meta.json") or path.name == "tool-results":
+            return "kept by Claude Code beside a transcript"
+        return "hidden" if path.name.startswith(".") else None
+
+    def order(file: Path) -> tuple[Path, list[int], str]:
+        return file.parent, [int(digits) for digits in re.findall("[0-9]+", file.name)], file.name
+
+    captures = [
+        path
+        for path, skipped in walk(folder, skip, obey_gitignore=False)
+        if skipped in (None, LINK) and path.suffix.lower() in _CAPTURE_SUFFIXES and path.is_file()
+    ]
+    return sorted(captures, key=order)
+
+
+def _has_random_name(file: Path) -> bool:
+    """Whether the file is a request body named by a UUID, which says nothing about its order."""
+    return _RANDOM_NAME.fullmatch(file.name) is not None
+
+
+def _in_capture_order(files: list[Path], warn: Warn) -> list[Path]:
+    """Order randomly named files by modification time, or by size if copying reset the times."""
+    times = {file: file.stat().st_mtime for file in files}
+    files = sorted(files, key=lambda file: (times[file], not _has_random_name(file)))
+    requests = [file for file in files if _has_random_name(file)]
+    if len(requests) < 2 or times[files[-1]] - times[files[0]] >= 1:
+        return files
+    warn("These files all have one modification time, so they were put in order of size.")
+    requests.sort(key=lambda file: file.stat().st_size)
+    responses = sorted((file for file in files if not _has_random_name(file)), key=_prompt_size)
+    interleaved = [file for pair in zip(requests, responses, strict=False) for file in pair]
+    return interleaved + requests[len(responses) :] + responses[len(requests) :]
+
+
+def _prompt_size(response: Path) -> int:
+    for _, record in records(response, lambda _: None):
+        if usage := reported_usage(mapping(record.get("usage"))):
+            return usage.prompt
+    return 0
+
+
+def rebuild(transcript: Transcript, requests_seen: set[str]) -> Conversation:
+    """`requests_seen` is shared between files, so that a copy's requests count only once."""
+    builder = _Builder(transcript, requests_seen)
+    for event in transcript.events("window"):
+        builder.apply(event)
+    builder.conversation.set_prefix(builder.prefix.tools, builder.prefix.system)
+    return builder.conversation
+
+
+class _Builder:
+    def __init__(self, transcript: Transcript, requests_seen: set[str]) -> None:
+        self.conversation = Conversation(transcript.harness)
+        self.conversation.subagent = transcript.is_subagent
+        self.prefix = events.Prefix()
+        self._path = transcript.path
+        self._requests_seen = requests_seen
+        self._request: Request | None = None
+        self._files_read: list[str] = []
+        self._has_cleared = False
+
+    def apply(self, event: events.Event) -> None:
+        match event:
+            case events.Shown(block, line, origin):
+                item = self.conversation.add(block, f"{self._path}:{line}", origin)
+                if block.kind == "result":
+                    item.files += tuple(self._files_read)
+                    self._files_read = []
+            case events.Prefix(system, tools):
+                self.prefix = events.Prefix(
+                    self.prefix.system if system is None else system,
+                    self.prefix.tools if tools is None else tools,
+                )
+            case events.Requested():
+                self._request = self._add_request(event)
+            case events.Counted(usage) if self._request:
+                self._request.usage = usage
+            case events.Touched(read, edited):
+                self._files_read += read
+                self.conversation.edited.update(edited)
+            case events.Compacted():
+                self._compact(event)
+            case events.Cleared(call_ids):
+                items = self.conversation.cut(0)
+                self.conversation.keep(
+                    item for item in items if item.kind != "result" or item.call_id not in call_ids
+                )
+                self._has_cleared = True
+            case events.Gap():
+                self.conversation.whole_history = False
+
+    def _add_request(self, event: events.Requested) -> Request | None:
+        if event.id in self._requests_seen:
+            return None
+        if event.id:
+            self._requests_seen.add(event.id)
+        changes = self.conversation.set_prefix(self.prefix.tools, self.prefix.system)
+        place = f"{self._path}:{event.line}"
+        request = self.conversation.add_request(place, event.model, event.timestamp)
+        request.changes = changes
+        request.cache_seconds = event.cache_seconds
+        request.rewound = event.rewound
+        request.follows_clearing = self._has_cleared
+        self._has_cleared = False
+        return request
+
+    def _compact(self, event: events.Compacted) -> None:
+        place = f"{self._path}:{event.line}"
+        removed = self.conversation.cut(0)
+        for block in event.blocks:
+            self.conversation.add(block, place)
+        self.conversation.keep(item for item in removed if item.origin in event.kept)
+        # A resumed or forked conversation can open with a compaction that was its parent's.
+        if removed:
+            self.conversation.record_compaction(
+                removed,
+                "\n".join(block.text for block in event.blocks).strip(),
+                place,
+                trigger=event.trigger,
+                reported_before=event.reported_before,
+                is_readable=event.is_readable,
+            )
