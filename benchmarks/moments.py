@@ -20,8 +20,7 @@ from pathlib import Path
 from harness import HERE, print_table
 
 from memory import Memory
-from memory.harnesses.hook_events import hook_events
-from memory.harnesses.intent import typed_text
+from memory.harnesses.transcripts import read_transcript
 from memory.support.json_records import records
 
 
@@ -55,13 +54,12 @@ def row(label, count, total, *, at_least=0.0, at_most=1.0):
 def til_rows(memory, transcripts):
     prompts, results = [], []
     for transcript in transcripts:
-        for event in hook_events(transcript, lambda _: None):
-            fields = event.fields
-            if typed_text(fields.get("prompt", "")):
-                prompts.append(bool(answer(memory, "UserPromptSubmit", **fields)))
-            elif fields.get("tool_name") == "Bash" and fields["hook_event_name"] != "PreToolUse":
+        for event in read_transcript(transcript, lambda _: None).turns():
+            if event.kind == "person" and not event.call_id:
+                prompts.append(bool(answer(memory, "UserPromptSubmit", prompt=event.text)))
+            elif event.kind == "result" and event.tool == "Bash":
                 # A request for a lesson is no note. `learning.py` counts those.
-                results.append("[lessons/" in answer(memory, fields["hook_event_name"], **fields))
+                results.append("[lessons/" in answer_to_result(memory, event))
     yield row("TIL: real prompts that bring anything", sum(prompts), len(prompts), at_most=0.06)
 
     tasks = [line.split("\t") for line in data_lines("til-tasks.tsv")]
@@ -74,6 +72,14 @@ def til_rows(memory, transcripts):
     brought = [brings(answer_to_error(memory, error), error["note"]) for error in errors]
     yield row("TIL: errors that bring their note", sum(brought), len(errors), at_least=0.9)
     yield row("TIL: shell results that bring a note", sum(results), len(results), at_most=0.01)
+
+
+def answer_to_result(memory, result):
+    call = {"tool_name": "Bash", "tool_input": {"command": result.command}}
+    if result.failed:
+        return answer(memory, "PostToolUseFailure", **call, error=result.text)
+    response = {"output": result.text, "exit_code": result.status}
+    return answer(memory, "PostToolUse", **call, tool_response=response)
 
 
 def data_lines(name):

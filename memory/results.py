@@ -4,6 +4,7 @@ Import them from here. The modules that define them are not part of the public i
 """
 
 from memory.arrival.anchors import Anchor
+from memory.arrival.offer import SkillMatch
 from memory.briefing.context import Briefing
 from memory.briefing.goal import Goal
 from memory.briefing.handoff import Cited, Handoff
@@ -29,7 +30,6 @@ from memory.search.graph import Edge
 from memory.search.hits import Explanation, Hit, SearchResult
 from memory.setup.setup import FileChange, SetUp
 from memory.skills.export import Exported
-from memory.skills.match import SkillMatch
 from memory.skills.test import SkillCheck, SkillReport
 from memory.sync.sync import SyncResult
 

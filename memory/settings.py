@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory.errors import HalflifeError, Problem
+from memory.locate import SETTINGS_FILE
 from memory.support.files import require_inside
 from memory.support.project import checkout_folder, project_folder
 from memory.support.text import decode_saved, flag_in, suggestion
 
-FILE_NAME = "memory.toml"
+FILE_NAME = SETTINGS_FILE
 FORMAT = 1
 MAX_BYTES = 64 * 1024
 MAX_NUMBER = 1_000_000

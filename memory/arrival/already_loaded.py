@@ -9,7 +9,7 @@ import os
 import re
 from pathlib import Path
 
-from memory.harnesses import Harness
+from memory.harnesses.harness import Harness
 from memory.notes.frontmatter_span import frontmatter_text
 from memory.notes.import_marks import last_origin, original_file, without_properties
 from memory.notes.model import Note

@@ -12,7 +12,8 @@ import numpy as np
 
 from memory.embedding.models import Embedder, Vectors
 from memory.index.vectors import cached_for_user
-from memory.language.sentences import split_sentences, unwrap, without_code
+from memory.language.sentences import split_sentences, unwrap
+from memory.notes.markdown import without_code
 from memory.search.fusion import meaning_score
 
 _MAX_WHOLE_LENGTH = 280

@@ -12,6 +12,7 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
@@ -39,44 +40,41 @@ _LOADED = rb'"id": ("(?:[^"\\\n]|\\.)*"), "action": "loaded"'
 """Most of a ledger's lines tell of what was withheld, so they are not parsed."""
 
 
+@dataclass(eq=False)
 class ContextState:
-    """What the hooks remember of one agent's context.
+    """What the hooks remember of one agent's context."""
 
-    This is not a dataclass, because defining one would cost every hook a millisecond.
-    """
-
-    def __init__(self, conversation: str = "", agent: str = "") -> None:
-        self.conversation = conversation
-        self.agent = agent
-        self.loaded: dict[str, str] = {}
-        """The notes in this context, each with the statement that a summary would have to keep."""
-        self.detailed: list[str] = []
-        """The loaded notes that came with their text, and not as a title alone."""
-        self.briefed_in_full: list[str] = []
-        """The notes whose whole text the briefing had. A prompt does not bring them again."""
-        self.pointed_to: list[str] = []
-        """The notes on a file that found no place, and were named by a pointer to a list."""
-        self.skipped: list[str] = []
-        """The loaded notes that matched again and were withheld. The ledger records each once."""
-        self.goal = ""
-        self.thread = ""
-        self.steps = 0
-        self.calling = ""
-        """The text of a running tool call that may set or ask for the goal."""
-        self.replaced: dict[str, str] = {}
-        """What was loaded before the last compaction."""
-        self.compaction_events: list[str] = []
-        """Which of a compaction's two events have come. Harnesses differ on their order."""
-        self.compactions = 0
-        self.summarised: list[str] = []
-        """The person's statements that the summary kept, if it came before the briefing."""
-        self.restated: list[str] = []
-        """The person's statements that the briefing gave back, if it came before the summary."""
-        self.unbriefed = False
-        """Whether a compaction removed the briefing, and it has not been given again."""
-        self.notice = ""
-        """A line for the user, held until an event comes whose reply the harness shows."""
-        self.ended = False
+    conversation: str = ""
+    agent: str = ""
+    loaded: dict[str, str] = field(default_factory=dict)
+    """The notes in this context, each with the statement that a summary would have to keep."""
+    detailed: list[str] = field(default_factory=list)
+    """The loaded notes that came with their text, and not as a title alone."""
+    briefed_in_full: list[str] = field(default_factory=list)
+    """The notes whose whole text the briefing had. A prompt does not bring them again."""
+    pointed_to: list[str] = field(default_factory=list)
+    """The notes on a file that found no place, and were named by a pointer to a list."""
+    skipped: list[str] = field(default_factory=list)
+    """The loaded notes that matched again and were withheld. The ledger records each once."""
+    goal: str = ""
+    thread: str = ""
+    steps: int = 0
+    calling: str = ""
+    """The text of a running tool call that may set or ask for the goal."""
+    replaced: dict[str, str] = field(default_factory=dict)
+    """What was loaded before the last compaction."""
+    compaction_events: list[str] = field(default_factory=list)
+    """Which of a compaction's two events have come. Harnesses differ on their order."""
+    compactions: int = 0
+    summarised: list[str] = field(default_factory=list)
+    """The person's statements that the summary kept, if it came before the briefing."""
+    restated: list[str] = field(default_factory=list)
+    """The person's statements that the briefing gave back, if it came before the summary."""
+    unbriefed: bool = False
+    """Whether a compaction removed the briefing, and it has not been given again."""
+    notice: str = ""
+    """A line for the user, held until an event comes whose reply the harness shows."""
+    ended: bool = False
 
     def clear_loaded(self) -> None:
         self.loaded = {}
@@ -155,21 +153,12 @@ def _file_name(identifier: str) -> str:
 
 
 def _read_state(path: Path) -> ContextState | None:
-    """The state in a file, or `None` if there is no usable one.
-
-    The file may be damaged or come from another release, so a value that is missing or of the
-    wrong type gets its default.
-    """
-    state = ContextState()
+    """The state in a file, or `None` if it is missing or damaged."""
     try:
         with open_private(path, "r") as file:
-            saved = json.load(file)
-        for name, default in vars(ContextState()).items():
-            if type(saved.get(name)) is type(default):
-                setattr(state, name, saved[name])
-    except (OSError, ValueError, AttributeError):
+            return ContextState(**json.load(file))
+    except (OSError, ValueError, TypeError):
         return None
-    return state if state.conversation else None
 
 
 def contexts(store: Store, seconds: float = float("inf")) -> list[ContextState]:

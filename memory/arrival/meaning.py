@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.arrival.gate import REQUESTS
+from memory.arrival.offer import MAX_SKILLS
 from memory.errors import HalflifeError
 from memory.notes.ids import name_of
 from memory.notes.model import Note
@@ -17,6 +18,8 @@ from memory.workspace import Workspace
 
 Vectors = NDArray[np.float32]
 
+_MAX_SCORE_GAP = 0.25
+"""A skill that trails the best by this much is left out, since it merely shares the subject."""
 _BATCH_SIZE = 16
 _HOOK_EMBEDDING_SECONDS = 0.5
 _STARTS_WITH_USE = re.compile(r"(?i)(?:you \w+ )?use\b")
@@ -140,3 +143,18 @@ def _embed_phrases(workspace: Workspace, texts: list[str]) -> Vectors:
 def _normalize(rows: Vectors) -> Vectors:
     unit: Vectors = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)
     return unit
+
+
+def closest_skills(workspace: Workspace, skills: Sequence[Note], text: str) -> list[Fit]:
+    """The few skills that fire on a text, the best first. Without a model there are none."""
+    if not skills or not any(map(str.isalnum, text)):
+        return []
+    try:
+        triggers = Triggers(workspace, skills)
+    except HalflifeError as error:
+        if error.code != "no_model":
+            raise
+        workspace.warn(f"Skills were matched by their exact conditions only. {error.message}")
+        return []
+    firing = list(filter(triggers.fires, triggers.ranked(triggers.embed(text))))
+    return [fit for fit in firing if fit.score > firing[0].score - _MAX_SCORE_GAP][:MAX_SKILLS]

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from memory.arrival.errors import MAX_OUTPUT_LENGTH
 from memory.language.shell import ShellLine, contains
+from memory.notes.frontmatter_span import frontmatter_text
 from memory.notes.model import Note
+from memory.notes.store import Store
 from memory.support.globs import matching_glob
-from memory.support.text import COLOUR_CODE, both_ends, fold
+from memory.support.text import COLOUR_CODE, both_ends, decode_saved, flag_in, fold
 
 _MAX_PATH_LENGTH = 4096
 
@@ -78,3 +80,11 @@ class _Activity:
                 if covering := matching_glob(longest_first, path):
                     yield Fired(note, "path", covering, path)
                     break
+
+
+def is_user_only(store: Store, note: Note) -> bool:
+    """Whether the note is a skill that only a person may start, as its SKILL.md can say."""
+    data = store.try_read_bytes(note.path) if note.type == "skill" else None
+    frontmatter = frontmatter_text(decode_saved(data or b""))
+    value = re.search(r"(?m)^\W*disable-model-invocation\W+(\w+)", frontmatter)
+    return bool(value and flag_in(value[1]))

@@ -28,8 +28,7 @@ _STATEMENT = (
     r"(?i)(?!(?:how|what|when|where|which|who|why|if|before|after)\b)"
     r"(?!.*\b(?:that|which|you)\b).+ (?:is|are|must|should|shall|cannot|never|always) \S"
 )
-_CODE_OR_COMMENT = r"(?s)(`[^`\n]+`)|<!--.*?(?:-->|\Z)"
-_NOT_PROSE = r"(?m)```|~~~|!\[|^[ >]*(?:\||</?\w+[ >]|:?-+:? *\|)"
+_NOT_PROSE = rf"(?m){markdown.FENCE}|!\[|^[ >]*(?:\||</?\w+[ >]|:?-+:? *\|)"
 """A code fence, an image, a row of a table, or a line that opens with an HTML tag."""
 
 
@@ -67,7 +66,7 @@ def rule_entry(note: Note) -> RuleEntry:
 
 
 def preference_entry(note: Note) -> str:
-    """A preference with all its text. But for doubts, it is no longer than the cap has counted."""
+    """A preference with all its text, and any doubt about it. The cap counts only the text."""
     text = one_line(_visible_text(note))
     entry = f"- {note.title}: {text}" if text and text != note.title else f"- {note.title}"
     return display.with_doubts(entry, note)
@@ -77,9 +76,7 @@ def lesson_entry(note: Note, snippet: str) -> str:
     """A lesson with its whole text if that is short, or else with `snippet` if that is prose."""
     text = _visible_text(note)
     detail = _short_statement(text)
-    # Most snippets stand above the first code block, and then the parser need not be loaded.
-    opening = re.split("```|~~~", text, maxsplit=1)[0]
-    if not detail and (_is_in_prose(snippet, opening) or _is_in_prose(snippet, text)):
+    if not detail and _is_in_prose(snippet, text):
         detail = one_line(snippet, _MAX_SNIPPET_LENGTH)
     return display.short_entry(note, detail)
 
@@ -142,7 +139,7 @@ def _is_titled_by_first_rule(title: str, origin: str, text: str) -> bool:
 def _visible_text(note: Note) -> str:
     """The text without comments, which a harness hides too, and without imported properties."""
     text = without_properties(note.body[markdown.after_title(note.body, note.title) :])
-    return re.sub(_CODE_OR_COMMENT, r"\1", text).rstrip().lstrip("\n")
+    return markdown.without_comments(text).rstrip().lstrip("\n")
 
 
 def _short_statement(text: str) -> str:

@@ -46,9 +46,6 @@ def waiting_goal(workspace: Workspace) -> str:
 
 def is_about_goal(call: str) -> bool:
     """Whether a tool call, as its name and input, may set or ask for the goal."""
-    if call.startswith("MCP:handoff "):
-        # Cursor names an MCP tool without its server.
-        return True
     return ("goal" in call or "handoff" in call) and bool(re.search("memory|halflife", call))
 
 

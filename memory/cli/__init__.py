@@ -5,12 +5,15 @@ import gc
 import os
 import sys
 
+from memory.cli import client
+
 # The commands that a running `memory serve` may answer.
 _SERVED_COMMANDS = (["search"], ["related"], ["check"], ["context"], ["skill", "match"])
+_OPTIONS_WITH_VALUE = ("--store", "--today", "--harness", "--budget", "--diff")
 
 
 def run_as_program() -> None:
-    """`main`, without Python's taking apart of every module at the end, a tenth of a quick command.
+    """Run `main`, and skip Python's clean-up of modules, which takes a tenth of a quick command.
 
     Threads are still waited for, and the exit handlers of libraries still run.
     """
@@ -36,22 +39,17 @@ def run_as_program() -> None:
 
 def main() -> None:
     arguments = sys.argv[1:]
-    words, store = split_arguments(arguments)
+    words, options = split_arguments(arguments)
     _tune_for_short_process(words)
     if words[:1] == ["hook"]:
-        from memory.cli.hook_entry import run_hook
-
-        sys.exit(run_hook(arguments))
+        client.run_hook(options | dict.fromkeys(words[1:], ""))
     if gains_from_service(words):
-        from memory.cli.client import ask_service
-
         try:
-            status = ask_service(arguments, store)
+            status = client.ask_service(arguments, options.get("--store"))
         except KeyboardInterrupt:
             status = 130
         if status is not None:
             sys.exit(status)
-
     from memory.cli.app import run
 
     sys.exit(run(arguments))
@@ -74,25 +72,24 @@ def gains_from_service(words: list[str]) -> bool:
     return name in _SERVED_COMMANDS and has_argument and "-" not in words
 
 
-def split_arguments(arguments: list[str]) -> tuple[list[str], str | None]:
-    """Return the arguments that are not options, and the value of `--store`.
+def split_arguments(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
+    """The arguments that are not options, and each option with its value or "".
 
-    This avoids click, which is slow to import. A call for help or the version returns neither.
+    This avoids click, which is slow to import. A call for help or the version has neither.
     """
     words: list[str] = []
-    store = None
+    options: dict[str, str] = {}
     remaining = iter(arguments)
     for word in remaining:
+        name, equals, value = word.partition("=")
         if word in ("-h", "--help", "--version"):
-            return [], None
+            return [], {}
         if word == "--":
             words += remaining
-        elif word == "--store":
-            store = next(remaining, None)
-        elif word.startswith("--store="):
-            store = word.partition("=")[2]
-        elif word in ("--today", "--budget", "--diff"):
-            next(remaining, None)  # Skip the option's value.
         elif word == "-" or not word.startswith("-"):
             words.append(word)
-    return words, store
+        elif name in _OPTIONS_WITH_VALUE and not equals:
+            options[name] = next(remaining, "")
+        else:
+            options[name] = value
+    return words, options

@@ -1,7 +1,5 @@
-"""Running a client's command line inside the service, on the store that it keeps open."""
+"""Running a client's command or hook inside the service, on the store that it keeps open."""
 
-import contextlib
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,21 +7,9 @@ from memory.api import Memory
 from memory.cli import gains_from_service, split_arguments
 from memory.cli.app import run
 from memory.cli.base import FOUND_SOMETHING, Run
-from memory.cli.hook_call import HookCall
 from memory.errors import HalflifeError
-from memory.notes.store import Store, find_root
-
-_WARM_UP_CONVERSATION = "halflife-warm-up"
-_WARM_UP_CALL = {"tool_name": "Bash", "tool_input": {"command": "git status | cat notes.txt"}}
-# From the third search on, the vectors are kept in memory and the folders are watched.
-_WARM_UP_EVENTS: list[dict[str, object]] = [
-    {"hook_event_name": "SubagentStart"},
-    {"hook_event_name": "UserPromptSubmit", "prompt": "Why does the nightly build time out?"},
-    {"hook_event_name": "UserPromptSubmit", "prompt": "Add an index to the table of orders."},
-    {"hook_event_name": "UserPromptSubmit", "prompt": "Explain how a release is deployed."},
-    {"hook_event_name": "PreToolUse", **_WARM_UP_CALL},
-    {"hook_event_name": "PostToolUseFailure", **_WARM_UP_CALL, "error": "fatal: no such file"},
-]
+from memory.hooks.entry import HookCall, warm_up
+from memory.notes.store import find_root
 
 
 class _ServedRun(Run):
@@ -54,47 +40,12 @@ def answer(arguments: list[str], service_memory: Memory) -> int | None:
     return status if status in (0, FOUND_SOMETHING) else None
 
 
-class _ServedHookCall(HookCall):
-    """A call that uses the service's open store, and leaves it open."""
-
-    def __init__(self, arguments: list[str], root: Path, opened: Callable[[], Memory]) -> None:
-        super().__init__(arguments)
-        self._service_root = root
-        self._opened = opened
-
-    def _declines(self) -> bool:
-        with contextlib.suppress(HalflifeError, OSError):
-            self._root = self._find_root()
-        return self._root != self._service_root
-
-    def _open(
-        self, root: Path, today: str | None, actor: str
-    ) -> contextlib.AbstractContextManager[Memory]:
-        memory = self._opened()
-        memory.reset(today=today, on_warning=self.record_failure)
-        return contextlib.nullcontext(memory)
-
-
 def answer_hook(
-    arguments: list[str], data: bytes, root: Path, opened: Callable[[], Memory]
+    options: dict[str, str], data: bytes, root: Path, opened: Callable[[], Memory]
 ) -> str | None:
-    """Return the reply to a client's event, or `None` if the event is not for the store at `root`.
-
-    `opened` returns that store.
-    """
-    return _ServedHookCall(arguments, root, opened).answer(data)
+    """The reply to a client's event, or `None` if it is not for the store at `root`."""
+    return HookCall(options).answer(data, (root, lambda: opened()._workspace))  # noqa: SLF001
 
 
 def warm_up_hooks(memory: Memory) -> None:
-    """Answer a few made-up events, so that real ones find everything loaded. No ledger is left.
-
-    They come from a subagent, because a main agent would take over a goal that is waiting.
-    """
-    memory.reset(on_warning=lambda _: None)
-    sender = {"session_id": _WARM_UP_CONVERSATION, "agent_id": "warm-up", "cwd": str(memory.root)}
-    try:
-        for event in _WARM_UP_EVENTS:
-            memory.hook(sender | event, harness="claude-code")
-    finally:
-        ledger = Store(memory.root).state_path("conversations", _WARM_UP_CONVERSATION, create=False)
-        shutil.rmtree(ledger, ignore_errors=True)
+    warm_up(memory._workspace)  # noqa: SLF001

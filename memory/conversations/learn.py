@@ -13,7 +13,8 @@ from memory.conversations.sightings import MIN_CONVERSATIONS, key_of
 from memory.conversations.signatures import Failure, failures_in
 from memory.conversations.sources import transcripts
 from memory.errors import HalflifeError
-from memory.harnesses.transcripts import Transcript, Turn
+from memory.harnesses.event import Event
+from memory.harnesses.transcripts import Transcript
 from memory.index.view import View
 from memory.support.text import one_line
 from memory.workspace import Workspace
@@ -87,7 +88,7 @@ class Recurrences:
         for remedy in finder.remedies:
             self.remedies[remedy.failure.key].append(remedy)
 
-    def _is_new(self, turn: Turn, conversation: str) -> bool:
+    def _is_new(self, turn: Event, conversation: str) -> bool:
         """Whether no transcript had this turn yet. If one had, the two are one conversation."""
         if turn.id not in self._owners:
             self._owners[turn.id] = conversation

@@ -4,15 +4,14 @@ Codex's newer transcripts name the files of an edit but lack its text, so no edi
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memory.conversations.proposals import shareable
 from memory.conversations.signatures import Failure
-from memory.harnesses import PATCHED_FILE
-from memory.harnesses.transcripts import Turn
+from memory.harnesses.event import Edit, Event
 from memory.language import command_output
 from memory.support.text import shared_length
 
@@ -35,12 +34,6 @@ class Remedy(NamedTuple):
     new_words: frozenset[str]
 
 
-class _Edit(NamedTuple):
-    path: str
-    removed: str
-    added: str
-
-
 @dataclass
 class _Unsolved:
     failure: Failure
@@ -48,7 +41,7 @@ class _Unsolved:
     programs: list[Program]
     is_alone_in_file: bool
     calls: int = 0
-    edits: list[_Edit] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)
 
 
@@ -63,11 +56,11 @@ class RemedyFinder:
     def remedies(self) -> list[Remedy]:
         return list(self._solved.values())
 
-    def see(self, result: Turn, failures: Sequence[Failure]) -> None:
+    def see(self, result: Event, failures: Sequence[Failure]) -> None:
         if not (self._unsolved or failures):
             return
         programs = _programs(result.command)
-        edits = [] if result.failed else list(_edits(result))
+        edits = [] if result.failed else [edit for edit in result.edits if edit.replaces != "file"]
         keys = {failure.key for failure in failures}
         for place, unsolved in list(self._unsolved.items()):
             unsolved.calls += 1
@@ -120,29 +113,11 @@ def _is_same(first: Program, second: Program) -> bool:
     return first[:shared] == second[:shared]
 
 
-def _is_in(edit: _Edit, file: str) -> bool:
+def _is_in(edit: Edit, file: str) -> bool:
     """Whether an edit is in the file that a failure names. One of the paths may be relative."""
     paths = (re.sub(r"^(?:\.{0,2}/)*", "/", path.replace("\\", "/")) for path in (edit.path, file))
     shorter, longer = sorted(paths, key=len)
     return bool(file) and longer.endswith(shorter)
-
-
-def _edits(result: Turn) -> Iterator[_Edit]:
-    arguments: dict[str, Any] = dict(result.arguments or {})
-    listed = arguments.get("edits")
-    for edit in [arguments, *listed] if isinstance(listed, list) else [arguments]:
-        if isinstance(edit, dict):
-            parts = arguments.get("file_path"), edit.get("old_string"), edit.get("new_string")
-            if all(isinstance(part, str) for part in parts):
-                yield _Edit(*map(str, parts))
-    for text in arguments.values():
-        if isinstance(text, str) and "*** Begin Patch" in text:
-            _, *pieces = re.split(PATCHED_FILE, text)
-            for path, patch in zip(pieces[::2], pieces[1::2], strict=True):
-                for hunk in patch.split("\n@@"):
-                    removed = "\n".join(re.findall(r"(?m)^[- ](.*)", hunk))
-                    added = "\n".join(re.findall(r"(?m)^[+ ](.*)", hunk))
-                    yield _Edit(path.strip(), removed, added)
 
 
 def _remedy(unsolved: _Unsolved, rerun: str) -> Remedy | None:
@@ -182,9 +157,9 @@ def _by_edit(unsolved: _Unsolved) -> Remedy | None:
     return None
 
 
-def _changed_lines(edit: _Edit) -> tuple[str, str]:
+def _changed_lines(edit: Edit) -> tuple[str, str]:
     """The old and the new text of an edit, each on one line, without the lines that stayed."""
-    old, new = edit.removed.splitlines(), edit.added.splitlines()
+    old, new = edit.old.splitlines(), edit.new.splitlines()
     start = shared_length(old, new)
     old, new = old[start:], new[start:]
     end = shared_length(old[::-1], new[::-1])

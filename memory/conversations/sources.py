@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.harnesses.transcripts import Transcript, read_transcript, transcripts_of
+from memory.harnesses.transcripts import Transcript, captures_in, read_transcript, transcripts_of
 from memory.support.git import Git
 from memory.support.json_records import Warn
-from memory.window.auditing.reading import captures_in
 from memory.workspace import Workspace
 
 

@@ -9,19 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from memory.arrival import anchor_table, forbids, matching
+from memory.arrival import anchor_table, forbids
 from memory.arrival.checkout import Checkout
-from memory.arrival.triggers import fired
+from memory.arrival.engine import Engine
+from memory.arrival.offer import Offer
 from memory.errors import HalflifeError
 from memory.findings import presence, stale_code, stale_originals
 from memory.findings.gone import GIT_SECONDS, missing_after
 from memory.findings.removals import Wanted, keys_of
 from memory.index.stale_findings import Finding
-from memory.index.view import View
 from memory.notes.model import Note
 from memory.notes.reviews import review_as_written
 from memory.support.git import Git, GitFailed
-from memory.support.globs import store_path
 from memory.support.patches import DIFF_OPTIONS, FileChange, Line, read_patch
 from memory.support.project import notes_folder_in, repository_of
 from memory.support.text import one_line
@@ -62,30 +61,29 @@ class CheckedChange:
 
 
 def check_changes(workspace: Workspace, changes: list[FileChange]) -> CheckedChange:
-    check = _Check(workspace, workspace.view(), changes)
+    check = _Check(workspace, changes)
     check.warn_of_unreadable_rules()
     violations = tuple(check.violations())
     bearing: dict[str, Concerned] = {}
     for violation in violations:
         if violation.id not in bearing and (rule := check.view.get(violation.id)):
             bearing[rule.id] = Concerned(rule, f"it forbids `{violation.glob}`")
-    for concerned in sorted(check.bearing(), key=lambda concerned: not concerned.note.binding):
-        if workspace.is_for_actor(concerned.note):
-            bearing.setdefault(concerned.note.id, concerned)
+    for offer in sorted(check.offers(), key=lambda offer: not offer.note.binding):
+        bearing.setdefault(offer.note.id, Concerned(offer.note, offer.why))
     made_stale = tuple(Concerned(note, finding.detail) for note, finding in check.made_stale())
     return CheckedChange(violations, tuple(bearing.values()), made_stale)
 
 
 class _Check:
-    def __init__(self, workspace: Workspace, view: View, changes: list[FileChange]) -> None:
-        self.view = view
+    def __init__(self, workspace: Workspace, changes: list[FileChange]) -> None:
         self._workspace = workspace
         self._store = workspace.store
         self._changes = changes
         self._checkout = Checkout(workspace.settings.repository(), git_seconds=GIT_SECONDS)
         self._folder = self._checkout.folder
         self._notes_folder = notes_folder_in(self._folder, self._store.root, self._store.knowledge)
-        self._conditioned = view.with_conditions()
+        self._engine = Engine(workspace, self._checkout)
+        self.view = self._engine.view
 
     def warn_of_unreadable_rules(self) -> None:
         """The view has named the files that cannot be read. These are mistakes in one key."""
@@ -95,7 +93,7 @@ class _Check:
                     self._workspace.warn(f"{problem} Until then it forbids nothing.")
 
     def violations(self) -> Iterator[Violation]:
-        rules = forbids.enforced(self._workspace, self._conditioned)
+        rules = forbids.enforced(self._workspace, self.view.with_conditions())
         for change in self._changes:
             found = (one for rule in rules for one in self._violations_of(rule, change))
             yield from sorted(found, key=lambda violation: violation.line)
@@ -117,32 +115,21 @@ class _Check:
             number, text = added[position]
             yield Violation(rule.id, change.path, number, one_line(text, _MAX_LINE_LENGTH), glob)
 
-    def bearing(self) -> Iterator[Concerned]:
-        """The notes that name a changed file or symbol, and then those that cover a file."""
-        paths = [path for change in self._changes for path in (change.path, change.old_path)]
-        paths = [
+    def offers(self) -> list[Offer]:
+        """The notes that bear on the changed files and on the changed lines of code."""
+        paths = (path for change in self._changes for path in (change.path, change.old_path))
+        outside_notes = [
             path
             for path in dict.fromkeys(paths)
             if path and not path.startswith(self._notes_folder)
         ]
-        for path in paths:
-            for match in matching.by_path(self.view, self._checkout, path, known=()):
-                yield Concerned(match.note, f"it names `{match.row.text}`")
-        code = [
-            change
-            for change in self._changes
-            if presence.is_code(change.path or change.old_path, self._notes_folder)
-        ]
         lines = (
             text
-            for change in code
+            for change in self._changes
+            if presence.is_code(change.path or change.old_path, self._notes_folder)
             for text in (*change.removed, *(line.text for line in change.added))
         )
-        for match in matching.by_changed_lines(self.view, self._checkout, lines):
-            yield Concerned(match.note, f"it names `{match.row.text}`")
-        globbed_paths = [store_path(self._store.root, path, self._folder) for path in paths]
-        for note, _, glob, path in fired(self._conditioned, paths=globbed_paths):
-            yield Concerned(note, f"{path} matches `{glob}`")
+        return self._engine.for_change(outside_notes, lines)
 
     def made_stale(self) -> Iterator[tuple[Note, Finding]]:
         for note, finding in (*self._naming_removed_code(), *self._imported_from_changed_files()):

@@ -1,14 +1,15 @@
 """Recognising whether a block states the goal, gives instructions, or reads or edits files."""
 
 import re
-import shlex
 
-from memory.harnesses import PATCHED_FILE
 from memory.harnesses.api_shapes import Block
+from memory.harnesses.event import Event
+from memory.harnesses.tools import with_call
 from memory.language.restating import says, words
-from memory.language.sentences import split_sentences, without_code
+from memory.language.sentences import split_sentences
 from memory.language.shell import printed_files
-from memory.support.json_records import mapping, parsed, sequence, string
+from memory.notes.markdown import without_code
+from memory.support.json_records import mapping, parsed
 
 _MAX_CHARACTERS = 20_000
 """Only this much of a message is searched. The rest is taken to be pasted material."""
@@ -33,7 +34,6 @@ _PLANNING_TOOLS = (
     *("taskcreate", "taskupdate"),
 )
 
-_PATH_KEYS = ("file_path", "path", "filename", "file", "filePath", "target_file", "absolute_path")
 _READING_TOOL = re.compile(r"(?:^|_)(?:read|view|open|cat)(?:_|$|file)|get_?file")
 _WRITING_TOOL = re.compile(r"edit|write|replace|patch")
 
@@ -104,31 +104,15 @@ def restates_goal(block: Block, goal: frozenset[str]) -> bool:
     return len(goal) >= 3 and says(goal, words(tail))
 
 
-def files_touched(call: Block) -> tuple[list[str], list[str]]:
+def files_touched(block: Block) -> tuple[list[str], list[str]]:
     """The files that a tool call reads whole or in part, and those that it changes."""
-    arguments = mapping(parsed(call.text))
-    tool = call.tool.lower()
-    paths = [string(arguments.get(key)) for key in _PATH_KEYS]
-    paths = [path for path in paths + sequence(arguments.get("paths")) if string(path)]
-    command = arguments.get("command") or arguments.get("cmd")
-    if "*** Begin Patch" in call.text:
-        patch = shell_line(command) or string(arguments.get("input")) or call.text
-        if patched := re.findall(PATCHED_FILE, patch):
-            return [], patched
-    if paths and (_READING_TOOL.search(tool) or command == "view"):
+    arguments = mapping(parsed(block.text))
+    if not arguments and "*** Begin Patch" in block.text:
+        arguments = {"command": block.text}
+    call = with_call(Event("call"), block.tool, arguments)
+    paths, tool = list(call.paths), call.tool.lower()
+    if paths and (_READING_TOOL.search(tool) or call.command == "view"):
         return paths, []
-    if paths and _WRITING_TOOL.search(tool):
+    if paths and (call.edits or _WRITING_TOOL.search(tool)):
         return [], paths
-    if not command:
-        return [], []
-    return paths + printed_files(shell_line(command)), []
-
-
-def shell_line(command: object) -> str:
-    """The text of a command given as a string, a list of words, or `["sh", "-c", line]`."""
-    parts = [string(part) for part in sequence(command)]
-    if len(parts) > 1 and parts[1] in ("-c", "-lc"):
-        return parts[-1]
-    if len(parts) > 2 and parts[-2] == "-Command":
-        return parts[-1]
-    return shlex.join(parts) or string(command)
+    return (paths + printed_files(call.command) if call.command else []), []

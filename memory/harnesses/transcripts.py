@@ -1,79 +1,59 @@
-"""Reading what was said and done in a harness's transcript.
+"""Finding transcripts, telling which harness wrote one, and reading its events."""
 
-Each format has one module that reads its events. All else is built on the events that it yields.
-"""
-
-import contextlib
-import importlib
 import itertools
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.harnesses import CLAUDE_CODE, CODEX, GEMINI, HARNESSES, TranscriptPlace, headers
-from memory.harnesses.events import Detail, Event, Header, Log, Turn
-from memory.harnesses.headers import header_in
-from memory.support.json_records import Warn, mapping, parsed, string
+from memory.harnesses import HARNESSES
+from memory.harnesses.event import Event
+from memory.harnesses.harness import Harness
+from memory.harnesses.logs import Detail, Header, Log, Project, Record
+from memory.support.json_records import Warn
 from memory.support.text import plural, well_formed
+from memory.support.walk import LINK, walk
 
-__all__ = ["Transcript", "Turn", "read_transcript", "recognise"]
+Turn = Event
+
+*_FIRST, _LAST = (one.title for one in HARNESSES.values() if one.has_readable_transcripts)
+READABLE = f"{', '.join(_FIRST)} or {_LAST}"
+"""The harnesses whose transcripts can be read, for a message."""
 
 _MAX_LEADING_RECORDS = 1000
 """A transcript may start with this many records of bookkeeping, each of which has a `type`."""
 _MAX_UNTYPED_RECORDS = 3
-
-
-_HEAD_BYTES = 4096
-_MAX_COMPARED_NAME = 100
-"""A harness cuts a long path short when it makes a folder's name of it."""
-
-
-class _Format(Protocol):
-    def read_events(self, log: Log, header: Header, detail: Detail) -> Iterator[Event]:
-        """What happened on the live branch, in order, and the requests of the others."""
-
-
-_READER_MODULES = {CLAUDE_CODE.name: "claude_code", CODEX.name: "codex", GEMINI.name: "gemini"}
-
-
-def _format_of(harness: str) -> _Format:
-    return importlib.import_module(f"memory.harnesses.{_READER_MODULES[harness]}.transcript")
+_CAPTURE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".zst")
 
 
 class Transcript(NamedTuple):
     """A harness's log of a conversation. A subagent's has the `conversation` of its parent."""
 
     path: Path
-    harness: str
+    harness: Harness
     conversation: str
     folder: str
     is_subagent: bool
     log: Log
 
-    def events(self, detail: Detail) -> Iterator[Event]:
+    def records(self, detail: Detail) -> Iterator[Record]:
         header = Header(self.conversation, self.folder, self.is_subagent)
-        return _format_of(self.harness).read_events(self.log, header, detail)
+        return self.harness.read_transcript(self.log, header, detail)
 
-    def turns(self, commands: bool = True) -> Iterator[Turn]:
-        """The turns of the live branch, across compactions. What cannot be read is a warning."""
+    def turns(self, commands: bool = True) -> Iterator[Event]:
+        """The events of the live branch, across compactions. What cannot be read is a warning."""
         try:
-            for event in self.events("commands" if commands else "talk"):
-                if isinstance(event, Turn) and (commands or event.kind not in ("call", "result")):
-                    yield _well_formed(event)
+            for event in self.records("commands" if commands else "talk"):
+                if isinstance(event, Event) and (commands or event.kind not in ("call", "result")):
+                    # A harness that shortens a text can cut an emoji in half.
+                    yield event._replace(text=well_formed(event.text))
         except HalflifeError as error:
             self.log.warn(error.message)
         except OSError as error:
             self.log.warn(f"{self.path} could not be read: {error.strerror}.")
         except RecursionError:
             self.log.warn(f"{self.path}: the JSON is nested too deeply, so the rest was left out.")
-
-
-def _well_formed(turn: Turn) -> Turn:
-    """A harness that shortens a text can cut an emoji in half, and no file could store that."""
-    return turn._replace(text=well_formed(turn.text), command=well_formed(turn.command))
 
 
 def read_transcript(path: Path, warn: Warn) -> Transcript:
@@ -83,7 +63,7 @@ def read_transcript(path: Path, warn: Warn) -> Transcript:
     except HalflifeError as error:
         raise HalflifeError("unknown_format", error.message) from None
     if transcript is None:
-        message = f"{path} is no transcript of Claude Code, Codex or Gemini CLI."
+        message = f"{path} is no transcript of {READABLE}."
         raise HalflifeError("unknown_format", message)
     return transcript
 
@@ -92,14 +72,15 @@ def recognise(log: Log) -> Transcript | None:
     """The transcript in a file, or None. That of a harness which has no reader is an error."""
     untyped = 0
     for _, record in itertools.islice(log.preview(), _MAX_LEADING_RECORDS):
-        if found := header_in(record, log):
-            harness, header = found
+        for harness in HARNESSES.values():
+            if (header := harness.header_in(record, log)) is None:
+                continue
+            if not harness.has_readable_transcripts:
+                what = f"{log.path} is a transcript of {harness.title}"
+                raise HalflifeError("unknown_format", f"{what}, whose format Halflife cannot read.")
             conversation = well_formed(header.conversation or log.path.stem)
             folder = well_formed(header.folder)
             return Transcript(log.path, harness, conversation, folder, header.is_subagent, log)
-        if "role" in record and "content" in mapping(record.get("message")):
-            message = f"{log.path} is a transcript of Cursor, whose format Halflife cannot read."
-            raise HalflifeError("unknown_format", message)
         if "type" not in record:
             untyped += 1
         if untyped == _MAX_UNTYPED_RECORDS:
@@ -109,13 +90,10 @@ def recognise(log: Log) -> Transcript | None:
 
 def transcripts_of(checkouts: Sequence[Path], warn: Warn) -> Iterator[Transcript]:
     """The transcripts that say that they ran in one of these folders, or inside one."""
-    project = _Project(checkouts)
+    project = Project(checkouts)
     for harness in HARNESSES.values():
-        place = harness.transcripts
-        if place is None:
-            continue
         packed = 0
-        for path, known_folder in _candidates(place, project):
+        for path, known_folder in harness.find_transcripts(project):
             if path.suffix == ".zst":
                 packed += 1
                 continue
@@ -133,58 +111,25 @@ def transcripts_of(checkouts: Sequence[Path], warn: Warn) -> Iterator[Transcript
             warn(f"Skipped {plural(packed, 'packed transcript')} (.zst) of {harness.title}.")
 
 
-class _Project:
-    def __init__(self, checkouts: Sequence[Path]) -> None:
-        self._roots = {*checkouts, *(Path(os.path.realpath(root)) for root in checkouts)}
-        self._names = tuple(_letters(str(root))[:_MAX_COMPARED_NAME] for root in self._roots)
-        self._verdicts: dict[str, bool] = {}
-        # A hash cannot be undone, so of the folders inside only those on the way here are known.
-        here = Path.cwd()
-        known = [str(folder) for folder in (*self._roots, here, *here.parents)]
-        self.by_hash = {
-            headers.gemini_hash(folder): folder for folder in known if self.holds(folder)
-        }
+def captures_in(folder: Path, with_subagents: bool = False) -> list[Path]:
+    """The capture files in a folder, ordered by the numbers in their names.
 
-    def holds(self, folder: str) -> bool:
-        if folder not in self._verdicts:
-            self._verdicts[folder] = False
-            with contextlib.suppress(ValueError, OSError):
-                forms = [Path(folder), Path(os.path.realpath(folder))]
-                is_inside = any(form.is_relative_to(root) for form in forms for root in self._roots)
-                self._verdicts[folder] = is_inside and os.path.isabs(folder)
-        return self._verdicts[folder]
+    Files that git ignores are included, because captures are often ignored.
+    """
 
-    def may_be_named(self, name: str) -> bool:
-        return _letters(name).startswith(self._names)
+    def skip(path: Path) -> str | None:
+        if path.name == "subagents" and not with_subagents:
+            return "subagents have windows of their own"
+        if path.name.endswith(".meta.json") or path.name == "tool-results":
+            return "kept by Claude Code beside a transcript"
+        return "hidden" if path.name.startswith(".") else None
 
+    def order(file: Path) -> tuple[Path, list[int], str]:
+        return file.parent, [int(digits) for digits in re.findall("[0-9]+", file.name)], file.name
 
-def _letters(path: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "", path).lower()
-
-
-def _candidates(place: TranscriptPlace, project: _Project) -> Iterator[tuple[Path, str]]:
-    """The files that may be the project's, each with its folder if only its place tells that."""
-    named = os.environ.get(place.variable)
-    home = Path(named, place.under_variable).expanduser() if named else Path.home() / place.home
-    for group in sorted(home.glob(place.groups)):
-        folder = ""
-        if place.grouped_by == "path" and not project.may_be_named(group.name):
-            continue
-        if place.grouped_by == "project":
-            folder = headers.gemini_project_of(group) or project.by_hash.get(group.name, "")
-            if not project.holds(folder):
-                continue
-        for path in sorted(group.glob(place.files)):
-            if place.grouped_by != "date" or _may_have_run_in(project, path):
-                yield path, folder
-
-
-def _may_have_run_in(project: _Project, path: Path) -> bool:
-    """False only if the first bytes of a file name another folder."""
-    try:
-        with open(path, "rb") as file:
-            head = file.read(_HEAD_BYTES).decode(errors="replace")
-    except OSError:
-        return True  # Reading it will give the reason.
-    named = re.search(r'"cwd": ?("(?:[^"\\]|\\.)*+")', head)
-    return named is None or project.holds(string(parsed(named[1])))
+    captures = [
+        path
+        for path, skipped in walk(folder, skip, obey_gitignore=False)
+        if skipped in (None, LINK) and path.suffix.lower() in _CAPTURE_SUFFIXES and path.is_file()
+    ]
+    return sorted(captures, key=order)

@@ -1,1 +1,1 @@
-"""Answering the hook events of Claude Code, Codex, Cursor and Gemini CLI."""
+"""Answering a harness's hooks: the briefing, notes, refusals, spills and compactions."""

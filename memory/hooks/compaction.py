@@ -1,6 +1,6 @@
 """After a compaction: what the person said and the summary dropped, and a record of what was lost.
 
-Claude Code asks for the briefing before it tells the summary or writes it to the transcript. The
+One harness asks for the briefing before it tells the summary or writes it to the transcript. The
 others report the compaction first, without a summary, which the transcript has by the briefing. So
 each of the two steps reads the transcript, and works with or without the summary.
 """
@@ -15,7 +15,8 @@ from memory.conversations import constraints
 from memory.conversations.constraints import Constraint, Talk, read_talk
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
-from memory.hooks.events import HookEvent
+from memory.harnesses.event import Event
+from memory.harnesses.harness import Harness
 from memory.language.restating import missing, words
 from memory.support.text import one_line, plural, shell_word
 from memory.tokens import Budget, estimate_tokens
@@ -41,27 +42,25 @@ _OWN_TEXT = rf"(?s){re.escape(_HEADING)}.*?(?:{re.escape(_CLOSING)}|\Z)"
 class Compaction:
     """One step of a compaction. Making it reads the transcript, and ends by `deadline`.
 
-    `state` is the context's state after the compaction was noted, and `summary` is the event's.
+    `state` is the context's state after the compaction was noted.
     """
 
     def __init__(
         self,
         workspace: Workspace,
-        event: HookEvent,
+        harness: Harness,
+        event: Event,
         state: ContextState,
         deadline: float,
-        summary: str | None = None,
     ) -> None:
         self._workspace = workspace
-        self._transcript = Path(event.folder, event.text("transcript_path")).absolute()
+        self._transcript = Path(event.folder, event.transcript).absolute()
         talk = Talk()
-        may_read = workspace.settings["conversations.enabled"] and not event.agent
-        if may_read and event.harness.transcripts and event.text("transcript_path"):
+        may_read = workspace.settings["conversations.enabled"] and not event.subagent
+        if may_read and harness.has_readable_transcripts and event.transcript:
             talk = read_talk(self._transcript, deadline - _SECONDS_FOR_JUDGING)
-        if summary is not None:
-            # Claude Code's event also has the model's preparation, which the agent does not get.
-            summary = re.sub(r"(?s)<analysis>.*?</analysis>", "", summary)
-        elif talk.summary and talk.compactions >= state.compactions:
+        summary = event.text or None
+        if not summary and talk.summary and talk.compactions >= state.compactions:
             summary = talk.summary
         self._summary = summary
         self._found = self._find(talk, deadline)

@@ -1,12 +1,13 @@
-"""Putting offers to an agent: a few at a time, each once in a context, within a budget."""
+"""Wording the engine's answers for an agent: a few notes at a time, each once, within a budget."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from memory.arrival.ledger import ContextState
+from memory.arrival.offer import Offer, Refusal
 from memory.findings import conflicts
-from memory.hooks.offers import Offer
-from memory.hooks.passage import passage
-from memory.notes import display
+from memory.language import chunks
+from memory.notes import display, markdown
 from memory.notes.model import Note
 from memory.support.text import id_word, plural, shell_word
 from memory.tokens import Budget, estimate_tokens
@@ -16,6 +17,8 @@ MAX_NOTES = 3
 _MAX_TOKENS = 1200
 _MAX_PASSAGE_TOKENS = 220
 _MIN_PASSAGE_TOKENS = 30
+_MAX_REASON_TOKENS = 150
+_NEARBY_CHARACTERS = 20_000
 
 Recorder = Callable[[str, str, str], None]
 """Hears of a note's id, whether it was `loaded` or `withheld`, and why."""
@@ -64,7 +67,7 @@ def _wordings(offer: Offer, max_tokens: int) -> list[str]:
     head = display.hook_heading(offer.note, offer.why)
     pointer = f"(`memory show {id_word(offer.note.id)}` has the rest)"
     room = min(max_tokens - _line_tokens(head + pointer), _MAX_PASSAGE_TOKENS)
-    text, is_whole = passage(offer.note, offer.offset, max(room, _MIN_PASSAGE_TOKENS))
+    text, is_whole = _passage(offer.note, offer.offset, max(room, _MIN_PASSAGE_TOKENS))
     if is_whole and not text:
         return [head]
     lines = [line for line in text.split("\n") if line.strip()]
@@ -95,3 +98,44 @@ def _pointer_to_more(surplus: Sequence[Offer]) -> str:
 
 def _line_tokens(line: str) -> int:
     return estimate_tokens(f"{line}\n")
+
+
+def refusal_text(refused: list[Refusal]) -> str:
+    lines = ["This call was refused by the team's memory:"]
+    for rule, why in refused[:MAX_NOTES]:
+        reason, _ = _passage(rule, 0, _MAX_REASON_TOKENS)
+        lines.append(display.hook_heading(rule, why))
+        lines += [f"  {line}" for line in reason.split("\n") if line.strip()]
+    first_id = id_word(refused[0].rule.id)
+    lines.append(
+        "Do it in a way that the rule allows. If the rule is wrong here, tell the user, "
+        f"and say why with `memory dispute {first_id} --reason TEXT`."
+    )
+    return "\n".join(lines)
+
+
+def _passage(note: Note, offset: int, max_tokens: int) -> tuple[str, bool]:
+    """The text around `offset` in the note's body, and whether that is all of its text.
+
+    What follows the place comes before what precedes it, because a fix follows its error.
+    """
+    start = markdown.after_title(note.body, note.title)
+    text = markdown.without_comments(note.body[start : offset + _NEARBY_CHARACTERS])
+    if estimate_tokens(text.strip()) <= max_tokens:
+        return text.strip(), offset + _NEARBY_CHARACTERS >= len(note.body)
+    offset = len(markdown.without_comments(note.body[start : max(start, offset)]))
+    blocks = chunks.blocks_of(text, max_tokens)
+    is_heading = [bool(re.match(r"#{1,6} ", text[block.start : block.end])) for block in blocks]
+    # A heading says nothing by itself, so the passage grows from the first text at or after it.
+    candidates = (
+        index for index, block in enumerate(blocks) if block.end > offset and not is_heading[index]
+    )
+    first = last = next(candidates, 0)
+    room = max_tokens - blocks[first].tokens
+    while last + 1 < len(blocks) and not is_heading[last + 1] and blocks[last + 1].tokens <= room:
+        last += 1
+        room -= blocks[last].tokens
+    while first > 0 and not is_heading[first] and blocks[first - 1].tokens <= room:
+        first -= 1
+        room -= blocks[first].tokens
+    return markdown.excerpt(text, blocks[first].start, blocks[last].end), False

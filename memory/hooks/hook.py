@@ -1,108 +1,139 @@
 """`hook`: what Halflife does at each of a harness's events."""
 
 from fnmatch import fnmatchcase
-from typing import Any
+from pathlib import Path
 
 from memory.conversations.recall_index import forget_deleted
 from memory.errors import HalflifeError
-from memory.hooks import replies, tool_results
-from memory.hooks.agent_context import AgentContext
-from memory.hooks.call_notes import CallNotes
-from memory.hooks.events import HookEvent
+from memory.harnesses.event import Event
+from memory.harnesses.harness import Harness
+from memory.harnesses.tools import is_file_tool
+from memory.hooks.context import MAX_BYTES, AgentContext
+from memory.hooks.delivery import refusal_text
 from memory.hooks.nudge import nudge
-from memory.hooks.refusals import refusal_text, refusals
-from memory.language.command_output import shows_trouble
+from memory.language.command_output import prints_a_file
+from memory.notes.store import SPILL_FOLDER
+from memory.support.files import SPILL_SUFFIX
+from memory.support.json_records import Json
+from memory.support.text import clip
+from memory.tokens import estimate_tokens
+from memory.window.spill import spill_text
 from memory.workspace import Workspace
 
 
-def respond(workspace: Workspace, event: HookEvent, *, spill: bool) -> dict[str, Any]:
-    """The answer to an event, which is empty if there is nothing to say."""
-    workspace = workspace.for_agent(event.working_folder(workspace.store.root), event.harness.name)
-    context = AgentContext(workspace, event)
-    match event.kind:
-        case "start":
-            source = "a subagent's start" if event.name == "SubagentStart" else event.text("source")
-            reply = replies.context(event, context.start(source[:40] or "startup"))
-        case "prompt" if event.takes_context:
-            reply = replies.context(event, context.prompt())
-        case "before":
-            return _before_call(workspace, event, context)
-        case "after" | "failed":
-            reply = _after_call(
-                workspace, event, context, spill or workspace.settings["hooks.spill"]
-            )
-        case "compacted":
-            return _compacted(event, context)
-        case "end":
-            context.end()
-            _forget_deleted_conversations(workspace)
-            return {}
-        case _:
-            return {}
-    return reply | replies.notice(event, context.take_notice())
+def respond(workspace: Workspace, harness: Harness, event: Event, *, spill: bool) -> Json:
+    """The reply to an event, which is empty if there is nothing to say."""
+    workspace = workspace.for_agent(Path(event.folder or workspace.store.root), harness.name)
+    return _Hook(workspace, harness, event).reply(spill or workspace.settings["hooks.spill"])
 
 
-def _compacted(event: HookEvent, context: AgentContext) -> dict[str, Any]:
-    summary = event.text("compact_summary") if "compact_summary" in event.fields else None
-    line = context.compacted(summary)
-    if event.harness.hooks.hides_automatic_compaction_notice and not event.is_manual:
-        context.hold_notice(line)
-    return replies.notice(event, line)
+class _Hook:
+    def __init__(self, workspace: Workspace, harness: Harness, event: Event) -> None:
+        self._workspace = workspace
+        self._harness = harness
+        self._event = event
+        self._context = AgentContext(workspace, harness, event)
 
+    def reply(self, spill: bool) -> Json:
+        match self._event.kind:
+            case "start":
+                reply = self._tell(self._context.start())
+            case "person" if "person" not in self._harness.no_context_at:
+                reply = self._tell(self._context.prompt())
+            case "result":
+                reply = self._after_call(spill)
+            case "call":
+                return self._before_call()
+            case "compaction":
+                return self._compacted()
+            case "end":
+                return self._end()
+            case _:
+                return {}
+        return reply | self._notice(self._context.take_notice())
 
-def _before_call(workspace: Workspace, event: HookEvent, context: AgentContext) -> dict[str, Any]:
-    for pattern, why in workspace.settings["hooks.block"].items():
-        if fnmatchcase(event.tool.casefold(), pattern.strip().casefold()):
-            reason = why.strip() or "no reason was given"
-            context.record(event.tool, "refused", reason)
-            return replies.refusal(event, f"{event.tool} is on this project's block list: {reason}")
-    notes = CallNotes(workspace)
-    if refused := refusals(workspace, notes, event):
-        for rule, why in refused:
-            context.record(rule.id, "refused", f"{event.tool}: {why}")
-        return replies.refusal(event, refusal_text(refused))
-    context.announce(event.call)
-    return replies.context(event, context.notes(notes))
+    def _tell(self, *texts: str) -> Json:
+        text = _joined(*texts)
+        return self._harness.context(self._event, text) if text else {}
 
+    def _notice(self, line: str) -> Json:
+        return self._harness.notice(line) if line else {}
 
-def _after_call(
-    workspace: Workspace, event: HookEvent, context: AgentContext, spill: bool
-) -> dict[str, Any]:
-    spilled = None
-    if spill and replies.can_replace(event):
+    def _before_call(self) -> Json:
+        if reason := self._why_refused():
+            return self._harness.refusal(self._event, _joined(reason))
+        self._context.announce()
+        return self._tell(self._context.notes())
+
+    def _why_refused(self) -> str:
+        tool = self._event.tool
+        for pattern, why in self._workspace.settings["hooks.block"].items():
+            if fnmatchcase(tool.casefold(), pattern.strip().casefold()):
+                reason = why.strip() or "no reason was given"
+                self._context.record(tool, "refused", reason)
+                return f"{tool} is on this project's block list: {reason}"
+        refusals = self._context.engine.refusals(self._event)
+        for rule, why in refusals:
+            self._context.record(rule.id, "refused", f"{tool}: {why}")
+        return refusal_text(refusals) if refusals else ""
+
+    def _after_call(self, spill: bool) -> Json:
+        receipt = self._spill() if spill else None
+        if receipt:
+            self._context.record(self._event.tool, "spilled", receipt)
+        reminder = self._context.step()
+        texts = self._context.notes(), reminder, self._nudge()
+        if receipt:
+            return self._harness.replacement(self._event, receipt, _joined(*texts))
+        return self._tell(*texts)
+
+    def _spill(self) -> str | None:
+        """Put a large result in a file, and return the receipt that stands for it."""
+        event, store = self._event, self._workspace.store
+        text = self._harness.text_to_spill(event)
+        limit = store.settings["hooks.spill_tokens"]
+        # To save time on a huge result, only its start is measured: 64 characters for each token.
+        if estimate_tokens(text[: limit * 64]) <= limit or _asks_for_file(event):
+            return None
         try:
-            spilled = tool_results.spill(event, workspace.store)
-        except (OSError, HalflifeError) as failure:
-            workspace.warn(f"A result could not be spilled, so the agent got all of it: {failure}")
-    if spilled:
-        context.record(event.tool, "spilled", spilled.receipt)
-    reminder = context.step(event.call)
-    texts = context.notes(), reminder, _nudge(workspace, event, context)
-    if spilled:
-        return replies.replacement(event, spilled.receipt, spilled.shaped, *texts)
-    return replies.context(event, *texts)
+            folder, days = store.state_path(SPILL_FOLDER), store.settings["hooks.keep_days"]
+            return spill_text(text, folder, status=event.status, limit=0, keep_days=days).receipt
+        except (OSError, HalflifeError) as error:
+            self._workspace.warn(f"A result could not be spilled, so the agent got it all: {error}")
+            return None
+
+    def _nudge(self) -> str:
+        settings = self._workspace.settings
+        is_wanted = settings["conversations.enabled"] and settings["conversations.nudge"]
+        if not (is_wanted and self._event.command):
+            return ""
+        try:
+            return nudge(self._workspace, self._event, self._context)
+        except Exception as error:
+            # The ledger already counts this call's notes as given, so they must reach the agent.
+            self._workspace.warn(f"A failure could not be counted: {type(error).__name__}: {error}")
+            return ""
+
+    def _compacted(self) -> Json:
+        line = self._context.compacted()
+        if self._harness.hides_automatic_compaction_notice and self._event.cause != "manual":
+            self._context.hold_notice(line)
+        return self._notice(line)
+
+    def _end(self) -> Json:
+        self._context.end()
+        try:
+            forget_deleted(self._workspace.store, passive=True)
+        except (OSError, HalflifeError) as error:
+            self._workspace.warn(f"What is kept of deleted conversations stays: {error}")
+        return {}
 
 
-def _nudge(workspace: Workspace, event: HookEvent, context: AgentContext) -> str:
-    """The request for a lesson, if one is due. After most calls, nothing is imported for it."""
-    settings = workspace.settings
-    if not (
-        event.command and settings["conversations.enabled"] and settings["conversations.nudge"]
-    ):
-        return ""
-    try:
-        if tool_results.has_failed(event) or shows_trouble(
-            event.command, tool_results.output_of(event), tool_results.exit_status(event)
-        ):
-            return nudge(workspace, event, context)
-    except Exception as error:
-        # The ledger already counts this call's notes as given, so they must reach the agent.
-        workspace.warn(f"A failure could not be counted: {type(error).__name__}: {error}")
-    return ""
+def _asks_for_file(call: Event) -> bool:
+    """Whether the agent asked for this very text. A receipt would only make it ask again."""
+    reads_spill = any(SPILL_SUFFIX in path for path in call.paths)
+    return is_file_tool(call.tool) or reads_spill or prints_a_file(call.command)
 
 
-def _forget_deleted_conversations(workspace: Workspace) -> None:
-    try:
-        forget_deleted(workspace.store, passive=True)
-    except (OSError, HalflifeError) as error:
-        workspace.warn(f"What is kept of deleted conversations could not be dropped: {error}")
+def _joined(*texts: str) -> str:
+    return clip("\n".join(filter(None, texts)), MAX_BYTES, "(Cut to fit.)")

@@ -5,38 +5,31 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from memory.arrival.engine import Engine
 from memory.conversations import proposals, sightings
 from memory.conversations.proposals import is_covered
 from memory.conversations.sightings import MIN_CONVERSATIONS, Sighting
 from memory.conversations.signatures import Failure, failures_in
 from memory.errors import HalflifeError
+from memory.harnesses.event import Event
 from memory.harnesses.transcripts import read_transcript
-from memory.hooks import tool_results
-from memory.hooks.agent_context import AgentContext
-from memory.hooks.call_notes import CallNotes
-from memory.hooks.events import HookEvent
+from memory.hooks.context import AgentContext
 from memory.workspace import Workspace
 
 _MAX_READ_BYTES = 20 * 2**20
 """A larger transcript is not read to learn whether it is a fork, since the hook has a deadline."""
 
 
-def nudge(workspace: Workspace, event: HookEvent, context: AgentContext) -> str:
+def nudge(workspace: Workspace, event: Event, context: AgentContext) -> str:
     """Count the failures of a finished call. Return the line for the agent, if one is due."""
-    failures = failures_in(
-        event.command,
-        tool_results.unframed_output(event),
-        status=tool_results.exit_status(event),
-        failed=tool_results.has_failed(event),
-    )
+    failures = failures_in(event.command, event.output, status=event.status, failed=event.failed)
     if not failures:
         return ""
     by_key = {failure.key: failure for failure in failures}
-    named = event.text("transcript_path")
-    transcript = os.path.abspath(named) if os.path.isfile(named) else ""
+    transcript = os.path.abspath(event.transcript) if os.path.isfile(event.transcript) else ""
     with sightings.changing(workspace.store) as saved:
         own = sightings.add(saved, event.conversation, transcript, by_key)
-    due = None if own["nudged"] else _due_failure(workspace, by_key.values(), saved)
+    due = None if own["nudged"] else _due_failure(workspace, context.engine, by_key.values(), saved)
     if due is None:
         return ""
     # The lock was let go for the slow part, so a parallel hook may have spoken meanwhile.
@@ -50,7 +43,7 @@ def nudge(workspace: Workspace, event: HookEvent, context: AgentContext) -> str:
 
 
 def _due_failure(
-    workspace: Workspace, failures: Iterable[Failure], saved: dict[str, Sighting]
+    workspace: Workspace, engine: Engine, failures: Iterable[Failure], saved: dict[str, Sighting]
 ) -> Failure | None:
     """The most frequent of the failures that `learn` would list."""
     dismissed = sightings.dismissed(workspace.store)
@@ -59,12 +52,11 @@ def _due_failure(
         for failure in failures
         if failure.key not in dismissed
     }
-    notes = CallNotes(workspace)
     for failure in sorted(seen_in, key=lambda failure: -len(seen_in[failure])):
         conversations = seen_in[failure]
-        if len(conversations) < MIN_CONVERSATIONS or not notes.can_load_in_time:
+        if len(conversations) < MIN_CONVERSATIONS or not engine.can_load_in_time:
             return None
-        if not is_covered(notes.view, failure) and _are_enough(workspace, conversations):
+        if not is_covered(engine.view, failure) and _are_enough(workspace, conversations):
             return failure
     return None
 

@@ -4,20 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from memory.arrival.engine import Engine
 from memory.arrival.ledger import ContextState
 from memory.errors import HalflifeError
-from memory.harnesses.hook_events import hook_events
-from memory.hooks import tool_results
-from memory.hooks.agent_context import offers_for
+from memory.harnesses.event import Event
+from memory.harnesses.harness import Harness
+from memory.harnesses.transcripts import READABLE, Transcript, captures_in, read_transcript
+from memory.hooks.context import briefed_in_full, fit_briefing
 from memory.hooks.delivery import deliver
-from memory.hooks.events import HookEvent
-from memory.hooks.fitting import briefed_in_full, fit_briefing
 from memory.support.project import checkout_folder
 from memory.support.text import one_line
 from memory.tokens import estimate_tokens
-from memory.window.auditing.reading import captures_in
 from memory.workspace import Workspace
 
 _MAX_MOMENT_LENGTH = 300
@@ -78,7 +76,7 @@ def replay(workspace: Workspace, paths: Iterable[Path]) -> Replay:
                     raise
                 workspace.warn(f"Skipped: {error.message}")
     if not player.conversations:
-        message = "There is no transcript of Claude Code, Codex or Gemini CLI."
+        message = f"There is no transcript of {READABLE}."
         raise HalflifeError("unknown_format", message)
     answered = Counter(moment.kind for moment in player.moments)
     prompts, calls, failures = (
@@ -105,62 +103,66 @@ class _Player:
         self._briefed_by_harness: dict[str, list[str]] = {}
 
     def play(self, file: Path) -> None:
-        state = ContextState()
+        transcript = read_transcript(file, self._workspace.warn)
+        harness, state = transcript.harness, ContextState()
         max_tokens = self._workspace.settings["hooks.prompt_tokens"]
-        for line, event in self._events(file):
-            if event.kind == "compacted":
+        for event in self._events(transcript):
+            if event.kind == "compaction":
                 state.clear_loaded()
                 continue
             kind, text = _describe(event)
-            if event.kind != "after" or kind == "failure":
+            if event.kind != "result" or event.failed:
                 self.counts[kind] += 1
-            state.briefed_in_full = self._briefed_in_full(event)
-            offers = offers_for(self._workspace, event, state)
+            workspace = self._workspace.for_agent(Path(event.folder), harness.name)
+            state.briefed_in_full = self._briefed_in_full(workspace, harness)
+            offers = Engine(workspace).offers(harness, event, state)
             if answer := deliver(offers, state, max_tokens, self._record):
                 text = one_line(text, _MAX_MOMENT_LENGTH)
-                self.moments.append(Moment(kind, str(file), line, text, answer))
+                self.moments.append(Moment(kind, str(file), event.line, text, answer))
         self.conversations += 1
 
-    def _events(self, file: Path) -> Iterator[tuple[int, HookEvent]]:
-        """A transcript's events. This checkout stands in for a project of another machine."""
+    def _events(self, transcript: Transcript) -> Iterator[Event]:
+        """The events that hooks see. This checkout stands in for a project of another machine."""
         here = str(checkout_folder(self._workspace.store.root, Path.cwd()))
         project = None
-        for line, harness, fields in hook_events(file, self._workspace.warn):
+        for event in transcript.turns():
+            if event.kind == "agent" or (event.kind == "person" and event.call_id):
+                continue
+            folder = event.folder or transcript.folder
             if project is None:
-                project = "" if Path(fields["cwd"]).is_dir() else fields["cwd"]
-            if project:
-                fields = _moved(fields, project, here)
-            fields["cwd"] = fields["cwd"] or here
-            yield line, HookEvent(fields, harness)
+                project = "" if Path(folder).is_dir() else folder
+            event = event._replace(folder=folder or here)
+            yield _moved(event, project, here) if project else event
 
-    def _briefed_in_full(self, event: HookEvent) -> list[str]:
-        name = event.harness.name
-        if name not in self._briefed_by_harness:
-            briefing, _ = fit_briefing(self._workspace, event)
-            self._briefed_by_harness[name] = briefed_in_full(self._workspace.view(), briefing)
-        return self._briefed_by_harness[name]
+    def _briefed_in_full(self, workspace: Workspace, harness: Harness) -> list[str]:
+        if harness.name not in self._briefed_by_harness:
+            briefing, _ = fit_briefing(workspace, harness)
+            self._briefed_by_harness[harness.name] = briefed_in_full(workspace.view(), briefing)
+        return self._briefed_by_harness[harness.name]
 
     def _record(self, note_id: str, action: str, _: str) -> None:
         if action == "loaded":
             self.notes[note_id] += 1
 
 
-def _moved(fields: dict[str, Any], old_folder: str, new_folder: str) -> dict[str, Any]:
-    """An event with one folder in place of another, in its own texts and in the tool's input."""
-    moved = dict(fields)
-    for key, value in fields.items():
-        if isinstance(value, str) and key != "prompt":
-            moved[key] = value.replace(old_folder, new_folder)
-        elif key == "tool_input":
-            moved[key] = _moved(value, old_folder, new_folder)
-    return moved
+def _moved(event: Event, old_folder: str, new_folder: str) -> Event:
+    """An event with one folder in place of another, wherever it names a file."""
+
+    def move(text: str) -> str:
+        return text.replace(old_folder, new_folder)
+
+    return event._replace(
+        folder=move(event.folder),
+        command=move(event.command),
+        paths=tuple(map(move, event.paths)),
+        edits=tuple(edit._replace(path=move(edit.path)) for edit in event.edits),
+        text=move(event.text) if event.failed else event.text,
+    )
 
 
-def _describe(event: HookEvent) -> tuple[str, str]:
+def _describe(event: Event) -> tuple[str, str]:
     """The kind of moment that an event is, and what happened in it."""
-    if event.kind == "prompt":
-        return "prompt", event.text("prompt")
+    if event.kind == "person":
+        return "prompt", event.text
     call = f"{event.tool} {' '.join(event.paths) or event.command}"
-    if event.kind != "before" and tool_results.has_failed(event):
-        return "failure", f"{one_line(call, 100)}: {tool_results.output_of(event)}"
-    return "call", call
+    return ("failure", f"{one_line(call, 100)}: {event.text}") if event.failed else ("call", call)

@@ -40,8 +40,3 @@ def unwrap(text: str) -> str:
     """`text` with each paragraph and each list item on one line."""
     paragraphs = re.split(rf"\n\s*\n|\n(?=[ \t]*{_LIST_MARK})", text)
     return "\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
-
-
-def without_code(message: str) -> str:
-    """A typed message without its fenced code. A fence that is never closed takes the rest."""
-    return re.sub(r"(?s)```.*?(?:```|\Z)", "", message)

@@ -1,16 +1,10 @@
-"""`list`: the notes that pass a filter and have a status."""
+"""`list` and `binding`: the notes that pass a filter, and the rules that are in force."""
 
-import os
-from pathlib import Path
-
-from memory.arrival.checkout import Checkout
-from memory.arrival.matching import naming_ids
 from memory.index.view import View
 from memory.notes.model import Note
 from memory.notes.schema import IN_FORCE, RULE_TYPES, STATUSES
 from memory.search.filters import NoteFilter
-from memory.support.globs import matching_glob, relative_path, store_path
-from memory.support.project import checkout_folder
+from memory.support.globs import matching_glob
 from memory.support.text import one_of
 
 
@@ -28,24 +22,6 @@ def list_notes(
     if wanted == "proposed":
         return list(filter(note_filter.admits, view.proposals()))
     return [note for note in note_filter.notes(view) if note.status in statuses]
-
-
-def on_path(view: View, notes: list[Note], path: str | os.PathLike[str]) -> list[Note]:
-    """Those of `notes` that name a file, and then those that cover it with a glob."""
-    root, here = view.catalog.store.root, Path.cwd()
-    checkout = Checkout(checkout_folder(root, here))
-    naming = naming_ids(view, checkout, relative_path(path, here, [checkout.folder]))
-    globbed_path = store_path(root, path)
-    covering = [
-        note
-        for note in notes
-        if note.id not in naming
-        and (
-            matching_glob(note.applies_to, globbed_path)
-            or matching_glob(note.triggers.get("paths", ()), globbed_path)
-        )
-    ]
-    return [note for note in notes if note.id in naming] + covering
 
 
 def binding(view: View, path: str | None = None) -> list[Note]:

@@ -1,4 +1,4 @@
-"""A note's markdown: its headings, paragraphs, code and links, as markdown-it-py reads them.
+"""A note's markdown: its headings, paragraphs, code, comments and links, read by markdown-it-py.
 
 Importing the parser takes longer than many a whole command. So it is imported on first use, and
 each function first checks whether the text has anything for it to find.
@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, groupby, pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import unquote
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     InlineRule = Callable[[StateInline, bool], bool]
 
 _MAX_NESTING = 100
+FENCE = "```|~~~"
+_SPAN_OR_COMMENT = r"(?ms)(?P<span>(?<!`)(`++)[^\n]*?\2)|^ *<!--.*?(?:-->\n*|\Z)|<!--.*?-->"
 _HASH_HEADING = r" {0,3}#{1,6}[ \t]+\S"
 WIKILINK = r"\[\[(?! )([^\[\]|#\\\n]{1,300})(?:\\?[|#][^\[\]\n]{0,300})?\]\](?!\(\w+:)"
 # CommonMark allows no space in a link's address, but people write them.
@@ -107,14 +109,51 @@ def opens_paragraph(lines: list[str], number: int) -> bool:
     return follows_blank and bool(re.match(r"(\*\*)?\w", lines[number]))
 
 
+def has_fence(text: str) -> bool:
+    return re.search(FENCE, text) is not None
+
+
 def prose_lines(text: str, first_line: int = 1) -> Iterator[tuple[int, str]]:
     """The lines outside fenced code, each with its number."""
-    code: set[int] = set()
-    if "```" in text or "~~~" in text:
-        code.update(*outline(text).code)
+    code = set(chain(*outline(text).code)) if has_fence(text) else set()
     for position, line in enumerate(text.split("\n")):
         if position not in code:
             yield first_line + position, line
+
+
+def without_comments(text: str) -> str:
+    """`text` without the HTML comments that a reader does not see. Those in code stay."""
+    if "<!--" not in text:
+        return text
+    code = {
+        number
+        for block in blocks(text)
+        if block.type in ("fence", "code_block")
+        for number in range(*block.map or (0, 0))
+    }
+    numbered = enumerate(re.findall(r".*\n|.+", text))
+    parts = []
+    for is_code, lines in groupby(numbered, lambda numbered_line: numbered_line[0] in code):
+        part = "".join(line for _, line in lines)
+        parts.append(part if is_code else re.sub(_SPAN_OR_COMMENT, r"\g<span>", part))
+    return "".join(parts)
+
+
+def excerpt(text: str, start: int, end: int) -> str:
+    """`text[start:end]`, with the fence that it lacks if it starts or ends inside a code block."""
+    lines = [text[start:end].strip("\n").rstrip()]
+    first, last = text.count("\n", 0, start), text.count("\n", 0, len(text[:end].rstrip()))
+    for block in outline(text).code if has_fence(text) else ():
+        if block.start < first < block.stop:
+            lines.insert(0, "```")
+        if block.start <= last < block.stop - 1:
+            lines.append("```")
+    return "\n".join(lines)
+
+
+def without_code(message: str) -> str:
+    """A typed message without its fenced code. A fence that is never closed takes the rest."""
+    return re.sub(r"(?s)```.*?(?:```|\Z)", "", message)
 
 
 def first_heading(text: str) -> str | None:

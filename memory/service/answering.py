@@ -6,14 +6,22 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory import embedding
 from memory.api import Memory
+from memory.harnesses import HARNESSES
 from memory.service import protocol
 from memory.service.open_store import OpenStore
+
+_CLIENT_VARIABLES = (
+    *("MEMORY_", "GIT_", "HF_", "XDG_", "HOME", "PATH", "NO_COLOR", "USER", "LOGNAME"),
+    *filter(None, (harness.project_variable for harness in HARNESSES.values())),
+    *filter(None, (harness.conversation_variable for harness in HARNESSES.values())),
+)
+"""How the names of the environment variables start that can change an answer."""
 
 
 class Handlers(NamedTuple):
@@ -21,7 +29,7 @@ class Handlers(NamedTuple):
 
     command: Callable[[list[str], Memory], int | None]
     """Runs a command line on an open store, and returns its exit status or `None` to decline."""
-    hook: Callable[[list[str], bytes, Path, Callable[[], Memory]], str | None]
+    hook: Callable[[dict[str, str], bytes, Path, Callable[[], Memory]], str | None]
     """Returns the reply to a hook's event, or `None` to decline."""
     warm_up_hooks: Callable[[Memory], None]
 
@@ -69,7 +77,7 @@ class Answerer:
 
     def _answer(self, request: dict[str, Any]) -> object:
         """Answer a request in its client's folder and environment, or return `None` to decline."""
-        if "arguments" not in request:
+        if "folder" not in request:
             return os.getpid()  # It only asks whether the service is alive.
         with contextlib.ExitStack() as stack:
             try:
@@ -91,10 +99,11 @@ class Answerer:
 
         Otherwise one event that never finishes would end the service for everyone.
         """
-        arguments, data = request["arguments"], request["event"]
         try:
             with _time_limit(request["seconds"]):
-                return self._handlers.hook(arguments, data, self._root, self._for_hooks.memory)
+                return self._handlers.hook(
+                    request["options"], request["event"], self._root, self._for_hooks.memory
+                )
         except _OutOfTime:
             self._for_hooks.close()  # It may have been interrupted anywhere.
             raise TimeoutError from None
@@ -128,17 +137,21 @@ def _time_limit(seconds: float) -> Iterator[None]:
 @contextlib.contextmanager
 def _client_environment(variables: dict[str, str]) -> Iterator[None]:
     """Use the client's environment variables in place of the service's, and restore them after."""
-    original = protocol.forwarded_variables()
+    original = _client_variables(os.environ)
     try:
-        _set_variables(variables)
+        _set_variables(_client_variables(variables))
         yield
     finally:
         _set_variables(original)
 
 
+def _client_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    return {name: environment[name] for name in environment if name.startswith(_CLIENT_VARIABLES)}
+
+
 def _set_variables(wanted: dict[str, str]) -> None:
     """Make the forwarded variables equal `wanted`, except that telemetry stays switched off."""
-    current = protocol.forwarded_variables()
+    current = _client_variables(os.environ)
     for name in current.keys() - wanted.keys() - {"HF_HUB_DISABLE_TELEMETRY"}:
         del os.environ[name]
     os.environ.update(wanted.items() - current.items())

@@ -26,22 +26,6 @@ ACCEPT_TIMEOUT_SECONDS = 0.25
 ANSWER_TIMEOUT_SECONDS = 6.0
 """How long a client waits for the answer. A search may first embed notes for three seconds."""
 MAX_BYTES = 64 * 2**20
-PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR", "GEMINI_PROJECT_DIR")
-"""Where harnesses name the project's folder. `harnesses.py` says so too, but is slow to import."""
-_CONVERSATION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
-_FORWARDED_PREFIXES = (
-    *PROJECT_VARIABLES,
-    *_CONVERSATION_VARIABLES,
-    "MEMORY_",
-    "GIT_",
-    "HF_",
-    "XDG_",
-    "HOME",
-    "PATH",
-    "NO_COLOR",
-    "USER",
-    "LOGNAME",
-)
 # A socket's address holds little more than this: 104 bytes on macOS, and 108 on Linux.
 _MAX_ADDRESS_BYTES = 100
 _LENGTH_BYTES = 4
@@ -55,13 +39,6 @@ def installation_id() -> str:
     """Return a string that identifies this installation. A reinstall changes it too."""
     modified = os.stat(memory.__file__).st_mtime_ns
     return f"{memory.__version__} {sys.prefix} {os.path.realpath(memory.__file__)} {modified}"
-
-
-def forwarded_variables() -> dict[str, str]:
-    """The part of the environment that can change an answer."""
-    return {
-        name: value for name, value in os.environ.items() if name.startswith(_FORWARDED_PREFIXES)
-    }
 
 
 def attach(connection: "_socket.socket", path: str, *, listen: bool = False) -> None:

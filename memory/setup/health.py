@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
-from memory.harnesses import HARNESSES, Harness
-from memory.hooks import failures
-from memory.setup.our_hooks import words_of
-from memory.setup.setup import default_project, plan
-from memory.setup.wiring import (
-    Wiring,
+from memory.harnesses import HARNESSES
+from memory.harnesses.harness import Harness
+from memory.setup.hook_failures import recent_failures
+from memory.setup.our_hooks import (
     installed_commands,
     installed_hooks,
     is_set_up,
     read_settings,
+    words_of,
 )
+from memory.setup.setup import default_project, plan
+from memory.setup.wiring import Wiring
 
 
 def problems(root: Path | None) -> list[Problem]:
@@ -24,7 +25,7 @@ def problems(root: Path | None) -> list[Problem]:
     if root:
         for harness in HARNESSES.values():
             faults += _harness_problems(root, harness)
-    return faults + failures.recent(root, root or Path.cwd())
+    return faults + recent_failures(root, root or Path.cwd())
 
 
 def _harness_problems(root: Path, harness: Harness) -> Iterator[Problem]:
@@ -46,18 +47,16 @@ def _harness_problems(root: Path, harness: Harness) -> Iterator[Problem]:
     settings = read_settings(project, harness)
     hooks = settings.get("hooks", {})
     ours = installed_hooks(project, harness)
-    missing_events = [
-        event for event in harness.hooks.events if not ours.commands(hooks.get(event))
-    ]
+    missing_events = [event for event in harness.events if not ours.commands(hooks.get(event))]
     if missing_events:
         message = f"there is no hook for {', '.join(missing_events)}. {remedy}"
         yield Problem(hook_file, None, "warning", message)
-    for event in harness.hooks.unsubscribed_events:
+    for event in harness.unsubscribed_events:
         if ours.commands(hooks.get(event)):
             message = f"the hook for {event} may block every tool call. {remedy}"
             yield Problem(hook_file, None, "warning", message)
-    if settings.get("disableAllHooks"):
-        yield Problem(hook_file, None, "warning", "`disableAllHooks` keeps the hooks from running.")
+    if (switch := harness.hook_file.off_switch) and settings.get(switch):
+        yield Problem(hook_file, None, "warning", f"`{switch}` keeps the hooks from running.")
     for file in files.values():
         if file.old is None:
             yield Problem(file.name, None, "warning", f"it is missing. {remedy}")

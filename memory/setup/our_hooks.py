@@ -1,14 +1,23 @@
-"""Telling Halflife's hooks from those of other tools, and replacing only ours."""
+"""Halflife's hooks in a harness's file: their shell line, and telling them from other tools' hooks.
 
+The line is committed, so it has to work in sh and in Windows PowerShell 5.1, which has no `||`.
+For a colleague who lacks Halflife it has to succeed, and show nothing.
+"""
+
+import contextlib
 import functools
+import json
 import re
 import shlex
+import tomllib
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from memory.harnesses import HookFile
+from memory.harnesses.harness import Harness, HookFile
+from memory.setup import edits
 from memory.setup.edits import Table, table
+from memory.support.text import decode_saved
 
 _PLAIN = r"[\w./:-]*"
 _SHELL_OPERATORS = "();<>|&"
@@ -35,7 +44,7 @@ def command_fields(words: Sequence[str], hook_file: HookFile) -> dict[str, str]:
 
 def words_of(command: str) -> list[str]:
     """The words of the one call that a hook's line makes. There are none if it does more."""
-    line = re.sub(r"(?:\|\||;) *(?:exit 0|true)$", "", command.strip())
+    line = command.strip().removesuffix(_SUCCEED)
     line = line.removeprefix(_QUIET_POWERSHELL).removesuffix(_QUIET_SH)
     lexer = shlex.shlex(line, posix=True, punctuation_chars=_SHELL_OPERATORS)
     lexer.whitespace_split = True
@@ -126,3 +135,45 @@ def _hook_program(command: str) -> str | None:
             has_store = position >= 3 and words[position - 2] == "--store"
             return words[position - 3] if has_store else words[position - 1]
     return None
+
+
+def installed_commands(project: Path, harness: Harness) -> list[str]:
+    """The commands of Halflife's hooks in the harness's file."""
+    return installed_hooks(project, harness).commands(read_settings(project, harness))
+
+
+def installed_hooks(project: Path, harness: Harness) -> OurHooks:
+    return OurHooks(server_programs(project, harness))
+
+
+def is_set_up(project: Path, harness: Harness) -> bool:
+    """Whether the harness's file has our hooks or, if it cannot be read, seems to."""
+    if f" hook --harness {harness.name}" not in read_text(project / harness.hook_file.path):
+        return False
+    return not read_settings(project, harness) or bool(installed_commands(project, harness))
+
+
+def server_programs(project: Path, harness: Harness) -> list[str]:
+    """The program that runs our MCP server. `--command` may have given it any name."""
+    place = harness.mcp_servers
+    parse = tomllib.loads if place.path.endswith(".toml") else json.loads
+    with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        servers = parse(read_text(project / place.path))
+        for key in place.keys:
+            servers = servers[key]
+        return [servers[name]["command"] for name in edits.our_server_names(servers, harness.name)]
+    return []
+
+
+def read_settings(project: Path, harness: Harness) -> Any:
+    """The JSON in the harness's hook file, or `{}` if it is missing or not valid."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(read_text(project / harness.hook_file.path))
+    return {}
+
+
+def read_text(path: Path) -> str:
+    """A file's text, or "" if it is missing or cannot be read."""
+    with contextlib.suppress(OSError):
+        return decode_saved(path.read_bytes()) if path.is_file() else ""
+    return ""

@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.harnesses import HARNESSES, Harness
+from memory.harnesses import HARNESSES
+from memory.harnesses.harness import Harness
 from memory.language.sections import BLOCK_BEGIN
 from memory.notes.store import Store
-from memory.setup.our_hooks import words_of
-from memory.setup.wiring import Edit, Wiring, installed_commands, instruction_files, is_set_up
+from memory.setup.our_hooks import installed_commands, is_set_up, words_of
+from memory.setup.wiring import Edit, Wiring, instruction_files
 from memory.skills.export import Exported, export
 from memory.support.files import path_from, remove_empty_folders, require_unchanged, write_atomic
 from memory.support.git import Git
@@ -314,7 +315,7 @@ def _on_limits(wiring: Wiring, contents: Mapping[str, bytes]) -> Iterator[str]:
         for name in harness.instructions.files:
             if len(contents.get(name, b"")) > limit * 1024:
                 yield f"{harness.title} reads only the first {limit} KiB of {name}. Shorten it."
-    if wiring.spill and not harness.hooks.replies.replacement:
+    if wiring.spill and not harness.can_spill:
         yield (
             f"No result is spilled in {harness.title}, where that would make the call fail. "
             "The agent can use `memory spill -- COMMAND`."
@@ -326,7 +327,7 @@ def _on_limits(wiring: Wiring, contents: Mapping[str, bytes]) -> Iterator[str]:
 def _on_borrowed_hooks(harness: Harness, others: Sequence[Harness]) -> Iterator[str]:
     present = [harness, *others]
     for borrower in present:
-        lender = HARNESSES.get(borrower.hooks.also_runs_hooks_of or "")
+        lender = HARNESSES.get(borrower.also_runs_hooks_of or "")
         if lender and lender in present and harness in (borrower, lender):
             yield (
                 f"{borrower.title} may also run the hooks in {lender.hook_file.path}. Nothing "

@@ -1,18 +1,21 @@
 """The edits that wire one harness to one store, worked out from the harness's record."""
 
-import contextlib
-import json
-import tomllib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory.harnesses import ConfigTable, Harness
+from memory.harnesses.harness import ConfigTable, Harness
 from memory.setup import edits
 from memory.setup.edits import Table
-from memory.setup.our_hooks import OurHooks, command_fields
-from memory.support.text import decode_saved, shell_word
+from memory.setup.our_hooks import (
+    OurHooks,
+    command_fields,
+    read_settings,
+    read_text,
+    server_programs,
+)
+from memory.support.text import shell_word
 
 INSTRUCTIONS = """\
 ## Team memory
@@ -36,15 +39,6 @@ This project keeps its long-term memory in Halflife. Use the memory MCP tools or
 
 ACTOR_LINE = "- Run these commands with `MEMORY_ACTOR={harness}`, so that the changes are yours.\n"
 
-
-READER_HEAD = """\
----
-name: memory-digest
-description: Reads many files or a long log and returns one page with file and line references. \
-Use it whenever answering a question would take reading more than a few files.
-tools: Bash, Read, Grep, Glob
----
-"""
 
 READER = """\
 You read so that the main conversation does not have to. You change nothing.
@@ -104,12 +98,12 @@ class Wiring(NamedTuple):
 
     def _set_hooks(self, settings: Table) -> None:
         header = self.harness.hook_file.header
-        hooks = OurHooks([self.program, *_server_programs(self.project, self.harness)])
+        hooks = OurHooks([self.program, *server_programs(self.project, self.harness)])
         had_our_hooks = bool(hooks.commands(settings))
         if self.wanted:
             for key, value in header.items():
                 settings.setdefault(key, value)
-        events = self.harness.hooks.events if self.wanted else ()
+        events = self.harness.events if self.wanted else ()
         hooks.replace(settings, {event: self._hook_entry(event) for event in events})
         # If only the header is left, the file held nothing but our hooks and can be removed.
         if had_our_hooks and settings.keys() == header.keys():
@@ -126,7 +120,7 @@ class Wiring(NamedTuple):
             **hook_file.handler_fields,
         }
         entry = {"hooks": [handler]} if hook_file.groups_handlers else handler
-        if event in self.harness.hooks.manual_only_events:
+        if event in self.harness.manual_only_events:
             return {"matcher": "manual", **entry}
         return entry
 
@@ -148,7 +142,7 @@ class Wiring(NamedTuple):
         if text.strip() and block is None:
             return text  # This is someone's own subagent of the same name.
         content = READER.format(memory=shell_word(self.program))
-        return edits.set_block(text, content if self.wanted else None, READER_HEAD)
+        return edits.set_block(text, content if self.wanted else None, self.harness.subagent_head)
 
     def _set_instructions(self, text: str) -> str:
         instructions = self.harness.instructions
@@ -191,48 +185,6 @@ def _configured_instruction_files(project: Path, harness: Harness) -> list[str]:
         value = value.get(key) if isinstance(value, dict) else None
     names = value if isinstance(value, list) else [value]
     return [name for name in names if name and isinstance(name, str)]
-
-
-def installed_commands(project: Path, harness: Harness) -> list[str]:
-    """The commands of Halflife's hooks in the harness's file."""
-    return installed_hooks(project, harness).commands(read_settings(project, harness))
-
-
-def installed_hooks(project: Path, harness: Harness) -> OurHooks:
-    return OurHooks(_server_programs(project, harness))
-
-
-def is_set_up(project: Path, harness: Harness) -> bool:
-    """Whether the harness's file has our hooks or, if it cannot be read, seems to."""
-    if f" hook --harness {harness.name}" not in read_text(project / harness.hook_file.path):
-        return False
-    return not read_settings(project, harness) or bool(installed_commands(project, harness))
-
-
-def _server_programs(project: Path, harness: Harness) -> list[str]:
-    """The program that runs our MCP server. `--command` may have given it any name."""
-    place = harness.mcp_servers
-    parse = tomllib.loads if place.path.endswith(".toml") else json.loads
-    with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        servers = parse(read_text(project / place.path))
-        for key in place.keys:
-            servers = servers[key]
-        return [servers[name]["command"] for name in edits.our_server_names(servers, harness.name)]
-    return []
-
-
-def read_settings(project: Path, harness: Harness) -> Any:
-    """The JSON in the harness's hook file, or `{}` if it is missing or not valid."""
-    with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(read_text(project / harness.hook_file.path))
-    return {}
-
-
-def read_text(path: Path) -> str:
-    """A file's text, or "" if it is missing or cannot be read."""
-    with contextlib.suppress(OSError):
-        return decode_saved(path.read_bytes()) if path.is_file() else ""
-    return ""
 
 
 def _table_edit(place: ConfigTable, change: Callable[[Table], None]) -> tuple[str, Edit]:

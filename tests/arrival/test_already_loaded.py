@@ -8,7 +8,7 @@ from helpers import git
 
 from memory import Memory
 from memory.arrival.already_loaded import is_loaded_by
-from memory.arrival.user_only import is_user_only
+from memory.arrival.triggers import is_user_only
 from memory.briefing.context import brief
 from memory.harnesses import HARNESSES
 from memory.notes.store import Store

@@ -5,7 +5,6 @@ import os
 import shutil
 import stat
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -289,12 +288,3 @@ def test_a_damaged_file_of_sightings_is_started_afresh(memory, hook):
     seed(memory)
     Path(".memory/learn/sightings.json").write_text('{"a": {"keys": 3}, "b": null}')
     assert [bool(hook(meets(name))) for name in "def"] == [False, False, True]
-
-
-def test_a_call_that_did_not_fail_imports_nothing_for_the_nudge(memory):
-    payload = after("Bash", "make | tail", shell("built at 10:42 in 3s\n    return error"))
-    script = (
-        f"import sys; from memory import Memory; Memory().hook({payload!r});"
-        "print([name for name in sys.modules if 'nudge' in name or 'signatures' in name])"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

@@ -28,7 +28,7 @@ from payloads import (
     start,
 )
 
-from memory.hooks.events import MAX_BYTES
+from memory.cli.client import MAX_EVENT_BYTES
 from memory.notes.store import Store
 from memory.setup.health import problems
 
@@ -86,7 +86,7 @@ def test_without_an_index_only_a_new_match_has_every_note_parsed(hook, memory, m
 
 
 def test_a_store_too_large_to_parse_in_time_waits_for_its_index(hook, memory, monkeypatch):
-    monkeypatch.setattr("memory.hooks.call_notes._MAX_UNINDEXED_NOTES", 0)
+    monkeypatch.setattr("memory.arrival.engine._MAX_UNINDEXED_NOTES", 0)
     write_note("lessons/make", "Pass -j.", triggers="{commands: [make]}")
     assert hook(before("Bash", "make")) == {}
     assert "There is no index" in reported(memory.root)
@@ -118,14 +118,14 @@ def test_with_no_place_for_a_ledger_the_agent_is_still_served(hook, memory):
 
 
 def test_input_that_never_ends(memory):
-    code = "import memory.cli.hook_entry as it; it.DEADLINE_SECONDS = 0.2; it.run_hook(['hook'])"
+    code = "import memory.cli.client as it; it.HOOK_DEADLINE_SECONDS = 0.2; it.run_hook({})"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as process:
         assert process.wait(60) == 0
     assert "gave up" in reported(memory.root)
 
 
 def test_an_event_over_the_limit_is_passed_over(memory):
-    assert installed_hook(after("Bash", "make", shell("x" * MAX_BYTES)), "--spill") == {}
+    assert installed_hook(after("Bash", "make", shell("x" * MAX_EVENT_BYTES)), "--spill") == {}
     assert "over 16 MiB" in reported(memory.root)
 
 
@@ -152,8 +152,8 @@ def test_a_tool_hook_imports_nothing_slow(memory):
             text=True,
         )
         imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-        assert done.stdout and "memory.api" in imported
-        assert not imported & {"click", "numpy", "yaml", "onnxruntime", "subprocess", "mcp"}
+        assert done.stdout and "memory.hooks.hook" in imported
+        assert not imported & {"click", "numpy", "yaml", "onnxruntime", "memory.api", "mcp"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="process groups")
@@ -202,7 +202,7 @@ def test_fuzzed_events_get_an_answer_or_a_plain_refusal(cli, memory, monkeypatch
     memory.list()
     noted = set()
     monkeypatch.setattr(
-        "memory.cli.hook_call.HookCall.record_failure", lambda _, message: noted.add(message)
+        "memory.hooks.entry.HookCall.record_failure", lambda _, message: noted.add(message)
     )
     samples = [start(), prompt("make it"), before("Edit", {"file_path": "a"}), compacted("Text")]
     samples += [after("Bash", "make", shell(NUMBERS, "oh")), failed("make", "Exit code 1")]
@@ -220,20 +220,7 @@ def test_fuzzed_events_get_an_answer_or_a_plain_refusal(cli, memory, monkeypatch
         out = cli("hook", "--spill", "--harness", harness, stdin=bytes(data)).out
         assert isinstance(json.loads(out or "{}"), dict)
         assert '"allow"' not in out
-    expected = ("Standard input was not", "Searched by keywords", "There is no memory.toml")
+    expected = ("That was not a hook event", "Searched by keywords", "There is no memory.toml")
     expected += ("What you said was not given back",)
     assert [message for message in noted if not message.startswith(expected)] == []
     assert len(noted) >= 2
-
-
-def test_the_hook_after_a_plain_success_loads_no_note(memory):
-    write_note("lessons/make", "Pass -j.", triggers="{commands: [make]}")
-    memory.index()
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", MEMORY, "hook"],
-        input=json.dumps(after("Bash", "make", shell("All is built."))),
-        capture_output=True,
-        text=True,
-    )
-    assert "memory.hooks.plain_success" in done.stderr
-    assert "memory.notes.model" not in done.stderr

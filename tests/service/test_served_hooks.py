@@ -31,21 +31,19 @@ from payloads import (
 from services import serving
 
 from memory import Memory
-from memory.cli import hook_entry
-from memory.harnesses import HARNESSES
-from memory.hooks import events, failures
 from memory.service import protocol
 from memory.service.claim import listening
+from memory.setup.hook_failures import FAILURE_LOG
 from memory.support.files import locked
 
 # The hook, which also tells what it imported. It is patient, as a test machine may be busy.
 CLIENT = """
 import os, sys
 before = set(sys.modules)
-from memory.cli import hook_entry, main
+from memory.cli import client, main
 from memory.service import protocol
 protocol.ACCEPT_TIMEOUT_SECONDS = float(os.environ.get("PATIENCE", 60))
-hook_entry.DEADLINE_SECONDS = float(os.environ.get("DEADLINE", 60))
+client.HOOK_DEADLINE_SECONDS = float(os.environ.get("DEADLINE", 60))
 def leave(status, exit=os._exit):
     with open(os.environ["LOADED"], "w") as file:
         file.write(" ".join(set(sys.modules) - before))
@@ -84,7 +82,7 @@ def send(tmp_path_factory):
         modules = set(loaded.read_text().split())
         if by == "service":
             assert not modules & SLOW_MODULES, str(payload)[:200]
-        assert ("memory.hooks.events" in modules) == (by == "hook")
+        assert ("memory.hooks.entry" in modules) == (by == "hook")
         return done.stdout.decode()
 
     return send
@@ -92,23 +90,13 @@ def send(tmp_path_factory):
 
 def noted(root):
     """The messages of the store's failures, in order."""
-    log = root / ".memory" / failures.FILE_NAME
+    log = root / ".memory" / FAILURE_LOG
     lines = log.read_text().split("\n") if log.exists() else []
     return [json.loads(line)["message"] for line in lines if line]
 
 
 def without_random_names(text):
     return re.sub(r"\w+\.spill\.txt", "FILE", text)
-
-
-def test_the_clients_copies_match_their_originals(monkeypatch):
-    assert hook_entry._MAX_EVENT_BYTES == events.MAX_BYTES
-    projects = {harness.project_variable for harness in HARNESSES.values()} - {None}
-    conversations = {harness.conversation_variable for harness in HARNESSES.values()} - {None}
-    assert set(protocol.PROJECT_VARIABLES) == projects
-    for name in projects | conversations:
-        monkeypatch.setenv(name, "set")
-    assert projects | conversations <= set(protocol.forwarded_variables())
 
 
 def test_answers_ledgers_and_failures_are_the_same_with_and_without_it(root, memory, send):
@@ -130,7 +118,6 @@ def test_answers_ledgers_and_failures_are_the_same_with_and_without_it(root, mem
         (prompt("\ud800\0"),),
         (b"",),
         (b"\xff{",),
-        (b" " * (events.MAX_BYTES + 2**21),),
     ]
 
     def play(by):
@@ -141,7 +128,7 @@ def test_answers_ledgers_and_failures_are_the_same_with_and_without_it(root, mem
         ]
         messages = noted(root)
         shutil.rmtree(root / ".memory/conversations")
-        (root / ".memory" / failures.FILE_NAME).unlink()
+        (root / ".memory" / FAILURE_LOG).unlink()
         return replies, ledger, messages
 
     with serving(root):
@@ -151,7 +138,7 @@ def test_answers_ledgers_and_failures_are_the_same_with_and_without_it(root, mem
     replies, _, messages = served
     assert [bool(reply) for reply in replies[2:9]] == [True, False, True, False, True, True, True]
     assert "PostgreSQL" in replies[0] and "pool size" in replies[1]
-    assert len(messages) == 7
+    assert len(messages) == 6
 
 
 def test_it_follows_the_files_and_the_settings(root, send):
@@ -227,8 +214,8 @@ def test_an_event_that_the_service_took_is_not_handled_again(root, send, fate):
 
 
 def test_an_offer_that_the_client_does_not_confirm_is_declined(root):
-    request = {"arguments": ["hook"], "event": json.dumps(before("WebFetch")).encode()}
-    request |= {"folder": str(root), "variables": protocol.forwarded_variables(), "seconds": 60}
+    request = {"options": {}, "event": json.dumps(before("WebFetch")).encode()}
+    request |= {"folder": str(root), "variables": dict(os.environ), "seconds": 60}
     with serving(root), socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(60)
         protocol.attach(connection, str(root / protocol.SOCKET_PATH))

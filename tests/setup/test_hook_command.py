@@ -10,7 +10,7 @@ from helpers import commit_all
 
 from memory.harnesses import HARNESSES
 from memory.setup.health import problems
-from memory.setup.wiring import installed_commands
+from memory.setup.our_hooks import installed_commands
 
 pytestmark = pytest.mark.usefixtures("memory", "on_path")
 
@@ -59,7 +59,7 @@ def test_the_line_of_an_earlier_version_is_replaced(cli, harness):
     cli("setup", harness, "--spill")
     path = Path(HARNESSES[harness].hook_file.path)
     current = path.read_text()
-    earlier = f"memory hook --harness {harness} --spill || exit 0"
+    earlier = f"memory hook --harness {harness} --spill; exit 0"
     path.write_text(current.replace(commands(harness)[0], earlier))
     assert set(commands(harness)) == {earlier}
     cli("setup", harness)
@@ -77,7 +77,7 @@ def test_cursor_is_called_untried_and_loses_the_hook_that_may_block_it(cli):
     assert "untried" in cli("setup", "cursor").out
     path = Path(".cursor/hooks.json")
     settings = json.loads(path.read_text())
-    settings["hooks"]["preToolUse"] = [{"command": "memory hook --harness cursor || exit 0"}]
+    settings["hooks"]["preToolUse"] = [{"command": "memory hook --harness cursor; exit 0"}]
     path.write_text(json.dumps(settings))
     assert "may block" in problems(Path.cwd())[0].message
     cli("setup", "cursor")

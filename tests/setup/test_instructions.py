@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from memory.harnesses.instruction_files import BLOCK_BEGIN, BLOCK_END
+from memory.language.sections import BLOCK_BEGIN, BLOCK_END
 
 
 @pytest.mark.usefixtures("memory", "on_path")

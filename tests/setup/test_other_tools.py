@@ -19,11 +19,11 @@ def with_hook(command):
 @pytest.mark.parametrize(
     ("command", "stays"),
     [
-        ("watchman hook --harness claude-code || exit 0", True),
+        ("watchman hook --harness claude-code; exit 0", True),
         ("memory-police --store memory hook --harness claude-code", True),
         ("memory hook --harness claude-code && ./audit.sh", True),
         ("uv run memory --store notes hook --harness claude-code", False),
-        ("'/opt/my tools/halflife' hook --harness claude-code --spill || exit 0", False),
+        ("'/opt/my tools/halflife' hook --harness claude-code --spill; exit 0", False),
     ],
 )
 def test_only_our_own_hooks_are_replaced_or_removed(memory, cli, command, stays):

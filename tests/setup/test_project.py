@@ -1,13 +1,15 @@
-"""Which folder is the project, and that one record is all that a harness needs."""
+"""Which folder is the project, and that one class is all that a harness needs."""
 
 import json
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 from helpers import git, write_note
 
 from memory import Memory
-from memory.harnesses import CLAUDE_CODE, HARNESSES, ConfigTable, HookFile, Instructions
+from memory.harnesses import HARNESSES
+from memory.harnesses.harness import ConfigTable, Harness, HookFile, Instructions
 
 
 @pytest.fixture
@@ -38,17 +40,19 @@ def test_a_set_up_in_the_stores_own_folder_is_still_updated_and_removed(nested):
     assert not Path(".claude").exists()
 
 
-def test_a_fifth_harness_is_one_record(memory, on_path, monkeypatch):
-    fifth = CLAUDE_CODE._replace(
-        name="fifth",
-        hooks=CLAUDE_CODE.hooks._replace(events={"Begin": "start"}),
-        hook_file=HookFile(".fifth/hooks.json"),
-        mcp_servers=ConfigTable(".fifth/config.toml", ("servers",)),
-        instructions=Instructions(("FIFTH.md",), new_file="FIFTH.md"),
-        shell_variables=None,
-        subagent_file=None,
-    )
-    monkeypatch.setitem(HARNESSES, "fifth", fifth)
+class Fifth(Harness):
+    name = title = "fifth"
+    hook_file = HookFile(".fifth/hooks.json")
+    mcp_servers = ConfigTable(".fifth/config.toml", ("servers",))
+    instructions = Instructions(("FIFTH.md",), new_file="FIFTH.md")
+    rule_files = "FIFTH.md"
+    folders = (".fifth",)
+    next_step = "Start it."
+    events: ClassVar = {"Begin": "start"}
+
+
+def test_a_fifth_harness_is_one_class(memory, on_path, monkeypatch):
+    monkeypatch.setitem(HARNESSES, "fifth", Fifth())
     write_note("preferences/brief", "Be brief.")
 
     written = [change.path for change in memory.setup("fifth").changes]

@@ -5,7 +5,7 @@ import sys
 import click
 
 from memory.cli.base import Run, command
-from memory.cli.hook_entry import Hook
+from memory.cli.client import hook_reply
 
 
 @command(
@@ -20,9 +20,7 @@ def hook(run: Run, harness: str | None, spill: bool) -> None:
 
     It always exits 0. `memory doctor` shows what went wrong.
     """
-    options = {"--store": run.store, "--today": run.today, "--harness": harness}
-    arguments = [f"{name}={value}" for name, value in options.items() if value]
-    if spill:
-        arguments.append("--spill")
-    arguments += click.get_current_context().args
-    sys.stdout.write(Hook(arguments).reply())
+    given = {"--store": run.store, "--today": run.today, "--harness": harness}
+    flags = [*click.get_current_context().args, *(["--spill"] if spill else [])]
+    options = {name: value for name, value in given.items() if value} | dict.fromkeys(flags, "")
+    sys.stdout.write(hook_reply(options))

@@ -1,0 +1,120 @@
+"""Claude Code."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from memory.harnesses.claude_code import transcript
+from memory.harnesses.claude_code.lines import is_sidechain, status_of_success
+from memory.harnesses.event import Event, Kind
+from memory.harnesses.harness import (
+    OUR_SERVER,
+    ConfigTable,
+    Harness,
+    HookFile,
+    Instructions,
+    home_folder,
+)
+from memory.harnesses.logs import Detail, Header, Log, Project, Record
+from memory.harnesses.tools import mcp_content, result_text, with_receipt
+from memory.support.json_records import Json, mapping, string
+
+_UNSPILLED_TOOLS = f"Skill|Agent|Task|TaskOutput|SendMessage|Workflow|mcp__{OUR_SERVER}__.+"
+"""These load a skill, bring a subagent's report, or are Halflife's own."""
+_MAX_COMPARED_NAME = 100
+"""A long path is cut short when it is made into a folder's name."""
+
+
+class ClaudeCode(Harness):
+    name = "claude-code"
+    title = "Claude Code"
+
+    hook_file = HookFile(
+        ".claude/settings.json", only_where_started=True, off_switch="disableAllHooks"
+    )
+    mcp_servers = ConfigTable(".mcp.json", ("mcpServers",))
+    mcp_server_fields: ClassVar[Json] = {"alwaysLoad": True}
+    shell_variables = ConfigTable(".claude/settings.json", ("env",))
+    instructions = Instructions(
+        ("CLAUDE.md", ".claude/CLAUDE.md"),
+        new_file="CLAUDE.md",
+        fallback_file="AGENTS.md",
+        follows_imports=True,
+    )
+    rule_files = r"CLAUDE(?:\.local)?\.md|\.claude/rules/.+\.md"
+    folders = (".claude",)
+    skills_folder = ".claude/skills"
+    subagent_file = ".claude/agents/memory-digest.md"
+    subagent_head = (
+        "---\nname: memory-digest\n"
+        "description: Reads many files or a long log and returns one page with file and line "
+        "references. Use it whenever answering a question would take reading more than a few "
+        "files.\ntools: Bash, Read, Grep, Glob\n---\n"
+    )
+    next_step = "Start Claude Code here, and approve the project's MCP server when it asks."
+
+    events: ClassVar[Mapping[str, Kind]] = {
+        "SessionStart": "start",
+        "SubagentStart": "start",
+        "UserPromptSubmit": "person",
+        "PreToolUse": "call",
+        "PostToolUse": "result",
+        "PostToolUseFailure": "result",
+        "PostCompact": "compaction",
+        "SessionEnd": "end",
+    }
+    hides_automatic_compaction_notice = True
+    can_spill = True
+    project_variable = "CLAUDE_PROJECT_DIR"
+    conversation_variable = "CLAUDE_CODE_SESSION_ID"
+
+    def read_result(self, call: Event, text: str, response: Json, *, failed: bool) -> Event:
+        if "stdout" in response and not response.keys() & {"exit_code", "exitCode"}:
+            return call.with_result(text, status_of_success(response), failed)
+        return super().read_result(call, text, response, failed=failed)
+
+    def text_to_spill(self, event: Event) -> str:
+        if re.fullmatch(_UNSPILLED_TOOLS, event.tool):
+            return ""
+        response = self.response_in(event.payload)
+        # A hook gets only the start of a command's long output, and the path of the whole.
+        whole = string(mapping(response).get("persistedOutputPath"))
+        if event.tool in ("Bash", "PowerShell") and os.path.isfile(whole):
+            with contextlib.suppress(OSError):
+                return result_text(
+                    [Path(whole).read_text("utf-8", "replace"), response.get("stderr")]
+                )
+        return result_text(mcp_content(event.tool, response))
+
+    def replacement(self, event: Event, receipt: str, text: str) -> Json:
+        result = with_receipt(mcp_content(event.tool, self.response_in(event.payload)), receipt)
+        return self._nested(event, updatedToolOutput=result, additionalContext=text)
+
+    def header_in(self, record: Json, log: Log) -> Header | None:
+        is_message = record.get("type") in ("user", "assistant")
+        has_content = "content" in mapping(record.get("message"))
+        if not (is_message and has_content) and record.get("subtype") != "compact_boundary":
+            return None
+        is_subagent = is_sidechain(record)
+        conversation = string(record.get("sessionId") or record.get("session_id"))
+        # A resumed copy starts with lines that carry the id of the original.
+        if not is_subagent and re.fullmatch(r"[0-9a-f]{8}-[0-9a-f-]{27}", log.path.stem):
+            conversation = log.path.stem
+        return Header(conversation, string(record.get("cwd")), is_subagent)
+
+    def read_transcript(self, log: Log, header: Header, detail: Detail) -> Iterator[Record]:
+        return transcript.read(log, header, detail)
+
+    def find_transcripts(self, project: Project) -> Iterator[tuple[Path, str]]:
+        """Each folder of transcripts is named after the path in which they ran."""
+        names = tuple(_letters(str(root))[:_MAX_COMPARED_NAME] for root in project.roots)
+        for group in sorted(home_folder("CLAUDE_CONFIG_DIR", ".claude").glob("projects/*")):
+            if _letters(group.name).startswith(names):
+                yield from ((path, "") for path in sorted(group.glob("**/*.jsonl")))
+
+
+def _letters(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "", path).lower()

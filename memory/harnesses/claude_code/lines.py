@@ -140,13 +140,17 @@ def answers_in(record: Json, result: Json) -> Iterator[str]:
         yield rest.strip(", ")
 
 
+def status_of_success(details: Json) -> int | None:
+    """Claude Code also calls it a success if `grep` finds nothing, or a command still runs."""
+    unknown = ("interrupted", "returnCodeInterpretation", "backgroundTaskId")
+    return None if any(map(details.get, unknown)) else 0
+
+
 def outcome(record: Json, result: Json, text: str, is_command: bool) -> tuple[int | None, bool]:
     """The exit status of a call, and whether it failed."""
-    details = mapping(record.get("toolUseResult"))
     if not result.get("is_error"):
-        # Claude Code also calls it a success if `grep` finds nothing, or a command still runs.
-        unknown = ("interrupted", "returnCodeInterpretation", "backgroundTaskId")
-        return (0 if is_command and not any(map(details.get, unknown)) else None), False
+        details = mapping(record.get("toolUseResult"))
+        return (status_of_success(details) if is_command else None), False
     was_interrupted = "[Request interrupted by user" in text[:100]
     if record.get("toolDenialKind") or was_interrupted or re.match(_NEVER_FINISHED, text):
         return None, False

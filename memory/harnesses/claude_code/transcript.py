@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from memory.harnesses import events, intent
+from memory.harnesses import intent, logs
 from memory.harnesses.api_shapes import (
     Block,
     blocks,
@@ -14,11 +14,12 @@ from memory.harnesses.api_shapes import (
 )
 from memory.harnesses.claude_code import lines
 from memory.harnesses.claude_code.lines import Tree
-from memory.harnesses.events import Detail, Event, Header, Log, Prefix, Turn, TurnKind
+from memory.harnesses.event import Event, Kind
 from memory.harnesses.intent import without_slash_command
+from memory.harnesses.logs import Detail, Header, Log, Prefix, Record
+from memory.harnesses.tools import with_call
 from memory.support.json_records import Json, count, mapping, sequence, string
 
-_SHELL_TOOLS = ("Bash", "PowerShell")
 _MAX_OPEN_REPLIES = 32
 _MAX_HELD_BYTES = 8 * 2**20
 
@@ -26,7 +27,7 @@ _MAX_HELD_BYTES = 8 * 2**20
 _MAX_OPEN_REQUESTS = 32
 
 
-def read_events(log: Log, header: Header, detail: Detail) -> Iterator[Event]:
+def read(log: Log, header: Header, detail: Detail) -> Iterator[Record]:
     """The tree must be known before the first event, so a large file is read twice."""
     records: Iterable[tuple[int, Json]]
     outlines: Iterable[tuple[int, Json]]
@@ -51,16 +52,16 @@ class _Reader:
         self._prefixes = Prefixes(tree)
         self._was_read = bytearray(len(tree.rewound))
         self._recent_replies: deque[str] = deque(maxlen=_MAX_OPEN_REPLIES)
-        self._open_calls: dict[str, Turn] = {}
+        self._open_calls: dict[str, Event] = {}
         self._kept_talk: dict[int, list[str]] = {}
-        self._boundary: tuple[Turn, Json] | None = None
+        self._boundary: tuple[Event, Json] | None = None
         # The record that is being read, its line, and its number in the tree.
         self._record: Json = {}
         self._line = 0
         self._number: int | None = None
         self._is_rewound = False
 
-    def read(self, line: int, record: Json) -> Iterator[Event]:
+    def read(self, line: int, record: Json) -> Iterator[Record]:
         kind = record.get("type")
         if self._wants_window:
             self._prefixes.take(record)
@@ -90,7 +91,7 @@ class _Reader:
             self._boundary = self._turn("compaction", ""), mapping(record.get("compactMetadata"))
         elif record.get("subtype") == "microcompact_boundary":
             call_ids = sequence(mapping(record.get("microcompactMetadata")).get("compactedToolIds"))
-            yield events.Cleared(frozenset(map(string, call_ids)))
+            yield logs.Cleared(frozenset(map(string, call_ids)))
         elif record.get("isCompactSummary"):
             self._boundary = self._boundary or (self._turn("compaction", ""), {})
             yield from self.finish_compaction(text_of(lines.parts_of(record)))
@@ -99,7 +100,7 @@ class _Reader:
         elif kind == "user":
             yield from self._users_line()
 
-    def finish_compaction(self, summary: str = "") -> Iterator[Event]:
+    def finish_compaction(self, summary: str = "") -> Iterator[Record]:
         """Yield the compaction that a boundary began. Its summary may never have come."""
         if self._boundary is None:
             return
@@ -108,7 +109,7 @@ class _Reader:
         kept = self._tree.kept_by(metadata)
         talk = [text for number in kept for text in self._kept_talk.get(number, ())]
         yield turn._replace(text="\n\n".join([summary, *talk]) if summary else "")
-        yield events.Compacted(
+        yield logs.Compacted(
             turn.line,
             [Block("summary", summary)],
             frozenset(map(str, kept)),
@@ -116,7 +117,7 @@ class _Reader:
             count(metadata.get("preTokens")),
         )
 
-    def _reply(self) -> Iterator[Event]:
+    def _reply(self) -> Iterator[Record]:
         message = mapping(self._record.get("message"))
         if message.get("model") == "<synthetic>":
             return  # The harness's own words, such as an API error.
@@ -134,7 +135,7 @@ class _Reader:
         if self._wants_window:
             yield from self._shown(list(blocks({"role": "assistant", "content": parts})))
 
-    def _request(self, message: Json) -> Iterator[Event]:
+    def _request(self, message: Json) -> Iterator[Record]:
         """The request behind a reply. All the lines of one reply have the same message id."""
         reply_id = string(message.get("id"))
         if reply_id and reply_id in self._recent_replies:
@@ -145,7 +146,7 @@ class _Reader:
             return  # A fork repeats the replies that a compaction kept, without their usage.
         record = self._record
         yield self._prefixes.of_reply(record)
-        yield events.Requested(
+        yield logs.Requested(
             self._line,
             string(message.get("model")),
             record.get("timestamp"),
@@ -154,18 +155,16 @@ class _Reader:
             seconds_in(record.get("promptCacheRequested")),
         )
         if usage and usage.prompt:
-            yield events.Counted(usage)
+            yield logs.Counted(usage)
 
-    def _call(self, part: Json) -> Turn:
-        call_id, tool = string(part.get("id")), string(part.get("name"))
-        arguments = mapping(part.get("input"))
-        command = string(arguments.get("command")) if tool in _SHELL_TOOLS else ""
-        call = self._turn("call", call_id)
-        call = call._replace(tool=tool, arguments=arguments, command=command, call_id=call_id)
+    def _call(self, part: Json) -> Event:
+        call_id = string(part.get("id"))
+        here = self._turn("call", call_id)._replace(call_id=call_id)
+        call = with_call(here, string(part.get("name")), mapping(part.get("input")))
         self._open_calls[call_id] = call
         return call
 
-    def _users_line(self) -> Iterator[Event]:
+    def _users_line(self) -> Iterator[Record]:
         record = self._record
         parts = lines.parts_of(record)
         if prompt := lines.prompt_in(record):
@@ -185,13 +184,13 @@ class _Reader:
             is_prompt = len(others) == len(parts) and not lines.is_from_harness(record)
             yield from self._shown([_attributed(block, is_prompt) for block in shown])
 
-    def _result(self, part: Json) -> Iterator[Event]:
+    def _result(self, part: Json) -> Iterator[Record]:
         call_id = string(part.get("tool_use_id"))
         text = text_of(part.get("content"))
         if call := self._open_calls.pop(call_id, None):
             status, failed = lines.outcome(self._record, part, text, bool(call.command))
-            at = events.utc(self._record.get("timestamp"))
-            yield events.result_of(call, self._line, at, text, status, failed)
+            at = logs.utc(self._record.get("timestamp"))
+            yield call.with_result(text, status, failed)._replace(line=self._line, at=at)
         answer = "\n".join(filter(None, lines.answers_in(self._record, part)))
         yield from self._shown([Block("result", text.replace(answer, "", 1), "", call_id)])
         if answer:
@@ -199,12 +198,12 @@ class _Reader:
                 yield turn._replace(call_id=call_id)
             yield from self._shown([Block("user", answer)])
 
-    def _queued(self, text: str) -> Iterator[Event]:
+    def _queued(self, text: str) -> Iterator[Record]:
         if text and not self._is_rewound:
             yield from self._said("person", intent.persons_words(text))
             yield from self._shown([Block("user", text)])
 
-    def _attachment(self) -> Iterator[Event]:
+    def _attachment(self) -> Iterator[Record]:
         attachment = mapping(self._record.get("attachment"))
         kind = string(attachment.get("type"))
         is_typed = kind == "queued_command" and not lines.is_from_harness(attachment)
@@ -221,7 +220,7 @@ class _Reader:
         if text := text_of(content):
             yield from self._shown([Block("context", text)])
 
-    def _said(self, kind: TurnKind, text: str, part_id: str = "") -> Iterator[Turn]:
+    def _said(self, kind: Kind, text: str, part_id: str = "") -> Iterator[Event]:
         if not text:
             return
         if self._number is not None and self._number in self._tree.ever_kept:
@@ -229,20 +228,20 @@ class _Reader:
         if not self._wants_window:
             yield self._turn(kind, part_id, text)
 
-    def _turn(self, kind: TurnKind, part_id: str, text: str = "") -> Turn:
+    def _turn(self, kind: Kind, part_id: str, text: str = "") -> Event:
         """A turn of the present record. `part_id` tells it from the others that the line holds."""
         timestamp = self._record.get("timestamp")
         turn_id = string(self._record.get("uuid"))
         if not turn_id:
-            turn_id = events.derived_id(timestamp or (self._header.conversation, self._line), text)
+            turn_id = logs.derived_id(timestamp or (self._header.conversation, self._line), text)
         if part_id:
             turn_id += f":{part_id}"
         folder = string(self._record.get("cwd")) or self._header.folder
-        return Turn(kind, turn_id, self._line, events.utc(timestamp), text, folder=folder)
+        return Event(kind, text, folder, id=turn_id, line=self._line, at=logs.utc(timestamp))
 
-    def _shown(self, shown: list[Block]) -> Iterator[Event]:
+    def _shown(self, shown: list[Block]) -> Iterator[Record]:
         origin = "" if self._number is None else str(self._number)
-        return (events.Shown(block, self._line, origin) for block in shown)
+        return (logs.Shown(block, self._line, origin) for block in shown)
 
 
 def _attributed(block: Block, is_prompt: bool) -> Block:

@@ -1,0 +1,101 @@
+"""Codex."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from memory.harnesses.api_shapes import text_of
+from memory.harnesses.codex import transcript
+from memory.harnesses.codex.calls import split_output
+from memory.harnesses.event import Event, Kind
+from memory.harnesses.harness import (
+    ConfigTable,
+    Harness,
+    HookFile,
+    Instructions,
+    home_folder,
+)
+from memory.harnesses.logs import Detail, Header, Log, Project, Record
+from memory.support.json_records import Json, mapping, parsed, string
+
+_RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_HEAD_BYTES = 4096
+
+
+class Codex(Harness):
+    """Nothing is spilled here: its models call tools from a script, where that would throw."""
+
+    name = "codex"
+    title = "Codex"
+
+    hook_file = HookFile(".codex/hooks.json", windows_field="commandWindows")
+    mcp_servers = ConfigTable(".codex/config.toml", ("mcp_servers",))
+    shell_variables = ConfigTable(".codex/config.toml", ("shell_environment_policy", "set"))
+    instructions = Instructions(
+        ("AGENTS.override.md", "AGENTS.md"),
+        new_file="AGENTS.md",
+        max_kibibytes=32,
+        reads_one_file=True,
+    )
+    rule_files = r"AGENTS(?:\.override)?\.md"
+    folders = (".codex", ".agents")
+    next_step = "Start Codex here, trust the project, and approve the new hooks with /hooks."
+
+    events: ClassVar[Mapping[str, Kind]] = {
+        "SessionStart": "start",
+        "SubagentStart": "start",
+        "UserPromptSubmit": "person",
+        "PreToolUse": "call",
+        "PostToolUse": "result",
+        "PostCompact": "compaction",
+    }
+    conversation_variable = "CODEX_THREAD_ID"
+
+    def read_result(self, call: Event, text: str, response: Json, *, failed: bool) -> Event:
+        if response or not call.command:
+            return super().read_result(call, text, response, failed=failed)
+        _, output, status = split_output(text)
+        return call.with_result(output, status, failed)
+
+    def header_in(self, record: Json, log: Log) -> Header | None:
+        if record.keys() >= {"id", "timestamp", "instructions"} and "model" not in record:
+            return Header(string(record["id"]), _folder_in_first_message(log))
+        if record.get("type") not in _RECORD_TYPES or not isinstance(record.get("payload"), dict):
+            return None
+        meta = record["payload"] if record["type"] == "session_meta" else {}
+        source = mapping(meta.get("source"))
+        is_subagent = "subagent" in source or meta.get("thread_source") == "subagent"
+        spawn = mapping(mapping(source.get("subagent")).get("thread_spawn"))
+        parent = spawn.get("parent_thread_id") or meta.get("parent_thread_id")
+        conversation = parent if is_subagent and parent else meta.get("id")
+        return Header(string(conversation), string(meta.get("cwd")), is_subagent)
+
+    def read_transcript(self, log: Log, header: Header, detail: Detail) -> Iterator[Record]:
+        return transcript.read(log, header, detail)
+
+    def find_transcripts(self, project: Project) -> Iterator[tuple[Path, str]]:
+        """All projects' rollouts lie together, by date."""
+        rollouts = sorted(home_folder("CODEX_HOME", ".codex").glob("*sessions/**/rollout-*.jsonl*"))
+        return ((path, "") for path in rollouts if _may_have_run_in(project, path))
+
+
+def _folder_in_first_message(log: Log) -> str:
+    """The first versions of Codex named the folder only to the model."""
+    for _, record in log.preview():
+        if record.get("role") == "user":
+            text = text_of(record.get("content"))
+            named = re.search(r"(?:<cwd>|Current working directory: )([^<\n]+)", text)
+            return named[1] if named else ""
+    return ""
+
+
+def _may_have_run_in(project: Project, path: Path) -> bool:
+    """False only if the first bytes of a file name another folder."""
+    try:
+        with open(path, "rb") as file:
+            head = file.read(_HEAD_BYTES).decode(errors="replace")
+    except OSError:
+        return True  # Reading it will give the reason.
+    named = re.search(r'"cwd": ?("(?:[^"\\]|\\.)*+")', head)
+    return named is None or project.holds(string(parsed(named[1])))

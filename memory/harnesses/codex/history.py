@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.harnesses import intent
-from memory.harnesses.events import Log, epoch_seconds
+from memory.harnesses.logs import Log, epoch_seconds
 from memory.support.json_records import Json, count, mapping, sequence, string
 
 _HEAD_LENGTH = 400

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.harnesses import events, intent
+from memory.harnesses import intent, logs
 from memory.harnesses.api_shapes import (
     FROM_MODEL,
     Block,
@@ -13,13 +13,14 @@ from memory.harnesses.api_shapes import (
 )
 from memory.harnesses.codex import history
 from memory.harnesses.codex.calls import Calls
-from memory.harnesses.events import Detail, Event, Header, Log, Turn, TurnKind
+from memory.harnesses.event import Event, Kind
+from memory.harnesses.logs import Detail, Header, Log, Record
 from memory.support.json_records import Json, count, mapping, sequence, string
 
 _MAX_ANCESTORS = 20
 
 
-def read_events(log: Log, header: Header, detail: Detail) -> Iterator[Event]:
+def read(log: Log, header: Header, detail: Detail) -> Iterator[Record]:
     return _Reader(log, header, detail).read()
 
 
@@ -47,7 +48,7 @@ class _Reader:
         self._timestamp: object = None
         self._is_rewound = False
 
-    def read(self, end_ordinal: int | None = None) -> Iterator[Event]:
+    def read(self, end_ordinal: int | None = None) -> Iterator[Record]:
         rolled_back = history.rolled_back(self._log, end_ordinal)
         reverted_from = history.reverted_from(self._log.path) if end_ordinal is None else None
         skim = history.skip_traffic if self._detail == "talk" else None
@@ -60,13 +61,13 @@ class _Reader:
             self._is_rewound = is_rolled_back or history.is_past(record, reverted_from)
             self._line, self._timestamp = line, record.get("timestamp")
             for event in self._record(record):
-                if isinstance(event, events.Requested | events.Counted):
+                if isinstance(event, logs.Requested | logs.Counted):
                     if not (self._copied and self._copied.goes_on):
                         yield event
                 elif not self._is_rewound:
                     yield event
 
-    def _record(self, record: Json) -> Iterator[Event]:
+    def _record(self, record: Json) -> Iterator[Record]:
         kind, payload = history.unwrapped(record)
         if self._copied:
             self._copied.advance(payload, self._timestamp)
@@ -93,7 +94,7 @@ class _Reader:
         elif payload.get("type") == "item_completed":
             yield from self._calls.completed(mapping(payload.get("item")), self._turn("call", ""))
 
-    def _meta(self, meta: Json) -> Iterator[Event]:
+    def _meta(self, meta: Json) -> Iterator[Record]:
         self._first_thread = string(meta.get("forked_from_id") or meta.get("id"))
         if self._copied:
             return  # It is the parent's.
@@ -102,24 +103,24 @@ class _Reader:
             yield from self._inherited(base)
         if system := text_of(meta.get("base_instructions")):
             self._system = system
-            yield events.Prefix(system=system)
+            yield logs.Prefix(system=system)
 
-    def _inherited(self, base: Json) -> Iterator[Event]:
+    def _inherited(self, base: Json) -> Iterator[Record]:
         """The window with which a fork began. Newer versions leave it in the parent's file."""
         path = history.rollout_of(string(base.get("thread_id")), self._log.path)
         if path is None or path == self._log.path or self._depth == _MAX_ANCESTORS:
-            yield events.Gap()
+            yield logs.Gap()
             return
         parent = _Reader(Log(path, self._log.warn), self._header, "window", self._depth + 1)
         for event in parent.read(count(base.get("end_ordinal_exclusive"))):
-            if isinstance(event, events.Shown | events.Compacted):
+            if isinstance(event, logs.Shown | logs.Compacted):
                 yield event._replace(line=self._line)
-            elif not isinstance(event, Turn | events.Requested | events.Counted):
+            elif not isinstance(event, Event | logs.Requested | logs.Counted):
                 yield event
         self._tools = parent._tools
         self._last_total_usage = parent._last_total_usage
 
-    def _item(self, item: Json, is_summary: bool) -> Iterator[Event]:
+    def _item(self, item: Json, is_summary: bool) -> Iterator[Record]:
         if prefix := self._prefix_in(item):
             yield prefix
             return
@@ -132,30 +133,30 @@ class _Reader:
                 yield from self._calls.call(block, self._turn("call", block.call_id))
             elif block.kind == "result":
                 yield from self._calls.output(block, self._turn("result", block.call_id))
-            yield events.Shown(block, self._line)
-        kind: TurnKind = "agent" if item.get("role") == "assistant" else "person"
+            yield logs.Shown(block, self._line)
+        kind: Kind = "agent" if item.get("role") == "assistant" else "person"
         if (text := _talk(shown)) and not is_summary:
             self._messages += 1
             if kind == "agent" or not self._header.is_subagent:
                 yield self._turn(kind, string(item.get("id")), text)
 
-    def _prefix_in(self, item: Json) -> events.Prefix | None:
+    def _prefix_in(self, item: Json) -> logs.Prefix | None:
         """Newer versions send the tools and the system prompt as items of the history."""
         if item.get("type") == "additional_tools":
             self._tools |= dict.fromkeys(loaded_tools(item.get("tools")))
-            return events.Prefix(tools=list(self._tools))
+            return logs.Prefix(tools=list(self._tools))
         if item.get("role") != "developer":
             return None
         text = text_of(item.get("content"))
         metadata = mapping(item.get("internal_chat_message_metadata_passthrough"))
         is_marked = metadata.get("content_item_kinds") == ["model.base_instructions"]
-        return events.Prefix(system=text) if text and (is_marked or text == self._system) else None
+        return logs.Prefix(system=text) if text and (is_marked or text == self._system) else None
 
-    def _request(self) -> events.Requested:
+    def _request(self) -> logs.Requested:
         self._awaits_usage = True
-        return events.Requested(self._line, self._model, self._timestamp, rewound=self._is_rewound)
+        return logs.Requested(self._line, self._model, self._timestamp, rewound=self._is_rewound)
 
-    def _usage(self, figures: Json) -> Iterator[Event]:
+    def _usage(self, figures: Json) -> Iterator[Record]:
         usage = reported_usage(figures)
         if usage is None or not usage.prompt:
             return
@@ -163,9 +164,9 @@ class _Reader:
             yield self._request()
             self._in_reply = True
         self._awaits_usage = False
-        yield events.Counted(usage)
+        yield logs.Counted(usage)
 
-    def _compaction(self, payload: Json) -> Iterator[Event]:
+    def _compaction(self, payload: Json) -> Iterator[Record]:
         summary = string(payload.get("message"))
         items = [mapping(item) for item in sequence(payload.get("replacement_history"))]
         if any(item.get("type") == "additional_tools" for item in items):
@@ -181,15 +182,14 @@ class _Reader:
         self._messages += 1
         self._in_reply = False
         yield self._turn("compaction", "", text)
-        yield events.Compacted(
+        yield logs.Compacted(
             self._line, [*kept, Block("summary", summary)], is_readable=bool(summary)
         )
 
-    def _turn(self, kind: TurnKind, own_id: str, text: str = "") -> Turn:
-        turn_id = own_id or events.derived_id(self._first_thread, self._messages, text)
-        return Turn(
-            kind, turn_id, self._line, events.utc(self._timestamp), text, folder=self._folder
-        )
+    def _turn(self, kind: Kind, own_id: str, text: str = "") -> Event:
+        turn_id = own_id or logs.derived_id(self._first_thread, self._messages, text)
+        at = logs.utc(self._timestamp)
+        return Event(kind, text, self._folder, id=turn_id, line=self._line, at=at)
 
 
 def _blocks(item: Json) -> list[Block]:

@@ -8,16 +8,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memory.harnesses import GEMINI, events, intent
+from memory.harnesses import intent, logs
 from memory.harnesses.api_shapes import Block, ReportedUsage, compact_json, text_of
-from memory.harnesses.events import Detail, Event, Header, Log, Turn
+from memory.harnesses.event import Event
+from memory.harnesses.logs import Header, Log, Record
+from memory.harnesses.tools import with_call
 from memory.support.json_records import Json, count, mapping, sequence, string
 
 _SUMMARY_TAG = "<state_snapshot>"
 _MASKED_TAG = "<tool_output_masked>"
 
 
-_SHELL_TOOL = "run_shell_command"
+OUTPUT_FRAME = ("<untrusted_context>\n", "\n</untrusted_context>")
+_STILL_RUNS = r"Command (?:moved to|is running in) (?:the )?background"
 _ATTACHED_FILES = "--- Content from referenced files ---"
 _FROM_HARNESS = (
     "System: ",
@@ -175,29 +178,29 @@ class History:
             message.position = position
 
 
-def read_events(log: Log, header: Header, detail: Detail) -> Iterator[Event]:
+def read(log: Log, header: Header) -> Iterator[Record]:
     history = History(log)
     reader = _Reader(header, history.survivors)
     for message, line, fields in history.messages():
         yield from reader.read(message, line, fields)
         if message.cleared_calls:
-            yield events.Cleared(frozenset(message.cleared_calls))
+            yield logs.Cleared(frozenset(message.cleared_calls))
 
 
 class _Reader:
     def __init__(self, header: Header, survivors: set[str]) -> None:
         self._header = header
         self._talk_of_survivors = dict.fromkeys(survivors, "")
-        self._open_calls: dict[str, Turn] = {}
-        self._compression: Turn | None = None
+        self._open_calls: dict[str, Event] = {}
+        self._compression: Event | None = None
         self._kept: list[Block] = []
 
-    def read(self, message: Message, line: int, fields: Json) -> Iterator[Event]:
+    def read(self, message: Message, line: int, fields: Json) -> Iterator[Record]:
         if message.edited_prose is not None:
             others = [part for part in parts_of(fields.get("content")) if "text" not in part]
             fields = fields | {"content": [{"text": message.edited_prose}, *others]}
-        at = events.utc(fields.get("timestamp"))
-        here = Turn("agent", message.id, line, at, folder=self._header.folder)
+        at = logs.utc(fields.get("timestamp"))
+        here = Event("agent", folder=self._header.folder, id=message.id, line=line, at=at)
         if message.is_copy:
             yield from self._copy(message, fields, here)
         elif fields.get("type") == "gemini":
@@ -207,7 +210,7 @@ class _Reader:
         elif fields.get("type") == "user" and not message.is_rewound:
             yield from self._users_message(fields, here)
 
-    def _copy(self, message: Message, fields: Json, here: Turn) -> Iterator[Event]:
+    def _copy(self, message: Message, fields: Json, here: Event) -> Iterator[Record]:
         """Collect a summary and the messages that were written again after it."""
         if self._compression is None:
             self._compression = here._replace(kind="compaction")
@@ -219,20 +222,20 @@ class _Reader:
         talk = [block.text for block in self._kept if block.kind not in ("call", "result")]
         talk += [self._talk_of_survivors[survivor] for survivor in message.survivors]
         yield self._compression._replace(text="\n\n".join(filter(None, talk)))
-        yield events.Compacted(self._compression.line, self._kept, frozenset(message.survivors))
+        yield logs.Compacted(self._compression.line, self._kept, frozenset(message.survivors))
         self._compression = None
 
-    def _reply(self, fields: Json, here: Turn) -> Iterator[Event]:
+    def _reply(self, fields: Json, here: Event) -> Iterator[Record]:
         prose = prose_of(fields.get("content"))
         if prose.strip():
             yield self._said(here._replace(text=prose.strip()))
-            yield events.Shown(Block("assistant", prose), here.line, here.id)
+            yield logs.Shown(Block("assistant", prose), here.line, here.id)
         calls = [mapping(call) for call in sequence(fields.get("toolCalls"))]
         parts = parts_of(fields.get("content"))
         calls = calls or [mapping(part["functionCall"]) for part in parts if "functionCall" in part]
         for call in calls:
             yield self._call(call, here)
-            yield events.Shown(_call_block(call), here.line, here.id)
+            yield logs.Shown(_call_block(call), here.line, here.id)
         for call in calls:
             # A call may list the responses of those that ran beside it too.
             own = [one for one in _responses(call.get("result")) if _answers(one, call)]
@@ -240,39 +243,26 @@ class _Reader:
                 response = own[0] if own else {"response": {"output": text_of(call.get("result"))}}
                 yield from self._result(response | {"id": call.get("id")}, call.get("status"), here)
 
-    def _call(self, call: Json, here: Turn) -> Turn:
-        call_id, tool = string(call.get("id")), string(call.get("name"))
-        arguments = mapping(call.get("args"))
-        self._open_calls[call_id] = here._replace(
-            kind="call",
-            id=f"{here.id}:{call_id}",
-            tool=tool,
-            arguments=arguments,
-            command=string(arguments.get("command")) if tool == _SHELL_TOOL else "",
-            call_id=call_id,
+    def _call(self, call: Json, here: Event) -> Event:
+        call_id = string(call.get("id"))
+        here = here._replace(id=f"{here.id}:{call_id}", call_id=call_id)
+        self._open_calls[call_id] = with_call(
+            here, string(call.get("name")), mapping(call.get("args"))
         )
         return self._open_calls[call_id]
 
-    def _result(self, response: Json, state: object, here: Turn) -> Iterator[Event]:
+    def _result(self, response: Json, state: object, here: Event) -> Iterator[Record]:
         """The result of an open call. Newer versions log it with the call, and again after it."""
         call = self._open_calls.pop(string(response.get("id")), None)
         if call is None:
             return
         block = _result_block(response)
-        before, after = GEMINI.hooks.output_frame
-        text = block.text.removeprefix(before).removesuffix(after)
-        status = None
         failed = state == "error" or bool(mapping(response.get("response")).get("error"))
-        if call.command and text.startswith(_TIMED_OUT):
-            failed = True
-        elif state == "cancelled" or ((failed or call.command) and re.match(_NEVER_FINISHED, text)):
-            failed = False
-        elif call.command and not re.match(str(GEMINI.hooks.unfinished_output), text):
-            text, status, failed = _command_outcome(text, failed)
-        yield events.result_of(call, here.line, here.at, text, status, failed)
-        yield events.Shown(block, here.line, here.id)
+        result = result_of(call, block.text, failed, was_cancelled=state == "cancelled")
+        yield result._replace(line=here.line, at=here.at)
+        yield logs.Shown(block, here.line, here.id)
 
-    def _users_message(self, fields: Json, here: Turn) -> Iterator[Event]:
+    def _users_message(self, fields: Json, here: Event) -> Iterator[Record]:
         responses = _responses(fields.get("content"))
         for response in responses:
             yield from self._result(response, None, here)
@@ -282,25 +272,23 @@ class _Reader:
             yield self._said(here._replace(kind="person", text=typed))
         for block in (Block("context", prose.replace(typed, "", 1)), Block("user", typed)):
             if block.text:
-                yield events.Shown(block, here.line, here.id)
+                yield logs.Shown(block, here.line, here.id)
 
-    def _said(self, turn: Turn) -> Turn:
+    def _said(self, turn: Event) -> Event:
         if turn.id in self._talk_of_survivors:
             self._talk_of_survivors[turn.id] = turn.text
         return turn
 
 
-def _request(message: Message, fields: Json, line: int) -> Iterator[Event]:
+def _request(message: Message, fields: Json, line: int) -> Iterator[Record]:
     """The request behind a reply. Older versions log the calls of a reply as a second message."""
     tokens = mapping(fields.get("tokens"))
     prompt = count(tokens.get("input"))
     if prompt or (fields.get("model") and prose_of(fields.get("content"))):
         model = string(fields.get("model"))
-        yield events.Requested(line, model, fields.get("timestamp"), rewound=message.is_rewound)
+        yield logs.Requested(line, model, fields.get("timestamp"), rewound=message.is_rewound)
     if prompt:
-        yield events.Counted(
-            ReportedUsage(prompt, count(tokens.get("cached")), 0, long_lived=False)
-        )
+        yield logs.Counted(ReportedUsage(prompt, count(tokens.get("cached")), 0, long_lived=False))
 
 
 def _typed(fields: Json) -> str:
@@ -310,6 +298,19 @@ def _typed(fields: Json) -> str:
     if text.startswith(_FROM_HARNESS):
         return ""
     return intent.persons_words(intent.without_slash_command(text))
+
+
+def result_of(call: Event, text: str, failed: bool, *, was_cancelled: bool = False) -> Event:
+    """The result of a call, from the text that the model got."""
+    before, after = OUTPUT_FRAME
+    text = text.removeprefix(before).removesuffix(after)
+    if call.command and text.startswith(_TIMED_OUT):
+        return call.with_result(text, failed=True)
+    if was_cancelled or ((failed or call.command) and re.match(_NEVER_FINISHED, text)):
+        return call.with_result(text)
+    if call.command and not re.match(_STILL_RUNS, text):
+        return call.with_result(*_command_outcome(text, failed))
+    return call.with_result(text, failed=failed)
 
 
 def _command_outcome(text: str, failed: bool) -> tuple[str, int | None, bool]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from memory.harnesses import api_shapes, intent
 from memory.harnesses.api_shapes import FROM_MODEL, Block
-from memory.harnesses.events import epoch_seconds
+from memory.harnesses.logs import epoch_seconds
 from memory.support.json_records import Json, mapping, parsed, sequence, string
 from memory.support.text import shared_length
 from memory.window.auditing.conversation import Conversation, Item, PrefixChange, Request

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memory.harnesses import intent
 from memory.harnesses.api_shapes import FROM_MODEL, Block, Kind, ReportedUsage
-from memory.harnesses.events import epoch_seconds
+from memory.harnesses.logs import epoch_seconds
 from memory.language.restating import missing
 from memory.support.files import SPILL_SUFFIX
 from memory.support.text import shared_length

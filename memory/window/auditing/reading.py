@@ -9,22 +9,20 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.harnesses import events
+from memory.harnesses import logs
 from memory.harnesses.api_shapes import reported_usage
-from memory.harnesses.events import Log
-from memory.harnesses.transcripts import Transcript, recognise
+from memory.harnesses.logs import Log
+from memory.harnesses.transcripts import READABLE, Transcript, captures_in, recognise
 from memory.support.json_records import Warn, mapping, records
-from memory.support.walk import LINK, walk
 from memory.window.auditing.api_traffic import ApiTraffic
 from memory.window.auditing.conversation import Conversation, Request
 
 _MAX_UNKNOWN_RECORDS = 1000
 """A file is given up if it starts with more than this many records of no known kind."""
 _RANDOM_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}\.request\.json")
-_CAPTURE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".zst")
 _FORMATS = (
     "Anthropic Messages, OpenAI Chat or OpenAI Responses request bodies as JSON or JSON Lines, "
-    "or a transcript of Claude Code, Codex or Gemini CLI"
+    f"or a transcript of {READABLE}"
 )
 
 
@@ -103,30 +101,6 @@ def _log_at(path: Path, warn: Warn) -> Iterator[Log]:
         yield Log(path, warn, copy)
 
 
-def captures_in(folder: Path, with_subagents: bool = False) -> list[Path]:
-    """The capture files in a folder, ordered by the numbers in their names.
-
-    Files that git ignores are included, because captures are often ignored.
-    """
-
-    def skip(path: Path) -> str | None:
-        if path.name == "subagents" and not with_subagents:
-            return "subagents have windows of their own"
-        if path.name.endswith(".meta.json") or path.name == "tool-results":
-            return "kept by Claude Code beside a transcript"
-        return "hidden" if path.name.startswith(".") else None
-
-    def order(file: Path) -> tuple[Path, list[int], str]:
-        return file.parent, [int(digits) for digits in re.findall("[0-9]+", file.name)], file.name
-
-    captures = [
-        path
-        for path, skipped in walk(folder, skip, obey_gitignore=False)
-        if skipped in (None, LINK) and path.suffix.lower() in _CAPTURE_SUFFIXES and path.is_file()
-    ]
-    return sorted(captures, key=order)
-
-
 def _has_random_name(file: Path) -> bool:
     """Whether the file is a request body named by a UUID, which says nothing about its order."""
     return _RANDOM_NAME.fullmatch(file.name) is not None
@@ -156,7 +130,7 @@ def _prompt_size(response: Path) -> int:
 def rebuild(transcript: Transcript, requests_seen: set[str]) -> Conversation:
     """`requests_seen` is shared between files, so that a copy's requests count only once."""
     builder = _Builder(transcript, requests_seen)
-    for event in transcript.events("window"):
+    for event in transcript.records("window"):
         builder.apply(event)
     builder.conversation.set_prefix(builder.prefix.tools, builder.prefix.system)
     return builder.conversation
@@ -164,46 +138,46 @@ def rebuild(transcript: Transcript, requests_seen: set[str]) -> Conversation:
 
 class _Builder:
     def __init__(self, transcript: Transcript, requests_seen: set[str]) -> None:
-        self.conversation = Conversation(transcript.harness)
+        self.conversation = Conversation(transcript.harness.name)
         self.conversation.subagent = transcript.is_subagent
-        self.prefix = events.Prefix()
+        self.prefix = logs.Prefix()
         self._path = transcript.path
         self._requests_seen = requests_seen
         self._request: Request | None = None
         self._files_read: list[str] = []
         self._has_cleared = False
 
-    def apply(self, event: events.Event) -> None:
+    def apply(self, event: logs.Record) -> None:
         match event:
-            case events.Shown(block, line, origin):
+            case logs.Shown(block, line, origin):
                 item = self.conversation.add(block, f"{self._path}:{line}", origin)
                 if block.kind == "result":
                     item.files += tuple(self._files_read)
                     self._files_read = []
-            case events.Prefix(system, tools):
-                self.prefix = events.Prefix(
+            case logs.Prefix(system, tools):
+                self.prefix = logs.Prefix(
                     self.prefix.system if system is None else system,
                     self.prefix.tools if tools is None else tools,
                 )
-            case events.Requested():
+            case logs.Requested():
                 self._request = self._add_request(event)
-            case events.Counted(usage) if self._request:
+            case logs.Counted(usage) if self._request:
                 self._request.usage = usage
-            case events.Touched(read, edited):
+            case logs.Touched(read, edited):
                 self._files_read += read
                 self.conversation.edited.update(edited)
-            case events.Compacted():
+            case logs.Compacted():
                 self._compact(event)
-            case events.Cleared(call_ids):
+            case logs.Cleared(call_ids):
                 items = self.conversation.cut(0)
                 self.conversation.keep(
                     item for item in items if item.kind != "result" or item.call_id not in call_ids
                 )
                 self._has_cleared = True
-            case events.Gap():
+            case logs.Gap():
                 self.conversation.whole_history = False
 
-    def _add_request(self, event: events.Requested) -> Request | None:
+    def _add_request(self, event: logs.Requested) -> Request | None:
         if event.id in self._requests_seen:
             return None
         if event.id:
@@ -218,7 +192,7 @@ class _Builder:
         self._has_cleared = False
         return request
 
-    def _compact(self, event: events.Compacted) -> None:
+    def _compact(self, event: logs.Compacted) -> None:
         place = f"{self._path}:{event.line}"
         removed = self.conversation.cut(0)
         for block in event.blocks:

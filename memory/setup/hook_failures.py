@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import time
 from pathlib import Path
 
@@ -10,28 +11,32 @@ from memory.notes.store import STATE_FOLDER, folder_inside_store
 from memory.support.files import cache_folder, ignored_folder, open_private, replace_file
 from memory.support.text import one_line
 
-FILE_NAME = "hook-failures.jsonl"
-_MAX_BYTES = 64 * 2**10
+FAILURE_LOG = "hook-failures.jsonl"
+_MAX_LOG_BYTES = 64 * 2**10
 _RECENT_SECONDS = 86400
 _MAX_SHOWN = 10
 
 
-def record(root: Path | None, folder: Path, message: str) -> None:
+def log_failure(root: str | Path | None, folder: str, message: str) -> None:
     """Log a failure in the store's private folder or, failing that, in the user's cache."""
-    entry = {"at": time.time(), "folder": str(folder), "message": one_line(message, 500)}
-    for path in _log_paths(root):
+    entry = {
+        "at": time.time(),
+        "folder": os.path.realpath(folder),
+        "message": one_line(message, 500),
+    }
+    for path in _log_paths(Path(root) if root else None):
         with contextlib.suppress(OSError):
             if path.parent.name == STATE_FOLDER:
                 ignored_folder(path.parent, mode=0o700)
             path.parent.mkdir(parents=True, exist_ok=True)
-            if path.exists() and path.stat().st_size > _MAX_BYTES:
+            if path.exists() and path.stat().st_size > _MAX_LOG_BYTES:
                 replace_file(path, path.with_suffix(".old"))
             with open_private(path, "a") as file:
                 file.write(f"\n{json.dumps(entry)}")
             return
 
 
-def recent(root: Path | None, folder: Path) -> list[Problem]:
+def recent_failures(root: Path | None, folder: Path) -> list[Problem]:
     """The last day's failures in this store, or in or under `folder`, the latest first."""
     times_by_failure: dict[tuple[str, str], list[float]] = {}
     for path in _log_paths(root):
@@ -58,7 +63,7 @@ def _how_often(times: list[float]) -> str:
 
 def _lines(path: Path) -> list[bytes]:
     with contextlib.suppress(OSError), open(path, "rb") as file:
-        return file.read(2 * _MAX_BYTES).splitlines()
+        return file.read(2 * _MAX_LOG_BYTES).splitlines()
     return []
 
 
@@ -68,4 +73,4 @@ def _log_paths(root: Path | None) -> list[Path]:
     if root:
         with contextlib.suppress(HalflifeError):
             folders.append(folder_inside_store(root, STATE_FOLDER, STATE_FOLDER))
-    return [folder / FILE_NAME for folder in (*folders, cache_folder())]
+    return [folder / FAILURE_LOG for folder in (*folders, cache_folder())]

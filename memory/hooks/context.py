@@ -1,24 +1,34 @@
 """One agent's context over time: what to add to it at each moment, with a record of it all."""
 
 import contextlib
+import functools
+import re
 import time
 from collections.abc import Iterator
 
 from memory.arrival import ledger
+from memory.arrival.engine import Engine
 from memory.arrival.ledger import ContextState, Ledger
 from memory.briefing import goal, threads
+from memory.briefing.context import Briefing, brief
+from memory.embedding import known_key
 from memory.errors import HalflifeError
-from memory.hooks.call_notes import CallNotes
-from memory.hooks.call_offers import for_call
+from memory.harnesses.event import Event
+from memory.harnesses.harness import Harness
 from memory.hooks.compaction import Compaction
 from memory.hooks.delivery import deliver
-from memory.hooks.events import HookEvent
-from memory.hooks.fitting import MAX_TOKENS, briefed_in_full, fit_briefing, tokens_left
-from memory.hooks.offers import Offer, lacks_vectors
-from memory.hooks.plain_success import is_plain_success
+from memory.index.indexer import MAX_PASSIVE_BACKLOG
+from memory.index.vectors import backlog
+from memory.index.view import View
+from memory.notes import display
 from memory.support.text import clip
+from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
+MAX_BYTES = 9000
+MAX_TOKENS = 2400
+"""Claude Code moves context over 10,000 characters to a file, and Codex over 2,500 tokens."""
+_MAX_BYTES_PER_TOKEN = 8
 _MAX_HANDOFF_BYTES = 3000
 _COMPACTION_SECONDS = 3.2
 """How much of a hook's five seconds may pass before what the person said has been chosen."""
@@ -27,14 +37,18 @@ _COMPACTION_SECONDS = 3.2
 class AgentContext:
     """One agent's context. A method for an event returns the text to add, usually none."""
 
-    def __init__(self, workspace: Workspace, event: HookEvent) -> None:
+    def __init__(self, workspace: Workspace, harness: Harness, event: Event) -> None:
+        self.engine = Engine(workspace)
+        self._harness = harness
         self._workspace = workspace
         self._event = event
-        self._ledger = Ledger(workspace, event.conversation, event.agent)
+        self._ledger = Ledger(workspace, event.conversation or "unnamed", event.subagent)
         self._deadline = time.monotonic() + _COMPACTION_SECONDS
 
-    def start(self, source: str) -> str:
+    def start(self) -> str:
         """The briefing and, except for a subagent, its own handoff and a list of the others."""
+        source = self._event.cause or "startup"
+        takes_context = "start" not in self._harness.no_context_at
         with self._warning_on_failure():
             ledger.expire(self._workspace.store)
         with self._state() as state:
@@ -45,7 +59,7 @@ class AgentContext:
                 state.unbriefed = False
             if source == "clear":
                 state.goal = state.thread = ""
-            if not self._event.takes_context:
+            if not takes_context:
                 state.unbriefed = True
             state.ended = False
             goal.adopt_waiting(self._ledger, state)
@@ -53,9 +67,9 @@ class AgentContext:
             # A resume between the compaction and this event has brought the briefing already.
             return self._brief(state, "after compaction") if state.unbriefed else ""
         # The next prompt can only bring the briefing if the ledger could be written.
-        can_wait = not self._event.takes_context and self._peek().unbriefed
+        can_wait = not takes_context and self._peek().unbriefed
         briefing = "" if can_wait else self._brief(state, f"at {source}")
-        if source == "startup" and lacks_vectors(self._workspace):
+        if source == "startup" and _lacks_vectors(self._workspace):
             self.hold_notice("Halflife: prompts will miss notes until you run `memory index`.")
         return briefing
 
@@ -68,27 +82,27 @@ class AgentContext:
         if not state.unbriefed:
             return self.notes()
         briefing = self._brief(state, "after compaction" if state.compactions else "at a prompt")
-        return "\n\n".join(filter(None, (briefing, self.notes(room=tokens_left(briefing)))))
+        return "\n\n".join(filter(None, (briefing, self.notes(room=_tokens_left(briefing)))))
 
-    def announce(self, call: str) -> None:
+    def announce(self) -> None:
         """Save the text of a coming tool call, so that a goal which it sets finds this context."""
-        if goal.is_about_goal(call):
+        if goal.is_about_goal(self._call_text):
             with self._state() as state:
-                state.calling = call[:4096]
+                state.calling = self._call_text[:4096]
 
-    def notes(self, notes: CallNotes | None = None, room: int = MAX_TOKENS) -> str:
+    def notes(self, room: int = MAX_TOKENS) -> str:
         """The notes that this event calls for, unless their text is here already.
 
         The state is locked while they are chosen, so parallel hooks never give the same note twice.
         """
-        offers = offers_for(self._workspace, self._event, self._peek(), notes)
+        offers = self.engine.offers(self._harness, self._event, self._peek())
         if not offers:
             return ""
         with self._state() as state:
             max_tokens = min(room, self._workspace.settings["hooks.prompt_tokens"])
             return deliver(offers, state, max_tokens, self._ledger.record)
 
-    def step(self, call: str) -> str:
+    def step(self) -> str:
         """Count a finished tool call, and return the goal every few steps.
 
         If a compaction removed the briefing, that is returned instead.
@@ -96,7 +110,7 @@ class AgentContext:
         with self._state() as state:
             goal.adopt_waiting(self._ledger, state)
             state.compaction_events = []
-            if goal.is_about_goal(call):
+            if goal.is_about_goal(self._call_text):
                 state.calling = ""
             state.steps += 1
             interval = self._workspace.settings["hooks.goal_every"]
@@ -107,11 +121,11 @@ class AgentContext:
             return self._brief(state, "after compaction")
         return _goal_line(state.goal) if goal_is_due else ""
 
-    def compacted(self, summary: str | None) -> str:
+    def compacted(self) -> str:
         """Record what the summary lost. If the person said any of it, return a line for them."""
         with self._state() as state:
             self._note_compaction(state, "summary")
-        compaction = Compaction(self._workspace, self._event, state, self._deadline, summary)
+        compaction = Compaction(self._workspace, self._harness, self._event, state, self._deadline)
         with self._state() as state, self._warning_on_failure():
             return compaction.record_losses(self._ledger, state)
         return ""
@@ -136,6 +150,10 @@ class AgentContext:
         with self._state() as state:
             state.ended = True
         ledger.expire(self._workspace.store)
+
+    @property
+    def _call_text(self) -> str:
+        return self._event.command or f"{self._event.tool} {self._event.goal}"
 
     def _peek(self) -> ContextState:
         with self._warning_on_failure():
@@ -194,10 +212,10 @@ class AgentContext:
         shown = clip(full_handoff, _MAX_HANDOFF_BYTES, "(`memory handoff show` has the rest.)")
         compaction = None
         if before.unbriefed and before.compactions:
-            compaction = Compaction(workspace, self._event, before, self._deadline)
+            compaction = Compaction(workspace, self._harness, self._event, before, self._deadline)
         said = compaction.restatement() if compaction else ""
         briefing, text = fit_briefing(
-            workspace, self._event, shown, other_handoffs, said, _goal_line(before.goal)
+            workspace, self._harness, shown, other_handoffs, said, _goal_line(before.goal)
         )
         loaded = {note.id: note.title for note in map(view.get, briefing.included) if note}
         with self._state() as state:
@@ -223,18 +241,46 @@ class AgentContext:
         return text
 
 
-def offers_for(
-    workspace: Workspace, event: HookEvent, state: ContextState, notes: CallNotes | None = None
-) -> list[Offer]:
-    """The notes that a prompt or a tool call calls for, in a context with this state."""
-    if event.kind in ("after", "failed") and is_plain_success(event, workspace.catalog):
-        return []
-    if event.kind != "prompt":
-        return for_call(workspace, notes or CallNotes(workspace), event, state)
-    from memory.hooks.prompt_offers import for_prompt
+def _tokens_left(text: str) -> int:
+    """The tokens that can follow `text` in a reply."""
+    by_bytes = (MAX_BYTES - len(text.encode())) // _MAX_BYTES_PER_TOKEN
+    return max(0, min(by_bytes, MAX_TOKENS - estimate_tokens(text)))
 
-    offers = for_prompt(workspace, event)
-    return [offer for offer in offers if offer.note.id not in state.briefed_in_full]
+
+def briefed_in_full(view: View, briefing: Briefing) -> list[str]:
+    """The ids of the notes whose whole text is in a briefing."""
+    letters = re.sub(r"\W", "", briefing.text)
+    notes = filter(None, map(view.get, briefing.included))
+    return [note.id for note in notes if re.sub(r"\W", "", display.text_of(note)) in letters]
+
+
+def fit_briefing(workspace: Workspace, harness: Harness, *extras: str) -> tuple[Briefing, str]:
+    """A briefing, and its text followed by `extras`. It is shrunk until all that fits a reply."""
+    harness_loads = functools.partial(Engine(workspace).is_loaded_by, harness)
+    budget = min(workspace.settings["context.max_tokens"], MAX_TOKENS)
+    while True:
+        briefing = brief(workspace, None, budget, leave_out=harness_loads)
+        text = "\n\n".join(filter(None, (briefing.text.strip(), *extras)))
+        fullness = max(len(text.encode()) / MAX_BYTES, estimate_tokens(text) / MAX_TOKENS)
+        if fullness <= 1 or budget == 1:
+            return briefing, text
+        # Aim a tenth below the limit, so that the next try is likely to fit.
+        budget = max(1, int(min(budget, briefing.tokens) / fullness * 0.9))
+
+
+def _lacks_vectors(workspace: Workspace) -> bool:
+    """Whether more notes lack vectors than a hook will embed, as after a clone or a large pull."""
+    index = workspace.catalog.index
+    model = known_key(workspace.settings.model, workspace.settings.backend)
+    if model is None or workspace.catalog.count() <= MAX_PASSIVE_BACKLOG:
+        return False
+
+    def is_behind() -> bool:
+        if not workspace.retriever.update_passages():
+            return True
+        return len(backlog(index, model)) > MAX_PASSIVE_BACKLOG
+
+    return index.run(is_behind)
 
 
 def _goal_line(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The notes that a prompt calls for. Most prompts call for none."""
+"""The notes and skills that are close to a prompt in meaning. Most prompts have none."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,17 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from memory.arrival.gate import Gate, parts_of
-from memory.arrival.matching import by_output
-from memory.arrival.meaning import positive_phrases
-from memory.harnesses.intent import typed_text
-from memory.hooks.call_notes import CallNotes
-from memory.hooks.events import HookEvent
-from memory.hooks.offers import Offer, suitable
+from memory.arrival.meaning import closest_skills, positive_phrases
+from memory.arrival.offer import Offer
 from memory.index.view import View
 from memory.language.restating import words
 from memory.search.hits import Hit
 from memory.search.ranking import EXACT_BONUS
-from memory.skills import match
 from memory.workspace import Workspace
 
 _TYPES = ("preference", "fact", "convention", "decision", "lesson")
@@ -25,7 +20,6 @@ _CANDIDATES = 5
 _CANDIDATES_FOR_LONG_PROMPT = 12
 _MAX_GAP = 0.08
 """A note that trails the best by this much is left out, since it merely shares the subject."""
-_MAX_PROMPT_LENGTH = 8192
 _MIN_WORDS_WITHOUT_MODEL = 3
 _IDENTIFIER = r"\b(?:[A-Z]{7,}|[A-Z]+-?\d{3,}|\w+_\w+|[A-Z]\w+(?:Error|Exception))\b"
 """Names that mean one thing: `ECONNRESET`, `ADR-0054`, `pool_size`, `KeyError`; not `API`."""
@@ -38,44 +32,22 @@ class _Closest(NamedTuple):
     place: range
 
 
-def for_prompt(workspace: Workspace, event: HookEvent) -> list[Offer]:
-    """The notes that quote a pasted error, the skills that fire, and the other close matches."""
-    typed = typed_text(event.text("prompt"))
-    if not typed or not CallNotes(workspace).can_load_in_time:
-        return []
-    view = workspace.view()
-    prompt = typed[:_MAX_PROMPT_LENGTH].strip()
-    offers = [
-        Offer(anchored.note, "it quotes this error", anchored.row.offset)
-        for anchored in by_output(view, typed)
-    ]
-    offers += _skills(workspace, view, prompt)
-    offers += _matches(workspace, view, prompt)
-    return suitable(workspace, event, offers)
-
-
-def _skills(workspace: Workspace, view: View, prompt: str) -> Iterator[Offer]:
+def fitting_skills(workspace: Workspace, view: View, prompt: str) -> Iterator[Offer]:
     """The skills that fire. One that has only a description has to pass the gate as well.
 
     An author's examples are spared that, because they may well be ordinary prompts: "commit this".
     """
-    retriever = workspace.retriever
-    for fired in match.match(workspace, view, prompt, None, None, None):
-        skill = fired.note
+    retriever, skills = workspace.retriever, view.active("skill")
+    for skill, *_ in closest_skills(workspace, skills, prompt):
         if not skill.triggers.keys() & {"examples", "when"}:
             phrases = retriever.vectors(positive_phrases(skill))
-            rivals = workspace.catalog.count_active("skill")
-            if (
-                Gate(retriever.embedder())
-                .margins(retriever.query_vector(prompt)[None], phrases, rivals)
-                .max()
-                < 0
-            ):
+            request = retriever.query_vector(prompt)[None]
+            if Gate(retriever.embedder()).margins(request, phrases, len(skills)).max() < 0:
                 continue
         yield Offer(skill, "it fits the prompt")
 
 
-def _matches(workspace: Workspace, view: View, prompt: str) -> list[Offer]:
+def matching_notes(workspace: Workspace, view: View, prompt: str) -> list[Offer]:
     """The search hits that pass the gate, the closest first."""
     retriever = workspace.retriever
     parts = parts_of(prompt)
@@ -115,13 +87,12 @@ def _closest_passages(
     part_vectors = np.array([retriever.query_vector(part) for part in parts])
     types = {hit.note.type for hit in embedded}
     rivals = {note_type: workspace.catalog.count_active(note_type) for note_type in types}
+    gate = Gate(retriever.embedder())
     closest = {}
     for hit in embedded:
         places, vectors = retriever.passage_vectors(hit.via or hit.note.id)
         if places:
-            margins = Gate(retriever.embedder()).margins(
-                part_vectors, vectors, rivals[hit.note.type]
-            )
+            margins = gate.margins(part_vectors, vectors, rivals[hit.note.type])
             closest[hit.note.id] = _Closest(float(margins.max()), places[margins.argmax()])
     return closest
 

@@ -1,44 +1,19 @@
-"""What the reader of a harness's transcript yields, whichever harness wrote it."""
+"""A transcript's file, and what its reader yields: events, and what the audit needs beside them."""
 
+import contextlib
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 from memory.harnesses.api_shapes import Block, ReportedUsage
+from memory.harnesses.event import Event
 from memory.support.json_records import Json, Skim, Warn, records
 
 Detail = Literal["talk", "commands", "window"]
-"""How much a caller needs. A reader may leave out the rest: for `window`, the turns."""
-TurnKind = Literal["person", "agent", "call", "result", "compaction"]
-
-
-class Turn(NamedTuple):
-    """Something that was said or done. Credentials in it are not masked.
-
-    The text of a `person` is only what was typed, and that of a `compaction` is all that the agent
-    kept of the talk, or empty if that is unknown. A resumed or forked copy keeps each `id`.
-    """
-
-    kind: TurnKind
-    id: str
-    line: int
-    at: str
-    """A UTC timestamp such as `2026-03-01T09:30:00Z`, or empty."""
-    text: str = ""
-    tool: str = ""
-    arguments: Mapping[str, Any] = {}
-    command: str = ""
-    """The shell line, if the call runs one."""
-    call_id: str = ""
-    status: int | None = None
-    """A command's exit status, if it is known."""
-    failed: bool = False
-    """A call that was declined or interrupted has not failed, and has no status."""
-    folder: str = ""
-    """Where the agent was at the time."""
+"""How much a caller needs. A reader may leave out the rest: for `window`, the events."""
 
 
 class Shown(NamedTuple):
@@ -102,7 +77,7 @@ class Gap(NamedTuple):
     """Part of the history is in no file that could be read."""
 
 
-Event = Turn | Shown | Prefix | Requested | Counted | Touched | Compacted | Cleared | Gap
+Record = Event | Shown | Prefix | Requested | Counted | Touched | Compacted | Cleared | Gap
 
 
 class Header(NamedTuple):
@@ -132,23 +107,8 @@ class Log(NamedTuple):
 
 
 def derived_id(*parts: object) -> str:
-    """An id for a turn whose record has none, from what a copy of it would share."""
+    """An id for an event whose record has none, from what a copy of it would share."""
     return hashlib.blake2b(ascii(parts).encode(), digest_size=12).hexdigest()
-
-
-def result_of(
-    call: Turn, line: int, at: str, text: str, status: int | None = None, failed: bool = False
-) -> Turn:
-    """The result of a call. Any status but 0 is a failure."""
-    return call._replace(
-        kind="result",
-        id=f"{call.id}:result",
-        line=line,
-        at=at,
-        text=text,
-        status=status,
-        failed=failed or bool(status),
-    )
 
 
 def epoch_seconds(value: object) -> float | None:
@@ -171,3 +131,20 @@ def utc(value: object) -> str:
     if seconds is None or not 0 < seconds < 1e11:
         return ""
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class Project:
+    """The checkouts of one repository, which tell its transcripts from those of all others."""
+
+    def __init__(self, checkouts: Sequence[Path]) -> None:
+        self.roots = {*checkouts, *(Path(os.path.realpath(root)) for root in checkouts)}
+        self._verdicts: dict[str, bool] = {}
+
+    def holds(self, folder: str) -> bool:
+        if folder not in self._verdicts:
+            self._verdicts[folder] = False
+            with contextlib.suppress(ValueError, OSError):
+                forms = [Path(folder), Path(os.path.realpath(folder))]
+                is_inside = any(form.is_relative_to(root) for form in forms for root in self.roots)
+                self._verdicts[folder] = is_inside and os.path.isabs(folder)
+        return self._verdicts[folder]

@@ -1,0 +1,59 @@
+"""The lines that a tool call adds to each file, and those that it removes."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from memory.harnesses.event import Edit, Event
+from memory.support.text import decode
+
+_MAX_COMPARED_BYTES = 16 * 2**20
+
+
+class FileEdit(NamedTuple):
+    file: Path
+    added: str
+    removed: str
+
+
+def file_edits(event: Event, folder: Path) -> Iterator[FileEdit]:
+    """The edits of a call that runs in `folder`. What a shell command writes is not known."""
+    for path, group in groupby(event.edits, lambda edit: edit.path):
+        edits, file = list(group), folder / path
+        added = "\n".join(edit.new for edit in edits)
+        removed = "\n".join(edit.old for edit in edits)
+        is_untouched = event.kind == "call" and edits[0].replaces != "lines"
+        present = _present_text(file) if is_untouched else ""
+        if edits[0].replaces == "file":
+            yield FileEdit(file, added, present)
+        # A replacement may be only a part of a line, so it is tried on the file if it can be.
+        elif present and removed.strip("\n") and (edited := _after(edits, present)) is not None:
+            yield FileEdit(file, *_differing_lines(edited, present))
+        else:
+            yield FileEdit(file, added, removed)
+
+
+def _present_text(file: Path) -> str:
+    with contextlib.suppress(OSError):
+        if file.is_file() and file.stat().st_size <= _MAX_COMPARED_BYTES:
+            return decode(file.read_bytes())
+    return ""
+
+
+def _after(edits: Sequence[Edit], text: str) -> str | None:
+    """The text after the edits, or `None` if one of them does not fit it."""
+    for edit in edits:
+        if edit.old:
+            if edit.old not in text or len(text) > _MAX_COMPARED_BYTES:
+                return None
+            text = text.replace(edit.old, edit.new, -1 if edit.replaces == "all" else 1)
+    return text
+
+
+def _differing_lines(new_text: str, old_text: str) -> tuple[str, str]:
+    """The lines that only the new text has, and those that only the old one has."""
+    new, old = Counter(new_text.split("\n")), Counter(old_text.split("\n"))
+    return "\n".join((new - old).elements()), "\n".join((old - new).elements())

@@ -1,0 +1,297 @@
+"""The engine: which notes an agent's work calls for, and which rules it breaks.
+
+Hooks, the replay, `check --diff`, `list --path` and `skill match` all ask it.
+"""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from memory.arrival import forbids, matching
+from memory.arrival.already_loaded import is_loaded_by
+from memory.arrival.anchor_table import printed_errors
+from memory.arrival.checkout import PROSE_SUFFIXES, Checkout
+from memory.arrival.edits import file_edits
+from memory.arrival.ledger import ContextState
+from memory.arrival.matching import Anchored
+from memory.arrival.offer import MAX_SKILLS, Offer, Refusal, SkillMatch
+from memory.arrival.triggers import fired, is_user_only
+from memory.errors import HalflifeError
+from memory.harnesses.event import Event
+from memory.harnesses.harness import Harness
+from memory.index.view import View
+from memory.language import command_output
+from memory.language.shell import printed_files
+from memory.notes.model import Note
+from memory.notes.standing import note_on_date
+from memory.support.globs import relative_path, store_path
+from memory.support.project import checkout_folder, worktree_of
+from memory.support.text import one_line
+from memory.workspace import Workspace
+
+_MAX_PRINTED_FILES = 20
+_MAX_PROMPT_LENGTH = 8192
+_MAX_UNINDEXED_NOTES = 3000
+"""More notes than this cannot be parsed well within a hook's deadline."""
+_FEW_UNINDEXED_NOTES = 100
+_CONDITION_WORDS = (b"triggers", b"applies", b"forbids")
+
+# The causes of an offer, from the most specific to the least.
+_ERROR, _COMMAND, _SYMBOL, _FILE, _FOLDER = range(5)
+
+_Ranked = tuple[tuple[int, int], Offer]
+"""An offer after its sort key: its cause, and its place among those of that cause."""
+
+
+class Engine:
+    """Answers for one moment in the workspace's folder. It reads the notes once, when needed."""
+
+    def __init__(self, workspace: Workspace, checkout: Checkout | None = None) -> None:
+        self._workspace = workspace
+        self._root = workspace.store.root
+        self._folder = checkout.folder if checkout else workspace.folder or Path.cwd()
+        self.checkout = checkout or Checkout(checkout_folder(self._root, self._folder))
+
+    @cached_property
+    def view(self) -> View:
+        return self._workspace.view()
+
+    @cached_property
+    def _conditioned(self) -> list[Note]:
+        return self.view.with_conditions()
+
+    # Prompts and tool calls
+
+    def offers(self, harness: Harness, event: Event, state: ContextState) -> list[Offer]:
+        """The notes that an event calls for in an agent's context, the most specific first."""
+        if event.kind == "person":
+            offers = self._for_prompt(event.text)
+            offers = [offer for offer in offers if offer.note.id not in state.briefed_in_full]
+        else:
+            offers = self._for_call(harness, event, state)
+        by_id: dict[str, Offer] = {}
+        for offer in offers:
+            if offer.note.id not in by_id and self._suits(harness, offer):
+                by_id[offer.note.id] = offer
+        return list(by_id.values())
+
+    def _suits(self, harness: Harness, offer: Offer) -> bool:
+        note = offer.note
+        if not self._workspace.is_for_actor(note) or is_user_only(self._workspace.store, note):
+            return False
+        return offer.is_requested or not self.is_loaded_by(harness, note)
+
+    def is_loaded_by(self, harness: Harness, note: Note) -> bool:
+        return is_loaded_by(harness, self.checkout.folder, self._root, note)
+
+    def _for_prompt(self, text: str) -> list[Offer]:
+        """The notes that quote a pasted error, the skills that fire, and other close matches."""
+        if not text or not self.can_load_in_time:
+            return []
+        from memory.arrival import prompts
+
+        prompt = text[:_MAX_PROMPT_LENGTH].strip()
+        return [
+            *map(_offer_of, matching.by_output(self.view, text)),
+            *prompts.fitting_skills(self._workspace, self.view, prompt),
+            *prompts.matching_notes(self._workspace, self.view, prompt),
+        ]
+
+    def _for_call(self, harness: Harness, event: Event, state: ContextState) -> list[Offer]:
+        # A harness that takes no text before a call gets the answer to its input afterwards.
+        answers_input = harness.takes_context_before_call == (event.kind == "call")
+        call = event if answers_input and (event.command or event.paths) else None
+        if not (call or self._may_show_error(event)) or not self.can_load_in_time:
+            return []
+        if self._is_view_slow:
+            likely = self._by_conditions(self._likely_conditioned, call, event)
+            if all(offer.note.id in state.detailed for _, offer in likely):
+                return []
+
+        ranked = [*self._by_conditions(self._conditioned, call, event), *self._by_output(event)]
+        if call:
+            ranked += self._by_files_and_symbols(call, state.detailed)
+        ranked.sort(key=lambda ranked_offer: (ranked_offer[0], not ranked_offer[1].note.binding))
+        # A rule for a folder matches at every edit there, and the ledger tells of that only once.
+        withheld_before = set(state.detailed).intersection(state.skipped)
+        return [offer for _, offer in ranked if offer.note.id not in withheld_before]
+
+    def _may_show_error(self, event: Event) -> bool:
+        """False if the call succeeded and its output matches no note's error, as most do.
+
+        The hook before the call has just looked at the notes' files, so the catalog is trusted.
+        """
+        if not event.output:
+            return False
+        catalog = self._workspace.catalog
+        if _may_have_failed(event) or not catalog.is_built():
+            return True
+        return bool(printed_errors(catalog, event.output))
+
+    def _by_conditions(
+        self, notes: Sequence[Note], call: Event | None, event: Event
+    ) -> Iterator[_Ranked]:
+        command = call.command if call else ""
+        paths = self._glob_paths(call.paths if call else ())
+        error = event.output if _may_have_failed(event) else ""
+        for match in fired(notes, command=command, paths=paths, error=error):
+            if match.kind == "error" and _only_shows_text(event):
+                continue
+            note = match.note
+            literal = max(match.glob.split("*"), key=len).strip()
+            offer = Offer(note, match.reason, max(note.body.find(literal), 0), is_requested=True)
+            cause = _ERROR if match.kind == "error" else _COMMAND
+            if match.kind == "path":
+                is_scope = match.glob in note.applies_to
+                cause = _FOLDER if is_scope or "*" in match.glob else _FILE
+                offer = offer._replace(path=match.path, is_requested=not is_scope)
+            yield (cause, -len(match.glob.replace("*", ""))), offer
+
+    def _by_output(self, event: Event) -> Iterator[_Ranked]:
+        quoting = matching.by_output(self.view, event.output) if event.output else []
+        if quoting and _only_shows_text(event):
+            complaints = command_output.own_complaints(event.command, event.output)
+            quoting = matching.by_output(self.view, complaints)
+        return (((_ERROR, match.quoted_by), _offer_of(match)) for match in quoting)
+
+    def _by_files_and_symbols(self, call: Event, known: Collection[str]) -> Iterator[_Ranked]:
+        opened = [] if call.is_search else call.paths
+        for written in (*opened, *printed_files(call.command)[:_MAX_PRINTED_FILES]):
+            path = relative_path(written, self._folder, [self.checkout.folder])
+            if not os.path.isabs(path):
+                for match in matching.by_path(self.view, self.checkout, path, known=known):
+                    yield (_FILE, match.quoted_by), _offer_of(match, path)
+        edits = file_edits(call, self._folder)
+        if code := [edit for edit in edits if edit.file.suffix not in PROSE_SUFFIXES]:
+            added = "\n".join(edit.added for edit in code)
+            removed = "\n".join(edit.removed for edit in code)
+            for match in matching.by_code(self.view, self.checkout, added, removed, known=known):
+                yield (_SYMBOL, match.quoted_by), _offer_of(match)
+
+    def refusals(self, call: Event) -> list[Refusal]:
+        """One refusal for each rule that a coming call would break."""
+        if not (call.command or call.edits) or not self.can_load_in_time:
+            return []
+        if self._is_view_slow and not any(self._broken_rules(self._likely_conditioned, call)):
+            return []
+        by_id: dict[str, Refusal] = {}
+        for refusal in self._broken_rules(self._conditioned, call):
+            by_id.setdefault(refusal.rule.id, refusal)
+        return list(by_id.values())
+
+    def _broken_rules(self, notes: list[Note], call: Event) -> Iterator[Refusal]:
+        rules = forbids.enforced(self._workspace, notes)
+        for rule, glob in forbids.forbidding_command(rules, call.command):
+            yield Refusal(rule, f"it forbids the command `{glob}`")
+        for edit in file_edits(call, self._folder) if rules else ():
+            checkout = worktree_of(edit.file, self.checkout.folder)
+            file = forbids.GovernedFile(self._workspace.store, checkout, str(edit.file))
+            added = edit.added.split("\n")
+            for breach in file.breaches(rules, added, edit.removed.split("\n")):
+                line = one_line(added[breach.position], 120)
+                yield Refusal(breach.rule, f"it forbids `{breach.glob}`, which this adds: {line}")
+
+    # Commands
+
+    def for_change(self, paths: Sequence[str], lines: Iterable[str]) -> list[Offer]:
+        """The notes that name a changed file or symbol, and then those that cover a file."""
+        named = [
+            match
+            for path in paths
+            for match in matching.by_path(self.view, self.checkout, path, known=())
+        ]
+        named += matching.by_changed_lines(self.view, self.checkout, lines)
+        covering = fired(self._conditioned, paths=self._glob_paths(paths))
+        offers = [
+            *map(_offer_of, named),
+            *(Offer(note, f"{path} matches `{glob}`") for note, _, glob, path in covering),
+        ]
+        return [offer for offer in offers if self._workspace.is_for_actor(offer.note)]
+
+    def on_file(self, notes: Sequence[Note], path: str | os.PathLike[str]) -> list[Note]:
+        """Those of `notes` that name a file, however many, and then those that cover it."""
+        in_checkout = relative_path(path, self._folder, [self.checkout.folder])
+        naming = matching.naming_ids(self.view, self.checkout, in_checkout)
+        covering = {match.note.id for match in fired(notes, paths=self._glob_paths([path]))}
+        found = [note for note in notes if note.id in naming or note.id in covering]
+        return sorted(found, key=lambda note: note.id not in naming)
+
+    def skills(
+        self,
+        text: str | None,
+        command: str | None,
+        path: str | os.PathLike[str] | None,
+        error: str | None,
+    ) -> list[SkillMatch]:
+        """The skills that fire: first those with an exact condition, then those close to `text`."""
+        if all(argument is None for argument in (text, command, path, error)):
+            message = "Nothing to match. Give a text, --command, --path or --error."
+            raise HalflifeError("usage", message)
+        skills = self.view.active("skill")
+        paths = self._glob_paths([path] if path else [])
+        exact = fired(skills, command=command, paths=paths, error=error)
+        matches = {hit.note.id: SkillMatch(hit.note, 1.0, hit.reason) for hit in exact}
+        if text and len(matches) < min(MAX_SKILLS, len(skills)):
+            from memory.arrival.meaning import closest_skills
+
+            for skill, score, closest, _ in closest_skills(self._workspace, skills, text):
+                kind = "example" if closest in skill.triggers.get("examples", ()) else "description"
+                reason = f'the text is close to its {kind} "{one_line(closest, 80)}"'
+                matches.setdefault(skill.id, SkillMatch(skill, score, reason))
+        return list(matches.values())[:MAX_SKILLS]
+
+    def _glob_paths(self, paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+        return [store_path(self._root, path, self._folder) for path in paths]
+
+    # A hook in a store that has no index yet must parse the notes at every event.
+
+    @cached_property
+    def _unindexed_paths(self) -> list[str]:
+        has_index = self._workspace.catalog.index.path.exists()
+        return [] if has_index else list(self._workspace.store.scan().stamps)
+
+    @cached_property
+    def can_load_in_time(self) -> bool:
+        """Whether the notes can be loaded within a hook's deadline. If not, this warns."""
+        if len(self._unindexed_paths) > _MAX_UNINDEXED_NOTES:
+            self._workspace.warn(
+                "There is no index, so prompts and tool calls bring up no notes, and no call is "
+                "refused. Run `memory index`."
+            )
+            return False
+        return True
+
+    @property
+    def _is_view_slow(self) -> bool:
+        return len(self._unindexed_paths) > _FEW_UNINDEXED_NOTES
+
+    @cached_property
+    def _likely_conditioned(self) -> list[Note]:
+        """The notes that may have a condition, and are active unless another supersedes them."""
+        workspace, notes = self._workspace, []
+        for path in self._unindexed_paths:
+            with contextlib.suppress(OSError):
+                contents = workspace.store.contents(path)
+                # Dropping NUL bytes lets the search below work on UTF-16 files too.
+                text = b"".join(contents).replace(b"\0", b"").lower()
+                if any(word in text for word in _CONDITION_WORDS):
+                    record = workspace.store.parse(path, contents)
+                    notes.append(note_on_date(record, (), workspace.today, workspace.settings))
+        return [note for note in notes if note.active]
+
+
+def _offer_of(match: Anchored, path: str = "") -> Offer:
+    row = match.row
+    why = "it quotes this error" if row.kind == "error" else f"it names `{row.text}`"
+    return Offer(match.note, why, row.offset, path)
+
+
+def _may_have_failed(result: Event) -> bool:
+    return result.failed or command_output.may_hide_failure(result.command, result.status)
+
+
+def _only_shows_text(result: Event) -> bool:
+    """Whether a call succeeded in showing what is written somewhere, and ran nothing else."""
+    return not result.failed and command_output.only_shows_text(result.command)
