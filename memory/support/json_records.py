@@ -15,15 +15,12 @@ from memory.support.text import STRAY_BYTES, plural
 
 MAX_RECORD_CHARACTERS = 64 * 2**20
 """The most characters in one request or transcript line. The model APIs accept less."""
-_MAX_LEADING_BAD_LINES = 100
-"""A file is given up if it starts with this many unreadable lines."""
-_FIRST_LINE_CHARACTERS = 2**16
-_BUFFER_BYTES = 2**16
+_BLOCK_SIZE = 2**16
 _ZSTANDARD_MARK = b"\x28\xb5\x2f\xfd"
 _DECODER = json.JSONDecoder(strict=False)
 _COMMENT_STARTS = ("```", "//", "#")
 """A request that was pasted from somewhere may have code fences or comments around it."""
-_GAP = r"(?:[\s\[\],\ufeff]++|(?:```|//|#).*)*+"
+_GAP = re.compile(r"(?:[\s\[\],\ufeff]++|(?:```|//|#).*)*+")
 """Matches what may lie between two objects: spaces, array punctuation, a BOM and comments."""
 
 Warn = Callable[[str], None]
@@ -72,35 +69,23 @@ def records(
     `copy` is read in place of a pipe, which can be read only once.
     """
     with _opened(path, copy) as file:
-        line_number = 1
-        first_line = file.readline(_FIRST_LINE_CHARACTERS)
-        while first_line.isspace() or first_line.startswith(_COMMENT_STARTS):
-            line_number += 1
-            first_line = file.readline(_FIRST_LINE_CHARACTERS)
-        head = [first_line]
-        if not first_line.lstrip().startswith("["):
-            if not first_line.endswith("\n"):
-                head[0] += file.readline(MAX_RECORD_CHARACTERS)
-            if len(head[0]) <= MAX_RECORD_CHARACTERS:
-                head.append(file.readline(MAX_RECORD_CHARACTERS + 1))
-            if _is_line_based(head):
-                later_lines = iter(lambda: file.readline(MAX_RECORD_CHARACTERS + 1), "")
-                lines = enumerate(itertools.chain(head, later_lines), line_number)
-                yield from _read_lines(path, lines, warn, skim)
-                return
-        yield from _read_documents(path, "".join(head), file, line_number, warn)
-
-
-def _is_line_based(head: list[str]) -> bool:
-    """Whether a file that starts with these one or two lines should be read as JSON Lines.
-
-    It should, unless its first line opens an object that continues on the following lines.
-    """
-    return (
-        head[0].rstrip().endswith("}")
-        or head[-1].startswith('{"')
-        or not head[0].lstrip().startswith("{")
-    )
+        number = 1
+        # Only a block is read at first, because a whole array may be on one line.
+        while (first := file.readline(_BLOCK_SIZE)).isspace() or first.startswith(_COMMENT_STARTS):
+            number += 1
+        if first.lstrip().startswith("["):
+            yield from _read_documents(path, first, file, number, warn)
+            return
+        lines = iter(lambda: file.readline(MAX_RECORD_CHARACTERS + 1), "")
+        if not first.endswith("\n"):
+            first += next(lines, "")
+        second = next(lines, "")
+        leaves_object_open = first.lstrip().startswith("{") and not first.rstrip().endswith("}")
+        if leaves_object_open and not second.startswith('{"'):
+            yield from _read_documents(path, first + second, file, number, warn)
+        else:
+            numbered = enumerate(itertools.chain([first, second], lines), number)
+            yield from _read_lines(path, numbered, warn, skim)
 
 
 @contextlib.contextmanager
@@ -111,7 +96,7 @@ def _opened(path: Path, copy: IO[bytes] | None) -> Iterator[IO[str]]:
             copy.seek(0)
         else:
             raw = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))
-        buffered = io.BufferedReader(raw, _BUFFER_BYTES)
+        buffered = io.BufferedReader(raw, _BLOCK_SIZE)
         stack.callback(buffered.detach)
         if buffered.peek(4).startswith(_ZSTANDARD_MARK):
             message = f"{path} is packed with Zstandard (.zst). Unpack it with `zstd -d` first."
@@ -125,51 +110,36 @@ def _read_lines(
     path: Path, lines: Iterator[tuple[int, str]], warn: Warn, skim: Skim | None
 ) -> Iterator[tuple[int, Json]]:
     """Yield the objects of a JSON Lines file, and warn once about the lines that hold none."""
-    good_lines = bad_lines = first_bad_number = last_number = 0
+    last_good = first_bad = bad_lines = 0
     for number, line in lines:
-        if len(line) > MAX_RECORD_CHARACTERS:
-            raise _too_large(path, number)
-        if skim and line.endswith("}\n") and (outline := skim(line)) is not None:
-            good_lines += 1
-            last_number = number
-            yield number, outline
-            continue
-        stripped = line.strip("\ufeff \t\n")
-        if not stripped or stripped.startswith(_COMMENT_STARTS):
-            continue
-        last_number = number
-        if values := _objects_in_line(stripped):
-            good_lines += 1
-            yield from ((number, value) for value in values)
-            continue
-        bad_lines += 1
-        first_bad_number = first_bad_number or number
-        if bad_lines == _MAX_LEADING_BAD_LINES and not good_lines:
-            return
-    if good_lines and bad_lines == 1 and first_bad_number == last_number:
-        warn(f"{path}:{last_number}: the last line is truncated or broken, so it was left out.")
-    elif good_lines and bad_lines:
-        left_out = plural(bad_lines, "such line")
-        warn(f"{path}:{first_bad_number}: not a JSON object; {left_out} left out.")
+        _check_size(len(line), path, number)
+        outline = skim(line) if skim and line.endswith("}\n") else None
+        objects = _objects_in_line(line) if outline is None else [outline]
+        if objects is None:
+            bad_lines += 1
+            first_bad = first_bad or number
+        for value in objects or ():
+            last_good = number
+            yield number, value
+    if bad_lines == 1 and 0 < last_good < first_bad:
+        warn(f"{path}:{first_bad}: the last line is truncated or broken, so it was left out.")
+    elif bad_lines and last_good:
+        warn(f"{path}:{first_bad}: not a JSON object; {plural(bad_lines, 'such line')} left out.")
 
 
-def _objects_in_line(line: str) -> list[Json]:
-    """The objects on a line, or none if the line holds anything else.
-
-    There can be several, because a logger may have left out the line ends.
-    """
+def _objects_in_line(line: str) -> list[Json] | None:
+    """The objects on a line, or None if it is broken. A logger may leave out the line ends."""
     objects = []
-    position = 0
+    end = 0
     with contextlib.suppress(ValueError, RecursionError):
-        while line.startswith("{", position):
-            value, end = _DECODER.raw_decode(line, position)
+        while line.startswith("{", start := _after_gap(line, end)):
+            value, end = _DECODER.raw_decode(line, start)
             objects.append(value)
-            position = end if end == len(line) else _skip_gap(line, end)
-    return objects if position == len(line) else []
+    return objects if start == len(line) else None
 
 
-def _skip_gap(text: str, position: int) -> int:
-    gap = re.compile(_GAP).match(text, position)
+def _after_gap(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
     return gap.end() if gap else position
 
 
@@ -177,29 +147,27 @@ def _read_documents(
     path: Path, text: str, file: IO[str], line: int, warn: Warn
 ) -> Iterator[tuple[int, Json]]:
     """Yield objects that may span lines. `text` is what has been read from `file` so far."""
-    position = 0
+    start = end = 0
     found_any = False
     while True:
-        start = _skip_gap(text, position)
-        line += text.count("\n", position, start)
-        position = start
-        if text[position : position + 1] not in ("{", ""):
+        previous, start = start, _after_gap(text, end)
+        line += text.count("\n", previous, start)
+        if text[start : start + 1] not in ("{", ""):
             if found_any:
                 warn(f"{path}:{line}: not a JSON object; the rest of the file was left out.")
             return
         try:
-            value, end = _DECODER.raw_decode(text, position)
+            value, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            unparsed = len(text) - position
-            if unparsed > MAX_RECORD_CHARACTERS:
-                raise _too_large(path, line) from None
+            unparsed = len(text) - start
+            _check_size(unparsed, path, line)
             # The object may only be incomplete. Double the buffer, by at least 1 MiB, and retry.
             if more := file.read(min(max(2**20, unparsed), MAX_RECORD_CHARACTERS + 1 - unparsed)):
-                text = text[position:] + more
-                position = 0
+                text = text[start:] + more
+                start = end = 0
                 continue
             if unparsed:
-                line += text.count("\n", position, getattr(error, "pos", position))
+                line += text.count("\n", start, getattr(error, "pos", start))
                 problem = f"{path}:{line}: the JSON is truncated or broken here"
                 if not found_any:
                     raise HalflifeError("bad_json", f"{problem}. Save the file again.") from None
@@ -207,13 +175,12 @@ def _read_documents(
             return
         found_any = True
         yield line, value
-        line += text.count("\n", position, end)
-        position = end
 
 
-def _too_large(path: Path, line: int) -> HalflifeError:
-    return HalflifeError(
-        "too_large",
-        f"{path}:{line}: one JSON value is over {MAX_RECORD_CHARACTERS // 2**20} MiB. "
-        "Save one request or event to a line.",
-    )
+def _check_size(characters: int, path: Path, line: int) -> None:
+    if characters > MAX_RECORD_CHARACTERS:
+        raise HalflifeError(
+            "too_large",
+            f"{path}:{line}: one JSON value is over {MAX_RECORD_CHARACTERS // 2**20} MiB. "
+            "Save one request or event to a line.",
+        )
