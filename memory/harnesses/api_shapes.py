@@ -39,6 +39,8 @@ class ReportedUsage(NamedTuple):
     long_lived: bool
     other_prompts: int = 0
     other_cache_reads: int = 0
+    write_surcharge: float = 0.0
+    """What a token that is written to the cache costs extra, as a share of a plain one."""
 
 
 def shape_of(request: Json) -> Shape | None:
@@ -128,19 +130,23 @@ def _text_kind(role: object, parts: list[Any]) -> Kind:
 def _block_of(part: Json, text_kind: Kind) -> Block:
     """The block for one part of a message. Plain text gets the kind `text_kind`."""
     part_type = string(part.get("type"))
-    call_id = string(part.get("call_id") or part.get("tool_use_id") or part.get("id"))
     if part_type.endswith(("tool_use", "_call")):
         arguments = part.get("input") or part.get("arguments") or part.get("action") or {}
         if not isinstance(arguments, str):
             arguments = json.dumps(arguments, ensure_ascii=False)
         tool = string(part.get("name")) or part_type.removesuffix("_call")
-        return Block("call", arguments, tool, call_id)
+        return Block("call", arguments, tool, call_id_of(part))
     if part_type.endswith(("tool_result", "_call_output", "search_output")):
         body = part.get("content") or part.get("output") or part.get("tools")
-        return Block("result", text_of(body), "", call_id)
+        return Block("result", text_of(body), "", call_id_of(part))
     if part_type in ("thinking", "redacted_thinking", "reasoning"):
         return Block("thinking", text_of(part))
     return Block("summary" if part_type == "compaction" else text_kind, text_of(part))
+
+
+def call_id_of(part: Json) -> str:
+    """The id that joins a call and its result."""
+    return string(part.get("call_id") or part.get("tool_use_id") or part.get("id"))
 
 
 def text_of(content: object) -> str:
@@ -232,9 +238,11 @@ def _usage_of_run(usage: Json) -> ReportedUsage | None:
     if "cache_read_input_tokens" in usage:
         cache_read = cache_read or 0
     cache_write = count(usage.get("cache_creation_input_tokens")) or 0
-    one_hour_tokens = count(mapping(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+    long_lived = bool(count(mapping(usage.get("cache_creation")).get("ephemeral_1h_input_tokens")))
     prompt = (input_tokens or 0) + (cache_read or 0) + cache_write
-    return ReportedUsage(prompt, cache_read, cache_write, long_lived=bool(one_hour_tokens))
+    # Anthropic charges 25% extra for writing to the cache, and 100% if that lasts an hour.
+    surcharge = 1.0 if long_lived else 0.25
+    return ReportedUsage(prompt, cache_read, cache_write, long_lived, write_surcharge=surcharge)
 
 
 def reply_messages(response: Json) -> list[Json]:

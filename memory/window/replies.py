@@ -1,12 +1,14 @@
-"""Reading a provider's response: what goes back in the history, and how the reply ended."""
+"""Reading a provider's response: what goes back in the history, and which calls to answer."""
 
 import copy
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from memory.errors import HalflifeError
-from memory.harnesses.api_shapes import reply_messages
+from memory.harnesses.api_shapes import Shape, call_id_of, reply_messages
 from memory.support.json_records import Json, mapping, sequence, string
+from memory.window.calls import CALL_KINDS, CallKind
 
 Ending = Literal["complete", "calls", "paused", "cut_off", "filtered", "unusable"]
 
@@ -42,6 +44,12 @@ _NOT_SENT_BACK = ("parsed", "parsed_arguments", "parsed_output", "created_by")
 _NOT_SENT_EMPTY = ("annotations", "audio", "function_call", "id", "refusal", "status", "tool_calls")
 """What a reply or a helper may give as null or empty, where a request leaves it out."""
 
+INVALID = "not a valid call"
+CUT_OFF = "cut off"
+_PROGRAM_ITEMS = ("program", "program_output")
+_CALL_SUFFIXES = ("_call", "tool_use", "_request")
+_RESULT_SUFFIXES = ("_output", "_result")
+
 
 class Reply(NamedTuple):
     messages: list[Json]
@@ -53,9 +61,42 @@ class Reply(NamedTuple):
     """The id of the container in which Anthropic ran code for it, if there is one."""
 
 
+@dataclass(frozen=True)
+class Call:
+    """A tool call by the model."""
+
+    id: str
+    name: str
+    arguments: Json
+
+
+@dataclass
+class OpenCall:
+    """A call of the latest reply, with what it takes to answer it."""
+
+    call: Call
+    item: Json
+    """The call as the API gave it."""
+    kind: CallKind
+    flaw: str = ""
+    """Why it must not run: `INVALID` or `CUT_OFF`."""
+    answer: Json | None = None
+
+    @property
+    def full_name(self) -> str:
+        """The tool's name, after that of its namespace or toolset if it has one."""
+        group = self.item.get("namespace") or self.item.get("toolset_name")
+        return f"{group}.{self.call.name}" if group else self.call.name
+
+    @property
+    def is_from_code(self) -> bool:
+        """Whether code that the provider runs made the call. The model never sees its result."""
+        return mapping(self.item.get("caller")).get("type") not in (None, "direct")
+
+
 def read_reply(response: Any) -> Reply:
     """Read a whole response. One that is not over, or that failed, is a `usage` error."""
-    body = sendable_copy(response)
+    body = plain_copy(response)
     if not isinstance(body, dict) or not _RESPONSE_KEYS & body.keys():
         raise HalflifeError("usage", "Give the whole response, as a dict or the SDK's object.")
     reason = _stop_reason(body)
@@ -70,7 +111,10 @@ def read_reply(response: Any) -> Reply:
     for message in messages:
         remove_helper_fields(message)
     items = messages if "output" in body else [part for one in messages for part in _parts(one)]
-    if ending == "complete" and items and _promises_more(items[-1]):
+    last = items[-1] if items else {}
+    # An output of OpenAI Responses that ends like this has yet to give its answer.
+    is_interim = last.get("phase") == "commentary" or last.get("type") in _PROGRAM_ITEMS
+    if ending == "complete" and is_interim:
         ending = "paused"
     # Anthropic can leave a block that it did not finish out of the content.
     items = [*items, *map(mapping, sequence(body.get("incomplete_content")))]
@@ -101,22 +145,24 @@ def _parts(message: Json) -> Iterator[Json]:
         yield {"type": "function_call"}
 
 
-def _promises_more(item: Json) -> bool:
-    """Whether an output of OpenAI Responses that ends with this item has yet to give its answer."""
-    return item.get("phase") == "commentary" or item.get("type") in ("program", "program_output")
+def plain_copy(value: Any, *, is_result: bool = False) -> Any:
+    """A deep copy in which tuples are lists, and pydantic objects are dicts.
 
-
-def sendable_copy(value: Any) -> Any:
-    """A deep copy in which an SDK's objects are dicts, with the fields that the SDK would send."""
+    An SDK's object keeps the fields that the SDK would send. A tool's result keeps all but None.
+    """
     # A class, such as a `response_format`, is for the SDK's parsing helper.
     if hasattr(value, "model_dump") and not isinstance(value, type):
-        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+        fields = {"exclude_none": True} if is_result else {"exclude_unset": True, "warnings": False}
+        return value.model_dump(mode="json", by_alias=True, **fields)
     if isinstance(value, dict):
         # OpenAI's helper knows a tool that was made from a class by the type of its dict.
         copied = copy.copy(value)
-        copied.update((key, sendable_copy(item)) for key, item in value.items())
+        for key, item in value.items():
+            copied[key] = plain_copy(item, is_result=is_result)
         return copied
-    return [sendable_copy(item) for item in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return [plain_copy(item, is_result=is_result) for item in value]
+    return value
 
 
 def remove_helper_fields(message: Json) -> None:
@@ -131,3 +177,72 @@ def remove_helper_fields(message: Json) -> None:
     for key in _NOT_SENT_EMPTY:
         if not message.get(key):
             message.pop(key, None)
+
+
+def calls_in(reply: Reply, shape: Shape) -> list[OpenCall]:
+    """The calls that wait for the program. One of an unknown kind is a `usage` error."""
+    calls = []
+    for item in _unanswered(reply):
+        if _is_run_by_provider(item, shape):
+            continue
+        kind = CALL_KINDS[shape].get(string(item.get("type")))
+        if kind is None:
+            raise _cannot_answer(f"a call of the kind `{item.get('type')}`", shape)
+        name, arguments = kind.read(item)
+        # The copy keeps a program that changes the arguments from changing the history.
+        call = Call(call_id_of(item), name, copy.deepcopy(mapping(arguments)))
+        calls.append(OpenCall(call, item, kind, _flaw(item, arguments, reply)))
+    if reply.ending == "calls" and not calls:
+        raise _cannot_answer("the call for which this reply stopped", shape)
+    return calls
+
+
+def needs_results_alone(reply: Reply, calls: list[OpenCall], shape: Shape) -> bool:
+    """Whether the provider is in the middle of its own work, which any text would break off."""
+    if reply.ending == "paused" or any(call.is_from_code for call in calls):
+        return True
+    if shape != "anthropic" or not calls:
+        return False
+    return any(_is_run_by_provider(item, shape) for item in _unanswered(reply))
+
+
+def _unanswered(reply: Reply) -> list[Json]:
+    """The items that look like a call, of any kind, and whose result the reply does not hold."""
+    answered = {call_id_of(item) for item in reply.items if _is_result(item)} - {""}
+    return [item for item in reply.items if _is_call(item) and call_id_of(item) not in answered]
+
+
+def _is_result(item: Json) -> bool:
+    return string(item.get("type")).endswith(_RESULT_SUFFIXES)
+
+
+def _is_call(item: Json) -> bool:
+    has_call_id = "call_id" in item and not _is_result(item)
+    return has_call_id or string(item.get("type")).endswith(_CALL_SUFFIXES)
+
+
+def _is_run_by_provider(item: Json, shape: Shape) -> bool:
+    in_container = mapping(item.get("environment")).get("type") == "container_reference"
+    if in_container or item.get("execution") == "server":
+        return True
+    kind = string(item.get("type"))
+    return kind in CALL_KINDS[shape] and CALL_KINDS[shape][kind] is None
+
+
+def _flaw(item: Json, arguments: object, reply: Reply) -> str:
+    """Why a call must not run. Arguments that were cut off can still look whole."""
+    if reply.ending == "filtered" or item.get("status") == "incomplete":
+        return CUT_OFF
+    was_being_written = item is reply.items[-1] or item.get("status") == "in_progress"
+    if reply.ending == "cut_off" and was_being_written:
+        return CUT_OFF
+    return "" if isinstance(arguments, dict) else INVALID
+
+
+def _cannot_answer(what: str, shape: Shape) -> HalflifeError:
+    known = ", ".join(name for name, kind in CALL_KINDS[shape].items() if kind)
+    return HalflifeError(
+        "usage",
+        f"Window cannot answer {what}, and has not taken the response. For `{shape}` it answers "
+        f"{known}. Leave that tool out of the request, or pass the right `shape`.",
+    )

@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import re
+import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
@@ -15,8 +16,8 @@ from memory.errors import HalflifeError
 from memory.support.files import SPILL_SUFFIX, cache_folder, delete_older_than, ignored_folder
 from memory.support.text import COLOUR_CODE, decode, one_line, plural, printable
 from memory.tokens import estimate_tokens
-from memory.window.limits import MAX_RESULT_TOKENS
 
+MAX_RESULT_TOKENS = 2000
 """A tool result over this many tokens does not belong in a history."""
 KEEP_DAYS = 7
 """How long spilled output is kept where no store says otherwise."""
@@ -165,8 +166,7 @@ def _save(
     path = directory / (os.urandom(5).hex() + SPILL_SUFFIX)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(head)
-        while block := rest.read(_BLOCK_BYTES):
-            file.write(block)
+        shutil.copyfileobj(rest, file)
     return path
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from memory.errors import HalflifeError
 from memory.harnesses.api_shapes import Shape, compact_json, tool_name
@@ -16,14 +16,14 @@ from memory.search.loose_texts import fused_scores, keyword_scores
 from memory.support.json_records import Json, mapping, records, sequence, string
 from memory.support.text import one_line, suggestion
 from memory.tokens import estimate_tokens
-from memory.window import namespaces
 from memory.window.nearby_store import Model, loaded_model
 
 SEARCH_TOOL = "search_tools"
 CALL_TOOL = "call_tool"
 MAX_TOOLS = 10_000
 
-_SHAPES = ("anthropic", "openai-chat", "openai-responses")
+_MANY_TOOLS = 20
+_MANY_TOOL_TOKENS = 10_000
 _SEARCH_DEFINITION = {
     "name": SEARCH_TOOL,
     "description": "More tools exist than are listed. Describe a task to load the tools for it.",
@@ -66,7 +66,7 @@ class ToolSearch:
         self._namespace_of: dict[str, Json] = {}
         self._model = model
         meanings: dict[str, list[str]] = {}
-        for name, tool, namespace in namespaces.flattened(tools):
+        for name, tool, namespace in _flattened(tools):
             if self._tools.setdefault(name, tool) != tool:
                 raise HalflifeError("bad_tools", f"Two tools are named `{name}`. Rename one.")
             if len(self._tools) > MAX_TOOLS:
@@ -126,7 +126,7 @@ class ToolSearch:
             if query.strip() in (name, tool_name(self._tools[name]))
         }
         best = sorted(scores, key=lambda index: (index not in exact, -scores[index]))[:k]
-        return [_match(names[index], self._tools[names[index]], scores[index]) for index in best]
+        return [self._match(names[index], scores[index]) for index in best]
 
     def definitions(self, shape: Shape = "anthropic") -> list[Json]:
         """A request's `tools`: the search tool, the core, and the rest marked as deferred.
@@ -180,21 +180,40 @@ class ToolSearch:
         if self._namespace_of and shape != "openai-responses":
             raise HalflifeError("bad_tools", f"`{shape}` has no namespaces. List their tools.")
 
-    def _listed(self, names: list[str], shape: Shape) -> list[Json]:
-        return namespaces.grouped(
-            (self._definition(name, shape), self._namespace_of.get(name)) for name in names
-        )
+    def _match(self, name: str, score: float) -> ToolMatch:
+        tool = self._tools[name]
+        tokens = estimate_tokens(compact_json(tool))
+        return ToolMatch(name, _description(tool), round(score, 4), tokens, tool)
 
-    def _definition(self, name: str, shape: Shape) -> Json:
-        tool = _in_shape(self._tools[name], shape)
-        if name in self._core:
-            return tool
-        return {key: tool[key] for key in tool if key != "cache_control"} | {"defer_loading": True}
+    def _listed(self, names: list[str], shape: Shape) -> list[Json]:
+        """The definitions of these tools. A namespace keeps only the members that are named."""
+        listed = []
+        members: dict[str, list[Json]] = {}
+        for name in names:
+            tool = _in_shape(self._tools[name], shape)
+            if name not in self._core:
+                tool.pop("cache_control", None)
+                tool["defer_loading"] = True
+            if namespace := self._namespace_of.get(name):
+                siblings = members.setdefault(tool_name(namespace), [])
+                if not siblings:
+                    listed.append(namespace | {"tools": siblings})
+                siblings.append(tool)
+            else:
+                listed.append(tool)
+        return listed
+
+
+def needs_search(tool_tokens: list[int]) -> bool:
+    """Whether tools of these sizes are so many, or so large, that they belong behind a search."""
+    return len(tool_tokens) >= _MANY_TOOLS or sum(tool_tokens) > _MANY_TOOL_TOKENS
 
 
 def check_shape(shape: str) -> None:
-    if shape not in _SHAPES:
-        raise HalflifeError("usage", f"There is no shape {shape!r}. Use {', '.join(_SHAPES)}.")
+    if shape not in get_args(Shape):
+        raise HalflifeError(
+            "usage", f"There is no shape {shape!r}. Use {', '.join(get_args(Shape))}."
+        )
 
 
 def _tools_in(record: Json) -> Iterator[Json]:
@@ -205,11 +224,6 @@ def _tools_in(record: Json) -> Iterator[Json]:
         for tool in map(mapping, sequence(entry.get("tools")) or [entry]):
             if _body(tool).get("name") and (_schema(tool) or "description" in _body(tool)):
                 yield tool
-
-
-def _match(name: str, tool: Json, score: float) -> ToolMatch:
-    tokens = estimate_tokens(compact_json(tool))
-    return ToolMatch(name, _description(tool), round(score, 4), tokens, tool)
 
 
 def _description(tool: Json) -> str:
@@ -246,7 +260,7 @@ def _search_text(name: str, tool: Json) -> str:
 
 
 def _in_shape(tool: Json, shape: Shape) -> Json:
-    """Convert a definition to an API's shape. One that already has it keeps its extra keys."""
+    """A copy of a definition in an API's shape. One that already has it keeps its extra keys."""
     has_shape = {
         "anthropic": "input_schema" in tool,
         "openai-chat": "function" in tool,
@@ -261,3 +275,19 @@ def _in_shape(tool: Json, shape: Shape) -> Json:
     if shape == "openai-chat":
         return {"type": "function", "function": {**head, "parameters": schema}}
     return {"type": "function", **head, "parameters": schema, "strict": False}
+
+
+def _flattened(tools: Iterable[Json]) -> Iterator[tuple[str, Json, Json | None]]:
+    """Each tool's full name, its definition, and its namespace if it is in one."""
+    for tool in map(_checked, tools):
+        if tool.get("type") != "namespace":
+            yield tool_name(tool), tool, None
+            continue
+        for member in map(_checked, sequence(tool.get("tools"))):
+            yield f"{tool_name(tool)}.{tool_name(member)}", member, tool
+
+
+def _checked(tool: object) -> Json:
+    if not isinstance(tool, dict):
+        raise HalflifeError("bad_tools", "Give the tools as a list of dicts.")
+    return tool

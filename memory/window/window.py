@@ -7,22 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
-from memory.harnesses import api_shapes
+from memory.harnesses import api_shapes, intent
 from memory.support.json_records import Json, mapping, parsed, string
+from memory.support.text import one_line
 from memory.tokens import estimate_tokens
-from memory.window import anthropic_fields, replies, result_content, tool_calls
-from memory.window.call_kinds import Result
-from memory.window.context_lines import ContextLines
-from memory.window.limits import MANY_TOOL_TOKENS, MANY_TOOLS, MAX_RESULT_TOKENS
+from memory.window import replies
+from memory.window.auditing.conversation import Conversation
+from memory.window.calls import Result, next_messages, shortened
 from memory.window.nearby_store import Model
-from memory.window.spill import spill_text
-from memory.window.tool_calls import CUT_OFF, INVALID, Call, OpenCall
-from memory.window.tools import CALL_TOOL, SEARCH_TOOL, ToolSearch, check_shape
+from memory.window.replies import CUT_OFF, INVALID, Call, OpenCall
+from memory.window.spill import MAX_RESULT_TOKENS, spill_text
+from memory.window.tools import CALL_TOOL, SEARCH_TOOL, ToolSearch, check_shape, needs_search
 
 _ADVICE = {
     INVALID: "Nothing ran. Name a tool that exists, and give a JSON object as arguments.",
     CUT_OFF: "Nothing ran, because your reply was cut off. Do the work in smaller calls.",
 }
+_GOAL_CHARACTERS = 400
+_MAX_CACHE_MARKS = 4
+"""Anthropic accepts at most this many `cache_control` marks in a request."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class Window:
         model: Model = "auto",
         cache_control: bool = True,
     ) -> None:
-        self._body: Json = mapping(replies.sendable_copy(request))
+        self._body: Json = mapping(replies.plain_copy(request))
         detected_shape = api_shapes.shape_of(self._body)
         if detected_shape is None or {"previous_response_id", "conversation"} & self._body.keys():
             raise HalflifeError(
@@ -79,7 +82,7 @@ class Window:
             replies.remove_helper_fields(mapping(message))
         self._spill_tokens = spill_tokens
         self._folder = folder
-        self._context = ContextLines(self._body, self._shape, goal_every)
+        self._context = _ContextLines(self._body, self._shape, goal_every)
         self._block_reasons: dict[str, str] = {}
         self._calls: dict[str, OpenCall] = {}
         self._user_messages: list[str] = []
@@ -92,7 +95,7 @@ class Window:
         """The goal to restate. If None, it is the user's latest message that asks for something."""
         self._search = self._defer_tools(core, model)
         if cache_control and self._shape == "anthropic":
-            anthropic_fields.add_cache_mark(self._body)
+            _add_cache_mark(self._body)
 
     def request(self, **values: object) -> Json:
         """The next request. Pass changing values, such as the time: the new ones are appended."""
@@ -106,9 +109,9 @@ class Window:
                 texts.append(context)
         self._message_was_held = bool(self._user_messages)
         results = [opened.answer for opened in self._calls.values() if opened.answer]
-        self._history += tool_calls.next_messages(self._shape, results, texts)
+        self._history += next_messages(self._shape, results, texts)
         self._calls = {}
-        return dict(replies.sendable_copy(self._body))
+        return dict(replies.plain_copy(self._body))
 
     def receive(self, response: Any) -> list[Call] | None:
         """Append the model's reply. Returns the calls to run, or None when the turn is over.
@@ -119,7 +122,7 @@ class Window:
         if self._calls:
             raise HalflifeError("usage", "Call `request()` between two responses.")
         reply = replies.read_reply(response)
-        calls = [self._unwrapped(opened) for opened in tool_calls.calls_in(reply, self._shape)]
+        calls = [self._unwrapped(opened) for opened in replies.calls_in(reply, self._shape)]
         for opened in calls:
             if result := self._own_result(opened):
                 opened.answer = opened.kind.answer(opened.item, result)
@@ -129,8 +132,12 @@ class Window:
         self._step += 1
         self._context.steps_since_goal += 1
         self._calls = {opened.call.id: opened for opened in calls}
-        self._results_alone = tool_calls.needs_results_alone(reply, calls, self._shape)
-        anthropic_fields.keep_container(self._body, reply.container)
+        self._results_alone = replies.needs_results_alone(reply, calls, self._shape)
+        # Go on in the same container, where code may be waiting for a tool's result.
+        if reply.container and isinstance(self._body.get("container"), dict):
+            self._body["container"]["id"] = reply.container
+        elif reply.container:
+            self._body["container"] = reply.container
         for opened in calls:
             if reason := self._block_reason(opened) or opened.flaw:
                 self._drop("refused", opened.call.name, "", reason)
@@ -161,12 +168,10 @@ class Window:
         opened = self._calls.get(call.id)
         if opened is None or opened.answer:
             raise HalflifeError("usage", f"The call {call.id} is not waiting for an answer.")
-        content = opened.kind.content(result_content.plain_data(result))
+        content = opened.kind.content(replies.plain_copy(result, is_result=True))
         must_stay_whole = keep or opened.is_from_code or self._reads_spill(call)
         if opened.kind.can_spill and not must_stay_whole:
-            content = result_content.shortened(
-                content, lambda text: self._spilled(call, text, status)
-            )
+            content = shortened(content, lambda text: self._spilled(call, text, status))
         failed = error or bool(status)
         opened.answer = opened.kind.answer(opened.item, Result(content, failed, status))
 
@@ -186,8 +191,7 @@ class Window:
     def _defer_tools(self, core: Iterable[str] | None, model: Model) -> ToolSearch | None:
         """Put the tools outside `core` behind a search tool. Return None if none were deferred."""
         loaded = api_shapes.loaded_tools(self._body.get("tools"))
-        tokens = sum(estimate_tokens(definition) for _, definition in loaded)
-        if core is None and len(loaded) < MANY_TOOLS and tokens <= MANY_TOOL_TOKENS:
+        if core is None and not needs_search([estimate_tokens(text) for _, text in loaded]):
             return None
         definitions = dict(loaded)
         core_names = [core] if isinstance(core, str) else list(core or ())
@@ -245,3 +249,67 @@ class Window:
 
     def _drop(self, kind: str, tool: str, text: str, reason: str, path: Path | None = None) -> None:
         self.dropped.append(Dropped(self._step, kind, tool, estimate_tokens(text), reason, path))
+
+
+class _ContextLines:
+    """The lines that are appended to a request when they are due: changed values, and the goal."""
+
+    def __init__(self, first_request: Json, shape: api_shapes.Shape, goal_every: int) -> None:
+        self._goal_every = goal_every
+        self._value_lines: dict[str, str] = {}
+        self._sent_value_lines: dict[str, str] = {}
+        self._user_goal = ""
+        self.steps_since_goal = self._find_goal(first_request, shape)
+
+    def note_values(self, values: dict[str, object]) -> None:
+        self._value_lines |= {name: f"{name}: {value}" for name, value in values.items()}
+
+    def note_goal(self, text: str) -> bool:
+        """Take a user's message as the goal if it asks for something, and return whether it did."""
+        typed = intent.typed_text(text)
+        if not typed:
+            return False
+        is_nudge = len(intent.content_words(typed)) < 2
+        if is_nudge and self._user_goal:
+            return False
+        self._user_goal = typed
+        return True
+
+    def take_due(self, goal: str | None) -> str:
+        """The text that is due, if any. From now on it counts as sent."""
+        lines = [
+            line
+            for name, line in self._value_lines.items()
+            if line != self._sent_value_lines.get(name)
+        ]
+        self._sent_value_lines = dict(self._value_lines)
+        goal = goal or self._user_goal
+        if goal and 0 < self._goal_every <= self.steps_since_goal:
+            lines.append(f"Current goal: {one_line(goal, _GOAL_CHARACTERS)}")
+            self.steps_since_goal = 0
+        return "\n".join(["<context>", *lines, "</context>"]) if lines else ""
+
+    def _find_goal(self, request: Json, shape: api_shapes.Shape) -> int:
+        """Note the user's goal in the first request, and return the steps since it was stated."""
+        conversation = Conversation(shape)
+        _, history = api_shapes.split_request(request)
+        for _, block in history:
+            if block.kind == "user":
+                self.note_goal(block.text)
+            conversation.add(block, "")
+        since = conversation.since_goal()
+        return since.steps if since else 0
+
+
+def _add_cache_mark(request: Json) -> None:
+    """Ask Anthropic to cache the history: for an hour if all other marks ask for that.
+
+    The API refuses two lifetimes on one block, and a longer lifetime after a shorter one.
+    """
+    marks = list(api_shapes.cache_marks(request))
+    if len(marks) >= _MAX_CACHE_MARKS:
+        return
+    mark = {"type": "ephemeral"}
+    if marks and all(earlier.get("ttl") == "1h" for earlier in marks):
+        mark["ttl"] = "1h"
+    request.setdefault("cache_control", mark)

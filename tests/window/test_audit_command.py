@@ -63,7 +63,7 @@ def test_the_page_divides_the_history(cli):
 def test_the_package_is_lazy_and_whole():
     code = "import sys, memory.window.spill; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "apsw", "subprocess", "memory.transcripts"} & set(loaded)
+    assert not {"numpy", "apsw", "memory.harnesses", "memory.window.auditing"} & set(loaded)
     assert all(callable(getattr(window, name)) for name in window.__all__)
 
 

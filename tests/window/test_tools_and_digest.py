@@ -11,7 +11,7 @@ from memory import embedding
 from memory.errors import HalflifeError
 from memory.tokens import estimate_tokens
 from memory.window import ToolSearch, digest
-from memory.window.digesting.digest import MAX_BYTES
+from memory.window.digesting import MAX_BYTES
 
 DESCRIPTIONS = {
     "get_forecast": "Tell the weather for a city.",

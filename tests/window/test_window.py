@@ -9,7 +9,7 @@ from helpers import PROJECT
 
 from memory.errors import HalflifeError
 from memory.window import ToolSearch, Window, audit
-from memory.window.auditing.results import KINDS
+from memory.window.auditing.checks import KINDS
 
 MANY = [tool(f"t{number}") for number in range(25)] + [
     tool("send_fax") | {"description": "Send a fax."}
@@ -178,7 +178,7 @@ def test_the_example_goes_from_seven_findings_to_none():
     subprocess.run([sys.executable, PROJECT / "examples/agent_loop.py", "out"], check=True)
     naive, managed = audit("out/naive.jsonl"), audit("out/managed.jsonl")
     assert naive.usage.requests == 41
-    assert tuple(dict.fromkeys(kinds(naive))) == KINDS
+    assert tuple(dict.fromkeys(kinds(naive))) == tuple(KINDS)
     assert (managed.findings, managed.unchecked) == ((), ())
     assert managed.usage.sent <= naive.usage.sent / 4
 

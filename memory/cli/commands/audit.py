@@ -7,19 +7,34 @@ from pathlib import Path
 import click
 
 from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command
+from memory.harnesses import HARNESSES
 from memory.support.html_page import page_file
 from memory.support.text import one_line
 from memory.window.auditing import wording
-from memory.window.auditing.audit import CACHE_PRICE, audit
+from memory.window.auditing.audit import CACHE_PRICE, Audit, audit
+from memory.window.auditing.checks import Finding
 from memory.window.auditing.page import write_audit
-from memory.window.auditing.results import Audit, Finding
 
 # The limits apply to each kind of finding, and to each compaction's lost instructions.
 _MAX_FINDINGS_SHOWN = 3
 _MAX_LOST_SHOWN = 15
 
+*_FIRST_TITLES, _LAST_TITLE = (
+    harness.title for harness in HARNESSES.values() if harness.transcripts
+)
+_HELP = f"""Show where an agent's context window goes, and what to fix first.
 
-@command("audit", example="memory audit requests.jsonl --vs last-week.jsonl --html audit.html")
+A FILE holds Anthropic or OpenAI requests, with or without responses, or is a transcript of
+{", ".join(_FIRST_TITLES)} or {_LAST_TITLE}. It may be a folder, or - for standard input.
+No store is needed.
+"""
+
+
+@command(
+    "audit",
+    help=_HELP,
+    example="memory audit requests.jsonl --vs last-week.jsonl --html audit.html",
+)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path())
 @click.option("--vs", metavar="FILE", type=click.Path(), help="An earlier capture to compare with.")
 @click.option("--html", metavar="OUT", type=click.Path(), help="Also write the audit as a page.")
@@ -39,12 +54,6 @@ def audit_command(
     check: bool,
     cache_price: float,
 ) -> int:
-    """Show where an agent's context window goes, and what to fix first.
-
-    A FILE holds Anthropic or OpenAI requests, with or without responses, or is a transcript of
-    Claude Code, Codex or Gemini CLI. It may be a folder, or - for standard input. No store is
-    needed.
-    """
     page_path = _page_path(html, [*files, vs]) if html else None
     result = audit(files, vs=vs, cache_price=cache_price)
     earlier_warnings = result.vs.warnings if result.vs else ()
@@ -66,21 +75,14 @@ def _page_path(html: str, captures: list[str | None]) -> Path:
 
 def _lines(result: Audit) -> Iterator[Line]:
     yield [Span(result.source, "bold"), f": {wording.headline(result)}"]
-    yield from _figure_lines(result)
+    for label, *cells in wording.figures(result):
+        columns = "".join(f"{cell:>13}" for cell in cells)
+        yield f"  {label:<17}{columns}".rstrip()
+    yield [Span("In tokens. ~ is an estimate; n/a is not in the capture.", "dim")]
     yield ""
     yield from _all_finding_lines(result.findings)
     yield from _compaction_lines(result)
     yield from wording.remarks(result)
-
-
-def _figure_lines(result: Audit) -> Iterator[Line]:
-    rows = wording.figures(result)
-    if not result.vs:
-        rows = rows[1:]  # A single column of figures needs no header.
-    for label, *cells in rows:
-        columns = "".join(f"{cell:>13}" for cell in cells)
-        yield f"  {label:<17}{columns}".rstrip()
-    yield [Span(f"In tokens. {wording.LEGEND}", "dim")]
 
 
 def _all_finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:

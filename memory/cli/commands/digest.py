@@ -3,8 +3,7 @@
 import click
 
 from memory.cli.base import Run, command
-from memory.window.digesting.digest import MIN_BUDGET, digest
-from memory.window.limits import PAGE_TOKENS
+from memory.window.digesting import MIN_BUDGET, PAGE_TOKENS, digest
 from memory.window.nearby_store import nearby_model
 
 

@@ -6,9 +6,8 @@ import click
 
 from memory.cli.base import Run, command
 from memory.errors import HalflifeError
-from memory.window.limits import MAX_RESULT_TOKENS
 from memory.window.nearby_store import spill_folder_and_days
-from memory.window.spill import spill_command, spill_stream
+from memory.window.spill import MAX_RESULT_TOKENS, spill_command, spill_stream
 
 # A shell exits with these statuses when it cannot start a command.
 _SHELL_STATUS = {"command_not_runnable": 126, "command_not_found": 127}

@@ -1,33 +1,105 @@
-"""Reading a capture and putting figures on it."""
+"""Measuring a capture. A figure that is None is not in the capture."""
+
+from __future__ import annotations
 
 import dataclasses
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
 from memory.support.files import Paths, as_paths
-from memory.window.auditing import cache
-from memory.window.auditing.checks import CHECKS
+from memory.window.auditing.checks import KINDS, CacheMiss, Finding, find_misses, findings
 from memory.window.auditing.conversation import Conversation, Request
 from memory.window.auditing.reading import read
-from memory.window.auditing.results import (
-    KINDS,
-    Audit,
-    CacheMiss,
-    Compaction,
-    Finding,
-    Tokens,
-    Turn,
-    Usage,
-)
 
 CACHE_PRICE = 0.1
 # The estimator's own error keeps the reported size, divided by the estimate, within this range.
 _MIN_PLAUSIBLE_RATIO = 0.7
 _MAX_PLAUSIBLE_RATIO = 1.6
 _MAX_WARNINGS = 20
+_ONLY_ON_THE_PAGE = ("turns", "history_parts")
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The window at the end of the conversation."""
+
+    system: int | None
+    tools: int | None
+    history: int | None
+    largest_result: int | None
+    since_goal: int | None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Totals over all requests, and the size of the last one."""
+
+    requests: int
+    cache_read: int | None
+    compactions: int
+    sent: int
+    last_request: int | None
+
+
+@dataclass(frozen=True)
+class Compaction:
+    """A history that was replaced by a summary. `request` is the first request after that.
+
+    `lost` holds the user's instructions that the summary lacks, or None if it cannot be read.
+    """
+
+    place: str
+    request: int
+    trigger: str | None
+    before: int
+    after: int
+    lost: tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The make-up of one request. `other` is what was reported but is not in the capture."""
+
+    system: int
+    tools: int
+    other: int
+    history: int
+    cache_read: int | None
+    missed: bool
+    compacted: bool
+
+    @property
+    def total(self) -> int:
+        return self.system + self.tools + self.other + self.history
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`tokens` and `turns` describe the largest conversation; the rest covers all of them."""
+
+    source: str
+    format: str
+    conversations: int
+    tokens: Tokens
+    usage: Usage
+    estimated: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    unchecked: tuple[str, ...]
+    compactions: tuple[Compaction, ...]
+    cache_misses: tuple[CacheMiss, ...]
+    warnings: tuple[str, ...]
+    turns: tuple[Turn, ...]
+    vs: Audit | None = None
+    history_parts: dict[str, int] = dataclasses.field(default_factory=dict, hash=False)
+    """The last request's history as `results`, `calls` and `messages`, if that can be told."""
+
+    def as_json(self) -> dict[str, object]:
+        names = (field.name for field in dataclasses.fields(self))
+        return {name: getattr(self, name) for name in names if name not in _ONLY_ON_THE_PAGE}
 
 
 class _Measured(NamedTuple):
@@ -61,7 +133,12 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
             warnings.append("More were left out.")
 
     conversations = read(files, warn)
-    measurements = [_measure(conversation, cache_price) for conversation in conversations]
+    measurements = []
+    for conversation in conversations:
+        misses = list(find_misses(conversation, cache_price))
+        measurements.append(_Measured(conversation, misses, _turns(conversation, misses)))
+    found = [one for each in measurements for one in findings(each.conversation, each.misses)]
+    found.sort(key=lambda finding: (list(KINDS).index(finding.kind), -finding.tokens_saved))
     largest = max(measurements, key=lambda measured: measured.tokens_sent)
     compactions = [event for measured in measurements for event in _compactions(measured)]
     requests = [request for conversation in conversations for request in conversation.requests]
@@ -84,7 +161,7 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
             last_request=largest.turns[-1].total if largest.turns else None,
         ),
         estimated=_estimated_figures(tokens, requests, largest.conversation),
-        findings=_findings(measurements),
+        findings=tuple(found),
         unchecked=_unchecked(largest.conversation, bool(cache_reads)),
         compactions=tuple(compactions),
         cache_misses=tuple(miss for measured in measurements for miss in measured.misses),
@@ -96,7 +173,7 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
 
 
 def _history_parts(conversation: Conversation, turns: list[Turn]) -> dict[str, int]:
-    """The last request's history, divided as the estimates of its items are."""
+    """Split the last request's history into results, calls and messages, by their estimates."""
     count = len(conversation.requests)
     is_replaced = any(summary.entered >= count for summary in conversation.summaries)
     if not turns or is_replaced or conversation.requests[-1].rewound:
@@ -113,27 +190,11 @@ def _history_parts(conversation: Conversation, turns: list[Turn]) -> dict[str, i
     return {"results": results, "calls": calls, "messages": history - results - calls}
 
 
-def _measure(conversation: Conversation, cache_price: float) -> _Measured:
-    misses = list(cache.find_misses(conversation, cache_price))
-    return _Measured(conversation, misses, _turns(conversation, misses))
-
-
 def _source_label(files: list[Path]) -> str:
     label = ", ".join(map(str, files[:3]))
     if len(files) > 3:
         label += f" and {len(files) - 3} more"
     return label
-
-
-def _findings(measurements: list[_Measured]) -> tuple[Finding, ...]:
-    """The findings of all conversations, in the order to fix them."""
-    findings: list[Finding] = []
-    for measured in measurements:
-        for check in CHECKS:
-            findings += check(measured.conversation)
-        findings += cache.findings(measured.conversation, measured.misses)
-    findings.sort(key=lambda finding: (KINDS.index(finding.kind), -finding.tokens_saved))
-    return tuple(findings)
 
 
 def _estimated_figures(

@@ -1,23 +1,33 @@
-"""The checks on what a window holds. The cache has a module of its own."""
+"""The audit's checks: on what a window holds, and on the requests that missed the prompt cache."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from memory.harnesses.api_shapes import FROM_MODEL
 from memory.support.text import one_line, plural
-from memory.window.auditing.conversation import Conversation, Item, PrefixChange
-from memory.window.auditing.results import Finding
-from memory.window.limits import (
-    BULK_FILES,
-    CORE_TOOLS,
-    DRIFT_STEPS,
-    MANY_TOOL_TOKENS,
-    MANY_TOOLS,
-    MAX_RESULT_TOKENS,
-    PAGE_TOKENS,
-)
+from memory.window.auditing.conversation import Conversation, Item, PrefixChange, Request
+from memory.window.digesting import PAGE_TOKENS
+from memory.window.spill import MAX_RESULT_TOKENS
+from memory.window.tools import needs_search
 
+KINDS = {
+    "fat_result": "A large result stays in the window",
+    "tool_search": "Too many tools are loaded at once",
+    "dynamic_system": "The system prompt keeps changing",
+    "tools_changed": "The list of tools changes",
+    "cache_miss": "The cache is missed",
+    "goal_drift": "The goal was last stated long ago",
+    "bulk_reading": "Many files are read into one window",
+}
+"""Each kind of finding with its title. Cheap fixes come first, and causes before symptoms."""
+
+_CORE_TOOLS = 5
+"""The audit suggests keeping this many of the most called tools loaded."""
+_DRIFT_STEPS = 5
+_BULK_FILES = 10
 _RECEIPT_TOKENS = 80
 _SEARCH_TOOL_TOKENS = 100
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -44,8 +54,73 @@ _DYNAMIC_VALUE = (
     r"|(?:tokens?|budget) (?:used|left|remaining): ?\d+|remaining \w+: ?\d+))"
 )
 
+_SMALLEST_CACHED = 1024
+"""The shortest prefix that most models cache."""
+_SMALLEST_BY_MODEL = {
+    r"opus-4-[56]\b|haiku-4-5|gemini": 4096,
+    r"opus-4-7\b|mythos-preview|haiku-3|3-(?:5-)?haiku": 2048,
+    r"(?:opus|fable|mythos)-5\b": 512,
+}
+_SMALLEST_SHARE_LOST = 0.1
 
-def fat_results(conversation: Conversation) -> Iterator[Finding]:
+# The explanation and the fix for each cause of a miss. A miss that has no fix is to be expected.
+CAUSES = {
+    "compaction": ("the history was shortened", ""),
+    "expiry": ("the cache expired during a pause", ""),
+    "rewind": ("the conversation was rewound", ""),
+    "model_changed": (
+        "the model changed",
+        "Keep one model for a conversation, and give other models their own subagent.",
+    ),
+    "tools_changed": ("the tool list changed", "Send the same tools in the same order."),
+    "system_changed": ("the system prompt changed", "Keep the system prompt byte for byte."),
+    "messages_changed": ("an earlier message changed", "Only ever append to the history."),
+    "not_requested": ("no `cache_control` was set", "Set `cache_control` on each request."),
+    "unknown": (
+        "the capture shows no change in the prefix",
+        "Compare two raw requests, and check the model's smallest cacheable prompt.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    message: str
+    place: str
+    fix: str
+    tokens_saved: int
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class CacheMiss:
+    """A request that missed the prompt cache.
+
+    An `expected` miss comes from compaction, a rewind or expiry, and is not reported as a finding.
+    `tokens` is what could have been read from the cache, and was not.
+    """
+
+    place: str
+    request: int
+    cause: str
+    expected: bool
+    differs_at: str | None
+    tokens: int
+    cost_multiple: float
+
+
+def findings(conversation: Conversation, misses: list[CacheMiss]) -> Iterator[Finding]:
+    yield from _fat_results(conversation)
+    yield from _tool_search(conversation)
+    yield from _dynamic_system(conversation)
+    yield from _tools_changed(conversation)
+    yield from _cache_findings(conversation, misses)
+    yield from _goal_drift(conversation)
+    yield from _bulk_reading(conversation)
+
+
+def _fat_results(conversation: Conversation) -> Iterator[Finding]:
     for item in conversation.results:
         if item.tokens > MAX_RESULT_TOKENS:
             end = len(conversation.requests) if item.left is None else item.left
@@ -80,14 +155,14 @@ def _steps_after(conversation: Conversation, item: Item) -> int:
     return steps
 
 
-def tool_search(conversation: Conversation) -> Iterator[Finding]:
+def _tool_search(conversation: Conversation) -> Iterator[Finding]:
     tools = conversation.tools or []
     sizes = dict(tools)
     total = sum(tokens for _, tokens in tools)
-    if not conversation.requests or (len(tools) < MANY_TOOLS and total <= MANY_TOOL_TOKENS):
+    if not conversation.requests or not needs_search([tokens for _, tokens in tools]):
         return
     called = [name for name, _ in conversation.calls.most_common() if name in sizes]
-    core = called[:CORE_TOOLS]
+    core = called[:_CORE_TOOLS]
     message = f"{plural(len(tools), 'tool')} take ~{total:,} tokens in every request; "
     message += f"{len(called)} of them got called"
     if core:
@@ -99,7 +174,7 @@ def tool_search(conversation: Conversation) -> Iterator[Finding]:
     yield Finding("tool_search", message, f"{conversation.requests[-1].place} tools", fix, saved)
 
 
-def dynamic_system(conversation: Conversation) -> Iterator[Finding]:
+def _dynamic_system(conversation: Conversation) -> Iterator[Finding]:
     requests = conversation.requests
     values = _dynamic_values(conversation.system or "")
     changes = _changes(conversation, "system")
@@ -146,7 +221,7 @@ def _dynamic_values(system: str) -> list[tuple[int, str]]:
     ]
 
 
-def tools_changed(conversation: Conversation) -> Iterator[Finding]:
+def _tools_changed(conversation: Conversation) -> Iterator[Finding]:
     if changes := _changes(conversation, "tools"):
         first_index, first = changes[0]
         message = (
@@ -174,16 +249,16 @@ def _changes(conversation: Conversation, part: str) -> list[tuple[int, PrefixCha
     ]
 
 
-def goal_drift(conversation: Conversation) -> Iterator[Finding]:
+def _goal_drift(conversation: Conversation) -> Iterator[Finding]:
     since = conversation.since_goal()
-    if since and since.steps > DRIFT_STEPS:
+    if since and since.steps > _DRIFT_STEPS:
         statement, tokens, steps = since
         message = f"The goal was last stated {steps:,} steps and ~{tokens:,} tokens before the end."
         fix = "Append one line that restates the goal every few steps."
         yield Finding("goal_drift", message, statement.place, fix, 0)
 
 
-def bulk_reading(conversation: Conversation) -> Iterator[Finding]:
+def _bulk_reading(conversation: Conversation) -> Iterator[Finding]:
     """Report many files that were in the window together and were only read.
 
     A file that the agent went on to edit had to be in its window, and does not count.
@@ -196,7 +271,7 @@ def bulk_reading(conversation: Conversation) -> Iterator[Finding]:
     for reads in reads_by_window.values():
         files = {file for item in reads for file in item.files}
         tokens = sum(item.tokens for item in reads)
-        if len(files) >= BULK_FILES and tokens > PAGE_TOKENS:
+        if len(files) >= _BULK_FILES and tokens > PAGE_TOKENS:
             yield Finding(
                 "bulk_reading",
                 f"{len(files):,} files were read into the window and not edited: "
@@ -207,4 +282,114 @@ def bulk_reading(conversation: Conversation) -> Iterator[Finding]:
             )
 
 
-CHECKS = (fat_results, tool_search, dynamic_system, tools_changed, goal_drift, bulk_reading)
+def find_misses(conversation: Conversation, cache_price: float) -> Iterator[CacheMiss]:
+    """Yield the requests that missed the cache, wholly or for a good part of their prompt."""
+    compacted = {summary.entered for summary in conversation.summaries}
+    lifetime = 0
+    for index, (previous, request) in enumerate(itertools.pairwise(conversation.requests), 1):
+        lifetime = max(lifetime, _lifetime(previous))
+        lost = _lost_tokens(previous, request)
+        is_compacted = index in compacted or request.follows_clearing
+        if not lost or (lost < _smallest_miss(previous, request) and index not in compacted):
+            continue
+        cause = "compaction" if is_compacted else _cause(previous, request, lifetime)
+        where = request.changes[0].where if request.changes else None
+        if cause == "model_changed":
+            where = f"model ({previous.model} to {request.model})"
+        multiple = _cost_multiple(request, lost, cache_price)
+        _, fix = CAUSES[cause]
+        yield CacheMiss(request.place, index + 1, cause, not fix, where, lost, multiple)
+
+
+def _lost_tokens(previous: Request, request: Request) -> int:
+    """What a request could have read from the cache, and did not.
+
+    Where the capture has no usage figures, that is inferred from a rewritten history.
+    """
+    reusable = min(_size(previous), _size(request))
+    if request.usage is None:
+        change = request.changes[0] if request.changes else None
+        return min(reusable, change.tokens) if change and change.part == "messages" else 0
+    if request.usage.cache_read is None:
+        return 0
+    if request.usage.cache_read == 0:
+        return reusable
+    # Something was read, so caching works. Only what is known to have been cached counts as lost.
+    cached = (previous.usage.cache_read or 0) + previous.usage.cache_write if previous.usage else 0
+    return max(0, min(reusable, cached) - request.usage.cache_read)
+
+
+def _smallest_miss(previous: Request, request: Request) -> float:
+    """The fewest lost tokens that count as a miss. Fewer cannot be cached, or hardly matter."""
+    if request.usage and request.usage.cache_read:
+        return max(_SMALLEST_CACHED, _SMALLEST_SHARE_LOST * _size(request))
+    model = request.model.replace(".", "-")
+    sizes = (size for pattern, size in _SMALLEST_BY_MODEL.items() if re.search(pattern, model))
+    return next(sizes, _SMALLEST_CACHED)
+
+
+def _lifetime(request: Request) -> int:
+    """For how many seconds the cache keeps a request's prompt."""
+    if request.usage and request.usage.long_lived:
+        return 3600
+    version = re.search(r"gpt-([0-9]{1,2})(?:\.([0-9]{1,2}))?(?![0-9]|-turbo)", request.model)
+    is_newer_gpt = version and (int(version[1]), int(version[2] or 0)) >= (5, 6)
+    return request.cache_seconds or (1800 if is_newer_gpt else 300)
+
+
+def _cause(previous: Request, request: Request, lifetime: int) -> str:
+    """Why `request` missed a cache that lasts `lifetime` seconds, if not through a compaction."""
+    sent, previous_sent = request.timestamp, previous.timestamp
+    if sent and previous_sent and sent - previous_sent > lifetime:
+        return "expiry"
+    if previous.rewound and not request.rewound:
+        return "rewind"
+    if previous.model and request.model and previous.model != request.model:
+        return "model_changed"
+    if request.changes:
+        return f"{request.changes[0].part}_changed"
+    if request.asks_for_cache or (request.usage and request.usage.cache_write):
+        return "unknown"
+    return "not_requested"
+
+
+def _size(request: Request) -> int:
+    return request.usage.prompt if request.usage else request.estimate
+
+
+def _cost_multiple(request: Request, reusable: int, cache_price: float) -> float:
+    """What the prompt cost, divided by its cost had `reusable` tokens come from the cache."""
+    usage = request.usage
+    size = max(1, _size(request))
+    # If the miss was only inferred, the part of the prompt before the change was still cached.
+    cached = (usage.cache_read or 0) if usage else size - min(size, reusable + 1)
+    surcharge = 0.0
+    if usage:
+        share_written = min(1, usage.cache_write / max(1, size - cached))
+        surcharge = share_written * usage.write_surcharge
+    paid = (size - cached) * (1 + surcharge) + cached * cache_price
+    avoidable = reusable * (1 + surcharge - cache_price)
+    return round(paid / (paid - avoidable), 1)
+
+
+def _cache_findings(conversation: Conversation, misses: list[CacheMiss]) -> Iterator[Finding]:
+    """One finding for each cause that can be fixed."""
+    for cause, (reason, fix) in CAUSES.items():
+        group = [miss for miss in misses if miss.cause == cause and not miss.expected]
+        if not group:
+            continue
+        first = group[0]
+        usages = [conversation.requests[miss.request - 1].usage for miss in group]
+        message = f"{plural(len(group), 'request')} of {len(conversation.requests):,} "
+        if any(usage and usage.cache_read for usage in usages):
+            message += f"lost {sum(miss.tokens for miss in group):,} cached tokens"
+        elif usages[0]:
+            message += "read nothing from the cache"
+        else:
+            message += "cannot have hit the cache in full"
+        message += f": {reason}. Request {first.request}"
+        if first.differs_at:
+            message += f" first differs at {first.differs_at}, and"
+        message += f" cost {first.cost_multiple}× a cached one."
+        saved = sum(miss.tokens for miss in group) // (len(conversation.requests) - 1)
+        yield Finding("cache_miss", message, first.place, fix, saved)

@@ -1,17 +1,33 @@
 """An audit as one page: where the window went, where the cache broke, and what to fix."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from memory.support.html_page import Content, Html, page, tag, with_code, write_page
+from memory.support.text import plural
 from memory.window.auditing import wording
-from memory.window.auditing.chart import growth, percent, swatch
-from memory.window.auditing.results import Audit, Finding
+from memory.window.auditing.audit import Audit, Turn
+from memory.window.auditing.checks import CAUSES, KINDS, CacheMiss, Finding
 
 _MAX_MISSES = 20
 _OPEN_FINDINGS = 3
 """This many findings of each kind are shown. The others are folded away."""
+
+_PARTS = {
+    "system": "the system prompt",
+    "tools": "tool definitions",
+    "other": "what the capture leaves out",
+    "history": "results, calls and messages",
+    "results": "tool results",
+    "calls": "tool calls",
+    "messages": "messages and reasoning",
+}
+_COLUMN_PARTS = ("system", "tools", "other", "history")
+_MAX_COLUMNS = 400
+_TOP_MARGIN = 22
+_PLOT_HEIGHT = 200
 
 _STYLE = """
 svg { display: block; width: 100%; overflow: visible; }
@@ -39,47 +55,81 @@ def write_audit(audit: Audit, path: Path) -> None:
     """Write the page. It works offline and runs no script."""
     body: list[Content] = [
         tag("h1", "Context window audit"),
-        tag("p", f"{audit.source}: {wording.headline(audit)}", class_="muted"),
+        _remark(f"{audit.source}: {wording.headline(audit)}"),
     ]
     if audit.turns:
         body += [tag("h2", "Where the last request’s window went"), _last_request(audit)]
-    body += [tag("h2", "All requests together"), _totals(audit)]
-    body.append(growth(audit.turns) if audit.turns else None)
-    body += [tag("h2", "Where the cache broke"), _cache(audit)]
+    totals = [tag("p", _totals(audit))]
+    if audit.vs:
+        totals.append(_remark(f"Earlier: {_totals(audit.vs)}"))
+    body += [tag("h2", "All requests together"), tag("div", totals, class_="card")]
+    body.append(_growth(audit.turns) if audit.turns else None)
+    body += [tag("h2", "Where the cache broke"), tag("div", _cache(audit), class_="card")]
     heading = "What to fix, in this order" if audit.findings else "Nothing to fix was found"
     body += [tag("h2", heading), _findings(audit.findings)]
     if audit.compactions:
         body += [tag("h2", "Compactions"), _compactions(audit)]
-    for remark in filter(None, (wording.unchecked(audit), *audit.warnings)):
-        body.append(tag("p", remark, class_="muted"))
+    if questions := "; ".join(f"whether {KINDS[kind].lower()}" for kind in audit.unchecked):
+        body.append(_remark(f"The capture holds too little to check {questions}."))
+    body += map(_remark, audit.warnings)
     write_page(path, page(f"Audit of {audit.source}", body, style=_STYLE))
 
 
+def _remark(text: str) -> Html:
+    return tag("p", text, class_="muted")
+
+
 def _last_request(audit: Audit) -> Html:
-    parts = wording.last_request_parts(audit)
-    earlier = wording.last_request_parts(audit.vs) if audit.vs else {}
+    parts = _last_request_parts(audit)
+    earlier = _last_request_parts(audit.vs) if audit.vs else {}
     total = sum(parts.values())
     widest = max(total, sum(earlier.values()))
     bars: list[Content] = [_bar(parts, widest)]
     if earlier:
-        bars += [tag("p", "Earlier:", class_="muted"), _bar(earlier, widest)]
+        bars += [_remark("Earlier:"), _bar(earlier, widest)]
     rows: list[list[Content]] = [["", "tokens", "share", *(["earlier"] if earlier else [])]]
-    for part, name in wording.PARTS.items():
+    for part, name in _PARTS.items():
         if part in parts or part in earlier:
             size = parts.get(part, 0)
-            label = [tag("svg", swatch(part), aria_hidden="true"), name]
+            label = _legend_entry(_swatch(part), name)
             rows.append([label, f"~{size:,}", f"{size / max(1, total):.0%}"])
             if earlier:
                 rows[-1].append(f"~{earlier.get(part, 0):,}")
-    remarks = [tag("p", remark, class_="muted") for remark in wording.window_remarks(audit)]
-    return tag("div", tag("p", wording.window(audit)), bars, _table(rows), remarks, class_="card")
+    text = f"It held {wording.figure(audit, 'last_request')} tokens."
+    if parts:
+        largest = max(parts, key=parts.__getitem__)
+        text += f" The largest share, {parts[largest] / total:.0%}, went to {_PARTS[largest]}."
+    remarks = map(_remark, _window_remarks(audit))
+    return tag("div", tag("p", text), bars, _table(rows), remarks, class_="card")
+
+
+def _last_request_parts(audit: Audit) -> dict[str, int]:
+    """The tokens of each of the `_PARTS` that the last request has."""
+    if not audit.turns:
+        return {}
+    turn = audit.turns[-1]
+    sizes = {"system": turn.system, "tools": turn.tools, "other": turn.other}
+    sizes |= audit.history_parts or {"history": turn.history}
+    return {part: size for part, size in sizes.items() if size}
+
+
+def _window_remarks(audit: Audit) -> Iterator[str]:
+    absent = [_PARTS[part] for part in ("system", "tools") if getattr(audit.tokens, part) is None]
+    if absent:
+        yield f"The capture leaves out {' and '.join(absent)}."
+    if audit.tokens.largest_result:
+        size = wording.figure(audit, "largest_result")
+        yield f"The largest result still in the window has {size} tokens."
+    if audit.tokens.since_goal:
+        yield f"The goal was last stated {wording.figure(audit, 'since_goal')} tokens ago."
+    yield "~ marks an estimate."
 
 
 def _bar(parts: dict[str, int], widest: int) -> Html:
     shapes = []
     start = 0
     for part, size in parts.items():
-        x, width = percent(start, widest), percent(size, widest)
+        x, width = _percent(start, widest), _percent(size, widest)
         shapes.append(tag("rect", class_=part, x=x, width=width, height=28))
         start += size
     return tag("svg", shapes, height=28, role="img", aria_label=f"{start:,} tokens")
@@ -96,27 +146,41 @@ def _table(rows: Iterable[Sequence[Content]], text_columns: int = 1) -> Html:
     return tag("table", row("th", head), [row("td", cells) for cells in rest])
 
 
-def _totals(audit: Audit) -> Html:
-    earlier = tag("p", f"Earlier: {wording.totals(audit.vs)}", class_="muted") if audit.vs else None
-    return tag("div", tag("p", wording.totals(audit)), earlier, class_="card")
+def _totals(audit: Audit) -> str:
+    usage = audit.usage
+    text = f"{plural(usage.requests, 'request')} sent {wording.figure(audit, 'sent')} tokens."
+    if usage.cache_read is None:
+        return f"{text} The capture does not say how many came from the cache."
+    share = usage.cache_read / max(1, usage.sent)
+    return f"{text} Of those, {usage.cache_read:,} ({share:.0%}) came from the cache."
 
 
-def _cache(audit: Audit) -> Html:
+def _cache(audit: Audit) -> Content:
     """The misses that lost the most, in the order in which they came."""
     misses = audit.cache_misses
+    if not misses and "cache_miss" in audit.unchecked:
+        return tag("p", "The capture holds too little to tell.")
+    if not misses:
+        return tag("p", "Nowhere: no request lost much of what was cached before it.")
     largest = set(sorted(misses, key=lambda miss: -miss.tokens)[:_MAX_MISSES])
     rows: list[list[Content]] = [["request", "why", "tokens lost", "cost"]]
     for miss in filter(largest.__contains__, misses):
-        why = tag("span", wording.cause(miss), class_=None if miss.expected else "fixable")
         request = tag("span", miss.request, title=miss.place)
-        rows.append([request, why, f"{miss.tokens:,}", f"{miss.cost_multiple}×"])
-    content: list[Content] = [tag("p", wording.cache(audit))]
-    if misses:
-        legend = "The cost is that of the request, against one that found the cache."
-        if len(misses) > _MAX_MISSES:
-            legend += f" These are the {_MAX_MISSES} largest."
-        content += [_table(rows, text_columns=2), tag("p", legend, class_="muted")]
-    return tag("div", content, class_="card")
+        rows.append([request, _cause(miss), f"{miss.tokens:,}", f"{miss.cost_multiple}×"])
+    lost = sum(miss.tokens for miss in misses)
+    text = f"{plural(len(misses), 'request')} paid again for {lost:,} tokens that were sent before."
+    legend = "The cost is that of the request, against one that found the cache."
+    if len(misses) > _MAX_MISSES:
+        legend += f" These are the {_MAX_MISSES} largest."
+    return [tag("p", text), _table(rows, text_columns=2), _remark(legend)]
+
+
+def _cause(miss: CacheMiss) -> Html:
+    reason, _ = CAUSES[miss.cause]
+    if miss.expected:
+        return tag("span", f"{reason.capitalize()}, so a miss is to be expected.")
+    where = f", first at {miss.differs_at}" if miss.differs_at else ""
+    return tag("span", with_code(reason.capitalize()), f"{where}.", class_="fixable")
 
 
 def _findings(findings: Sequence[Finding]) -> Iterator[Content]:
@@ -137,11 +201,11 @@ def _finding(number: int, finding: Finding) -> Html:
     )
     return tag(
         "article",
-        tag("h3", f"{number}. {wording.title(finding.kind)} ", saves),
+        tag("h3", f"{number}. {KINDS[finding.kind]} ", saves),
         tag("p", with_code(finding.message)),
         tag("pre", finding.detail) if finding.detail else None,
         tag("p", tag("strong", "Fix: "), with_code(finding.fix)),
-        tag("p", finding.place, class_="muted"),
+        _remark(finding.place),
         class_="card finding",
     )
 
@@ -149,5 +213,112 @@ def _finding(number: int, finding: Finding) -> Html:
 def _compactions(audit: Audit) -> Iterator[Html]:
     for event in audit.compactions:
         lost = tag("ul", [tag("li", sentence) for sentence in event.lost]) if event.lost else None
-        place = tag("p", event.place, class_="muted")
+        place = _remark(event.place)
         yield tag("article", tag("p", wording.compaction(event)), lost, place, class_="card")
+
+
+def _growth(turns: Sequence[Turn]) -> Html:
+    """A chart of the size of each request. In a long conversation, several share a column.
+
+    Horizontal positions are percentages and text is in pixels, so labels stay legible at any width.
+    """
+    largest = max(turn.total for turn in turns)
+    step = _round_step(largest / 4)
+    axis_max = max(1, math.ceil(largest / step)) * step
+    per_column = math.ceil(len(turns) / _MAX_COLUMNS)
+    groups = [turns[start : start + per_column] for start in range(0, len(turns), per_column)]
+    # A few columns have gaps between them. Many overlap a little, so that no seams show.
+    width = _percent(0.9 if len(groups) <= 60 else 1.1, len(groups))
+
+    shapes: list[Content] = list(_grid(axis_max, step))
+    marks: list[Content] = []
+    cache_points = []
+    for column, group in enumerate(groups):
+        tallest = max(group, key=lambda turn: turn.total)
+        number = column * per_column + group.index(tallest) + 1
+        x = _percent(column, len(groups))
+        shapes.append(_column(tallest, number, x, width, axis_max))
+        if tallest.cache_read is not None:
+            y = _y(tallest.cache_read, axis_max)
+            cache_points.append(f"{column},{y} {column + 1},{y}")
+        if any(turn.compacted for turn in group):
+            top, bottom = _TOP_MARGIN - 8, _y(0, axis_max)
+            marks.append(tag("line", class_="compaction", x1=x, x2=x, y1=top, y2=bottom))
+        if any(turn.missed for turn in group):
+            middle = _percent(column + 0.5, len(groups))
+            marks.append(tag("circle", class_="miss", cx=middle, cy=_TOP_MARGIN - 14, r=3.5))
+
+    height = _TOP_MARGIN + _PLOT_HEIGHT + 20
+    cache_line = tag("polyline", class_="cached", points=" ".join(cache_points))
+    view_box = f"0 0 {len(groups)} {height}"
+    shapes += [tag("svg", cache_line, viewBox=view_box, preserveAspectRatio="none"), marks]
+    shapes.append(tag("text", "request 1", y=height - 2))
+    if len(turns) > 1:
+        shapes.append(tag("text", f"{len(turns):,}", x="100%", y=height - 2, text_anchor="end"))
+    description = f"Tokens in each of {plural(len(turns), 'request')}"
+    svg = tag("svg", shapes, height=height, role="img", aria_label=description)
+    legend = tag("div", _legend(turns), class_="legend")
+    return tag("div", tag("div", svg, class_="chart"), legend, class_="card")
+
+
+def _y(tokens: float, axis_max: int) -> float:
+    """The vertical position of a number of tokens, in pixels from the top of the chart."""
+    return round(_TOP_MARGIN + _PLOT_HEIGHT * (1 - min(tokens, axis_max) / axis_max), 1)
+
+
+def _grid(axis_max: int, step: int) -> Iterator[Html]:
+    for level in range(0, axis_max + 1, step):
+        label = f"{level / 1000:g}k" if level >= 1000 else str(level)
+        y = _y(level, axis_max)
+        yield tag("line", class_="grid", x2="100%", y1=y, y2=y)
+        yield tag("text", label, x=-6, y=y + 4, text_anchor="end")
+
+
+def _column(turn: Turn, number: int, x: str, width: str, axis_max: int) -> Html:
+    """The stacked bar of one request, with a tooltip."""
+    bars = []
+    stacked_tokens = 0
+    for part in _COLUMN_PARTS:
+        if size := getattr(turn, part):
+            stacked_tokens += size
+            y = _y(stacked_tokens, axis_max)
+            height = round(_PLOT_HEIGHT * size / axis_max, 1)
+            bars.append(tag("rect", class_=part, x=x, y=y, width=width, height=height))
+    tooltip = f"Request {number}: {turn.total:,} tokens"
+    if turn.cache_read is not None:
+        tooltip += f", {turn.cache_read:,} from the cache"
+    return tag("g", tag("title", tooltip), bars, shape_rendering="crispEdges")
+
+
+def _legend(turns: Sequence[Turn]) -> Iterator[Html]:
+    for part in _COLUMN_PARTS:
+        if any(getattr(turn, part) for turn in turns):
+            yield _legend_entry(_swatch(part), _PARTS[part])
+    if any(turn.cache_read is not None for turn in turns):
+        yield _legend_entry(tag("line", class_="cached", x2=12, y1=6, y2=6), "read from cache")
+    if missed := sum(turn.missed for turn in turns):
+        yield _legend_entry(
+            tag("circle", class_="miss", cx=6, cy=6, r=4), f"cache miss ({missed:,})"
+        )
+    if compacted := sum(turn.compacted for turn in turns):
+        yield _legend_entry(
+            tag("line", class_="compaction", x1=6, x2=6, y2=12), f"compaction ({compacted:,})"
+        )
+
+
+def _legend_entry(shape: Html, label: str) -> Html:
+    return tag("span", tag("svg", shape, aria_hidden="true"), label)
+
+
+def _swatch(part: str) -> Html:
+    return tag("rect", class_=part, width=12, height=12, rx=2)
+
+
+def _percent(part: float, whole: float) -> str:
+    return f"{100 * part / whole:.2f}%"
+
+
+def _round_step(rough: float) -> int:
+    """The first of 1, 2, 5, 10, 20 and so on that is at least `rough`."""
+    steps = (digit * int(10**power) for power in itertools.count() for digit in (1, 2, 5))
+    return next(step for step in steps if step >= rough)

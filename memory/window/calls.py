@@ -1,13 +1,84 @@
-"""Every kind of call that each API makes: who runs it, and how it is read and answered."""
+"""Every kind of call that each API makes: who runs it, how it is read, and how it is answered."""
 
+import base64
+import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from memory.errors import HalflifeError
 from memory.harnesses.api_shapes import Shape, text_of
 from memory.support.json_records import Json, mapping, parsed, sequence, string
-from memory.window import result_content
-from memory.window.result_content import Content
+from memory.support.text import decode
+
+Content = str | list[Json]
+
+_BLOCK_TYPES = (
+    "text",
+    "input_text",
+    "image",
+    "document",
+    "input_image",
+    "input_file",
+    "tool_reference",
+    "browser_state",
+)
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+
+
+def _text_or_blocks(result: Any) -> Content:
+    """Turn a tool's result into text, unless it already is a list of content blocks."""
+    if isinstance(result, str):
+        return result
+    if isinstance(result, bytes):
+        return decode(result)
+    if _is_list_of(result, lambda block: block.get("type") in _BLOCK_TYPES):
+        return list(result)
+    return json.dumps(result, ensure_ascii=False, default=str)
+
+
+def _shell_outputs(result: Any) -> Content:
+    """A shell's result: OpenAI's own list with an entry for each command, or else text."""
+    return list(result) if _is_shell_outputs(result) else _text_or_blocks(result)
+
+
+def _is_shell_outputs(result: object) -> bool:
+    return _is_list_of(result, lambda entry: {"stdout", "stderr", "outcome"} <= entry.keys())
+
+
+def _screenshot(result: Any) -> Content:
+    if isinstance(result, bytes) and result.startswith(_PNG_SIGNATURE):
+        result = {"image_url": f"data:image/png;base64,{base64.b64encode(result).decode()}"}
+    if not {"image_url", "file_id"} & mapping(result).keys():
+        raise HalflifeError(
+            "usage",
+            "Answer a computer call with a screenshot: a PNG's bytes, or a dict with its "
+            "`image_url` or `file_id`.",
+        )
+    return [result | {"type": "computer_screenshot"}]
+
+
+def _is_list_of(value: object, fits: Callable[[Json], bool]) -> bool:
+    return isinstance(value, list) and bool(value) and all(fits(mapping(one)) for one in value)
+
+
+def shortened(content: Content, shorten: Callable[[str], str]) -> Content:
+    """Apply `shorten` to the text of `content`. Pictures and a browser's state stay as they are."""
+    if isinstance(content, str):
+        return shorten(content)
+    if _is_shell_outputs(content):
+        return [
+            entry | {stream: shorten(text_of(entry[stream])) for stream in ("stdout", "stderr")}
+            for entry in content
+        ]
+    text = text_of([block for block in content if not _stays(block)])
+    if (short_text := shorten(text)) == text:
+        return content
+    kind = "input_text" if content[0]["type"].startswith("input_") else "text"
+    return [{"type": kind, "text": short_text}, *filter(_stays, content)]
+
+
+def _stays(block: Json) -> bool:
+    return block["type"] == "browser_state" or not text_of(block)
 
 
 class Result(NamedTuple):
@@ -22,7 +93,7 @@ class CallKind(NamedTuple):
     read: Callable[[Json], tuple[str, object]]
     """Returns the tool's name and the arguments."""
     answer: Callable[[Json, Result], Json]
-    content: Callable[[Any], Content] = result_content.text_or_blocks
+    content: Callable[[Any], Content] = _text_or_blocks
     """Turns what a tool returned into the content of its result."""
     can_spill: bool = True
 
@@ -83,7 +154,7 @@ def _answer_patch(call: Json, result: Result) -> Json:
 
 def _answer_shell(call: Json, result: Result) -> Json:
     outputs = result.content
-    if not result_content.is_shell_outputs(outputs):
+    if not _is_shell_outputs(outputs):
         exit_code = result.exit_status or (1 if result.failed else 0)
         outcome = {"type": "exit", "exit_code": exit_code}
         outputs = [{"stdout": text_of(outputs), "stderr": "", "outcome": outcome}]
@@ -138,8 +209,8 @@ CALL_KINDS: dict[Shape, dict[str, CallKind | None]] = {
         "custom_tool_call": CallKind(_read_custom, _answer_function),
         "tool_search_call": CallKind(_read_search, _answer_search, sequence, can_spill=False),
         "apply_patch_call": CallKind(_read_patch, _answer_patch),
-        "shell_call": CallKind(_read_shell, _answer_shell, result_content.shell_outputs),
-        "computer_call": CallKind(_read_computer, _answer_computer, result_content.screenshot),
+        "shell_call": CallKind(_read_shell, _answer_shell, _shell_outputs),
+        "computer_call": CallKind(_read_computer, _answer_computer, _screenshot),
         "clock_call": BY_PROVIDER,
         "code_interpreter_call": BY_PROVIDER,
         "file_search_call": BY_PROVIDER,
@@ -150,3 +221,11 @@ CALL_KINDS: dict[Shape, dict[str, CallKind | None]] = {
     },
 }
 """A call of any kind is the provider's too if it says so, or if the reply holds its result."""
+
+
+def next_messages(shape: Shape, results: list[Json], texts: list[str]) -> list[Json]:
+    """The messages that follow a reply. The results come first, as every API demands."""
+    if shape != "anthropic":
+        return results + [{"role": "user", "content": text} for text in texts]
+    content = results + [{"type": "text", "text": text} for text in texts]
+    return [{"role": "user", "content": content}] if content else []

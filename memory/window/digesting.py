@@ -1,13 +1,15 @@
-"""Reading much and returning one page: the passages that bear on a question, word for word."""
+"""The digest: one page of the passages that bear on a question, from many files or a log."""
 
 import itertools
 import os
+import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
@@ -17,19 +19,33 @@ from memory.support.files import Paths, as_paths
 from memory.support.text import decode, one_line, plural
 from memory.support.walk import LINK, is_generated, walk
 from memory.tokens import Budget, estimate_tokens
-from memory.window.digesting.repeats import Piece, without_repeats
-from memory.window.limits import PAGE_TOKENS
 from memory.window.nearby_store import Model, loaded_model
 
 MAX_BYTES = 128 * 2**20
 MAX_FILES = 20_000
 MIN_BUDGET = 100
+PAGE_TOKENS = 800
 
 _PASSAGE_TOKENS = 128
 _BLOCK_CHARACTERS = 4000
 # Keyword scores first choose the blocks to cut into passages, and then the passages to embed.
 _MAX_BLOCKS = 200
 _MAX_PASSAGES = 192
+
+_MAX_UNTHINNED_CHARACTERS = 50_000
+"""Input up to this size is left whole, because the model can read all of it."""
+_MAX_REPEATS = 20
+"""A pattern with more lines than this is routine. Only its first and last lines are kept."""
+_NUMBER_OR_ID = re.compile(r"\b(?:[^\W\d]*+\d\w*+|[a-f]{4,}+\b)")
+"""Matches a word with a digit, or four or more of a to f, as part of a hexadecimal id can be."""
+
+
+class Piece(NamedTuple):
+    """Adjacent lines of a file, from `line` on."""
+
+    path: str
+    line: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -72,8 +88,8 @@ def digest(
     skipped: list[Skipped] = []
     files = _list_files(as_paths(paths), skipped)
     texts = dict(_read_texts(files, skipped))
-    line_counts = {path: _line_count(text) for path, text in texts.items()}
-    pieces, repeats = without_repeats(question, texts)
+    line_counts = {path: text.removesuffix("\n").count("\n") + 1 for path, text in texts.items()}
+    pieces, repeats = _without_repeats(question, texts)
     candidates, narrowed = _candidates(question, pieces, min(_PASSAGE_TOKENS, budget // 4))
     embedder = loaded_model(model) if candidates else None
     ranked, match = _ranked(question, candidates, embedder, repeats)
@@ -98,11 +114,6 @@ def digest(
         lines=sum(line_counts.values()),
         skipped=tuple(skipped),
     )
-
-
-def _line_count(text: str) -> int:
-    newlines = text.count("\n")
-    return newlines if text.endswith("\n") else newlines + 1
 
 
 def _quoted(passage: Passage) -> str:
@@ -291,3 +302,71 @@ def _footer(
     if left_out:
         footer += f" Skipped: {'; '.join(left_out)}."
     return footer
+
+
+def _without_repeats(question: str, texts: Mapping[str, str]) -> tuple[list[Piece], Counter[str]]:
+    """Return what is left of the files without their routine lines, and how many each one lost.
+
+    Most lines of a log repeat a few patterns, and the rare ones are what matters.
+    A line with a number or id from the question has a pattern of its own. A file that is not
+    mostly routine, such as code, stays whole.
+    """
+    if sum(map(len, texts.values())) <= _MAX_UNTHINNED_CHARACTERS:
+        return [Piece(path, 1, text) for path, text in texts.items()], Counter()
+    question_ids = _question_ids(question, texts.values())
+    patterns = {path: _line_patterns(text.lower(), question_ids) for path, text in texts.items()}
+    total = Counter(itertools.chain.from_iterable(patterns.values()))
+    routine = {
+        pattern for pattern, times in total.items() if times > _MAX_REPEATS and pattern is not None
+    }
+    seen: Counter[int | None] = Counter()
+    pieces: list[Piece] = []
+    dropped: Counter[str] = Counter()
+    for path, text in texts.items():
+        non_blank = [pattern for pattern in patterns[path] if pattern is not None]
+        is_log = 2 * sum(pattern in routine for pattern in non_blank) > len(non_blank)
+        keep_line = []
+        for pattern in patterns[path]:
+            seen[pattern] += 1
+            is_repeat = is_log and pattern in routine and 1 < seen[pattern] < total[pattern]
+            keep_line.append(not is_repeat)
+        dropped[path] = keep_line.count(False)
+        pieces += _kept_pieces(path, text, keep_line)
+    return pieces, dropped
+
+
+def _question_ids(question: str, texts: Collection[str]) -> set[str]:
+    """The question's numbers and ids, except those that most lines hold, such as the day's date."""
+    ids = set(_NUMBER_OR_ID.findall(question.lower()))
+    if not ids:
+        return ids
+    line_count = sum(text.count("\n") + 1 for text in texts)
+    any_id = rf"\b(?:{'|'.join(ids)})\b"
+    occurrences = Counter(match[0] for text in texts for match in re.finditer(any_id, text.lower()))
+    return {word for word in ids if occurrences[word] <= line_count / 2}
+
+
+def _line_patterns(text: str, question_ids: set[str]) -> list[int | None]:
+    """Hash each line with its numbers and ids masked, except those in the question.
+
+    A blank line gives None.
+    """
+
+    def mask(match: re.Match[str]) -> str:
+        return match[0] if match[0] in question_ids else "#"
+
+    masked = _NUMBER_OR_ID.sub(mask if question_ids else "#", text)  # A plain string is faster.
+    return [hash(line) if line.strip() else None for line in masked.split("\n")]
+
+
+def _kept_pieces(path: str, text: str, keep_line: list[bool]) -> Iterator[Piece]:
+    """Yield each run of adjacent kept lines, unless it is blank."""
+    lines = text.split("\n")
+    start = 0
+    for keep, run in itertools.groupby(keep_line):
+        end = start + len(list(run))
+        if keep:
+            run_text = "\n".join(lines[start:end])
+            if run_text.strip():
+                yield Piece(path, start + 1, run_text)
+        start = end
