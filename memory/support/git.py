@@ -65,7 +65,7 @@ class Git:
             process = subprocess.Popen(
                 ["git", *_SETTINGS, *arguments],
                 cwd=self.folder,
-                env=self._environment(index),
+                env=self._environment | ({"GIT_INDEX_FILE": str(index)} if index else {}),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -136,7 +136,7 @@ class Git:
         return self.try_output("symbolic-ref", "--quiet", "HEAD")
 
     def unfinished_work(self) -> HalflifeError | None:
-        """Why a commit would now land in the middle of the user's own work, if it would."""
+        """The error to raise if a merge or the like is under way, or HEAD is on no branch."""
         for name, operation in _OPERATION_MARKERS.items():
             if (self.git_folder / name).exists():
                 message = f"A {operation} is under way. Finish or abort it first."
@@ -153,11 +153,8 @@ class Git:
         self.output("add", "--", *paths)
         self.output("commit", "--quiet", "--message", message, "--", *paths, terminal=True)
 
-    def _environment(self, index: Path | None) -> dict[str, str]:
-        return self._usual_environment | ({"GIT_INDEX_FILE": str(index)} if index else {})
-
     @cached_property
-    def _usual_environment(self) -> dict[str, str]:
+    def _environment(self) -> dict[str, str]:
         environment = os.environ | {
             "LC_ALL": "C",
             "GIT_LITERAL_PATHSPECS": "1" if self._literal_paths else "0",

@@ -45,13 +45,12 @@ class FilePatch:
     @cached_property
     def paths(self) -> tuple[str, str]:
         """The old path and the new one."""
-        first_line, *lines = self.text[: self._hunks_start].replace("\r\n", "\n").split("\n")
+        names, *lines = self.text[: self._hunks_start].replace("\r\n", "\n").split("\n")
         facts = dict(line.partition(" ")[::2] for line in lines)
         moves = [line.split(" ", 2)[2] for line in lines if line.startswith(("rename ", "copy "))]
         if len(moves) == 2:
             return "" if "copy" in facts else _unquoted(moves[0]), _unquoted(moves[1])
         # Both names in the first line are the same, so the line is split in the middle.
-        names = first_line
         middle = len(names) // 2
         _, path = _without_prefixes(_unquoted(names[:middle]), _unquoted(names[middle + 1 :]))
         is_new = facts.get("new", "").startswith("file")
@@ -65,7 +64,7 @@ class FilePatch:
 
 
 def split_patch(patch: str) -> list[FilePatch]:
-    """A patch of git's by file. No line of a file can start as these headers do."""
+    """Split git's patch by file. A line of content never looks like a header: it has a prefix."""
     return [FilePatch(f"{part}\n") for part in f"\n{patch}".split("\ndiff --git ")[1:]]
 
 

@@ -1,69 +1,82 @@
-"""Merging two commits or trees. Git merges only what lies outside the store."""
+"""Merging two commits or trees. Git merges only what lies outside the store.
 
+Inside the store, a unit is merged at a time: a skill's whole folder, or any other file. A move is
+followed only if it is proved, because git takes any two short notes for one that was renamed.
+"""
+
+import contextlib
 import os
-from typing import NamedTuple
+from collections.abc import Iterable
+from functools import cached_property
 
+from memory.notes import identity, ids
+from memory.notes.model import Record
 from memory.support.git import GitFailed
-from memory.sync.repository import Repository, TreeChange, new_entries
+from memory.sync.repository import (
+    ABSENT,
+    Entry,
+    Repository,
+    TreeChange,
+    is_merged_by_key,
+    new_entries,
+    with_parents,
+)
+
+_DELETED = "deleted or moved on one side"
 
 
 class Conflicts(Exception):
-    """A merge failed. `by_path` says for each conflicting path what the two sides disagree on."""
+    """A merge failed. `by_path` says for each conflicting path what the two sides disagree on.
 
-    def __init__(self, by_path: dict[str, str]) -> None:
+    `tree` holds what could be merged.
+    """
+
+    def __init__(self, by_path: dict[str, str], tree: str = "") -> None:
         self.by_path = by_path
-
-
-class _Merged(NamedTuple):
-    tree: str
-    conflicts: dict[str, str]
-
-    def clean_tree(self) -> str:
-        if self.conflicts:
-            raise Conflicts(self.conflicts)
-        return self.tree
+        self.tree = tree
 
 
 def merge_commits(repository: Repository, ours: str, theirs: str) -> str:
-    """The merged tree of two commits. Raises `Conflicts`."""
-    return _merge_commits(repository, ours, theirs).clean_tree()
+    """The merged tree of two commits. Raises `Conflicts`.
 
-
-def merge_trees(repository: Repository, base: str, ours: str, theirs: str) -> str:
-    """The tree that has the changes of both sides since `base`. Raises `Conflicts`."""
-    return _merge_trees(repository, base, ours, theirs).clean_tree()
-
-
-def _merge_commits(repository: Repository, ours: str, theirs: str) -> _Merged:
-    """Several merge bases are first merged into one, as git does. With none, the base is empty."""
+    Several merge bases are first merged into one, as git does. With none, the base is empty.
+    """
     base, *other_bases = repository.try_output("merge-base", "--all", ours, theirs).split() or [""]
-    disputed: dict[str, str] = {}
+    unsettled: dict[str, str] = {}
     for other in other_bases:
-        merged_bases = _merge_commits(repository, base, other)
-        disputed |= merged_bases.conflicts
-        base = repository.commit(merged_bases.tree, [base, other], "base", final=False)
-    merged = _merge_trees(repository, base, ours, theirs)
-    if disputed:
-        # Where the bases conflict, each side has settled that, and they must have done so alike.
-        differing = [change.path for change in repository.changes(ours, theirs)]
-        for unit in disputed:
-            if any(f"{path}/".startswith(f"{unit}/") for path in differing):
-                merged.conflicts.setdefault(unit, disputed[unit])
-    return merged
+        try:
+            tree = merge_commits(repository, base, other)
+        except Conflicts as conflicts:
+            tree = conflicts.tree
+            # Where the bases conflict, each side has settled that, and must have done so alike.
+            differing = [change.path for change in repository.changes(ours, theirs)]
+            for unit, description in conflicts.by_path.items():
+                if any(unit in with_parents(path) for path in differing):
+                    unsettled[unit] = description
+        base = repository.commit(tree, [base, other], "base", final=False)
+    return merge_trees(repository, base, ours, theirs, unsettled)
 
 
-def _merge_trees(repository: Repository, base: str, ours: str, theirs: str) -> _Merged:
-    from memory.sync.merge_store import StoreMerge
+def merge_trees(
+    repository: Repository, base: str, ours: str, theirs: str, known: dict[str, str] | None = None
+) -> str:
+    """The tree that has the changes of both sides since `base`.
 
+    Raises `Conflicts`, with those that are already `known` among them.
+    """
     our_notes, our_others = _split(repository, repository.changes(base, ours))
     their_notes, their_others = _split(repository, repository.changes(base, theirs))
-    notes = StoreMerge(repository, our_notes, their_notes)
-    start = _Merged(theirs, {})
-    entries = notes.entries
+    notes = _StoreMerge(repository, our_notes, their_notes)
+    conflicts = (known or {}) | notes.conflicts
     if our_others:
-        start = _merge_with_git(repository, base, our_others, their_others)
-        entries = new_entries(their_notes) | entries
-    return _Merged(repository.tree_with(start.tree, entries), start.conflicts | notes.conflicts)
+        start, conflicting = _merge_with_git(repository, base, our_others, their_others)
+        conflicts |= dict.fromkeys(conflicting, "text")
+        tree = repository.tree_with(start, new_entries(their_notes) | notes.entries)
+    else:
+        tree = repository.tree_with(theirs, notes.entries)
+    if conflicts:
+        raise Conflicts(conflicts, tree)
+    return tree
 
 
 def _split(
@@ -76,8 +89,8 @@ def _split(
 
 def _merge_with_git(
     repository: Repository, base: str, ours: list[TreeChange], theirs: list[TreeChange]
-) -> _Merged:
-    """Have git merge two commits that hold just these changes, so it sees no note move."""
+) -> tuple[str, list[str]]:
+    """Have git merge just these changes, so it sees no note move. Returns tree and conflicts."""
     parent = repository.commit(repository.tree(base), [], "base", final=False)
     sides = []
     for changes in (ours, theirs):
@@ -92,4 +105,185 @@ def _merge_with_git(
         stderr = result.stderr.decode(errors="replace").strip()
         raise GitFailed("merge-tree", repository.folder, stderr)
     tree, *conflicting = filter(None, os.fsdecode(result.stdout).split("\0"))
-    return _Merged(tree, dict.fromkeys(conflicting, "text"))
+    return tree, conflicting
+
+
+class _Side:
+    """One side's changes since the base."""
+
+    def __init__(self, repository: Repository, changes: Iterable[TreeChange]) -> None:
+        self.repository = repository
+        self.changes = {change.path: change for change in changes}
+        self.units: dict[str, dict[str, TreeChange]] = {}
+        """Each unit's changes, by what follows the unit in their paths."""
+        for path, change in self.changes.items():
+            unit = self._unit_of(path)
+            self.units.setdefault(unit, {})[path.removeprefix(unit)] = change
+
+    def _unit_of(self, path: str) -> str:
+        return identity.skill_folder(self.repository.knowledge_path, path) or path
+
+    @cached_property
+    def contents(self) -> dict[str, bytes]:
+        return self.repository.contents(self.changes.values())
+
+    @cached_property
+    def _moves(self) -> dict[str, str]:
+        return self.repository.moves(list(self.changes.values()))
+
+    def place_of(self, unit: str) -> str | None:
+        """Where this side has a unit now, or `None` if it deleted it."""
+        files = self.units[unit]
+        main = files.get("") or files.get(f"/{ids.SKILL_FILE}")
+        if main is None or not main.deleted:
+            return unit
+        return self._unit_of(self._moves[main.path]) if main.path in self._moves else None
+
+    def possible_places(self, unit: str) -> list[str]:
+        """The added notes that have the title or the name of a deleted one, and so may be it."""
+        change = self.units[unit].get("")
+        if change is None or not change.old.is_file or not self._new_notes:
+            return []
+        old = identity.parse_file(unit, self.contents[change.old.blob])
+        namesakes = self._new_notes.get(old.title, []) + self._new_notes.get(old.id, [])
+        return [new.path for new in namesakes if not identity.is_replaced(old, new)]
+
+    @cached_property
+    def _new_notes(self) -> dict[str, list[Record]]:
+        """The added notes that are not proved to have moved there, by title and by name."""
+        targets = set(self._moves.values())
+        notes: dict[str, list[Record]] = {}
+        for path, old, new in self.changes.values():
+            if old == ABSENT and new.is_file and is_merged_by_key(path) and path not in targets:
+                note = identity.parse_file(path, self.contents[new.blob])
+                for name in {note.title, note.id}:
+                    notes.setdefault(name, []).append(note)
+        return notes
+
+    def has_replaced(self, unit: str) -> bool:
+        """Whether this side put another note under the unit's path."""
+        for path, old, new in self.units[unit].values():
+            if not (is_merged_by_key(path) and old.is_file and new.is_file):
+                continue
+            before = identity.parse_file(path, self.contents[old.blob])
+            after = identity.parse_file(path, self.contents[new.blob])
+            if identity.is_replaced(before, after):
+                return True
+            is_rewritten = (before.title, before.body) != (after.title, after.body)
+            if is_rewritten and self._sources.get(path, path) != path:
+                return True
+        return False
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
+        """Where each changed file came from, which shows a note that was moved over another."""
+        changes = self.changes.values()
+        old = {path: self.contents[entry.blob] for path, entry, _ in changes if entry.is_file}
+        new = {path: self.contents[entry.blob] for path, _, entry in changes if entry.is_file}
+        moves = identity.moves(self.repository.knowledge_path, old, new)
+        return {target: source for source, target in moves.items()}
+
+
+class _StoreMerge:
+    """Merges the store's files. `entries` is what to change in their tree, if nothing conflicts."""
+
+    def __init__(
+        self, repository: Repository, ours: list[TreeChange], theirs: list[TreeChange]
+    ) -> None:
+        self.repository = repository
+        self.ours = _Side(repository, ours)
+        self.theirs = _Side(repository, theirs)
+        self.entries = new_entries(ours)
+        self.conflicts: dict[str, str] = {}
+        places = {
+            unit: (self.ours.place_of(unit), self.theirs.place_of(unit))
+            for unit in self.ours.units
+            if unit in self.theirs.units
+        }
+        targets = {place for unit, both in places.items() for place in both if place != unit}
+        for unit, (our_place, their_place) in places.items():
+            if unit not in targets:
+                self._merge_unit(unit, our_place, their_place)
+        self._find_files_in_the_way()
+
+    def _merge_unit(self, unit: str, our_place: str | None, their_place: str | None) -> None:
+        if our_place is None and their_place is None:
+            # If one side only moved it, the deletion would be undone or the note doubled.
+            for side, other in ((self.ours, self.theirs), (self.theirs, self.ours)):
+                for path in side.possible_places(unit):
+                    if path not in other.changes:
+                        self.conflicts[unit] = f"gone on both sides, but perhaps moved to {path}"
+            return
+        if our_place is None or their_place is None:
+            self.conflicts[unit] = _DELETED
+            return
+        if our_place == their_place == unit and self.ours.units[unit] == self.theirs.units[unit]:
+            return
+        place = their_place if our_place == unit else our_place
+        if their_place not in (unit, place):
+            self.conflicts[unit] = f"moved to {our_place} and to {their_place}"
+        elif self.ours.has_replaced(unit) or self.theirs.has_replaced(unit):
+            self.conflicts[unit] = "replaced by another note on one side"
+        elif our_place != their_place and self._is_taken(place):
+            self.conflicts[unit] = f"moved to {place}, where the other side added a file"
+        else:
+            self._merge_files(unit, our_place, their_place, place)
+
+    def _is_taken(self, place: str) -> bool:
+        """Whether both sides added different files there. A checkout may have begun the move."""
+        ours, theirs = self.ours.units.get(place, {}), self.theirs.units.get(place, {})
+        return any(ours[name] != theirs[name] for name in ours.keys() & theirs.keys())
+
+    def _merge_files(self, unit: str, our_place: str, their_place: str, place: str) -> None:
+        changes = self.ours.units[unit] | self.theirs.units[unit]
+        base = {name: change.old for name, change in changes.items()}
+        ours, theirs = (
+            _files_at(side, unit, side_place, base)
+            for side, side_place in ((self.ours, our_place), (self.theirs, their_place))
+        )
+        if ours is None or theirs is None:
+            self.conflicts[unit] = "moved only in part on one side"
+            return
+        for name in base | ours | theirs:
+            versions = (files.get(name, ABSENT) for files in (base, ours, theirs))
+            self.entries[unit + name] = ABSENT
+            self.entries[place + name] = self._merge_file(unit + name, *versions)
+
+    def _merge_file(self, path: str, base: Entry, ours: Entry, theirs: Entry) -> Entry:
+        from memory.sync.merge_driver import merge_file
+        from memory.sync.merge_keys import Conflict, pick_changed
+
+        with contextlib.suppress(Conflict):
+            return pick_changed(base, ours, theirs)
+        if not ours.is_file or not theirs.is_file:
+            self.conflicts[path] = _DELETED
+            return theirs
+        merged = merge_file(
+            path,
+            self.ours.contents[base.blob] if base.is_file else b"",
+            self.ours.contents[ours.blob],
+            self.theirs.contents[theirs.blob],
+        )
+        if merged.conflicts:
+            self.conflicts[path] = ", ".join(merged.conflicts)
+            return theirs
+        blob = self.repository.output("hash-object", "-w", "--stdin", stdin=merged.data)
+        we_changed_mode = base.is_file and base.mode != ours.mode
+        return Entry(ours.mode if we_changed_mode else theirs.mode, blob)
+
+    def _find_files_in_the_way(self) -> None:
+        entries = new_entries(self.theirs.changes.values()) | self.entries
+        written = {path for path, entry in entries.items() if entry != ABSENT}
+        for folder in {path.rpartition("/")[0] for path in written}:
+            for path in written.intersection(with_parents(folder)):
+                self.conflicts[path] = "a file on one side and a folder on the other"
+
+
+def _files_at(
+    side: _Side, unit: str, place: str, base: dict[str, Entry]
+) -> dict[str, Entry] | None:
+    """A side's version of a unit's files. It is `None` if a move left a changed one behind."""
+    changed = {name: change.new for name, change in side.units[place].items()}
+    if place == unit:
+        return base | changed
+    return changed if all(change.deleted for change in side.units[unit].values()) else None

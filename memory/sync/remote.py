@@ -7,8 +7,7 @@ from typing import Self
 from memory.errors import HalflifeError
 from memory.support.git import GitFailed
 from memory.support.text import shell_word
-from memory.sync.git_locks import recording_locks
-from memory.sync.repository import Repository
+from memory.sync.repository import Repository, recording_locks
 
 _LOST_RACE = re.compile(
     r"fetch first|non-fast-forward|cannot lock ref|failed to update ref|stale info"
@@ -50,11 +49,6 @@ class Remote:
 
     def __str__(self) -> str:
         return f"{self.name}/{self.branch}"
-
-    @property
-    def pull_arguments(self) -> str:
-        """The remote and the branch, quoted for a `git pull` command line."""
-        return f"{shell_word(self.name)} {shell_word(self.branch)}"
 
     def fetch(self, *depth: str) -> str:
         """Fetch the branch and return its tip, which is empty if the remote has no such branch."""

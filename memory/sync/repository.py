@@ -1,10 +1,11 @@
-"""The git repository around a store, as `sync` needs it."""
+"""The git repository around a store: its trees, its index and its lock files."""
 
 import contextlib
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -18,6 +19,9 @@ from memory.support.files import require_inside
 from memory.support.git import MIN_VERSION_FOR_SYNC, Git, GitFailed
 
 _MAX_VERSIONS = 50
+_MARKER_FILE = "sync.busy"
+_LOCK_SECONDS = 3.0
+"""A local git command takes its lock within this time, and holds it for no longer than this."""
 
 
 class Entry(NamedTuple):
@@ -177,13 +181,22 @@ class Repository(Git):
     def stage(self, index: Path | None, entries: Mapping[str, Entry]) -> None:
         """Stage entries in a temporary index or, with `None`, in the user's."""
         # Git wants a well-formed object id even for a removal, and any will do.
-        lines = [f"0 {self.tree('')}\t{path}\0" for path in entries if entries[path] == ABSENT]
+        lines = [f"0 {self.tree('')}\t{path}" for path in entries if entries[path] == ABSENT]
         for path, entry in entries.items():
             if entry != ABSENT:
-                lines.append(f"{entry.mode} {entry.blob}\t{path}\0")
+                lines.append(f"{entry.mode} {entry.blob}\t{path}")
+        self.update_index(index, ["--index-info"], lines)
+
+    def update_index(self, index: Path | None, options: list[str], lines: list[str]) -> None:
+        """Run `git update-index` with `lines` as its input, if there are any."""
         if lines:
-            stdin = os.fsencode("".join(lines))
-            self.output("update-index", "-z", "--index-info", stdin=stdin, index=index)
+            stdin = os.fsencode("".join(f"{line}\0" for line in lines))
+            self.output("update-index", "-z", *options, stdin=stdin, index=index)
+
+
+def with_parents(path: str) -> list[str]:
+    """The path and its parents, nearest first: `a/b` gives `a/b`, `a` and `.`."""
+    return [path, *map(str, PurePosixPath(path).parents)]
 
 
 def is_merged_by_key(path: str) -> bool:
@@ -225,3 +238,49 @@ def _try_open(root: Path, settings: bytes) -> Store | None:
         if error.code == "newer_format":
             raise
         return None
+
+
+@contextlib.contextmanager
+def recording_locks(repository: Repository, *names: str) -> Iterator[None]:
+    """Write to a marker file what git is about to lock, for `clear_stale_locks` to read.
+
+    The marker stays behind only if this process or git is killed.
+    """
+    marker = repository.store.state_path(_MARKER_FILE)
+    marker.write_bytes(os.fsencode(" ".join(names)))
+    try:
+        yield
+    finally:
+        if not repository.was_killed:
+            marker.unlink(missing_ok=True)
+
+
+def clear_stale_locks(repository: Repository, tracking_ref: str) -> None:
+    """Remove the lock files that a killed sync left behind. Git never does, and stops at them.
+
+    A lock is removed only if the marker names it and it was created just after the marker.
+    """
+    marker = repository.store.state_path(_MARKER_FILE)
+    if not marker.exists():
+        return
+    marked_at = marker.stat().st_mtime
+    names = os.fsdecode(marker.read_bytes()).split()
+    for name in {"index", "HEAD", repository.branch, tracking_ref}.intersection(names):
+        lock = repository.folder / (repository.output("rev-parse", "--git-path", name) + ".lock")
+        with contextlib.suppress(FileNotFoundError):
+            locked_at = lock.stat().st_mtime
+            # A fetch or a push locks its ref only once the network has answered, however late.
+            soon_enough = locked_at <= marked_at + _LOCK_SECONDS or name == tracking_ref
+            if marked_at <= locked_at and soon_enough:
+                _remove_if_abandoned(lock, locked_at)
+    marker.unlink()
+
+
+def _remove_if_abandoned(lock: Path, locked_at: float) -> None:
+    """Wait until a running git would have released the lock, and remove it if it is unchanged."""
+    age = max(0, time.time() - locked_at)
+    deadline = time.monotonic() + _LOCK_SECONDS - age
+    while lock.stat().st_mtime == locked_at and time.monotonic() < deadline:
+        time.sleep(0.05)
+    if lock.stat().st_mtime == locked_at:
+        lock.unlink()

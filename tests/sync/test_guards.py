@@ -8,7 +8,7 @@ from helpers import commit_all, git
 from memory import HalflifeError
 from memory.notes.conflict_markers import left_by_merge
 from memory.support.git import Git
-from memory.sync import working_tree
+from memory.sync import checkout
 
 BRIEF = "preferences/brief"
 BRIEF_PATH = f"knowledge/{BRIEF}.md"
@@ -25,7 +25,7 @@ def test_a_save_at_the_last_moment_is_kept(ana, ben, monkeypatch, saves):
     ana.edit(BRIEF, owner="ana")
     ana.sync()
     lines = []
-    move_into_place = working_tree._move_into_place
+    move_into_place = checkout._move_into_place
 
     def save_first(*arguments):
         if len(lines) < saves:
@@ -34,7 +34,7 @@ def test_a_save_at_the_last_moment_is_kept(ana, ben, monkeypatch, saves):
                 file.write(f"{lines[-1]}\n")
         move_into_place(*arguments)
 
-    monkeypatch.setattr(working_tree, "_move_into_place", save_first)
+    monkeypatch.setattr(checkout, "_move_into_place", save_first)
     if saves > 1:
         with pytest.raises(HalflifeError, match=r"brief\.md kept being saved"):
             ben.sync()

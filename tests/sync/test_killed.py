@@ -100,7 +100,7 @@ def test_git_alone_may_be_killed_while_it_holds_a_lock(ana):
 
 
 def test_anyone_elses_lock_is_respected(ana, monkeypatch):
-    monkeypatch.setattr("memory.git._LOCK_WAIT_SECONDS", 0)
+    monkeypatch.setattr("memory.support.git._LOCK_WAIT_SECONDS", 0)
     ana.confirm(BRIEF)
     mark, lock = ana.root / ".memory/sync.busy", ana.top / ".git/index.lock"
     mark.write_text("index")

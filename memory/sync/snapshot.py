@@ -1,16 +1,80 @@
-"""The user's files that git does not look at. `sync` neither publishes nor overwrites them."""
+"""The store's files as a git tree, and the user's files that git does not look at.
+
+Those are the ignored files, and the edits under `skip-worktree` or `assume-unchanged`. `sync`
+neither publishes nor overwrites them.
+"""
 
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
 
 from memory.errors import HalflifeError
 from memory.notes import ids
+from memory.support.files import TEMPORARY_SUFFIX
+from memory.support.git import GitFailed
 from memory.support.project import repository_of
 from memory.support.text import fold, one_line
-from memory.sync.repository import ABSENT, Entry, Repository, TreeChange
+from memory.sync.repository import ABSENT, Entry, Repository, TreeChange, new_entries
+
+_EDITOR_FILES = (
+    f"*{TEMPORARY_SUFFIX}",
+    "*~",
+    ".#*",
+    "\\#*#",
+    ".*.sw?",
+    ".DS_Store",
+    ".trash/",
+    ".obsidian/",
+)
 
 Flags = dict[str, list[str]]
 """For each file whose edits git was told to overlook, the options that tell it so."""
+
+
+class Snapshot(NamedTuple):
+    """A tree, the index that holds it, and every path in the store that git has looked at."""
+
+    tree: str
+    index_file: Path
+    paths: set[str]
+
+
+def take_snapshot(repository: Repository, head: str, flags: Flags) -> Snapshot:
+    """The tree of `head`, but with the store's files as they are on disk, unless flagged."""
+    index = repository.new_index(copy=True)
+    repository.output("read-tree", "--reset", head or repository.tree(""), index=index)
+    listing = repository.paths(
+        *("ls-files", "-z", "-t", "--cached", "--others", "--modified", "--exclude-standard"),
+        *(f"--exclude={pattern}" for pattern in _EDITOR_FILES),
+        *("--", *(f":(literal){path}" for path in repository.owned_paths)),
+        index=index,
+    )
+    # Each path follows a tag, which is `C` if the file changed and `?` if it is new.
+    changed = [line[2:] for line in listing if line[0] in "C?"]
+    # A path that ends in a slash is a repository of its own.
+    files = [path for path in changed if not path.endswith("/") and path not in flags]
+    repository.update_index(index, ["--add", "--remove", "--replace", "--stdin"], files)
+    tree = repository.output("write-tree", index=index)
+    return Snapshot(tree, index, {line[2:] for line in listing})
+
+
+def after_pre_commit_hook(repository: Repository, snapshot: Snapshot) -> str:
+    """Run the pre-commit hook as `git commit` would, and return the tree with its corrections.
+
+    Only what it staged among the store's files is taken.
+    """
+    index = snapshot.index_file
+    try:
+        repository.output("hook", "run", "--ignore-missing", "pre-commit", index=index)
+    except GitFailed as error:
+        message = f"The pre-commit hook refused the notes, so nothing was synced.\n{error.output}"
+        raise HalflifeError("hook", message) from None
+    tree = repository.output("write-tree", index=index)
+    staged = repository.changes(snapshot.tree, tree)
+    if corrected := [change for change in staged if repository.owns(change.path)]:
+        return repository.tree_with(snapshot.tree, new_entries(corrected))
+    return snapshot.tree
 
 
 def flagged(repository: Repository) -> Flags:
@@ -27,17 +91,13 @@ def flagged(repository: Repository) -> Flags:
 
 def flag_again(repository: Repository, flags: Flags, changes: list[TreeChange]) -> None:
     """Put back the flags that staging these changes has cleared."""
-    paths_by_option: dict[str, list[str]] = {}
-    for change in changes:
-        if not change.deleted:
-            for option in flags.get(change.path, ()):
-                paths_by_option.setdefault(option, []).append(change.path)
-    for option, paths in paths_by_option.items():
-        stdin = os.fsencode("".join(f"{path}\0" for path in paths))
-        repository.output("update-index", option, "-z", "--stdin", stdin=stdin)
+    staged = [change.path for change in changes if not change.deleted]
+    for option in ("--skip-worktree", "--assume-unchanged"):
+        paths = [path for path in staged if option in flags.get(path, ())]
+        repository.update_index(None, [option, "--stdin"], paths)
 
 
-def left_out(
+def left_out_by_reason(
     repository: Repository, notes: Iterable[str], known: set[str], flags: Flags, tree: str
 ) -> dict[str, list[str]]:
     """The files that the snapshot `tree` misses, by the reason.
@@ -62,11 +122,11 @@ def _edited(repository: Repository, flags: Flags, tree: str) -> list[str]:
     if not present:
         return []
     entries = {path: new for path, _, new in repository.changes("", tree) if path in present}
-    return sorted(_differing(repository, dict.fromkeys(present, ABSENT) | entries))
+    return sorted(differing_files(repository, dict.fromkeys(present, ABSENT) | entries))
 
 
 def _unknown_notes(repository: Repository, notes: Iterable[str], known: set[str]) -> list[str]:
-    """The notes' files and the settings, as far as they are not among the `known` paths."""
+    """The files of the notes and the settings that exist and are not among the `known` paths."""
     root = "" if not repository.store_root.parts else f"{repository.store_root.as_posix()}/"
     paths = [repository.settings_path]
     for note in notes:
@@ -81,7 +141,9 @@ def _unknown_notes(repository: Repository, notes: Iterable[str], known: set[str]
     return sorted(path for path in unknown if fold(path) not in known_folded)
 
 
-def refuse_overwrite(repository: Repository, flags: Flags, changes: list[TreeChange]) -> None:
+def refuse_overwrite_of_unseen(
+    repository: Repository, flags: Flags, changes: list[TreeChange]
+) -> None:
     """Refuse changes to flagged files with edits, and new files in the place of ignored ones."""
     leaving = {change.path.lower() for change in changes if change.deleted}
     at_risk = [
@@ -91,8 +153,8 @@ def refuse_overwrite(repository: Repository, flags: Flags, changes: list[TreeCha
         if _is_file(repository, change.path)
     ]
     # A file that already has its new content was written by a run that was then killed.
-    endangered = _differing(repository, {change.path: change.old for change in at_risk})
-    endangered &= _differing(repository, {change.path: change.new for change in at_risk})
+    endangered = differing_files(repository, {change.path: change.old for change in at_risk})
+    endangered &= differing_files(repository, {change.path: change.new for change in at_risk})
     if endangered:
         raise HalflifeError(
             "local_changes",
@@ -107,8 +169,8 @@ def _is_file(repository: Repository, path: str) -> bool:
     return os.path.isfile(file) or os.path.islink(file)
 
 
-def _differing(repository: Repository, entries: Mapping[str, Entry]) -> set[str]:
-    """Which of these existing files are not as their entries say."""
+def differing_files(repository: Repository, entries: Mapping[str, Entry]) -> set[str]:
+    """The paths whose file is not as its entry says. An `ABSENT` entry always differs."""
     differing = {path for path, entry in entries.items() if entry == ABSENT}
     if len(differing) < len(entries):
         index = repository.new_index(entries)
