@@ -191,7 +191,9 @@ class Repository(Git):
         """Run `git update-index` with `lines` as its input, if there are any."""
         if lines:
             stdin = os.fsencode("".join(f"{line}\0" for line in lines))
-            self.output("update-index", "-z", *options, stdin=stdin, index=index)
+            # Under `core.ignoreStat`, git would never compare a temporary index with the files.
+            settings = ("-c", "core.ignoreStat=false") if index else ()
+            self.output(*settings, "update-index", "-z", *options, stdin=stdin, index=index)
 
 
 def with_parents(path: str) -> list[str]:

@@ -59,6 +59,14 @@ def test_edits_that_git_overlooks_are_neither_published_nor_overwritten(ana, ben
     assert (error.code, BRIEF_PATH in error.message) == ("local_changes", True)
 
 
+def test_local_work_is_kept_where_git_is_told_to_ignore_file_times(ana, ben):
+    ben.git("config", "core.ignoreStat", "true")
+    (ana.top / "app.py").write_text("theirs\n")
+    ana.push()
+    (ben.top / "app.py").write_text("my work\n")
+    assert ben.refusal().code == "local_changes"
+
+
 def test_notes_that_git_does_not_see_are_named_and_kept(ana, ben, cli):
     (ben.top / ".git/info/exclude").write_text("*private*\n")
     ben.write("lessons/private", "Mine.")
