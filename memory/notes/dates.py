@@ -1,80 +1,58 @@
 """Dates as people write them."""
 
+import contextlib
 import re
 from datetime import UTC, date, datetime
 
 from memory.errors import HalflifeError
 
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
+# Months are not left to `strptime`, whose names for them depend on the locale.
+_MONTHS = "january february march april may june july august september october november december"
 # A time of day may follow a date, as in `t10:30:00z` or `, 10:30`. It is ignored.
 _TIME = r"(?:t|,? )\d{1,2}:\d\d.*"
-_OPTIONAL_TIME = f"(?:{_TIME})?"
+_FILLER = (
+    r"st|nd|rd|th|the|of|de|on|at|as|by|from|since|until|utc|gmt|年|日"
+    r"|mo|tu|we|fr|sa|su|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
+)
+"""The words that may stand beside a month's name without changing which day is meant."""
 
 
 def parse_date(text: str) -> date:
     """Read a date, or raise a ValueError that says how to write it."""
-    normalized = " ".join(text.lower().split())
-    try:
-        day = _read_date(normalized)
-    except _Ambiguous as error:
-        raise ValueError(f"`{text}` is ambiguous. Write {error}.") from None
-    except (ValueError, OverflowError):
-        day = None
-    if day is None or day.year < 1000:
+    days = [day for day in _possible_dates(" ".join(text.lower().split())) if day.year >= 1000]
+    if not days:
         raise ValueError(f"`{text}` is not a date. Write it as YYYY-MM-DD.")
-    return day
+    if days[0] != days[-1]:
+        raise ValueError(f"`{text}` is ambiguous. Write {days[0]} or {days[-1]}.")
+    return days[0]
 
 
-class _Ambiguous(Exception):
-    """The day and the month could be either way round. The message gives both dates."""
+def _possible_dates(text: str) -> list[date]:
+    """Each date that a text in lower case can mean."""
+    with contextlib.suppress(ValueError):
+        return [date.fromisoformat(text)]
+    # `strptime` knows only ASCII digits.
+    text = re.sub(r"\d", lambda digit: str(int(digit[0])), re.sub(_TIME, "", text))
+    if re.fullmatch(r"\d+([-/.] ?\d+){2}", text):
+        # With dots, the day always comes before the month.
+        formats = ["%Y %m %d", "%d %m %Y"] if "." in text else ["%Y %m %d", "%m %d %Y", "%d %m %Y"]
+    else:
+        formats = ["%d M%m %Y", "M%m %d %Y", "%Y M%m %d", "%Y %d M%m"]
+    words = (word for word in re.findall(r"[^\W\d_]+|\d+", text) if not re.fullmatch(_FILLER, word))
+    written = " ".join(map(_with_month_number, words))
+    days = []
+    for layout in formats:
+        with contextlib.suppress(ValueError):
+            days.append(datetime.strptime(written, layout).date())
+    return days
 
 
-def _read_date(text: str) -> date | None:
-    # 2026-03-14, 2026/3/14 or 2026.03.14
-    if match := re.fullmatch(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){_OPTIONAL_TIME}", text):
-        return date(*map(int, match.groups()))
-    # 20260314
-    if match := re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text):
-        return date(*map(int, match.groups()))
-    # 14.3.2026, 14/3/2026 or 3-14-2026. With dots, the day always comes first.
-    if match := re.fullmatch(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}){_OPTIONAL_TIME}", text):
-        first, second, year = int(match[1]), int(match[3]), int(match[4])
-        separator = match[2]
-        if separator == "." or first > 12 or first == second:
-            return date(year, second, first)
-        if second > 12:
-            return date(year, first, second)
-        raise _Ambiguous(f"{date(year, first, second)} or {date(year, second, first)}")
-    return _read_date_with_month_name(text)
-
-
-def _read_date_with_month_name(text: str) -> date | None:
-    """Read a date such as `14 march 2026` or `mar 14th, 2026`."""
-    without_time = re.sub(_TIME, "", text)
-    words = re.findall(r"[a-z]{3,}|\d+", without_time)
-    months = [
-        month for word in words for month, name in enumerate(_MONTHS, 1) if name.startswith(word)
-    ]
-    numbers = [word for word in words if word.isdigit()]
-    if len(months) != 1 or len(numbers) != 2:
-        return None
-    day, year = sorted(numbers, key=len)
-    if len(year) != 4:
-        return None
-    return date(int(year), months[0], int(day))
+def _with_month_number(word: str) -> str:
+    """`M9` for `sep`, `sept` or `september`. A word that is no month stays as it is."""
+    for number, name in enumerate(_MONTHS.split(), 1):
+        if len(word) >= 3 and name.startswith(word):
+            return f"M{number}"
+    return word
 
 
 def as_date(value: date | str, what: str) -> date:

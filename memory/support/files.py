@@ -65,7 +65,7 @@ def replace_file(source: Path, target: Path, *, was: bytes | None = None) -> Non
 
 
 def path_from(start: Path, path: Path) -> str:
-    """The way from `start` to `path`, with forward slashes. On another drive it is all `path`."""
+    """`path` relative to `start`, with forward slashes. On another drive, it is absolute."""
     try:
         way = os.path.relpath(path, start)
     except ValueError:
@@ -107,7 +107,7 @@ def _sync_folder(folder: Path) -> None:
 def locked(path: Path, timeout: float = 60.0) -> Iterator[None]:
     """Hold an exclusive lock on `path`. The system releases it if the process dies.
 
-    This is not `filelock`, whose import alone would take half of a hook's time allowance.
+    This is not `filelock`, which every hook would have to import, and `asyncio` with it.
     """
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), 0o666)
     try:
@@ -160,10 +160,9 @@ def cache_folder() -> Path:
     """The user's cache for compiled models and other things that no store owns."""
     if chosen := os.environ.get("MEMORY_CACHE"):
         return Path(chosen)
-    if base := os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA"):
-        return Path(base, "halflife")
-    caches = "Library/Caches" if sys.platform == "darwin" else ".cache"
-    return Path.home() / caches / "halflife"
+    from platformdirs import user_cache_path  # Most hooks never need it, and it loads slowly.
+
+    return user_cache_path("halflife", appauthor=False, opinion=False)
 
 
 def open_private(path: Path, mode: str) -> IO[str]:
@@ -212,7 +211,7 @@ def remove_empty_folders(folder: Path, top: Path) -> None:
 
 
 def file_identity(path: Path) -> tuple[int, int] | None:
-    """What tells a file from a later one at its path, for as long as it is held open."""
+    """A file's device and inode. While it is held open, a file that replaces it has others."""
     try:
         stat = os.stat(path)
     except OSError:

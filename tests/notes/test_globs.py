@@ -17,11 +17,11 @@ from memory.support.globs import matching_glob, split_globs
         (["a{b,c"], ["a{b,c"], ["ab"]),
         (["!web/old/**", "web/**"], ["web/a"], ["web/old/a", "api/a"]),
         (["!*.lock", "!dist/**"], ["a.py"], ["x/a.lock", "dist/a.py"]),
-        (
-            ["{a,b}" * 60 + "/{*,?}" * 2],
-            ["a" * 60 + "/x/y", "b" * 60 + "/x/y"],
-            ["a" * 59 + "/x/y"],
-        ),
+        (["{a,b}" * 6 + "/{*,?}" * 2], ["a" * 6 + "/x/y", "b" * 6 + "/x/y"], ["a" * 5 + "/x/y"]),
+        (["{a,b}" * 60], [], ["a" * 60]),
+        (["app/[id]/*.[ch]"], ["app/[id]/a.c", "app/i/a.c"], ["app/[id]/a.o"]),
+        (["*.{py}", "${a,b}"], ["a.py", "../x/a.py", ".x/a.py", "$b"], ["a.pyc"]),
+        (["*a" * 40 + "b"], ["a" * 250 + "b"], ["b" + "a" * 250]),
     ],
 )
 def test_what_globs_cover(globs, covered, others):

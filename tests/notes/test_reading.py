@@ -114,6 +114,9 @@ def test_a_value_is_read_as_meant(line, key, value):
         "Mon, 2 Mar 2026 10:00:00 GMT",
         "2026-03-02T23:30:00+01:00",
         "2026-03-02 10:00",
+        "20260302",
+        "Monday, the 2nd of March 2026 at 10:00",
+        "02Mar2026",
     ],
 )
 def test_dates(text):
@@ -122,7 +125,13 @@ def test_dates(text):
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [("03/02/2026", "ambiguous"), ("2026-02-30", "not a date"), ("soon", "not a date")],
+    [
+        ("03/02/2026", "ambiguous"),
+        ("2026-02-30", "not a date"),
+        ("soon", "not a date"),
+        ("2 weeks after March 2027", "not a date"),
+        ("202632", "not a date"),
+    ],
 )
 def test_a_doubtful_date_is_never_guessed(text, said):
     record = with_line(f"created: {text}")
