@@ -1,6 +1,6 @@
-"""`Memory`, the library's face. Each method hands its work to one feature's folder.
+"""`Memory`, the library's entry point. Each method hands its work to one feature's folder.
 
-Features are imported inside the methods, so that a command loads only what it uses.
+A feature that needs a heavy library is imported inside its method, so that no hook loads that.
 """
 
 from __future__ import annotations
@@ -30,20 +30,15 @@ from memory.hooks.events import HookEvent
 from memory.hooks.hook import respond
 from memory.hooks.replay import replay
 from memory.index import health
-from memory.lifecycle import add, edit, fact
-from memory.lifecycle.accept import accept
+from memory.lifecycle import add, edit, fact, verdicts
 from memory.lifecycle.check import check
-from memory.lifecycle.confirm import confirm
-from memory.lifecycle.dispute import dispute
-from memory.lifecycle.fact import set_value, unset
-from memory.lifecycle.forget import forget
+from memory.lifecycle.fields import fields_of
+from memory.lifecycle.forget import forget, restore
 from memory.lifecycle.init import create_store
 from memory.lifecycle.list import binding, list_notes, on_path
 from memory.lifecycle.log import events
 from memory.lifecycle.prune import prune
-from memory.lifecycle.reject import reject
 from memory.lifecycle.related import neighbours
-from memory.lifecycle.restore import restore
 from memory.lifecycle.supersession import check_title
 from memory.notes.dates import as_date
 from memory.notes.schema import type_named
@@ -95,13 +90,6 @@ if TYPE_CHECKING:
         SkillReport,
         SyncResult,
     )
-
-
-class _DefaultThread(str):
-    """Reads as `main`, but can be told from a `main` that the caller named."""
-
-
-DEFAULT_THREAD: str = _DefaultThread("main")
 
 
 class Memory:
@@ -166,46 +154,20 @@ class Memory:
     def reset(
         self, *, today: date | str | None = None, on_warning: Callable[[str], None] | None = None
     ) -> None:
-        """Answer the next caller as if newly opened with these, but keep the model loaded."""
+        """Take a new date and warning callback for the next caller. The model stays loaded."""
         self._workspace.reset(today, on_warning or _log)
 
     # Writing and reading notes
 
     def add(
-        self,
-        type: str,
-        title: str,
-        body: str = "",
-        *,
-        owner: str | None = None,
-        source: str | None = None,
-        status: str | None = None,
-        tags: Sequence[str] = (),
-        supersedes: Sequence[str] = (),
-        pinned: bool = False,
-        aliases: Sequence[str] = (),
-        applies_to: Sequence[str] = (),
-        audience: Sequence[str] = (),
-        expires: date | str | None = None,
-        half_life: float | None = None,
-        on_command: str | Sequence[str] = (),
-        on_path: str | Sequence[str] = (),
-        on_error: str | Sequence[str] = (),
-        forbid_command: str | Sequence[str] = (),
-        forbid_code: str | Sequence[str] = (),
-        allow_secrets: bool = False,
+        self, type: str, title: str, body: str = "", *, allow_secrets: bool = False, **keys: Any
     ) -> Added:
         """Write a note, unless an active one says exactly the same.
 
-        `on_command`, `on_path` and `on_error` are globs that say when the hooks bring it.
-        `forbid_command` and `forbid_code` are globs that a rule refuses while it binds.
+        `keys` are the options of `memory add`, such as `owner`, `tags` or `on_command`. One that
+        may be repeated takes a list.
         """
-        fields: dict[str, object] = {"type": type, "title": title, "status": status}
-        fields |= {"owner": owner, "source": source, "tags": tags, "supersedes": supersedes}
-        fields |= {"aliases": aliases, "applies_to": applies_to, "audience": audience}
-        fields |= {"pinned": pinned, "expires": expires, "half_life": half_life}
-        fields["triggers"] = {"commands": on_command, "paths": on_path, "errors": on_error}
-        fields["forbids"] = {"commands": forbid_command, "code": forbid_code}
+        fields = {"type": type, "title": title} | fields_of("add", keys)
         if type_named(str(type)) == "handoff":
             return add_handoff(self._workspace, fields, body or "", allow_secrets=allow_secrets)
         return add.add(self._workspace, fields, body or "", allow_secrets=allow_secrets)
@@ -215,46 +177,36 @@ class Memory:
         return self._workspace.view().find(id)
 
     def anchors(self, id: str | Note) -> builtins.list[Anchor]:
-        """The paths, symbols and errors that a note quotes. It is named, or given itself."""
+        """The paths, symbols and errors that a note quotes. Pass the note or its id."""
         return anchors_of(self._workspace.catalog, self.show(id) if isinstance(id, str) else id)
 
     def edit(
         self,
         id: str,
         *,
-        title: str | None = None,
         body: str | None = None,
         append: str | None = None,
-        owner: str | None = None,
-        source: str | None = None,
-        tags: Sequence[str] = (),
         untag: Sequence[str] = (),
-        supersedes: Sequence[str] = (),
-        pinned: bool | None = None,
-        aliases: Sequence[str] = (),
-        applies_to: Sequence[str] = (),
-        audience: Sequence[str] = (),
-        expires: date | str | None = None,
-        half_life: float | None = None,
-        on_command: str | Sequence[str] = (),
-        on_path: str | Sequence[str] = (),
-        on_error: str | Sequence[str] = (),
-        forbid_command: str | Sequence[str] = (),
-        forbid_code: str | Sequence[str] = (),
         unset: Sequence[str] = (),
         reason: str | None = None,
         allow_secrets: bool = False,
+        **keys: Any,
     ) -> Note:
-        """Change a note. Lists and triggers grow, `unset` removes keys, and the clock runs on."""
-        fields: dict[str, object] = {"title": title, "owner": owner, "source": source}
-        fields |= {"pinned": pinned, "expires": expires, "half_life": half_life, "tags": tags}
-        fields |= {"audience": audience, "applies_to": applies_to, "aliases": aliases}
-        fields["triggers"] = {"commands": on_command, "paths": on_path, "errors": on_error}
-        fields["forbids"] = {"commands": forbid_command, "code": forbid_code}
-        change = edit.EditRequest(
-            fields | {"supersedes": supersedes}, body, append, as_list(untag), as_list(unset)
+        """Change a note. Lists and triggers grow, `unset` removes keys, and the clock runs on.
+
+        `keys` are the options of `memory edit`, such as `title`, `tags` or `on_command`.
+        """
+        return edit.edit(
+            self._workspace,
+            id,
+            fields_of("edit", keys),
+            body=body,
+            append=append,
+            untag=as_list(untag),
+            unset=as_list(unset),
+            reason=reason,
+            allow_secrets=allow_secrets,
         )
-        return edit.edit(self._workspace, id, change, reason, allow_secrets=allow_secrets)
 
     def list(
         self,
@@ -294,7 +246,7 @@ class Memory:
         fields: dict[str, object] = {"entity": entity, "attribute": attribute, "value": value}
         fields |= {"valid_from": valid_from, "owner": owner, "source": source}
         fields |= {"aliases": aliases, "tags": tags}
-        return set_value(self._workspace, fields, allow_secrets=allow_secrets)
+        return fact.set_value(self._workspace, fields, allow_secrets=allow_secrets)
 
     def fact_get(
         self,
@@ -309,7 +261,7 @@ class Memory:
 
     def fact_unset(self, entity: str, attribute: str, reason: str) -> builtins.list[Event]:
         """End a value today, with nothing in its place."""
-        return unset(self._workspace, entity, attribute, _required_reason(reason))
+        return fact.unset(self._workspace, entity, attribute, _required_reason(reason))
 
     # Finding
 
@@ -387,11 +339,11 @@ class Memory:
 
     def accept(self, id: str, reason: str | None = None) -> builtins.list[Event]:
         """Put a proposal into force. What it supersedes goes out of force."""
-        return accept(self._workspace, id, reason)
+        return verdicts.accept(self._workspace, id, reason)
 
     def reject(self, id: str, reason: str) -> builtins.list[Event]:
         """Turn a proposal down. `check` goes on answering with the reason."""
-        return reject(self._workspace, id, _required_reason(reason))
+        return verdicts.reject(self._workspace, id, _required_reason(reason))
 
     def incidents(self) -> builtins.list[Incident]:
         """What needs a person now."""
@@ -410,11 +362,11 @@ class Memory:
 
     def dispute(self, id: str, reason: str, *, against: str | None = None) -> builtins.list[Event]:
         """Say that a note is wrong. It stays in force, and shows the reason until it is settled."""
-        return dispute(self._workspace, id, _required_reason(reason), against)
+        return verdicts.dispute(self._workspace, id, _required_reason(reason), against)
 
     def confirm(self, *ids: str, reason: str | None = None) -> builtins.list[Event]:
         """Say that notes still hold, which restarts their clocks."""
-        return confirm(
+        return verdicts.confirm(
             self._workspace, [one_id for given in ids for one_id in as_list(given)], reason
         )
 
@@ -502,8 +454,8 @@ class Memory:
     ) -> builtins.list[Group]:
         """Rules stated more than once in the notes, the project's instruction files and `paths`.
 
-        `loose` finds freer rewordings, with more false alarms. `progress` hears of texts embedded
-        and in all.
+        `loose` finds freer rewordings, with more false alarms. `progress` is called with the number
+        of texts embedded, and the total.
         """
         from memory.findings.overlap import find
 
@@ -566,7 +518,7 @@ class Memory:
         questions: Sequence[str] = (),
         dead_ends: Sequence[str] = (),
         done: Sequence[str] = (),
-        thread: str = DEFAULT_THREAD,
+        thread: str | None = None,
         conversation: str | None = None,
         allow_secrets: bool = False,
     ) -> Added:
@@ -577,9 +529,8 @@ class Memory:
         """
         lists = {"decisions": decisions, "constraints": constraints, "next_steps": next_steps}
         lists |= {"questions": questions, "dead_ends": dead_ends, "done": done}
-        named = None if isinstance(thread, _DefaultThread) else thread
         return threads.save(
-            self._workspace, goal, lists, named, conversation, allow_secrets=allow_secrets
+            self._workspace, goal, lists, thread, conversation, allow_secrets=allow_secrets
         )
 
     def handoff_show(self, id: str | None = None, *, thread: str | None = None) -> Handoff | None:
@@ -664,7 +615,7 @@ class Memory:
     ) -> IndexResult:
         """Index and embed what has changed, and find what is stale.
 
-        `progress` hears of notes done and in all.
+        `progress` is called with the number of notes done, and the total.
         """
         return index_store(self._workspace, rebuild=rebuild, progress=progress)
 

@@ -11,13 +11,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from memory.errors import HalflifeError
 from memory.index.catalog import Catalog
 from memory.index.database import Index
 from memory.index.view import View
 from memory.notes import ids
-from memory.notes.change_guards import refuse_dropping_items, refuse_stale_change
 from memory.notes.credentials import refuse_credentials
 from memory.notes.dates import as_date, timestamp
 from memory.notes.model import Event, Note, Record, is_for
@@ -113,7 +113,7 @@ class Workspace:
         return self.view_as_indexed(as_of, quiet=quiet)
 
     def view_as_indexed(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
-        """As `view`, for a caller that has just refreshed the catalog."""
+        """A view of the notes as the catalog has them, for a caller that has just refreshed it."""
         self._unindexed.clear()
         day = as_date(as_of, "--as-of") if as_of else None
         view = View(self.catalog, self.today, day, folder=self.folder)
@@ -149,9 +149,7 @@ class Workspace:
                 raise
             self.warn(f"{record.id} was skipped. {error.message}")
 
-    def event(
-        self, note_id: str, action: str, reason: str | None = None, **details: str | None
-    ) -> Event:
+    def event(self, note_id: str, action: str, reason: str | None = None, **details: Any) -> Event:
         """An event by this actor, at this time of day on today's date."""
         now = timestamp(datetime.combine(self.today, datetime.now(UTC).time()))
         return Event(now, note_id, action, self.actor, one_line(reason or "") or None, **details)
@@ -175,7 +173,7 @@ class Workspace:
         status: str | None = None,
         fields: Mapping[str, object] | None = None,
         unset: Collection[str] = (),
-        details: Mapping[str, str | None] | None = None,
+        details: Mapping[str, object] | None = None,
         body: str | None = None,
         append: str | None = None,
         check_credentials: bool = True,
@@ -186,12 +184,17 @@ class Workspace:
         A list with unreadable items is changed only if the user asked to `unset` its key. Nothing
         is written if someone has saved other values since `note` was read.
         """
-        from memory.notes.history_limit import trim_history
+        from memory.notes.changes import refuse_dropping_items, refuse_stale_change, trim_history
 
         if check_credentials:
             refuse_credentials(reason, can_override=False)
         changes = dict(fields or {})
         event_details = dict(details or {})
+        if action == "edited":
+            changed = (*changes, "body") if body is not None or append else tuple(changes)
+            event_details.setdefault("changed", changed)
+            # Version 0.1 reads this reason to tell a change of keys from one of words.
+            reason = reason or f"changed {', '.join(changed)}"
         if status is not None:
             changes["status"] = status
             event_details |= {"from_status": note.status, "to_status": status}
@@ -207,7 +210,7 @@ class Workspace:
             if ids.keys_path(note.path):
                 body_document = files.enter_context(self.store.editing(note.path, keys=False))
                 contents = body_document.to_bytes(), keys_document.to_bytes()
-            saved = self.store.parse(note.path, contents, note)
+            saved = self.store.parse(note.path, contents)
             refuse_dropping_items(saved, [name for name in changes if name not in unset])
             refuse_stale_change(note, saved, changes if body is None else changes | {"body": body})
             if body is not None:
@@ -217,6 +220,6 @@ class Workspace:
             for name, value in changes.items():
                 keys_document.set(name, value)
             keys_document.append("history", event.as_written())
-            trim_history(keys_document, note, MAX_EVENTS)
+            trim_history(keys_document, MAX_EVENTS)
         self._unindexed.add(note.path)
         return event

@@ -9,7 +9,7 @@ from memory.api import Memory
 from memory.cli.base import Run
 from memory.errors import HalflifeError
 from memory.notes.ids import name_of
-from memory.notes.schema import TYPES
+from memory.notes.schema import KEYS, TYPES, arguments_of
 from memory.support.text import one_line, printable, shell_word
 
 transcripts_option = click.option(
@@ -19,49 +19,6 @@ transcripts_option = click.option(
     type=click.Path(),
     metavar="PATH",
     help="A transcript or a folder of them, instead of this repository's. May be repeated.",
-)
-
-_KEY_OPTIONS = (
-    click.option("--owner", help="Who answers for it."),
-    click.option("--source", help="Where it came from: a link, a meeting, a file."),
-    click.option("--tag", "tags", multiple=True, help="A label. May be repeated."),
-    click.option("--supersedes", multiple=True, metavar="ID", help="A note that it replaces."),
-    click.option("--alias", "aliases", multiple=True, help="Another name for it."),
-    click.option("--applies-to", multiple=True, metavar="GLOB", help="Paths that it governs."),
-    click.option(
-        "--on-command",
-        multiple=True,
-        metavar="GLOB",
-        help='Bring it before a command, such as "git commit". May be repeated.',
-    ),
-    click.option(
-        "--on-path",
-        multiple=True,
-        metavar="GLOB",
-        help='Bring it with a file, such as "migrations/*.sql". May be repeated.',
-    ),
-    click.option(
-        "--on-error",
-        multiple=True,
-        metavar="GLOB",
-        help='Bring it on an error, such as "port * is in use". May be repeated.',
-    ),
-    click.option(
-        "--forbid-command",
-        multiple=True,
-        metavar="GLOB",
-        help='Refuse a command, such as "git push *--force". May be repeated.',
-    ),
-    click.option(
-        "--forbid-code",
-        multiple=True,
-        metavar="GLOB",
-        help='Refuse an added line that has this, such as "utcnow(". May be repeated.',
-    ),
-    click.option("--audience", multiple=True, metavar="ACTOR", help="Whose briefing loads it."),
-    click.option("--expires", metavar="DATE", help="The last day on which it is wanted."),
-    click.option("--half-life", type=float, metavar="DAYS", help="Instead of the layer's."),
-    click.option("--allow-secrets", is_flag=True, help="Write what looks like a credential."),
 )
 
 
@@ -85,13 +42,32 @@ tag_option = click.option(
 entity_option = click.option("--entity", metavar="NAME", help="Only notes about this entity.")
 
 
-def key_options(function: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that set a note's frontmatter keys, which `add` and `edit` share."""
-    for option in reversed(_KEY_OPTIONS):
-        function = option(function)
-    return function
+def key_options(command: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give the command `add` or `edit` its options for a note's keys."""
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        for argument, (name, option) in reversed(arguments_of(command).items()):
+            key, flag, help = KEYS[name], option.flag, option.help
+            if key.kind == "flag" and command == "edit":
+                flag, help = f"{flag}/--no-{flag[2:]}", f"{help.removesuffix('.')}, or not."
+            function = click.option(
+                flag,
+                argument,
+                help=help,
+                metavar=option.metavar,
+                default=None,
+                is_flag=key.kind == "flag",
+                multiple=key.kind == "list" or bool(key.parts),
+                type=float if key.kind == "days" else None,
+            )(function)
+        return function
+
+    return decorate
 
 
+secrets_option = click.option(
+    "--allow-secrets", is_flag=True, help="Write what looks like a credential."
+)
 no_prune_option = click.option(
     "--no-prune", is_flag=True, help="Leave the pruning to another clone."
 )

@@ -112,9 +112,10 @@ class ImportStep:
         workspace, draft = self._workspace, self.draft
         self.status = self.fields.get("status", default_status(self.type))
         written = fingerprint(self.fields, draft.body, draft.skill_files)
-        mark = format_mark(self.origin, draft.version, written)
+        reason = format_mark(self.origin, draft.version, written)
+        mark = {"origin": self.origin, "version": draft.version, "fingerprint": written}
         cause = NAMED if self.is_ignored_by_git else None
-        created = workspace.event("", "created", mark, to_status=self.status, cause=cause)
+        created = workspace.event("", "created", reason, to_status=self.status, cause=cause, **mark)
         history = [event.as_written() for event in (*self.fields.get("history", ()), created)]
         fields = {"source": self.origin, "created": workspace.today} | self.fields
         fields |= {"status": self.status, "reviewed": workspace.today, "history": history}

@@ -240,13 +240,24 @@ class Update:
             write_skill_files(self._draft, self._folder, self._stored_files)
             body = None
         status = changes.pop("status", None)
+        stored = vars(self._note)
+        changed = [
+            key for key, value in changes.items() if (value or None) != (stored[key] or None)
+        ]
+        details = {
+            "changed": [*changed, "body"] if TEXT in self.changes else changed,
+            "origin": self._origin,
+            "version": self._draft.version,
+            "fingerprint": self._fingerprint,
+            "cause": f"{RETYPED}{changes['type']}" if "type" in changes else None,
+        }
         self._workspace.change_note(
             self._note,
             "edited",
             format_mark(self._origin, self._draft.version, self._fingerprint),
             status=status,
             fields=changes,
-            details={"cause": f"{RETYPED}{changes['type']}"} if "type" in changes else None,
+            details=details,
             body=body,
             check_credentials=False,
         )

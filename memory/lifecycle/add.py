@@ -9,7 +9,12 @@ from memory.errors import HalflifeError
 from memory.index.catalog import TITLE
 from memory.index.view import View
 from memory.lifecycle import preferences
-from memory.lifecycle.fields import checked_fields, refuse_credentials_in, require_keys
+from memory.lifecycle.fields import (
+    checked_fields,
+    refuse_credentials_in,
+    require_keys,
+    warn_of_json_globs,
+)
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes import display, ids
 from memory.notes.model import Event, Note, Omission
@@ -60,15 +65,14 @@ def add(
     fields = _new_fields(raw_fields)
     if not allow_secrets:
         refuse_credentials_in(fields, body)
+    warn_of_json_globs(workspace, fields)
     # The model is slow to load, so similar notes are found before the lock is taken.
     neighbours = workspace.retriever.similar(workspace.view(), f"{fields['title']}\n\n{body}", k=4)
     with workspace.writing() as view:
         replaced = predecessors(view, fields["type"], fields.get("supersedes", ()))
         fields["supersedes"] = tuple(old.id for old in replaced)
         is_preference = fields["type"] == "preference"
-        already_over_cap = set()
-        if is_preference:
-            already_over_cap = {preference.id for preference in preferences.beyond_cap(view)}
+        over_cap_before = preferences.beyond_cap(view) if is_preference else []
 
         if note := _find_duplicate(view, fields, body):
             result = "duplicate"
@@ -84,13 +88,9 @@ def add(
             result = "created"
             events = stamp_predecessors(workspace, note, replaced)
 
-        displaced = []
-        if is_preference:
-            displaced = [
-                Omission(preference.id, preferences.cap_reason(view))
-                for preference in preferences.beyond_cap(workspace.view())
-                if preference.id not in already_over_cap
-            ]
+        displaced = (
+            preferences.displaced(workspace.view(), over_cap_before) if is_preference else []
+        )
         own_ids = (note.id, *fields["supersedes"])
         similar = [neighbour for neighbour in neighbours if neighbour.id not in own_ids]
         note = workspace.reread(note)
@@ -121,7 +121,7 @@ def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
 
 
 def _find_duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | None:
-    """The existing note with the same text, audience, paths and thread as the new one, if any."""
+    """The existing note with the same text, scope and thread as the new one, if any."""
     for note in view.as_notes(view.catalog.named(ids.reference(fields["title"]), TITLE)):
         status_fits = note.active or note.status in ("proposed", fields["status"])
         same_text = (
@@ -130,8 +130,9 @@ def _find_duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | 
             and one_line(note.body) == one_line(body)
         )
         same_scope = _same_thread(note, fields) and all(
-            set(getattr(note, key)) == set(fields.get(key, ()))
-            for key in ("audience", "applies_to")
+            set(getattr(note, name)) == set(fields.get(name, ()))
+            for name, key in KEYS.items()
+            if key.scope
         )
         supersedes_nothing_new = set(fields["supersedes"]) <= set(note.supersedes)
         if status_fits and same_text and same_scope and supersedes_nothing_new:

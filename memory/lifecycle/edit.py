@@ -1,43 +1,33 @@
 """`edit`: changing a note's fields or its body."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from memory.arrival import forbids
 from memory.errors import HalflifeError
-from memory.lifecycle.fields import checked_fields, refuse_credentials_in
+from memory.lifecycle.fields import checked_fields, refuse_credentials_in, warn_of_json_globs
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
-from memory.notes.change_guards import unread_problem
 from memory.notes.model import Note, tag_key
-from memory.notes.schema import GLOB_KINDS, KEYS, REQUIRED
+from memory.notes.schema import GLOB_KINDS, KEYS, REQUIRED, arguments_of, key_name
 from memory.workspace import Workspace
-
-_REMOVABLE = (
-    *("owner", "source", "expires", "pinned", "half_life"),
-    *("tags", "aliases", "applies_to", "audience", "triggers", "forbids"),
-)
-
-
-class EditRequest(NamedTuple):
-    fields: Mapping[str, object]
-    body: str | None = None
-    append: str | None = None
-    untag: Sequence[str] = ()
-    unset: Sequence[str] = ()
 
 
 def edit(
     workspace: Workspace,
     reference: str,
-    request: EditRequest,
-    reason: str | None,
+    raw_fields: Mapping[str, object],
     *,
+    body: str | None,
+    append: str | None,
+    untag: Sequence[str],
+    unset: Sequence[str],
+    reason: str | None,
     allow_secrets: bool,
 ) -> Note:
-    fields = checked_fields(request.fields)
-    _, body, append, untag, unset = request
+    fields = checked_fields(raw_fields)
     if not allow_secrets:
         refuse_credentials_in(fields, body, append, reason)
+    warn_of_json_globs(workspace, fields)
     with workspace.writing() as view:
         note = view.find(reference)
         if not (fields or append or untag or unset or body is not None):
@@ -55,11 +45,7 @@ def edit(
         changes = _changed_fields(note, fields, untag, removed)
         if body is not None and body.strip("\n") == note.body.strip("\n"):
             body = None
-        changed_parts = list(changes)
-        if body is not None or append:
-            changed_parts.append("body")
-        if changed_parts:
-            reason = reason or f"changed {', '.join(changed_parts)}"
+        if changes or append or body is not None:
             workspace.change_note(
                 note,
                 "edited",
@@ -78,10 +64,12 @@ def edit(
 
 
 def _keys_to_remove(note: Note, unset: Sequence[str]) -> list[str]:
-    removable = [key for key in _REMOVABLE if key not in REQUIRED.get(note.type, ())]
+    settable = dict.fromkeys(name for name, _ in arguments_of("edit").values())
+    required = REQUIRED.get(note.type, ())
+    removable = [name for name in settable if KEYS[name].removable and name not in required]
     keys = []
     for written in unset:
-        key = written.lower().replace("-", "_")
+        key = key_name(written)
         if key not in removable:
             allowed = ", ".join(removable)
             raise HalflifeError("usage", f"`{written}` cannot be unset. These can: {allowed}.")
@@ -101,11 +89,12 @@ def _changed_fields(
         if key in removed:
             wanted[key] = value
         elif key in GLOB_KINDS:
-            wanted[key] = _joined_by_kind(getattr(note, key), value)
+            old = getattr(note, key)
+            wanted[key] = old | {part: _joined(old.get(part, ()), value[part]) for part in value}
         elif KEYS[key].kind != "list":
             wanted[key] = value
         elif value:
-            wanted[key] = tuple(dict.fromkeys([*getattr(note, key), *value]))
+            wanted[key] = _joined(getattr(note, key), value)
     if untag:
         tags = wanted.get("tags", note.tags) or ()
         wanted["tags"] = tuple(tag for tag in tags if tag_key(tag) not in map(tag_key, untag))
@@ -113,15 +102,9 @@ def _changed_fields(
     return {
         key: value or None
         for key, value in wanted.items()
-        if (value or None) != (getattr(note, key) or None) or unread_problem(note, key)
+        if (value or None) != (getattr(note, key) or None) or key in note.unread_keys
     }
 
 
-def _joined_by_kind(
-    old: Mapping[str, tuple[str, ...]], new: Mapping[str, Sequence[str]]
-) -> dict[str, tuple[str, ...]]:
-    """The old globs of every kind, with the new ones after them."""
-    joined = dict(old)
-    for kind, globs in new.items():
-        joined[kind] = tuple(dict.fromkeys([*joined.get(kind, ()), *globs]))
-    return joined
+def _joined(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*old, *new]))

@@ -64,7 +64,7 @@ def conflicts(holding: Iterable[Note]) -> list[list[Note]]:
 
 def set_value(
     workspace: Workspace, raw_fields: Mapping[str, object], *, allow_secrets: bool
-) -> "Added":
+) -> Added:
     """State an attribute's value, and end the values that held on the day when it starts."""
     fields = checked_fields(raw_fields)
     if empty := [key for key in FACT_KEYS if key not in fields]:
@@ -130,7 +130,7 @@ def _restate_with_aliases(workspace: Workspace, note: Note, aliases: Iterable[st
     events = restate(workspace, note)
     if new_aliases := [alias for alias in aliases if alias not in note.aliases]:
         fields = {"aliases": [*note.aliases, *new_aliases]}
-        events.append(workspace.change_note(note, "edited", "changed aliases", fields=fields))
+        events.append(workspace.change_note(note, "edited", fields=fields))
     return events
 
 

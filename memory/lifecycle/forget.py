@@ -1,10 +1,14 @@
-"""`forget`: archiving a note by hand."""
+"""`forget` and `restore`: archiving a note by hand, and bringing one back."""
+
+from itertools import takewhile
 
 from memory.errors import HalflifeError
 from memory.index.view import View
-from memory.notes import standing
+from memory.lifecycle import deletions, fact, preferences
+from memory.notes import git_history, standing
 from memory.notes.model import Event, Note
-from memory.support.text import id_word
+from memory.notes.schema import KEYS, default_status
+from memory.support.text import id_word, one_line, shell_word
 from memory.workspace import Workspace
 
 
@@ -16,7 +20,7 @@ def forget(workspace: Workspace, reference: str, reason: str) -> list[Event]:
         if note.status in ("archived", "superseded") and not was_true:
             workspace.warn(f"{note.id} is {note.status} already.")
             return []
-        warn_of_linked_skill(workspace, view, note)
+        _warn_of_linked_skill(workspace, view, note)
         if note.binding:
             for old in filter(None, map(view.resolve, note.supersedes)):
                 command = f"memory restore {id_word(old.id)} --as-new"
@@ -40,7 +44,7 @@ def _archive(workspace: Workspace, note: Note, reason: str) -> Event:
     )
 
 
-def warn_of_linked_skill(workspace: Workspace, view: View, note: Note) -> None:
+def _warn_of_linked_skill(workspace: Workspace, view: View, note: Note) -> None:
     """Warn that the skill made from `note`, or the lesson behind it, keeps its status.
 
     A skill names its lesson in `source`. Forgetting or restoring one does not change the other.
@@ -57,3 +61,119 @@ def warn_of_linked_skill(workspace: Workspace, view: View, note: Note) -> None:
             role = "The skill made from it"
         verb = "forget" if linked.active else "restore"
         workspace.warn(f"{role}, {linked.id}, stays {linked.status}. `memory {verb}` changes that.")
+
+
+def restore(
+    workspace: Workspace, reference: str, reason: str | None, *, as_new: bool
+) -> list[Event]:
+    with workspace.writing() as view:
+        try:
+            note = view.find(reference)
+        except HalflifeError as error:
+            if error.code != "not_found":
+                raise
+            recovered = deletions.bring_back(workspace, reference)
+            if recovered is None:
+                _require_whole_history(workspace)
+                raise
+            note = workspace.reread(recovered)
+            if note.status != "archived":
+                reason = reason or "brought back from git"
+                fields = {"reviewed": workspace.today}
+                return [workspace.change_note(note, "restored", reason, fields=fields)]
+        if as_new:
+            return [_copy_as_new(workspace, note)]
+        if note.active:
+            workspace.warn(f"{note.id} is {note.status} already.")
+            return []
+        _require_restorable(view, note)
+        _warn_of_linked_skill(workspace, view, note)
+        return _reinstate(workspace, view, note, reason)
+
+
+def _require_whole_history(workspace: Workspace) -> None:
+    """Raise or warn if git may have had a deleted note, and only failed to show it."""
+    git_history.require_readable(workspace.store)
+    if (head := git_history.head(workspace.store, workspace.warn)) is None:
+        return
+    _, is_shallow = head
+    if is_shallow:
+        workspace.warn(
+            "This clone is shallow, so notes deleted before its history begins cannot be seen. "
+            "`git fetch --unshallow` brings the rest."
+        )
+    if unreadable := git_history.unreadable_deletions(workspace.store):
+        names = one_line(", ".join(unreadable), 300)
+        workspace.warn(f"Git cannot read these deleted notes: {names}. Try a complete clone.")
+
+
+def _require_restorable(view: View, note: Note) -> None:
+    if _is_replaced_fact(view, note):
+        statement = (note.entity, note.attribute, note.value)
+        words = " ".join(shell_word(part or "") for part in statement)
+        message = f"{note.id} has been replaced. To make it hold again: memory fact set {words}"
+        raise HalflifeError("superseded", message)
+    if note.status == "superseded":
+        successors = [latest.id for latest in view.latest(note) if latest.id != note.id]
+        by_whom = f" by {', '.join(successors)}" if successors else ""
+        raise HalflifeError(
+            "superseded",
+            f"{note.id} was superseded{by_whom}, which is permanent. "
+            f"`memory restore {shell_word(note.id)} --as-new` brings its text back as a new note.",
+        )
+    if note.status != "archived":
+        message = f"{note.id} is {note.status}, not archived. There is nothing to restore."
+        raise HalflifeError("not_allowed", message)
+
+
+def _is_replaced_fact(view: View, note: Note) -> bool:
+    """Whether `note` is a fact that was superseded, or that would compete with a current value."""
+    if note.type != "fact" or not note.entity or note.status not in ("archived", "superseded"):
+        return False
+    if note.status == "superseded":
+        return True
+    values = fact.timeline(view, note.entity, note.attribute)
+    has_ended = note.valid_until and note.valid_until <= view.today
+    would_hold_again = not has_ended or _was_unset(note)
+    return would_hold_again and any(value.active for value in values)
+
+
+def _was_unset(note: Note) -> bool:
+    """Whether `fact unset` has ended the note since it was last restored."""
+    since_restored = takewhile(lambda event: event.action != "restored", reversed(note.history))
+    return any(event.cause == "unset" for event in since_restored)
+
+
+def _reinstate(workspace: Workspace, view: View, note: Note, reason: str | None) -> list[Event]:
+    fields: dict[str, object] = {"reviewed": workspace.today}
+    if _was_unset(note):
+        fields["valid_until"] = None
+    if note.expired:
+        fields["expires"] = None
+        workspace.warn(f"{note.id} had expired on {note.expires}, and now has no expiry date.")
+    over_cap_before = preferences.beyond_cap(view)
+    status = standing.status_before_archive(note)
+    event = workspace.change_note(note, "restored", reason, status=status, fields=fields)
+    for omission in preferences.displaced(workspace.view(), over_cap_before):
+        workspace.warn(f"{omission.id} is now {omission.reason}.")
+    return [event]
+
+
+def _copy_as_new(workspace: Workspace, note: Note) -> Event:
+    """Create a new note with the text of a superseded or rejected one.
+
+    The copy of a decision is a proposal to supersede the decision's successors. The copy of any
+    other note is active at once, and its successors stay active too.
+    """
+    if note.type in ("fact", "skill") or note.status not in ("superseded", "rejected"):
+        message = "--as-new is for a superseded or rejected note, other than a fact or a skill."
+        raise HalflifeError("usage", f"{message} {note.id} is not one.")
+    fields = {name: getattr(note, name) for name, key in KEYS.items() if key.copied}
+    fields["thread"] = note.thread if note.type == "handoff" else None
+    fields["status"] = default_status(note.type)
+    successors = [latest.id for latest in workspace.view().latest(note) if latest.active]
+    if note.type == "decision":
+        fields["supersedes"] = successors
+    elif successors:
+        workspace.warn(f"{', '.join(successors)} stays active beside it.")
+    return workspace.create(fields, note.body, reason=f"a copy of {note.id}").history[0]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from memory.index.view import View
 from memory.notes import display
-from memory.notes.model import Note, is_for
+from memory.notes.model import Note, Omission, is_for
 from memory.tokens import Budget, estimate_tokens
 
 _UNDATED_STRENGTH = 0.5
@@ -60,3 +60,11 @@ def beyond_cap(view: View, leaving: Iterable[str] = ()) -> list[Note]:
     notes = [note for note in view.active("preference") if note.id not in leaving_ids]
     loaded_ids = {note.id for group in by_reader(notes) for note in within_cap(group, cap(view))}
     return [note for note in notes if note.id not in loaded_ids]
+
+
+def displaced(view: View, over_cap_before: list[Note]) -> list[Omission]:
+    """The preferences that a change has pushed beyond the cap."""
+    known = {note.id for note in over_cap_before}
+    return [
+        Omission(note.id, cap_reason(view)) for note in beyond_cap(view) if note.id not in known
+    ]

@@ -1,14 +1,17 @@
-"""The tools. A method's docstring and signature are its definition, sent with every request."""
+"""The tools. A method's docstring and signature are its definition, sent with every request.
+
+An agent alone can neither make a rule binding nor end one that is.
+"""
 
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from memory.api import DEFAULT_THREAD, Memory
+from memory.api import Memory
 from memory.conversations.recall import Recalled
 from memory.errors import HalflifeError
-from memory.mcp import guard
 from memory.notes import display
+from memory.notes.schema import RULE_TYPES
 from memory.results import Added, Event, Note
 from memory.support.text import id_word
 
@@ -132,17 +135,17 @@ class Tools:
             message = "A decision needs `owner` (who answers for it) and `source` (its origin)."
             raise HalflifeError("incomplete", f"{message} Nothing was written.")
         replaced = [memory.show(reference) for reference in supersedes]
-        status = guard.status_of_new_note(type, replaced)
-        memory.check_title(title, proposal=status == "proposed")
-        replaced_ids = [note.id for note in replaced]
+        # A note of any type can supersede a convention, so one that does is only proposed too.
+        affects_rule = type in RULE_TYPES or any(note.type in RULE_TYPES for note in replaced)
+        memory.check_title(title, proposal=affects_rule)
         added = memory.add(
             type,
             title,
             body,
             owner=owner,
             source=source,
-            status=status,
-            supersedes=replaced_ids,
+            status="proposed" if affects_rule else "active",
+            supersedes=[note.id for note in replaced],
             on_command=on_command,
             on_path=on_path,
             on_error=on_error,
@@ -159,7 +162,7 @@ class Tools:
         next_steps: tuple[str, ...] = (),
         questions: tuple[str, ...] = (),
         dead_ends: tuple[str, ...] = (),
-        thread: str = DEFAULT_THREAD,
+        thread: str = "",
     ) -> str:
         """Save the state of the work for the next agent, in place of the thread's last handoff,
         and set the current goal. `decisions` are ids. Omit `thread` to use your own."""
@@ -177,24 +180,30 @@ class Tools:
 
     def forget(self, id: str, reason: str) -> str:
         """Archive a note that is wrong or no longer needed. Not for one that is binding."""
-        events = self._memory.forget(guard.forgettable_id(self._memory, id), reason)
-        return _describe_events(events)
+        note = self._memory.show(id)
+        if note.type in RULE_TYPES and note.status not in ("proposed", "archived"):
+            raise HalflifeError(
+                "not_allowed",
+                f"{note.id} is a {note.type} ({note.status}), which only a person can forget. "
+                f"To propose a change, record a {note.type} that supersedes it.",
+            )
+        return _describe_events(self._memory.forget(note.id, reason))
 
     def dispute(self, id: str, reason: str, against: str = "") -> str:
         """Flag any note that you found wrong. `against` is a note that says otherwise."""
         return _describe_events(self._memory.dispute(id, reason, against=against or None))
 
 
-def _describe_events(events: list["Event"]) -> str:
+def _describe_events(events: list[Event]) -> str:
     return "\n".join(f"{event.action} {event.id}" for event in events) or "Nothing changed."
 
 
-def _note_text(note: "Note") -> str:
+def _note_text(note: Note) -> str:
     keys = [f"{key}: {value}" for key, value in display.key_values(note, display.MAIN_KEYS)]
     return "\n".join([display.headline(note), *keys, note.body.strip()]).strip()
 
 
-def _describe_added(added: "Added") -> str:
+def _describe_added(added: Added) -> str:
     note = added.note
     lines = [f"{added.result} {note.id} ({note.status})"]
     if note.status == "proposed":

@@ -21,7 +21,7 @@ ADVICE = "Keep one side. If they are an example, indent them."
 
 
 class _Conflict(NamedTuple):
-    """`line` is that of the first marker. Each side has the lines around the markers with it."""
+    """One set of markers: the line of the first, and each side between its neighbouring lines."""
 
     line: int
     sides: list[list[str]]

@@ -5,20 +5,17 @@ from typing import NamedTuple
 
 from memory.notes.markdown import after_title
 from memory.notes.model import Note
-from memory.notes.schema import GLOB_KINDS
+from memory.notes.schema import GLOB_KINDS, KEYS
 from memory.support.text import one_line
 
 NO_STRONG_MATCH = "No note matches well."
 
 ALL_KEYS = (
-    *("path", "owner", "source", "entity", "attribute", "value", "valid_from", "valid_until"),
-    *("strength", "pinned", "expires", "archive_on", "tags", "aliases", "applies_to", "audience"),
-    *("supersedes", "superseded_by", "description", "triggers", "forbids", "reason"),
+    "path",
+    *(name for name, key in KEYS.items() if key.shown != "never"),
+    *("strength", "archive_on", "description", "reason"),
 )
-MAIN_KEYS = (
-    *("owner", "source", "reason", "applies_to", "forbids"),
-    *("supersedes", "superseded_by", "tags"),
-)
+MAIN_KEYS = (*(name for name, key in KEYS.items() if key.shown == "show and read"), "reason")
 _MAX_DOUBT_LENGTH = 200
 _MAX_STATEMENT_LENGTH = 300
 
@@ -42,7 +39,7 @@ def columns(note: Note) -> Columns:
 
 
 def doubts(note: Note) -> list[str]:
-    """For each kind of doubt about a note, its word and its first reason."""
+    """`disputed: …` and `stale: …`, each with its first reason, if the note is so."""
     remarks = []
     for kind in note.doubts:
         first, *others = (reason for reason in note.reasons if reason.kind == kind)

@@ -38,7 +38,7 @@ class Revision(NamedTuple):
 def head(store: Store, warn: Callable[[str], None]) -> tuple[str, bool] | None:
     """The current commit and whether the clone is shallow; `None` without a commit or git.
 
-    A store works without git. But if git refuses the repository, that is said.
+    A store works without git, so this only warns if git refuses the repository.
     """
     if repository_of(store.root) is None:
         return None

@@ -109,7 +109,7 @@ def _versions(prefix: str, files: Mapping[str, bytes]) -> dict[str, _Version]:
 
 
 def _sole_holders(versions: dict[str, _Version], rank: int) -> dict[Hashable, str]:
-    """Each proof of this rank that just one of the versions has, and the path of that one."""
+    """For each proof of this rank that exactly one version has, that version's path."""
     holders: dict[Hashable, list[str]] = {}
     for path, version in versions.items():
         if (proof := version.proof(rank)) is not None:
@@ -118,7 +118,7 @@ def _sole_holders(versions: dict[str, _Version], rank: int) -> dict[Hashable, st
 
 
 def _proofs(record: Record) -> list[Hashable | None]:
-    """What shows another version to be this note if it has the same, the strongest first.
+    """Values that only another version of this note would share, the strongest first.
 
     The `created` event is never enough, because one actor can add many notes in one second. A
     note that was written by hand has none, and needs more of the rest.

@@ -1,8 +1,8 @@
 """What an import leaves in a note: marks in its history, and a list of properties in its text.
 
-Each import adds an event to the note's history, and the event's reason is a "mark":
-`imported from ORIGIN (VERSION/FINGERPRINT)`. The history is part of the note's file and survives
-edits, moves and merges, so nothing else has to be stored.
+Each import adds an event with the original's `origin` and `version`, which is called a mark. The
+history is part of the note's file and survives edits, moves and merges, so nothing else has to be
+stored.
 """
 
 import os
@@ -18,8 +18,6 @@ PROPERTIES_LABEL = "Original properties:"
 TOP_SECTION = "top"
 """The name in an origin for the text above a file's first heading."""
 
-_MARK = MARK_OPENING + r"(.+) \(([0-9a-f]{10})/([0-9a-f]{10})\)"
-
 
 class ImportMark(NamedTuple):
     """One import: the original's name and version, and the fingerprint of what was written."""
@@ -31,17 +29,17 @@ class ImportMark(NamedTuple):
 
 
 def format_mark(origin: str, version: str, note_fingerprint: str) -> str:
+    """The reason of an import's event. Version 0.1 reads only this, and not the event's fields."""
     return f"{MARK_OPENING}{origin} ({version}/{note_fingerprint})"
 
 
 def import_marks(note: Note) -> list[ImportMark]:
     """The marks in a note's history, oldest first."""
-    marks = []
-    for event in note.history:
-        if match := event.reason and re.fullmatch(_MARK, event.reason):
-            origin, version, note_fingerprint = match.groups()
-            marks.append(ImportMark(origin, version, note_fingerprint, event))
-    return marks
+    return [
+        ImportMark(event.origin, event.version or "", event.fingerprint or "", event)
+        for event in note.history
+        if event.origin
+    ]
 
 
 def last_origin(note: Note) -> str:

@@ -1,12 +1,12 @@
 """The values that describe notes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import date
 from typing import Any, NamedTuple, TypeVar
 
 from memory.errors import Problem, Reason
-from memory.notes.schema import FACT_KEYS, IN_FORCE, LAYER_OF
+from memory.notes.schema import IN_FORCE, KEYS, LAYER_OF, Frontmatter
 from memory.support.text import fold
 
 
@@ -20,6 +20,9 @@ class Event:
     An `archived` event has a `cause` (`age`, `expiry`, `cap` or `unset`) unless a person chose to
     forget the note. If a schedule archived it, `seen` is the review date that the note had then.
     A `disputed` event may name the note that says otherwise, as `against`.
+
+    An `edited` event lists the keys that it `changed`, and `body`. An import's event has the
+    `origin` and `version` of the original, and a `fingerprint` of the note that it wrote.
     """
 
     at: str
@@ -32,20 +35,39 @@ class Event:
     cause: str | None = None
     seen: str | None = None
     against: str | None = None
+    changed: tuple[str, ...] = ()
+    origin: str | None = None
+    version: str | None = None
+    fingerprint: str | None = None
+
+    def __post_init__(self) -> None:
+        # The index keeps events as JSON, which gives a list back.
+        object.__setattr__(self, "changed", tuple(self.changed))
 
     @property
     def day(self) -> str:
         return self.at[:10]
 
-    def as_json(self) -> dict[str, str | None]:
-        optional = {"from": self.from_status, "to": self.to_status}
-        optional |= {"cause": self.cause, "seen": self.seen, "against": self.against}
-        always = {name: getattr(self, name) for name in ("at", "id", "action", "by", "reason")}
-        return always | {name: value for name, value in optional.items() if value}
+    @property
+    def may_have_reworded(self) -> bool:
+        """Whether it wrote the note's title or text. An edit that does not say may have."""
+        if self.action == "edited":
+            return not self.changed or "title" in self.changed or "body" in self.changed
+        return self.action == "created"
 
-    def as_written(self) -> dict[str, str]:
+    def as_json(self) -> dict[str, Any]:
+        always = {name: getattr(self, name) for name in ("at", "id", "action", "by", "reason")}
+        return always | self.as_written()
+
+    def as_written(self) -> dict[str, Any]:
         """The event as an entry of `history`."""
-        return {name: value for name, value in self.as_json().items() if value and name != "id"}
+        return {key: value for key, name in EVENT_KEYS.items() if (value := getattr(self, name))}
+
+
+EVENT_KEYS = {
+    one.name.removesuffix("_status"): one.name for one in fields(Event) if one.name != "id"
+}
+"""Each key of an entry of `history`, and the attribute of `Event` that holds it."""
 
 
 class Link(NamedTuple):
@@ -54,35 +76,9 @@ class Link(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Record:
+class Record(Frontmatter):
     """A note as its file states it. `path` is relative to the store, with forward slashes."""
 
-    id: str
-    path: str
-    type: str
-    title: str
-    status: str
-    owner: str | None = None
-    source: str | None = None
-    entity: str | None = None
-    attribute: str | None = None
-    value: str | None = None
-    valid_from: date | None = None
-    valid_until: date | None = None
-    created: date | None = None
-    reviewed: date | None = None
-    expires: date | None = None
-    pinned: bool = False
-    half_life: float | None = None
-    tags: tuple[str, ...] = ()
-    aliases: tuple[str, ...] = ()
-    supersedes: tuple[str, ...] = ()
-    superseded_by: tuple[str, ...] = ()
-    applies_to: tuple[str, ...] = ()
-    audience: tuple[str, ...] = ()
-    thread: str = "main"
-    triggers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    forbids: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     history: tuple[Event, ...] = ()
     description: str | None = None
     """A skill's own account of what it does and when."""
@@ -93,6 +89,8 @@ class Record:
     problems: tuple[Problem, ...] = ()
     unread: tuple[Problem, ...] = ()
     """The problems that kept a value, or the whole file, from being read."""
+    unread_keys: Mapping[str, str] = field(default_factory=dict)
+    """Each key whose value could not be read, and that problem as it is printed."""
     broken: bool = False
     """The file could not be read. `problems` says why; the other fields are guesses."""
 
@@ -118,18 +116,6 @@ class Record:
     def answerable(self) -> str | None:
         """Who answers for the note: its owner, or else its author."""
         return self.owner or next((event.by for event in self.history if event.by), None)
-
-
-_JSON_FIELDS = (
-    *("id", "type", "layer", "title", "status", "path", "tags", "owner", "source", "created"),
-    *("reviewed", "strength", "binding", "due", "overdue", "pinned", "expires", "archive_on"),
-    *("aliases", "supersedes", "superseded_by", "applies_to", "audience", "reasons"),
-)
-_JSON_FIELDS_BY_TYPE = {
-    "fact": (*FACT_KEYS, "valid_from", "valid_until"),
-    "handoff": ("thread",),
-    "skill": ("description",),
-}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -171,9 +157,14 @@ class Note(Record):
         return tuple(dict.fromkeys(kind for kind in kinds if kind in ("disputed", "stale")))
 
     def as_json(self, *, whole: bool = False) -> dict[str, Any]:
-        names = _JSON_FIELDS + _JSON_FIELDS_BY_TYPE.get(self.type, ())
+        forms = ("always", self.type, "whole" if whole else None)
+        names = ["id", "path", "layer"]
+        names += [name for name, key in KEYS.items() if key.in_json in forms]
+        names += ["strength", "binding", "due", "overdue", "archive_on", "reasons"]
+        if self.type == "skill":
+            names.append("description")
         if whole:
-            names += ("half_life", "triggers", "forbids", "body", "history")
+            names.append("body")
         return {name: getattr(self, name) for name in names}
 
 
@@ -183,7 +174,7 @@ _Extended = TypeVar("_Extended", bound=Record)
 def extend(record: Record, subclass: type[_Extended], **added: object) -> _Extended:
     """`record` as a `subclass`. `added` must have every field that it lacks, and may change others.
 
-    Like `copy`, this skips `__init__`, which would take most of the time of listing a store.
+    Like `copy`, this skips `__init__`, which takes over 0.1 s for a listing of 10,000 notes.
     """
     extended = object.__new__(subclass)
     vars(extended).update(vars(record), **added)

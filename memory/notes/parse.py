@@ -7,7 +7,7 @@ from typing import Any
 from memory.errors import Problem, Unreadable
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
-from memory.notes.model import Link, Record
+from memory.notes.model import Record
 from memory.notes.schema import (
     FACT_KEYS,
     IN_FORCE,
@@ -22,7 +22,7 @@ from memory.notes.schema import (
     default_status,
     type_named,
 )
-from memory.notes.values import read_value
+from memory.notes.values import glob_mistake, read_value
 from memory.support.text import (
     decode_saved,
     encoding_warning,
@@ -33,13 +33,7 @@ from memory.support.text import (
 
 
 def parse_note(
-    note_id: str,
-    path: str,
-    data: bytes,
-    keys: bytes = b"",
-    earlier: Record | None = None,
-    *,
-    with_links: bool = True,
+    note_id: str, path: str, data: bytes, keys: bytes = b"", *, with_links: bool = True
 ) -> Record:
     """Read a note. For a skill, `data` is its SKILL.md and `keys` its memory.yaml."""
     keys_path = ids.keys_path(path) if note_id.startswith("skills/") else None
@@ -81,30 +75,19 @@ def parse_note(
         path=path,
         body=document.body,
         body_line=document.body_line,
-        links=_links(document, earlier) if with_links else (),
+        links=markdown.links(document.body, document.body_line) if with_links else (),
         problems=tuple(reader.problems),
-        unread=tuple(reader.unread),
+        unread=tuple(reader.unread.values()),
+        unread_keys={name: str(problem) for name, problem in reader.unread.items()},
         **values,
     )
-
-
-def _links(document: Document, earlier: Record | None) -> tuple[Link, ...]:
-    """The links of the body. An unchanged body keeps those it had, which spares the parser."""
-    if earlier is None or earlier.body != document.body:
-        return markdown.links(document.body, document.body_line)
-    shift = document.body_line - earlier.body_line
-    return tuple(Link(link.target, link.line + shift) for link in earlier.links)
 
 
 def _default_title(values: dict[str, Any], body: str, name: str) -> str:
     """A title for a note that has none: its first heading, the fact it states, or its name."""
     fact_parts = [values.get(key) for key in FACT_KEYS]
-    fallback = fact_title(*map(str, fact_parts)) if all(fact_parts) else name
+    fallback = one_line("{} {}: {}".format(*fact_parts), 200) if all(fact_parts) else name
     return one_line(markdown.first_heading(body) or fallback, 500)
-
-
-def fact_title(entity: str, attribute: str, value: str) -> str:
-    return one_line(f"{entity} {attribute}: {value}", 200)
 
 
 def broken_note(note_id: str, path: str, problem: Problem, data: bytes = b"") -> Record:
@@ -129,9 +112,7 @@ def broken_note(note_id: str, path: str, problem: Problem, data: bytes = b"") ->
 def _folder_type(note_id: str) -> str:
     """The type that a note's top folder names, or else `lesson`."""
     folder, slash, _ = note_id.partition("/")
-    if not slash:
-        return "lesson"
-    return type_named(folder) or "lesson"
+    return (type_named(folder) if slash else None) or "lesson"
 
 
 class _KeyReader:
@@ -140,7 +121,7 @@ class _KeyReader:
     def __init__(self, document: Document, path: str) -> None:
         self.document = document
         self.path = path
-        self.unread: list[Problem] = []
+        self.unread: dict[str, Problem] = {}
         message = "this value was read as text, but is not valid YAML. Put it in quotes."
         self.problems = [Problem(path, line, "warning", message) for line in document.guessed_lines]
 
@@ -156,11 +137,14 @@ class _KeyReader:
                 continue
             try:
                 value = read_value(name, written)
-                if value is not None:
-                    values[name] = value
             except ValueError as error:
                 self.report(name, "error", f"`{name}`: {error}")
-                self.unread.append(self.problems[-1])
+                self.unread[name] = self.problems[-1]
+                continue
+            if value is not None:
+                values[name] = value
+                if mistake := glob_mistake(name, value):
+                    self.report(name, "error", f"`{name}`: {mistake}")
         return values
 
     def read_type(self, written: str | None, note_id: str) -> str:

@@ -2,7 +2,6 @@
 
 from memory.errors import Reason
 from memory.notes.model import Event, Record
-from memory.notes.schema import MARK_OPENING
 from memory.support.text import id_word
 
 _SETTLING_ACTIONS = ("confirmed", "accepted", "archived", "restored")
@@ -46,7 +45,7 @@ def last_review(record: Record) -> Event | None:
 
 
 def review_as_written(record: Record) -> str:
-    """A text that came into the note's file with its last review."""
+    """A text to search git's history for, to find the commit of the note's last review."""
     review = last_review(record)
     return review.at if review else str(record.clock or record.title)
 
@@ -68,5 +67,5 @@ def _reviews(record: Record) -> list[Event]:
 
 def _restarts_clock(event: Event) -> bool:
     if event.action == "edited":
-        return (event.reason or "").startswith(MARK_OPENING)
+        return bool(event.origin)  # An import restarts it, and no other edit does.
     return event.action in ("created", "confirmed", "accepted", "restored")

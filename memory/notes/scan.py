@@ -1,9 +1,8 @@
 """Looking at the knowledge folder: which notes there are, and whether each may have changed."""
 
-import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from memory.errors import Problem
@@ -11,8 +10,6 @@ from memory.notes import ids
 from memory.notes.schema import MAX_NOTE_BYTES
 from memory.support.text import printable, well_formed
 
-_SUFFIXES = (".md", ".MD", ".Md", ".mD")
-"""Listing the spellings is quicker than putting each file's name in lower case."""
 _SKILL_FILES = (ids.SKILL_FILE, ids.SKILL_KEYS_FILE)
 # Control characters, and the surrogates that stand for bytes that could not be decoded.
 _NOT_PLAIN_TEXT = "[\x00-\x1f\ud800-\udfff]"
@@ -45,8 +42,9 @@ class Scan:
         Returns each subfolder's path on disk and its path in the store.
         """
         try:
-            with _visible_entries(folder) as entries:
-                return self._take_entries(folder, base, entries)
+            with os.scandir(folder) as listing:
+                entries = [entry for entry in listing if not entry.name.startswith(".")]
+            return self._take_entries(folder, base, entries)
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError as error:
@@ -62,7 +60,7 @@ class Scan:
         stamps = {}
         for entry in entries:
             name = entry.name
-            is_note = name in _SKILL_FILES if in_skill else name.endswith(_SUFFIXES)
+            is_note = name in _SKILL_FILES if in_skill else name.lower().endswith(".md")
             if not name.isprintable() and re.search(_NOT_PLAIN_TEXT, name):
                 escaped_path = ascii(base + name)[1:-1]
                 self._skip(escaped_path, "its name is not plain text. Rename it.")
@@ -77,7 +75,7 @@ class Scan:
                 if is_note or may_be_folder_of_notes:
                     self._skip(base + name, "links are not followed. Put the real file here.")
             elif not in_skill and entry.is_dir():
-                subfolders.append((os.path.join(folder, name), f"{base}{name}/"))
+                subfolders.append((entry.path, f"{base}{name}/"))
         if in_skill:
             if base + ids.SKILL_FILE not in stamps:
                 self._name_deeper_skills(folder, base)
@@ -101,18 +99,6 @@ class Scan:
 
     def _skip(self, path: str, reason: str) -> None:
         self.skipped.append(Problem(path, None, "warning", f"skipped: {reason}"))
-
-
-@contextlib.contextmanager
-def _visible_entries(folder: str) -> Iterator[list[os.DirEntry[str]]]:
-    """While a folder is held open, the system need not follow its path again for each file."""
-    with contextlib.ExitStack() as stack:
-        place: str | int = folder
-        if os.scandir in os.supports_fd:
-            place = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-            stack.callback(os.close, place)
-        with os.scandir(place) as listing:
-            yield [entry for entry in listing if entry.name[0] != "."]
 
 
 def stamp_of(stat: os.stat_result) -> str:

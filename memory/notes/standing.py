@@ -43,7 +43,7 @@ def note_on_date(
     """The standing of `record` on `day`, given the notes that claim to replace it.
 
     Pass `rewind` to ask about a day in the past or the future. Whatever was recorded after that
-    day is then ignored. `stale` is what the files alone cannot tell.
+    day is then ignored. `stale` gives the reasons why it is out of date, which the index finds.
     """
     status = _status_on(record, day) if rewind else own_status(record)
     valid_until = record.valid_until

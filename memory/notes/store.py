@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from _thread import RLock  # `threading` only wraps it, and would slow every hook.
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ from memory.support.project import same_folder_in_main_checkout
 
 if TYPE_CHECKING:
     from memory.notes.frontmatter import Document
+
 STATE_FOLDER = ".memory"
 SPILL_FOLDER = "spill"
 """The folder for spilled output, inside the state folder."""
@@ -93,14 +94,11 @@ class Store:
                 "Give `paths.knowledge` and `paths.index` separate folders.",
             )
         self.prefix = self.knowledge.relative_to(root).as_posix()
-        self._thread_lock = RLock()
+        self._thread_lock = threading.RLock()
         self._holds_file_lock = False
 
     def require_usable(self) -> None:
-        """Raise if the store has gone since it was opened, or its notes are no longer the same.
-
-        That is so if it has a newer format or another knowledge folder.
-        """
+        """Raise if the open store has gone, or has got a newer format or another notes folder."""
         data = read_settings_file(self.root)
         if data == self._settings_bytes:
             return
@@ -153,17 +151,15 @@ class Store:
             return read_bytes(self.file(path))
         return None
 
-    def parse(
-        self, path: str, contents: tuple[bytes, bytes] | OSError, earlier: Record | None = None
-    ) -> Record:
-        """Read a note from its bytes. An `earlier` version of it saves work."""
+    def parse(self, path: str, contents: tuple[bytes, bytes] | OSError, _: object = None) -> Record:
+        """Read a note from its bytes."""
         from memory.notes.parse import broken_note, parse_note
 
         note_id = self.id_of(path) or path
         if isinstance(contents, OSError):
             message = f"{contents.strerror}. Check the file's permissions."
             return broken_note(note_id, path, Problem(path, 1, "error", message))
-        return parse_note(note_id, path, *contents, earlier=earlier)
+        return parse_note(note_id, path, *contents)
 
     def read(self, path: str) -> Record:
         self.file(path)  # This refuses a path outside the knowledge folder.

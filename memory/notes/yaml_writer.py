@@ -74,7 +74,7 @@ def block(head: str, value: object) -> list[str]:
 
 
 def in_block_style(mapping: Node) -> list[str]:
-    """A mapping that was read, with one key a line. Every reader finds the values it had."""
+    """Write a mapping that was read again, with one key a line and the same values."""
     lines = []
     for key, value in mapping.pairs:
         head = f"{_as_it_was(key)}:"

@@ -17,9 +17,6 @@ from memory.notes.yaml_reader import read_yaml
 T = TypeVar("T")
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
 """Matches one line together with its line end."""
-_DATE_RULES = {"reviewed": max, "created": min, "valid_until": min}
-"""The dates that commands set, and how to choose when both sides have set one."""
-_SCOPE_KEYS = ("applies_to", "audience")
 
 
 class Conflict(Exception):
@@ -55,7 +52,7 @@ def merge_key(name: str, base: str, ours: str, theirs: str) -> str:
     """The merged lines of a key that both sides changed. Empty text stands for an absent key."""
     texts = (base, ours, theirs)
     try:
-        if name == "history" or (name in KEYS and KEYS[name].kind == "list"):
+        if name in KEYS and KEYS[name].kind in ("list", "history"):
             with contextlib.suppress(Conflict):
                 return _merge_block_lists(name, *map(_parse_block_list, texts))
         base_value, our_value, their_value = (_parse_value(name, text) for text in texts)
@@ -73,7 +70,7 @@ def merge_key(name: str, base: str, ours: str, theirs: str) -> str:
         return theirs
     template = ours if our_comments == comments else theirs
     document = Document(template.encode(), bare=True)
-    document.set(name, _as_written(name, merged))
+    document.set(name, [event.as_written() for event in merged] if name == "history" else merged)
     return document.to_bytes().decode()
 
 
@@ -96,10 +93,6 @@ def _parse_value(name: str, text: str) -> Any:
     return value
 
 
-def _as_written(name: str, value: Any) -> Any:
-    return [event.as_written() for event in value] if name == "history" else value
-
-
 def _comments(name: str, text: str) -> list[str]:
     """The YAML comments in a key's lines. A `#` that is part of the value does not start one."""
     value = str(Document(text.encode(), bare=True).fields.get(name))
@@ -111,8 +104,8 @@ def _merge_values(name: str, base: Any, ours: Any, theirs: Any) -> Any:
     """The merged value, or `None` if nothing is left of it. Raises `Conflict`."""
     with contextlib.suppress(Conflict):
         return pick_changed(base, ours, theirs)
-    if name in _DATE_RULES and ours and theirs:
-        return _DATE_RULES[name](ours, theirs)
+    if name in KEYS and KEYS[name].merge and ours and theirs:
+        return max(ours, theirs) if KEYS[name].merge == "later" else min(ours, theirs)
     present = [value for value in (base, ours, theirs) if value is not None]
     if all(isinstance(value, list | tuple) for value in present):
         return tuple(_merge_lists(name, base or (), ours or (), theirs or ())) or None
@@ -133,7 +126,7 @@ def _merge_dicts(
 
 
 def _limits(scope: Sequence[Any]) -> bool:
-    """Whether a list names to what a note applies, and not only to what it does not."""
+    """Whether a scope has an item that is not an exclusion."""
     return any(not str(item).startswith("!") for item in scope)
 
 
@@ -143,7 +136,7 @@ def _merge_lists(
     """A list with the items that either side added, and without those that either removed."""
     our_items = [item for item in ours if item in theirs or item not in base]
     their_additions = [item for item in theirs if item not in ours and item not in base]
-    is_limited = name in _SCOPE_KEYS and _limits(ours) and _limits(theirs)
+    is_limited = name in KEYS and KEYS[name].scope and _limits(ours) and _limits(theirs)
     if is_limited and not _limits(our_items + their_additions):
         raise Conflict  # Each side took out what the other kept, and no scope means everything.
     if name != "history":

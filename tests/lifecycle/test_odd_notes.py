@@ -8,7 +8,6 @@ import yaml
 from helpers import TODAY, day, write_note
 
 from memory import HalflifeError
-from memory.notes import markdown
 from memory.notes.import_marks import format_mark
 from memory.notes.schema import MAX_FRONTMATTER_BYTES
 from memory.notes.store import Store
@@ -65,13 +64,15 @@ def test_two_spellings_of_a_kind_of_trigger_both_stay(memory):
     assert memory.edit("odd", on_path="c.py").triggers == {"paths": ("a.py", "b.py", "c.py")}
 
 
-def test_a_json_list_in_one_option_is_that_list(memory, cli):
+def test_a_json_list_in_one_option_is_that_list_unless_it_is_a_glob(memory, cli):
     write_note("lessons/kiln", "Text")
     options = ["--tag", '["clay", "glaze"]', "--alias", '["A, B"]', "--on-path", "[12].py"]
-    cli("edit", "kiln", *options, "--on-command", '["fire", "cool"]')
+    globs = ["--on-command", '["fire", "cool"]', "--applies-to", '["a", "b"]']
+    assert cli("edit", "kiln", *options, *globs).err.count("is kept as one glob") == 2
     note = memory.show("kiln")
     assert (note.tags, note.aliases) == (("clay", "glaze"), ("A, B",))
-    assert note.triggers == {"commands": ("fire", "cool"), "paths": ("[12].py",)}
+    assert note.triggers == {"commands": ('["fire", "cool"]',), "paths": ("[12].py",)}
+    assert note.applies_to == ('["a", "b"]',)
 
 
 def test_an_edit_scans_once_and_keeps_the_links_of_an_unchanged_body(memory, monkeypatch):
@@ -81,9 +82,7 @@ def test_an_edit_scans_once_and_keeps_the_links_of_an_unchanged_body(memory, mon
     scans = []
     scan = Store.scan
     monkeypatch.setattr(Store, "scan", lambda *given: scans.append(1) or scan(*given))
-    with monkeypatch.context() as patch:
-        patch.setattr(markdown, "_link_parser", None)
-        (link,) = memory.edit("kiln", tags=["clay"]).links
+    (link,) = memory.edit("kiln", tags=["clay"]).links
     assert len(scans) == 1
     assert path.read_text().split("\n")[link.line - 1] == "See [[glaze]]."
     assert [link.target for link in memory.edit("kiln", body="[[clay]]").links] == ["clay"]

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from memory.cli.base import Run, command, text_or_stdin
-from memory.cli.options import complete_type, key_options
+from memory.cli.options import complete_type, key_options, secrets_option
 from memory.cli.rows import emit_added
 
 
@@ -18,9 +18,8 @@ from memory.cli.rows import emit_added
 @click.argument("kind", metavar="TYPE", shell_complete=complete_type)
 @click.argument("title")
 @click.option("--body", default="", metavar="TEXT", help="The text; - reads standard input.")
-@click.option("--status", help="proposed, active, accepted or rejected.")
-@click.option("--pinned", is_flag=True, help="Keep it from every schedule.")
-@key_options
+@key_options("add")
+@secrets_option
 def add(run: Run, kind: str, title: str, body: str, **options: Any) -> None:
     """Record a lesson, decision, convention or preference.
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from memory.cli.base import Run, command, text_or_stdin
-from memory.cli.options import complete_id, key_options
+from memory.cli.options import complete_id, key_options, secrets_option
 from memory.cli.rows import note_cells
 
 
@@ -15,14 +15,13 @@ from memory.cli.rows import note_cells
     'memory edit retries-need-idempotency-keys --on-error "duplicate charge"',
 )
 @click.argument("note_id", metavar="ID", shell_complete=complete_id)
-@click.option("--title", help="A new title. The id stays.")
 @click.option("--body", metavar="TEXT", help="A new text; - reads standard input.")
 @click.option("--append", metavar="TEXT", help="A paragraph to add; - reads standard input.")
-@click.option("--pinned/--no-pinned", default=None, help="Keep it from every schedule, or not.")
 @click.option("--untag", multiple=True, metavar="TAG", help="A label to remove.")
 @click.option("--unset", multiple=True, metavar="KEY", help="A key to remove.")
 @click.option("--reason", help="Why, for the log.")
-@key_options
+@key_options("edit")
+@secrets_option
 def edit(run: Run, note_id: str, body: str | None, append: str | None, **options: Any) -> None:
     """Change a note's text or keys, and no other line of its file.
 

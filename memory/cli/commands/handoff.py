@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from memory.cli.base import Run, command, command_group
-from memory.cli.options import complete_id, conversation_option
+from memory.cli.options import complete_id, conversation_option, secrets_option
 from memory.cli.rows import emit_added
 
 _SAVE_EXAMPLE = 'memory handoff save --goal "Move jobs to PostgreSQL" --next "Port the mailer"'
@@ -40,16 +39,13 @@ def _repeatable_option(*names: str, help: str) -> Callable[[Any], Any]:
 @_repeatable_option("--done", help="What is finished.")
 @click.option(
     "--thread",
-    default="main",
     metavar="NAME",
     help="The line of work.  [default: the conversation's own; outside of one, main]",
 )
 @conversation_option
-@click.option("--allow-secrets", is_flag=True, help="Write text that looks like a credential.")
+@secrets_option
 def save(run: Run, /, **options: Any) -> None:
     """Write a handoff. It supersedes its thread's last one, and sets the current goal."""
-    if click.get_current_context().get_parameter_source("thread") is ParameterSource.DEFAULT:
-        del options["thread"]
     emit_added(run, run.memory.handoff_save(**options))
 
 

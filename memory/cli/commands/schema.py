@@ -1,7 +1,7 @@
 """`memory schema`."""
 
 from memory.cli.base import Run, command
-from memory.notes.json_schema import json_schema
+from memory.notes.values import json_schema
 from memory.support.jsonable import dumps
 
 

@@ -27,7 +27,7 @@ def show(run: Run, note_id: str, history: bool) -> None:
     run.emit({"note": fields}, [*_note_lines(run, note, anchors), *history_lines])
 
 
-def _note_lines(run: Run, note: Note, anchors: list["Anchor"]) -> Iterator[Line]:
+def _note_lines(run: Run, note: Note, anchors: list[Anchor]) -> Iterator[Line]:
     yield from run.table([note_cells(note)])
     for key, value in display.key_values(note, display.ALL_KEYS):
         yield [Span(f"{key}: ", "dim"), value]
