@@ -18,6 +18,7 @@ from memory.index.catalog import Catalog
 from memory.index.database import Index
 from memory.index.view import View
 from memory.notes import ids
+from memory.notes.changes import refuse_dropping_items, refuse_stale_change, trim_history
 from memory.notes.credentials import refuse_credentials
 from memory.notes.dates import as_date, timestamp
 from memory.notes.model import Event, Note, Record, is_for
@@ -184,8 +185,6 @@ class Workspace:
         A list with unreadable items is changed only if the user asked to `unset` its key. Nothing
         is written if someone has saved other values since `note` was read.
         """
-        from memory.notes.changes import refuse_dropping_items, refuse_stale_change, trim_history
-
         if check_credentials:
             refuse_credentials(reason, can_override=False)
         changes = dict(fields or {})

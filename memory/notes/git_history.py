@@ -9,6 +9,7 @@ from memory.errors import HalflifeError
 from memory.notes import identity, ids
 from memory.notes.dates import timestamp
 from memory.notes.model import Record
+from memory.notes.parse import parse_note
 from memory.notes.store import Store
 from memory.support.git import Git, GitFailed
 from memory.support.project import repository_of
@@ -192,8 +193,6 @@ def note_path(store: Store, path: str) -> str | None:
 
 def parse_blob(store: Store, path: str, data: bytes) -> Record:
     """One version of a note's file, without its links. A skill's other file counts as empty."""
-    from memory.notes.parse import parse_note
-
     main_path = note_path(store, path) or path
     contents = (data, b"") if main_path == path else (b"", data)
     return parse_note(store.id_of(main_path) or main_path, main_path, *contents, with_links=False)

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from memory.notes import ids
 from memory.notes.model import Record
+from memory.notes.parse import parse_note
 
 _TELLING_BODY_LENGTH = 60
 """A shorter body, such as "See the runbook.", may well stand in several notes."""
@@ -62,8 +63,6 @@ def skill_folder(prefix: str, path: str) -> str:
 
 def parse_file(path: str, data: bytes) -> Record:
     """Read one file alone, wherever it lies. Of a skill's two files, the other counts as empty."""
-    from memory.notes.parse import parse_note
-
     folder, _, name = path.rpartition("/")
     skill_path = f"{folder}/{ids.SKILL_FILE}"
     if name not in (ids.SKILL_FILE, ids.SKILL_KEYS_FILE) or not ids.keys_path(skill_path):
@@ -94,8 +93,6 @@ class _Version:
 
     @cached_property
     def _parsed_proofs(self) -> list[Hashable | None]:
-        from memory.notes.parse import parse_note
-
         return _proofs(parse_note(self.id or "", self.path, *self.contents))
 
 

@@ -1,24 +1,20 @@
 """A store on disk: where it is, and reading and writing its notes."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memory.errors import HalflifeError, Problem, Unreadable
 from memory.notes import ids
+from memory.notes.frontmatter import Document
 from memory.notes.model import Record
+from memory.notes.parse import broken_note, parse_note
 from memory.notes.scan import Scan, read_bytes
 from memory.settings import FILE_NAME, MAX_BYTES, Settings, load_settings, parse_settings
 from memory.support.files import ignored_folder, locked, require_inside, write_atomic
 from memory.support.project import same_folder_in_main_checkout
-
-if TYPE_CHECKING:
-    from memory.notes.frontmatter import Document
 
 STATE_FOLDER = ".memory"
 SPILL_FOLDER = "spill"
@@ -153,8 +149,6 @@ class Store:
 
     def parse(self, path: str, contents: tuple[bytes, bytes] | OSError, _: object = None) -> Record:
         """Read a note from its bytes."""
-        from memory.notes.parse import broken_note, parse_note
-
         note_id = self.id_of(path) or path
         if isinstance(contents, OSError):
             message = f"{contents.strerror}. Check the file's permissions."
@@ -182,8 +176,6 @@ class Store:
 
     def create(self, fields: Mapping[str, object], body: str = "", folder: str = "") -> Record:
         """Write a new note in its type's folder, or in the subfolder `folder` of that."""
-        from memory.notes.frontmatter import Document
-
         base = "/".join(filter(None, (self.prefix, f"{fields['type']}s", folder)))
         name = str(fields.get("title") or f"{fields.get('entity')} {fields.get('attribute')}")
         with self.lock(), _as_invalid_note("The new note"):
@@ -200,8 +192,6 @@ class Store:
 
         For a skill this is the file that holds its note keys or, if not `keys`, its text.
         """
-        from memory.notes.frontmatter import Document
-
         keys_path = ids.keys_path(path) if keys else None
         file = self.file(keys_path or path)
         with self.lock(), _as_invalid_note(keys_path or path):

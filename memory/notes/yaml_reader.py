@@ -1,25 +1,28 @@
-"""YAML in which every scalar is a string, read within limits and with the place of each value."""
+"""YAML in which every scalar is a string, read within limits and with the place of each value.
+
+PyYAML is imported on first use, because most hooks and searches parse no note.
+"""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-import yaml
+from typing import TYPE_CHECKING, Any
 
 from memory.errors import Unreadable
 from memory.notes.schema import MAX_DEPTH
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+if TYPE_CHECKING:
+    from yaml import MarkedYAMLError
+
 _MAX_PARSE_ATTEMPTS = 50
 # YAML refuses these or counts them as line ends. Each becomes one space, which keeps the columns.
-_FORBIDDEN_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_FORBIDDEN_CHARACTERS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
 # `- value` or `key: value`. The space after the colon may be missing, but `https://` is no key.
-_ENTRY = re.compile(r"(?P<head> *- +|[\w -]+?:(?!//) *)(?P<value>\S.*?) *")
+_ENTRY = r"(?P<head> *- +|[\w -]+?:(?!//) *)(?P<value>\S.*?) *"
 # A line's indentation, with a list's dash and a key that no-break spaces follow, if it has them.
-_LINE_START = re.compile(r"^[ \t\xa0]*(?:-[ \xa0]+)?(?:[\w -]{1,64}:\xa0+)?")
-_FREE_TEXT = re.compile(
+_LINE_START = r"^[ \t\xa0]*(?:-[ \xa0]+)?(?:[\w -]{1,64}:\xa0+)?"
+_FREE_TEXT = (
     r"(?i)(?:title|source|value|tags) *: +(?:[^\"'\[#][^#]* )?#\w"
     r"|(?:title|source|value) *: +(?:\[.*\] *$|\*\S+ +[^#\s])"
 )
@@ -35,33 +38,19 @@ _MAYBE_UNQUOTED = r"\{\{.*\}\}.*|\[[^\[\]]*\]+[^\]]+.*|\".*\".+|'.*'.+|[^\"'\[{&
 
 @dataclass
 class Node:
-    """A value and its place in the text. `start` and `end` are (line, column), counted from 0."""
+    """A value and its place in the text. Lines and columns are counted from 0."""
 
     value: Any
-    start: tuple[int, int]
-    end: tuple[int, int]
+    start_line: int
+    start_column: int
+    end_line: int
+    end_column: int
     flow: bool = False
     """Whether a list or a mapping is written in brackets."""
     children: list["Node"] = field(default_factory=list)
     """A list's items, or a mapping's keys and values in turn."""
     plain: bool = False
     """Whether a scalar has no quotes, so that other readers may take it for a number or a flag."""
-
-    @property
-    def start_line(self) -> int:
-        return self.start[0]
-
-    @property
-    def start_column(self) -> int:
-        return self.start[1]
-
-    @property
-    def end_line(self) -> int:
-        return self.end[0]
-
-    @property
-    def end_column(self) -> int:
-        return self.end[1]
 
     @property
     def last_line(self) -> int:
@@ -86,8 +75,10 @@ def read_yaml(lines: Sequence[str]) -> tuple[Node | None, list[int]]:
     Returns the root node, and the numbers of the lines whose value had to be taken as text
     because it lacked its quotes.
     """
+    import yaml
+
     cleaned = _clean_lines(lines)
-    guessed = [number for number, line in enumerate(cleaned) if _FREE_TEXT.match(line)]
+    guessed = [number for number, line in enumerate(cleaned) if re.match(_FREE_TEXT, line)]
     for number in guessed:
         cleaned[number] = _quote_value(cleaned[number]) or cleaned[number]
     for _ in range(_MAX_PARSE_ATTEMPTS):
@@ -102,9 +93,7 @@ def read_yaml(lines: Sequence[str]) -> tuple[Node | None, list[int]]:
     raise Unreadable(1, "broken YAML. Put the values that have special characters in quotes.")
 
 
-def _find_repair(
-    error: yaml.MarkedYAMLError, lines: list[str], guessed: list[int]
-) -> tuple[int, str]:
+def _find_repair(error: "MarkedYAMLError", lines: list[str], guessed: list[int]) -> tuple[int, str]:
     """Return the number and the repaired text of a line near the error, or raise `Unreadable`.
 
     The lines in `guessed` have been repaired already, and are not tried again.
@@ -137,13 +126,12 @@ def _clean_lines(lines: Sequence[str]) -> list[str]:
     def with_plain_spaces(match: re.Match[str]) -> str:
         return match[0].replace("\t", tab).replace("\xa0", " ")
 
-    return [
-        _LINE_START.sub(with_plain_spaces, _FORBIDDEN_CHARACTERS.sub(" ", line)) for line in lines
-    ]
+    allowed = (re.sub(_FORBIDDEN_CHARACTERS, " ", line) for line in lines)
+    return [re.sub(_LINE_START, with_plain_spaces, line) for line in allowed]
 
 
 def _quote_value(line: str) -> str | None:
-    match = _ENTRY.fullmatch(line)
+    match = re.fullmatch(_ENTRY, line)
     if not match:
         return None
     return f"{match['head'].rstrip()} {json.dumps(match['value'], ensure_ascii=False)}"
@@ -151,7 +139,9 @@ def _quote_value(line: str) -> str | None:
 
 def _repair_line(line: str) -> str | None:
     """The line as its author meant it, if it is wrong by itself and can only mean one thing."""
-    match = _ENTRY.fullmatch(line)
+    import yaml
+
+    match = re.fullmatch(_ENTRY, line)
     if not match:
         return None
     head, value = match["head"], match["value"]
@@ -171,21 +161,20 @@ def _repair_line(line: str) -> str | None:
 
 
 def _compose(text: str) -> Node | None:
-    events: Iterator[Any] = yaml.parse(text, _LOADER)
+    import yaml
+
+    events: Iterator[Any] = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     roots = [_read_node(event, events, 0) for event in events if isinstance(event, yaml.NodeEvent)]
     if len(roots) > 1:
         raise Unreadable(roots[1].start_line + 1, "a second YAML document. Remove it.")
     return roots[0] if roots else None
 
 
-def _position(mark: Any) -> tuple[int, int]:
-    return mark.line, mark.column
-
-
 def _read_node(event: Any, events: Iterator[Any], depth: int) -> Node:
     """Build the node that starts with `event`, taking the rest of it from `events`."""
-    start = _position(event.start_mark)
-    line, _ = start
+    import yaml
+
+    line, column = event.start_mark.line, event.start_mark.column
     if event.anchor or getattr(event, "tag", None):
         raise Unreadable(
             line + 1,
@@ -193,7 +182,8 @@ def _read_node(event: Any, events: Iterator[Any], depth: int) -> Node:
             "Put a value that starts with `&`, `*` or `!` in quotes.",
         )
     if isinstance(event, yaml.ScalarEvent):
-        return Node(event.value, start, _position(event.end_mark), plain=not event.style)
+        end: Any = event.end_mark
+        return Node(event.value, line, column, end.line, end.column, plain=not event.style)
     if depth >= MAX_DEPTH:
         raise Unreadable(line + 1, f"nested more than {MAX_DEPTH} deep. Flatten it.")
     children = []
@@ -201,19 +191,25 @@ def _read_node(event: Any, events: Iterator[Any], depth: int) -> Node:
     while not isinstance(next_event, yaml.CollectionEndEvent):
         children.append(_read_node(next_event, events, depth + 1))
         next_event = next(events)
-    end = _position(next_event.end_mark) if event.flow_style else children[-1].end
+    if event.flow_style:
+        end = next_event.end_mark
+        end_line, end_column = end.line, end.column
+    else:
+        end_line, end_column = children[-1].end_line, children[-1].end_column
     is_list = isinstance(event, yaml.SequenceStartEvent)
     value = [child.value for child in children] if is_list else _to_mapping(children)
-    return Node(value, start, end, bool(event.flow_style), children)
+    return Node(value, line, column, end_line, end_column, bool(event.flow_style), children)
 
 
 def _to_mapping(children: list[Node]) -> dict[str, Any]:
+    import yaml
+
     mapping: dict[str, Any] = {}
     for key, value in zip(children[::2], children[1::2], strict=True):
         if not isinstance(key.value, str):
             raise yaml.MarkedYAMLError(
                 problem="a key that is not text",
-                problem_mark=yaml.Mark("", 0, *key.start, None, 0),
+                problem_mark=yaml.Mark("", 0, key.start_line, key.start_column, None, 0),
             )
         if key.value in mapping:
             raise repeated_key_error(key)

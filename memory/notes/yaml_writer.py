@@ -9,9 +9,9 @@ from memory.notes.yaml_reader import Node
 _MAX_LINE_LENGTH = 100
 # Strings that need no quotes. They start with a letter or `_`, and do not end with a space. Inside
 # brackets only some punctuation is safe. Elsewhere only `: ` and ` #` have a meaning to avoid.
-_PLAIN_IN_BRACKETS = re.compile(r"[^\W\d](?:[\w ./()+=@'\"!%&*;<>^~|$`-]|:(?=[\w/]))*(?<! )")
-_PLAIN_IN_BLOCK = re.compile(r"[^\W\d](?:[^:#]|:(?=\S)|(?<=\S)#)*(?<!\s)")
-_DATE_OR_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?")
+_PLAIN_IN_BRACKETS = r"[^\W\d](?:[\w ./()+=@'\"!%&*;<>^~|$`-]|:(?=[\w/]))*(?<! )"
+_PLAIN_IN_BLOCK = r"[^\W\d](?:[^:#]|:(?=\S)|(?<=\S)#)*(?<!\s)"
+_DATE_OR_TIMESTAMP = r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?"
 # Without quotes, other YAML readers would take these for booleans or null.
 _NOT_STRINGS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
@@ -30,7 +30,7 @@ def inline(value: object, *, nested: bool = False) -> str:
         return value.isoformat()
     if isinstance(value, str):
         plain_pattern = _PLAIN_IN_BRACKETS if nested else _PLAIN_IN_BLOCK
-        is_plain = plain_pattern.fullmatch(value)
+        is_plain = re.fullmatch(plain_pattern, value)
         if is_plain and value.lower() not in _NOT_STRINGS and value.isprintable():
             return value
         return '"' + "".join(_escaped(character) for character in value) + '"'
@@ -47,7 +47,7 @@ def inline(value: object, *, nested: bool = False) -> str:
 
 def _mapping_value(key: str, value: object) -> str:
     """Write one value of an inline mapping. An event's dates are left without quotes."""
-    if key in ("at", "seen") and _DATE_OR_TIMESTAMP.fullmatch(str(value)):
+    if key in ("at", "seen") and re.fullmatch(_DATE_OR_TIMESTAMP, str(value)):
         return str(value)
     return inline(value, nested=True)
 
