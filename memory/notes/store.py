@@ -1,24 +1,21 @@
 """A store on disk: where it is, and reading and writing its notes."""
 
-from __future__ import annotations
-
 import contextlib
 import os
-from _thread import RLock  # `threading` only wraps it, and would slow every hook.
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memory.errors import HalflifeError, Problem, Unreadable
 from memory.notes import ids
+from memory.notes.frontmatter import Document
 from memory.notes.model import Record
+from memory.notes.parse import broken_note, parse_note
 from memory.notes.scan import Scan, read_bytes
 from memory.settings import FILE_NAME, MAX_BYTES, Settings, load_settings, parse_settings
 from memory.support.files import ignored_folder, locked, require_inside, write_atomic
 from memory.support.project import same_folder_in_main_checkout
 
-if TYPE_CHECKING:
-    from memory.notes.frontmatter import Document
 STATE_FOLDER = ".memory"
 SPILL_FOLDER = "spill"
 """The folder for spilled output, inside the state folder."""
@@ -93,14 +90,11 @@ class Store:
                 "Give `paths.knowledge` and `paths.index` separate folders.",
             )
         self.prefix = self.knowledge.relative_to(root).as_posix()
-        self._thread_lock = RLock()
+        self._thread_lock = threading.RLock()
         self._holds_file_lock = False
 
     def require_usable(self) -> None:
-        """Raise if the store has gone since it was opened, or its notes are no longer the same.
-
-        That is so if it has a newer format or another knowledge folder.
-        """
+        """Raise if the open store has gone, or has got a newer format or another notes folder."""
         data = read_settings_file(self.root)
         if data == self._settings_bytes:
             return
@@ -153,17 +147,13 @@ class Store:
             return read_bytes(self.file(path))
         return None
 
-    def parse(
-        self, path: str, contents: tuple[bytes, bytes] | OSError, earlier: Record | None = None
-    ) -> Record:
-        """Read a note from its bytes. An `earlier` version of it saves work."""
-        from memory.notes.parse import broken_note, parse_note
-
+    def parse(self, path: str, contents: tuple[bytes, bytes] | OSError, _: object = None) -> Record:
+        """Read a note from its bytes."""
         note_id = self.id_of(path) or path
         if isinstance(contents, OSError):
             message = f"{contents.strerror}. Check the file's permissions."
             return broken_note(note_id, path, Problem(path, 1, "error", message))
-        return parse_note(note_id, path, *contents, earlier=earlier)
+        return parse_note(note_id, path, *contents)
 
     def read(self, path: str) -> Record:
         self.file(path)  # This refuses a path outside the knowledge folder.
@@ -186,8 +176,6 @@ class Store:
 
     def create(self, fields: Mapping[str, object], body: str = "", folder: str = "") -> Record:
         """Write a new note in its type's folder, or in the subfolder `folder` of that."""
-        from memory.notes.frontmatter import Document
-
         base = "/".join(filter(None, (self.prefix, f"{fields['type']}s", folder)))
         name = str(fields.get("title") or f"{fields.get('entity')} {fields.get('attribute')}")
         with self.lock(), _as_invalid_note("The new note"):
@@ -204,8 +192,6 @@ class Store:
 
         For a skill this is the file that holds its note keys or, if not `keys`, its text.
         """
-        from memory.notes.frontmatter import Document
-
         keys_path = ids.keys_path(path) if keys else None
         file = self.file(keys_path or path)
         with self.lock(), _as_invalid_note(keys_path or path):
