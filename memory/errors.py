@@ -1,7 +1,7 @@
-"""What goes wrong: the one exception that callers need to catch, and faults in files."""
+"""What goes wrong: the one exception that callers need to catch, and what the checks find."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 
 class HalflifeError(Exception):
@@ -26,26 +26,60 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True)
-class Problem:
-    """Something wrong, at a line of a file. `severity` is `error` or `warning`."""
+class Finding:
+    """Something that a person should look at. A check fills in the fields that it knows.
 
-    path: str
-    line: int | None
-    severity: str
-    message: str
+    `lint`, `review`, `incidents` and `overlap` each have a subclass that names their JSON fields.
+    """
+
+    path: str = ""
+    line: int | None = None
+    severity: str = "warning"
+    """`error` or `warning`."""
+    message: str = ""
+    kind: str = ""
+    id: str = ""
+    """The note that it is about."""
+    owner: str = ""
+    """Who has to act."""
+    command: str | None = None
+    """The command that settles it."""
+    choices: tuple[tuple[str, ...], ...] = field(default=(), compare=False)
+    """If there are several ways to settle it, or several steps: each way, with its commands."""
+
+    _json_fields: ClassVar[tuple[str, ...]]
 
     def __str__(self) -> str:
         place = self.path if self.line is None else f"{self.path}:{self.line}"
-        return f"{place}: {self.severity}: {self.message}"
+        parts = (place or self.id, self.kind or self.severity, self.message)
+        return ": ".join(filter(None, parts))
+
+    def ways_to_settle(self) -> tuple[tuple[str, ...], ...]:
+        """The `choices`, or else the `command` as the only step of the only way."""
+        return self.choices or (((self.command,),) if self.command else ())
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._json_fields}
 
 
-class Reason(NamedTuple):
-    """Why someone should look at a note. `kind` is `age`, `stale`, `disputed` or `conflict`."""
+class Problem(Finding):
+    """Something wrong, at a line of a file: `Problem(path, line, severity, message)`."""
 
-    kind: str
-    detail: str
+    _json_fields = ("path", "line", "severity", "message")
+
+
+class Reason(Finding):
+    """Why someone should look at a note. `kind` is `age`, `stale`, `disputed` or `conflict`.
+
+    `command` settles it if the note is right.
+    """
+
     command: str
-    """The command that settles it, if the note is right."""
+    _json_fields = ("kind", "detail", "command")
 
-    def as_json(self) -> dict[str, str]:
-        return self._asdict()
+    def __init__(self, kind: str, detail: str, command: str, **others: Any) -> None:
+        super().__init__(kind=kind, message=detail, command=command, **others)
+
+    @property
+    def detail(self) -> str:
+        return self.message

@@ -1,42 +1,42 @@
 """`incidents`: the problems that need a person now.
 
 Incidents are not stored but derived from the files, so one disappears once its cause is fixed.
+The checks of a note's age and of its supersession are here, and serve `review` and `lint` too.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
+from memory.errors import Finding, Reason
 from memory.index.view import View
 from memory.lifecycle import deletions, fact, preferences, prune
 from memory.lifecycle.fields import placeholder
+from memory.notes import ids
 from memory.notes.model import Note, Record
-from memory.notes.reviews import open_disputes
+from memory.notes.reviews import confirm_command, unexpire_command
 from memory.notes.schema import LAYERS, REQUIRED, UNKNOWN
 from memory.support.text import id_word, one_line, shell_word
 from memory.workspace import Workspace
 
-ANYONE = "the store's maintainers"
+_ANYONE = "the store's maintainers"
+_MAX_DISPUTE_LENGTH = 260
 
 
-@dataclass(frozen=True)
-class Incident:
+class Incident(Finding):
     """A problem that `owner` must act on. `command` settles it, and `message` ends with that.
 
     No text here counts days, so a briefing that quotes it stays the same from day to day.
     """
 
-    id: str
-    kind: str
-    owner: str
-    message: str
     command: str
-    choices: tuple[tuple[str, ...], ...] = ()
-    """If there are several ways to settle it, or several steps: each way, with its commands."""
+    _json_fields = ("id", "kind", "owner", "message", "command", "choices")
 
 
 def find(workspace: Workspace, view: View) -> list[Incident]:
+    # No other rule can cause an incident, so the others are not even read.
+    rules = view.with_written_status("convention", UNKNOWN)
+    rules += view.with_written_status("decision", "accepted", "proposed", UNKNOWN)
     return [
-        *(incident for rule in _candidate_rules(view) for incident in _rule_incidents(view, rule)),
+        *(incident for rule in rules for incident in _rule_incidents(view, rule)),
         *_unreadable_decisions(view),
         *_deleted_decisions(workspace, view),
         *_conflicting_facts(view),
@@ -45,76 +45,107 @@ def find(workspace: Workspace, view: View) -> list[Incident]:
     ]
 
 
-def _candidate_rules(view: View) -> list[Note]:
-    """The rules that can cause an incident. The others are not even read."""
-    return [
-        *view.with_written_status("convention", UNKNOWN),
-        *view.with_written_status("decision", "accepted", "proposed", UNKNOWN),
-    ]
+def age_reason(note: Note) -> Reason:
+    """Why a note that is due should be reviewed."""
+    if note.expired:
+        # Without its expiry date, the note may still be overdue for its age.
+        steps = (unexpire_command(note), confirm_command(note))
+        return Reason("age", f"expired on {note.expires}", steps[0], choices=(steps,))
+    detail = f"not reviewed since {note.clock}" if note.clock else "undated"
+    return Reason("age", detail, confirm_command(note))
 
 
-def _incident(about: Record | str, kind: str, problem: str, verb: str, *arguments: str) -> Incident:
-    """An incident about a note, or about a layer given by name, that `memory VERB` settles."""
-    command = " ".join(["memory", verb, *arguments])
-    message = f"{problem}: `{command}`"
-    if isinstance(about, str):
-        return Incident(about, kind, ANYONE, message, command)
-    return Incident(about.id, kind, about.answerable or ANYONE, message, command)
+def check_reference(view: View, written: str, subject: str) -> Finding | None:
+    """What is wrong, unless `written` leads to exactly one note. `subject` opens the message."""
+    matches = view.referents(written)
+    if len(matches) > 1:
+        listing = ", ".join(match.id for match in matches[:5])
+        message = f"{subject} fits several notes. Write one of: {listing}."
+        return Finding(kind="ambiguous", message=message)
+    message = f"{subject} leads to no note. Correct it or remove it."
+    return None if matches else Finding(kind="dead", message=message)
+
+
+def check_supersession(view: View, record: Record, key: str) -> Iterator[Finding]:
+    """What is wrong with the entries of `key`, which is `supersedes` or `superseded_by`."""
+    for written in getattr(record, key):
+        if finding := check_reference(view, written, f"`{written}` in `{key}`"):
+            yield finding
+        if (target := view.resolve(written)) is None:
+            continue
+        # The path is gone, and only the file name matched. A name that is a bare slug, with no
+        # suffix to make it unique, may belong to a different note.
+        if ids.slug_of(target.id) == ids.name_of(target.id) and not view.candidates(written):
+            message = f"`{written}` is gone, and is taken for {target.id}. If so, write that."
+            yield Finding(kind="moved", message=message)
+        old, new = (target, record) if key == "supersedes" else (record, target)
+        if old.id in view.cycle_of(new):
+            message = f"a supersession cycle runs through {target.id}. Remove one of its steps."
+            yield Finding(kind="cycle", severity="error", message=message)
+        elif old.type == "decision" and new.type != "decision":
+            message = f"only a decision can supersede the decision {old.id}. Remove the entry."
+            yield Finding(kind="outranked", severity="error", message=message)
+
+
+def _incident(
+    about: Record | str, kind: str, problem: str, command: str, *choices: tuple[str, ...]
+) -> Incident:
+    """An incident about a note, or about a layer given by name."""
+    name, owner = (about, None) if isinstance(about, str) else (about.id, about.answerable)
+    return Incident(
+        id=name,
+        kind=kind,
+        severity="error",
+        owner=owner or _ANYONE,
+        message=f"{problem}: `{command}`",
+        command=command,
+        choices=choices,
+    )
 
 
 def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
     name = id_word(note.id)
     title = f'"{note.title}"'
+    missing = {
+        key: f"--{key} {shell_word(placeholder(key))}"
+        for key in REQUIRED.get(note.type, ())
+        if not getattr(note, key)
+    }
     if note.status == UNKNOWN:
-        yield _unknown_status(note)
-    if note.overdue and note.expired:
-        problem = (
-            f"{title} expired on {note.expires} and still binds. "
-            "Forget it, give it a new expiry date, or keep it without one"
-        )
-        incident = _incident(note, "expired", problem, "edit", name, "--unset expires")
-        # Without its expiry date, the note may still be overdue for its age.
-        yield replace(incident, choices=((incident.command, f"memory confirm {name}"),))
-    elif note.overdue:
-        problem = f"{title} still binds, unreviewed since {note.clock}. Supersede it, or"
-        yield _incident(note, "overdue", problem, "confirm", name)
-    if note.binding and (disputes := open_disputes(note)):
-        latest = disputes[-1]
-        problem = (
-            f"{title} still binds, but {latest.by or 'someone'} disputes it: "
-            f'"{one_line(latest.reason or "", 200)}". Supersede it, or'
-        )
-        yield _incident(note, "disputed", problem, "confirm", name)
-    if note.active and any(len(view.referents(target)) > 1 for target in note.supersedes):
-        problem = f"{title} supersedes a name that fits several notes. Mend it as told by"
-        yield _incident(note, "unclear_supersession", problem, "lint")
-    if note.superseded_by and len(view.cycle_of(note)) > 1:
-        problem = f"{title} is in a cycle of supersession, so it may not bind. Mend it as told by"
-        yield _incident(note, "unclear_supersession", problem, "lint")
-    if note.status == "superseded":
-        return
-    for key in _missing_keys(note):
-        problem = f"{title} has no {key}. Give it one"
-        yield _incident(note, f"no_{key}", problem, "edit", name, _option_to_fill(key))
+        problem = f"{title} has an unknown status, so it does not bind. Reject it, or accept it"
+        accept = f"memory accept {name}"
+        fill = f"memory edit {name} {' '.join(missing.values())}"
+        reject = f"memory reject {name} --reason 'It was never agreed'"
+        accepting = (fill, accept) if missing else (accept,)
+        yield _incident(note, "unknown_status", problem, accept, accepting, (reject,))
+    if note.overdue:
+        age = age_reason(note)
+        kind, advice = "overdue", "Supersede it, or"
+        if note.expired:
+            kind, advice = "expired", "Forget it, give it a new expiry date, or keep it without one"
+        problem = f"{title} still binds, {age.message}. {advice}"
+        yield _incident(note, kind, problem, age.command, *age.choices)
+    disputes = [reason for reason in note.reasons if reason.kind == "disputed"]
+    if note.binding and disputes:
+        latest = one_line(disputes[0].message, _MAX_DISPUTE_LENGTH)
+        problem = f"{title} still binds, but is disputed: {latest}. Supersede it, or"
+        yield _incident(note, "disputed", problem, disputes[0].command)
+    if note.active:
+        yield from _unclear_supersession(view, note, "supersedes", "ambiguous")
+    yield from _unclear_supersession(view, note, "superseded_by", "cycle")
+    if note.status != "superseded":
+        for key, option in missing.items():
+            problem = f"{title} has no {key}. Give it one"
+            yield _incident(note, f"no_{key}", problem, f"memory edit {name} {option}")
 
 
-def _missing_keys(note: Note) -> list[str]:
-    return [key for key in REQUIRED.get(note.type, ()) if not getattr(note, key)]
-
-
-def _option_to_fill(key: str) -> str:
-    return f"--{key} {shell_word(placeholder(key))}"
-
-
-def _unknown_status(note: Note) -> Incident:
-    name = id_word(note.id)
-    problem = f'"{note.title}" has an unknown status, so it does not bind. Reject it, or accept it'
-    incident = _incident(note, "unknown_status", problem, "accept", name)
-    accepting = [incident.command]
-    if options := " ".join(map(_option_to_fill, _missing_keys(note))):
-        accepting.insert(0, f"memory edit {name} {options}")
-    rejecting = f"memory reject {name} --reason 'It was never agreed'"
-    return replace(incident, choices=(tuple(accepting), (rejecting,)))
+def _unclear_supersession(view: View, note: Note, key: str, kind: str) -> Iterator[Incident]:
+    """The first fault of this `kind` under `key`, as an incident."""
+    for fault in check_supersession(view, note, key):
+        if fault.kind == kind:
+            problem = f'What binds is unclear at "{note.title}": {fault.message} For the line'
+            yield _incident(note, "unclear_supersession", problem, "memory lint")
+            return
 
 
 def _unreadable_decisions(view: View) -> Iterator[Incident]:
@@ -124,7 +155,7 @@ def _unreadable_decisions(view: View) -> Iterator[Incident]:
             where = record.unread[0]
             effect = "it does not bind" if record.broken else "its standing may be wrong"
             problem = f"{where.path}:{where.line} cannot be read, so {effect}. Mend it as told by"
-            yield _incident(record, "unreadable", problem, "lint")
+            yield _incident(record, "unreadable", problem, "memory lint")
 
 
 def _deleted_decisions(workspace: Workspace, view: View) -> Iterator[Incident]:
@@ -134,7 +165,7 @@ def _deleted_decisions(workspace: Workspace, view: View) -> Iterator[Incident]:
             f'"{record.title}" was deleted {when} while it was binding. '
             "Bring it back, then forget it with a reason if it should go"
         )
-        yield _incident(record, "deleted", problem, "restore", id_word(record.id))
+        yield _incident(record, "deleted", problem, f"memory restore {id_word(record.id)}")
 
 
 def _conflicting_facts(view: View) -> Iterator[Incident]:
@@ -142,20 +173,16 @@ def _conflicting_facts(view: View) -> Iterator[Incident]:
         entity, attribute = str(rivals[0].entity), str(rivals[0].attribute)
         values = " and ".join(f'"{note.value}"' for note in rivals)
         problem = f"{entity} {attribute} is {values} at once. State the right value"
-        words = _fact_words(entity, attribute, placeholder("value"))
-        incident = _incident(rivals[0], "conflicting_facts", problem, "fact set", words)
-        choices = [
-            (f"memory fact set {_fact_words(entity, attribute, value)}",)
-            for value in dict.fromkeys(note.value for note in rivals)
-            if value
-        ]
-        yield replace(incident, choices=tuple(choices))
+        command = _fact_set(entity, attribute, placeholder("value"))
+        distinct = dict.fromkeys(note.value for note in rivals if note.value)
+        choices = [(_fact_set(entity, attribute, value),) for value in distinct]
+        yield _incident(rivals[0], "conflicting_facts", problem, command, *choices)
 
 
-def _fact_words(*parts: str) -> str:
-    """The arguments of `fact set`. After `--`, a value such as `--json` is not an option."""
-    words = " ".join(map(shell_word, parts))
-    return f"-- {words}" if any(part.startswith("-") for part in parts) else words
+def _fact_set(*arguments: str) -> str:
+    """A `fact set` command. After `--`, a value such as `--json` is not an option."""
+    dashes = ["--"] if any(argument.startswith("-") for argument in arguments) else []
+    return " ".join(["memory fact set", *dashes, *map(shell_word, arguments)])
 
 
 def _pinned_over_cap(view: View) -> Iterator[Incident]:
@@ -168,10 +195,9 @@ def _pinned_over_cap(view: View) -> Iterator[Incident]:
             f"Pinned preferences take {total:,} tokens, over the cap of {cap:,}."
             " Shorten some, raise `layers.preferences.max_tokens`, or unpin the largest"
         )
-        name = id_word(excess[0].id)
-        incident = _incident(excess[0], "pinned_over_cap", problem, "edit", name, "--no-pinned")
-        unpinning = tuple(f"memory edit {id_word(note.id)} --no-pinned" for note in excess)
-        yield replace(incident, choices=(unpinning,)) if len(excess) > 1 else incident
+        steps = tuple(f"memory edit {id_word(note.id)} --no-pinned" for note in excess)
+        choices = [steps] if len(steps) > 1 else []
+        yield _incident(excess[0], "pinned_over_cap", problem, steps[0], *choices)
 
 
 def _largest_in_excess(briefings: list[list[Note]], cap: int) -> list[Note]:
@@ -196,4 +222,4 @@ def _held_prunes(view: View) -> Iterator[Incident]:
     for layer in LAYERS:
         if warning := prune.mass_archive_warning(view, layer, prune.plan(view, layer)):
             problem = f"{warning} It waits until you confirm what holds (`memory review`), or"
-            yield _incident(layer, "prune_held", problem, "prune", f"--layer {layer} --force")
+            yield _incident(layer, "prune_held", problem, f"memory prune --layer {layer} --force")

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from memory.errors import Problem
+from memory.findings.incidents import check_reference, check_supersession
 from memory.index.view import View
 from memory.notes import conflict_markers, git_history, ids
 from memory.notes.credentials import find_credentials
@@ -72,14 +73,6 @@ def _name_clashes(records: list[Record]) -> Iterator[Problem]:
             yield Problem(record.path, 1, "error", message)
 
 
-def _why_unresolved(view: View, written: str) -> str | None:
-    """Why a reference does not lead to exactly one note, or `None` if it does."""
-    matches = view.referents(written)
-    if len(matches) > 1:
-        return f"fits several notes. Write one of: {', '.join(match.id for match in matches[:5])}."
-    return None if matches else "leads to no note. Correct it or remove it."
-
-
 def _link_problems(view: View, record: Record) -> Iterator[Problem]:
     root = view.catalog.store.root
     for target, line in record.links:
@@ -87,29 +80,14 @@ def _link_problems(view: View, record: Record) -> Iterator[Problem]:
         is_file = target.endswith(".md") and file.startswith(str(root)) and os.path.lexists(file)
         if is_file:
             continue
-        if why := _why_unresolved(view, target):
-            yield Problem(record.path, line, "warning", f"the link `{target}` {why}")
+        if fault := check_reference(view, target, f"the link `{target}`"):
+            yield Problem(record.path, line, fault.severity, fault.message)
 
 
 def _supersession_problems(workspace: Workspace, view: View, record: Record) -> Iterator[Problem]:
     for key in ("supersedes", "superseded_by"):
-        for written in getattr(record, key):
-            if why := _why_unresolved(view, written):
-                yield _at_key(workspace, record, key, "warning", f"`{written}` in `{key}` {why}")
-            if (target := view.resolve(written)) is None:
-                continue
-            # The path is gone, and only the file name matched. A name that is a bare slug, with no
-            # suffix to make it unique, may belong to a different note.
-            if not view.candidates(written) and ids.slug_of(target.id) == ids.name_of(target.id):
-                message = f"`{written}` is gone, and is taken for {target.id}. If so, write that."
-                yield _at_key(workspace, record, key, "warning", message)
-            old, new = (target, record) if key == "supersedes" else (record, target)
-            if old.id in view.cycle_of(new):
-                message = f"a supersession cycle runs through {target.id}. Remove one of its steps."
-                yield _at_key(workspace, record, key, "error", message)
-            elif old.type == "decision" and new.type != "decision":
-                message = f"only a decision can supersede the decision {old.id}. Remove the entry."
-                yield _at_key(workspace, record, key, "error", message)
+        for fault in check_supersession(view, record, key):
+            yield _at_key(workspace, record, key, fault.severity, fault.message)
 
 
 def _date_problems(workspace: Workspace, record: Record) -> Iterator[Problem]:

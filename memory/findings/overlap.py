@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from memory.errors import Finding
 from memory.findings import grouping, statements
 from memory.findings.statements import COMPARED_TYPES, Statement
 from memory.findings.wording import Mark, differences, without_numbers
@@ -34,13 +35,13 @@ class Version:
     marks: tuple[Mark, ...]
 
 
-@dataclass(frozen=True)
-class Group:
-    """`command` makes one note of the versions, as far as a command can."""
+@dataclass(frozen=True, kw_only=True)
+class Group(Finding):
+    """One rule in several places. `command` makes one note of them, as far as a command can."""
 
     members: tuple[Version, ...]
     differences: tuple[str, ...]
-    command: str | None
+    _json_fields = ("members", "differences", "command")
 
 
 def find(
@@ -205,16 +206,20 @@ class _MergePlanner:
             actions.append("supersede" if self._can_supersede(keeper, duplicate) else "edit")
         all_marks = differences([statement.text for statement in ranked])
         members = tuple(
-            self._version(statement, action, marks)
-            for statement, action, marks in zip(ranked, actions, all_marks, strict=True)
+            Version(one.path, self._line_number(one), one.text, one.note_id, action, marks)
+            for one, action, marks in zip(ranked, actions, all_marks, strict=True)
         )
         kinds = {mark.kind for member in members for mark in member.marks}
-        return Group(members, tuple(sorted(kinds, reverse=True)), _command(members))
-
-    def _version(self, statement: Statement, action: str, marks: tuple[Mark, ...]) -> Version:
-        note_id = statement.note.id if statement.note else None
-        line = self._line_number(statement)
-        return Version(statement.path, line, statement.text, note_id, action, marks)
+        return Group(
+            members[0].path,
+            members[0].line,
+            message=f"{len(members):,} places state this rule: {keeper.text}",
+            kind="overlap",
+            id=keeper.note_id or "",
+            command=_command(members),
+            members=members,
+            differences=tuple(sorted(kinds, reverse=True)),
+        )
 
     def _can_supersede(self, keeper: Statement, duplicate: Statement) -> bool:
         if not (keeper.note and duplicate.note and _covers_scope(keeper.note, duplicate.note)):
@@ -276,9 +281,8 @@ def _command(members: tuple[Version, ...]) -> str | None:
 
 def _urgency(group: Group) -> tuple[object, ...]:
     """A sort key: differing numbers come first, then negations, then names, then large groups."""
-    keeper = group.members[0]
     agreements = [kind not in group.differences for kind in ("number", "negation", "name")]
-    return *agreements, -len(group.members), keeper.path, keeper.line
+    return *agreements, -len(group.members), group.path, group.line
 
 
 def _without_repeats(groups: list[Group]) -> list[Group]:

@@ -12,11 +12,12 @@ from memory.errors import Reason
 from memory.findings import stale
 from memory.findings.conflicts import is_settled
 from memory.findings.evidence import known_conflicts
+from memory.findings.incidents import age_reason
 from memory.index.view import View
 from memory.lifecycle import preferences
 from memory.notes.import_marks import last_origin, without_section
 from memory.notes.model import Note, Record, extend
-from memory.notes.reviews import confirm_command, unexpire_command
+from memory.notes.reviews import confirm_command
 from memory.notes.standing import may_be_archived
 from memory.search.filters import Names, make_filter
 from memory.support.text import fold, id_word
@@ -77,20 +78,13 @@ def queue(
             command = f"memory forget {id_word(note.id)} --reason 'Over the cap'"
             reasons.append(Reason("age", preferences.cap_reason(view), command))
         elif note.due:
-            reasons.append(_age(note))
+            reasons.append(age_reason(note))
         if reasons:
             origin = last_origin(note)
             original = without_section(origin) if origin else None
             added = {"reasons": tuple(reasons), "delivered": counts[note.id], "original": original}
             queued.append(extend(note, QueuedNote, **added))
     return _with_imports_together(sorted(queued, key=_most_pressing_first))
-
-
-def _age(note: Note) -> Reason:
-    if note.expired:
-        return Reason("age", f"expired on {note.expires}", unexpire_command(note))
-    detail = f"not reviewed since {note.clock}" if note.clock else "undated"
-    return Reason("age", detail, confirm_command(note))
 
 
 def _most_pressing_first(note: QueuedNote) -> tuple[object, ...]:

@@ -67,6 +67,10 @@ class Statement(NamedTuple):
     is_topic: bool = False
 
     @property
+    def note_id(self) -> str | None:
+        return self.note.id if self.note else None
+
+    @property
     def source_path(self) -> str:
         """The file in which it was first written. For an imported note, that is the original."""
         origin = last_origin(self.note) if self.note else ""

@@ -104,8 +104,8 @@ def _age_row(overview: Overview, note: QueuedNote) -> Html:
     reason = note.reasons[0]
     heading = tag("p", note_link(note), badge(note.label or "undated"), class_="row")
     why = facts(reason.detail if note.clock else None, note.original, _deliveries(note))
-    steps = keeping_steps(note) if note.expired else [reason.command]
-    return tag("div", heading, tag("p", why), command(overview, *steps), class_="item")
+    remedies = [command(overview, *steps) for steps in reason.ways_to_settle()]
+    return tag("div", heading, tag("p", why), remedies, class_="item")
 
 
 def _last_review(note: QueuedNote) -> str | None:

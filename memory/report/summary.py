@@ -46,8 +46,7 @@ def incidents(overview: Overview) -> Html:
         if incident.id in known_ids:
             link = tag("a", "read the note", href=address(note=incident.id))
         heading = tag("p", badge(incident.kind), tag("b", incident.owner), link, class_="line")
-        choices = incident.choices or [(incident.command,)]
-        remedies = [command(overview, *steps) for steps in choices]
+        remedies = [command(overview, *steps) for steps in incident.ways_to_settle()]
         return tag(
             "div", heading, tag("p", with_code(f"{text}:")), remedies, class_="card incident"
         )
