@@ -16,8 +16,9 @@ from pathlib import Path
 from harness import Command, clean_environment, duration, medians, print_table, run
 
 from memory import Memory
-from memory.arrival.checkout import Checkout, name_parts
-from memory.findings import presence
+from memory.arrival.checkout import Checkout
+from memory.findings.gone import missing_after
+from memory.findings.removals import keys_of
 
 RECENT_COMMITS = 10
 
@@ -41,15 +42,12 @@ def import_at(programs, code, store, commit, patterns):
 def not_found(memory, code, notes):
     """The ids of the notes that quote a path or a symbol that the code does not have."""
     anchors = {note.id: memory.anchors(note.id) for note in notes}
-    every = [anchor for own in anchors.values() for anchor in own]
-    checkout = Checkout(code, git_seconds=60)
-    missing = presence.missing_paths(checkout, {a.text for a in every if a.kind == "path"})
-    names = {name for a in every if a.kind == "symbol" for name in name_parts(a.text)}
-    homes = presence.survey(checkout, "/", names, presence.Survey(0, {})).homes
-    missing |= {
-        a.text for a in every if a.kind == "symbol" and not all(map(homes.get, name_parts(a.text)))
+    keys = {
+        note_id: {key for one in own if one.kind != "error" for key in keys_of(one.kind, one.text)}
+        for note_id, own in anchors.items()
     }
-    return {note_id for note_id, own in anchors.items() if any(a.text in missing for a in own)}
+    missing = missing_after(Checkout(code, git_seconds=60), "/", set().union(*keys.values()), [])
+    return {note_id for note_id, own in keys.items() if own & missing}
 
 
 def quoting_line(note, detail):
@@ -83,7 +81,7 @@ def report_flags(code, store, show_flags):
 
 def report_times(programs, code, store, new):
     review = Command([programs / "memory", "--store", store, "review"])
-    # `list` reads and prints the same notes, and is all that `review` once had to do.
+    # `list` reads and prints the same notes, but checks nothing.
     listing = Command([programs / "memory", "--store", store, "list"])
     grep = Command(["git", "grep", "--count", "--word-regexp", "the"])
     costs = medians({"grep": grep, "list": listing, "review": review}, code)

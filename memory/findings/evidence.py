@@ -1,26 +1,69 @@
-"""The slow part of a review, which `index` does ahead. Its results are kept in the index."""
+"""The slow checks, for stale notes and for conflicts, and `index`, which runs them ahead.
+
+Their results are kept in the index, where every other command finds them.
+"""
 
 import json
 import zlib
+from collections import defaultdict
 
 from memory.arrival import anchor_table
-from memory.findings import conflicts, stale
+from memory.findings import conflicts, stale_originals
+from memory.findings.stale_code import CodeCheck
+from memory.index import stale_findings
 from memory.index.indexer import IndexResult
 from memory.index.vectors import Progress
 from memory.index.view import View
 from memory.skills.match import embed_skill_phrases
 from memory.workspace import Workspace
 
+_STALE_CACHE = "stale cache"
 
-def gather_evidence(workspace: Workspace, view: View) -> None:
-    """Afterwards every command has its labels, hooks have their anchors, and `review` is quick."""
-    catalog = view.catalog
-    catalog.index.run(lambda: anchor_table.update(catalog))
-    stale.update(workspace, view)
-    # While no note changes, the conflicts need not even be loaded.
-    catalog.index.cached_json(
-        "conflict count", catalog.generation, lambda: len(known_conflicts(view))
-    )
+
+def index_store(
+    workspace: Workspace, *, rebuild: bool, progress: Progress | None = None, quiet: bool = False
+) -> IndexResult:
+    """Update the index, and prepare what hooks and `review` would be slow to work out.
+
+    Unless `quiet`, it names the files that could not be read.
+    """
+    result = workspace.retriever.update(rebuild=rebuild, progress=progress)
+    view = workspace.view_as_indexed(quiet=quiet)
+    catalog, index = view.catalog, view.catalog.index
+    index.run(lambda: anchor_table.update(catalog))
+    update_stale(workspace, view)
+    known_conflicts(view)
+    model = index.get("model")
+
+    def embed_ordinary_prompts() -> None:
+        from memory.arrival.gate import Gate
+
+        Gate(workspace.retriever.embedder())
+
+    if model and result.notes:
+        # A hook then finds the vectors of the ordinary prompts in the user's cache.
+        index.cached_json("gate built", model, embed_ordinary_prompts)
+
+    def embed_phrases() -> None:
+        embed_skill_phrases(workspace)
+
+    if view.active("skill"):
+        index.cached_json("skills embedded", f"{catalog.generation} {model}", embed_phrases)
+    return result
+
+
+def update_stale(workspace: Workspace, view: View) -> list[str]:
+    """Find and save what is stale in this checkout, and return what could not be checked."""
+    index = view.catalog.index
+    checkout = workspace.settings.repository()
+    cache = stale_findings.load(index, _STALE_CACHE).get(str(checkout), {})
+    code_check = CodeCheck(workspace, view, checkout, cache)
+    findings = defaultdict(list)
+    for note, finding in (*stale_originals.find(workspace, view, cache), *code_check.findings()):
+        findings[note.id].append(vars(finding))
+    stale_findings.save(index, _STALE_CACHE, checkout, cache)
+    stale_findings.save(index, stale_findings.FINDINGS, checkout, findings)
+    return code_check.blind_spots
 
 
 def known_conflicts(view: View) -> list[list[str]]:
@@ -34,37 +77,5 @@ def known_conflicts(view: View) -> list[list[str]]:
         ]
         return str(zlib.crc32(json.dumps(wordings).encode()))
 
-    def find() -> object:
-        return conflicts.find(view.active())
-
     checksum = index.cached_json("wordings", view.catalog.generation, checksum_of_wordings)
-    found: list[list[str]] = index.cached_json("conflicts 3 by wording", checksum, find)
-    return found
-
-
-def index_store(
-    workspace: Workspace, *, rebuild: bool, progress: Progress | None = None, quiet: bool = False
-) -> IndexResult:
-    """Unless `quiet`, it names the files that could not be read."""
-    result = workspace.retriever.update(rebuild=rebuild, progress=progress)
-    view = workspace.view_as_indexed(quiet=quiet)
-    gather_evidence(workspace, view)
-
-    catalog = workspace.catalog
-    model = catalog.index.get("model")
-
-    def embed_ordinary_prompts() -> None:
-        from memory.arrival.gate import Gate
-
-        Gate(workspace.retriever.embedder())
-
-    if model and result.notes:
-        # A hook then finds the vectors of the ordinary prompts in the user's cache.
-        catalog.index.cached_json("gate built", model, embed_ordinary_prompts)
-
-    def embed_phrases() -> None:
-        embed_skill_phrases(workspace)
-
-    if view.active("skill"):
-        catalog.index.cached_json("skills embedded", f"{catalog.generation} {model}", embed_phrases)
-    return result
+    return list(index.cached_json("conflicts", checksum, lambda: conflicts.find(view.active())))

@@ -1,9 +1,8 @@
-"""The paths and names that have left the repository, worked out from the last time onwards."""
+"""The paths and names that have left the repository, and how each of them went."""
 
-import json
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,10 @@ _MAX_MOVES = 5
 
 
 class Gone:
-    """Asks one checkout. `cache` is a JSON object that carries the work from run to run."""
+    """Finds what one checkout has lost.
+
+    Reading the history takes seconds, so `cache`, a JSON object, keeps what was found in it.
+    """
 
     def __init__(self, folder: Path, notes_folder: str, cache: dict[str, Any]) -> None:
         self.history = History(folder, notes_folder)
@@ -33,32 +35,19 @@ class Gone:
 
     def find(self, head: str, is_shallow: bool, since: Mapping[str, int]) -> dict[str, Removal]:
         """How each key went, if it is missing now. `since` says how far back each one matters."""
-        missing = {key: since[key] for key in self._missing(since)}
+        missing_keys = missing_after(self._checkout, self._notes_folder, since, [])
+        missing = {key: since[key] for key in sorted(missing_keys)}
         starts = self.history.commits("--max-parents=0") if is_shallow else []
         history_start = starts[0].committed_at if starts else 0
         if history_start != self._cache.get("history start"):
             self._cache |= {"history start": history_start, "blind before": history_start}
             self._cache |= {"head": "", "searched": {}, "committed": {}}
-        question = json.dumps([head, missing], sort_keys=True)
-        if self._cache.get("question") != question or not self._cache["head"]:
-            self._follow(head, missing)
-            removals = self._committed(missing) | self.history.uncommitted(missing)
-            self._cache["answer"] = {key: self._with_last_move(removals[key]) for key in removals}
-            self._cache["question"] = question
-        return {key: Removal(*fields) for key, fields in self._cache["answer"].items()}
-
-    def _missing(self, keys: Mapping[str, int]) -> set[str]:
-        earlier = presence.Survey(*self._cache.get("survey", (0, {})))
-        survey = presence.survey(
-            self._checkout, self._notes_folder, texts_of(keys, "name"), earlier
-        )
-        self._cache["survey"] = survey
-        paths = presence.missing_paths(self._checkout, texts_of(keys, "path"))
-        names = [name for name, home in survey.homes.items() if not home]
-        return _keys(paths, names)
+        self._follow(head, missing)
+        removals = self._committed(missing) | self.history.uncommitted(missing)
+        return {key: self._with_last_move(removal) for key, removal in removals.items()}
 
     def _follow(self, head: str, missing: Mapping[str, int]) -> None:
-        """Bring what is known from the last run's commit to `head`, also across a rebase."""
+        """Update the cache from the last run's commit to `head`, also across a rebase."""
         old_head, committed = self._cache["head"], self._cache["committed"]
         searched = {key: time for key, time in self._cache["searched"].items() if key in missing}
         if searched and old_head != head:
@@ -104,20 +93,21 @@ def missing_after(
     """The keys that are missing once the changes are made. They may or may not be made already."""
     new_paths = {change.path for change in changes if change.path}
     old_paths = {change.old_path for change in changes} - new_paths
-    tails = presence.missing_paths(
-        checkout, texts_of(keys, "path"), added=new_paths, deleted=old_paths
-    )
-    changed = old_paths | new_paths
-    unchanged = [path for path in checkout.paths if path not in changed]
+    tails = presence.missing_paths(checkout, texts_of(keys, "path"), new_paths, old_paths)
     names = texts_of(keys, "name")
     for change in changes:
         if names and change.path and presence.is_code(change.path, notes_folder):
             remaining = _lines_after(checkout.folder, change)
             words = presence.words_in(b"\n".join(remaining), {name.encode() for name in names})
             names -= {word.decode() for word in words}
-    code = [path for path in unchanged if presence.is_code(path, notes_folder)]
-    names -= presence.search(checkout.folder, code, names).keys()
-    return _keys(tails, names)
+    changed = old_paths | new_paths
+    unchanged_code = (
+        path
+        for path in checkout.paths
+        if path not in changed and presence.is_code(path, notes_folder)
+    )
+    names = presence.missing_names(checkout.folder, unchanged_code, names)
+    return {f"path:{tail}" for tail in tails} | {f"name:{name}" for name in names}
 
 
 def _lines_after(folder: Path, change: FileChange) -> list[bytes]:
@@ -126,7 +116,3 @@ def _lines_after(folder: Path, change: FileChange) -> list[bytes]:
     lines = Counter(line.rstrip() for line in on_disk.split(b"\n"))
     lines -= Counter(map(os.fsencode, change.removed))
     return [*lines, *(os.fsencode(line.text) for line in change.added)]
-
-
-def _keys(paths: Iterable[str], names: Iterable[str]) -> set[str]:
-    return {*(f"path:{path}" for path in paths), *(f"name:{name}" for name in names)}

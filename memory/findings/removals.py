@@ -32,11 +32,11 @@ _DEFINITIONS = (
     r"""["'](\w+)["']""",  # A key, an option or the name of a variable, given as a string.
     r"(?:(?<![\w.])|(?<=env\.))([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b",  # An environment variable.
 )
-"""How a line makes a name the repository's own and not a library's, the surest way first."""
+"""Patterns for a line that defines a name, the surest first. A library's name is only used."""
 
 
 class Removal(NamedTuple):
-    """`path` is the file that went or that lost the name. `commit` is empty until it is made."""
+    """How a key went. `path` is the file that went or lost the name. `commit` may be empty."""
 
     path: str
     moved_to: str = ""
@@ -61,7 +61,7 @@ def texts_of(keys: Iterable[str], kind: str) -> set[str]:
 
 
 class Wanted:
-    """The keys that are looked for in changes."""
+    """Finds the changes that remove some keys."""
 
     def __init__(self, keys: Collection[str], notes_folder: str) -> None:
         self._tails = texts_of(keys, "path")
@@ -110,7 +110,7 @@ class Wanted:
                 yield tail, Removal(path, moved_to)
 
     def _names_defined_in(self, lines: list[str]) -> Iterator[tuple[int, str]]:
-        """Each wanted name that a line defines, after the place of the pattern that says so."""
+        """Each wanted name that a line defines, with the rank of the pattern that matched."""
         for line in lines:
             start = line[:_MAX_LINE_LENGTH]
             if not self._names.isdisjoint(re.findall(r"\w+", start)):

@@ -9,9 +9,8 @@ from typing import Any
 
 from memory.arrival.ledger import delivery_counts
 from memory.errors import Reason
-from memory.findings import stale
 from memory.findings.conflicts import is_settled
-from memory.findings.evidence import known_conflicts
+from memory.findings.evidence import known_conflicts, update_stale
 from memory.findings.incidents import age_reason
 from memory.index.view import View
 from memory.lifecycle import preferences
@@ -60,7 +59,7 @@ def queue(
     """The notes with evidence against them, the most delivered first, and then the weakest."""
     view = workspace.view()
     wanted = make_filter(view, layers=layer)
-    for blind_spot in stale.update(workspace, view):
+    for blind_spot in update_stale(workspace, view):
         workspace.warn(blind_spot)
     view = View(view.catalog, view.today)  # This one has the new labels.
     active = {note.id: note for note in view.active()}

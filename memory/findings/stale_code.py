@@ -4,15 +4,16 @@ A commit counts by its author's date, which a rebase keeps, and a merge from the
 came in. A removal that is older than the review counts only if it was rebased onto the note.
 """
 
+import contextlib
+import functools
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from pathlib import Path
 from typing import Any
 
 from memory.arrival import anchor_table
 from memory.errors import HalflifeError
-from memory.findings import moments
 from memory.findings.gone import Gone
 from memory.findings.removals import Removal, keys_of
 from memory.index.stale_findings import Finding
@@ -20,14 +21,17 @@ from memory.index.view import View
 from memory.notes import ids
 from memory.notes.model import Note
 from memory.notes.reviews import confirm_command, last_review, review_as_written, review_stamp
+from memory.notes.store import Store
 from memory.support.git import Git
 from memory.support.project import notes_folder_in, repository_of
 from memory.support.text import plural
 from memory.workspace import Workspace
 
+_DAY_SECONDS = 86400
+
 
 def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) -> Finding:
-    """`when` ends the sentence that says what went."""
+    """The finding for a note whose `anchor` went. `when` ends its message."""
     kind, _, text = key.partition(":")
     if kind == "name":
         what = f"`{text}` was removed from {removal.path}"
@@ -35,19 +39,27 @@ def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) 
         what = f"`{anchor}` moved to {removal.moved_to}"
     else:
         what = f"`{anchor}` was deleted"
-    name = text if kind == "name" else ""
-    command = confirm_command(note)
-    return Finding(f"{what} {when}", command, review_stamp(note), anchor, removal.path, name)
+    return Finding(
+        message=f"{what} {when}",
+        command=confirm_command(note),
+        review_stamp=review_stamp(note),
+        quoted=anchor,
+        file=removal.path,
+        name=text if kind == "name" else "",
+    )
 
 
 def is_expected_to_go(note: Note, anchor: str) -> bool:
-    """Whether the note is a rule against this very code, which it has then merely achieved."""
+    """Whether the note forbids this code, so that its removal is what the note asked for."""
     whole_name = rf"(?<!\w){re.escape(anchor)}(?!\w)"
     return any(re.search(whole_name, glob) for glob in note.forbids.get("code", ()))
 
 
 class CodeCheck:
-    """One look at a checkout. `blind_spots` then tells what could not be seen."""
+    """Checks the notes against one checkout. `blind_spots` then says what could not be checked.
+
+    `cache` is a JSON object that keeps the verdicts and the searched history from run to run.
+    """
 
     def __init__(
         self, workspace: Workspace, view: View, checkout: Path, cache: dict[str, Any]
@@ -65,12 +77,12 @@ class CodeCheck:
         removals = self._removals(rows) if rows else {}
         earlier_verdicts = self._cache.get("verdicts", {})
         verdicts = self._cache["verdicts"] = {}
-        notes: dict[int, Note | None] = {}
+        numbered = functools.cache(self._view.numbered)
         for row in rows if removals else ():
-            for key in removals.keys() & keys_of(row.kind, row.text):
-                if row.number not in notes:
-                    notes[row.number] = self._view.numbered(row.number)
-                note, removal = notes[row.number], removals[key]
+            for key in keys_of(row.kind, row.text):
+                if key not in removals:
+                    continue
+                note, removal = numbered(row.number), removals[key]
                 if not note or not note.active or is_expected_to_go(note, row.text):
                     continue
                 if (subject := f"{note.id} {key}") in verdicts:
@@ -126,15 +138,15 @@ class CodeCheck:
                 return "seen"
             if commit == removal.commit:
                 return str(verdict)
-        reviewed_at = moments.reviewed_at(self._store, note)
-        if removal.commit and removal.authored_at < int(reviewed_at):
+        reviewed = reviewed_at(self._store, note)
+        if removal.commit and removal.authored_at < int(reviewed):
             # It was made before the review, but a rebase may have put it after that.
             had_review, _ = self._has_review(note, removal.commit)
             return "stale" if had_review and last_review(note) else "before"
-        removed_at = moments.changed_at(self._checkout / removal.path, removal.authored_at)
-        if removed_at <= reviewed_at:
+        removed_at = _changed_at(self._checkout / removal.path, removal.authored_at)
+        if removed_at <= reviewed:
             return "seen"
-        # In the clone that made the commit, the disk has told the order. Another has only git.
+        # In the clone that made the commit, the files' times give the order. Another must ask git.
         if removal.commit and removed_at == removal.authored_at:
             had_review, has_review = self._has_review(note, removal.commit)
             if has_review and not had_review:
@@ -159,3 +171,50 @@ def _when(removal: Removal) -> str:
 
 def _day(seconds: int) -> str:
     return str(datetime.fromtimestamp(seconds, UTC).date())
+
+
+def reviewed_at(store: Store, note: Note) -> float:
+    """When a note was last reviewed. For an undated note, that is when its file last changed.
+
+    A review is recorded to the second or to the day. If the file was saved within that span, its
+    own time is more exact. Otherwise the span's end counts.
+    """
+    file = store.root / note.path
+    if review := last_review(note):
+        start, seconds = datetime.fromisoformat(review.at).timestamp(), 1
+    elif note.clock:
+        start, seconds = datetime.combine(note.clock, time(), UTC).timestamp(), _DAY_SECONDS
+    else:
+        return last_changed_at(file)
+    modified = _modified_at(file)
+    return modified if start <= modified < start + seconds else start + seconds - 0.001
+
+
+def last_changed_at(file: Path) -> float:
+    """When a file last changed or went. A clone gives all files its own time, so git is asked."""
+    git = Git(_nearest_existing(file.parent))
+    if git.try_output("status", "--porcelain", "--", str(file)):
+        return _modified_at(file)
+    authored_at = git.try_output("log", "--max-count=1", "--format=%at", "--", str(file))
+    return _changed_at(file, int(authored_at or 0))
+
+
+def _changed_at(file: Path, authored_at: int) -> float:
+    """When a file changed or went: its time on disk, unless the commit that did it is older."""
+    modified = _modified_at(file)
+    # A commit from the future was dated by another clock than the disk's.
+    is_comparable = authored_at <= datetime.now(UTC).timestamp()
+    if not authored_at or (is_comparable and modified < authored_at + 1):
+        return modified
+    return authored_at
+
+
+def _modified_at(file: Path) -> float:
+    """A file's time on disk. If it is gone, that of its folder, which the deletion modified."""
+    with contextlib.suppress(OSError):
+        return _nearest_existing(file).stat().st_mtime
+    return 0.0
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(candidate for candidate in (path, *path.parents) if candidate.exists())

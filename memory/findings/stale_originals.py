@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory.findings import moments
+from memory.findings.stale_code import last_changed_at, reviewed_at
 from memory.harnesses.instruction_files import is_instruction_file
 from memory.index.stale_findings import Finding
 from memory.index.view import View
@@ -74,7 +74,7 @@ def _imports(view: View) -> list[_Import]:
         return imports
 
     state = f"{view.catalog.generation} {view.catalog.store.root}"
-    return [_Import(*row) for row in view.catalog.index.cached_json("imports 1", state, read)]
+    return [_Import(*row) for row in view.catalog.index.cached_json("imports", state, read)]
 
 
 def _changed_at(file: str) -> float:
@@ -102,24 +102,23 @@ def _is_outdated(workspace: Workspace, note: Note, file: Path, versions: Collect
     is_earlier_version = any(mark.version in versions for mark in marks)
     if last_review(note) == marks[-1].event and not is_earlier_version:
         return True
-    return moments.last_changed_at(file) > moments.reviewed_at(workspace.store, note)
+    return last_changed_at(file) > reviewed_at(workspace.store, note)
 
 
 def _finding(note: Note, file: Path, versions: Mapping[str, str]) -> Finding:
     origin = import_marks(note)[-1].origin
     name = without_section(origin)
-    stamp = review_stamp(note)
+    stamp, confirm = review_stamp(note), confirm_command(note)
     if not file.exists():
         detail = f"its original {name} is gone; if that has moved, `memory import` its new path"
-        return Finding(detail, confirm_command(note), stamp, path=str(file))
+        return Finding(message=detail, command=confirm, review_stamp=stamp, file=str(file))
     # A file that another includes is read as rules only together with that one.
     is_included = origin != name and note.type == "convention" and not is_instruction_file(file)
     command = "memory import" if is_included else f"memory import {id_word(name)}"
     if origin != name and origin.rpartition("#")[2] not in versions.values():
         detail = f"its original {origin} is gone; if its heading was renamed, `{command}` follows"
-        return Finding(detail, confirm_command(note), stamp)
+        return Finding(message=detail, command=confirm, review_stamp=stamp)
     if any(mark.version in versions for mark in import_marks(note)):
         command += " --overwrite"  # An import takes no earlier version unless it is told to.
-    return Finding(
-        f"its original {origin} has changed; `{command}` imports it again", command, stamp
-    )
+    detail = f"its original {origin} has changed; `{command}` imports it again"
+    return Finding(message=detail, command=command, review_stamp=stamp)

@@ -33,12 +33,12 @@ DISTINCT_MARKER = "<!-- halflife:distinct -->"
 _MAX_STATEMENT_LENGTH = 500
 _MAX_RULES_IN_SHORT_NOTE = 2
 _MAX_PARAGRAPH_LINES = 50
-_LINK = re.compile(r"\[\[[^\[\]]*\]\]|!?\[[^\[\]]*\](?:\([^()]*\)|\[[^\[\]]*\]|: \S+)|\w+://\S+")
+_LINK = r"\[\[[^\[\]]*\]\]|!?\[[^\[\]]*\](?:\([^()]*\)|\[[^\[\]]*\]|: \S+)|\w+://\S+"
 """A wiki link, a markdown link or image in any of its forms, or a bare URL."""
-_REFERENCE = re.compile(r"(?i)\b(?:PR|MR|pull request|issue|ticket|commit)s? [#!]?\d+|#\d+")
-_TABLE_SEPARATOR = re.compile(r"\s*\|[ :|-]+")
-_DIRECTIVE = re.compile(r"(?i)\W*(?:use|prefer|always|never|no|avoid|do not|don.t)\s")
-_NOT_A_RULE = re.compile(
+_REFERENCE = r"(?i)\b(?:PR|MR|pull request|issue|ticket|commit)s? [#!]?\d+|#\d+"
+_TABLE_SEPARATOR = r"\s*\|[ :|-]+"
+_DIRECTIVE = r"(?i)\W*(?:use|prefer|always|never|no|avoid|do not|don.t)\s"
+_NOT_A_RULE = (
     # A pointer to something else, a prompt's opening or a label.
     r"(?i)^\W*(?:see|read more|source|h/t|via|you are an?|here(?: is|'s| are)|date:|status:)\s"
     # A pointer to more detail, or an argument in a decision record.
@@ -46,7 +46,7 @@ _NOT_A_RULE = re.compile(
     # A lead-in, a question or a line of code.
     r"|(?:[:?{]|\.\.\.)[*_]*$|^(?:const|let|import) .*[=;]"
 )
-_BACKGROUND_HEADING = re.compile(
+_BACKGROUND_HEADING = (
     r"(?i)(?:context(?: and problem statement)?|background|status|(?:\w+ )?consequences"
     r"|(?:considered )?(?:options|alternatives)(?: considered)?|pros and cons.*|decision drivers"
     r"|references|links|see also|more information|examples?)\W*"
@@ -139,7 +139,7 @@ def _sentences(text: str, first_line: int) -> Iterator[tuple[int, str]]:
     """The sentences of `text` that may state a rule, each with its line number."""
     lines = text.split("\n")
     for section in split_sections(text, first_line):
-        if any(map(_BACKGROUND_HEADING.fullmatch, section.headings[-2:])):
+        if any(re.fullmatch(_BACKGROUND_HEADING, heading) for heading in section.headings[-2:]):
             continue
         for rule in section.rules:
             index = rule.line - first_line
@@ -152,12 +152,12 @@ def _sentences(text: str, first_line: int) -> Iterator[tuple[int, str]]:
 
 
 def _is_table_header(lines: list[str], index: int) -> bool:
-    return index + 1 < len(lines) and bool(_TABLE_SEPARATOR.fullmatch(lines[index + 1]))
+    return index + 1 < len(lines) and bool(re.fullmatch(_TABLE_SEPARATOR, lines[index + 1]))
 
 
 def may_state_rule(sentence: str) -> bool:
     min_stems = 2 if sentence.endswith(".") else 3
-    return _says_enough(sentence, min_stems) and not _NOT_A_RULE.search(sentence)
+    return _says_enough(sentence, min_stems) and not re.search(_NOT_A_RULE, sentence)
 
 
 def _says_enough(text: str, min_stems: int) -> bool:
@@ -167,9 +167,9 @@ def _says_enough(text: str, min_stems: int) -> bool:
     """
     if len(text) > _MAX_STATEMENT_LENGTH:
         return False
-    if _DIRECTIVE.match(text):
+    if re.match(_DIRECTIVE, text):
         min_stems = 1
-    return len(words(_REFERENCE.sub(" ", _LINK.sub(" ", text))).stems - {"#"}) >= min_stems
+    return len(words(re.sub(_REFERENCE, " ", re.sub(_LINK, " ", text))).stems - {"#"}) >= min_stems
 
 
 def _line_index(sentence: str, lines: list[str], start: int) -> int:

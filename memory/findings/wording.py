@@ -1,4 +1,7 @@
-"""The words of a rule, and the numbers, names and negations in which its versions differ."""
+"""The words of a rule, and the numbers, names and negations in which its versions differ.
+
+Hooks import this module, so its patterns are not compiled until they are used.
+"""
 
 import difflib
 import functools
@@ -15,7 +18,7 @@ _SMALL_NUMBERS = "zero one two three four five six seven eight nine ten eleven t
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBER_WORDS = {word: str(value) for value, word in enumerate(_SMALL_NUMBERS.split())}
 _NUMBER_WORDS |= {word: f"{tens}0" for tens, word in enumerate(_TENS.split(), 2)}
-_NUMBER = re.compile(
+_NUMBER = (
     # Digits that start a word.
     r"(?i)(?<![\w.])(?:\d+(?:[.,]\d+)*"
     # A number in words, but not as in "the one" or "no one".
@@ -23,20 +26,17 @@ _NUMBER = re.compile(
     # Digits after a Chinese character, where no space comes between words.
     r"|(?<=[㐀-鿿])\d+"
 )
-_UNIT = re.compile(r"[ -]?([^\W\d]+(?: [^\W\d]+)?|%)")
+_UNIT = r"[ -]?([^\W\d]+(?: [^\W\d]+)?|%)"
 """The one or two words after a number, or a percent sign."""
-_DURATION_STEM = re.compile(r"m?s|[mhd]|sec|second|millisecond|min|minut|hour|dai|week|month|year")
+_DURATION_STEM = r"m?s|[mhd]|sec|second|millisecond|min|minut|hour|dai|week|month|year"
 _UNIT_SYNONYMS = {"colu": "char", "col": "char"}
-_NEGATION = re.compile(NEGATION)
-_LIMIT = re.compile(r"(?i).{0,20}\b(?:exceed|(?:more|longer|less|fewer|larger) than)")
-_WORD = re.compile(r"\w+(?:[./-]\w+)*[+#]*")
+_LIMIT = r"(?i).{0,20}\b(?:exceed|(?:more|longer|less|fewer|larger) than)"
+_WORD = r"\w+(?:[./-]\w+)*[+#]*"
 """A word, which may be a name such as `src/io.ts`, `pre-commit` or `c++`."""
-_NAME_SHAPE = re.compile(r"[a-z][A-Z]|[A-Z]{2}|\w[_./]\w\w|[a-z]\d|[+#]$")
+_NAME_SHAPE = r"[a-z][A-Z]|[A-Z]{2}|\w[_./]\w\w|[a-z]\d|[+#]$"
 """What marks a word as a name, as in `camelCase`, `API`, `snake_case`, `utf8` or `c#`."""
-_CODE = re.compile(r"`[^`]+`")
-_FILLER_STEMS = frozenset(
-    terms.stems("use always never not no must all every each any only please make sure don t")
-)
+_CODE = r"`[^`]+`"
+_FILLER = "use always never not no must all every each any only please make sure don t"
 _MAX_VERSIONS_COMPARED = 12
 _ABBREVIATIONS = {
     "pr": "pull request",
@@ -51,7 +51,7 @@ _ABBREVIATIONS = {
     "prod": "production",
 }
 """Programmers' abbreviations. The model does not know that they mean the same as the full words."""
-_ABBREVIATION = re.compile(rf"(?i)(?<![\w./-])({'|'.join(_ABBREVIATIONS)})s?(?![\w/(-]|\.\w)")
+_ABBREVIATION = rf"(?i)(?<![\w./-])({'|'.join(_ABBREVIATIONS)})s?(?![\w/(-]|\.\w)"
 """An abbreviation or its plural, unless it is part of a path, a longer name or a call."""
 
 
@@ -75,28 +75,33 @@ class Words(NamedTuple):
 @functools.lru_cache(maxsize=4096)
 def words(text: str) -> Words:
     text = _expand_abbreviations(text)
-    numbers = list(_NUMBER.finditer(text))
-    stems = {stem for stem in terms.for_query(_NUMBER.sub(" ", text)) if stem} - _FILLER_STEMS
+    numbers = list(re.finditer(_NUMBER, text))
+    stems = {stem for stem in terms.for_query(re.sub(_NUMBER, " ", text)) if stem} - _filler_stems()
     if numbers:
         stems.add("#")
     units = {unit for number in numbers for unit in _units(text, number.end())}
     return Words(frozenset(stems), frozenset(units))
 
 
+@functools.cache
+def _filler_stems() -> frozenset[str]:
+    return frozenset(terms.stems(_FILLER))
+
+
 def _expand_abbreviations(text: str) -> str:
-    return _ABBREVIATION.sub(lambda match: _ABBREVIATIONS.get(match[1].lower(), match[0]), text)
+    return re.sub(_ABBREVIATION, lambda match: _ABBREVIATIONS.get(match[1].lower(), match[0]), text)
 
 
 def _units(text: str, number_end: int) -> Iterator[str]:
     """What a number counts, as the first four letters of a word, so `chars` equals `characters`."""
-    match = _UNIT.match(text, number_end)
+    match = re.compile(_UNIT).match(text, number_end)
     if match is None:
         return
     for stem in terms.for_query(match[1].replace("%", "percent")):
         # "times" is not taken for a unit, since "3 times" and "3 retries" may count the same.
         if stem is None or stem == "time":
             return
-        if _DURATION_STEM.fullmatch(stem):
+        if re.fullmatch(_DURATION_STEM, stem):
             yield "duration"
         else:
             yield _UNIT_SYNONYMS.get(stem[:4], stem[:4])
@@ -105,10 +110,10 @@ def _units(text: str, number_end: int) -> Iterator[str]:
 def without_numbers(text: str) -> str:
     """The text to embed: it has no markup, and every number is 10.
 
-    A rule whose number has drifted is still that rule.
+    Two versions of a rule that differ only in a number then get the same vector.
     """
     plain = re.sub(r"\*\*|`|(?<=\])\([^()]*\)", "", text)
-    return _NUMBER.sub("10", _expand_abbreviations(plain)).rstrip(".;") + "."
+    return re.sub(_NUMBER, "10", _expand_abbreviations(plain)).rstrip(".;") + "."
 
 
 def differences(texts: Sequence[str]) -> list[tuple[Mark, ...]]:
@@ -122,7 +127,7 @@ def differences(texts: Sequence[str]) -> list[tuple[Mark, ...]]:
     polarity_differs = len(negation_counts) > 1 or len(negated_stems & shared_stems) > 1
 
     def marks(text: str) -> Iterator[Mark]:
-        for number in _NUMBER.finditer(text):
+        for number in re.finditer(_NUMBER, text):
             if _number_value(number[0]) not in shared_numbers:
                 yield Mark("number", number[0], *number.span())
         if polarity_differs:
@@ -137,7 +142,7 @@ def differences(texts: Sequence[str]) -> list[tuple[Mark, ...]]:
 
 
 def _number_values(text: str) -> set[str]:
-    return {_number_value(number[0]) for number in _NUMBER.finditer(text)}
+    return {_number_value(number[0]) for number in re.finditer(_NUMBER, text)}
 
 
 def _number_value(number: str) -> str:
@@ -146,12 +151,13 @@ def _number_value(number: str) -> str:
 
 
 def _folded_words(text: str) -> set[str]:
-    return {fold(word) for word in _WORD.findall(text)}
+    return {fold(word) for word in re.findall(_WORD, text)}
 
 
 def _negations(text: str) -> list[re.Match[str]]:
     """The negations in `text`. The "not" of "must not exceed 80" only sets a limit, and is none."""
-    return [match for match in _NEGATION.finditer(text) if not _LIMIT.match(text, match.end())]
+    limit = re.compile(_LIMIT)
+    return [match for match in re.finditer(NEGATION, text) if not limit.match(text, match.end())]
 
 
 def _negated_stem(text: str) -> str | None:
@@ -160,7 +166,7 @@ def _negated_stem(text: str) -> str | None:
     if not negations:
         return None
     for stem in terms.for_query(text[negations[-1].end() :]):
-        if stem and stem not in _FILLER_STEMS:
+        if stem and stem not in _filler_stems():
             return stem
     return None
 
@@ -169,14 +175,14 @@ def _names(text: str, versions: Sequence[str], shared_words: set[str]) -> Iterat
     """The unshared words that look like names, are in code, or replace a word of a version."""
     candidates = [
         match
-        for match in _WORD.finditer(text)
+        for match in re.finditer(_WORD, text)
         if fold(match[0]) not in shared_words and _may_be_name(match)
     ]
     if not candidates:
         return
     others = (version for version in versions if version != text)
     swapped = {word for other in others for word in _swapped_words(text, other)}
-    code_spans = [code.span() for code in _CODE.finditer(text)]
+    code_spans = [code.span() for code in re.finditer(_CODE, text)]
     for match in candidates:
         is_in_code = any(start < match.start() < end for start, end in code_spans)
         if is_in_code or _looks_like_name(match) or fold(match[0]) in swapped:
@@ -184,15 +190,15 @@ def _names(text: str, versions: Sequence[str], shared_words: set[str]) -> Iterat
 
 
 def _may_be_name(match: re.Match[str]) -> bool:
-    if fold(match[0]) in terms.STOP_WORDS or _NUMBER.match(match[0]):
+    if fold(match[0]) in terms.STOP_WORDS or re.match(_NUMBER, match[0]):
         return False
-    return not _NEGATION.match(match.string, match.start())
+    return not re.compile(NEGATION).match(match.string, match.start())
 
 
 def _looks_like_name(match: re.Match[str]) -> bool:
     """Whether a word has the shape of a name, or a capital in the middle of a sentence."""
     word, text = match[0], match.string
-    if _NAME_SHAPE.search(word):
+    if re.search(_NAME_SHAPE, word):
         return True
     # In a title with most words capitalised, a capital says nothing.
     capitalised = [token[0].isupper() for token in text.split()]
@@ -207,8 +213,8 @@ def _swapped_words(text: str, other_text: str) -> Iterator[str]:
 
     The texts must differ in at most two places, and the first word never counts.
     """
-    own_words = _WORD.findall(fold(text))
-    other_words = _WORD.findall(fold(other_text))
+    own_words = re.findall(_WORD, fold(text))
+    other_words = re.findall(_WORD, fold(other_text))
     opcodes = difflib.SequenceMatcher(None, own_words, other_words, autojunk=False).get_opcodes()
     changes = [bounds for tag, *bounds in opcodes if tag != "equal"]
     if len(changes) > 2:

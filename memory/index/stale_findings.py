@@ -4,48 +4,54 @@ import contextlib
 import json
 import os
 import re
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from memory.errors import Reason
 from memory.index.catalog import Catalog
-from memory.index.database import loads
+from memory.index.database import Index, loads
 from memory.notes.model import Record
 from memory.notes.reviews import review_stamp
 from memory.support.project import same_folder_in_main_checkout
 
-_KEY = "stale findings 1"
+FINDINGS = "stale findings"
+"""The name under which the index keeps the fields of each finding, by checkout and note's id."""
 
 
-class Finding(NamedTuple):
-    """One thing that went from under a note, with what shows quickly whether that is still so."""
+@dataclass(frozen=True, kw_only=True)
+class Finding(Reason):
+    """Why a note is stale, with the evidence that shows quickly whether it still is."""
 
-    detail: str
+    kind: str = "stale"
     command: str
     review_stamp: str
     quoted: str = ""
     """The note is mended once its text no longer has this."""
-    path: str = ""
+    file: str = ""
     """The file that went or lost the `name`. Another branch may still have it."""
     name: str = ""
 
 
-Findings = dict[str, list[Finding]]
-"""By the note's id."""
+def load(index: Index, name: str) -> dict[str, Any]:
+    """What was saved under `name`, by the folder of each checkout."""
+    by_checkout: dict[str, Any] = index.run(lambda: loads(index.get(name) or "{}"))
+    return by_checkout
 
 
-def save(catalog: Catalog, checkout: Path, findings: Findings) -> None:
-    index = catalog.index
+def save(index: Index, name: str, checkout: Path, value: object) -> None:
+    """Save one checkout's value under `name`, and drop those of checkouts that are gone."""
+
+    def updated() -> str:
+        kept = {folder: old for folder, old in load(index, name).items() if os.path.isdir(folder)}
+        return json.dumps(kept | {str(checkout): value})
 
     def work() -> None:
-        stored = loads(index.get(_KEY) or "{}")
-        kept = {folder: found for folder, found in stored.items() if os.path.isdir(folder)}
-        text = json.dumps(kept | {str(checkout): findings})
-        if text != index.get(_KEY):
+        if updated() != index.get(name):
             with index.write():
-                index.put(_KEY, text)
+                index.put(name, updated())
 
     index.run(work)
 
@@ -60,9 +66,9 @@ class StaleNotes:
     def reasons(self, record: Record) -> tuple[Reason, ...]:
         if record.id not in self._findings:
             return ()
-        findings = (Finding(*fields) for fields in self._findings[record.id])
+        findings = (Finding(**fields) for fields in self._findings[record.id])
         return tuple(
-            Reason("stale", finding.detail, finding.command)
+            Reason(finding.kind, finding.detail, finding.command)
             for finding in findings
             if self._still_holds(finding, record)
         )
@@ -72,16 +78,16 @@ class StaleNotes:
         return self._catalog.store.settings.repository(self._folder)
 
     @cached_property
-    def _findings(self) -> Findings:
+    def _findings(self) -> dict[str, list[dict[str, Any]]]:
         """A checkout that was never looked at gets the findings of its main one, or of cron's."""
-        index, store = self._catalog.index, self._catalog.store
-        by_checkout: dict[str, Findings] = index.run(lambda: loads(index.get(_KEY) or "{}"))
+        store = self._catalog.store
+        by_checkout = load(self._catalog.index, FINDINGS)
         if not any(by_checkout.values()):
             return {}
         main_checkout = same_folder_in_main_checkout(self._checkout)
         for checkout in (self._checkout, main_checkout, store.settings.repository(store.root)):
             if str(checkout) in by_checkout:
-                return by_checkout[str(checkout)]
+                return dict(by_checkout[str(checkout)])
         return {}
 
     def _still_holds(self, finding: Finding, record: Record) -> bool:
@@ -89,9 +95,9 @@ class StaleNotes:
             return False
         if finding.quoted and not _quotes(record, finding.quoted):
             return False
-        if not finding.path:
+        if not finding.file:
             return True
-        file = self._checkout / finding.path
+        file = self._checkout / finding.file
         if finding.name and file.is_file():
             with contextlib.suppress(OSError):
                 name, code = finding.name.encode(), file.read_bytes()

@@ -9,7 +9,7 @@ import pytest
 from helpers import git, write_note
 
 from memory import Memory
-from memory.findings import presence, removals
+from memory.findings import removals
 from memory.support.patches import FileChange
 
 
@@ -238,24 +238,19 @@ def test_a_rule_is_not_stale_for_having_got_rid_of_what_it_forbids(project):
     assert project.reasons() == {}
 
 
-def test_a_second_look_reads_only_new_commits_and_changed_files(project, monkeypatch):
+def test_a_second_look_reads_only_new_commits(project, monkeypatch):
     lesson(project, "Seats", "See `count_seats()`, `naive_now()` and `never_here()`.")
     for _ in range(5):
         project.commit("03-01")
-    monkeypatch.setattr(presence, "_CLOCK_SLACK_NANOSECONDS", 0)
     assert project.reasons() == {}
-    files, commits = [], []
-    contents, patches = presence.contents, removals.History._patches
-    monkeypatch.setattr(
-        presence, "contents", lambda *args: files.append(args[1]) or contents(*args)
-    )
+    commits, patches = [], removals.History._patches
     monkeypatch.setattr(
         removals.History, "_patches", lambda *args: commits.extend(args[1]) or patches(*args)
     )
     project.write("billing/tax.py", "RATE = 1\n")
     project.commit("04-01")
     assert project.reasons() == {}
-    assert files == ["billing/tax.py"] and len(commits) == 1
+    assert len(commits) == 1
 
 
 RULES = "# Rules\n\n## Tests\n\nRun them before a commit.\n\n## Style\n\nKeep lines short.\n"
