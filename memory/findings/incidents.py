@@ -143,7 +143,10 @@ def _unclear_supersession(view: View, note: Note, key: str, kind: str) -> Iterat
     """The first fault of this `kind` under `key`, as an incident."""
     for fault in check_supersession(view, note, key):
         if fault.kind == kind:
-            problem = f'What binds is unclear at "{note.title}": {fault.message} For the line'
+            problem = (
+                f'"{note.title}" has an unclear supersession, so the wrong decision may bind: '
+                f"{fault.message} For the line"
+            )
             yield _incident(note, "unclear_supersession", problem, "memory lint")
             return
 

@@ -1,5 +1,5 @@
 """The store as one HTML page."""
 
-from memory.report.report import write_report
+from memory.report.page import write_report
 
 __all__ = ["write_report"]

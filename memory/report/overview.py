@@ -1,21 +1,26 @@
-"""The whole store on one day, gathered for someone who wants to look it over."""
+"""Gathering everything that the report shows."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
+from memory.arrival import anchor_table
+from memory.arrival.anchor_table import Row
+from memory.arrival.matching import telling_matches
 from memory.errors import HalflifeError
 from memory.findings import incidents
 from memory.findings.review import QueuedNote, queue
+from memory.index.catalog import Catalog
 from memory.index.view import View
 from memory.lifecycle import log, preferences
 from memory.notes import git_history
 from memory.notes.dates import days_after
 from memory.notes.model import Event, Note
 from memory.notes.schema import LAYERS
-from memory.report.anchor_edges import anchor_edges
-from memory.report.texts import rendered_texts
 from memory.search.graph import Edge, Graph
 from memory.support.text import id_word
 from memory.workspace import Workspace
@@ -23,6 +28,9 @@ from memory.workspace import Workspace
 RECENT_DAYS = 90
 _MAX_SIMILAR_NOTES = 3
 _MAX_SAME_ENTITY_EDGES = 8
+_MAX_EDGES_PER_ANCHOR = 16
+_NOTES_PER_TRANSACTION = 500
+_RENDERED_TABLE = "create table if not exists rendered (number integer primary key, html text)"
 
 
 @dataclass(frozen=True)
@@ -87,7 +95,7 @@ def overview(workspace: Workspace) -> Overview:
         forgotten=_forgotten(workspace, notes),
         edges=_edges(view, notes, nearest),
         unreadable=tuple(record.path for record in view.with_errors() if record.broken),
-        html=rendered_texts(view.catalog),
+        html=view.catalog.index.run(lambda: _rendered_texts(view.catalog)),
         root=workspace.store.root,
         checkout=workspace.settings.repository(),
     )
@@ -133,7 +141,8 @@ def _edges(
     """Every note's edges, the written ones first."""
     graph = Graph(view, notes)
     known_ids = {note.id for note in notes}
-    by_anchor = anchor_edges(view)
+    state = f"{view.catalog.generation} {view.today}"
+    by_anchor = view.catalog.index.cached_json("anchor edges", state, lambda: _anchor_edges(view))
     edges = {}
     for note in notes:
         similar = [Edge(similar_id, "similar") for similar_id, _ in nearest.get(note.id, ())]
@@ -144,3 +153,76 @@ def _edges(
             edge for edge in candidates if edge.id in known_ids and edge.id != note.id
         )
     return edges
+
+
+def _anchor_edges(view: View) -> dict[str, list[str]]:
+    """The `anchor` edges of `related`, for all notes at once: those that quote the same thing."""
+    numbered: Any = view.catalog.index.db.execute("select number, id from notes")
+    ids: dict[int, str] = dict(numbered)
+    edges: dict[str, dict[str, None]] = defaultdict(dict)
+    for rows in _rows_by_key(view):
+        quoting = _notes_quoting(view, rows)
+        for row in rows:
+            others = (other for other in quoting[_identity(row)] if other != ids[row.number])
+            edges[ids[row.number]] |= dict.fromkeys(islice(others, _MAX_EDGES_PER_ANCHOR))
+    return {note_id: list(others) for note_id, others in edges.items() if others}
+
+
+def _rows_by_key(view: View) -> Iterator[list[Row]]:
+    """The anchors under each key that several notes have."""
+    catalog = view.catalog
+    keys = {row.key for row in anchor_table.paths_and_symbols(catalog)}
+    rows = anchor_table.errors(catalog)
+    for kind in ("path", "symbol"):
+        rows += anchor_table.with_keys(catalog, kind, sorted(keys))
+    by_key = defaultdict(list)
+    for row in rows:
+        if not row.is_listed:
+            by_key[row.kind, row.key].append(row)
+    return (same for same in by_key.values() if len({row.number for row in same}) > 1)
+
+
+def _identity(row: Row) -> str:
+    """What two anchors have in common if they quote the same thing."""
+    return row.key if row.kind == "error" else row.text
+
+
+def _notes_quoting(view: View, rows: list[Row]) -> dict[str, list[str]]:
+    """For each anchor of one key, the notes that quote it, a tail of it, or what ends in it."""
+    exact: dict[str, list[str]] = {_identity(row): [] for row in rows}
+    for match in telling_matches(view, rows):
+        exact[_identity(match.row)].append(match.note.id)
+    quoting = {text: list(note_ids) for text, note_ids in exact.items()}
+    for text, note_ids in exact.items():
+        for tail in (text[start:] for start in range(1, len(text))):
+            if tail in exact:
+                quoting[text] += exact[tail]
+                quoting[tail] += note_ids
+    return quoting
+
+
+def _rendered_texts(catalog: Catalog) -> dict[str, str]:
+    """The HTML of every readable note, by id. The index keeps it until the note changes."""
+    index = catalog.index
+    if not index.db.table_exists(None, "rendered"):
+        index.create_tables(_RENDERED_TABLE)
+    new_numbers = catalog.column(
+        "select number from notes where status != 'broken'"
+        " and number not in (select number from rendered)"
+    )
+    orphans = "from rendered where number not in (select number from notes)"
+    if index.db.execute(f"select 1 {orphans}").get:
+        with index.write() as db:
+            db.execute(f"delete {orphans}")
+    for start in range(0, len(new_numbers), _NOTES_PER_TRANSACTION):
+        from memory.report.rendering import render
+
+        # Rendering comes before the transaction, so that other commands do not wait for it.
+        rows = [
+            (number, render(record))
+            for number in new_numbers[start : start + _NOTES_PER_TRANSACTION]
+            for record in catalog.select("number = ?", (number,))
+        ]
+        with index.write() as db:
+            db.executemany("insert or replace into rendered values (?, ?)", rows)
+    return dict(index.db.execute("select id, html from rendered join notes using (number)"))

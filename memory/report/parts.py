@@ -1,12 +1,18 @@
-"""The pieces that several sections of the report use."""
+"""What the report's sections share: links, labels, lists, and commands to paste anywhere."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from datetime import date
 from typing import TypeVar
 from urllib.parse import quote, urlencode
 
+from memory.errors import Finding
+from memory.notes.import_marks import original_file
 from memory.notes.model import Note
+from memory.notes.reviews import unexpire_command
+from memory.report.overview import Overview
 from memory.support.html_page import Content, Html, tag
+from memory.support.text import id_word, shell_word
 
 Item = TypeVar("Item")
 _MAX_ROWS = 200
@@ -21,13 +27,14 @@ def note_link(note: Note) -> Html:
     return tag("a", note.title, href=address(note=note.id), class_="note")
 
 
+def list_link(**filters: str) -> Html:
+    """A link to the list of notes, with these filters set."""
+    return tag("a", "The list has all.", href=address(**filters))
+
+
 def badge(word: str) -> Html:
     """A coloured label. `word` is also its CSS class, so it must not be a user's text."""
     return tag("span", word.replace("_", " "), class_=f"badge {word}")
-
-
-def code(line: str) -> Html:
-    return tag("code", line)
 
 
 def facts(*parts: str | None) -> Html:
@@ -56,6 +63,8 @@ def folded(
 
     If there are too many for the page, `see_all` tells the reader where to find them all.
     """
+    if not items:
+        return []
     content: list[Content] = [tag("div", map(draw, items[:shown]), class_=class_)]
     if len(items) > shown:
         more = tag("div", map(draw, items[shown:_MAX_ROWS]), class_=class_)
@@ -65,3 +74,46 @@ def folded(
         label = tag("summary", f"{len(items) - shown:,} more" if shown else "Show them")
         content.append(tag("details", label, more, notice))
     return content
+
+
+def command(overview: Overview, *steps: str, label: str | None = None) -> Html:
+    """One line that runs the steps in turn, with a button that copies it."""
+    line: list[Content] = []
+    for step in steps:
+        line += [" && " if line else None, _for_any_folder(overview, step)]
+    when = tag("span", label, class_="muted") if label else None
+    return tag("p", when, tag("code", line), tag("button", "Copy", class_="copy"), class_="command")
+
+
+def settling_commands(overview: Overview, finding: Finding) -> list[Html]:
+    """A line for each way to settle a finding."""
+    return [command(overview, *steps) for steps in finding.ways_to_settle()]
+
+
+def store_option(overview: Overview) -> str:
+    return f"--store {shell_word(str(overview.root))}"
+
+
+def keeping_steps(note: Note) -> list[str]:
+    """The commands that confirm a note, with those that it conflicts with: a pair needs both."""
+    words = [id_word(note.id)]
+    for reason in note.reasons:
+        if reason.kind == "conflict":
+            words += map(shell_word, shlex.split(reason.command)[2:])
+    confirming = " ".join(["memory confirm", *dict.fromkeys(words)])
+    return [unexpire_command(note), confirming] if note.expired else [confirming]
+
+
+def _for_any_folder(overview: Overview, line: str) -> Content:
+    """A command with the store's path and absolute paths, so that it works in any folder."""
+    store = tag("span", f" {store_option(overview)}")
+    if line.startswith("memory fact set -- "):
+        return ["memory fact set", store, line.removeprefix("memory fact set")]
+    if line == "memory import":
+        # Without a path, it imports what it finds in the checkout around the current folder.
+        return [f"(cd {shell_word(str(overview.checkout))} && {line}", store, ")"]
+    if line.startswith("memory import "):
+        _, _, origin, *options = shlex.split(line)
+        original = shell_word(str(original_file(overview.root, origin)))
+        return [" ".join(["memory import", original, *options]), store]
+    return [line, store]

@@ -3,7 +3,7 @@
 import click
 
 from memory.cli.base import Run, command
-from memory.report.report import write_report
+from memory.report import write_report
 from memory.support.text import plural
 
 
