@@ -1,12 +1,17 @@
 """How notes and events look, wherever a command lists them."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from memory.cli.base import Cell, Line, Run, Span
 from memory.notes import display
-from memory.results import Added, Event, Note
 from memory.support.text import plural
+
+if TYPE_CHECKING:
+    from memory.results import Added, Event, Note  # This would load numpy.
 
 
 def status_cell(note: Note) -> Span:

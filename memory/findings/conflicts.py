@@ -113,7 +113,7 @@ def _may_conflict(first: Note, second: Note) -> bool:
 
 
 def _share_paths(first: Sequence[str], second: Sequence[str]) -> bool:
-    """Whether a glob of one covers a path that is made up to fit a glob of the other."""
+    """Whether two lists of globs overlap, judged by one made-up path for each glob."""
     if not first or not second:
         return True
     return any(
@@ -159,7 +159,7 @@ def _difference(first: Claim, second: Claim) -> str | None:
 
 
 def _are_rules(first: Claim, second: Claim) -> bool:
-    """Whether both claims say what holds. A long lesson's title may only name a task."""
+    """Whether both claims state a rule. A long lesson's title may only name a task."""
     return all(claim.note.binding or _is_short(claim.note) for claim in (first, second))
 
 

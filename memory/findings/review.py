@@ -40,7 +40,7 @@ class QueuedNote(Note):
         return any(reason.kind != "age" for reason in self.reasons)
 
     def __eq__(self, other: object) -> bool:
-        """It equals the same note outside of the queue."""
+        """Compare as notes, ignoring what the queue has added."""
         names = (field.name for field in fields(Note) if field.name != "reasons")
         return isinstance(other, Note) and all(
             getattr(self, name) == getattr(other, name) for name in names

@@ -79,7 +79,7 @@ class StaleNotes:
 
     @cached_property
     def _findings(self) -> dict[str, list[dict[str, Any]]]:
-        """A checkout that was never looked at gets the findings of its main one, or of cron's."""
+        """This checkout's findings, or if it was never checked, its main checkout's or cron's."""
         store = self._catalog.store
         by_checkout = load(self._catalog.index, FINDINGS)
         if not any(by_checkout.values()):

@@ -132,7 +132,7 @@ def _render_image(renderer: RendererHTML, tokens: Sequence[Token], index: int, *
 
 
 def _render_cell(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    """The page's policy forbids `style` attributes, so a class aligns the cell."""
+    """A table cell, aligned by a class because the page's policy forbids `style` attributes."""
     token = tokens[index]
     side = str(token.attrGet("style") or "").removeprefix("text-align:")
     return f'<{token.tag} class="{side}">' if side else f"<{token.tag}>"

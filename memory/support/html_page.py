@@ -125,7 +125,7 @@ def page(
 
 
 def _embedded_json(data: object) -> str:
-    """Only `</` could end a script element, and only `<!` could keep it from ending."""
+    """JSON that is safe in a script element: `</` could end it, and `<!` keep it from ending."""
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     return text.replace("</", "<\\/").replace("<!", "\\u003c!")
 
@@ -133,7 +133,7 @@ def _embedded_json(data: object) -> str:
 def page_file(path: str | os.PathLike[str], option: str) -> Path:
     """The file that `path` means. Raise if it exists and is neither an HTML file nor empty.
 
-    `option` is the one with which the user named it.
+    The error tells the user to name another file with `option`.
     """
     file = Path(os.path.realpath(os.path.expanduser(path)))
     if file.exists() and not _may_overwrite(file):

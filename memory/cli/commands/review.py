@@ -1,15 +1,20 @@
 """`memory review`."""
 
+from __future__ import annotations
+
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from memory.cli.base import Cell, Line, Run, Span, command
 from memory.cli.rows import detail_lines, event_lines, note_cells
-from memory.results import QueuedNote
 from memory.support.text import one_line, plural
+
+if TYPE_CHECKING:
+    from memory.results import QueuedNote  # This would load numpy.
 
 _MAX_REASONS_SHOWN = 5
 
@@ -45,10 +50,10 @@ def _queue_lines(run: Run, notes: list[QueuedNote]) -> Iterator[Line]:
         notes_by_heading.setdefault(heading, []).append(note)
     for heading, own_notes in notes_by_heading.items():
         yield Span(heading, "bold")
-        untold = Counter(note.original for note in own_notes if note.original)
+        without_heading = Counter(note.original for note in own_notes if note.original)
         for note, row in zip(own_notes, run.table(map(_review_cells, own_notes)), strict=True):
-            if note.original and note.original in untold:
-                count = plural(untold.pop(note.original), "note")
+            if note.original and note.original in without_heading:
+                count = plural(without_heading.pop(note.original), "note")
                 yield Span(f"{count} from {note.original}:", "dim")
             yield row
             yield from _evidence_lines(note)
