@@ -9,14 +9,14 @@ from typing import Any
 
 from memory.arrival.ledger import delivery_counts
 from memory.errors import Reason
-from memory.findings import stale
 from memory.findings.conflicts import is_settled
-from memory.findings.evidence import known_conflicts
+from memory.findings.evidence import known_conflicts, update_stale
+from memory.findings.incidents import age_reason
 from memory.index.view import View
 from memory.lifecycle import preferences
 from memory.notes.import_marks import last_origin, without_section
 from memory.notes.model import Note, Record, extend
-from memory.notes.reviews import confirm_command, unexpire_command
+from memory.notes.reviews import confirm_command
 from memory.notes.standing import may_be_archived
 from memory.search.filters import Names, make_filter
 from memory.support.text import fold, id_word
@@ -40,7 +40,7 @@ class QueuedNote(Note):
         return any(reason.kind != "age" for reason in self.reasons)
 
     def __eq__(self, other: object) -> bool:
-        """It equals the same note outside of the queue."""
+        """Compare as notes, ignoring what the queue has added."""
         names = (field.name for field in fields(Note) if field.name != "reasons")
         return isinstance(other, Note) and all(
             getattr(self, name) == getattr(other, name) for name in names
@@ -59,7 +59,7 @@ def queue(
     """The notes with evidence against them, the most delivered first, and then the weakest."""
     view = workspace.view()
     wanted = make_filter(view, layers=layer)
-    for blind_spot in stale.update(workspace, view):
+    for blind_spot in update_stale(workspace, view):
         workspace.warn(blind_spot)
     view = View(view.catalog, view.today)  # This one has the new labels.
     active = {note.id: note for note in view.active()}
@@ -77,20 +77,13 @@ def queue(
             command = f"memory forget {id_word(note.id)} --reason 'Over the cap'"
             reasons.append(Reason("age", preferences.cap_reason(view), command))
         elif note.due:
-            reasons.append(_age(note))
+            reasons.append(age_reason(note))
         if reasons:
             origin = last_origin(note)
             original = without_section(origin) if origin else None
             added = {"reasons": tuple(reasons), "delivered": counts[note.id], "original": original}
             queued.append(extend(note, QueuedNote, **added))
     return _with_imports_together(sorted(queued, key=_most_pressing_first))
-
-
-def _age(note: Note) -> Reason:
-    if note.expired:
-        return Reason("age", f"expired on {note.expires}", unexpire_command(note))
-    detail = f"not reviewed since {note.clock}" if note.clock else "undated"
-    return Reason("age", detail, confirm_command(note))
 
 
 def _most_pressing_first(note: QueuedNote) -> tuple[object, ...]:
