@@ -17,8 +17,7 @@ from harness import Command, clean_environment, duration, medians, print_table, 
 
 from memory import Memory
 from memory.arrival.checkout import Checkout
-from memory.findings.gone import missing_after
-from memory.findings.removals import keys_of
+from memory.findings.gone import keys_of, missing_after
 
 RECENT_COMMITS = 10
 

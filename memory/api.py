@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from memory.arrival import ledger
 from memory.arrival.anchor_table import anchors_of
+from memory.arrival.engine import Engine
 from memory.briefing import goal as goals
 from memory.briefing import threads
 from memory.briefing.context import brief
@@ -25,8 +26,7 @@ from memory.findings.check_diff import asked_for, check_changes
 from memory.findings.evidence import index_store
 from memory.findings.incidents import find
 from memory.findings.review import queue
-from memory.harnesses import harness_named
-from memory.hooks.events import HookEvent
+from memory.harnesses import harness_named, read_hook
 from memory.hooks.hook import respond
 from memory.hooks.replay import replay
 from memory.index import health
@@ -35,7 +35,7 @@ from memory.lifecycle.check import check
 from memory.lifecycle.fields import fields_of
 from memory.lifecycle.forget import forget, restore
 from memory.lifecycle.init import create_store
-from memory.lifecycle.list import binding, list_notes, on_path
+from memory.lifecycle.list import binding, list_notes
 from memory.lifecycle.log import events
 from memory.lifecycle.prune import prune
 from memory.lifecycle.related import neighbours
@@ -50,7 +50,6 @@ from memory.search.filters import make_filter
 from memory.settings import Settings
 from memory.setup.setup import set_up
 from memory.skills.export import export
-from memory.skills.match import match
 from memory.support.files import Paths, as_paths
 from memory.support.globs import store_path
 from memory.support.text import as_list
@@ -227,7 +226,7 @@ class Memory:
         view = self._workspace.view()
         wanted = make_filter(view, types=type, layers=layer, tags=tags, entity=entity, owner=owner)
         notes = list_notes(view, wanted, status, every_status=all)
-        return notes if path is None else on_path(view, notes, path)
+        return notes if path is None else Engine(self._workspace).on_file(notes, path)
 
     def fact_set(
         self,
@@ -421,7 +420,7 @@ class Memory:
         error: str | None = None,
     ) -> builtins.list[SkillMatch]:
         """At most three skills that fire, exact conditions first. Only `text` loads the model."""
-        return match(self._workspace, self._workspace.view(), text, command, path, error)
+        return Engine(self._workspace).skills(text, command, path, error)
 
     def skill_test(self, *names: str) -> SkillReport:
         """Try the triggers of these skills, or of all, on their examples and counter-examples."""
@@ -606,7 +605,7 @@ class Memory:
         self, event: dict[str, Any], *, harness: str | None = None, spill: bool = False
     ) -> dict[str, Any]:
         """The reply to one of a harness's hook events. It is empty if there is nothing to say."""
-        return respond(self._workspace, HookEvent(event, harness), spill=spill)
+        return respond(self._workspace, *read_hook(event, harness), spill=spill)
 
     # Looking after the store
 

@@ -11,8 +11,8 @@ from memory.conversations import cues
 from memory.conversations.proposals import quoted, shareable
 from memory.conversations.sightings import MIN_CONVERSATIONS, key_of
 from memory.conversations.statements import own_lines
-from memory.findings import statements
-from memory.findings.grouping import group
+from memory.findings import wording
+from memory.findings.overlap import group
 from memory.findings.wording import words
 from memory.index.database import Index
 from memory.index.vectors import cached_for_user
@@ -118,7 +118,7 @@ def _may_be_rule(sentence: str) -> bool:
     if any(cues.find(kind, bare) for kind in ("question", "request", "moment", "doubt")):
         return False
     has_cue = cues.strength(bare) > 0 or cues.find("choice", bare) or re.search(_HABIT, bare)
-    return bool(has_cue) and statements.may_state_rule(bare)
+    return bool(has_cue) and wording.may_state_rule(bare)
 
 
 def _is_often(members: Sequence[Said]) -> bool:
@@ -153,9 +153,12 @@ def _is_steering(scratch: Workspace, texts: Sequence[str]) -> bool:
 def _noted_statements(view: View) -> dict[str, frozenset[str]]:
     """What the notes state, with its stems. A proposal counts, and so does one that was refused."""
     texts = []
-    for note in view.notes(*statements.COMPARED_TYPES):
+    for note in view.notes(*wording.COMPARED_TYPES):
         if note.active or note.status in ("proposed", "rejected"):
-            texts += [note.title, *(statement.text for statement in statements.of_note(note))]
+            texts += [
+                note.title,
+                *(statement.text for statement in wording.statements_of_note(note)),
+            ]
     return {text: words(text).stems for text in texts}
 
 

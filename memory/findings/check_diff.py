@@ -14,10 +14,17 @@ from memory.arrival.checkout import Checkout
 from memory.arrival.engine import Engine
 from memory.arrival.offer import Offer
 from memory.errors import HalflifeError
-from memory.findings import presence, stale_code, stale_originals
-from memory.findings.gone import GIT_SECONDS, missing_after
-from memory.findings.removals import Wanted, keys_of
-from memory.index.stale_findings import Finding
+from memory.findings import stale_code, stale_originals
+from memory.findings.gone import (
+    GIT_SECONDS,
+    Wanted,
+    contents,
+    is_binary,
+    is_code,
+    keys_of,
+    missing_after,
+)
+from memory.index.stale_findings import StaleReason
 from memory.notes.model import Note
 from memory.notes.reviews import review_as_written
 from memory.support.git import Git, GitFailed
@@ -107,8 +114,8 @@ class _Check:
         is_moved = change.path and change.old_path not in ("", change.path)
         if is_moved and not old_file.is_governed_by(rule):
             # For a rule that did not reach the file before, all of it is new.
-            data = presence.contents(self._folder, change.path)
-            if data and not presence.is_binary(data):
+            data = contents(self._folder, change.path)
+            if data and not is_binary(data):
                 lines = enumerate(os.fsdecode(data).split("\n"), 1)
                 added, removed = [Line(*numbered) for numbered in lines], []
         for _, glob, position in file.breaches([rule], [line.text for line in added], removed):
@@ -126,17 +133,17 @@ class _Check:
         lines = (
             text
             for change in self._changes
-            if presence.is_code(change.path or change.old_path, self._notes_folder)
+            if is_code(change.path or change.old_path, self._notes_folder)
             for text in (*change.removed, *(line.text for line in change.added))
         )
         return self._engine.for_change(outside_notes, lines)
 
-    def made_stale(self) -> Iterator[tuple[Note, Finding]]:
+    def made_stale(self) -> Iterator[tuple[Note, StaleReason]]:
         for note, finding in (*self._naming_removed_code(), *self._imported_from_changed_files()):
             if not self._is_reviewed_in_change(note):
                 yield note, finding
 
-    def _naming_removed_code(self) -> Iterator[tuple[Note, Finding]]:
+    def _naming_removed_code(self) -> Iterator[tuple[Note, StaleReason]]:
         rows = anchor_table.paths_and_symbols(self.view.catalog)
         keys = {key for row in rows for key in keys_of(row.kind, row.text)}
         removals = Wanted(keys, self._notes_folder).removed_by(self._changes)
@@ -155,7 +162,7 @@ class _Check:
                             ),
                         )
 
-    def _imported_from_changed_files(self) -> Iterator[tuple[Note, Finding]]:
+    def _imported_from_changed_files(self) -> Iterator[tuple[Note, StaleReason]]:
         changed = {self._folder / change.old_path for change in self._changes if change.old_path}
         yield from stale_originals.find(self._workspace, self.view, {}, only=changed)
 

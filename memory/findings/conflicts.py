@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from memory.findings import statements, wording
+from memory.findings import wording
 from memory.language.sentences import split_sentences
 from memory.notes import display
 from memory.notes.import_marks import is_section, last_origin, without_section
@@ -61,7 +61,7 @@ def find(notes: Sequence[Note]) -> list[Conflict]:
 
 
 def _claims(note: Note) -> Iterator[Claim]:
-    if note.type not in statements.COMPARED_TYPES or statements.is_distinct(note):
+    if note.type not in wording.COMPARED_TYPES or wording.is_distinct(note):
         return
     # A section's title only names its subject.
     texts = [] if is_section(last_origin(note)) else [note.title]
@@ -69,7 +69,7 @@ def _claims(note: Note) -> Iterator[Claim]:
         lines = (line.lstrip("-*+ ") for line in display.text_of(note).split("\n"))
         texts += [sentence for line in lines for sentence in split_sentences(line)]
     for text in dict.fromkeys(map(one_line, texts)):
-        if len(text) <= _MAX_CLAIM_LENGTH and statements.may_state_rule(f"{text.rstrip('.')}."):
+        if len(text) <= _MAX_CLAIM_LENGTH and wording.may_state_rule(f"{text.rstrip('.')}."):
             yield Claim(note, text, wording.words(text).stems)
 
 

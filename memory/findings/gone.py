@@ -1,19 +1,190 @@
-"""The paths and names that have left the repository, and how each of them went."""
+"""The paths and names that have left the repository, and how each of them went.
 
+What is looked for is given as a key: `path:` or `name:`, and then the text.
+"""
+
+import contextlib
 import os
-from collections import Counter
-from collections.abc import Collection, Mapping
+import re
+import stat
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from memory.arrival.checkout import Checkout
-from memory.findings import presence
-from memory.findings.removals import MAX_COMMITS, History, Removal, texts_of
-from memory.support.git import GitFailed
-from memory.support.patches import FileChange
+from memory.arrival.checkout import BEFORE_DEFINED_NAME, PROSE_SUFFIXES, Checkout, name_parts
+from memory.support.git import Git, GitFailed
+from memory.support.patches import DIFF_OPTIONS, FileChange, split_patch
 
 GIT_SECONDS = 600
 _MAX_MOVES = 5
+_MAX_FILE_BYTES = 16 * 2**20
+_FEW_NAMES = 24
+"""Up to this many names, looking for each is faster than splitting a text into words."""
+_SEPARATORS_TO_SPACES = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else ord(" ")
+    for byte in range(256)
+)
+_MAX_COMMITS = 5000
+_COMMITS_PER_CALL = 20
+_MAX_LINE_LENGTH = 300
+_COMMIT_FORMAT = "--format=%H %at %ct"
+_DEFINITIONS = (
+    rf"(?:{BEFORE_DEFINED_NAME})(\w+)",
+    r"\b(?:let|val|namespace|record|macro_rules!|define)\s+(\w+)",
+    r"(?i)\b(?:table|view|index|column) (?:if not exists )?(?:\w+\.)?\W?(\w+)",
+    # A function in C or C++, and a method that has no keyword.
+    r"^\w[\w\s*&:<>,]*[\s*&:](\w+)\([^;]*$",
+    r"^\s*(\w+)(?:<.*>)?\(.*(?:\)|\):.*) \{$",
+    # A field, a key or a variable, but not a keyword argument on a line of its own.
+    r"^\s*(?:(?:readonly|export|pub|private|public|static) )*(?!\w+=.*,$)"
+    r"(?:self\.|this\.)?(\w+)\??\s*:?[:=](?!:)",
+    r"^\s+(\w+) +[\w*\[\].]+(?: +`.*`)?(?: *//.*)?$",  # A field in Go.
+    r"""["'](\w+)["']""",  # A key, an option or the name of a variable, given as a string.
+    r"(?:(?<![\w.])|(?<=env\.))([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b",  # An environment variable.
+)
+"""Patterns for a line that defines a name, the surest first. A library's name is only used."""
+
+
+class Removal(NamedTuple):
+    """How a key went. `path` is the file that went or lost the name. `commit` may be empty."""
+
+    path: str
+    moved_to: str = ""
+    commit: str = ""
+    authored_at: int = 0
+    """A rebase keeps this time, unlike the time of the commit itself."""
+
+
+class Commit(NamedTuple):
+    id: str
+    authored_at: int
+    committed_at: int
+
+
+def keys_of(kind: str, text: str) -> list[str]:
+    """The keys of an anchor. It is gone if one of them is."""
+    return [f"path:{text}"] if kind == "path" else [f"name:{name}" for name in name_parts(text)]
+
+
+def _texts_of(keys: Iterable[str], kind: str) -> set[str]:
+    return {key.removeprefix(f"{kind}:") for key in keys if key.startswith(f"{kind}:")}
+
+
+class Wanted:
+    """Finds the changes that remove some keys."""
+
+    def __init__(self, keys: Collection[str], notes_folder: str) -> None:
+        self._tails = _texts_of(keys, "path")
+        self._names = _texts_of(keys, "name")
+        self._words = {name.encode() for name in self._names}
+        self._notes_folder = notes_folder
+
+    def removed_by_patch(self, patch: str) -> dict[str, Removal]:
+        """As `removed_by`, but only the files that have one of the names are parsed."""
+        changes = []
+        for part in split_patch(patch):
+            old_path, path = part.paths
+            has_code = bool(old_path) and is_code(old_path, self._notes_folder)
+            if has_code and _words_in(os.fsencode(part.text), self._words):
+                changes.append(part.change())
+            else:
+                changes.append(FileChange(old_path, path, [], []))
+        return self.removed_by(changes)
+
+    def removed_by(self, changes: Iterable[FileChange]) -> dict[str, Removal]:
+        """The paths that the changes take away, and the names whose definition they remove."""
+        removals: dict[str, Removal] = {}
+        definitions: list[tuple[int, str, str]] = []
+        for change in changes:
+            if change.old_path and change.old_path != change.path:
+                for tail, removal in self._paths_in(change):
+                    if removal.moved_to or f"path:{tail}" not in removals:
+                        removals[f"path:{tail}"] = removal
+            if is_code(change.old_path, self._notes_folder):
+                defined = self._names_defined_in(change.removed)
+                definitions += [(rank, name, change.old_path) for rank, name in defined]
+        for _, name, path in sorted(definitions):
+            removals.setdefault(f"name:{name}", Removal(path))
+        return removals
+
+    def _paths_in(self, change: FileChange) -> Iterator[tuple[str, Removal]]:
+        """The tails that name the file or one of its folders."""
+        parts = change.old_path.split("/")
+        for end in range(1, len(parts) + 1):
+            path = "/".join(parts[:end])
+            inside = change.old_path.removeprefix(path)
+            moved_to = change.path.removesuffix(inside) if change.path.endswith(inside) else ""
+            for tail in self._tails.intersection(
+                "/".join(parts[start:end]) for start in range(end)
+            ):
+                yield tail, Removal(path, moved_to)
+
+    def _names_defined_in(self, lines: list[str]) -> Iterator[tuple[int, str]]:
+        """Each wanted name that a line defines, with the rank of the pattern that matched."""
+        for line in lines:
+            start = line[:_MAX_LINE_LENGTH]
+            if not self._names.isdisjoint(re.findall(r"\w+", start)):
+                for rank, pattern in enumerate(_DEFINITIONS):
+                    names = self._names.intersection(re.findall(pattern, start))
+                    yield from ((rank, name) for name in names)
+
+
+class History:
+    """The commits of the branch that is checked out. A merge counts as one change."""
+
+    def __init__(self, folder: Path, notes_folder: str) -> None:
+        self._git = Git(folder)
+        self._notes_folder = notes_folder
+
+    def uncommitted(self, keys: Collection[str]) -> dict[str, Removal]:
+        patch = self._output("diff", *DIFF_OPTIONS, "HEAD", "--")
+        return Wanted(keys, self._notes_folder).removed_by_patch(patch)
+
+    def commits(self, *selection: str) -> list[Commit]:
+        """The selected commits, newest first, and `_MAX_COMMITS` of them at most."""
+        options = ("--first-parent", f"--max-count={_MAX_COMMITS}", _COMMIT_FORMAT)
+        return _commits_in(self._output("log", *options, *selection, "--"))
+
+    def last_removals(self, commits: list[Commit], since: Mapping[str, int]) -> dict[str, Removal]:
+        """For each key, its newest removal among `commits`, looking back to the time in `since`."""
+        removals: dict[str, Removal] = {}
+        for start in range(0, len(commits), _COMMITS_PER_CALL):
+            batch = commits[start : start + _COMMITS_PER_CALL]
+            newest = max(commit.committed_at for commit in batch)
+            keys = [key for key in since if key not in removals and since[key] <= newest]
+            if not keys:
+                break
+            wanted = Wanted(keys, self._notes_folder)
+            for commit, patch in zip(batch, self._patches(batch), strict=True):
+                for key, removal in wanted.removed_by_patch(patch).items():
+                    dated = removal._replace(commit=commit.id, authored_at=commit.authored_at)
+                    removals.setdefault(key, dated)
+        return removals
+
+    def next_move(self, commit: str, path: str) -> Removal | None:
+        """What became of a file or a folder that went some time after `commit`."""
+        selection = ("--first-parent", "--max-count=1", _COMMIT_FORMAT, f"{commit}..HEAD")
+        key = f"path:{path}"
+        last_change = _commits_in(self._output("log", *selection, "--", path))
+        return self.last_removals(last_change, {key: 0}).get(key)
+
+    def _patches(self, commits: list[Commit]) -> list[str]:
+        options = ("--no-walk=unsorted", "--first-parent", "--format=%x00", *DIFF_OPTIONS)
+        output = self._output("log", *options, *(commit.id for commit in commits), "--")
+        return f"\n{output}\n".split("\n\0")[1:]
+
+    def file_at(self, commit: str, path: str) -> str:
+        return self._git.try_output("cat-file", "blob", f"{commit}:{path}")
+
+    def _output(self, *arguments: str) -> str:
+        # In a partial clone git would fetch the old files, and only `sync` may use the network.
+        return self._git.output("-c", "protocol.allow=never", *arguments)
+
+
+def _commits_in(log: str) -> list[Commit]:
+    rows = map(str.split, log.splitlines())
+    return [Commit(name, int(authored), int(committed)) for name, authored, committed in rows]
 
 
 class Gone:
@@ -70,7 +241,7 @@ class Gone:
         new = {key: time for key, time in missing.items() if time < searched.get(key, time + 1)}
         if new:
             commits = self.history.commits(f"--max-age={min(new.values())}")
-            if len(commits) == MAX_COMMITS:
+            if len(commits) == _MAX_COMMITS:
                 self._cache["blind before"] = commits[-1].committed_at
             committed |= self.history.last_removals(commits, new)
             searched |= new
@@ -93,26 +264,85 @@ def missing_after(
     """The keys that are missing once the changes are made. They may or may not be made already."""
     new_paths = {change.path for change in changes if change.path}
     old_paths = {change.old_path for change in changes} - new_paths
-    tails = presence.missing_paths(checkout, texts_of(keys, "path"), new_paths, old_paths)
-    names = texts_of(keys, "name")
+    tails = _missing_paths(checkout, _texts_of(keys, "path"), new_paths, old_paths)
+    names = _texts_of(keys, "name")
     for change in changes:
-        if names and change.path and presence.is_code(change.path, notes_folder):
+        if names and change.path and is_code(change.path, notes_folder):
             remaining = _lines_after(checkout.folder, change)
-            words = presence.words_in(b"\n".join(remaining), {name.encode() for name in names})
+            words = _words_in(b"\n".join(remaining), {name.encode() for name in names})
             names -= {word.decode() for word in words}
     changed = old_paths | new_paths
     unchanged_code = (
-        path
-        for path in checkout.paths
-        if path not in changed and presence.is_code(path, notes_folder)
+        path for path in checkout.paths if path not in changed and is_code(path, notes_folder)
     )
-    names = presence.missing_names(checkout.folder, unchanged_code, names)
+    names = _missing_names(checkout.folder, unchanged_code, names)
     return {f"path:{tail}" for tail in tails} | {f"name:{name}" for name in names}
 
 
 def _lines_after(folder: Path, change: FileChange) -> list[bytes]:
     """A file's lines, without those that the change removes and with those that it adds."""
-    on_disk = presence.contents(folder, change.path) or presence.contents(folder, change.old_path)
+    on_disk = contents(folder, change.path) or contents(folder, change.old_path)
     lines = Counter(line.rstrip() for line in on_disk.split(b"\n"))
     lines -= Counter(map(os.fsencode, change.removed))
     return [*lines, *(os.fsencode(line.text) for line in change.added)]
+
+
+def _missing_paths(
+    checkout: Checkout, tails: Iterable[str], added: Collection[str], deleted: Collection[str]
+) -> set[str]:
+    """Those of `tails` that end no file's or folder's path, once files are added and deleted."""
+    paths_by_name: dict[str, list[str]] = defaultdict(list)
+    seen = {""}
+    for path in (*checkout.paths, *added):
+        while path not in seen and path not in deleted:
+            seen.add(path)
+            folder, _, name = path.rpartition("/")
+            paths_by_name[name].append(path)
+            path = folder
+
+    def is_there(tail: str) -> bool:
+        namesakes = paths_by_name.get(tail.rpartition("/")[2], ())
+        candidates = [path for path in namesakes if f"/{path}".endswith(f"/{tail}")]
+        if any(
+            path in added or os.path.lexists(f"{checkout.folder}/{path}") for path in candidates
+        ):
+            return True
+        # Git does not list a file that it ignores. A folder with only such files counts as gone.
+        return tail not in deleted and os.path.isfile(f"{checkout.folder}/{tail}")
+
+    return {tail for tail in tails if not is_there(tail)}
+
+
+def is_code(path: str, notes_folder: str) -> bool:
+    return not path.lower().endswith(PROSE_SUFFIXES) and not path.startswith(notes_folder)
+
+
+def _missing_names(folder: Path, paths: Iterable[str], names: Iterable[str]) -> set[str]:
+    """Those of `names` that stand in none of the files."""
+    missing = {name.encode() for name in names}
+    for path in paths:
+        if not missing:
+            break
+        missing -= _words_in(contents(folder, path), missing)
+    return {name.decode() for name in missing}
+
+
+def contents(folder: Path, path: str) -> bytes:
+    """A file's bytes, or none if it is huge, a link, or cannot be read."""
+    with contextlib.suppress(OSError):
+        status = (folder / path).lstat()
+        if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_FILE_BYTES:
+            return (folder / path).read_bytes()
+    return b""
+
+
+def is_binary(data: bytes) -> bool:
+    """Whether git would take these bytes for a binary file."""
+    return b"\0" in data[:8000]
+
+
+def _words_in(data: bytes, wanted: set[bytes]) -> set[bytes]:
+    """Those of the `wanted` words that stand in a text. `git grep` would read it once for each."""
+    if is_binary(data) or (len(wanted) <= _FEW_NAMES and not any(word in data for word in wanted)):
+        return set()
+    return wanted.intersection(data.translate(_SEPARATORS_TO_SPACES).split())

@@ -1,4 +1,4 @@
-"""Finding the notes that quote a path or a symbol that went after their last review.
+"""StaleReason the notes that quote a path or a symbol that went after their last review.
 
 A commit counts by its author's date, which a rebase keeps, and a merge from the day on which it
 came in. A removal that is older than the review counts only if it was rebased onto the note.
@@ -14,9 +14,8 @@ from typing import Any
 
 from memory.arrival import anchor_table
 from memory.errors import HalflifeError
-from memory.findings.gone import Gone
-from memory.findings.removals import Removal, keys_of
-from memory.index.stale_findings import Finding
+from memory.findings.gone import Gone, Removal, keys_of
+from memory.index.stale_findings import StaleReason
 from memory.index.view import View
 from memory.notes import ids
 from memory.notes.model import Note
@@ -30,7 +29,7 @@ from memory.workspace import Workspace
 _DAY_SECONDS = 86400
 
 
-def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) -> Finding:
+def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) -> StaleReason:
     """The finding for a note whose `anchor` went. `when` ends its message."""
     kind, _, text = key.partition(":")
     if kind == "name":
@@ -39,7 +38,7 @@ def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) 
         what = f"`{anchor}` moved to {removal.moved_to}"
     else:
         what = f"`{anchor}` was deleted"
-    return Finding(
+    return StaleReason(
         message=f"{what} {when}",
         command=confirm_command(note),
         review_stamp=review_stamp(note),
@@ -72,7 +71,7 @@ class CodeCheck:
         self._notes_folder = notes_folder_in(checkout, self._store.root, self._store.knowledge)
         self._gone = Gone(checkout, self._notes_folder, cache.setdefault("gone", {}))
 
-    def findings(self) -> Iterator[tuple[Note, Finding]]:
+    def findings(self) -> Iterator[tuple[Note, StaleReason]]:
         rows = anchor_table.paths_and_symbols(self._view.catalog)
         removals = self._removals(rows) if rows else {}
         earlier_verdicts = self._cache.get("verdicts", {})

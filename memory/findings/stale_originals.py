@@ -1,4 +1,4 @@
-"""Finding the imported notes whose original has changed or gone since their last review."""
+"""StaleReason the imported notes whose original has changed or gone since their last review."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from memory.findings.stale_code import last_changed_at, reviewed_at
 from memory.harnesses.instruction_files import is_instruction_file
-from memory.index.stale_findings import Finding
+from memory.index.stale_findings import StaleReason
 from memory.index.view import View
 from memory.notes import ids
 from memory.notes.import_marks import import_marks, original_file, without_section
@@ -33,7 +33,7 @@ class _Import(NamedTuple):
 
 def find(
     workspace: Workspace, view: View, cache: dict[str, Any], *, only: Collection[Path] | None = None
-) -> Iterator[tuple[Note, Finding]]:
+) -> Iterator[tuple[Note, StaleReason]]:
     """`cache` keeps each file's versions, so that it is read again only when it has changed."""
     known = cache.get("originals", {})
     versions_by_file = cache["originals"] = {}
@@ -105,20 +105,20 @@ def _is_outdated(workspace: Workspace, note: Note, file: Path, versions: Collect
     return last_changed_at(file) > reviewed_at(workspace.store, note)
 
 
-def _finding(note: Note, file: Path, versions: Mapping[str, str]) -> Finding:
+def _finding(note: Note, file: Path, versions: Mapping[str, str]) -> StaleReason:
     origin = import_marks(note)[-1].origin
     name = without_section(origin)
     stamp, confirm = review_stamp(note), confirm_command(note)
     if not file.exists():
         detail = f"its original {name} is gone; if that has moved, `memory import` its new path"
-        return Finding(message=detail, command=confirm, review_stamp=stamp, file=str(file))
+        return StaleReason(message=detail, command=confirm, review_stamp=stamp, file=str(file))
     # A file that another includes is read as rules only together with that one.
     is_included = origin != name and note.type == "convention" and not is_instruction_file(file)
     command = "memory import" if is_included else f"memory import {id_word(name)}"
     if origin != name and origin.rpartition("#")[2] not in versions.values():
         detail = f"its original {origin} is gone; if its heading was renamed, `{command}` follows"
-        return Finding(message=detail, command=confirm, review_stamp=stamp)
+        return StaleReason(message=detail, command=confirm, review_stamp=stamp)
     if any(mark.version in versions for mark in import_marks(note)):
         command += " --overwrite"  # An import takes no earlier version unless it is told to.
     detail = f"its original {origin} has changed; `{command}` imports it again"
-    return Finding(message=detail, command=command, review_stamp=stamp)
+    return StaleReason(message=detail, command=command, review_stamp=stamp)

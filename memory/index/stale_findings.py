@@ -22,7 +22,7 @@ FINDINGS = "stale findings"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding(Reason):
+class StaleReason(Reason):
     """Why a note is stale, with the evidence that shows quickly whether it still is."""
 
     kind: str = "stale"
@@ -66,7 +66,7 @@ class StaleNotes:
     def reasons(self, record: Record) -> tuple[Reason, ...]:
         if record.id not in self._findings:
             return ()
-        findings = (Finding(**fields) for fields in self._findings[record.id])
+        findings = (StaleReason(**fields) for fields in self._findings[record.id])
         return tuple(
             Reason(finding.kind, finding.detail, finding.command)
             for finding in findings
@@ -90,7 +90,7 @@ class StaleNotes:
                 return dict(by_checkout[str(checkout)])
         return {}
 
-    def _still_holds(self, finding: Finding, record: Record) -> bool:
+    def _still_holds(self, finding: StaleReason, record: Record) -> bool:
         if finding.review_stamp != review_stamp(record):
             return False
         if finding.quoted and not _quotes(record, finding.quoted):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from memory.errors import HalflifeError, Problem, Unreadable
+from memory.locate import find_store
 from memory.notes import ids
 from memory.notes.frontmatter import Document
 from memory.notes.model import Record
@@ -22,27 +23,22 @@ SPILL_FOLDER = "spill"
 EVAL_FILE = "eval.yaml"
 
 
-def find_root(given: str | os.PathLike[str] | None = None, start: Path | None = None) -> Path:
-    """Find the store's folder: `given`, else MEMORY_STORE, else the nearest one up from `start`."""
-    chosen = given or os.environ.get("MEMORY_STORE")
-    if chosen:
-        start = start or Path()
-        here = (start / os.path.expanduser(chosen)).resolve()
-        # A relative path in a committed file also has to work in a worktree that lies elsewhere.
-        in_main_checkout = None if os.path.exists(here) else same_folder_in_main_checkout(start)
-        candidates = [(in_main_checkout / chosen).resolve() if in_main_checkout else here]
-        where = f"in {here}"
-    else:
-        here = Path(start or Path.cwd()).resolve()
-        candidates = [here, *here.parents]
-        where = f"in {here} or above it"
-    for folder in candidates:
-        if (folder / FILE_NAME).is_file():
-            return folder
+def find_root(
+    given: str | os.PathLike[str] | None = None, start: Path = Path(), *, upward: bool = False
+) -> Path:
+    """The store's folder, as `find_store` finds it. Raises `no_store` if there is none."""
+    named = given or os.environ.get("MEMORY_STORE")
+    found = find_store(given, str(start), upward=upward)
+    # A relative path in a committed file also has to work in a worktree that lies elsewhere.
+    if named and not found and (in_main_checkout := same_folder_in_main_checkout(start)):
+        found = find_store(given, str(in_main_checkout), upward=upward)
+    if found:
+        return Path(found)
+    here = (start / os.path.expanduser(named or "")).resolve()
     raise HalflifeError(
         "no_store",
-        f"There is no {FILE_NAME} {where}. Create a store with `memory init`, "
-        "or name one with --store or MEMORY_STORE.",
+        f"There is no {FILE_NAME} in {here}{'' if named else ' or above it'}. Create a store with "
+        "`memory init`, or name one with --store or MEMORY_STORE.",
     )
 
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import git, write_note
 
 from memory import Memory
-from memory.findings import removals
+from memory.findings import gone
 from memory.support.patches import FileChange
 
 
@@ -243,9 +243,9 @@ def test_a_second_look_reads_only_new_commits(project, monkeypatch):
     for _ in range(5):
         project.commit("03-01")
     assert project.reasons() == {}
-    commits, patches = [], removals.History._patches
+    commits, patches = [], gone.History._patches
     monkeypatch.setattr(
-        removals.History, "_patches", lambda *args: commits.extend(args[1]) or patches(*args)
+        gone.History, "_patches", lambda *args: commits.extend(args[1]) or patches(*args)
     )
     project.write("billing/tax.py", "RATE = 1\n")
     project.commit("04-01")
@@ -308,7 +308,7 @@ def test_a_deletion_that_is_older_than_the_note_but_rebased_onto_it_counts(proje
     ],
 )
 def test_only_a_definition_makes_a_name_the_repositorys_own(line, name, is_own):
-    wanted = removals.Wanted([f"name:{name}"], "knowledge/")
+    wanted = gone.Wanted([f"name:{name}"], "knowledge/")
     assert bool(wanted.removed_by([FileChange("a.c", "a.c", [], [line])])) == is_own
 
 
