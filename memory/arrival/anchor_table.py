@@ -2,26 +2,16 @@
 
 import json
 import re
-import time
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import apsw
 
 from memory.arrival.anchors import Anchor, mentions
 from memory.arrival.errors import Output, fixed_words
 from memory.index.catalog import Catalog
+from memory.index.database import Index
 from memory.notes.model import Record
-
-_LAYOUT = "7"
-"""Raise this when notes get other anchors."""
-_PASSIVE_SECONDS = 0.25
-_NOTES_PER_TRANSACTION = 2000
-_TABLE = """
-drop table if exists anchors;
-create table anchors (number integer, kind text, key text, text text, offset integer,
-    is_listed integer);
-create index anchors_key on anchors (kind, key);
-create index anchors_number on anchors (number);
-"""
 
 
 class Row(NamedTuple):
@@ -59,7 +49,7 @@ def printed_errors(catalog: Catalog, text: str) -> list[Row]:
 
 
 def paths_and_symbols(catalog: Catalog) -> list[Row]:
-    """Those of the notes that may be in force. A handoff only tells of its own day."""
+    """The paths and symbols of the active notes, except handoffs, which are never kept current."""
     notes = "select number from notes where status in ('active', 'accepted') and type != 'handoff'"
     return _select(catalog, f"kind != 'error' and number in ({notes})")
 
@@ -79,65 +69,20 @@ def _select(catalog: Catalog, where: str, *bindings: str) -> list[Row]:
 
 def update(catalog: Catalog) -> None:
     """Bring the table up to date. A hook does a little of that, and leaves the rest to the next."""
-    index = catalog.index
-    deadline = time.monotonic() + _PASSIVE_SECONDS if index.passive else float("inf")
-    while index.get("anchored") != _state(catalog) and time.monotonic() < deadline:
-        with index.write():
-            _update_batch(catalog, deadline)
+    catalog.update_derived("anchors", _drop_removed, _add_note)
 
 
-def _state(catalog: Catalog) -> str:
-    return f"{_LAYOUT} {catalog.index.get('generation')}"
-
-
-def _update_batch(catalog: Catalog, deadline: float) -> None:
-    """The catalog never uses a number twice, so the highest one read marks the progress."""
-    index = catalog.index
-    if index.get("anchors layout") != _LAYOUT:
-        index.create_tables(_TABLE)
-        index.put("anchors layout", _LAYOUT)
-        index.put("anchored up to", 0)
+def _drop_removed(index: Index) -> None:
     index.db.execute("delete from anchors where number not in (select number from notes)")
-    unread: list[Any] = index.db.execute(
-        "select number from notes where number > ? and status != 'broken' order by number limit ?",
-        (index.get("anchored up to"), _NOTES_PER_TRANSACTION),
-    ).fetchall()
-    for (number,) in unread:
-        for record in catalog.select("number = ?", (number,)):
-            rows = [
-                Row(
-                    number,
-                    anchor.kind,
-                    key_of(anchor.kind, anchor.text),
-                    anchor.text,
-                    offset,
-                    is_listed,
-                )
-                for anchor, offset, is_listed in mentions(record)
-            ]
-            index.db.executemany("insert into anchors values (?, ?, ?, ?, ?, ?)", rows)
-        index.put("anchored up to", number)
-        if time.monotonic() > deadline:
-            return
-    if len(unread) < _NOTES_PER_TRANSACTION:
-        index.put("anchored", _state(catalog))
 
 
-def anchors_of(catalog: Catalog, record: "Record") -> list["Anchor"]:
-    """A note's anchors. If the table has not reached it, only this note is parsed."""
-    index = catalog.index
+def _add_note(db: apsw.Connection, number: int, record: Record) -> None:
+    for anchor, offset, is_listed in mentions(record):
+        key = key_of(anchor.kind, anchor.text)
+        row = Row(number, anchor.kind, key, anchor.text, offset, is_listed)
+        db.execute("insert into anchors values (?, ?, ?, ?, ?, ?)", row)
 
-    def stored() -> list[Anchor] | None:
-        number = index.db.execute("select number from notes where path = ?", (record.path,)).get
-        is_read = index.get("anchors layout") == _LAYOUT and (number or 0) <= index.get(
-            "anchored up to"
-        )
-        if not is_read:
-            return None
-        query = "select kind, text from anchors where number = ? order by rowid"
-        return [Anchor(*row) for row in index.db.execute(query, (number,))]
 
-    anchors = index.run(stored)
-    if anchors is None:
-        anchors = [mention.anchor for mention in mentions(record)]
-    return anchors
+def anchors_of(_catalog: Catalog, record: Record) -> list[Anchor]:
+    """A note's anchors. They are read from its text, so the table need not be up to date."""
+    return [mention.anchor for mention in mentions(record)]

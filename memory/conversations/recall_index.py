@@ -1,13 +1,13 @@
-"""The index of conversations: its tables, and deleting from it for good.
+"""Opening the index of conversations, and deleting from it so that no trace stays.
 
-An exchange has the part that a note has in the notes' index. It is kept once, for as long as it has
-a place in some transcript.
+It holds exchanges where the notes' index holds notes. Each is stored once, and stays for as long as
+some transcript has it.
 """
 
 import contextlib
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import apsw
@@ -20,40 +20,11 @@ from memory.index.passages import POSITION_BITS
 from memory.notes.store import Store
 
 _FOLDER = "recall"
-_LAYOUT = "2"
-"""Raise this when the tables, the reading of transcripts, the masking or the passages change."""
-_TABLES = """
-drop table if exists files; drop table if exists exchanges; drop table if exists places;
-create table files (id integer primary key, path blob unique, size integer, stamp text,
-    conversation text);
-create table exchanges (number integer primary key autoincrement, identity integer unique,
-    opening integer, at text, spans text, said text);
-create table places (file integer, number integer, is_open integer, turns text,
-    primary key (file, number)) without rowid;
-create index places_by_number on places (number);
-"""
 
 
-@contextlib.contextmanager
-def opened(store: Store, warn: Callable[[str], None]) -> Iterator[Index]:
-    """The index, which is created if there is none. Call `create_tables` inside its `run`."""
-    with contextlib.closing(Index(store.state_path(_FOLDER), warn=warn, private=True)) as index:
-        yield index
-
-
-def create_tables(index: Index) -> None:
-    """Create the tables, if they are missing or in another layout."""
-    passages.create_tables(index)
-    layout = f"{_LAYOUT} {index.get('passages layout')}"
-    if index.get("recall layout") != layout:
-        with index.write():
-            # Another process may have created them while this one waited for the lock.
-            if index.get("recall layout") != layout:
-                passages.create_tables(index, afresh=True)
-                index.create_tables(_TABLES)
-                index.put("recall layout", layout)
-                mark_changed(index)
-                mark_for_erasing(index)
+def opened(store: Store, warn: Callable[[str], None]) -> contextlib.AbstractContextManager[Index]:
+    """The index, which is created if there is none."""
+    return contextlib.closing(Index(store.state_path(_FOLDER), warn=warn, private=True))
 
 
 def forget_missing(store: Store, *, passive: bool = False) -> None:
@@ -69,7 +40,6 @@ def forget_missing(store: Store, *, passive: bool = False) -> None:
     index = Index(folder, warn=lambda _: None, passive=passive, private=True)
 
     def work() -> None:
-        create_tables(index)
         drop_missing(index)
         sweep(index)
 
@@ -115,19 +85,12 @@ def drop_unplaced(index: Index, numbers: list[int]) -> list[tuple[int, str]]:
         ).fetchall()
         if rows:
             dropped += rows
-            passage_ids = index.db.execute(
-                "delete from passages where id >= ? and id < ? returning id",
-                (number << POSITION_BITS, (number + 1) << POSITION_BITS),
-            ).fetchall()
-            index.db.executemany("delete from keywords where rowid = ?", passage_ids)
+            first_id, next_id = number << POSITION_BITS, (number + 1) << POSITION_BITS
+            passages.delete(index.db, f"id >= {first_id} and id < {next_id}")
     if dropped:
-        mark_changed(index)
+        passages.mark_changed(index)
         index.put("has unused vectors", 1)
     return dropped
-
-
-def mark_changed(index: Index) -> None:
-    index.put("passages", os.urandom(8).hex())
 
 
 def mark_for_erasing(index: Index) -> None:
@@ -159,6 +122,6 @@ def sweep(index: Index) -> None:
 
 
 def forget_deleted(store: Store, *, passive: bool = False) -> None:
-    """If conversations are turned off, it drops everything. A `passive` call waits for no index."""
+    """Delete the expired sightings, and what the index keeps of transcripts that are gone."""
     sightings.expire(store)
     forget_missing(store, passive=passive)

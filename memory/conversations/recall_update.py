@@ -157,7 +157,6 @@ def update(
     index: Index, transcripts: Sequence[Transcript], warn: Warn, seconds: float | None = None
 ) -> Update:
     """Drop the transcripts that are gone, and read those given that changed, newest first."""
-    recall_index.create_tables(index)
     removed = recall_index.drop_missing(index)
     deadline = float("inf") if seconds is None else time.monotonic() + seconds
     stamps = dict(index.db.execute("select path, stamp from files"))
@@ -188,7 +187,6 @@ def _files(transcripts: Sequence[Transcript], warn: Warn) -> Iterator[_File]:
 
 def _read(index: Index, file: _File, deadline: float) -> tuple[int, bool]:
     """Index one transcript. Return how many exchanges were new, and whether time sufficed."""
-
     exchanges = list(exchanges_of(file.transcript.turns(commands=False)))
     with index.write() as db:
         file_id = db.execute(
@@ -236,14 +234,13 @@ def _place(
 
 
 def _insert(index: Index, exchange: Exchange) -> int:
-
     said, spans = exchange.stored
     number: int = index.db.execute(
         "insert into exchanges values (null, ?, ?, ?, ?, ?) returning number",
         (exchange.identity, exchange.opening, exchange.turns[0].at, json.dumps(spans), said),
     ).get
     passages.insert(index.db, number, passages_of(said, spans))
-    recall_index.mark_changed(index)
+    passages.mark_changed(index)
     return number
 
 
@@ -279,7 +276,6 @@ def embed(
 
 
 def _numbered_passages(index: Index, numbers: list[int]) -> vectors.Numbered:
-
     for number in numbers:
         find = "select said, spans from exchanges where number = ?"
         if row := index.db.execute(find, (number,)).get:

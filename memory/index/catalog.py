@@ -2,13 +2,12 @@
 
 A note whose bytes change gets a new `number`, and no number is used twice. Tables derived from
 the notes can therefore follow them by comparing numbers alone.
-
-The hook after most calls reads no note, so the note model is imported only where it is used.
 """
 
 from __future__ import annotations
 
 import json
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -19,9 +18,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from memory import __version__
 from memory.errors import Problem
-from memory.index.change_feed import ChangeFeed
 from memory.index.database import Index, loads
 from memory.notes import ids
 from memory.notes.model import Event, Link, Record, tag_key
@@ -29,6 +26,7 @@ from memory.notes.scan import is_stamp_reliable
 from memory.notes.schema import GLOB_KINDS, KEYS
 from memory.notes.standing import own_status
 from memory.notes.store import Store
+from memory.notes.watcher import Watcher
 from memory.support.text import fold
 
 _DEFAULTS = vars(Record("", "", "", "", ""))
@@ -42,33 +40,8 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
     "problems": lambda problems: tuple(Problem(*problem) for problem in problems),
 }
 """For each field whose type JSON lacks, the function that restores it from its JSON form."""
-
-
-_LAYOUT = f"{__version__} 7"
-"""A new release may parse notes differently, so a change of this value rereads every note."""
-_TABLES = """
-drop table if exists names; drop table if exists refs;
-create table if not exists notes (number integer primary key autoincrement);
-create temp table counter as select seq from sqlite_sequence where name = 'notes';
-drop table notes;
-create table notes (
-    number integer primary key autoincrement, path text unique, stamp text, digest blob,
-    id text, type text, status text, entity text, attribute text, clock text, half_life real,
-    expires text, troubled integer, record text, body text
-);
-insert into sqlite_sequence select 'notes', seq from counter; drop table counter;
-create index notes_stamp on notes (path, stamp);
-create index notes_id on notes (id);
-create index notes_type on notes (type, status, clock, half_life, expires);
-create index notes_entity on notes (entity, attribute, status) where entity is not null;
-create index notes_troubled on notes (troubled) where troubled;
-create table names (name text, rank integer, number integer, primary key (name, rank, number))
-    without rowid;
-create index names_number on names (number);
-create table refs (kind text, name text, number integer, primary key (kind, name, number))
-    without rowid;
-create index refs_number on refs (number);
-"""
+_PASSIVE_SECONDS = 0.25
+_NOTES_PER_TRANSACTION = 2000
 FILE_NAME, SLUG, TITLE = range(3)
 """The ranks of a note's names, closest match first. An alias has the same rank as the title."""
 
@@ -102,14 +75,6 @@ class ChangeCounts(NamedTuple):
     added: int = 0
     changed: int = 0
     removed: int = 0
-
-
-class _Listing(NamedTuple):
-    """The stamps of the files, with the time and the catalog's state just before their scan."""
-
-    stamps: dict[str, str]
-    scanned_at: int
-    state: tuple[int, str]
 
 
 def names_of(record: Record) -> set[tuple[str, int]]:
@@ -146,23 +111,22 @@ class Catalog:
         self.generation = ""
         """A random value that is replaced whenever any note changes."""
         self.skipped: Sequence[Problem] = ()
-        self._feed: ChangeFeed | None = None
-        self._last_state: tuple[int, str] | None = None
-        """What `_state` returned after the last refresh, or `None` if that refresh failed."""
+        self._watcher: Watcher | None = None
+        self._scanned_generation: str | None = None
+        """The generation after the last refresh, or `None` if that refresh failed."""
         self._refresh_count = 0
         index.on_reset = self.refresh
 
     def close(self) -> None:
-        if self._feed is not None:
-            self._feed.close()
-        self._feed = None
-        self._last_state = None
+        if self._watcher is not None:
+            self._watcher.close()
+        self._watcher = None
         self.index.close()
 
     def is_built(self) -> bool:
-        """Whether it can be asked without a refresh, for the notes as they were at the last one."""
+        """Whether it holds the notes as they were at some refresh, so that it can be queried."""
         index = self.index
-        return index.path.exists() and index.run(lambda: index.get("catalog") == _LAYOUT)
+        return index.path.exists() and bool(index.run(lambda: index.get("generation")))
 
     def refresh(self, *, rebuild: bool = False) -> ChangeCounts:
         """Bring the catalog up to date with the files. `rebuild` reads all of them again."""
@@ -174,77 +138,76 @@ class Catalog:
         self.index.run(lambda: self._refresh_files(paths))
 
     def _refresh_files(self, paths: Iterable[str]) -> None:
-        if self.index.get("catalog") != _LAYOUT:
+        if not self.index.get("generation"):
             self._refresh(rebuild=False)
             return
         with self.index.write() as db:
             updated = [path for path in paths if self._index_file(db, path, stamp="")]
             if updated:
                 self.index.put("generation", os.urandom(8).hex())
-        _, self.generation = self._state()
+        self.generation = self.index.get("generation")
 
     def _refresh(self, rebuild: bool) -> ChangeCounts:
         self.index.revalidate()
         self._refresh_count += 1
-        if self._feed is None and self._refresh_count > 2:
+        if self._watcher is None and self._refresh_count > 2:
             # A process that keeps refreshing is long-lived, so watching the folders pays off.
-            self._feed = ChangeFeed(self.store.knowledge)
-        previous_state = self._last_state
-        self._last_state = None
-        no_file_events = self._feed is not None and not self._feed.changed()
+            self._watcher = Watcher(self.store)
+        scanned_generation, self._scanned_generation = self._scanned_generation, None
+        needs_scan = self._watcher is None or self._watcher.needs_scan()
+        generation = self.index.get("generation")
         changes = ChangeCounts()
-        if rebuild or self.index.get("catalog") != _LAYOUT:
-            changes = self._update(rebuild)
-        elif not (no_file_events and previous_state == self._state()):
-            listing = self._scan()
-            if listing.stamps != self._stored_stamps():
-                changes = self._update(rebuild=False, listing=listing)
-        self._last_state = self._state()
-        _, self.generation = self._last_state
+        if rebuild or not generation:
+            with self.index.write() as db:
+                if rebuild:
+                    db.execute("delete from notes; delete from names; delete from refs")
+                changes = self._store_changes(db, *self._scan())
+                self.index.put("generation", os.urandom(8).hex())
+        elif needs_scan or generation != scanned_generation:
+            changes = self._update(generation)
+        self.generation = self._scanned_generation = self.index.get("generation")
         return changes
 
-    def _state(self) -> tuple[int, str]:
-        """A value that changes when the index is reopened or any process updates the catalog."""
-        generation = self.index.get("generation")
-        return self.index.epoch, generation
-
-    def _scan(self) -> _Listing:
-        state, scanned_at = self._state(), time.time_ns()
-        scan = self.store.scan(self._feed.watch if self._feed else None)
+    def _scan(self) -> tuple[dict[str, str], int]:
+        """The stamp of each file, and the time just before the scan."""
+        scanned_at = time.time_ns()
+        scan = self._watcher.scan() if self._watcher else self.store.scan()
         self.skipped = scan.skipped
-        return _Listing(scan.stamps, scanned_at, state)
+        return scan.stamps, scanned_at
 
     def _stored_stamps(self) -> dict[str, str]:
         return dict(self.index.db.execute("select path, stamp from notes"))
 
-    def _update(self, rebuild: bool, listing: _Listing | None = None) -> ChangeCounts:
-        """Store the notes whose files are new or changed, and drop those whose files are gone.
-
-        If another process has updated the catalog since `listing`, the files are scanned again
-        under the write lock, so that no writer can store an older state.
-        """
+    def _update(self, generation: str) -> ChangeCounts:
+        """Scan the files, and take the write lock only if they differ from the catalog."""
+        stamps, scanned_at = self._scan()
+        if stamps == self._stored_stamps():
+            return ChangeCounts()
         with self.index.write() as db:
-            from_scratch = rebuild or self.index.get("catalog") != _LAYOUT
-            if from_scratch:
-                self.index.create_tables(_TABLES)
-                self.index.put("catalog", _LAYOUT)
-            if listing is None or listing.state != self._state():
-                listing = self._scan()
-            on_disk, scanned_at, _ = listing
-            stored = self._stored_stamps()
-            removed = stored.keys() - on_disk.keys()
-            for path in removed:
-                self._remove(db, path)
-            stale = sorted(path for path, stamp in on_disk.items() if stored.get(path) != stamp)
-            updated = []
-            for path in stale:
-                # A file that was written just now can change again and keep its stamp. Storing an
-                # empty stamp makes the next scan read it again.
-                stamp = on_disk[path] if is_stamp_reliable(on_disk[path], scanned_at) else ""
-                if self._index_file(db, path, stamp):
-                    updated.append(path)
-            if from_scratch or removed or updated:
+            if self.index.get("generation") != generation:
+                # Another process came first. An older scan must not overwrite what it stored.
+                stamps, scanned_at = self._scan()
+            changes = self._store_changes(db, stamps, scanned_at)
+            if any(changes):
                 self.index.put("generation", os.urandom(8).hex())
+        return changes
+
+    def _store_changes(
+        self, db: apsw.Connection, on_disk: dict[str, str], scanned_at: int
+    ) -> ChangeCounts:
+        """Store the notes whose files are new or changed, and drop those whose files are gone."""
+        stored = self._stored_stamps()
+        removed = stored.keys() - on_disk.keys()
+        for path in removed:
+            self._remove(db, path)
+        stale = sorted(path for path, stamp in on_disk.items() if stored.get(path) != stamp)
+        updated = []
+        for path in stale:
+            # A file that was written just now can change again and keep its stamp. Storing an
+            # empty stamp makes the next scan read it again.
+            stamp = on_disk[path] if is_stamp_reliable(on_disk[path], scanned_at) else ""
+            if self._index_file(db, path, stamp):
+                updated.append(path)
         changed = sum(path in stored for path in updated)
         return ChangeCounts(len(updated) - changed, changed, len(removed))
 
@@ -305,9 +268,45 @@ class Catalog:
         ref_rows = [(kind, name, number) for kind, name in _refs_of(record)]
         db.executemany("insert into refs values (?, ?, ?)", ref_rows)
 
+    def is_derived_current(self, table: str) -> bool:
+        """Whether a table that is derived from the notes is up to date with them."""
+        return bool(self.index.get(f"{table} generation") == self.index.get("generation"))
+
+    def update_derived(
+        self,
+        table: str,
+        drop_removed: Callable[[Index], None],
+        add_note: Callable[[apsw.Connection, int, Record], None],
+    ) -> bool:
+        """Bring a table that is derived from the notes up to date, and return whether it now is.
+
+        `drop_removed` deletes the rows of numbers that are gone, and `add_note` inserts those of a
+        new one. A hook does a little of the work, and leaves the rest to the next.
+        """
+        index = self.index
+        deadline = time.monotonic() + (_PASSIVE_SECONDS if index.passive else math.inf)
+        unread = (
+            "select number from notes where number > ? and status != 'broken'"
+            " order by number limit ?"
+        )
+        while not self.is_derived_current(table):
+            with index.write() as db:
+                drop_removed(index)
+                # Numbers only grow, so the highest one that was added marks the progress.
+                highest = index.get(f"{table} up to") or 0
+                numbers = [row[0] for row in db.execute(unread, (highest, _NOTES_PER_TRANSACTION))]
+                for number in numbers:
+                    add_note(db, number, *self.select("number = ?", (number,)))
+                    index.put(f"{table} up to", number)
+                    if time.monotonic() > deadline:
+                        return False
+                if len(numbers) < _NOTES_PER_TRANSACTION:
+                    index.put(f"{table} generation", index.get("generation"))
+                    break
+        return True
+
     def select(self, where: str = "1", bindings: Iterable[apsw.SQLiteValue] = ()) -> list[Record]:
         """The records whose row meets an SQL condition, sorted by id. Broken ones are included."""
-
         sql = f"select record, body from notes where {where}"
         values = tuple(bindings)
         records = self.index.run(

@@ -1,14 +1,14 @@
 """The index file: one SQLite database that can always be made again from the notes.
 
-Because it is disposable, no fault of it may fail a command. A damaged or outdated file is
-replaced, and one that cannot be written is copied into memory and used there.
+Because it is disposable, no fault of it may fail a command. A damaged or outdated file is deleted
+and built again, and one that cannot be written is copied into memory and used there.
 """
 
 import contextlib
 import json
 import os
+import threading
 import zlib
-from _thread import RLock  # `threading` only wraps it, and would slow every hook.
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,12 +16,68 @@ from typing import Any, TypeVar
 import apsw
 
 from memory.errors import HalflifeError
+from memory.language import terms
+from memory.notes.schema import KEYS
 from memory.support.files import IGNORE_ALL, file_identity, ignored_folder, locked, write_atomic
 
 T = TypeVar("T")
 
 FILE_NAME = "memory.db"
-VERSION = 1
+VERSION = 2
+"""Raise this when anything that an index holds would now be computed differently.
+
+That covers parsing, passages, anchors, transcripts and every cached value. Each index is then built
+again, vectors included. A change to the tables or to a note's keys has that effect by itself.
+"""
+
+_TOKENIZER = " ".join(f"'{argument}'" for argument in terms.TOKENIZER)
+_TABLES = f"""
+create table meta (key text primary key, value);
+
+-- The catalog.
+create table notes (
+    number integer primary key autoincrement, path text unique, stamp text, digest blob,
+    id text, type text, status text, entity text, attribute text, clock text, half_life real,
+    expires text, troubled integer, record text, body text
+);
+create index notes_stamp on notes (path, stamp);
+create index notes_id on notes (id);
+create index notes_type on notes (type, status, clock, half_life, expires);
+create index notes_entity on notes (entity, attribute, status) where entity is not null;
+create index notes_troubled on notes (troubled) where troubled;
+create table names (name text, rank integer, number integer, primary key (name, rank, number))
+    without rowid;
+create index names_number on names (number);
+create table refs (kind text, name text, number integer, primary key (kind, name, number))
+    without rowid;
+create index refs_number on refs (number);
+
+-- What is derived from the catalog.
+create table passages (id integer primary key, start integer, end integer, words integer,
+    key integer);
+create virtual table keywords using fts5 (text, content = '', contentless_delete = 1,
+    tokenize = "{_TOKENIZER}");
+create virtual table postings using fts5vocab (keywords, instance);
+create table vectors (model text, key integer, checksum integer, unused_since integer,
+    vector blob, unique (model, key));
+create table anchors (number integer, kind text, key text, text text, offset integer,
+    is_listed integer);
+create index anchors_key on anchors (kind, key);
+create index anchors_number on anchors (number);
+create table rendered (number integer primary key, html text);
+
+-- The index of conversations is a file of its own, where these take the catalog's place.
+create table files (id integer primary key, path blob unique, size integer, stamp text,
+    conversation text);
+create table exchanges (number integer primary key autoincrement, identity integer unique,
+    opening integer, at text, spans text, said text);
+create table places (file integer, number integer, is_open integer, turns text,
+    primary key (file, number)) without rowid;
+create index places_by_number on places (number);
+"""
+# SQLite's `user_version` is a signed 32-bit number.
+_USER_VERSION = zlib.crc32(f"{VERSION} {_TABLES} {sorted(KEYS)}".encode()) >> 1
+
 _UNWRITABLE_ERRORS = (
     apsw.BusyError,
     apsw.ReadOnlyError,
@@ -54,8 +110,8 @@ def is_free_for_index(folder: Path) -> bool:
 class Index:
     """A connection to the index. Use it inside `run`, and change it inside `write`.
 
-    A `passive` index never creates or replaces the file, and does not wait for a lock. A `private`
-    one is readable by its owner alone, and overwrites what it deletes.
+    A `passive` index never creates the file, and does not wait for a writer. A `private` one is
+    readable by its owner alone, and overwrites what it deletes.
     """
 
     def __init__(
@@ -69,9 +125,6 @@ class Index:
         self.path = folder / FILE_NAME
         self.passive = passive
         self.private = private
-        self.epoch = 0
-        """Counts the connections opened. When it grows, data cached from the index is stale."""
-        self.in_memory = False
         self.in_memory_reason = ""
         """Why the index is in memory, or an empty string if it is not."""
         self.on_reset: Callable[[], object] = lambda: None
@@ -79,8 +132,7 @@ class Index:
         self._warn = warn
         self._db: apsw.Connection | None = None
         self._identity: tuple[int, int] | None = None
-        self._retry_file = False
-        self._lock = RLock()
+        self._lock = threading.RLock()
         self._running = False
 
     @classmethod
@@ -94,6 +146,10 @@ class Index:
     def db(self) -> apsw.Connection:
         return self._db if self._db is not None else self._connect()
 
+    @property
+    def in_memory(self) -> bool:
+        return bool(self.in_memory_reason)
+
     def close(self) -> None:
         with self._lock:
             if self._db is not None:
@@ -102,13 +158,9 @@ class Index:
                 self._db = None
 
     def revalidate(self) -> None:
-        """Close the connection if it is stale, so that the next use opens the file again.
-
-        It is stale if the file was deleted or replaced, or if it is an in-memory copy that was
-        made because the file was locked.
-        """
-        stale = self._retry_file or file_identity(self.path) != self._identity
-        if self._db is not None and stale and not self._db.in_transaction:
+        """Close the connection if its file was deleted or replaced. The next use opens it again."""
+        is_stale = file_identity(self.path) != self._identity
+        if self._db is not None and is_stale and not self._db.in_transaction:
             self.close()
 
     def run(self, work: Callable[[], T]) -> T:
@@ -124,10 +176,10 @@ class Index:
 
     def _run_with_retries(self, work: Callable[[], T]) -> T:
         fault: apsw.Error | None = None
-        for attempt in range(1, _MAX_ATTEMPTS + 1):
+        for _ in range(_MAX_ATTEMPTS):
             try:
                 if fault is not None:
-                    self._recover(fault, is_last_attempt=attempt == _MAX_ATTEMPTS)
+                    self._recover(fault)
                     self.on_reset()
                 return work()
             except apsw.Error as error:
@@ -136,25 +188,38 @@ class Index:
                 fault = error
         raise HalflifeError("index", f"The index failed ({fault}). Delete {self.path.parent}.")
 
-    def _recover(self, fault: apsw.Error, *, is_last_attempt: bool) -> None:
-        if is_last_attempt or self.passive or self.in_memory:
-            self._use_memory(f"it failed: {fault}", copy=False)
-        elif isinstance(fault, _UNWRITABLE_ERRORS):
-            self._use_memory(str(fault), retry=isinstance(fault, apsw.BusyError))
-        else:
-            self._warn(f"The index was damaged or outdated, and is being rebuilt ({fault}).")
-            self.discard()
+    def _is_damage(self, error: apsw.Error) -> bool:
+        """Whether `error` means that the file is damaged.
 
-    def discard(self) -> None:
-        """Delete the file, unless another process has replaced it already."""
-        self.close()
+        A mistake in our own SQL must not count, or the file would be deleted with its vectors.
+        """
+        if not isinstance(error, apsw.SQLError):
+            return isinstance(error, apsw.CorruptError | apsw.NotADBError)
+        # "No such column" is a typo if the tables are as we made them, and damage if they are not.
+        schema = "select cast(sql as blob) from sqlite_schema"
+        with contextlib.closing(Index.temporary()) as fresh:
+            expected = set(fresh.db.execute(schema))
         try:
-            with locked(self.path.with_suffix(".db-lock")):
-                if file_identity(self.path) == self._identity:
+            return not expected <= set(self.db.execute(schema))
+        except apsw.Error:
+            return True
+
+    def _recover(self, fault: apsw.Error) -> None:
+        if self.in_memory or isinstance(fault, _UNWRITABLE_ERRORS):
+            # If a copy in memory failed, another copy would fail too.
+            self._use_memory(str(fault), copy=not self.in_memory)
+            return
+        self._warn(f"The index was damaged or outdated, and is being rebuilt ({fault}).")
+        try:
+            with self._file_lock():
+                # Another process may have replaced it already.
+                is_same_file = file_identity(self.path) == self._identity
+                self.close()
+                if is_same_file:
                     for suffix in ("-wal", "-shm", "-journal", ""):
                         Path(f"{self.path}{suffix}").unlink(missing_ok=True)
-        except OSError as error:
-            self._use_memory(error.strerror or str(error), copy=False)
+        except (OSError, HalflifeError) as error:
+            self._use_memory(_reason(error), copy=False)
 
     @contextlib.contextmanager
     def write(self) -> Iterator[apsw.Connection]:
@@ -164,8 +229,9 @@ class Index:
             return
         try:
             self.db.execute("begin immediate")
-        except (apsw.BusyError, apsw.ReadOnlyError) as error:
-            self._use_memory(str(error), retry=isinstance(error, apsw.BusyError))
+        except apsw.BusyError as error:
+            self._use_memory(str(error))
+            self._identity = None  # The next `revalidate` then goes back to the file.
             self.db.execute("begin immediate")
         db = self.db
         try:
@@ -176,32 +242,10 @@ class Index:
                 db.execute("rollback")
 
     def create_tables(self, sql: str) -> None:
-        """Run statements that create or drop tables, and store a checksum of the new schema."""
-        with self.write() as db:
-            if self.get("tables") not in (None, self._tables_checksum()):
-                raise apsw.CorruptError("something else has changed its tables")
-            db.execute(sql)
-            self.put("tables", self._tables_checksum())
-
-    def _tables_checksum(self) -> int:
-        query = (
-            "select cast(sql as blob) from sqlite_schema"
-            " where name not like 'sqlite%' and sql not null order by name"
-        )
-        return zlib.crc32(b"".join(sql for (sql,) in self.db.execute(query)))
-
-    def _is_damage(self, error: apsw.Error) -> bool:
-        """Whether `error` means that the file is damaged.
-
-        A mistake in our own SQL must not count, or the file would be deleted with its vectors.
-        """
-        if not isinstance(error, apsw.SQLError):
-            return isinstance(error, apsw.CorruptError | apsw.NotADBError)
-        # "No such column" is a typo if the tables are as we made them, and damage if they are not.
-        try:
-            return "file format" in str(error) or self.get("tables") != self._tables_checksum()
-        except apsw.Error:
-            return True
+        """Create tables, and mark the database as one of this version."""
+        with self.db:
+            self.db.execute(sql)
+            self.db.pragma("user_version", _USER_VERSION)
 
     def get(self, key: str) -> Any:
         """The value under `key` in the `meta` table, or `None`."""
@@ -234,41 +278,38 @@ class Index:
             if self.private:
                 _create_private_files(self.path)
             ignored_folder(self.path.parent)
-            return self._open_file()
+            with self._file_lock():
+                return self._open_file()
         except (OSError, HalflifeError) as error:
-            return self._use_memory(getattr(error, "strerror", None) or str(error))
+            return self._use_memory(_reason(error))
+
+    def _file_lock(self) -> contextlib.AbstractContextManager[None]:
+        """The lock under which the file is opened, created and deleted.
+
+        SQLite finds a file's log by name, so a process that opened the file while another one
+        replaced it could pair the old file with the new log.
+        """
+        return locked(self.path.with_suffix(".db-lock"), timeout=1 if self.passive else 60)
 
     def _open_file(self) -> apsw.Connection:
-        db = self._adopt(apsw.Connection(str(self.path)), in_memory=False)
+        db = self._open(str(self.path))
         self._identity = file_identity(self.path)
         db.set_busy_timeout(_PASSIVE_BUSY_TIMEOUT_MS if self.passive else _BUSY_TIMEOUT_MS)
-        if db.pragma("user_version") == 0 and not self.passive:
-            # SQLite does not wait when two connections both switch to WAL.
-            with locked(self.path.with_suffix(".db-lock")):
-                if db.pragma("user_version") == 0:
-                    db.pragma("journal_mode", "wal")
-                    _create_meta_table(db)
-        if db.pragma("user_version") != VERSION:
-            raise apsw.CorruptError("another version wrote it")
         db.pragma("synchronous", "normal")
+        if not db.pragma("schema_version"):
+            db.pragma("journal_mode", "wal")
+            self.create_tables(_TABLES)
+        if db.pragma("user_version") != _USER_VERSION:
+            raise apsw.CorruptError("another version wrote it")
         return db
 
-    def _use_memory(
-        self, reason: str, *, copy: bool = True, retry: bool = False
-    ) -> apsw.Connection:
-        """Switch to an in-memory database.
-
-        With `copy`, it starts as a copy of the file if that can be read. With `retry`, the file is
-        tried again after the next `revalidate`.
-        """
+    def _use_memory(self, reason: str, *, copy: bool = True) -> apsw.Connection:
+        """Switch to a database in memory. With `copy`, it starts with what the file holds."""
         self._warn(f"The index cannot be updated ({reason}). This answer is current, but slower.")
-        self.close()
-        db = self._adopt(apsw.Connection(":memory:"), in_memory=True)
-        self._retry_file = retry
+        db = self._open(":memory:")
         self.in_memory_reason = reason
-        if copy and self._copy_file_into(db):
-            return db
-        _create_meta_table(db)
+        if not (copy and self._copy_file_into(db)):
+            self.create_tables(_TABLES)
         return db
 
     def _copy_file_into(self, db: apsw.Connection) -> bool:
@@ -281,23 +322,21 @@ class Index:
                 contextlib.suppress(apsw.Error),
                 contextlib.closing(apsw.Connection(uri, flags)) as file,
             ):
-                if file.pragma("user_version") == VERSION:
+                if file.pragma("user_version") == _USER_VERSION:
                     with db.backup("main", file, "main") as backup:
                         backup.step()
                     return True
         return False
 
-    def _adopt(self, db: apsw.Connection, *, in_memory: bool) -> apsw.Connection:
-        """Make `db` the current connection."""
+    def _open(self, name: str) -> apsw.Connection:
+        """Open a database in place of the current one."""
+        self.close()
+        self.in_memory_reason = ""
+        self._db = db = apsw.Connection(name)
         # The file may have come with a clone, so its triggers and views are not trusted.
         db.pragma("trusted_schema", 0)
         if self.private:
             db.execute("pragma secure_delete = on; pragma temp_store = memory").fetchall()
-        self._db = db
-        self.in_memory = in_memory
-        self.in_memory_reason = ""
-        self._retry_file = False
-        self.epoch += 1
         return db
 
 
@@ -321,8 +360,5 @@ def _create_private_files(path: Path) -> None:
             file.touch(0o600, exist_ok=False)
 
 
-def _create_meta_table(db: apsw.Connection) -> None:
-    db.execute(
-        "begin immediate; create table if not exists meta (key text primary key, value);"
-        f"pragma user_version = {VERSION}; commit"
-    )
+def _reason(error: OSError | HalflifeError) -> str:
+    return getattr(error, "strerror", None) or str(error)

@@ -16,7 +16,6 @@ from memory.settings import Settings
 from memory.support.text import one_line, plural
 
 _DOWNLOAD_RETRY_SECONDS = 60.0
-_PASSIVE_SECONDS = 0.25
 MAX_PASSIVE_BACKLOG = 8
 """The largest backlog that a hook embeds by itself."""
 
@@ -94,7 +93,7 @@ class Indexer:
 
     def update_passages(self) -> bool:
         """Bring the keyword index up to date. False if a passive indexer ran out of time."""
-        return passages.update(self.catalog, seconds=_PASSIVE_SECONDS if self.passive else None)
+        return passages.update(self.catalog)
 
     def update(
         self, *, rebuild: bool = False, embed: bool = True, progress: vectors.Progress | None = None
@@ -124,7 +123,8 @@ class Indexer:
             if verdict != "ok":
                 raise apsw.CorruptError(one_line(verdict, 80))
             changes = self.catalog.refresh(rebuild=True)
-            passages.create_tables(self.index, afresh=True)
+            db.execute("delete from passages")
+            db.execute("insert into keywords (keywords) values ('delete-all')")
             passages.update(self.catalog)
             vectors.tidy(self.index, model)
         return changes

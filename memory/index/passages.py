@@ -6,8 +6,7 @@ is the head: the title and the other names. Every note has a head and at least o
 
 import os
 import re
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -22,22 +21,8 @@ from memory.notes.model import Record
 from memory.support.text import fold
 
 POSITION_BITS = 16
-_LAYOUT = "4"
-"""Raise this when chunks or terms change. Vectors survive, as they are keyed by content."""
 _MAX_CHUNKS = 2**POSITION_BITS - 2
 """Two positions are reserved, for the head and for the passage made from the frontmatter."""
-_NOTES_PER_TRANSACTION = 2000
-_TOKENIZER = " ".join(f"'{argument}'" for argument in terms.TOKENIZER)
-_TABLES = f"""
-drop table if exists postings; drop table if exists keywords; drop table if exists passages;
-create table passages (id integer primary key, start integer, end integer, words integer,
-    key integer);
-create virtual table keywords using fts5 (text, content = '', contentless_delete = 1,
-    tokenize = "{_TOKENIZER}");
-create virtual table postings using fts5vocab (keywords, instance);
-create table if not exists vectors (model text, key integer, checksum integer,
-    unused_since integer, vector blob, unique (model, key));
-"""
 
 
 class IndexedPassage(NamedTuple):
@@ -126,55 +111,26 @@ def version(index: Index) -> str:
     return str(index.get("passages"))
 
 
-def is_current(index: Index) -> bool:
-    """Whether the passages are up to date with the catalog."""
-    return bool(index.get("followed") == f"{_LAYOUT} {index.get('generation')}")
+def mark_changed(index: Index) -> None:
+    index.put("passages", os.urandom(8).hex())
 
 
-def create_tables(index: Index, *, afresh: bool = False) -> None:
-    """Create the tables, if they are missing or in another layout."""
-    if afresh or index.get("passages layout") != _LAYOUT:
-        with index.write():
-            # Another process may have created them while this one waited for the lock.
-            if afresh or index.get("passages layout") != _LAYOUT:
-                index.create_tables(_TABLES)
-                index.put("passages layout", _LAYOUT)
-                index.put("followed", "")
-
-
-def update(catalog: Catalog, *, seconds: float | None = None) -> bool:
-    """Bring the passages up to date with the catalog. False if `seconds` were not enough."""
-    index = catalog.index
-    deadline = None if seconds is None else time.monotonic() + seconds
-    while not is_current(index):
-        with index.write() as db:
-            create_tables(index)
-            if _update_batch(catalog, db, deadline):
-                index.put("followed", f"{_LAYOUT} {index.get('generation')}")
-                return True
-        if deadline is not None and time.monotonic() > deadline:
-            return False
-    return True
-
-
-def _update_batch(catalog: Catalog, db: apsw.Connection, deadline: float | None) -> bool:
-    """Do one transaction's share of the update, and return whether it is now complete."""
-    removed_ids = db.execute(
-        f"delete from passages where id >> {POSITION_BITS} not in (select number from notes)"
-        " returning id"
-    ).fetchall()
-    db.executemany("delete from keywords where rowid = ?", removed_ids)
-    rows = db.execute(
-        "select number from notes where status != 'broken' and"
-        f" number << {POSITION_BITS} not in (select id from passages) order by number"
+def update(catalog: Catalog) -> bool:
+    """Bring the passages up to date with the catalog. False if a hook ran out of time."""
+    return catalog.update_derived(
+        "passages", _drop_removed, lambda db, number, note: insert(db, number, passages_of(note))
     )
-    unindexed = [number for (number,) in rows]
-    catalog.index.put("passages", os.urandom(8).hex())
-    for number, passages in numbered_passages(catalog, unindexed[:_NOTES_PER_TRANSACTION]):
-        insert(db, number, passages)
-        if deadline is not None and time.monotonic() > deadline:
-            return False
-    return len(unindexed) <= _NOTES_PER_TRANSACTION
+
+
+def _drop_removed(index: Index) -> None:
+    delete(index.db, f"id >> {POSITION_BITS} not in (select number from notes)")
+    mark_changed(index)
+
+
+def delete(db: apsw.Connection, where: str) -> None:
+    """Delete the passages that meet an SQL condition, with their keywords."""
+    passage_ids = db.execute(f"delete from passages where {where} returning id").fetchall()
+    db.executemany("delete from keywords where rowid = ?", passage_ids)
 
 
 def insert(db: apsw.Connection, number: int, passages: Sequence[IndexedPassage]) -> None:
@@ -186,11 +142,3 @@ def insert(db: apsw.Connection, number: int, passages: Sequence[IndexedPassage])
         row = (passage_id, passage.start, passage.end, len(terms.stems(words)), key)
         db.execute("insert into passages values (?, ?, ?, ?, ?)", row)
         db.execute("insert into keywords (rowid, text) values (?, ?)", (passage_id, words))
-
-
-def numbered_passages(
-    catalog: Catalog, numbers: list[int]
-) -> Iterator[tuple[int, list[IndexedPassage]]]:
-    for number in numbers:
-        for record in catalog.select("number = ?", (number,)):
-            yield number, passages_of(record)

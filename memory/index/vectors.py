@@ -55,7 +55,11 @@ def embed_backlog(
     progress: Progress | None = None,
 ) -> int:
     """Embed these notes in order, and return how many needed it. Each batch is saved at once."""
-    numbered = passages.numbered_passages(catalog, numbers)
+    numbered = (
+        (number, passages.passages_of(record))
+        for number in numbers
+        for record in catalog.select("number = ?", (number,))
+    )
     with _main_worktree_index(catalog) as main_index:
         return embed_passages(
             catalog.index, embedder, numbered, len(numbers), seconds, progress, main_index
@@ -71,13 +75,13 @@ def embed_passages(
     progress: Progress | None,
     main_index: apsw.Connection | None = None,
 ) -> int:
-    """As `embed_backlog`, for the passages of `total` texts that need not be notes."""
+    """Embed the passages of `total` notes or exchanges, and return how many needed it."""
     deadline = None if seconds is None else time.monotonic() + seconds
     batch_size = 128 if seconds is None else 16
     embedded: set[int] = set()
     for notes_done, batch in _batches(numbered, total, batch_size):
         number_by_text = {text: number for number, text in batch}
-        _, computed = fetch(index, embedder, list(number_by_text), main_index)
+        _, computed = _fetch(index, embedder, list(number_by_text), main_index)
         embedded.update(number_by_text[text] for text in computed)
         if progress:
             progress(notes_done, total)
@@ -105,12 +109,8 @@ def cached(index: Index, embedder: Embedder, texts: Sequence[str]) -> Vectors:
     """A matrix with the vector of each text. Only texts that the index lacks are embedded."""
     import numpy as np
 
-    def read() -> bytes:
-        passages.create_tables(index)
-        vectors, _ = fetch(index, embedder, texts)
-        return b"".join(vectors[text] for text in texts)
-
-    rows = np.frombuffer(bytearray(index.run(read)), np.float32)
+    vectors, _ = index.run(lambda: _fetch(index, embedder, texts))
+    rows = np.frombuffer(bytearray().join(vectors[text] for text in texts), np.float32)
     return rows.reshape(len(texts), embedder.dimensions)
 
 
@@ -135,7 +135,7 @@ def of_note(index: Index, embedder: Embedder, note_id: str) -> tuple[list[range]
 
 
 def cached_for_user(embedder: Embedder, texts: Sequence[str]) -> Vectors:
-    """As `cached`, for texts that belong to no store. The user's cache keeps the latest ones."""
+    """A matrix for texts that belong to no store. The user's cache keeps the latest vectors."""
     with contextlib.closing(Index(cache_folder() / "vectors", warn=lambda _: None)) as index:
         rows = cached(index, embedder, texts)
         delete_oldest = "delete from vectors where rowid <= (select max(rowid) from vectors) - ?"
@@ -143,7 +143,7 @@ def cached_for_user(embedder: Embedder, texts: Sequence[str]) -> Vectors:
     return rows
 
 
-def fetch(
+def _fetch(
     index: Index,
     embedder: Embedder,
     texts: Sequence[str],

@@ -13,9 +13,6 @@ from memory.support.files import write_atomic
 from memory.support.text import fold
 from memory.workspace import Workspace
 
-_LAYOUT = 2
-"""Raise this when the cached rows or their meaning change."""
-
 
 class Deletion(NamedTuple):
     revision: git_history.Revision
@@ -69,7 +66,7 @@ def _deleted_decisions(
             if record.type == "decision"
         ]
 
-    key = f"{_LAYOUT} {cache_key} {workspace.store.prefix}"
+    key = f"{cache_key} {workspace.store.prefix}"
     return [
         Deletion(git_history.Revision(*revision), unpack(record, body))
         for revision, record, body in workspace.catalog.index.cached_json(cache_name, key, ask_git)

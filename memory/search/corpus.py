@@ -105,8 +105,8 @@ class VectorScanner:
 
     def __init__(self) -> None:
         self._scan_count = 0
-        self._source: tuple[str, int] | None = None
-        """The model and the index epoch that the matrix was read for."""
+        self._source: tuple[str, apsw.Connection] | None = None
+        """The model and the connection that the matrix was read for."""
         self._version: str | None = None
         """The version of the passages that the matrix holds."""
         self._keys: Integers = np.empty(0, np.int64)
@@ -120,7 +120,7 @@ class VectorScanner:
             streamed = self._stream(corpus, model, query)
             if streamed is not None:
                 return streamed
-        source = (model, corpus.index.epoch)
+        source = (model, corpus.index.db)
         if self._source != source or self._version != corpus.version:
             self._rebuild_matrix(corpus, source, len(query))
         for batch in _batches(self._missing_rows):
@@ -130,7 +130,9 @@ class VectorScanner:
         cosines: Floats = np.vecdot(self._matrix, query)
         return cosines
 
-    def _rebuild_matrix(self, corpus: Corpus, source: tuple[str, int], dimensions: int) -> None:
+    def _rebuild_matrix(
+        self, corpus: Corpus, source: tuple[str, apsw.Connection], dimensions: int
+    ) -> None:
         """Make a matrix for the rows of `corpus`, reusing the vectors of unchanged passages.
 
         The other rows are marked with NaN in their first column, to be read from the index.

@@ -16,7 +16,6 @@ def keyword_scores(query: str, texts: Iterable[str]) -> dict[int, float]:
     from memory.search.keywords import Keywords
 
     with contextlib.closing(Index.temporary()) as index:
-        passages.create_tables(index)
         with index.write() as db:
             for number, text in enumerate(texts):
                 passages.insert(db, number, [IndexedPassage("", ""), IndexedPassage("", text)])

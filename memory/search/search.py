@@ -163,6 +163,7 @@ class Retriever(Indexer):
 
         It never downloads the model.
         """
+        self.catalog.refresh()
 
         def work() -> dict[str, list[tuple[str, float]]]:
             warnings: list[str] = []
@@ -243,7 +244,7 @@ class Retriever(Indexer):
             if not finished:
                 warnings.append("Some notes are not indexed yet. Run `memory index`.")
             with self.index.db:
-                if not finished or tries_left == 0 or passages.is_current(self.index):
+                if not finished or tries_left == 0 or self.catalog.is_derived_current("passages"):
                     yield
                     return
 

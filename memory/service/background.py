@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,17 +23,17 @@ class BackgroundCommands:
         self._log = log
         # This is a copy, because `os.environ` holds a client's variables while it is answered.
         self._variables = dict(os.environ)
-        # This maps each waiting command to the earliest time at which it may start.
-        self._waiting: dict[tuple[str, ...], float] = {}
+        self._waiting: list[tuple[str, ...]] = []
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._output_file = tempfile.TemporaryFile()  # noqa: SIM115
         self._last_output: dict[str, bytes] = {}
 
-    def add(self, *arguments: str, after: float = 0.0) -> None:
-        """Queue a command to start in `after` seconds, unless it is already waiting."""
+    def add(self, *arguments: str) -> None:
+        """Queue a command, unless it is already waiting."""
         with self._lock:
-            self._waiting.setdefault(arguments, time.monotonic() + after)
+            if arguments not in self._waiting:
+                self._waiting.append(arguments)
 
     def advance(self) -> bool:
         """Start the next command if none is running. Return whether one has just ended."""
@@ -45,17 +44,10 @@ class BackgroundCommands:
             self._log_output(str(self._process.args))
             self._process = None
             ended = True
-        if arguments := self._pop_due_command():
-            self._start(arguments)
-        return ended
-
-    def _pop_due_command(self) -> tuple[str, ...] | None:
         with self._lock:
-            for arguments, start_time in self._waiting.items():
-                if start_time <= time.monotonic():
-                    del self._waiting[arguments]
-                    return arguments
-        return None
+            if self._waiting:
+                self._start(self._waiting.pop(0))
+        return ended
 
     def _start(self, arguments: tuple[str, ...]) -> None:
         self._process = subprocess.Popen(

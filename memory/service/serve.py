@@ -1,7 +1,6 @@
 """The service's main loop. One runs for each store, in the foreground, until a signal ends it."""
 
 import contextlib
-import os
 import select
 import signal
 import socket
@@ -11,17 +10,19 @@ from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.notes.store import Store
+from memory.notes.watcher import Watcher
 from memory.schedules import jobs
 from memory.schedules.timetable import Timetable
 from memory.service.answering import Answerer, Handlers
 from memory.service.background import BackgroundCommands
 from memory.service.claim import Claim
-from memory.service.watcher import watching
 from memory.settings import FILE_NAME
 
 _TICK_SECONDS = 0.2
-_SETTLE_SECONDS = 0.5
-"""How long indexing waits after a change, so that a checkout's many files are indexed together."""
+_SCAN_PAUSE_SECONDS = 1.0
+"""The least time between two scans, so that a checkout's many files are indexed together."""
+_MAX_SCAN_SHARE = 0.02
+"""The largest share of its time that the service spends on scanning a large store."""
 _CLOCK_CHECK_SECONDS = 10.0
 
 
@@ -98,10 +99,10 @@ class _Upkeep:
         self._background = background
         self._log = log
         self._timetable = Timetable(lambda job: background.add("cron", "--run", job), prune=prune)
-        self._watch = contextlib.ExitStack()
-        self._knowledge = Store(root).knowledge
         self._settings_bytes: bytes | None = None
-        self._watched_folder_id: tuple[int, int] | None = None
+        self._watcher = Watcher(Store(root))
+        self._stamps = self._watcher.scan().stamps
+        self._next_scan_at = 0.0
         self._clock_checked_at = time.time()
 
     def refresh(self) -> None:
@@ -118,37 +119,32 @@ class _Upkeep:
         if settings != self._settings_bytes:
             self._settings_bytes = settings
             self._reconfigure()
-        self._rewatch()
+        self._index_changed_notes()
 
     def _reconfigure(self) -> None:
         self._background.add("index")
         try:
             store = Store(self._root)
-            self._knowledge = store.knowledge
+            self._watcher.close()
+            self._watcher = Watcher(store)
             self._timetable.load_schedules(store)
         except (HalflifeError, OSError) as error:
             if isinstance(error, HalflifeError) and error.code == "newer_format":
                 raise
             self._log(f"{error} The schedules stay as they were.")
 
-    def _rewatch(self) -> None:
-        """Watch the folder of notes anew if it may have been replaced.
-
-        A branch switch can replace the whole folder, which ends the watch on it.
-        """
-        with contextlib.suppress(OSError):
-            stat = os.stat(self._knowledge)
-            folder_id = (stat.st_ino, stat.st_ctime_ns)
-            if folder_id != self._watched_folder_id:
-                self._watch.close()
-                self._watch.enter_context(watching(self._knowledge, self._queue_indexing))
-                if self._watched_folder_id is not None:
-                    self._queue_indexing()
-                self._watched_folder_id = folder_id
-
-    def _queue_indexing(self) -> None:
-        self._background.add("index", after=_SETTLE_SECONDS)
+    def _index_changed_notes(self) -> None:
+        """Have new and changed notes embedded before anyone searches for them."""
+        started = time.monotonic()
+        if started < self._next_scan_at or not self._watcher.needs_scan():
+            return
+        stamps = self._watcher.scan().stamps
+        if stamps != self._stamps:
+            self._stamps = stamps
+            self._background.add("index")
+        pause = max(_SCAN_PAUSE_SECONDS, (time.monotonic() - started) / _MAX_SCAN_SHARE)
+        self._next_scan_at = started + pause
 
     def close(self) -> None:
-        self._watch.close()
+        self._watcher.close()
         self._timetable.close()

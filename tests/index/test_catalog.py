@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import apsw
@@ -9,6 +10,7 @@ import pytest
 from helpers import commit_all, git, write_note
 
 from memory import Memory
+from memory.notes.store import Store
 
 DATABASE = Path("index/memory.db")
 
@@ -72,7 +74,7 @@ def run_sql(sql):
         lambda: run_sql("pragma user_version = 99"),
         lambda: run_sql("drop table notes"),
         lambda: run_sql("update notes set record = 'nonsense'"),
-        lambda: run_sql("update meta set value = 'older' where key = 'catalog'"),
+        lambda: run_sql("delete from meta"),
     ],
 )
 def test_a_missing_damaged_or_outdated_index_is_rebuilt_unasked(cli, damage):
@@ -100,3 +102,32 @@ def test_a_passive_memory_makes_no_index(memory):
     write_note("lessons/a", "# Seen")
     assert [note.title for note in Memory(passive=True).list()] == ["Seen"]
     assert not DATABASE.exists()
+
+
+def test_a_passive_memory_deletes_an_outdated_index_and_makes_none(memory):
+    write_note("lessons/a", "# Seen")
+    memory.list()
+    memory.close()
+    run_sql("pragma user_version = 1")
+    assert [note.title for note in Memory(passive=True).list()] == ["Seen"]
+    assert not DATABASE.exists()
+
+
+@pytest.mark.parametrize("command", ["report", "list", "overlap"])
+def test_the_first_command_finds_no_damage(cli, command):
+    cli("init")
+    write_note("lessons/a", "# New")
+    assert "damaged" not in cli(command).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs inotify.")
+def test_a_long_lived_process_scans_only_after_a_change(memory, monkeypatch):
+    write_note("lessons/a", "# Old")
+    for _ in range(4):
+        memory.list()
+    scans, scan = [], Store.scan
+    monkeypatch.setattr(Store, "scan", lambda *given: scans.append(1) or scan(*given))
+    memory.list()
+    assert not scans
+    write_note("lessons/a", "# New")
+    assert [note.title for note in memory.list()] == ["New"] and scans
