@@ -14,8 +14,8 @@ from memory.embedding.models import silence_telemetry
 from memory.errors import HalflifeError, Problem
 from memory.notes import git_history
 from memory.notes.store import Store
-from memory.schedules.health import schedule_problems
-from memory.service import health as service
+from memory.schedules.cron import schedule_problems
+from memory.service.claim import is_serving, service_problems
 from memory.settings import FILE_NAME
 from memory.setup import health as harnesses
 from memory.support.git import MIN_VERSION_FOR_SYNC, Git
@@ -62,10 +62,8 @@ def diagnose(
         "git": lambda: _git_problems(memory),
         "model": lambda: _model_problems(memory),
         "index": memory.verify_index,
-        "service": lambda: service.service_problems(memory.root),
-        "schedules": lambda: schedule_problems(
-            memory.root, serving=service.is_serving(memory.root)
-        ),
+        "service": lambda: service_problems(memory.root),
+        "schedules": lambda: schedule_problems(memory.root, serving=is_serving(memory.root)),
         "harnesses": lambda: harnesses.problems(memory.root),
     }
     with memory:

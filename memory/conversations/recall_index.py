@@ -61,7 +61,7 @@ def drop_missing(index: Index) -> int:
 
 
 def _is_gone(path: bytes, size: int) -> bool:
-    """A file that has shrunk counts too, as someone may have taken words out of it."""
+    """Whether a transcript is gone or has shrunk, as it does if someone takes words out of it."""
     try:
         return os.stat(path).st_size < size
     except OSError:
@@ -69,7 +69,7 @@ def _is_gone(path: bytes, size: int) -> bool:
 
 
 def clear_places(db: apsw.Connection, file: int) -> list[int]:
-    """Take every exchange out of a file, and return their numbers."""
+    """Forget which exchanges a transcript holds, and return their numbers."""
     rows = db.execute("delete from places where file = ? returning number", (file,))
     return [number for (number,) in rows]
 

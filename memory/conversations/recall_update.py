@@ -44,6 +44,8 @@ class Span(NamedTuple):
 
 
 class Exchange:
+    """A person's turn and the agent's turns that follow it."""
+
     def __init__(self, turns: list[Turn], *, is_open: bool = False) -> None:
         self.turns = turns
         self.is_open = is_open
@@ -70,7 +72,7 @@ class Exchange:
 
 
 def exchanges_of(turns: Iterable[Turn]) -> Iterator[Exchange]:
-    """A compaction ends an exchange too, so the agent's words after it stand alone."""
+    """Group turns into exchanges. A new one starts at each prompt and after a compaction."""
     current: list[Turn] = []
     for turn in turns:
         if current and (turn.kind in ("person", "compaction") or len(current) == _MAX_TURNS):
@@ -99,7 +101,7 @@ def passages_of(text: str, spans: list[Span]) -> list[IndexedPassage]:
 
 
 def _gist(text: str) -> str:
-    """How a text begins, without markdown's marks. Embedding takes time for every token."""
+    """The start of a text without markdown's marks, which is quicker to embed than all of it."""
     return one_line(re.sub(r"[`*#|]+|[-=─]{3,}", " ", text), _GIST_LENGTH)
 
 

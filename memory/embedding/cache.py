@@ -19,7 +19,7 @@ TABLE = "table"
 TOKENIZER = "tokenizer.sqlite"
 FILES = (GRAPH, WEIGHTS, TABLE, TOKENIZER)
 _MANIFEST = "manifest.json"
-_LAYOUT = 1
+_FORMAT = 1
 """Raise this when the compiled files change form."""
 _LOCK_TIMEOUT_SECONDS = 3600.0
 """The process that holds the lock may be downloading the model, which can take this long."""
@@ -27,7 +27,7 @@ _LOCK_TIMEOUT_SECONDS = 3600.0
 
 def compiled(*, build: bool, notify: Notify | None = None) -> Path:
     """The folder of the compiled model, which is made first if `build` allows."""
-    folder = cache_folder().absolute() / "models" / f"{DEFAULT_REVISION[:12]}-{_LAYOUT}"
+    folder = cache_folder().absolute() / "models" / f"{DEFAULT_REVISION[:12]}-{_FORMAT}"
     if _is_intact(folder):
         return folder
     if not build:

@@ -1,10 +1,12 @@
 """Getting a model's files: from a folder, the hub's local cache, or the hub."""
 
-import importlib.util
 import os
+import ssl
+import urllib.parse
+import urllib.request
+from collections.abc import Iterator
 from pathlib import Path
 
-from memory.embedding.connection import connection_failure, proxy_or_tls_failure
 from memory.embedding.models import DEFAULT_MODEL, DEFAULT_REVISION, Notify, silence_telemetry
 from memory.errors import HalflifeError
 from memory.support.text import one_line
@@ -16,16 +18,8 @@ DATA_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 _OTHER_RUNTIMES = ("onnx/*", "openvino/*")
 _PROBE_TIMEOUT_SECONDS = 5.0
 _PROXY_WANTS_LOGIN = 407
-
-
-def require_extra(feature: str) -> None:
-    """Raise `no_model` unless sentence-transformers, which `feature` needs, is installed."""
-    if importlib.util.find_spec("sentence_transformers") is None:
-        raise HalflifeError(
-            "no_model",
-            f"{feature} needs the sentence-transformers extra. In a clone of Halflife, run: "
-            'pip install ".[sentence-transformers]"',
-        )
+_RETRY = "then run `memory index`."
+_CHECK_PROXY = f"Check HTTPS_PROXY and ALL_PROXY, {_RETRY}"
 
 
 def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: bool = False) -> Path:
@@ -49,7 +43,7 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
         if probe.status_code == _PROXY_WANTS_LOGIN:
             probe.raise_for_status()
     except Exception as error:
-        cause = connection_failure(error, constants.ENDPOINT)
+        cause = _connection_failure(error, constants.ENDPOINT)
         raise HalflifeError("no_model", f"{name} is not on this machine, and {cause}") from error
     if notify:
         notify(f"Downloading {name}. This happens once.")
@@ -63,7 +57,7 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
         )
     except Exception as error:
         # The files come from other hosts than the one that answered above.
-        cause = proxy_or_tls_failure(error) or (
+        cause = _proxy_or_tls_failure(error) or (
             f"{one_line(str(error), 200)} "
             "Check [model] name and the connection, then run `memory index`."
         )
@@ -88,3 +82,55 @@ def _cached(name: str) -> Path | None:
     vocabularies = ("tokenizer.json", "vocab.*", "*.model")
     has_vocabulary = any(any(folder.glob(pattern)) for pattern in vocabularies)
     return folder if has_weights and has_vocabulary else None
+
+
+def _connection_failure(error: Exception, address: str) -> str:
+    """Why a request to `address` failed, as the end of a sentence, and then the fix."""
+    from huggingface_hub.errors import OfflineModeIsEnabled
+
+    if isinstance(error, OfflineModeIsEnabled):
+        return f"HF_HUB_OFFLINE forbids the download. Unset it, {_RETRY}"
+    if cause := _proxy_or_tls_failure(error):
+        return cause
+    if _goes_through_proxy(address):
+        # The error's own text is left out, because it may quote the proxy's password.
+        kind = type(error).__name__
+        return f"the model hub cannot be reached through the proxy ({kind}). {_CHECK_PROXY}"
+    return (
+        "the model hub is out of reach (offline?). "
+        "Run `memory index` once with a network connection."
+    )
+
+
+def _proxy_or_tls_failure(error: Exception) -> str:
+    """The cause and the fix, if the error itself shows that a proxy or TLS is at fault."""
+    for cause in _with_causes(error):
+        text = one_line(str(cause), 200)
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return (
+                f"the server's TLS certificate is not trusted ({text}). If your network inspects "
+                f"TLS, name its certificate in SSL_CERT_FILE, {_RETRY}"
+            )
+        if isinstance(cause, ssl.SSLError):
+            return f"TLS failed ({text}). Check HF_ENDPOINT and any proxy or firewall, {_RETRY}"
+        if isinstance(cause, ImportError) and "socks" in text.lower():
+            return (
+                "a SOCKS proxy is set, which needs one more package. Install `socksio` in "
+                f"Halflife's environment, {_RETRY}"
+            )
+        # The hub's client has changed its HTTP library before, so the class is known by its name.
+        if type(cause).__name__ == "ProxyError":
+            return f"the proxy refused the connection ({text}). {_CHECK_PROXY}"
+    return ""
+
+
+def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _goes_through_proxy(address: str) -> bool:
+    parts = urllib.parse.urlsplit(address)
+    is_set = {parts.scheme, "all"} & urllib.request.getproxies().keys()
+    return bool(is_set) and not urllib.request.proxy_bypass(parts.hostname or "")

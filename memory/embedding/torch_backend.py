@@ -1,16 +1,27 @@
-"""Embedding and reranking with sentence-transformers, which uses a GPU if there is one."""
+"""Embedding and reranking with sentence-transformers, which uses a GPU if there is one.
 
+A cloned `memory.toml` chooses the model, so its files are as untrusted as the notes. Model
+configuration can name classes to import, kernels to fetch and files to open. The loaders are
+therefore shown only a copy of the model's folder, from which all of that is gone.
+"""
+
+import contextlib
 import functools
 import hashlib
+import importlib.util
+import json
 import os
+import re
+import shutil
+import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from memory.embedding import hub, models, vetting
+from memory.embedding import hub, models
 from memory.embedding.models import Calibration, Notify, Vectors
 from memory.errors import HalflifeError
 from memory.support.text import one_line
@@ -27,10 +38,23 @@ _UNRELATED_TEXTS = (
 )
 
 
+_ALLOWED_MODULE = re.compile(
+    r"sentence_transformers(\.[a-z]\w*)+\.(Transformer|Pooling|Normalize|Dense)"
+)
+_ALLOWED_ACTIVATION = re.compile(r"torch\.nn\.modules\.(activation|linear)\.[A-Z]\w*")
+# A file or folder name that cannot lead out of the model's folder. It may be empty.
+_PLAIN_NAME = re.compile(r"(\w[\w.-]*)?")
+# Configuration keys that can make a loader import code, fetch kernels or open other files.
+_DROPPED_KEY = re.compile(
+    r"auto_map|remote_code|implementation|kernel(s|_config)|quantization|custom_|_weights$"
+    r"|(^|_)(path|file|files|dir|folder|args|kwargs|inputs|backend)$"
+)
+_VOCABULARIES = ("tokenizer.json", "vocab.json", "added_tokens.json")
+
+
 class TorchEmbedder:
     def __init__(self, name: str, *, download: bool, notify: Notify | None = None) -> None:
-        hub.require_extra(f"The model {name}")
-        folder = hub.fetch(name, download=download, notify=notify)
+        folder = model_folder(name, download=download, notify=notify)
         self._model = _open_model("SentenceTransformer", folder)
         self._lock = threading.Lock()
         version = _fingerprint(folder) if os.path.isabs(name) else f"{name}@{folder.name[:12]}"
@@ -64,10 +88,8 @@ class Reranker:
     """A cross-encoder, which reads a question and a passage together."""
 
     def __init__(self, notify: Notify | None = None) -> None:
-        hub.require_extra("Reranking")
-        self._model = _open_model(
-            "CrossEncoder", hub.fetch(hub.RERANKER, download=True, notify=notify)
-        )
+        folder = model_folder(hub.RERANKER, download=True, notify=notify)
+        self._model = _open_model("CrossEncoder", folder)
 
     def logits(self, query: str, passages: Sequence[str]) -> list[float]:
         """A score for each passage, above zero if it probably answers the question."""
@@ -78,13 +100,25 @@ class Reranker:
         return [float(logit) for logit in self._model.predict(pairs, batch_size=4, **options)]
 
 
+def model_folder(name: str, *, download: bool, notify: Notify | None = None) -> Path:
+    """The folder of a model's files. It raises `no_model` if this back end is not installed."""
+    if importlib.util.find_spec("sentence_transformers") is None:
+        feature = "Reranking" if name == hub.RERANKER else f"The model {name}"
+        raise HalflifeError(
+            "no_model",
+            f"{feature} needs the sentence-transformers extra. In a clone of Halflife, run: "
+            'pip install ".[sentence-transformers]"',
+        )
+    return hub.fetch(name, download=download, notify=notify)
+
+
 def _fingerprint(folder: Path) -> str:
     """A version for a model in a folder, made from the content of its files.
 
     A folder has no revision, and its weights can be replaced under the same name.
     """
     digest = hashlib.sha256()
-    for path in vetting.data_files(folder):
+    for path in _data_files(folder):
         with open(path, "rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return f"{folder.name}@{digest.hexdigest()[:12]}"
@@ -92,7 +126,7 @@ def _fingerprint(folder: Path) -> str:
 
 def _open_model(class_name: str, folder: Path) -> Any:
     try:
-        modified_times = tuple(path.stat().st_mtime_ns for path in vetting.data_files(folder))
+        modified_times = tuple(path.stat().st_mtime_ns for path in _data_files(folder))
         return _load_model(class_name, folder, modified_times)
     except HalflifeError:
         raise
@@ -108,7 +142,7 @@ def _open_model(class_name: str, folder: Path) -> Any:
 def _load_model(class_name: str, folder: Path, _version: object) -> Any:
     """Load a vetted copy. `_version` only keys the cache, so changed files are loaded again."""
     models.silence_telemetry()
-    with vetting.vetted(folder) as copy:
+    with vetted(folder) as copy:
         import sentence_transformers
         import transformers
 
@@ -122,3 +156,74 @@ def _load_model(class_name: str, folder: Path, _version: object) -> Any:
         )
     model.max_seq_length = min(model.max_seq_length or models.MAX_TOKENS, models.MAX_TOKENS)
     return model
+
+
+@contextlib.contextmanager
+def vetted(folder: Path) -> Iterator[str]:
+    """Yield the path of a temporary copy of `folder` that is safe to load."""
+    with tempfile.TemporaryDirectory(prefix="halflife-model-", ignore_cleanup_errors=True) as copy:
+        for source in _data_files(folder):
+            target = Path(copy, source.relative_to(folder))
+            target.parent.mkdir(exist_ok=True)
+            if source.suffix == ".json" and source.name not in _VOCABULARIES:
+                target.write_text(json.dumps(_safe_configuration(source)))
+            else:
+                try:
+                    target.symlink_to(source.resolve())
+                except OSError:
+                    shutil.copyfile(source, target)
+        if not any(Path(copy).glob("*.safetensors")):
+            raise _refusal(folder, "it has no safetensors weights, and pickles can run code")
+        yield copy
+
+
+def _data_files(folder: Path) -> list[Path]:
+    """A model's data files. A link out of both its folder and the hub's cache is refused."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    allowed_roots = (folder.resolve(), Path(HF_HUB_CACHE).resolve())
+    patterns = [*hub.DATA_FILES, *(f"*/{pattern}" for pattern in hub.DATA_FILES)]
+    paths = sorted(path for pattern in patterns for path in folder.glob(pattern))
+    for path in paths:
+        if not any(map(path.resolve().is_relative_to, allowed_roots)):
+            raise _refusal(path, "it is a link to a file outside the model's folder")
+    return [path for path in paths if path.is_file() and not path.name.startswith("adapter_")]
+
+
+def _safe_configuration(path: Path) -> Any:
+    """The content of a JSON file without its unsafe keys. An unsafe value is refused."""
+    config = json.loads(path.read_bytes())
+    if path.name == "modules.json":
+        for module in config:
+            module_type = module["type"]
+            is_allowed = _ALLOWED_MODULE.fullmatch(module_type)
+            if not is_allowed or not _PLAIN_NAME.fullmatch(module["path"]):
+                raise _refusal(path, f"it asks for {module_type} in `{module['path']}`")
+        safe_keys = ("idx", "name", "path", "type")
+        return [{key: module[key] for key in safe_keys} for module in config]
+    if path.name.endswith(".index.json"):
+        for shard in config["weight_map"].values():
+            if not _PLAIN_NAME.fullmatch(shard) or not shard.endswith(".safetensors"):
+                raise _refusal(path, f"it asks for the file {shard}")
+        return config
+    return _drop_unsafe_keys(config, path)
+
+
+def _drop_unsafe_keys(value: Any, path: Path) -> Any:
+    if isinstance(value, list):
+        return [_drop_unsafe_keys(item, path) for item in value]
+    if not isinstance(value, dict):
+        return value
+    for key, item in value.items():
+        names_a_class = "activation" in key and isinstance(item, str) and "." in item
+        if names_a_class and not _ALLOWED_ACTIVATION.fullmatch(item):
+            raise _refusal(path, f"it asks for {item}")
+    return {
+        key: _drop_unsafe_keys(item, path)
+        for key, item in value.items()
+        if not _DROPPED_KEY.search(key)
+    }
+
+
+def _refusal(path: Path, reason: str) -> HalflifeError:
+    return HalflifeError("no_model", f"Refused {path}: {reason}. Choose another [model] name.")

@@ -62,18 +62,11 @@ class Indexer:
         return self._embedder
 
     def query_vector(self, text: str) -> Vectors:
-        """The vector of a query.
-
-        A hook searches both the skills and the notes for one prompt, so a passive indexer reuses
-        the last vector.
-        """
-        if self.passive and self._last_query is not None:
-            last_text, last_vector = self._last_query
-            if last_text == text:
-                return last_vector
-        vector = self.embedder().embed_query(text)
-        self._last_query = (text, vector)
-        return vector
+        """The vector of a query. The last is kept, as a hook asks several times for one prompt."""
+        last = self._last_query
+        if last is None or last[0] != text:
+            last = self._last_query = (text, self.embedder().embed_query(text))
+        return last[1]
 
     def _download_model(self, name: str, backend: str) -> Embedder:
         """Download and load the model.

@@ -1,17 +1,21 @@
-"""Which notes a written name means, and which notes claim to replace a note.
+"""Which notes a written name means, which notes replace a note, and where that ends.
 
 Each answer is worked out once. A long chain of supersession, or many notes of one name, would
 otherwise be read again for each of its notes.
 """
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
+from typing import Generic, TypeVar
 
 from memory.index.catalog import FILE_NAME, SLUG, TITLE, Catalog, names_of
 from memory.notes import ids
 from memory.notes.model import Record
 from memory.support.text import fold
+
+R = TypeVar("R", bound=Record)
 
 
 def _creation_time(record: Record) -> tuple[date, str]:
@@ -124,3 +128,73 @@ class References:
                     by_target[target.id].append(claimant)
             self._claims[name] = by_target
         return self._claims[name].get(note_id, [])
+
+
+class Chains(Generic[R]):
+    """Follows supersession to its ends and finds its cycles. `successors` gives a note's steps."""
+
+    def __init__(self, successors: Callable[[R], Sequence[R]]) -> None:
+        self._successors = successors
+        self._steps: dict[str, Sequence[R]] = {}
+        self._ends: dict[str, tuple[R, ...]] = {}
+        self._cycles: dict[str, frozenset[str]] = {}
+
+    def ends(self, record: R) -> tuple[R, ...]:
+        """The notes without a successor that `record` leads to, which may be itself."""
+        self._explore(record)
+        return self._ends[record.id]
+
+    def cycle(self, record: R) -> frozenset[str]:
+        """The ids of the notes that `record` leads to and that lead back to it, and its own."""
+        self._explore(record)
+        return self._cycles[record.id]
+
+    def _explore(self, start: R) -> None:
+        """Find the ends and the cycle of every note that `start` leads to, the last notes first.
+
+        This is the path-based search for strongly connected components. It keeps its own stack,
+        because a chain can be longer than Python's.
+        """
+        if start.id in self._ends:
+            return
+        unsettled: list[R] = []
+        position_of: dict[str, int] = {}
+        group_starts: list[int] = []
+        path: list[tuple[R, Iterator[R]]] = []
+
+        def enter(record: R) -> None:
+            position_of[record.id] = len(unsettled)
+            group_starts.append(len(unsettled))
+            unsettled.append(record)
+            self._steps[record.id] = self._successors(record)
+            path.append((record, iter(self._steps[record.id])))
+
+        enter(start)
+        while path:
+            record, steps = path[-1]
+            step = next(steps, None)
+            if step is None:
+                path.pop()
+                if group_starts[-1] == position_of[record.id]:
+                    first = group_starts.pop()
+                    self._settle(unsettled[first:])
+                    del unsettled[first:]
+            elif step.id in self._ends:
+                continue
+            elif step.id in position_of:
+                # The step leads back, so all the notes entered since belong to one cycle.
+                while group_starts[-1] > position_of[step.id]:
+                    group_starts.pop()
+            else:
+                enter(step)
+
+    def _settle(self, group: list[R]) -> None:
+        """Record the ends of one note, or of the notes of one cycle. Those beyond are settled."""
+        cycle = frozenset(record.id for record in group)
+        ends = {record.id: record for record in group if not self._steps[record.id]}
+        for record in group:
+            for step in reversed(self._steps[record.id]):
+                if step.id not in cycle:
+                    ends |= {end.id: end for end in self._ends[step.id]}
+        self._ends |= dict.fromkeys(cycle, tuple(ends.values()))
+        self._cycles |= dict.fromkeys(cycle, cycle)

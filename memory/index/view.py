@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from memory.errors import HalflifeError
 from memory.index.catalog import Catalog
-from memory.index.chains import Chains
-from memory.index.references import References
+from memory.index.references import Chains, References
 from memory.index.stale_findings import StaleNotes
 from memory.notes import ids, standing
 from memory.notes.model import Note, Record

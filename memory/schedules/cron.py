@@ -1,4 +1,4 @@
-"""A store's lines in the user's crontab.
+"""A store's lines in the user's crontab, and `doctor`'s checks of the schedules.
 
 Each line ends in a comment that names its store, so no other line is ever taken for one of ours.
 """
@@ -10,20 +10,24 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from memory.errors import HalflifeError
+from memory.errors import HalflifeError, Problem
 from memory.notes.store import Store
 from memory.schedules import jobs
-from memory.settings import Settings
+from memory.schedules.timetable import Schedule
+from memory.settings import FILE_NAME, Settings
 from memory.support.files import cache_folder, locked
+from memory.support.text import one_line
 
 PROGRAM = (sys.executable, "-P", "-m", "memory")
 """The command that runs this installation. -P stops Python from importing a folder `~/memory`."""
 MODEL_PATH_VARIABLES = ("MEMORY_CACHE", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
 """The variables that say where the model is."""
 _CRON_PATH = "/usr/bin:/bin"
+_MAX_DELAY = timedelta(days=1)
 
 
 def lines(
@@ -147,3 +151,67 @@ def _failure(result: subprocess.CompletedProcess[bytes]) -> HalflifeError:
         f"`{' '.join(result.args)}` failed, and your crontab is as it was: {stderr}\n"
         "`memory serve` runs the same schedules without cron.",
     )
+
+
+def schedule_problems(root: Path, *, serving: bool = False) -> list[Problem]:
+    """What is wrong with the schedules. `serving` says that `memory serve` is running them."""
+    store = Store(root)
+    try:
+        schedules = jobs.scheduled(store.settings)
+    except HalflifeError as error:
+        return [Problem(FILE_NAME, None, "error", error.message)]
+    return [*_crontab_problems(store, schedules, serving), *_failed_jobs(store, schedules)]
+
+
+def _failed_jobs(store: Store, schedules: dict[str, Schedule]) -> Iterator[Problem]:
+    for job in schedules:
+        last_run = jobs.last_run(store, job)
+        if last_run and last_run.outcome == "failed":
+            message = f"{job} failed at {last_run.at}: {one_line(last_run.message, 400)}"
+            retry = f"Then run `memory cron --run {job}`."
+            yield Problem(f".memory/jobs/{job}.json", None, "warning", f"{message} {retry}")
+
+
+def _crontab_problems(
+    store: Store, schedules: dict[str, Schedule], serving: bool
+) -> Iterator[Problem]:
+    try:
+        ours = [line for line in installed(store.root) if not line.lstrip().startswith("#")]
+    except HalflifeError:
+        ours = []
+    if not ours:
+        if schedules and not serving:
+            message = "nothing runs this store's schedules here. Run `memory cron --install`"
+            yield Problem("crontab", None, "warning", f"{message}, or keep `memory serve` running.")
+        return
+    prune = any(" --run prune-" in line for line in ours)
+    # The variables came from the shell in which the lines were installed, so they are not compared.
+    expected = lines(store.settings, prune=prune, variables={})
+    if len(ours) != len(expected) or not all(_is_expected(line, expected) for line in ours):
+        command = "memory cron --install" + ("" if prune else " --no-prune")
+        message = f"its lines are for other settings or another installation. Run `{command}`."
+        yield Problem("crontab", None, "warning", message)
+        return
+    yield from _overdue_jobs(store, prune)
+
+
+def _is_expected(line: str, expected: list[str]) -> bool:
+    """Whether a crontab line has the five time fields and the command of an expected line."""
+    for expected_line in expected:
+        *time_fields, command = expected_line.split(" ", 5)
+        if line.split()[:5] == time_fields and line.endswith(command):
+            return True
+    return False
+
+
+def _overdue_jobs(store: Store, prune: bool) -> Iterator[Problem]:
+    for job, schedule in jobs.scheduled(store.settings, prune=prune).items():
+        due = jobs.next_due(store, job, schedule)
+        if due and due + _MAX_DELAY < datetime.now(UTC):
+            yield Problem(
+                "crontab",
+                None,
+                "warning",
+                f"{job} has not run since it was due on {due:%Y-%m-%d}. Check that cron is "
+                "running. On a machine that sleeps, `memory serve` catches up.",
+            )

@@ -1,7 +1,8 @@
-"""The scheduled jobs, and the record of how each last went. Cron and the service both run these."""
+"""The scheduled jobs: running one, recording how it went, and knowing when it is due again."""
 
 import contextlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,7 +16,7 @@ from memory.notes import ids
 from memory.notes.dates import timestamp
 from memory.notes.schema import LAYERS
 from memory.notes.store import Store
-from memory.schedules.schedule import Schedule, schedule_of
+from memory.schedules.timetable import Schedule, schedule_of, trigger
 from memory.settings import Settings
 from memory.support.files import locked, write_atomic
 from memory.support.git import Git
@@ -79,7 +80,16 @@ def last_run(store: Store, job: str) -> JobRun | None:
     return None
 
 
-def waiting_since(store: Store, job: str) -> datetime | None:
+def next_due(store: Store, job: str, schedule: Schedule) -> datetime | None:
+    """When the job is next due. The time lies in the past if a run was missed."""
+    now = datetime.now(UTC)
+    since = min(_waiting_since(store, job) or now, now)
+    after = datetime.fromtimestamp(since.timestamp() + 1, UTC)
+    due: datetime | None = trigger(schedule).get_next_fire_time(None, after)
+    return due
+
+
+def _waiting_since(store: Store, job: str) -> datetime | None:
     """When the job last ran or, if it never has, when this machine first scheduled it."""
     if job_run := last_run(store, job):
         return datetime.fromisoformat(job_run.at)
@@ -137,3 +147,35 @@ def _prune(workspace: Workspace, layer: str) -> str:
         else:
             git.commit_files([ids.keys_path(path) or path for path in paths], message)
     return summary
+
+
+class Scheduler:
+    """Calls `run` with a job's name when it is due, and once for any number of missed runs."""
+
+    def __init__(self, run: Callable[[str], None], *, prune: bool) -> None:
+        from apscheduler.schedulers.background import BackgroundScheduler
+
+        self._run = run
+        self._prune = prune
+        job_defaults = {"misfire_grace_time": None, "coalesce": True}
+        self._scheduler = BackgroundScheduler(job_defaults=job_defaults)
+        self._scheduler.start()
+
+    def load_schedules(self, store: Store) -> None:
+        """Load the schedules from the store's settings. If one is invalid, the old ones stay."""
+        schedules = scheduled(store.settings, prune=self._prune)
+        mark_scheduled(store)
+        self._scheduler.remove_all_jobs()
+        for job, schedule in schedules.items():
+            due = next_due(store, job, schedule)
+            if due:
+                # An overdue job starts from now, or APScheduler would step through each missed run.
+                due = max(due, datetime.now(UTC))
+            self._scheduler.add_job(self._run, trigger(schedule), [job], next_run_time=due)
+
+    def wake_up(self) -> None:
+        """Make the scheduler look for due jobs. Its own timer stops while the machine sleeps."""
+        self._scheduler.wakeup()
+
+    def close(self) -> None:
+        self._scheduler.shutdown(wait=False)

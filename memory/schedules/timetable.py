@@ -1,16 +1,156 @@
-"""The schedules on APScheduler, with the meaning that cron gives them."""
+"""Reading a schedule, and writing it for cron or for APScheduler so that both run it alike."""
 
-from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, tzinfo
-from typing import Any
+import re
+from collections.abc import Iterable
+from datetime import tzinfo
+from typing import Any, NamedTuple
 
-from apscheduler.schedulers.background import BackgroundScheduler
-from apscheduler.triggers.combining import OrTrigger
-from apscheduler.triggers.cron import CronTrigger
+from memory.errors import HalflifeError
+from memory.settings import DEFAULTS, FILE_NAME, Settings
 
-from memory.notes.store import Store
-from memory.schedules import jobs
-from memory.schedules.schedule import Schedule
+
+class _Field(NamedTuple):
+    """One of a crontab's time fields. `value_names` are the words for `low` and upwards."""
+
+    name: str
+    low: int
+    high: int
+    value_names: str = ""
+
+
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday"
+_FIELDS = (
+    _Field("minute", 0, 59),
+    _Field("hour", 0, 23),
+    _Field("day", 1, 31),
+    _Field("month", 1, 12, _MONTHS),
+    _Field("weekday", 0, 7, _WEEKDAYS),
+)
+_NICKNAMES = {
+    "hourly": "0 * * * *",
+    "daily": "0 0 * * *",
+    "midnight": "0 0 * * *",
+    "weekly": "0 0 * * 0",
+    "monthly": "0 0 1 * *",
+    "yearly": "0 0 1 1 *",
+    "annually": "0 0 1 1 *",
+}
+_MAX_DAYS_IN_MONTH = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
+_ITEM = re.compile(r"(?:\*|([a-z]+|[0-9]{1,2})(?:-([a-z]+|[0-9]{1,2}))?)(?:/([0-9]{1,2}))?")
+"""One item of a field: `*`, a value or `first-last`, and then an optional `/step`."""
+
+
+class Schedule(NamedTuple):
+    """The values of a crontab's five fields, in local time. Weekday 0 is Sunday."""
+
+    minutes: tuple[int, ...]
+    hours: tuple[int, ...]
+    days: tuple[int, ...]
+    months: tuple[int, ...]
+    weekdays: tuple[int, ...]
+
+    @property
+    def either_day(self) -> bool:
+        """Whether both day fields are restricted, in which case matching either is enough."""
+        return len(self.days) < 31 and len(self.weekdays) < 7
+
+    def __str__(self) -> str:
+        """The five fields for a crontab line.
+
+        They are built from numbers alone, so every cron reads them alike and they hide no command.
+        """
+        fields = zip(self, (60, 24, 31, 12, 7), strict=True)
+        return " ".join(
+            "*" if len(values) == size else _format_ranges(values) for values, size in fields
+        )
+
+
+def schedule_of(settings: Settings, key: str) -> Schedule | None:
+    """The schedule that a setting gives, or `None` if it is `off`."""
+    try:
+        return parse(settings[key])
+    except ValueError as error:
+        raise HalflifeError(
+            "bad_settings",
+            f"{settings.root / FILE_NAME}: `{key}` is {settings[key]!r}, but {error}. "
+            f'Write five crontab fields such as "{DEFAULTS[key]}", "@daily" or "off".',
+        ) from None
+
+
+def parse(text: str) -> Schedule | None:
+    """Read five crontab fields or a nickname such as `@daily`. `off` and `never` give `None`."""
+    normalized = re.sub(r"\s*,\s*", ",", text.strip().lower())
+    if normalized in ("off", "never"):
+        return None
+    words = _NICKNAMES.get(normalized.removeprefix("@"), normalized).split()
+    if len(words) != len(_FIELDS):
+        raise ValueError("that is not five fields")
+    minutes, hours, days, months, weekdays = (
+        _parse_field(word, field) for word, field in zip(words, _FIELDS, strict=True)
+    )
+    # Both 0 and 7 mean Sunday.
+    weekdays = tuple(sorted({weekday % 7 for weekday in weekdays}))
+    schedule = Schedule(minutes, hours, days, months, weekdays)
+    _, _, day_word, _, weekday_word = words
+    day_has_star = day_word.startswith("*") or weekday_word.startswith("*")
+    if schedule.either_day and day_has_star:
+        raise ValueError("crons disagree on `*/N` in one day field when the other is set too")
+    if not day_has_star and not schedule.either_day:
+        # Without a star, cron runs when either day field matches, and one of them always does.
+        return schedule._replace(days=tuple(range(1, 32)), weekdays=tuple(range(7)))
+    if all(days[0] > _MAX_DAYS_IN_MONTH[month - 1] for month in months):
+        raise ValueError("no such month has that day")
+    return schedule
+
+
+def _parse_field(word: str, field: _Field) -> tuple[int, ...]:
+    values: set[int] = set()
+    for item in word.split(","):
+        values.update(_parse_item(item, field))
+    return tuple(sorted(values))
+
+
+def _parse_item(item: str, field: _Field) -> list[int]:
+    match = _ITEM.fullmatch(item)
+    if not match:
+        raise ValueError(f"`{item}` is no {field.name}")
+    first_text, last_text, step_text = match.groups()
+    step = int(step_text or 1)
+    if step == 0:
+        raise ValueError(f"`{item}` is no {field.name}")
+    first = _parse_value(first_text, field) if first_text else field.low
+    if last_text:
+        last = _parse_value(last_text, field)
+    elif first_text and not step_text:
+        last = first
+    else:
+        last = field.high
+    if first <= last:
+        return list(range(first, last + 1, step))
+    # A range may wrap around, as `fri-mon` and `22-2` do. Sunday must then count only once.
+    end = 7 if field.name == "weekday" else field.high + 1
+    return [*range(first, end), *range(field.low, last + 1)][::step]
+
+
+def _parse_value(text: str, field: _Field) -> int:
+    """Read a number, a name such as `monday`, or a name's first three letters."""
+    if text.isdigit() and field.low <= int(text) <= field.high:
+        return int(text)
+    for value, name in enumerate(field.value_names.split(), field.low):
+        if text in (name, name[:3]):
+            return value
+    raise ValueError(f"`{text}` is no {field.name}")
+
+
+def _format_ranges(values: tuple[int, ...]) -> str:
+    """Write sorted values as ranges: 1, 2, 3 and 5 become `1-3,5`."""
+    firsts = [value for value in values if value - 1 not in values]
+    lasts = [value for value in values if value + 1 not in values]
+    return ",".join(
+        str(first) if first == last else f"{first}-{last}"
+        for first, last in zip(firsts, lasts, strict=True)
+    )
 
 
 def trigger(schedule: Schedule, zone: tzinfo | None = None) -> Any:
@@ -18,6 +158,9 @@ def trigger(schedule: Schedule, zone: tzinfo | None = None) -> Any:
 
     Unlike cron, APScheduler starts its week on Monday and wants both day fields to match.
     """
+    from apscheduler.triggers.combining import OrTrigger
+    from apscheduler.triggers.cron import CronTrigger
+
     days = _comma_list(schedule.days)
     weekdays = _comma_list((weekday - 1) % 7 for weekday in schedule.weekdays)
     shared = {
@@ -33,42 +176,3 @@ def trigger(schedule: Schedule, zone: tzinfo | None = None) -> Any:
 
 def _comma_list(values: Iterable[int]) -> str:
     return ",".join(map(str, values))
-
-
-def next_due(store: Store, job: str, schedule: Schedule) -> datetime | None:
-    """When the job is next due. The time lies in the past if a run was missed."""
-    now = datetime.now(UTC)
-    since = min(jobs.waiting_since(store, job) or now, now)
-    after = datetime.fromtimestamp(since.timestamp() + 1, UTC)
-    due: datetime | None = trigger(schedule).get_next_fire_time(None, after)
-    return due
-
-
-class Timetable:
-    """Calls `run` with a job's name when it is due, and once for any number of missed runs."""
-
-    def __init__(self, run: Callable[[str], None], *, prune: bool) -> None:
-        self._run = run
-        self._prune = prune
-        job_defaults = {"misfire_grace_time": None, "coalesce": True}
-        self._scheduler = BackgroundScheduler(job_defaults=job_defaults)
-        self._scheduler.start()
-
-    def load_schedules(self, store: Store) -> None:
-        """Load the schedules from the store's settings. If one is invalid, the old ones stay."""
-        schedules = jobs.scheduled(store.settings, prune=self._prune)
-        jobs.mark_scheduled(store)
-        self._scheduler.remove_all_jobs()
-        for job, schedule in schedules.items():
-            due = next_due(store, job, schedule)
-            if due:
-                # An overdue job starts from now, or APScheduler would step through each missed run.
-                due = max(due, datetime.now(UTC))
-            self._scheduler.add_job(self._run, trigger(schedule), [job], next_run_time=due)
-
-    def wake_up(self) -> None:
-        """Make the scheduler look for due jobs. Its own timer stops while the machine sleeps."""
-        self._scheduler.wakeup()
-
-    def close(self) -> None:
-        self._scheduler.shutdown(wait=False)

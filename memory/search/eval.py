@@ -22,8 +22,6 @@ from memory.support.files import require_inside
 from memory.support.text import decode, decode_saved, one_line, suggestion
 
 MEASURES = ("recall", "mrr", "ndcg", "silence")
-
-
 _MAX_BYTES = 2**20
 _DEFAULT_K = 5
 _DEFAULT_THRESHOLDS = {"recall": 1.0, "silence": 1.0}
@@ -33,10 +31,8 @@ cases:
     expect: [jobs-run-on-postgresql]
   - query: what is the capital of Peru
     expect: []"""
-
-
-K = 10
-"""How many hits are scored for each query. BEIR results are reported at 10."""
+_BEIR_K = 10
+"""BEIR results are reported for the first 10 hits."""
 
 
 class Case(NamedTuple):
@@ -138,6 +134,7 @@ def scores(ranked: Sequence[str], gains: Mapping[str, int], k: int) -> dict[str,
 
 
 def read(view: View, file: str | os.PathLike[str] | None = None) -> Suite:
+    """Read the questions in `file`, or else in the store's `eval.yaml`."""
     store = view.catalog.store
     path = Path(file) if file else require_inside(store.root, store.knowledge / EVAL_FILE)
     if not path.exists():
@@ -225,13 +222,13 @@ def _error_at(node: Node, message: str) -> Unreadable:
 
 @contextlib.contextmanager
 def as_store(folder: str | os.PathLike[str]) -> Iterator[tuple[Path, Suite]]:
-    """Write the set into a temporary store, and yield the store's root and the set's questions."""
+    """Write a BEIR set into a temporary store, and yield the store's root and the questions."""
     with tempfile.TemporaryDirectory(prefix="halflife-beir-", ignore_cleanup_errors=True) as root:
         yield Path(root), write_store(Path(folder), Path(root))
 
 
 def write_store(folder: Path, root: Path) -> Suite:
-    """Write each document of the set as a note under `root`, and return the set's questions.
+    """Write each document of a BEIR set as a note under `root`, and return the set's questions.
 
     The notes are numbered, so that the set's own ids can neither help the search nor act as paths.
     """
@@ -257,7 +254,7 @@ def write_store(folder: Path, root: Path) -> Suite:
         cases.append(Case(queries[query_id], note_gains, ignored))
     if not cases:
         raise HalflifeError("bad_cases", f"No query of {folder} is judged in qrels/test.tsv.")
-    return Suite(cases, K, names={note_id: doc_id for doc_id, note_id in note_ids.items()})
+    return Suite(cases, _BEIR_K, names={note_id: doc_id for doc_id, note_id in note_ids.items()})
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -67,7 +67,7 @@ def make_filter(
     owner: str | None = None,
     where: Callable[[Note], bool] | None = None,
 ) -> NoteFilter:
-    """A note must have one of the types, lie in one of the layers, and have all the tags."""
+    """A filter for the notes that have one of the types, one of the layers and all the tags."""
     wanted_types = {one_of(name, TYPES, "type") for name in as_list(types or None)}
     wanted_layers = {one_of(name, LAYERS, "layer") for name in as_list(layers or None)}
     allowed = frozenset(

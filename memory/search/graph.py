@@ -14,13 +14,13 @@ CLAIMS = {
     "rejected": ("replacement_rejected", "would_have_replaced"),
     "void": ("replacement_claimed", "claims_to_replace"),
 }
-"""By what became of a claim to replace a note: the edge from that note, and the edge to it."""
+"""For each outcome of a claim to replace a note, the kinds of its edge and of the edge back."""
 _ORDER = (*(kind for kinds in CLAIMS.values() for kind in kinds), "link", "backlink", "entity")
 
 
 @dataclass(frozen=True)
 class Edge:
-    """From a note to the note `id`. `kind` is as in `related`; a link has its target `written`."""
+    """An edge to the note `id`. For a link, `written` is its target as the author wrote it."""
 
     id: str
     kind: str

@@ -97,7 +97,7 @@ def snippet(
 def excerpt_of(
     body: str, start: int, end: int, weights: Mapping[str, float], names: list[str]
 ) -> tuple[str, int]:
-    """As `snippet`, for any text. It returns the offset at which the excerpt begins."""
+    """The part of `body[start:end]` with most of the query in it, and its offset in `body`."""
     begin = _best_start(body, start, end, weights, names)
     excerpt = body[begin : min(end, begin + 3 * SNIPPET_LENGTH)]
     # A link's URL is dropped, unless it holds a name from the query.

@@ -1,12 +1,13 @@
-"""Search. `index` uses this class too, so each method imports what only it needs."""
+"""Searching the notes: rank them, then choose the hits by filter, status and budget."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
 from memory.embedding.models import Embedder, Vectors
 from memory.errors import HalflifeError
@@ -16,15 +17,17 @@ from memory.index.view import View
 from memory.language import terms
 from memory.language.chunks import WithoutData
 from memory.notes.display import NO_STRONG_MATCH
-from memory.notes.model import Note
+from memory.notes.model import Note, Omission
 from memory.search.filters import Names, NoteFilter, make_filter
 from memory.search.hits import Hit, SearchResult, snippet
-from memory.search.selection import Choice, choose, within_budget
 from memory.support.text import one_of, plural, well_formed
+from memory.tokens import Budget
 
 if TYPE_CHECKING:
     from memory.embedding.torch_backend import Reranker
-    from memory.search.ranking import Ranker
+    from memory.search.ranking import Candidate, Ranker
+
+
 MODES = ("hybrid", "semantic", "keyword")
 MAX_QUERY_CHARACTERS = 8192
 _SEARCH_EMBED_SECONDS = 3.0
@@ -34,6 +37,13 @@ _PASSIVE_SECONDS = 0.05
 _PASSAGES_FOR_NOTE_VECTOR = 8
 _RERANK_CANDIDATES = 20
 _RERANK_WEIGHT = 0.025
+
+
+class _Choice(NamedTuple):
+    note: Note
+    candidate: Candidate
+    matched: Note
+    """The note whose text matched: `note` itself, or one that it supersedes."""
 
 
 class Retriever(Indexer):
@@ -81,10 +91,11 @@ class Retriever(Indexer):
                 ranking = self._ranker.rank(query if use_keywords else "", embedder, vector)
                 wanted = max(k, _RERANK_CANDIDATES) if reranker else k
                 candidates = ranking.candidates(wanted, note_filter.numbers(view))
-                choices, omitted = choose(view, candidates, wanted, note_filter, inactive=all)
+                choices, omitted = _choose(view, candidates, wanted, note_filter, inactive=all)
                 if reranker:
                     choices = self._rerank(reranker, query, choices)[:k]
-                weights = ranking.weights or _equal_weights(query)
+                # If keywords were not scored, every term counts the same in choosing a snippet.
+                weights = ranking.weights or {term: 1.0 for term in terms.for_query(query) if term}
                 names = [name.lower() for name in terms.literals(query)]
                 hits = tuple(self._hit(choice, weights, names, explain) for choice in choices)
             return SearchResult(hits, tuple(omitted[:k]), tuple(warnings))
@@ -94,7 +105,7 @@ class Retriever(Indexer):
             self.warn(warning)
         if not any(hit.strong for hit in result.hits):
             result = replace(result, warnings=(*result.warnings, NO_STRONG_MATCH))
-        return result if budget is None else within_budget(result, budget)
+        return result if budget is None else _within_budget(result, budget)
 
     def similar(
         self, view: View, text: str, k: int = 3, *, where: Callable[[Note], bool] | None = None
@@ -110,7 +121,7 @@ class Retriever(Indexer):
                 # Keywords are used only if vectors are missing.
                 ranking = self._ranker.rank(text if warnings else "", embedder, vector)
                 candidates = ranking.same_subject()
-                choices, _ = choose(view, candidates, k, NoteFilter(where=where), inactive=False)
+                choices, _ = _choose(view, candidates, k, NoteFilter(where=where), inactive=False)
             return [choice.note for choice in choices]
 
         return self.index.run(work) if text else []
@@ -118,7 +129,7 @@ class Retriever(Indexer):
     def nearest(
         self, view: View, note: Note, k: int, *, all: bool = False
     ) -> list[tuple[Note, float]]:
-        """The notes that share most of what sets `note` apart, each with its cosine to it."""
+        """The `k` notes that are closest to `note` in meaning, each with its cosine to it."""
 
         def work() -> list[tuple[Note, float]]:
             warnings: list[str] = []
@@ -127,17 +138,16 @@ class Retriever(Indexer):
                 self.warn(warning)
             if embedder is None:
                 return []
-            is_embedded = not warnings
-            note_vector = self._note_vector(note, is_embedded=is_embedded)
+            note_vector = self._note_vector(note)
             title = passages.meaningful_title(note)
             title_vector = self.vectors([title])[0] if title else note_vector
             others = NoteFilter(where=lambda other: other.id != note.id and (all or other.active))
             with self._snapshot(warnings):
                 ranking = self._ranker.rank_by_contrast(embedder, note_vector + title_vector)
-                choices, _ = choose(view, ranking.candidates(k), k, others, inactive=True)
+                choices, _ = _choose(view, ranking.candidates(k), k, others, inactive=True)
             related = []
             for choice in choices:
-                other_vector = self._note_vector(choice.note, is_embedded=is_embedded)
+                other_vector = self._note_vector(choice.note)
                 cosine = round(float(other_vector @ note_vector), 4)
                 if cosine >= embedder.calibration.related:
                     related.append((choice.note, cosine))
@@ -145,16 +155,11 @@ class Retriever(Indexer):
 
         return self.index.run(work)
 
-    def _note_vector(self, note: Note, *, is_embedded: bool) -> Vectors:
-        """The mean direction of the note's first passages, as a unit vector.
-
-        If the note `is_embedded`, it need not be cut into passages again.
-        """
-        rows = self.passage_vectors(note.id)[1] if is_embedded else None
-        if rows is None or not len(rows):
-            _, *body = passages.passages_of(note)
-            rows = self.vectors([passage.meaning for passage in body[:_PASSAGES_FOR_NOTE_VECTOR]])
-        total: Vectors = rows[:_PASSAGES_FOR_NOTE_VECTOR].sum(axis=0)
+    def _note_vector(self, note: Note) -> Vectors:
+        """The mean direction of the note's first passages, as a unit vector."""
+        _, *body = passages.passages_of(note)
+        texts = [passage.meaning for passage in body[:_PASSAGES_FOR_NOTE_VECTOR]]
+        total: Vectors = self.vectors(texts).sum(axis=0)
         total /= max(float(total @ total) ** 0.5, 1e-9)
         return total
 
@@ -248,14 +253,14 @@ class Retriever(Indexer):
                     yield
                     return
 
-    def _extent(self, choice: Choice) -> tuple[int, int]:
+    def _extent(self, choice: _Choice) -> tuple[int, int]:
         """Where the matching passage lies in its note's body."""
         sql = "select start, end from passages where id = ?"
         start, end = self.index.db.execute(sql, (choice.candidate.passage,)).get
         return start, end
 
     def _hit(
-        self, choice: Choice, weights: dict[str, float], names: list[str], explain: bool
+        self, choice: _Choice, weights: dict[str, float], names: list[str], explain: bool
     ) -> Hit:
         note, candidate, matched = choice
         via = matched.id if matched.id != note.id else None
@@ -266,7 +271,7 @@ class Retriever(Indexer):
         explanation = candidate.explanation if explain else None
         return Hit(note, candidate.score, match, text, line, via, explanation)
 
-    def _rerank(self, reranker: Reranker, query: str, choices: list[Choice]) -> list[Choice]:
+    def _rerank(self, reranker: Reranker, query: str, choices: list[_Choice]) -> list[_Choice]:
         """Add the reranker's score to that of each choice, and sort them again.
 
         The scores are added because the reranker alone does worse on short notes.
@@ -289,6 +294,57 @@ class Retriever(Indexer):
         return sorted(rescored, key=lambda choice: -choice.candidate.score)
 
 
-def _equal_weights(query: str) -> dict[str, float]:
-    """A weight of 1 for each term, for choosing snippets when keywords were not scored."""
-    return {term: 1.0 for term in terms.for_query(query) if term}
+def _choose(
+    view: View, candidates: Iterable[Candidate], k: int, note_filter: NoteFilter, *, inactive: bool
+) -> tuple[list[_Choice], list[Omission]]:
+    """The best `k` notes, and the strong matches that were left out because they are not active.
+
+    A superseded note is replaced by its latest successors, unless `inactive` is set.
+    """
+    chosen: dict[str, _Choice] = {}
+    omitted = []
+    for matched, candidate in _in_order(view, candidates):
+        if inactive or matched.active:
+            if note_filter.admits(matched):
+                chosen.setdefault(matched.id, _Choice(matched, candidate, matched))
+        else:
+            for note in view.latest(matched):
+                if note.active and note_filter.admits(note):
+                    chosen.setdefault(note.id, _Choice(note, candidate, matched))
+            if candidate.strong and note_filter.admits(matched):
+                omitted.append(Omission(matched.id, _why_inactive(view, matched)))
+        if len(chosen) >= k:
+            break
+    return list(chosen.values())[:k], omitted[:k]
+
+
+def _in_order(view: View, candidates: Iterable[Candidate]) -> Iterator[tuple[Note, Candidate]]:
+    """Each candidate with its note. Among equal scores, active and then stronger notes go first."""
+    for _, tied in groupby(candidates, lambda candidate: candidate.score):
+        pairs = []
+        for candidate in tied:
+            if note := view.numbered(candidate.number):
+                pairs.append((note, candidate))
+        yield from sorted(pairs, key=_tie_break)
+
+
+def _tie_break(pair: tuple[Note, Candidate]) -> tuple[bool, float, str]:
+    note, _ = pair
+    return not note.active, -(note.strength or 0), note.id
+
+
+def _why_inactive(view: View, note: Note) -> str:
+    if view.as_of and note.status == "proposed" and note.created and note.created > view.as_of:
+        return "not written yet"
+    if note.status == "superseded" and note.superseded_by:
+        return f"superseded by {', '.join(note.superseded_by)}"
+    return note.status
+
+
+def _within_budget(result: SearchResult, budget: int) -> SearchResult:
+    """Keep whole hits, best first, for as long as they fit. The rest are listed as omitted."""
+    fitting = Budget(budget).fit(result.hits, lambda hit: hit.tokens)
+    fitting_ids = {hit.note.id for hit in fitting}
+    cut_ids = [hit.note.id for hit in result.hits if hit.note.id not in fitting_ids]
+    omitted = (*result.omitted, *(Omission(note_id, "over the budget") for note_id in cut_ids))
+    return replace(result, hits=tuple(fitting), omitted=omitted)

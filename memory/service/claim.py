@@ -1,4 +1,4 @@
-"""The service's lock and socket, which make it the only one for its store."""
+"""The service's lock and socket, which make it the only one for its store and show that it runs."""
 
 import contextlib
 import socket
@@ -6,17 +6,18 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from memory.errors import HalflifeError
+from memory.errors import HalflifeError, Problem
 from memory.notes.store import Store
 from memory.service import protocol
 from memory.support.files import file_identity, locked
 
 _SETTLE_SECONDS = 1.0
-"""How long a lost file stays lost, so that whatever deletes its folder can finish."""
+"""How long to wait before making a deleted file again, so that whatever deletes can finish."""
+_PING_ATTEMPTS = 4
 
 
 class Claim:
-    """Holds the lock and the socket. If someone deletes them, as `git clean` does, it makes new."""
+    """Holds the lock and the socket, and makes them again after something like `git clean`."""
 
     def __init__(self, root: Path, log: Callable[[str], None]) -> None:
         self._root = root
@@ -91,3 +92,26 @@ def listening(root: Path) -> Iterator[socket.socket]:
         finally:
             if file_identity(path) == identity:
                 path.unlink(missing_ok=True)
+
+
+def is_serving(root: Path) -> bool:
+    """Whether a service is running for the store, which is so if its lock is held."""
+    lock = Store(root).state_path(protocol.LOCK, create=False)
+    try:
+        if lock.exists():
+            with locked(lock, timeout=0):
+                pass
+    except HalflifeError:
+        return True
+    return False
+
+
+def service_problems(root: Path) -> list[Problem]:
+    """Report a service that runs but does not answer this installation. Having none is fine."""
+    if not is_serving(root):
+        return []
+    # The service answers an empty request with its process id.
+    if any(protocol.exchange(str(root), {}) for _ in range(_PING_ATTEMPTS)):
+        return []
+    message = "`memory serve` hangs, or is of another version or installation. Restart it."
+    return [Problem(protocol.SOCKET_PATH, None, "warning", message)]

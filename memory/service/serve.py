@@ -1,9 +1,14 @@
 """The service's main loop. One runs for each store, in the foreground, until a signal ends it."""
 
 import contextlib
+import os
 import select
 import signal
 import socket
+import subprocess
+import sys
+import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,9 +17,8 @@ from memory.errors import HalflifeError
 from memory.notes.store import Store
 from memory.notes.watcher import Watcher
 from memory.schedules import jobs
-from memory.schedules.timetable import Timetable
+from memory.schedules.cron import PROGRAM
 from memory.service.answering import Answerer, Handlers
-from memory.service.background import BackgroundCommands
 from memory.service.claim import Claim
 from memory.settings import FILE_NAME
 
@@ -24,6 +28,8 @@ _SCAN_PAUSE_SECONDS = 1.0
 _MAX_SCAN_SHARE = 0.02
 """The largest share of its time that the service spends on scanning a large store."""
 _CLOCK_CHECK_SECONDS = 10.0
+_GRACE_SECONDS = 2.0
+_NICENESS = 10
 
 
 def serve(
@@ -40,7 +46,7 @@ def serve(
         stop_signals = stack.enter_context(_stop_signals())
         claim = stack.enter_context(contextlib.closing(Claim(root, log)))
         answerer = stack.enter_context(contextlib.closing(Answerer(root, handlers)))
-        background = stack.enter_context(contextlib.closing(BackgroundCommands(root, log)))
+        background = stack.enter_context(contextlib.closing(_Background(root, log)))
         upkeep = stack.enter_context(contextlib.closing(_Upkeep(root, background, prune, log)))
         announced = False
         while not stop_signals:
@@ -89,16 +95,94 @@ def _stop_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
+class _Background:
+    """Runs `memory` commands in turn, in child processes of low priority that hold up no client.
+
+    Any thread may `add`, and one calls `advance`.
+    """
+
+    def __init__(self, root: Path, log: Callable[[str], None]) -> None:
+        self._root = root
+        self._log = log
+        # This is a copy, because `os.environ` holds a client's variables while it is answered.
+        self._variables = dict(os.environ)
+        self._waiting: list[tuple[str, ...]] = []
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._output_file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._last_output: dict[str, bytes] = {}
+
+    def add(self, *arguments: str) -> None:
+        """Queue a command, unless it is already waiting."""
+        with self._lock:
+            if arguments not in self._waiting:
+                self._waiting.append(arguments)
+
+    def advance(self) -> bool:
+        """Start the next command if none is running. Return whether one has just ended."""
+        ended = False
+        if self._process is not None:
+            if self._process.poll() is None:
+                return False
+            self._log_output(str(self._process.args))
+            self._process = None
+            ended = True
+        with self._lock:
+            if self._waiting:
+                self._start(self._waiting.pop(0))
+        return ended
+
+    def _start(self, arguments: tuple[str, ...]) -> None:
+        self._process = subprocess.Popen(
+            [*PROGRAM, "--store", str(self._root), *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=self._output_file if "--run" in arguments else subprocess.DEVNULL,
+            stderr=self._output_file,
+            env=self._variables,
+            start_new_session=True,
+        )
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, _NICENESS)
+
+    def _log_output(self, command: str) -> None:
+        """Log what a command printed. Only a scheduled job's output is logged twice in a row."""
+        self._output_file.seek(0)
+        output = self._output_file.read().strip()
+        self._output_file.seek(0)
+        self._output_file.truncate()
+        is_new = output != self._last_output.get(command)
+        is_scheduled_job = "--run" in command
+        if output and (is_new or is_scheduled_job):
+            self._log(output.decode(errors="replace"))
+        self._last_output[command] = output
+
+    def close(self) -> None:
+        """Stop the running command.
+
+        That is safe for every job: it leaves no half-written file, and its run counts as missed.
+        """
+        if self._process is not None:
+            self._process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(_GRACE_SECONDS)
+            self._process.kill()
+            self._process.wait()
+        self._output_file.close()
+
+
 class _Upkeep:
     """The watcher and the schedules, kept in line with `memory.toml` as it changes."""
 
     def __init__(
-        self, root: Path, background: BackgroundCommands, prune: bool, log: Callable[[str], None]
+        self, root: Path, background: _Background, prune: bool, log: Callable[[str], None]
     ) -> None:
         self._root = root
         self._background = background
         self._log = log
-        self._timetable = Timetable(lambda job: background.add("cron", "--run", job), prune=prune)
+        self._scheduler = jobs.Scheduler(
+            lambda job: background.add("cron", "--run", job), prune=prune
+        )
         self._settings_bytes: bytes | None = None
         self._watcher = Watcher(Store(root))
         self._stamps = self._watcher.scan().stamps
@@ -106,10 +190,10 @@ class _Upkeep:
         self._clock_checked_at = time.time()
 
     def refresh(self) -> None:
-        """Catch up with changes to the clock, the settings and the folder of notes."""
+        """Catch up with changes to the clock, the settings and the notes."""
         if abs(time.time() - self._clock_checked_at) > _CLOCK_CHECK_SECONDS:
             self._clock_checked_at = time.time()
-            self._timetable.wake_up()
+            self._scheduler.wake_up()
         if not self._root.is_dir():
             message = f"{self._root} is gone. Start `memory serve` where the store is now."
             raise HalflifeError("no_store", message)
@@ -127,7 +211,7 @@ class _Upkeep:
             store = Store(self._root)
             self._watcher.close()
             self._watcher = Watcher(store)
-            self._timetable.load_schedules(store)
+            self._scheduler.load_schedules(store)
         except (HalflifeError, OSError) as error:
             if isinstance(error, HalflifeError) and error.code == "newer_format":
                 raise
@@ -147,4 +231,4 @@ class _Upkeep:
 
     def close(self) -> None:
         self._watcher.close()
-        self._timetable.close()
+        self._scheduler.close()

@@ -10,9 +10,8 @@ from samples import ENGLISH, PARAGRAPHS, reference_tokenizer
 
 from memory import embedding
 from memory.embedding import cache, hub
-from memory.embedding.tokenizer import Tokenizer
-from memory.embedding.torch_backend import Reranker
-from memory.embedding.vetting import vetted
+from memory.embedding.onnx_backend import Tokenizer
+from memory.embedding.torch_backend import Reranker, vetted
 from memory.errors import HalflifeError
 
 SMALL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"

@@ -7,7 +7,7 @@ from helpers import day, write_note
 
 from memory import Memory
 from memory.index import catalog as catalog_rows
-from memory.index.chains import Chains
+from memory.index.references import Chains
 from memory.notes.model import Record
 
 

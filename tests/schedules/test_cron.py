@@ -12,7 +12,7 @@ from helpers import PROJECT, commit_all, day, git, write_note
 from memory import Memory
 from memory.notes.store import Store
 from memory.schedules import cron, jobs
-from memory.schedules.health import schedule_problems
+from memory.schedules.cron import schedule_problems
 from memory.settings import Settings
 
 

@@ -10,8 +10,7 @@ import pytest
 
 from memory.notes.store import Store
 from memory.schedules import jobs
-from memory.schedules.schedule import parse
-from memory.schedules.timetable import Timetable, trigger
+from memory.schedules.timetable import parse, trigger
 
 
 @pytest.mark.parametrize(
@@ -64,9 +63,9 @@ def test_missed_runs_are_made_up_once_and_others_wait(memory, monkeypatch):
     memory.run_job("incidents")
     jobs.mark_scheduled(store)
     os.utime(store.state_path("jobs", "since.json"), (0, 0))
-    timetable = Timetable(ran.put, prune=False)
+    scheduler = jobs.Scheduler(ran.put, prune=False)
     try:
-        timetable.load_schedules(store)
+        scheduler.load_schedules(store)
         assert ran.get(timeout=30) == "index"
 
         class AfterSleep(datetime):
@@ -76,9 +75,9 @@ def test_missed_runs_are_made_up_once_and_others_wait(memory, monkeypatch):
 
         for module in ("schedulers.base", "executors.base"):
             monkeypatch.setattr(f"apscheduler.{module}.datetime", AfterSleep)
-        timetable.wake_up()
+        scheduler.wake_up()
         assert {ran.get(timeout=30), ran.get(timeout=30)} == {"index", "incidents"}
         with pytest.raises(queue.Empty):
             ran.get(timeout=0.2)
     finally:
-        timetable.close()
+        scheduler.close()

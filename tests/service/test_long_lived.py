@@ -9,7 +9,7 @@ from helpers import write_note
 
 from memory import HalflifeError, Memory
 from memory.service import claim, protocol
-from memory.service.health import is_serving
+from memory.service.claim import is_serving
 from memory.service.open_store import OpenStore
 
 

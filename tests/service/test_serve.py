@@ -18,7 +18,7 @@ from memory import Memory
 from memory.notes.store import Store
 from memory.schedules import jobs
 from memory.service import protocol
-from memory.service.health import service_problems
+from memory.service.claim import service_problems
 
 # The command, which also tells how it was answered. It is patient, as a test machine may be busy.
 CLIENT = """
