@@ -44,6 +44,8 @@ class Span(NamedTuple):
 
 
 class Exchange:
+    """A person's turn and the agent's turns that follow it."""
+
     def __init__(self, turns: list[Turn], *, is_open: bool = False) -> None:
         self.turns = turns
         self.is_open = is_open
@@ -70,7 +72,7 @@ class Exchange:
 
 
 def exchanges_of(turns: Iterable[Turn]) -> Iterator[Exchange]:
-    """A compaction ends an exchange too, so the agent's words after it stand alone."""
+    """Group turns into exchanges. A new one starts at each prompt and after a compaction."""
     current: list[Turn] = []
     for turn in turns:
         if current and (turn.kind in ("person", "compaction") or len(current) == _MAX_TURNS):
@@ -99,7 +101,7 @@ def passages_of(text: str, spans: list[Span]) -> list[IndexedPassage]:
 
 
 def _gist(text: str) -> str:
-    """How a text begins, without markdown's marks. Embedding takes time for every token."""
+    """The start of a text without markdown's marks, which is quicker to embed than all of it."""
     return one_line(re.sub(r"[`*#|]+|[-=─]{3,}", " ", text), _GIST_LENGTH)
 
 
@@ -157,7 +159,6 @@ def update(
     index: Index, transcripts: Sequence[Transcript], warn: Warn, seconds: float | None = None
 ) -> Update:
     """Drop the transcripts that are gone, and read those given that changed, newest first."""
-    recall_index.create_tables(index)
     removed = recall_index.drop_missing(index)
     deadline = float("inf") if seconds is None else time.monotonic() + seconds
     stamps = dict(index.db.execute("select path, stamp from files"))
@@ -188,7 +189,6 @@ def _files(transcripts: Sequence[Transcript], warn: Warn) -> Iterator[_File]:
 
 def _read(index: Index, file: _File, deadline: float) -> tuple[int, bool]:
     """Index one transcript. Return how many exchanges were new, and whether time sufficed."""
-
     exchanges = list(exchanges_of(file.transcript.turns(commands=False)))
     with index.write() as db:
         file_id = db.execute(
@@ -236,14 +236,13 @@ def _place(
 
 
 def _insert(index: Index, exchange: Exchange) -> int:
-
     said, spans = exchange.stored
     number: int = index.db.execute(
         "insert into exchanges values (null, ?, ?, ?, ?, ?) returning number",
         (exchange.identity, exchange.opening, exchange.turns[0].at, json.dumps(spans), said),
     ).get
     passages.insert(index.db, number, passages_of(said, spans))
-    recall_index.mark_changed(index)
+    passages.mark_changed(index)
     return number
 
 
@@ -279,7 +278,6 @@ def embed(
 
 
 def _numbered_passages(index: Index, numbers: list[int]) -> vectors.Numbered:
-
     for number in numbers:
         find = "select said, spans from exchanges where number = ?"
         if row := index.db.execute(find, (number,)).get:

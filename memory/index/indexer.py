@@ -16,7 +16,6 @@ from memory.settings import Settings
 from memory.support.text import one_line, plural
 
 _DOWNLOAD_RETRY_SECONDS = 60.0
-_PASSIVE_SECONDS = 0.25
 MAX_PASSIVE_BACKLOG = 8
 """The largest backlog that a hook embeds by itself."""
 
@@ -63,18 +62,11 @@ class Indexer:
         return self._embedder
 
     def query_vector(self, text: str) -> Vectors:
-        """The vector of a query.
-
-        A hook searches both the skills and the notes for one prompt, so a passive indexer reuses
-        the last vector.
-        """
-        if self.passive and self._last_query is not None:
-            last_text, last_vector = self._last_query
-            if last_text == text:
-                return last_vector
-        vector = self.embedder().embed_query(text)
-        self._last_query = (text, vector)
-        return vector
+        """The vector of a query. The last is kept, as a hook asks several times for one prompt."""
+        last = self._last_query
+        if last is None or last[0] != text:
+            last = self._last_query = (text, self.embedder().embed_query(text))
+        return last[1]
 
     def _download_model(self, name: str, backend: str) -> Embedder:
         """Download and load the model.
@@ -94,7 +86,7 @@ class Indexer:
 
     def update_passages(self) -> bool:
         """Bring the keyword index up to date. False if a passive indexer ran out of time."""
-        return passages.update(self.catalog, seconds=_PASSIVE_SECONDS if self.passive else None)
+        return passages.update(self.catalog)
 
     def update(
         self, *, rebuild: bool = False, embed: bool = True, progress: vectors.Progress | None = None
@@ -124,7 +116,8 @@ class Indexer:
             if verdict != "ok":
                 raise apsw.CorruptError(one_line(verdict, 80))
             changes = self.catalog.refresh(rebuild=True)
-            passages.create_tables(self.index, afresh=True)
+            db.execute("delete from passages")
+            db.execute("insert into keywords (keywords) values ('delete-all')")
             passages.update(self.catalog)
             vectors.tidy(self.index, model)
         return changes
