@@ -29,7 +29,7 @@ class Store:
         self.memory.index()
 
     def evaluate(self, mode="hybrid", rerank=False):
-        workspace = self.memory._workspace
+        workspace = self.memory.workspace
         return eval.run(workspace.retriever, workspace.view(), self.suite, mode=mode, rerank=rerank)
 
     def false_alarms(self, others):

@@ -68,7 +68,7 @@ def outcomes(memory, tools, requests, negatives, *, with_examples):
             if with_examples and request[0] not in texts
         ]
         ids = write_skills(memory, tools, examples)
-        triggers = Triggers(memory._workspace, memory.list(type="skill"))
+        triggers = Triggers(memory.workspace, memory.list(type="skill"))
         cases = scored, [(text, ()) for text in negatives[half::2]]
         for results, listed in zip(found, cases, strict=True):
             for text, right in listed:
@@ -92,7 +92,7 @@ def held_out(requests, negatives):
 
 
 def false_fires(memory, texts):
-    triggers = Triggers(memory._workspace, memory.list(type="skill"))
+    triggers = Triggers(memory.workspace, memory.list(type="skill"))
     return np.mean(
         [any(map(triggers.fires, triggers.ranked(triggers.embed(text)))) for text in texts]
     )

@@ -1,6 +1,6 @@
 """`Memory`, the library's entry point. Each method hands its work to one feature's folder.
 
-A feature that needs a heavy library is imported inside its method, so that no hook loads that.
+A method imports its feature when it is called, so that a search does not load every other one.
 """
 
 from __future__ import annotations
@@ -13,23 +13,8 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from memory.arrival import ledger
-from memory.arrival.anchor_table import anchors_of
-from memory.arrival.engine import Engine
-from memory.briefing import goal as goals
-from memory.briefing import threads
-from memory.briefing.context import brief
-from memory.briefing.threads import add_handoff
-from memory.conversations.recall import index_all, recall
 from memory.errors import HalflifeError
-from memory.findings.check_diff import asked_for, check_changes
-from memory.findings.evidence import index_store
-from memory.findings.incidents import find
-from memory.findings.review import queue
-from memory.harnesses import harness_named, read_hook
-from memory.hooks.hook import respond
-from memory.hooks.replay import replay
-from memory.index import health
+from memory.index import indexer
 from memory.lifecycle import add, edit, fact, verdicts
 from memory.lifecycle.check import check
 from memory.lifecycle.fields import fields_of
@@ -43,18 +28,11 @@ from memory.lifecycle.supersession import check_title
 from memory.notes.dates import as_date
 from memory.notes.schema import type_named
 from memory.notes.store import Store, find_root
-from memory.report.overview import overview
-from memory.schedules import cron
-from memory.schedules.jobs import run
 from memory.search.filters import make_filter
 from memory.settings import Settings
-from memory.setup.setup import set_up
-from memory.skills.export import export
 from memory.support.files import Paths, as_paths
 from memory.support.globs import store_path
 from memory.support.text import as_list
-from memory.sync.repository import open_store
-from memory.sync.sync import sync
 from memory.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -115,8 +93,13 @@ class Memory:
         """
         root = find_root(store)
         warn = on_warning or _log
-        files = open_store(root, warn) if recover_settings else Store(root)
-        self._workspace = Workspace(files, warn=warn, today=today, actor=actor, passive=passive)
+        if recover_settings:
+            from memory.sync.repository import open_store
+
+            files = open_store(root, warn)
+        else:
+            files = Store(root)
+        self.workspace = Workspace(files, warn=warn, today=today, actor=actor, passive=passive)
 
     @classmethod
     def init(
@@ -131,30 +114,24 @@ class Memory:
 
     @property
     def root(self) -> Path:
-        return self._workspace.store.root
+        return self.workspace.store.root
 
     @property
     def settings(self) -> Settings:
-        return self._workspace.settings
+        return self.workspace.settings
 
     @property
     def today(self) -> date:
-        return self._workspace.today
+        return self.workspace.today
 
     def close(self) -> None:
-        self._workspace.catalog.close()
+        self.workspace.catalog.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def reset(
-        self, *, today: date | str | None = None, on_warning: Callable[[str], None] | None = None
-    ) -> None:
-        """Take a new date and warning callback for the next caller. The model stays loaded."""
-        self._workspace.reset(today, on_warning or _log)
 
     # Writing and reading notes
 
@@ -166,18 +143,22 @@ class Memory:
         `keys` are the options of `memory add`, such as `owner`, `tags` or `on_command`. One that
         may be repeated takes a list.
         """
+        from memory.briefing.threads import add_handoff
+
         fields = {"type": type, "title": title} | fields_of("add", keys)
         if type_named(str(type)) == "handoff":
-            return add_handoff(self._workspace, fields, body or "", allow_secrets=allow_secrets)
-        return add.add(self._workspace, fields, body or "", allow_secrets=allow_secrets)
+            return add_handoff(self.workspace, fields, body or "", allow_secrets=allow_secrets)
+        return add.add(self.workspace, fields, body or "", allow_secrets=allow_secrets)
 
     def show(self, id: str) -> Note:
         """One note, by its id, a unique tail of that, its slug, its title or an alias."""
-        return self._workspace.view().find(id)
+        return self.workspace.view().find(id)
 
     def anchors(self, id: str | Note) -> builtins.list[Anchor]:
         """The paths, symbols and errors that a note quotes. Pass the note or its id."""
-        return anchors_of(self._workspace.catalog, self.show(id) if isinstance(id, str) else id)
+        from memory.arrival.anchors import mentions
+
+        return [found.anchor for found in mentions(self.show(id) if isinstance(id, str) else id)]
 
     def edit(
         self,
@@ -196,7 +177,7 @@ class Memory:
         `keys` are the options of `memory edit`, such as `title`, `tags` or `on_command`.
         """
         return edit.edit(
-            self._workspace,
+            self.workspace,
             id,
             fields_of("edit", keys),
             body=body,
@@ -223,10 +204,12 @@ class Memory:
 
         With `path`, only the notes that name that file or cover it with a glob.
         """
-        view = self._workspace.view()
+        from memory.arrival.engine import Engine
+
+        view = self.workspace.view()
         wanted = make_filter(view, types=type, layers=layer, tags=tags, entity=entity, owner=owner)
         notes = list_notes(view, wanted, status, every_status=all)
-        return notes if path is None else Engine(self._workspace).on_file(notes, path)
+        return notes if path is None else Engine(self.workspace).on_file(notes, path)
 
     def fact_set(
         self,
@@ -245,7 +228,7 @@ class Memory:
         fields: dict[str, object] = {"entity": entity, "attribute": attribute, "value": value}
         fields |= {"valid_from": valid_from, "owner": owner, "source": source}
         fields |= {"aliases": aliases, "tags": tags}
-        return fact.set_value(self._workspace, fields, allow_secrets=allow_secrets)
+        return fact.set_value(self.workspace, fields, allow_secrets=allow_secrets)
 
     def fact_get(
         self,
@@ -256,11 +239,11 @@ class Memory:
         all: bool = False,
     ) -> builtins.list[Note]:
         """The values that hold today or on `as_of`; with `all`, every value there has been."""
-        return fact.get(self._workspace, entity, attribute, as_of, every=all)
+        return fact.get(self.workspace, entity, attribute, as_of, every=all)
 
     def fact_unset(self, entity: str, attribute: str, reason: str) -> builtins.list[Event]:
         """End a value today, with nothing in its place."""
-        return fact.unset(self._workspace, entity, attribute, _required_reason(reason))
+        return fact.unset(self.workspace, entity, attribute, _required_reason(reason))
 
     # Finding
 
@@ -285,8 +268,8 @@ class Memory:
         Filters apply before the best are chosen. A superseded note's successor takes its place,
         unless `all` asks for notes of every status. `budget` caps the hits' tokens.
         """
-        return self._workspace.retriever.search(
-            self._workspace.view(as_of),
+        return self.workspace.retriever.search(
+            self.workspace.view(as_of),
             query,
             k,
             types=type,
@@ -304,49 +287,55 @@ class Memory:
         self, id: str, *, depth: int = 1, k: int = 8, all: bool = False
     ) -> builtins.list[Neighbour]:
         """The notes joined to one by links, supersession, an entity or meaning (`k` at most)."""
-        view = self._workspace.view()
-        return neighbours(self._workspace.retriever, view, view.find(id), depth, k, all=all)
+        view = self.workspace.view()
+        return neighbours(self.workspace.retriever, view, view.find(id), depth, k, all=all)
 
     def context(self, task: str | None = None, *, budget: int | None = None) -> Briefing:
         """The briefing for an agent, within `budget` tokens. Without a task it loads no model."""
-        return brief(self._workspace, task, budget)
+        from memory.briefing.context import brief
+
+        return brief(self.workspace, task, budget)
 
     # Decisions
 
     def binding(self, path: str | os.PathLike[str] | None = None) -> builtins.list[Note]:
         """The accepted decisions and active conventions; with `path`, those that govern it."""
-        return binding(self._workspace.view(), store_path(self.root, path) if path else None)
+        return binding(self.workspace.view(), store_path(self.root, path) if path else None)
 
     def check(self, plan: str, k: int = 10) -> builtins.list[Bearing]:
         """The binding rules and the rejections that bear on a plan, closest first."""
-        return check(self._workspace, self._workspace.view(), plan, k)
+        return check(self.workspace, self.workspace.view(), plan, k)
 
     def check_diff(self, revision: str | None = None, *, patch: str | None = None) -> CheckedChange:
         """What a change violates, the notes that bear on it, and those that it makes stale.
 
         The change is the working tree against `revision`, or `patch`, or else what is staged.
         """
+        from memory.findings.check_diff import asked_for, check_changes
+
         asked = asked_for(self.settings.repository(), revision, patch)
-        return check_changes(self._workspace, asked)
+        return check_changes(self.workspace, asked)
 
     def check_title(self, title: str, *, proposal: bool = False) -> None:
         """Raise `not_allowed` if a new note with this title would change which rules bind.
 
         That can happen where a supersession was written by hand, and names a note by its title.
         """
-        check_title(self._workspace.view(), title, proposal=proposal)
+        check_title(self.workspace.view(), title, proposal=proposal)
 
     def accept(self, id: str, reason: str | None = None) -> builtins.list[Event]:
         """Put a proposal into force. What it supersedes goes out of force."""
-        return verdicts.accept(self._workspace, id, reason)
+        return verdicts.accept(self.workspace, id, reason)
 
     def reject(self, id: str, reason: str) -> builtins.list[Event]:
         """Turn a proposal down. `check` goes on answering with the reason."""
-        return verdicts.reject(self._workspace, id, _required_reason(reason))
+        return verdicts.reject(self.workspace, id, _required_reason(reason))
 
     def incidents(self) -> builtins.list[Incident]:
         """What needs a person now."""
-        return find(self._workspace, self._workspace.view())
+        from memory.findings.incidents import find
+
+        return find(self.workspace, self.workspace.view())
 
     # Reviewing and forgetting
 
@@ -357,37 +346,39 @@ class Memory:
 
         For `owner`, a note that names none counts as its author's.
         """
-        return queue(self._workspace, layer=layer, owner=owner)
+        from memory.findings.review import queue
+
+        return queue(self.workspace, layer=layer, owner=owner)
 
     def dispute(self, id: str, reason: str, *, against: str | None = None) -> builtins.list[Event]:
         """Say that a note is wrong. It stays in force, and shows the reason until it is settled."""
-        return verdicts.dispute(self._workspace, id, _required_reason(reason), against)
+        return verdicts.dispute(self.workspace, id, _required_reason(reason), against)
 
     def confirm(self, *ids: str, reason: str | None = None) -> builtins.list[Event]:
         """Say that notes still hold, which restarts their clocks."""
         return verdicts.confirm(
-            self._workspace, [one_id for given in ids for one_id in as_list(given)], reason
+            self.workspace, [one_id for given in ids for one_id in as_list(given)], reason
         )
 
     def forget(self, id: str, reason: str) -> builtins.list[Event]:
         """Archive a note. Its file stays."""
-        return forget(self._workspace, id, _required_reason(reason))
+        return forget(self.workspace, id, _required_reason(reason))
 
     def restore(
         self, id: str, reason: str | None = None, *, as_new: bool = False
     ) -> builtins.list[Event]:
         """Bring back an archived or deleted note, or with `as_new` a copy of a superseded one."""
-        return restore(self._workspace, id, reason, as_new=as_new)
+        return restore(self.workspace, id, reason, as_new=as_new)
 
     def prune(
         self, layer: str | None = None, *, dry_run: bool = False, force: bool = False
     ) -> builtins.list[Event]:
         """Archive what has decayed or expired. A run that takes much of a layer needs `force`."""
-        return prune(self._workspace, layer, dry_run=dry_run, force=force)
+        return prune(self.workspace, layer, dry_run=dry_run, force=force)
 
     def log(self, since: date | str | None = None) -> builtins.list[Event]:
         """What happened to the notes, oldest first, hand edits and deletions in git included."""
-        return events(self._workspace, as_date(since, "--since") if since else None)
+        return events(self.workspace, as_date(since, "--since") if since else None)
 
     # Skills
 
@@ -409,7 +400,7 @@ class Memory:
 
         triggers = {"when": [when], "examples": examples, "not": counter_examples}
         triggers |= {"commands": commands, "paths": paths, "errors": errors}
-        return promote(self._workspace, id, name, triggers, allow_secrets=allow_secrets)
+        return promote(self.workspace, id, name, triggers, allow_secrets=allow_secrets)
 
     def skill_match(
         self,
@@ -420,13 +411,15 @@ class Memory:
         error: str | None = None,
     ) -> builtins.list[SkillMatch]:
         """At most three skills that fire, exact conditions first. Only `text` loads the model."""
-        return Engine(self._workspace).skills(text, command, path, error)
+        from memory.arrival.engine import Engine
+
+        return Engine(self.workspace).skills(text, command, path, error)
 
     def skill_test(self, *names: str) -> SkillReport:
         """Try the triggers of these skills, or of all, on their examples and counter-examples."""
         from memory.skills.test import run_checks
 
-        return run_checks(self._workspace, names)
+        return run_checks(self.workspace, names)
 
     def skill_export(
         self,
@@ -441,7 +434,9 @@ class Memory:
         `to` is the project, by default the repository that holds the store. `remove` takes away
         every copy that this store made.
         """
-        return export(self._workspace, harnesses, to, dry_run=dry_run, remove=remove)
+        from memory.skills.export import export
+
+        return export(self.workspace, harnesses, to, dry_run=dry_run, remove=remove)
 
     # Sharing with a team
 
@@ -458,7 +453,7 @@ class Memory:
         """
         from memory.findings.overlap import find
 
-        return find(self._workspace, paths, loose=loose, progress=progress)
+        return find(self.workspace, paths, loose=loose, progress=progress)
 
     def import_notes(
         self,
@@ -483,7 +478,7 @@ class Memory:
         from memory.importing.import_ import import_notes
 
         return import_notes(
-            self._workspace,
+            self.workspace,
             as_paths(path),
             {"owner": owner, "type": type, "status": status, "tags": tags},
             map_status=map_status or {},
@@ -497,13 +492,15 @@ class Memory:
 
         It needs `force` to delete many notes, or to bring back what others deleted.
         """
-        return sync(self._workspace, message, force=force)
+        from memory.sync.sync import sync
+
+        return sync(self.workspace, message, force=force)
 
     def install_merge_driver(self) -> Path:
         """Make plain `git merge` join notes as `sync` does. Returns the attributes file."""
         from memory.sync.merge_driver import install
 
-        return install(self._workspace.store)
+        return install(self.workspace.store)
 
     # Agents' conversations
 
@@ -526,10 +523,12 @@ class Memory:
         Inside a conversation, the thread is that conversation's own unless one is named. Outside
         of one it is `main`, and no goal is set.
         """
+        from memory.briefing import threads
+
         lists = {"decisions": decisions, "constraints": constraints, "next_steps": next_steps}
         lists |= {"questions": questions, "dead_ends": dead_ends, "done": done}
         return threads.save(
-            self._workspace, goal, lists, thread, conversation, allow_secrets=allow_secrets
+            self.workspace, goal, lists, thread, conversation, allow_secrets=allow_secrets
         )
 
     def handoff_show(self, id: str | None = None, *, thread: str | None = None) -> Handoff | None:
@@ -537,18 +536,24 @@ class Memory:
 
         A conversation gets its own, if it has one. By naming a `thread`, it takes that one over.
         """
-        return threads.show(self._workspace, self._workspace.view(), id, thread)
+        from memory.briefing import threads
+
+        return threads.show(self.workspace, self.workspace.view(), id, thread)
 
     def goal(self, text: str | None = None, *, conversation: str | None = None) -> Goal:
         """The goal that hooks restate. `text` sets it first, and an empty one ends it."""
+        from memory.briefing import goal as goals
+
         if text is None:
-            return goals.get(self._workspace, conversation)
-        return goals.put(self._workspace, text, conversation)
+            return goals.get(self.workspace, conversation)
+        return goals.put(self.workspace, text, conversation)
 
     def ledger(self, conversation: str, since: date | str | None = None) -> builtins.list[Event]:
         """What entered one conversation's context, what was withheld or left it, and why."""
+        from memory.arrival import ledger
+
         first_day = str(as_date(since, "--since")) if since else ""
-        events = ledger.events(self._workspace, conversation)
+        events = ledger.events(self.workspace, conversation)
         return [event for event in events if event.at >= first_day]
 
     def recall(self, query: str, k: int = 5, *, sources: Paths = ()) -> builtins.list[Recalled]:
@@ -556,25 +561,29 @@ class Memory:
 
         `sources` are transcripts or folders of them, by default this repository's on this machine.
         """
-        return recall(self._workspace, query, k, as_paths(sources))
+        from memory.conversations.recall import recall
+
+        return recall(self.workspace, query, k, as_paths(sources))
 
     def index_conversations(
         self, *, sources: Paths = (), progress: Callable[[int, int], None] | None = None
     ) -> IndexedConversations:
         """Index and embed all that `recall` does not have yet, and drop what has gone."""
-        return index_all(self._workspace, as_paths(sources), progress)
+        from memory.conversations.recall import index_all
+
+        return index_all(self.workspace, as_paths(sources), progress)
 
     def learn(self, k: int = 10, *, sources: Paths = ()) -> builtins.list[Candidate]:
         """The failures and the sayings that recur across conversations, and that no note covers."""
         from memory.conversations.learn import learn
 
-        return learn(self._workspace, k, as_paths(sources))
+        return learn(self.workspace, k, as_paths(sources))
 
     def dismiss(self, *keys: str) -> None:
         """Keep `learn` and the hooks on this machine from bringing up these candidates again."""
         from memory.conversations.learn import dismiss
 
-        dismiss(self._workspace, [key for given in keys for key in as_list(given)])
+        dismiss(self.workspace, [key for given in keys for key in as_list(given)])
 
     def setup(
         self,
@@ -591,8 +600,11 @@ class Memory:
         `project` is by default the repository that holds the store. `command` is where the harness
         finds `memory`.
         """
+        from memory.harnesses import harness_named
+        from memory.setup.setup import set_up
+
         return set_up(
-            self._workspace,
+            self.workspace,
             harness_named(harness),
             project=project,
             program=command,
@@ -605,7 +617,10 @@ class Memory:
         self, event: dict[str, Any], *, harness: str | None = None, spill: bool = False
     ) -> dict[str, Any]:
         """The reply to one of a harness's hook events. It is empty if there is nothing to say."""
-        return respond(self._workspace, *read_hook(event, harness), spill=spill)
+        from memory.harnesses import read_hook
+        from memory.hooks.hook import respond
+
+        return respond(self.workspace, *read_hook(event, harness), spill=spill)
 
     # Looking after the store
 
@@ -616,19 +631,21 @@ class Memory:
 
         `progress` is called with the number of notes done, and the total.
         """
-        return index_store(self._workspace, rebuild=rebuild, progress=progress)
+        from memory.findings.evidence import index_store
+
+        return index_store(self.workspace, rebuild=rebuild, progress=progress)
 
     def verify_index(self) -> builtins.list[Problem]:
         """Compare the index with a fresh reading of every file. It embeds nothing."""
-        return health.problems(self._workspace.retriever)
+        return indexer.problems(self.workspace.retriever)
 
     def lint(self, *, fix: bool = False) -> builtins.list[Problem]:
         """What is wrong with the notes. `fix` first completes and normalises their keys."""
         from memory.findings import lint
 
         if fix:
-            lint.fix(self._workspace)
-        return lint.lint(self._workspace)
+            lint.fix(self.workspace)
+        return lint.lint(self.workspace)
 
     def evaluate(
         self,
@@ -640,10 +657,10 @@ class Memory:
         """Ask the questions in `file`, or else in `eval.yaml` in the knowledge folder."""
         from memory.search import eval
 
-        retriever = self._workspace.retriever
-        suite = eval.read(self._workspace.view(), file)
+        retriever = self.workspace.retriever
+        suite = eval.read(self.workspace.view(), file)
         retriever.update(embed=mode != "keyword")
-        return eval.run(retriever, self._workspace.view(), suite, mode=mode, rerank=rerank)
+        return eval.run(retriever, self.workspace.view(), suite, mode=mode, rerank=rerank)
 
     @classmethod
     def evaluate_beir(
@@ -659,32 +676,40 @@ class Memory:
         from memory.search import eval
 
         with eval.as_store(folder) as (root, suite), cls(root, on_warning=on_warning) as memory:
-            retriever = memory._workspace.retriever
+            retriever = memory.workspace.retriever
             retriever.update(embed=mode != "keyword", progress=progress)
-            view = memory._workspace.view()
+            view = memory.workspace.view()
             return eval.run(retriever, view, suite, mode=mode, rerank=rerank)
 
     def replay(self, paths: Paths) -> Replay:
         """Play transcripts, or folders of them, through the hooks, and tell what they would say."""
+        from memory.hooks.replay import replay
+
         self.index()
-        return replay(self._workspace, map(Path, as_paths(paths)))
+        return replay(self.workspace, map(Path, as_paths(paths)))
 
     def cron(self, *, install: bool = False, prune: bool = True) -> builtins.list[str]:
         """The crontab lines for this store's schedules. `install` puts them in your crontab."""
+        from memory.schedules import cron
+
         if install:
-            return cron.install(self._workspace.store, prune=prune)
+            return cron.install(self.workspace.store, prune=prune)
         return cron.lines(self.settings, prune=prune)
 
     def run_job(self, name: str) -> JobRun:
         """Run one scheduled job now, and record how it went. A failure is its outcome."""
-        return run(self._workspace, name)
+        from memory.schedules.jobs import run
+
+        return run(self.workspace, name)
 
     def overview(self) -> Overview:
         """All that `memory report` shows. It downloads no model, and works without one.
 
         `memory.report.write_report(overview, path)` writes it as the page.
         """
-        return overview(self._workspace)
+        from memory.report.overview import overview
+
+        return overview(self.workspace)
 
 
 def _log(message: str) -> None:

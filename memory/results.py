@@ -10,7 +10,7 @@ from memory.briefing.goal import Goal
 from memory.briefing.handoff import Cited, Handoff
 from memory.conversations.learn import Candidate, Evidence
 from memory.conversations.recall import IndexedConversations, Recalled
-from memory.errors import Problem, Reason
+from memory.errors import Finding, Problem, Reason
 from memory.findings.check_diff import CheckedChange, Concerned, Violation
 from memory.findings.incidents import Incident
 from memory.findings.overlap import Group, Version
@@ -32,56 +32,3 @@ from memory.setup.setup import FileChange, SetUp
 from memory.skills.export import Exported
 from memory.skills.test import SkillCheck, SkillReport
 from memory.sync.sync import SyncResult
-
-__all__ = [
-    "Added",
-    "Anchor",
-    "Answered",
-    "Bearing",
-    "Briefing",
-    "Candidate",
-    "CheckedChange",
-    "Cited",
-    "Concerned",
-    "Departure",
-    "Edge",
-    "Evaluation",
-    "Event",
-    "Evidence",
-    "Explanation",
-    "Exported",
-    "FileChange",
-    "Goal",
-    "Group",
-    "Handoff",
-    "Hit",
-    "Imported",
-    "ImportedNote",
-    "Incident",
-    "IndexResult",
-    "IndexedConversations",
-    "JobRun",
-    "Mark",
-    "Miss",
-    "Moment",
-    "Neighbour",
-    "Note",
-    "NoteCount",
-    "Omission",
-    "Overview",
-    "Problem",
-    "QueuedNote",
-    "Reason",
-    "Recalled",
-    "Replay",
-    "SearchResult",
-    "SetUp",
-    "SkillCheck",
-    "SkillMatch",
-    "SkillReport",
-    "SkippedFile",
-    "SyncResult",
-    "UnmappedField",
-    "Version",
-    "Violation",
-]

@@ -11,10 +11,19 @@ import click
 
 from memory import Memory, results, window
 from memory.cli.app import MENU, root
+from memory.notes.schema import arguments_of
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 MARK = "<!-- scripts/reference.py writes the rest of this page. -->\n"
 GLOBAL = ("json", "store", "today")
+METHODS = """
+    init close add show anchors edit list fact_set fact_get fact_unset search related context
+    binding check check_diff accept reject incidents review dispute confirm forget restore prune log
+    skill_promote skill_match skill_test skill_export overlap import_notes sync install_merge_driver
+    handoff_save handoff_show goal ledger recall index_conversations learn dismiss setup hook index
+    verify_index lint evaluate evaluate_beir replay cron run_job overview
+"""
+"""The public methods of `Memory`. Any other serves the project's own adapters."""
 
 
 def prose(text: str | None) -> str:
@@ -56,15 +65,19 @@ def signature(function: object) -> str:
     )
 
 
-def members(name: str, kind: type) -> Iterator[str]:
+def members(name: str, kind: type, public: list[str]) -> Iterator[str]:
     yield f"- `{name}{signature(kind.__init__)}`: {prose(kind.__init__.__doc__ or kind.__doc__)}"
-    for inner, member in inspect.getmembers(kind, inspect.isroutine):
-        if not inner.startswith("_"):
-            yield f"- `.{inner}{signature(member)}`: {prose(member.__doc__)}".removesuffix(": ")
+    for inner in public:
+        member = getattr(kind, inner)
+        shown = signature(member)
+        if "**keys" in shown:
+            shown = shown.replace("**keys", ", ".join(f"{one}=" for one in arguments_of(inner)))
+        yield f"- `.{inner}{shown}`: {prose(member.__doc__)}".removesuffix(": ")
 
 
 def fields(kind: type) -> str:
     names = list(getattr(kind, "_fields", None) or kind.__dataclass_fields__)
+    names = list(getattr(kind, "_json_fields", names))
     names += [name for name, member in inspect.getmembers(kind) if isinstance(member, property)]
     return ", ".join(f"`{name}`" for name in names if not name.startswith("_"))
 
@@ -76,17 +89,19 @@ def generated() -> Iterator[str]:
         for name in names:
             yield from command(name, root.get_command(click.Context(root), name))
     yield "## Library\n\n### `memory.Memory`\n"
-    yield from members("Memory", Memory)
+    yield from members("Memory", Memory, METHODS.split())
     yield "\n### `memory.results`\n\n| class | attributes |\n|---|---|"
-    for name in results.__all__:
-        yield f"| `{name}` | {fields(getattr(results, name))} |"
+    for name, kind in inspect.getmembers(results, inspect.isclass):
+        yield f"| `{name}` | {fields(kind)} |"
     yield "\n### `memory.window`\n"
     for name in window.__all__:
         exported = getattr(window, name)
         if dataclasses.is_dataclass(exported):
             yield f"- `{name}` has {fields(exported)}."
         elif inspect.isclass(exported):
-            yield from (line.replace("- `.", f"- `{name}.") for line in members(name, exported))
+            routines = inspect.getmembers(exported, inspect.isroutine)
+            lines = members(name, exported, [inner for inner, _ in routines if inner[0] != "_"])
+            yield from (line.replace("- `.", f"- `{name}.") for line in lines)
         else:
             yield f"- `{name}{signature(exported)}`: {prose(exported.__doc__)}"
 

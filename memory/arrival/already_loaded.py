@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 from memory.harnesses.harness import Harness
-from memory.notes.frontmatter_span import frontmatter_text
+from memory.notes.frontmatter import frontmatter_text
 from memory.notes.import_marks import last_origin, original_file, without_properties
 from memory.notes.model import Note
 from memory.notes.schema import MAX_NOTE_BYTES

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import apsw
 
-from memory.arrival.anchors import Anchor, mentions
+from memory.arrival.anchors import mentions
 from memory.arrival.errors import Output, fixed_words
 from memory.index.catalog import Catalog
 from memory.index.database import Index
@@ -81,8 +81,3 @@ def _add_note(db: apsw.Connection, number: int, record: Record) -> None:
         key = key_of(anchor.kind, anchor.text)
         row = Row(number, anchor.kind, key, anchor.text, offset, is_listed)
         db.execute("insert into anchors values (?, ?, ?, ?, ?, ?)", row)
-
-
-def anchors_of(_catalog: Catalog, record: Record) -> list[Anchor]:
-    """A note's anchors. They are read from its text, so the table need not be up to date."""
-    return [mention.anchor for mention in mentions(record)]

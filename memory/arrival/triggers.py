@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memory.arrival.errors import MAX_OUTPUT_LENGTH
 from memory.language.shell import ShellLine, contains
-from memory.notes.frontmatter_span import frontmatter_text
+from memory.notes.frontmatter import frontmatter_text
 from memory.notes.model import Note
 from memory.notes.store import Store
 from memory.support.globs import matching_glob

@@ -23,7 +23,7 @@ class _ServedRun(Run):
     def memory(self) -> Memory:
         if find_root(self.store) != self._service_memory.root:
             raise HalflifeError("no_store", "This service is for another store.")
-        self._service_memory.reset(today=self.today, on_warning=self.warn)
+        self._service_memory.workspace.reset(self.today, self.warn)
         return self._service_memory
 
 
@@ -44,8 +44,8 @@ def answer_hook(
     options: dict[str, str], data: bytes, root: Path, opened: Callable[[], Memory]
 ) -> str | None:
     """The reply to a client's event, or `None` if it is not for the store at `root`."""
-    return HookCall(options).answer(data, (root, lambda: opened()._workspace))  # noqa: SLF001
+    return HookCall(options).answer(data, (root, lambda: opened().workspace))
 
 
 def warm_up_hooks(memory: Memory) -> None:
-    warm_up(memory._workspace)  # noqa: SLF001
+    warm_up(memory.workspace)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from memory.conversations import recall_index, recall_update
+from memory.conversations import recall_index
 from memory.conversations.sources import transcripts
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
@@ -103,14 +103,14 @@ def recall(workspace: Workspace, query: str, k: int, sources: Sequence[str]) -> 
         return []
 
     def work(index: Index) -> list[Recalled]:
-        update = recall_update.update(index, found, workspace.warn, _READ_SECONDS)
-        numbers = recall_update.numbers_in(index, update.files)
+        update = recall_index.update(index, found, workspace.warn, _READ_SECONDS)
+        numbers = recall_index.numbers_in(index, update.files)
         embedder = _embedder(workspace) if numbers else None
-        waiting = recall_update.without_vectors(index, embedder, numbers) if embedder else []
+        waiting = recall_index.without_vectors(index, embedder, numbers) if embedder else []
         # Keywords for all come before vectors for any.
         if embedder and waiting and not update.unread:
-            recall_update.embed(index, embedder, waiting, _EMBED_SECONDS)
-            waiting = recall_update.without_vectors(index, embedder, waiting)
+            recall_index.embed(index, embedder, waiting, _EMBED_SECONDS)
+            waiting = recall_index.without_vectors(index, embedder, waiting)
         _warn_of_backlog(workspace, sources, update.unread, len(waiting))
         if numbers:
             vector = embedder.embed_query(query) if embedder else None
@@ -131,8 +131,8 @@ def index_all(
     found = _transcripts(workspace, sources)
 
     def work(index: Index) -> IndexedConversations:
-        update = recall_update.update(index, found, workspace.warn)
-        numbers = recall_update.numbers_in(index, update.files)
+        update = recall_index.update(index, found, workspace.warn)
+        numbers = recall_index.numbers_in(index, update.files)
         embedded = _embed_all(workspace, index, numbers, progress) if numbers else 0
         conversations = {transcript.conversation for transcript in found}
         return IndexedConversations(
@@ -173,8 +173,8 @@ def _embed_all(
             raise
         message = f"{error.message} Until then, conversations are found by keywords only."
         raise HalflifeError(error.code, message) from None
-    waiting = recall_update.without_vectors(index, embedder, numbers)
-    return recall_update.embed(index, embedder, waiting, progress=progress) if waiting else 0
+    waiting = recall_index.without_vectors(index, embedder, numbers)
+    return recall_index.embed(index, embedder, waiting, progress=progress) if waiting else 0
 
 
 def _warn_of_backlog(

@@ -26,7 +26,7 @@ from memory.findings.gone import (
 )
 from memory.index.stale_findings import StaleReason
 from memory.notes.model import Note
-from memory.notes.reviews import review_as_written
+from memory.notes.standing import review_as_written
 from memory.support.git import Git, GitFailed
 from memory.support.patches import DIFF_OPTIONS, FileChange, Line, read_patch
 from memory.support.project import notes_folder_in, repository_of
@@ -94,10 +94,8 @@ class _Check:
 
     def warn_of_unreadable_rules(self) -> None:
         """The view has named the files that cannot be read. These are mistakes in one key."""
-        for record in self.view.catalog.select("instr(record, '`forbids`')"):
-            for problem in record.problems:
-                if "`forbids`" in problem.message:
-                    self._workspace.warn(f"{problem} Until then it forbids nothing.")
+        for record in self.view.catalog.select("record -> '$.unread_keys.forbids' not null"):
+            self._workspace.warn(f"{record.unread_keys['forbids']} Until then it forbids nothing.")
 
     def violations(self) -> Iterator[Violation]:
         rules = forbids.enforced(self._workspace, self.view.with_conditions())

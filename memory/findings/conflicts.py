@@ -185,13 +185,9 @@ def is_settled(first: Note, second: Note) -> bool:
 
 
 def _worded_at(note: Note) -> str:
-    """When a command last wrote the note's words. An edit of its keys alone says so."""
-    times = [str(note.created or "")]
-    for event in note.history:
-        changes_keys = re.fullmatch(r"changed (?!.*\b(?:title|body)\b)[\w, ]+", event.reason or "")
-        if event.action in ("created", "edited") and not changes_keys:
-            times.append(event.at)
-    return max(times)
+    """When a command last wrote the note's words."""
+    times = (event.at for event in note.history if event.may_have_reworded)
+    return max(str(note.created or ""), *times, "")
 
 
 def _is_confirmed_since(note: Note, moment: str) -> bool:

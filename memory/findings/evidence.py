@@ -14,7 +14,6 @@ from memory.index import stale_findings
 from memory.index.indexer import IndexResult
 from memory.index.vectors import Progress
 from memory.index.view import View
-from memory.skills.match import embed_skill_phrases
 from memory.workspace import Workspace
 
 _STALE_CACHE = "stale cache"
@@ -45,7 +44,7 @@ def index_store(
         index.cached_json("gate built", model, embed_ordinary_prompts)
 
     def embed_phrases() -> None:
-        embed_skill_phrases(workspace)
+        _embed_skill_phrases(workspace)
 
     if view.active("skill"):
         index.cached_json("skills embedded", f"{catalog.generation} {model}", embed_phrases)
@@ -79,3 +78,11 @@ def known_conflicts(view: View) -> list[list[str]]:
 
     checksum = index.cached_json("wordings", view.catalog.generation, checksum_of_wordings)
     return list(index.cached_json("conflicts", checksum, lambda: conflicts.find(view.active())))
+
+
+def _embed_skill_phrases(workspace: Workspace) -> None:
+    """Embed the skills' phrases ahead of time, so that a hook does not have to."""
+    if skills := workspace.view(quiet=True).active("skill"):
+        from memory.arrival.meaning import Triggers
+
+        Triggers(workspace, skills)

@@ -12,8 +12,8 @@ from memory.lifecycle import deletions, fact, preferences, prune
 from memory.lifecycle.fields import placeholder
 from memory.notes import ids
 from memory.notes.model import Note, Record
-from memory.notes.reviews import confirm_command, unexpire_command
 from memory.notes.schema import LAYERS, REQUIRED, UNKNOWN
+from memory.notes.standing import confirm_command, unexpire_command
 from memory.support.text import id_word, one_line, shell_word
 from memory.workspace import Workspace
 

@@ -18,11 +18,10 @@ from memory.notes import conflict_markers, git_history, ids
 from memory.notes.credentials import find_credentials
 from memory.notes.frontmatter import Document
 from memory.notes.model import Record
-from memory.notes.scan import read_bytes
 from memory.notes.schema import KEYS, MAX_SKILL_DESCRIPTION, SKILL_NAME, STATUSES, type_named
-from memory.notes.store import EVAL_FILE, Store
+from memory.notes.store import EVAL_FILE, Store, read_bytes
 from memory.notes.values import is_blank, read_value
-from memory.notes.yaml_writer import inline
+from memory.notes.yaml_text import inline
 from memory.settings import FILE_NAME
 from memory.support.text import encoding_warning, fold, plural
 from memory.workspace import Workspace
@@ -165,7 +164,7 @@ def _fix_note(workspace: Workspace, record: Record, created: date) -> bool:
         # The values come from the very bytes that are edited, which may be newer than `record`.
         before = document.to_bytes()
         contents = (text, before) if ids.keys_path(record.path) else (before, keys)
-        saved = store.parse(record.path, contents, record)
+        saved = store.parse(record.path, contents)
         if saved.broken:
             return False
         _normalise_keys(document, saved)

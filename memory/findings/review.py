@@ -16,8 +16,7 @@ from memory.index.view import View
 from memory.lifecycle import preferences
 from memory.notes.import_marks import last_origin, without_section
 from memory.notes.model import Note, Record, extend
-from memory.notes.reviews import confirm_command
-from memory.notes.standing import may_be_archived
+from memory.notes.standing import confirm_command, may_be_archived
 from memory.search.filters import Names, make_filter
 from memory.support.text import fold, id_word
 from memory.workspace import Workspace

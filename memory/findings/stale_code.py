@@ -19,7 +19,7 @@ from memory.index.stale_findings import StaleReason
 from memory.index.view import View
 from memory.notes import ids
 from memory.notes.model import Note
-from memory.notes.reviews import confirm_command, last_review, review_as_written, review_stamp
+from memory.notes.standing import confirm_command, last_review, review_as_written, review_stamp
 from memory.notes.store import Store
 from memory.support.git import Git
 from memory.support.project import notes_folder_in, repository_of

@@ -15,8 +15,8 @@ from memory.index.view import View
 from memory.notes import ids
 from memory.notes.import_marks import import_marks, original_file, without_section
 from memory.notes.model import Note
-from memory.notes.reviews import confirm_command, last_review, review_stamp
 from memory.notes.schema import MARK_OPENING
+from memory.notes.standing import confirm_command, last_review, review_stamp
 from memory.support.project import project_folder
 from memory.support.text import id_word
 from memory.workspace import Workspace

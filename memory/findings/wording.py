@@ -27,6 +27,7 @@ from memory.language.restating import NEGATION
 from memory.language.sections import split_rules, split_sections
 from memory.language.sentences import split_sentences
 from memory.notes.import_marks import last_origin, without_section
+from memory.notes.markdown import has_fence
 from memory.notes.model import Note
 from memory.notes.schema import MAX_NOTE_BYTES
 from memory.support.files import path_from
@@ -327,7 +328,7 @@ def is_distinct(note: Note) -> bool:
 
 
 def is_long(note: Note) -> bool:
-    has_code = note.type == "lesson" and "```" in note.body
+    has_code = note.type == "lesson" and has_fence(note.body)
     return has_code or len(split_rules(note.body)) > _MAX_RULES_IN_SHORT_NOTE
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from memory.harnesses.event import Event, Kind
-from memory.harnesses.intent import typed_text
 from memory.harnesses.logs import Detail, Header, Log, Project, Record
+from memory.harnesses.prompts import typed_text
 from memory.harnesses.tools import first_text, result_text, with_call
 from memory.support.json_records import Json, mapping, parsed
 from memory.support.text import one_line, well_formed

@@ -15,8 +15,6 @@ from memory.support.json_records import Warn
 from memory.support.text import plural, well_formed
 from memory.support.walk import LINK, walk
 
-Turn = Event
-
 *_FIRST, _LAST = (one.title for one in HARNESSES.values() if one.has_readable_transcripts)
 READABLE = f"{', '.join(_FIRST)} or {_LAST}"
 """The harnesses whose transcripts can be read, for a message."""

@@ -19,7 +19,7 @@ from memory.importing.originals import outermost_folder
 from memory.importing.readers.plain_markdown import holds_decisions
 from memory.importing.scopes import RULE_FOLDERS, needs_agent_folder
 from memory.notes import ids
-from memory.notes.scan import read_bytes
+from memory.notes.store import read_bytes
 from memory.support.text import decode_saved
 from memory.support.walk import IGNORED, is_generated, walk
 

@@ -20,8 +20,8 @@ from memory.language.sections import split_rules
 from memory.notes import ids
 from memory.notes.credentials import find_credentials
 from memory.notes.frontmatter import Document
-from memory.notes.scan import read_bytes
 from memory.notes.schema import MAX_NOTE_BYTES
+from memory.notes.store import read_bytes
 from memory.support.text import decode_saved, encoding_warning
 
 _RECORD_TEMPLATE = re.compile(r"(?i)(\d+-)?template|adr-template.*")

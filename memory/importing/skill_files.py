@@ -7,7 +7,7 @@ from pathlib import Path
 from memory.harnesses.instruction_files import holds_no_rules
 from memory.importing.drafts import Draft
 from memory.notes import ids
-from memory.notes.scan import read_bytes
+from memory.notes.store import read_bytes
 from memory.support.files import require_unchanged, write_atomic
 from memory.support.walk import walk
 

@@ -11,8 +11,7 @@ from memory.importing.origins import Origins
 from memory.importing.readers.rule_files import read_rules
 from memory.importing.readers.rule_headers import parse_rule_file
 from memory.notes import ids
-from memory.notes.scan import read_bytes
-from memory.notes.store import Store
+from memory.notes.store import Store, read_bytes
 from memory.support.project import repository_of
 
 

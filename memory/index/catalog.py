@@ -22,10 +22,9 @@ from memory.errors import Problem
 from memory.index.database import Index, loads
 from memory.notes import ids
 from memory.notes.model import Event, Link, Record, tag_key
-from memory.notes.scan import is_stamp_reliable
 from memory.notes.schema import GLOB_KINDS, KEYS
 from memory.notes.standing import own_status
-from memory.notes.store import Store
+from memory.notes.store import Store, is_stamp_reliable
 from memory.notes.watcher import Watcher
 from memory.support.text import fold
 
@@ -226,10 +225,8 @@ class Catalog:
         restamp_unchanged = "update notes set stamp = ? where path = ? and digest = ? returning 1"
         if db.execute(restamp_unchanged, (stamp, path, digest)).get:
             return False
-        row = db.execute("select record, body from notes where path = ?", (path,)).fetchone()
-        earlier = unpack(*row) if row else None
         self._remove(db, path)
-        self._insert(db, self.store.parse(path, contents, earlier), stamp, digest)
+        self._insert(db, self.store.parse(path, contents), stamp, digest)
         return True
 
     @staticmethod

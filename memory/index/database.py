@@ -241,7 +241,7 @@ class Index:
             if db.in_transaction:
                 db.execute("rollback")
 
-    def create_tables(self, sql: str) -> None:
+    def _create_tables(self, sql: str) -> None:
         """Create tables, and mark the database as one of this version."""
         with self.db:
             self.db.execute(sql)
@@ -298,7 +298,7 @@ class Index:
         db.pragma("synchronous", "normal")
         if not db.pragma("schema_version"):
             db.pragma("journal_mode", "wal")
-            self.create_tables(_TABLES)
+            self._create_tables(_TABLES)
         if db.pragma("user_version") != _USER_VERSION:
             raise apsw.CorruptError("another version wrote it")
         return db
@@ -309,7 +309,7 @@ class Index:
         db = self._open(":memory:")
         self.in_memory_reason = reason
         if not (copy and self._copy_file_into(db)):
-            self.create_tables(_TABLES)
+            self._create_tables(_TABLES)
         return db
 
     def _copy_file_into(self, db: apsw.Connection) -> bool:

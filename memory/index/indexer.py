@@ -1,7 +1,7 @@
 """Keeping passages and vectors up to date with the notes, and loading the embedding model."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import apsw
@@ -9,7 +9,7 @@ import apsw
 from memory import embedding
 from memory.embedding import Embedder
 from memory.embedding.models import Vectors
-from memory.errors import HalflifeError
+from memory.errors import HalflifeError, Problem
 from memory.index import passages, vectors
 from memory.index.catalog import Catalog, ChangeCounts
 from memory.settings import Settings
@@ -18,6 +18,9 @@ from memory.support.text import one_line, plural
 _DOWNLOAD_RETRY_SECONDS = 60.0
 MAX_PASSIVE_BACKLOG = 8
 """The largest backlog that a hook embeds by itself."""
+
+
+_REBUILD = "Run `memory index --rebuild`."
 
 
 @dataclass(frozen=True)
@@ -148,3 +151,34 @@ class Indexer:
             with self.index.write():
                 self.index.put("model", model)
         return waiting
+
+
+def problems(indexer: Indexer) -> list[Problem]:
+    index = indexer.index
+    path = index.path.relative_to(indexer.catalog.store.root).as_posix()
+    indexer.catalog.refresh()
+    faults = index.run(lambda: list(_faults(indexer)))
+    return [Problem(path, None, severity, message) for severity, message in faults]
+
+
+def _faults(indexer: Indexer) -> Iterator[tuple[str, str]]:
+    """The severity and message of each thing that is wrong with the index."""
+    index = indexer.index
+    store = indexer.catalog.store
+    if index.in_memory_reason:
+        yield "warning", f"it cannot be updated ({index.in_memory_reason}), so commands are slow."
+    verdict = index.db.execute("pragma integrity_check(1)").get
+    if verdict != "ok":
+        yield "error", f"it is damaged ({one_line(verdict, 80)}). {_REBUILD}"
+        return
+    records = (record for record in indexer.catalog.select() if not record.broken)
+    differing = [record.path for record in records if store.read(record.path) != record]
+    if differing:
+        count = plural(len(differing), "note")
+        yield "error", f"it disagrees with {count}, such as {differing[0]}. {_REBUILD}"
+    indexer.update_passages()
+    model = embedding.known_key(store.settings.model, store.settings.backend) or index.get("model")
+    waiting = vectors.backlog(index, model or "")
+    if len(waiting) > MAX_PASSIVE_BACKLOG:
+        count = plural(len(waiting), "note")
+        yield "warning", f"{count} can be found only by keyword. Run `memory index`."

@@ -14,7 +14,7 @@ from memory.errors import Reason
 from memory.index.catalog import Catalog
 from memory.index.database import Index, loads
 from memory.notes.model import Record
-from memory.notes.reviews import review_stamp
+from memory.notes.standing import review_stamp
 from memory.support.project import same_folder_in_main_checkout
 
 FINDINGS = "stale findings"

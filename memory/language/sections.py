@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memory.notes import markdown
-from memory.notes.frontmatter_span import frontmatter_text
+from memory.notes.frontmatter import frontmatter_text
 from memory.notes.markdown import Heading, Paragraph
 from memory.support.text import one_line
 

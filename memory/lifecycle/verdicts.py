@@ -11,8 +11,8 @@ from memory.errors import HalflifeError
 from memory.lifecycle.fields import require_keys
 from memory.lifecycle.supersession import stamp_predecessors
 from memory.notes.model import Event, Note
-from memory.notes.reviews import open_disputes, unexpire_command
 from memory.notes.schema import UNKNOWN, active_status
+from memory.notes.standing import open_disputes, unexpire_command
 from memory.support.text import id_word, one_line
 from memory.workspace import Workspace
 

@@ -12,8 +12,7 @@ import os
 import sys
 from pathlib import Path
 
-from memory.notes.scan import Scan
-from memory.notes.store import Store
+from memory.notes.store import Scan, Store
 from memory.support.files import file_identity
 
 # On a network or shared folder, another machine's writes raise no event.

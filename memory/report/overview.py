@@ -30,7 +30,6 @@ _MAX_SIMILAR_NOTES = 3
 _MAX_SAME_ENTITY_EDGES = 8
 _MAX_EDGES_PER_ANCHOR = 16
 _NOTES_PER_TRANSACTION = 500
-_RENDERED_TABLE = "create table if not exists rendered (number integer primary key, html text)"
 
 
 @dataclass(frozen=True)
@@ -204,8 +203,6 @@ def _notes_quoting(view: View, rows: list[Row]) -> dict[str, list[str]]:
 def _rendered_texts(catalog: Catalog) -> dict[str, str]:
     """The HTML of every readable note, by id. The index keeps it until the note changes."""
     index = catalog.index
-    if not index.db.table_exists(None, "rendered"):
-        index.create_tables(_RENDERED_TABLE)
     new_numbers = catalog.column(
         "select number from notes where status != 'broken'"
         " and number not in (select number from rendered)"

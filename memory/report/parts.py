@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 from memory.errors import Finding
 from memory.notes.import_marks import original_file
 from memory.notes.model import Note
-from memory.notes.reviews import unexpire_command
+from memory.notes.standing import unexpire_command
 from memory.report.overview import Overview
 from memory.support.html_page import Content, Html, tag
 from memory.support.text import id_word, shell_word

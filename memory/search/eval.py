@@ -16,7 +16,7 @@ from memory.errors import HalflifeError, Unreadable
 from memory.index.view import View
 from memory.notes.schema import key_name
 from memory.notes.store import EVAL_FILE
-from memory.notes.yaml_reader import Node, read_yaml
+from memory.notes.yaml_text import Node, read_yaml
 from memory.search.search import Retriever
 from memory.support.files import require_inside
 from memory.support.text import decode, decode_saved, one_line, suggestion

@@ -5,22 +5,228 @@ one side changed is taken from that side as it is, so no byte moves without a re
 """
 
 import contextlib
+import heapq
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from memory.errors import HalflifeError, Unreadable
 from memory.notes.frontmatter import Document
+from memory.notes.model import Event
+from memory.notes.schema import IN_FORCE, KEYS, key_name
+from memory.notes.standing import SCHEDULED_CAUSES
+from memory.notes.values import read_value
+from memory.notes.yaml_text import read_yaml
 from memory.support.text import decode, saved_text
-from memory.sync.merge_keys import LINE, Conflict, merge_key, pick_changed
 
 T = TypeVar("T")
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
+"""Matches one line together with its line end."""
+
 Part = tuple[str, str]
 """A part's kind (`key`, `comment` or `frame`) and its name, by which a conflict is reported."""
 _OPENING_FENCE = ("frame", "---")
 _TRAILING_COMMENTS = ("frame", "comment")
 _CLOSING_FENCE = ("frame", "end")
 _BODY = ("frame", "body")
+
+
+class Conflict(Exception):
+    """Both sides changed something, and only a person can say which change holds."""
+
+
+class _BlockList(NamedTuple):
+    """A key whose value is written as `- item` lines.
+
+    `header` is the text before the first item. `items` holds each item's value and its lines.
+    """
+
+    header: str
+    items: list[tuple[Any, str]]
+
+    def values(self) -> list[Any]:
+        return [value for value, _ in self.items]
+
+    def texts_by_value(self, indent: str) -> dict[Any, str]:
+        return {value: _reindent(text, indent) for value, text in self.items}
+
+
+def pick_changed(base: T, ours: T, theirs: T) -> T:
+    """The side that changed. Raises `Conflict` if both changed in different ways."""
+    if theirs in (base, ours):
+        return ours
+    if ours == base:
+        return theirs
+    raise Conflict
+
+
+def merge_key(name: str, base: str, ours: str, theirs: str) -> str:
+    """The merged lines of a key that both sides changed. Empty text stands for an absent key."""
+    texts = (base, ours, theirs)
+    try:
+        if name in KEYS and KEYS[name].kind in ("list", "history"):
+            with contextlib.suppress(Conflict):
+                return _merge_block_lists(name, *map(_parse_block_list, texts))
+        base_value, our_value, their_value = (_parse_value(name, text) for text in texts)
+        merged = _merge_values(name, base_value, our_value, their_value)
+    except ValueError:
+        raise Conflict from None
+    if merged is None:
+        return ""
+    # Build on the side whose comments changed, so that the change is not lost.
+    base_comments, our_comments, their_comments = (_comments(name, text) for text in texts)
+    comments = pick_changed(base_comments, our_comments, their_comments)
+    if our_comments == comments and our_value == merged:
+        return ours
+    if their_comments == comments and their_value == merged:
+        return theirs
+    template = ours if our_comments == comments else theirs
+    document = Document(template.encode(), bare=True)
+    document.set(name, [event.as_written() for event in merged] if name == "history" else merged)
+    return document.to_bytes().decode()
+
+
+def _parse_value(name: str, text: str) -> Any:
+    """The value of the one key in `text`, in the form in which the sides are compared."""
+    values = list(Document(text.encode(), bare=True).fields.values())
+    written = values[0] if values else None
+    if name not in KEYS or written is None:
+        return written
+    value = read_value(name, written)
+    if name == "status" and value:
+        status = value.lower()
+        return IN_FORCE[0] if status in IN_FORCE else status
+    if name == "history" and value:
+        # Two identical events within one second are still two, so each repeat gets its own id.
+        return tuple(
+            replace(event, id=str(value[:position].count(event)))
+            for position, event in enumerate(value)
+        )
+    return value
+
+
+def _comments(name: str, text: str) -> list[str]:
+    """The YAML comments in a key's lines. A `#` that is part of the value does not start one."""
+    value = str(Document(text.encode(), bare=True).fields.get(name))
+    candidates = re.findall(r"(?<=\s)#[^\r\n]*", text)
+    return [comment for comment in candidates if comment.rstrip("\"']}") not in value]
+
+
+def _merge_values(name: str, base: Any, ours: Any, theirs: Any) -> Any:
+    """The merged value, or `None` if nothing is left of it. Raises `Conflict`."""
+    with contextlib.suppress(Conflict):
+        return pick_changed(base, ours, theirs)
+    if name in KEYS and KEYS[name].merge and ours and theirs:
+        return max(ours, theirs) if KEYS[name].merge == "later" else min(ours, theirs)
+    present = [value for value in (base, ours, theirs) if value is not None]
+    if all(isinstance(value, list | tuple) for value in present):
+        return tuple(_merge_lists(name, base or (), ours or (), theirs or ())) or None
+    if all(isinstance(value, dict) for value in present):
+        return _merge_dicts(base or {}, ours or {}, theirs or {}) or None
+    raise Conflict
+
+
+def _merge_dicts(
+    base: dict[Any, Any], ours: dict[Any, Any], theirs: dict[Any, Any]
+) -> dict[Any, Any]:
+    merged = {}
+    for key in ours | theirs:
+        value = _merge_values("", base.get(key), ours.get(key), theirs.get(key))
+        if value is not None:
+            merged[key] = value
+    return merged
+
+
+def _limits(scope: Sequence[Any]) -> bool:
+    """Whether a scope has an item that is not an exclusion."""
+    return any(not str(item).startswith("!") for item in scope)
+
+
+def _merge_lists(
+    name: str, base: Sequence[Any], ours: Sequence[Any], theirs: Sequence[Any]
+) -> list[Any]:
+    """A list with the items that either side added, and without those that either removed."""
+    our_items = [item for item in ours if item in theirs or item not in base]
+    their_additions = [item for item in theirs if item not in ours and item not in base]
+    is_limited = name in KEYS and KEYS[name].scope and _limits(ours) and _limits(theirs)
+    if is_limited and not _limits(our_items + their_additions):
+        raise Conflict  # Each side took out what the other kept, and no scope means everything.
+    if name != "history":
+        return [*our_items, *their_additions]
+    shared_end = max(
+        (position + 1 for position, item in enumerate(our_items) if item in theirs), default=0
+    )
+    return [*our_items[:shared_end], *_interleave_events(our_items[shared_end:], their_additions)]
+
+
+def _interleave_events(ours: list[Event], theirs: list[Event]) -> list[Event]:
+    """Both sides' new events in order of time, except that a person's archive beats a schedule's.
+
+    Only a note's last archive event counts, and a later review cancels one made by a schedule. So
+    if a person archived the note, the schedule's events go first, where they cannot hide that.
+    """
+    archived_by_person = any(
+        event.action == "archived" and event.cause not in SCHEDULED_CAUSES
+        for event in (*ours, *theirs)
+    )
+
+    def sort_key(event: Event) -> str:
+        return "" if archived_by_person and event.cause in SCHEDULED_CAUSES else event.at
+
+    return list(heapq.merge(ours, theirs, key=sort_key))
+
+
+def _parse_block_list(text: str) -> _BlockList:
+    """Split a key's lines into its items. Raises `Conflict` unless each item starts with `- `."""
+    lines = LINE.findall(text)
+    root, _ = read_yaml([line.rstrip("\r\n") for line in lines])
+    if root is None:
+        return _BlockList("", [])
+    key = root.children[0]
+    items = root.children[1].children
+    starts = [item.start_line for item in items]
+    if not items or not all(lines[start].lstrip().startswith("- ") for start in starts):
+        raise Conflict
+    ends = [*starts[1:], None]
+    item_texts = ["".join(lines[start:end]) for start, end in zip(starts, ends, strict=True)]
+    values = _parse_value(key_name(key.value), text) or ()
+    if len(values) != len(item_texts):
+        raise Conflict
+    return _BlockList("".join(lines[: starts[0]]), list(zip(values, item_texts, strict=True)))
+
+
+def _merge_block_lists(name: str, base: _BlockList, ours: _BlockList, theirs: _BlockList) -> str:
+    """Merge lists line by line, so that each item keeps its spelling, comments and unknown keys."""
+    values = _merge_lists(name, base.values(), ours.values(), theirs.values())
+    if not values or not ours.header or not theirs.header:
+        raise Conflict
+    _, our_first_item = ours.items[0]
+    indent = _indent_of(our_first_item)
+    texts_by_side = [side.texts_by_value(indent) for side in (base, ours, theirs)]
+    merged = pick_changed(base.header, ours.header, theirs.header)
+    for value in values:
+        base_text, our_text, their_text = (texts.get(value, "") for texts in texts_by_side)
+        # A version that lacks the item borrows another's text, so its absence is no conflict.
+        merged += pick_changed(
+            base_text or their_text, our_text or their_text, their_text or our_text
+        )
+    return merged
+
+
+def _indent_of(item_text: str) -> str:
+    return item_text.partition("-")[0]
+
+
+def _reindent(item_text: str, indent: str) -> str:
+    old_indent = _indent_of(item_text)
+    lines = []
+    for line in LINE.findall(item_text):
+        if line.startswith(old_indent) and line.strip():
+            line = indent + line.removeprefix(old_indent)
+        lines.append(line)
+    return "".join(lines)
 
 
 class Merged(NamedTuple):

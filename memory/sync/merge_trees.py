@@ -251,7 +251,7 @@ class _StoreMerge:
 
     def _merge_file(self, path: str, base: Entry, ours: Entry, theirs: Entry) -> Entry:
         from memory.sync.merge_driver import merge_file
-        from memory.sync.merge_keys import Conflict, pick_changed
+        from memory.sync.merge_note import Conflict, pick_changed
 
         with contextlib.suppress(Conflict):
             return pick_changed(base, ours, theirs)

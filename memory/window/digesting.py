@@ -14,7 +14,7 @@ from typing import NamedTuple
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
 from memory.language import chunks
-from memory.search.loose_texts import fused_scores, keyword_scores
+from memory.search.fusion import fused_scores, keyword_scores
 from memory.support.files import Paths, as_paths
 from memory.support.text import decode, one_line, plural
 from memory.support.walk import LINK, is_generated, walk

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from memory.errors import HalflifeError
 from memory.harnesses.api_shapes import Shape, compact_json, tool_name
 from memory.index.vectors import cached_for_user
-from memory.search.loose_texts import fused_scores, keyword_scores
+from memory.search.fusion import fused_scores, keyword_scores
 from memory.support.json_records import Json, mapping, records, sequence, string
 from memory.support.text import one_line, suggestion
 from memory.tokens import estimate_tokens

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
-from memory.harnesses import api_shapes, intent
+from memory.harnesses import api_shapes, prompts
 from memory.support.json_records import Json, mapping, parsed, string
 from memory.support.text import one_line
 from memory.tokens import estimate_tokens
@@ -266,10 +266,10 @@ class _ContextLines:
 
     def note_goal(self, text: str) -> bool:
         """Take a user's message as the goal if it asks for something, and return whether it did."""
-        typed = intent.typed_text(text)
+        typed = prompts.typed_text(text)
         if not typed:
             return False
-        is_nudge = len(intent.content_words(typed)) < 2
+        is_nudge = len(prompts.content_words(typed)) < 2
         if is_nudge and self._user_goal:
             return False
         self._user_goal = typed

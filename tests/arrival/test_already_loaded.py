@@ -97,7 +97,7 @@ def test_a_store_of_its_own_serves_another_checkout():
 def test_the_briefing_does_not_count_them_as_left_out(memory):
     note = note_from(memory, "CLAUDE.md")
     memory.add("preference", "Answer briefly")
-    briefing = brief(memory._workspace, None, None, leave_out=lambda each: bool(loaders(each)))
+    briefing = brief(memory.workspace, None, None, leave_out=lambda each: bool(loaders(each)))
     assert briefing.text == "# Team memory\n\n## Preferences\n- Answer briefly\n"
     (omission,) = briefing.omitted
     assert (omission.id, omission.reason) == (note.id, "the harness loads its original")

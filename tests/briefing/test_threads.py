@@ -29,11 +29,11 @@ def open_threads(memory):
 
 
 def state(memory, session, agent=""):
-    return Ledger(memory._workspace, session, agent).peek()
+    return Ledger(memory.workspace, session, agent).peek()
 
 
 def opening(memory, thread):
-    return threads.opening(memory._workspace, memory._workspace.view(), thread)
+    return threads.opening(memory.workspace, memory.workspace.view(), thread)
 
 
 def test_conversations_and_subagents_keep_their_handoffs_and_goals_apart(agent, memory):

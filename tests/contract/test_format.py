@@ -1,6 +1,7 @@
-"""Stored notes and settings open whole in every later release. Never edit `format-1`."""
+"""Stored notes and settings open whole in every later release. Never edit a frozen store."""
 
 import json
+import shutil
 from pathlib import Path
 
 from memory import Memory
@@ -35,3 +36,18 @@ def test_what_the_notes_mean_has_not_changed(frozen, cli):
     cli("lint")
     cli("eval")
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_store_of_16b32e0_opens_whole(tmp_path, cli, monkeypatch):
+    shutil.copytree(Path(__file__).with_name("16b32e0"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("MEMORY_TODAY", "2026-06-01")
+    lines = Path(__file__).with_name("16b32e0.jsonl").read_text(encoding="utf-8").splitlines()
+    notes = [json.loads(line) for line in lines]
+    assert len(cli.json("list", "--all")["notes"]) == len(notes)
+    for note in notes:
+        read = cli.json("show", note["id"])["note"]
+        events = zip(note.pop("history"), read["history"], strict=True)
+        assert all(stored.items() <= shown.items() for stored, shown in events)
+        # Why a note needs a look is worked out, not stored.
+        del note["reasons"]
+        assert {key: read[key] for key in note} == note

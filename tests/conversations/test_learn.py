@@ -142,7 +142,7 @@ def test_no_credential_or_absolute_path_is_shown_and_no_text_is_kept(memory):
     for path in [*Path(".memory").rglob("*"), *Path("index").rglob("*")]:
         if path.is_file():
             assert b"zyxwombat" not in path.read_bytes() and b"refused" not in path.read_bytes()
-    assert memory._workspace.catalog.index.db.execute(count_vectors).fetchone() == (0,)
+    assert memory.workspace.catalog.index.db.execute(count_vectors).fetchone() == (0,)
     modes = {stat.S_IMODE(path.stat().st_mode) for path in Path(".memory/learn").iterdir()}
     assert modes == {0o600}
 

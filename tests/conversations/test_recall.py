@@ -10,7 +10,8 @@ import apsw
 import pytest
 
 from memory import Memory
-from memory.conversations import recall, recall_update
+from memory.conversations import recall
+from memory.conversations import recall_index as recall_update
 from memory.embedding.onnx_backend import OnnxEmbedder
 from memory.errors import HalflifeError
 from memory.harnesses import transcripts

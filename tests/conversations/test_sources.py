@@ -14,7 +14,7 @@ from memory.errors import HalflifeError
 @pytest.fixture
 def found(memory):
     def find(*sources):
-        return {one.path.stem: one for one in transcripts(memory._workspace, sources)}
+        return {one.path.stem: one for one in transcripts(memory.workspace, sources)}
 
     return find
 
@@ -66,7 +66,7 @@ def test_each_harnesss_variable_moves_its_folder(found, monkeypatch):
 
 def test_a_missing_or_foreign_source_is_a_warning(found, memory, monkeypatch):
     warnings = []
-    monkeypatch.setattr(memory._workspace, "warn", warnings.append)
+    monkeypatch.setattr(memory.workspace, "warn", warnings.append)
     save(user("u", None, "Hello."), name="chats/one/subagents/good.jsonl")
     save({"other": 1}, name="chats/foreign.json")
     assert set(found("absent.jsonl", "chats")) == {"good"}
@@ -77,4 +77,4 @@ def test_nothing_is_read_if_conversations_are_off(memory):
     with open("memory.toml", "a") as file:
         file.write("[conversations]\nenabled = false\n")
     with pytest.raises(HalflifeError, match=r"conversations\.enabled"):
-        transcripts(type(memory)(memory.root)._workspace, [])
+        transcripts(type(memory)(memory.root).workspace, [])

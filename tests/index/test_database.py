@@ -15,7 +15,7 @@ def indexed(memory):
 @pytest.mark.parametrize("typo", ["select titel from notes", "select id from nots"])
 def test_a_typo_in_sql_is_raised_and_keeps_the_vectors(indexed, typo):
     with pytest.raises(apsw.SQLError, match="no such"):
-        indexed._workspace.catalog.column(typo)
+        indexed.workspace.catalog.column(typo)
     assert indexed.index().embedded == 0
 
 

@@ -149,7 +149,7 @@ def test_a_passive_search_builds_no_model_and_leaves_a_backlog_alone(memory, mon
     with Memory(passive=True) as passive:
         assert passive.search("valve 3").hits[0].note.id == "lessons/n3"
         with pytest.raises(HalflifeError, match="memory index"):
-            passive._workspace.retriever.vectors(["text"])
+            passive.workspace.retriever.vectors(["text"])
     assert not (tmp_path / "empty").exists()
 
 

@@ -59,7 +59,7 @@ def test_meaning_joins_notes_that_share_no_telling_word(memory, cli):
     (found,) = cli.json("related", "offers")["notes"]
     assert (found["id"], found["edges"]) == ("lessons/pets", ["similar"])
     assert cli("related", "bread").out == "No related notes.\n"
-    everyone = memory._workspace.retriever.all_nearest()
+    everyone = memory.workspace.retriever.all_nearest()
     assert {name: near[0][0] for name, near in everyone.items()} == {
         "lessons/offers": "lessons/pets",
         "lessons/pets": "lessons/offers",

@@ -223,7 +223,7 @@ def test_a_first_and_a_warm_search_agree_through_every_change(lessons):
 
 def test_similar_finds_the_subject_even_where_it_disagrees(lessons):
     write_note("conventions/tabs", title="Indent with tabs, not spaces")
-    workspace = lessons._workspace
+    workspace = lessons.workspace
     similar = workspace.retriever.similar(workspace.view(), "Indent with spaces, never tabs")
     assert [note.id for note in similar] == ["conventions/tabs"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command
-from memory.harnesses import HARNESSES
+from memory.harnesses.transcripts import READABLE
 from memory.support.html_page import page_file
 from memory.support.text import one_line
 from memory.window.auditing import wording
@@ -19,13 +19,10 @@ from memory.window.auditing.page import write_audit
 _MAX_FINDINGS_SHOWN = 3
 _MAX_LOST_SHOWN = 15
 
-*_FIRST_TITLES, _LAST_TITLE = (
-    harness.title for harness in HARNESSES.values() if harness.transcripts
-)
 _HELP = f"""Show where an agent's context window goes, and what to fix first.
 
 A FILE holds Anthropic or OpenAI requests, with or without responses, or is a transcript of
-{", ".join(_FIRST_TITLES)} or {_LAST_TITLE}. It may be a folder, or - for standard input.
+{READABLE}. It may be a folder, or - for standard input.
 No store is needed.
 """
 

@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator
 
-from memory.harnesses import intent
+from memory.harnesses import prompts
 from memory.harnesses.api_shapes import text_of
 from memory.support.json_records import Json, mapping, sequence, string
 
@@ -121,7 +121,7 @@ def prompt_in(record: Json) -> str:
     parts = parts_of(record)
     if is_from_harness(record) or any(part.get("type") == "tool_result" for part in parts):
         return ""
-    texts = (intent.persons_words(string(part.get("text"))) for part in parts)
+    texts = (prompts.persons_words(string(part.get("text"))) for part in parts)
     return "\n".join(filter(None, texts))
 
 
@@ -130,7 +130,7 @@ def answers_in(record: Json, result: Json) -> Iterator[str]:
     text = text_of(result.get("content"))
     is_refusal = result.get("is_error") and text.startswith(_REFUSAL)
     if is_refusal and (feedback := re.search(_FEEDBACK, text)):
-        yield intent.persons_words(feedback[1])
+        yield prompts.persons_words(feedback[1])
     details = mapping(record.get("toolUseResult"))
     for question in map(mapping, sequence(details.get("questions"))):
         answer = string(mapping(details.get("answers")).get(string(question.get("question"))))

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from memory.harnesses import intent, logs
+from memory.harnesses import logs, prompts
 from memory.harnesses.api_shapes import (
     Block,
     blocks,
@@ -15,8 +15,8 @@ from memory.harnesses.api_shapes import (
 from memory.harnesses.claude_code import lines
 from memory.harnesses.claude_code.lines import Tree
 from memory.harnesses.event import Event, Kind
-from memory.harnesses.intent import without_slash_command
 from memory.harnesses.logs import Detail, Header, Log, Prefix, Record
+from memory.harnesses.prompts import without_slash_command
 from memory.harnesses.tools import with_call
 from memory.support.json_records import Json, count, mapping, sequence, string
 
@@ -172,7 +172,7 @@ class _Reader:
             self._queue.note_prompt()
             if not self._header.is_subagent:
                 yield from self._said("person", prompt)
-        elif parts and intent.is_plan(text := string(parts[0].get("text"))):
+        elif parts and prompts.is_plan(text := string(parts[0].get("text"))):
             # The agent wrote it, and it is often all that tells what the conversation is about.
             yield from self._said("agent", text.partition(":")[2].strip())
         for part in parts:
@@ -200,7 +200,7 @@ class _Reader:
 
     def _queued(self, text: str) -> Iterator[Record]:
         if text and not self._is_rewound:
-            yield from self._said("person", intent.persons_words(text))
+            yield from self._said("person", prompts.persons_words(text))
             yield from self._shown([Block("user", text)])
 
     def _attachment(self) -> Iterator[Record]:
@@ -246,7 +246,7 @@ class _Reader:
 
 def _attributed(block: Block, is_prompt: bool) -> Block:
     """A plan that is handed on states the goal, as a summary does, but is not the person's."""
-    if intent.is_plan(block.text):
+    if prompts.is_plan(block.text):
         return block._replace(kind="summary")
     return block if is_prompt else block._replace(kind="context")
 

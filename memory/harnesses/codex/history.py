@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
-from memory.harnesses import intent
+from memory.harnesses import prompts
 from memory.harnesses.logs import Log, epoch_seconds
 from memory.support.json_records import Json, count, mapping, sequence, string
 
@@ -68,7 +68,7 @@ def rolled_back(log: Log, end_ordinal: int | None) -> list[range]:
 def _starts_turn(message: Json) -> bool:
     """Whether a message is a prompt. One that is only a picture has no text."""
     parts = prompt_parts(message)
-    return any(is_users and (not text or intent.typed_text(text)) for text, is_users in parts)
+    return any(is_users and (not text or prompts.typed_text(text)) for text, is_users in parts)
 
 
 def is_past(record: Json, end_ordinal: int | None) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.harnesses import intent, logs
+from memory.harnesses import logs, prompts
 from memory.harnesses.api_shapes import (
     FROM_MODEL,
     Block,
@@ -204,7 +204,7 @@ def _blocks(item: Json) -> list[Block]:
 def _talk(shown: list[Block]) -> str:
     """What the person typed and the agent said, of some blocks."""
     texts = [
-        intent.persons_words(block.text) if block.kind == "user" else block.text.strip()
+        prompts.persons_words(block.text) if block.kind == "user" else block.text.strip()
         for block in shown
         if block.kind in ("user", "assistant")
     ]

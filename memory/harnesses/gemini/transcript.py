@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memory.harnesses import intent, logs
+from memory.harnesses import logs, prompts
 from memory.harnesses.api_shapes import Block, ReportedUsage, compact_json, text_of
 from memory.harnesses.event import Event
 from memory.harnesses.logs import Header, Log, Record
@@ -297,7 +297,7 @@ def _typed(fields: Json) -> str:
     text = text.partition(_ATTACHED_FILES)[0]
     if text.startswith(_FROM_HARNESS):
         return ""
-    return intent.persons_words(intent.without_slash_command(text))
+    return prompts.persons_words(prompts.without_slash_command(text))
 
 
 def result_of(call: Event, text: str, failed: bool, *, was_cancelled: bool = False) -> Event:

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from memory.errors import Unreadable
 from memory.importing.readers.properties import Properties
-from memory.notes.frontmatter import Document
-from memory.notes.frontmatter_span import frontmatter_text
+from memory.notes.frontmatter import Document, frontmatter_text
 from memory.notes.values import is_blank
 from memory.support.globs import split_globs
 from memory.support.text import decode_saved

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from memory.harnesses import api_shapes, intent
+from memory.harnesses import api_shapes, prompts
 from memory.harnesses.api_shapes import FROM_MODEL, Block
 from memory.harnesses.logs import epoch_seconds
 from memory.support.json_records import Json, mapping, parsed, sequence, string
@@ -222,7 +222,7 @@ class ApiTraffic:
 
 def _has_own_text(block: Block) -> bool:
     """Whether a block has text, apart from what a harness adds to a user's message."""
-    return bool(intent.typed_text(block.text) if block.kind == "user" else block.text)
+    return bool(prompts.typed_text(block.text) if block.kind == "user" else block.text)
 
 
 def _looks_like_summary(block: Block) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memory.harnesses import intent
+from memory.harnesses import prompts
 from memory.harnesses.api_shapes import FROM_MODEL, Block, Kind, ReportedUsage
 from memory.harnesses.logs import epoch_seconds
 from memory.language.restating import missing
@@ -145,7 +145,7 @@ class Conversation:
         tokens = estimate_tokens(block.text)
         item = Item(block.kind, tokens, place, len(self.requests), origin, block.call_id)
         if block.kind == "call":
-            files_read, files_changed = intent.files_touched(block)
+            files_read, files_changed = prompts.files_touched(block)
             self._open_calls[block.call_id] = (block.tool, files_read)
             self.edited.update(files_changed)
             self.calls[block.tool] += 1
@@ -154,14 +154,14 @@ class Conversation:
             spilled = block.text.startswith("Saved ") and SPILL_SUFFIX in block.text[:1000]
             item.files = () if spilled else tuple(files_read)
             self.results.append(item)
-        elif block.kind == "user" and (typed := intent.typed_text(block.text)):
-            item.instructions = tuple(intent.instructions(typed))
-            words = intent.content_words(typed)
+        elif block.kind == "user" and (typed := prompts.typed_text(block.text)):
+            item.instructions = tuple(prompts.instructions(typed))
+            words = prompts.content_words(typed)
             if len(words) >= 2 or self._goal_words is None:
                 self._goal_words = words
                 item.states_goal = True
         if not item.states_goal:
-            item.states_goal = intent.restates_goal(block, self._goal_words or frozenset())
+            item.states_goal = prompts.restates_goal(block, self._goal_words or frozenset())
         self.keep([item])
         return item
 
