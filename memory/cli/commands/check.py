@@ -1,14 +1,20 @@
 """`memory check`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command, text_or_stdin
 from memory.cli.rows import detail_lines, doubt_lines, note_cells
 from memory.notes import display
-from memory.results import CheckedChange, Concerned
 from memory.support.text import plural
+
+if TYPE_CHECKING:
+    from memory.results import CheckedChange, Concerned
+
 
 _MAX_PATCH_BYTES = 256 * 2**20
 _MAX_LISTED = 50

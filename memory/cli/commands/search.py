@@ -1,7 +1,9 @@
 """`memory search`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,7 +19,9 @@ from memory.cli.options import (
 )
 from memory.cli.rows import doubt_lines, note_cells
 from memory.notes.display import NO_STRONG_MATCH
-from memory.results import Explanation, Hit, SearchResult
+
+if TYPE_CHECKING:
+    from memory.results import Explanation, Hit, SearchResult
 
 
 @command("search", example='memory search "why did we drop Redis" --type decision')

@@ -1,6 +1,9 @@
 """`memory show`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,8 +12,11 @@ from memory.cli.options import complete_id
 from memory.cli.rows import event_lines, note_cells
 from memory.notes import display
 from memory.notes.model import Note
-from memory.results import Anchor
 from memory.support.text import one_line
+
+if TYPE_CHECKING:
+    from memory.results import Anchor
+
 
 _MAX_ANCHORS_SHOWN = 12
 
