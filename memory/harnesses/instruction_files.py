@@ -1,9 +1,16 @@
-"""The files from which agents take their standing instructions, and finding them in a project."""
+"""The files from which agents take their standing instructions: their names, scopes and headers."""
 
+import posixpath
 import re
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from memory.harnesses import HARNESSES
+from memory.notes import ids, markdown
+from memory.notes.frontmatter_span import frontmatter_text
+from memory.notes.values import is_blank
+from memory.support.globs import split_globs
 from memory.support.walk import is_generated, walk
 
 EXPORT_RECEIPT = ".halflife-export.json"
@@ -21,20 +28,164 @@ AGENT_FOLDERS = frozenset(
 ).union(_OTHER_RULE_FILES)
 """The hidden folders in which agents keep rules and skills."""
 
+RULE_FOLDERS = ("rules", "instructions", "steering")
+"""The folders inside one of `AGENT_FOLDERS` that hold rule files."""
+PERSONAL_FILES = ("CLAUDE.local.md",)
+"""Instruction files that belong to one person, though they lie in the checkout."""
+
+AUTO_MEMORY_FOLDER = "memory"
+AUTO_MEMORY_INDEX = "MEMORY.md"
+AUTO_MEMORY_TYPES = {
+    "user": "preference",
+    "feedback": "lesson",
+    "project": "lesson",
+    "reference": "lesson",
+}
+"""The type of note for each type in Claude Code's auto memory."""
+
+ALWAYS_KEY = "alwaysapply"
+"""The key with which a rule file overrides `globs`. Keys are given in lower case."""
+COMMON_GLOB_KEYS = ("globs", "applyto", "paths")
+"""The keys for globs that count in any rule file, since people copy files between harnesses."""
+GLOB_MODES = ("glob", "filematch")
+"""The values of a `mode_key` with which a file is loaded only for its globs."""
+
+
+class RuleHeader(NamedTuple):
+    """How the frontmatter of one harness's rule files says when they are loaded."""
+
+    path: str = ""
+    """A pattern for their paths."""
+    glob_key: str = "globs"
+    mode_key: str = ""
+    always_mode: str = ""
+    """The value of `mode_key` with which globs do not count."""
+    manual_modes: tuple[str, ...] = ()
+    """The values with which the file is loaded only on request, whatever its globs."""
+    needs_globs: bool = False
+    """Whether a file that has neither globs nor a mode is loaded only on request."""
+
+
+RULE_HEADERS = (
+    RuleHeader(r"\.claude/rules/.*\.md$", "paths"),
+    RuleHeader(r"\.instructions\.md$", "applyto", needs_globs=True),
+    RuleHeader(r"\.windsurf/rules/", "globs", "trigger", "always_on", ("manual", "model_decision")),
+    RuleHeader(r"\.kiro/steering/", "filematchpattern", "inclusion", "always", ("manual", "auto")),
+    RuleHeader(r"\.cursor/rules/", needs_globs=True),
+)
+_GLOB_KEYS = "|".join(header.glob_key for header in RULE_HEADERS)
+_GLOB_ENTRY = rf"(?im)^({_GLOB_KEYS})[ \t]*:(.*(?:\n(?:[ \t#\]].*|-(?!--).*|$))*)"
+"""A key for globs, and its value with the lines that continue it."""
+
 _NAMES = "|".join(
     [*(harness.rule_files for harness in HARNESSES.values()), *_OTHER_RULE_FILES.values()]
 )
-_INSTRUCTION_FILE = re.compile(rf"(?:^|/)(?:{_NAMES})$")
+_INSTRUCTION_FILE = rf"(?:^|/)(?:{_NAMES})$"
 
 
-def is_instruction_file(path: Path) -> bool:
-    return bool(_INSTRUCTION_FILE.search(path.as_posix()))
+def is_instruction_file(path: PurePath, *, in_any_case: bool = False) -> bool:
+    return bool(re.search(_INSTRUCTION_FILE, path.as_posix(), re.IGNORECASE if in_any_case else 0))
 
 
-def is_folder_instructions(path: Path) -> bool:
+def is_folder_instructions(path: PurePath) -> bool:
     """Whether a file's name makes it the instructions of the folder that it lies in."""
     names = ("AGENTS", "CLAUDE", "GEMINI", ".cursorrules", ".windsurfrules")
     return path.stem.removesuffix(".local").removesuffix(".override") in names
+
+
+def is_for_agents(path: PurePath) -> bool:
+    """Whether a path is an instruction file or a skill, or a link or folder that may hold some."""
+    if path.parent.name in AGENT_FOLDERS and path.name in (*RULE_FOLDERS, "skills"):
+        return True
+    if path.parent.name == "skills" and path.parent.parent.name in AGENT_FOLDERS:
+        return not path.suffix and not path.name.startswith(".")
+    return path.name in (*AGENT_FOLDERS, ids.SKILL_FILE) or is_instruction_file(path)
+
+
+def inclusions(path: str, text: str) -> Iterator[str]:
+    """What follows each `@` outside code in the file at `path`, as a path that starts like it."""
+    for _, line in markdown.prose_lines(text):
+        for _, written in re.findall(
+            r"(`+).*?\1|(?<![^\s*(])@((?:\\ |[^\s`*<>()\[\]\"'#])+)", line
+        ):
+            relative = written.replace("\\ ", " ").rstrip(".,;:!?")
+            yield posixpath.normpath(posixpath.join(posixpath.dirname(path), relative))
+
+
+def needs_agent_folder(file: PurePath) -> bool:
+    """Whether a rule file is loaded only from an agent's folder, and merely stored elsewhere."""
+    return _is_cursor_rule(file) or file.name.endswith(".instructions.md")
+
+
+def is_named_for_subject(file: PurePath) -> bool:
+    """Whether a rule file's name says what it is about, as that of CLAUDE.md does not."""
+    return _is_cursor_rule(file) or file.parent.name in ("rules", "instructions")
+
+
+def rule_header(file: PurePath, has_frontmatter: bool) -> RuleHeader:
+    """How to read the frontmatter of an instruction file."""
+    for header in RULE_HEADERS:
+        if re.search(header.path, file.as_posix()):
+            return header
+    # Outside Cursor's folder, an `.mdc` file without any frontmatter is just a text of rules.
+    return RuleHeader(needs_globs=has_frontmatter and _is_cursor_rule(file))
+
+
+def _is_cursor_rule(file: PurePath) -> bool:
+    return file.suffix.lower() == ".mdc"
+
+
+def take_globs(text: str) -> tuple[str, dict[str, list[str]]]:
+    """A rule file's text without the globs in its frontmatter, and the globs under each key.
+
+    Harnesses take globs as they are written. YAML would take `*.ts` for an alias, `{a,b}` for a
+    mapping and `!vendor` for a tag.
+    """
+    head = frontmatter_text(text)
+    globs = {key.lower(): _read_globs(value) for key, value in re.findall(_GLOB_ENTRY, head)}
+    # The lines stay, so that the rest of the file keeps its line numbers.
+    emptied = re.sub(_GLOB_ENTRY, lambda entry: f"{entry[1]}:" + "\n" * entry[0].count("\n"), head)
+    return emptied + text[len(head) :], globs
+
+
+def _read_globs(value: str) -> list[str]:
+    """The globs in a value, whether it is a list of either kind or a text with commas."""
+    lines = [re.sub(r"(?:^|\s)#.*|^\s*-(?:\s|$)", "", line).strip() for line in value.split("\n")]
+    text = ",".join(line for line in lines if line and not re.fullmatch(r"[|>][+-]?", line))
+    if flow_list := re.fullmatch(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]", text.strip("\"'")):
+        text = flow_list[1]
+    # An escaped bracket needs no escape here, where a backslash would separate folders.
+    items = (re.sub(r"\\+(?=[\[\]()])", "", item.strip("\"'` ")) for item in split_globs(text))
+    return [item for item in items if not is_blank("applies_to", item)]
+
+
+def scope(file: PurePath, globs: tuple[str, ...]) -> tuple[str, ...]:
+    """The paths that an instruction file with `globs` governs. All paths start at the checkout."""
+    folder = _governed_folder(file)
+    if not folder:
+        return globs
+    limited = [f"{folder}/**"] if all(glob.startswith("!") for glob in globs) else []
+    for glob in globs:
+        sign = "!" if glob.startswith("!") else ""
+        pattern = glob.removeprefix("!")
+        if "/" not in pattern.rstrip("/"):
+            pattern = f"**/{pattern}"
+        limited.append(f"{sign}{folder}/{pattern.removeprefix('./').lstrip('/')}")
+    return tuple(limited)
+
+
+def _governed_folder(file: PurePath) -> str:
+    """The folder that an instruction file governs, or "" for the whole checkout."""
+    parts = file.parent.parts
+    agent_folders = [position for position, part in enumerate(parts) if part in AGENT_FOLDERS]
+    if not agent_folders:
+        return "" if needs_agent_folder(file) else "/".join(parts)
+    agent_folder, *below = parts[agent_folders[-1] :]
+    # `.github` holds more than an agent's files, and so may have instructions of its own.
+    is_the_agents = below[0] in RULE_FOLDERS if below else agent_folder != ".github"
+    if is_folder_instructions(file) and not is_the_agents:
+        return "/".join(parts)
+    return "/".join(parts[: agent_folders[-1]])
 
 
 def find_instruction_files(folder: Path) -> list[Path]:
@@ -53,5 +204,5 @@ def holds_no_rules(path: Path) -> str | None:
 _MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx", ".mdown")
 
 
-def is_markdown(file: Path) -> bool:
+def is_markdown(file: PurePath) -> bool:
     return file.suffix.lower() in _MARKDOWN_SUFFIXES
