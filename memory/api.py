@@ -136,7 +136,14 @@ class Memory:
     # Writing and reading notes
 
     def add(
-        self, type: str, title: str, body: str = "", *, allow_secrets: bool = False, **keys: Any
+        self,
+        type: str,
+        title: str,
+        body: str = "",
+        *,
+        personal: bool = False,
+        allow_secrets: bool = False,
+        **keys: Any,
     ) -> Added:
         """Write a note, unless an active one says exactly the same.
 
@@ -147,8 +154,12 @@ class Memory:
 
         fields = {"type": type, "title": title} | fields_of("add", keys)
         if type_named(str(type)) == "handoff":
+            if personal:
+                raise HalflifeError("usage", "A handoff is for the team. Leave out --personal.")
             return add_handoff(self.workspace, fields, body or "", allow_secrets=allow_secrets)
-        return add.add(self.workspace, fields, body or "", allow_secrets=allow_secrets)
+        return add.add(
+            self.workspace, fields, body or "", allow_secrets=allow_secrets, personal=personal
+        )
 
     def show(self, id: str) -> Note:
         """One note, by its id, a unique tail of that, its slug, its title or an alias."""
@@ -206,7 +217,7 @@ class Memory:
         """
         from memory.arrival.engine import Engine
 
-        view = self.workspace.view()
+        view = (self.workspace.for_upkeep() if all or status else self.workspace).view()
         wanted = make_filter(view, types=type, layers=layer, tags=tags, entity=entity, owner=owner)
         notes = list_notes(view, wanted, status, every_status=all)
         return notes if path is None else Engine(self.workspace).on_file(notes, path)
@@ -222,13 +233,16 @@ class Memory:
         source: str | None = None,
         aliases: Sequence[str] = (),
         tags: Sequence[str] = (),
+        personal: bool = False,
         allow_secrets: bool = False,
     ) -> Added:
         """State a value, from today or `valid_from`. It closes the one that held before."""
         fields: dict[str, object] = {"entity": entity, "attribute": attribute, "value": value}
         fields |= {"valid_from": valid_from, "owner": owner, "source": source}
         fields |= {"aliases": aliases, "tags": tags}
-        return fact.set_value(self.workspace, fields, allow_secrets=allow_secrets)
+        return fact.set_value(
+            self.workspace, fields, allow_secrets=allow_secrets, personal=personal
+        )
 
     def fact_get(
         self,
@@ -335,7 +349,7 @@ class Memory:
         """What needs a person now."""
         from memory.findings.incidents import find
 
-        return find(self.workspace, self.workspace.view())
+        return find(self.workspace, self.workspace.for_upkeep().view())
 
     # Reviewing and forgetting
 
@@ -378,7 +392,7 @@ class Memory:
 
     def log(self, since: date | str | None = None) -> builtins.list[Event]:
         """What happened to the notes, oldest first, hand edits and deletions in git included."""
-        return events(self.workspace, as_date(since, "--since") if since else None)
+        return events(self.workspace.for_upkeep(), as_date(since, "--since") if since else None)
 
     # Skills
 
@@ -453,7 +467,7 @@ class Memory:
         """
         from memory.findings.overlap import find
 
-        return find(self.workspace, paths, loose=loose, progress=progress)
+        return find(self.workspace.without_personal(), paths, loose=loose, progress=progress)
 
     def import_notes(
         self,
@@ -464,28 +478,39 @@ class Memory:
         status: str | None = None,
         map_status: Mapping[str, str] | None = None,
         tags: Sequence[str] = (),
+        copy: bool = False,
         overwrite: bool = False,
         allow_secrets: bool = False,
         dry_run: bool = False,
     ) -> Imported:
-        """Make notes of files or folders, which stay as they are. It is safe to repeat.
+        """List files or folders of the repository as sources, whose notes are read in place.
 
         Without a `path`, it takes the repository's instruction files, rules, skills and decision
         records. `owner`, `type` and a decision's `status` serve where an original states none.
-        `map_status` gives the status for a word that is not known. `overwrite` settles each
-        conflict in favour of the original.
+        `map_status` gives the status for a word that is not known. With `copy`, and for files
+        elsewhere, it writes notes of its own. `overwrite` replaces a copy that differs.
         """
-        from memory.importing.import_ import import_notes
+        from memory.lifecycle.import_ import import_notes
 
+        options = {"owner": owner, "type": type, "status": status, "tags": tags}
         return import_notes(
             self.workspace,
             as_paths(path),
-            {"owner": owner, "type": type, "status": status, "tags": tags},
-            map_status=map_status or {},
-            dry_run=dry_run,
+            options | {"map_status": map_status, "allow_secrets": allow_secrets},
+            copy=copy,
             overwrite=overwrite,
-            allow_secrets=allow_secrets,
+            dry_run=dry_run,
         )
+
+    def share(self, *ids: str, all: bool = False, dry_run: bool = False) -> builtins.list[Note]:
+        """Move personal notes into the team's store, and return them.
+
+        `all` takes those for this project, except preferences and notes that are tagged `personal`.
+        """
+        from memory.lifecycle.share import share
+
+        references = [one_id for given in ids for one_id in as_list(given)]
+        return share(self.workspace, references, every=all, dry_run=dry_run)
 
     def sync(self, message: str | None = None, *, force: bool = False) -> SyncResult:
         """Commit the store's files, integrate the remote and push. A conflict changes nothing.
@@ -702,14 +727,14 @@ class Memory:
 
         return run(self.workspace, name)
 
-    def overview(self) -> Overview:
+    def overview(self, *, personal: bool = False) -> Overview:
         """All that `memory report` shows. It downloads no model, and works without one.
 
         `memory.report.write_report(overview, path)` writes it as the page.
         """
         from memory.report.overview import overview
 
-        return overview(self.workspace)
+        return overview(self.workspace, personal=personal)
 
 
 def _log(message: str) -> None:

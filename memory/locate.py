@@ -3,6 +3,8 @@
 import os
 
 SETTINGS_FILE = "memory.toml"
+STORE_VARIABLES = ("MEMORY_HOME", "XDG_DATA_HOME")
+"""The variables that say where the personal store is."""
 
 
 def find_store(

@@ -17,10 +17,10 @@ from memory.findings.overlap import Group, Version
 from memory.findings.review import QueuedNote
 from memory.findings.wording import Mark
 from memory.hooks.replay import Answered, Moment, NoteCount, Replay
-from memory.importing.import_ import Imported, ImportedNote, SkippedFile, UnmappedField
 from memory.index.indexer import IndexResult
 from memory.lifecycle.add import Added
 from memory.lifecycle.check import Bearing
+from memory.lifecycle.import_ import Imported, ImportedNote, SkippedFile, UnmappedField
 from memory.lifecycle.related import Neighbour
 from memory.notes.model import Event, Note, Omission
 from memory.report.overview import Departure, Overview

@@ -12,19 +12,22 @@ from memory.errors import HalflifeError, Problem
 from memory.locate import SETTINGS_FILE
 from memory.support.files import require_inside
 from memory.support.project import checkout_folder, project_folder
-from memory.support.text import decode_saved, flag_in, suggestion
+from memory.support.text import as_list, decode_saved, flag_in, suggestion
 
 FILE_NAME = SETTINGS_FILE
-FORMAT = 1
+FORMAT = 2
+"""A store starts with format 1, and gets 2 with the first thing that version 0.1 would misread."""
 MAX_BYTES = 64 * 1024
 MAX_NUMBER = 1_000_000
 BACKENDS = ("onnx", "sentence-transformers")
 
 DEFAULTS: dict[str, Any] = {
-    "format": FORMAT,
+    "format": 1,
     "paths.knowledge": "knowledge",
     "paths.index": "index",
     "paths.repository": ".",
+    "sources": {},
+    "stores.include": (),
     "model.name": "ibm-granite/granite-embedding-97m-multilingual-r2",
     "model.backend": "onnx",
     "layers.preferences.half_life": 30.0,
@@ -55,6 +58,22 @@ DEFAULTS: dict[str, Any] = {
 
 A default of `None` means no limit, and such a setting takes a whole number.
 """
+
+
+_SOURCE_OPTIONS: dict[str, type] = {
+    **dict.fromkeys(("type", "status", "owner"), str),
+    **dict.fromkeys(("leave_to_harness", "allow_secrets"), bool),
+    "tags": list,
+    "map_status": dict,
+}
+"""What an entry of `[sources]` may hold. Each is the option of `import` with that name."""
+
+
+SOURCE_CHOICES = {
+    "type": ("lesson", "convention", "decision", "preference"),
+    "status": ("accepted", "proposed"),
+    "map_status": ("accepted", "proposed", "rejected", "superseded", "archived"),
+}
 
 
 class Layer(NamedTuple):
@@ -131,7 +150,7 @@ def parse_settings(root: Path, data: bytes) -> Settings:
     except (ValueError, RecursionError) as error:
         raise _invalid(path, f"{error}. Mend it; text values need straight quotes.") from None
     # A newer format may have changed what the other keys mean, so it is looked at first.
-    file_format = _checked_value(path, "format", written.get("format", FORMAT))
+    file_format = _checked_value(path, "format", written.get("format", 1))
     if file_format > FORMAT:
         raise HalflifeError(
             "newer_format",
@@ -163,7 +182,14 @@ def _checked_value(path: Path, key: str, value: object) -> Any:
     """Convert a setting's value to the type of its default, or raise an error that says how."""
     default = DEFAULTS[key]
     text = str(value).strip()
-    if isinstance(default, dict):
+    if key == "sources":
+        return _checked_sources(path, value)
+    if isinstance(default, tuple):
+        items = [value] if isinstance(value, str) else value
+        if isinstance(items, list) and all(map(_is_line, items)):
+            return tuple(items)
+        wanted = 'a list of paths, such as ["../conventions"]'
+    elif isinstance(default, dict):
         if isinstance(value, list):
             value = dict.fromkeys(map(str, value), "")
         if isinstance(value, dict) and all(isinstance(item, str) for item in value.values()):
@@ -191,6 +217,29 @@ def _checked_value(path: Path, key: str, value: object) -> Any:
         kind = "number" if isinstance(default, float) else "whole number"
         wanted = f"a {kind} above 0 and at most {MAX_NUMBER}"
     raise _invalid(path, f"`{key}` is {value!r}. Make it {wanted}.")
+
+
+def _is_line(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip()) and value.isprintable()
+
+
+def _checked_sources(path: Path, value: object) -> dict[str, dict[str, Any]]:
+    sources = {str(name): {} for name in value} if isinstance(value, list) else value
+    example = 'Write each as `"docs/adr" = {}`, or with options: `{ owner = "platform" }`.'
+    if not isinstance(sources, dict):
+        raise _invalid(path, f"`sources` is {value!r}. {example}")
+    for name, options in sources.items():
+        if not _is_line(name) or not isinstance(options, dict):
+            raise _invalid(path, f"the source {name!r} is {options!r}. {example}")
+        for option, given in options.items():
+            items = [*given.values()] if isinstance(given, dict) else given
+            has_lines = not isinstance(items, list) or all(map(_is_line, items))
+            choices = SOURCE_CHOICES.get(option)
+            is_chosen = not choices or all(item in choices for item in as_list(items))
+            if not (isinstance(given, _SOURCE_OPTIONS.get(option, ())) and has_lines and is_chosen):
+                hint = f" Use one of: {', '.join(choices)}." if choices else f" {example}"
+                raise _invalid(path, f"the source {name!r} cannot have {option} = {given!r}.{hint}")
+    return sources
 
 
 def positive_number(text: str) -> float | None:

@@ -16,18 +16,25 @@ from typing import Any
 from memory.errors import HalflifeError
 from memory.index.catalog import Catalog
 from memory.index.database import Index
-from memory.index.view import View
+from memory.index.view import Sight, View
 from memory.notes import ids
 from memory.notes.changes import refuse_dropping_items, refuse_stale_change, trim_history
 from memory.notes.credentials import refuse_credentials
 from memory.notes.dates import as_date, timestamp
 from memory.notes.model import Event, Note, Record, is_for
-from memory.notes.store import Store
+from memory.notes.schema import PERSONAL
+from memory.notes.store import Store, personal_root
 from memory.search.search import Retriever
+from memory.settings import FILE_NAME, Settings
+from memory.stores.additions import add_to_original
+from memory.support.files import write_atomic
 from memory.support.git import Git
+from memory.support.project import project_names
 from memory.support.text import one_line
 
-MAX_EVENTS = 200
+_PERSONAL_SETTINGS = (
+    "# Your own Halflife store. Only `memory share` moves a note out.\nformat = 2\n"
+)
 _FAULTS_OF_ONE_NOTE = ("invalid_note", "conflict", "outside_store")
 
 
@@ -45,19 +52,24 @@ class Workspace:
         index: Index | None = None,
     ) -> None:
         self.store = store
-        self.settings = store.settings
         self.on_warning = warn
         self.passive = passive
         self.fixed_today = as_date(today, "--today") if today else None
         self.fixed_actor = actor
         self.folder: Path | None = None
         """Where the caller works, if that is not the current folder."""
+        self.sees_every_project = False
+        self.sees_personal = True
         self._retriever = functools.cache(self._new_retriever)
         self._unindexed: set[str] = set()
         """The paths of the notes that were written since the catalog's last refresh."""
         self.catalog = Catalog(
             store, index or Index(store.index_folder, warn=self.warn, passive=passive)
         )
+
+    @property
+    def settings(self) -> Settings:
+        return self.store.settings
 
     def reset(self, today: date | str | None, warn: Callable[[str], None]) -> None:
         """Prepare for another caller, who has their own date and their own warning callback."""
@@ -73,6 +85,39 @@ class Workspace:
         workspace.folder = folder
         workspace.fixed_actor = self.fixed_actor or os.environ.get("MEMORY_ACTOR") or name
         return workspace
+
+    def for_upkeep(self, *, personal: bool = True) -> Workspace:
+        """The same workspace for looking after the store: it sees the notes of every project."""
+        workspace = copy.copy(self)
+        workspace.sees_every_project = True
+        return workspace if personal else workspace.without_personal()
+
+    def without_personal(self) -> Workspace:
+        workspace = copy.copy(self)
+        workspace.sees_personal = self.store.name == PERSONAL
+        return workspace
+
+    @property
+    def checkout(self) -> Path:
+        return self.settings.repository(self.folder)
+
+    def personal_store(self) -> Store:
+        """The user's own store, which is made when it is first written to."""
+        root = personal_root()
+        if not (root / FILE_NAME).exists():
+            root.mkdir(0o700, parents=True, exist_ok=True)
+            write_atomic(root / FILE_NAME, _PERSONAL_SETTINGS.encode())
+        self.catalog.refresh(checkout=self.checkout)
+        return self.catalog.stores.by_name.get(PERSONAL) or Store(root, name=PERSONAL)
+
+    def store_of(self, record: Record) -> Store:
+        """The store to which a change of this note is written."""
+        if record.store == self.store.name:
+            return self.store
+        if record.store == PERSONAL:
+            return self.catalog.stores.by_name.get(PERSONAL) or self.personal_store()
+        message = f"{record.id} is from the included store `{record.store}`, which is read-only."
+        raise HalflifeError("not_allowed", f"{message} Change it there: {record.path}")
 
     def warn(self, message: str) -> None:
         self.on_warning(message)
@@ -110,32 +155,54 @@ class Workspace:
 
     def view(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
         """A view of the notes as they are now. Unless `quiet`, it warns of what is unreadable."""
-        self.catalog.refresh()
+        self.catalog.refresh(checkout=self.checkout)
         return self.view_as_indexed(as_of, quiet=quiet)
 
     def view_as_indexed(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
         """A view of the notes as the catalog has them, for a caller that has just refreshed it."""
         self._unindexed.clear()
         day = as_date(as_of, "--as-of") if as_of else None
-        view = View(self.catalog, self.today, day, folder=self.folder)
+        sees_all = self.sees_every_project or self.store.name == PERSONAL
+        projects = None if sees_all else frozenset(project_names(self.checkout))
+        sight = Sight(projects, self.sees_personal)
+        view = View(self.catalog, self.today, day, folder=self.folder, sight=sight)
         broken = [record.problems[0] for record in view.broken()]
         if not quiet:
             for problem in (*self.settings.warnings, *self.catalog.skipped, *broken):
                 self.warn(str(problem))
+            if not self.passive and (missing := self.news_of_missing_stores("commands")):
+                self.warn(missing)
         return view
 
+    def news_of_missing_stores(self, listener: str) -> str:
+        """Which included stores are missing, unless `listener` has been told so before."""
+        index, key = self.catalog.index, f"missing stores told to {listener}"
+        news = " ".join(map(str, self.catalog.stores.missing))
+        if index.run(lambda: index.get(key) or "") == news:
+            return ""
+
+        def remember() -> None:
+            with index.write():
+                index.put(key, news)
+
+        index.run(remember)
+        return news
+
     @contextlib.contextmanager
-    def writing(self) -> Iterator[View]:
-        """Hold the store's lock, and yield a view that no other writer can make stale."""
-        with self.store.lock():
+    def writing(self, store: Store | None = None) -> Iterator[View]:
+        """Hold a store's lock, and yield a view that no other writer can make stale."""
+        with (store or self.store).lock():
             yield self.view()
 
     def reread(self, record: Record) -> Note:
         """A note as it stands after a write. Only it and the notes just written are read."""
-        self.catalog.refresh_files(sorted({record.path, *self._unindexed}))
+        own_file = record.placement.keys_file if record.original else record.path
+        self.catalog.refresh_files(sorted({own_file, *self._unindexed} - {""}))
         self._unindexed.clear()
-        indexed = self.catalog.select("path = ?", (record.path,))
-        fresh = indexed[0] if indexed else self.store.read(record.path)
+        indexed = [
+            one for one in self.catalog.select("id = ?", [record.id]) if one.path == record.path
+        ]
+        fresh = indexed[0] if indexed else self.store_of(record).read(own_file)
         return View(self.catalog, self.today).as_note(fresh)
 
     @contextlib.contextmanager
@@ -156,12 +223,17 @@ class Workspace:
         return Event(now, note_id, action, self.actor, one_line(reason or "") or None, **details)
 
     def create(
-        self, fields: Mapping[str, object], body: str = "", *, folder: str = "", reason: str = ""
+        self,
+        fields: Mapping[str, object],
+        body: str = "",
+        *,
+        store: Store | None = None,
+        reason: str = "",
     ) -> Record:
         """Write a new note, dated today unless `fields` says otherwise, with its first event."""
         event = self.event("", "created", reason, to_status=str(fields["status"]))
         defaults = {"created": self.today, "reviewed": self.today, "history": [event.as_written()]}
-        record = self.store.create(defaults | dict(fields), body, folder)
+        record = (store or self.store).create(defaults | dict(fields), body)
         self._unindexed.add(record.path)
         return record
 
@@ -200,16 +272,25 @@ class Workspace:
         elif note.written_status == "archived" and note.active:
             # A schedule archived the note, but a later review undid that. Update the file to match.
             changes["status"] = note.status
+        if action == "confirmed" and note.placement.version:
+            event_details["version"] = note.placement.version
         event = self.event(note.id, action, reason, **event_details)
-        with self.store.lock(), contextlib.ExitStack() as files:
+        store = self.store_of(note)
+        if note.original:
+            text_changes = {"body": body} if body is not None or append else {}
+            self._unindexed.add(add_to_original(store, note, changes | text_changes, event))
+            return event
+        if changes.get("projects"):
+            store.raise_format()
+        with store.lock(), contextlib.ExitStack() as files:
             # Only a skill has its keys and its body in separate files.
-            keys_document = files.enter_context(self.store.editing(note.path))
+            keys_document = files.enter_context(store.editing(note.path))
             body_document = keys_document
             contents = keys_document.to_bytes(), b""
             if ids.keys_path(note.path):
-                body_document = files.enter_context(self.store.editing(note.path, keys=False))
+                body_document = files.enter_context(store.editing(note.path, keys=False))
                 contents = body_document.to_bytes(), keys_document.to_bytes()
-            saved = self.store.parse(note.path, contents)
+            saved = store.parse(note.path, contents)
             refuse_dropping_items(saved, [name for name in changes if name not in unset])
             refuse_stale_change(note, saved, changes if body is None else changes | {"body": body})
             if body is not None:
@@ -219,6 +300,6 @@ class Workspace:
             for name, value in changes.items():
                 keys_document.set(name, value)
             keys_document.append("history", event.as_written())
-            trim_history(keys_document, MAX_EVENTS)
+            trim_history(keys_document)
         self._unindexed.add(note.path)
         return event

@@ -19,7 +19,8 @@ GLOBAL = ("json", "store", "today")
 METHODS = """
     init close add show anchors edit list fact_set fact_get fact_unset search related context
     binding check check_diff accept reject incidents review dispute confirm forget restore prune log
-    skill_promote skill_match skill_test skill_export overlap import_notes sync install_merge_driver
+    skill_promote skill_match skill_test skill_export overlap import_notes share sync
+    install_merge_driver
     handoff_save handoff_show goal ledger recall index_conversations learn dismiss setup hook index
     verify_index lint evaluate evaluate_beir replay cron run_job overview
 """

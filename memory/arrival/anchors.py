@@ -1,4 +1,4 @@
-"""An anchor. It is apart from the code that finds one, which is slow to import."""
+"""Anchors: the paths, symbols and errors that a note quotes."""
 
 import re
 from collections import Counter, defaultdict
@@ -62,6 +62,9 @@ def mentions(record: Record) -> list[Mention]:
     names_in_block: dict[int, set[Anchor]] = defaultdict(set)
     for quotation in quotations:
         for anchor in _anchors_in(quotation, is_alone=lines_in_block[quotation.block] == 1):
+            first, slash, rest = anchor.text.partition("/")
+            if anchor.kind == "path" and first in record.placement.nearby:
+                anchor = Anchor("path", record.placement.nearby[first] + slash + rest)
             places[anchor].append(quotation)
             if anchor.kind != "error":
                 names_in_block[quotation.block].add(anchor)

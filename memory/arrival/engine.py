@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 from memory.arrival import forbids, matching
-from memory.arrival.already_loaded import is_loaded_by
 from memory.arrival.anchor_table import printed_errors
 from memory.arrival.checkout import PROSE_SUFFIXES, Checkout
 from memory.arrival.edits import file_edits
@@ -19,6 +18,7 @@ from memory.arrival.matching import Anchored
 from memory.arrival.offer import MAX_SKILLS, Offer, Refusal, SkillMatch
 from memory.arrival.triggers import fired, is_user_only
 from memory.errors import HalflifeError
+from memory.harnesses import instruction_files
 from memory.harnesses.event import Event
 from memory.harnesses.harness import Harness
 from memory.index.view import View
@@ -84,7 +84,17 @@ class Engine:
         return offer.is_requested or not self.is_loaded_by(harness, note)
 
     def is_loaded_by(self, harness: Harness, note: Note) -> bool:
-        return is_loaded_by(harness, self.checkout.folder, self._root, note)
+        """Whether a note is left to its own harness, or this one loads its original."""
+        if not note.original:
+            return False
+        if note.placement.is_left_to_harness or note.placement.harness == harness.name:
+            return True
+        top = self._workspace.store.top
+        path = relative_path(note.path, self._root, [top])
+        last_line = note.body_line + note.body.rstrip().count("\n")
+        return not os.path.isabs(path) and instruction_files.is_loaded_by(
+            harness, top, path, last_line
+        )
 
     def _for_prompt(self, text: str) -> list[Offer]:
         """The notes that quote a pasted error, the skills that fire, and other close matches."""
@@ -265,7 +275,12 @@ class Engine:
 
     @property
     def _is_view_slow(self) -> bool:
-        return len(self._unindexed_paths) > _FEW_UNINDEXED_NOTES
+        """Whether to try the store's own likely notes first. They must then be all there are."""
+        if len(self._unindexed_paths) <= _FEW_UNINDEXED_NOTES:
+            return False
+        settings = self._workspace.settings
+        has_others = settings["sources"] or len(self._workspace.catalog.stores.by_name) > 1
+        return not has_others and settings["format"] == 1
 
     @cached_property
     def _likely_conditioned(self) -> list[Note]:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from memory.errors import HalflifeError
 from memory.language.shell import ShellLine, contains, longest_literal
-from memory.notes.import_marks import last_origin, original_file
 from memory.notes.model import Note
 from memory.notes.schema import RULE_TYPES
 from memory.notes.store import Store
@@ -65,7 +64,11 @@ class GovernedFile:
         notes_folder = notes_folder_in(checkout, root, self._store.knowledge)
         is_note = file.is_relative_to(self._store.knowledge) or self._path.startswith(notes_folder)
         is_outside = os.path.isabs(self._path) or self._path.startswith("../")
-        if is_note or is_outside or file == original_file(root, last_origin(rule)):
+        if (
+            is_note
+            or is_outside
+            or self._path == relative_path(rule.origin_file, root, [self._store.top])
+        ):
             return False
         scope = rule.applies_to
         return not scope or bool(matching_glob(scope, store_path(root, self._path, checkout)))

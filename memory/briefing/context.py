@@ -20,7 +20,6 @@ from memory.lifecycle.check import check
 from memory.lifecycle.list import binding
 from memory.notes import display
 from memory.notes.dates import days_after
-from memory.notes.import_marks import last_origin, without_section
 from memory.notes.model import Note, Omission
 from memory.notes.standing import may_be_archived
 from memory.support.text import fold, one_line
@@ -80,7 +79,11 @@ def brief(
     rules = list(filter(workspace.is_for_actor, binding(view)))
     candidates = {note.id: note for note in (*loaded, *rules)}
     candidates |= {note.id: note for note, _ in relevant.values()}
-    known_ids = {note.id for note in candidates.values() if leave_out and leave_out(note)}
+    known_ids = {
+        note.id
+        for note in candidates.values()
+        if note.placement.is_left_to_harness or (leave_out and leave_out(note))
+    }
     sections = [
         section._replace(
             entries=[
@@ -163,7 +166,7 @@ def _rule_groups(rules: list[Note], relevant: _RelevantNotes) -> _RuleGroups:
             group = groups.scoped_topics if is_pointer else groups.scoped
         elif is_pointer:
             group = groups.topics
-        elif note.id in relevant and not last_origin(note):
+        elif note.id in relevant and not note.origin:
             group = groups.for_task
         else:
             group = groups.everywhere
@@ -180,7 +183,7 @@ def _in_order(rules: list[Note], relevant: _RelevantNotes) -> list[Note]:
     file_places: dict[str, int] = {}
     keys = {}
     for place, note in enumerate(sorted(rules, key=_newest_first)):
-        file = without_section(last_origin(note))
+        file = note.origin_file
         shared_place = file_places.setdefault(file, place) if file else place
         keys[note.id] = ranks.get(note.id, len(ranks)), not note.pinned, shared_place, note.title
     return sorted(rules, key=lambda note: (keys[note.id], note.id))
@@ -207,7 +210,7 @@ def _rule_entry(note: Note) -> BriefingEntry:
 
 def _fact_entry(note: Note) -> BriefingEntry:
     return BriefingEntry(
-        note.id, one_line(display.with_doubts(f"- {display.fact_statement(note)}", note))
+        note.id, one_line(display.with_remarks(f"- {display.fact_statement(note)}", note))
     )
 
 

@@ -4,13 +4,7 @@ import re
 from typing import NamedTuple
 
 from memory.notes import display, markdown
-from memory.notes.import_marks import (
-    TOP_SECTION,
-    last_origin,
-    without_properties,
-    without_section,
-)
-from memory.notes.model import Note
+from memory.notes.model import PROPERTIES_LABEL, TOP_SECTION, Note
 from memory.support.text import fold, one_line
 
 _MAX_TEXT_LENGTH = 500
@@ -46,7 +40,7 @@ def applies_everywhere(note: Note) -> bool:
 
 def rule_entry(note: Note) -> RuleEntry:
     """A decision or a convention as the briefing has it. A decision is never a mere pointer."""
-    origin = last_origin(note)
+    origin = note.origin
     title = _without_doubled_file_name(note.title, origin)
     decay = note.label if note.overdue else None
     scope = None if applies_everywhere(note) else f"for {', '.join(note.applies_to)}"
@@ -69,7 +63,7 @@ def preference_entry(note: Note) -> str:
     """A preference with all its text, and any doubt about it. The cap counts only the text."""
     text = one_line(_visible_text(note))
     entry = f"- {note.title}: {text}" if text and text != note.title else f"- {note.title}"
-    return display.with_doubts(entry, note)
+    return display.with_remarks(entry, note)
 
 
 def lesson_entry(note: Note, snippet: str) -> str:
@@ -90,7 +84,7 @@ def _is_in_prose(snippet: str, text: str) -> bool:
 
 
 def _line(note: Note, wording: str, *labels: str | None) -> str:
-    remarks = "; ".join(filter(None, (*labels, *display.doubts(note))))
+    remarks = "; ".join(filter(None, (*labels, *display.remarks(note))))
     return f"- {wording} ({remarks}) [{note.id}]" if remarks else f"- {wording} [{note.id}]"
 
 
@@ -115,7 +109,7 @@ def _is_sentence(heading: str) -> bool:
 
 
 def _file_name(origin: str) -> str:
-    return without_section(origin).rpartition("/")[2]
+    return origin.rpartition("/")[2].partition("#")[0]
 
 
 def _without_doubled_file_name(title: str, origin: str) -> str:
@@ -138,7 +132,8 @@ def _is_titled_by_first_rule(title: str, origin: str, text: str) -> bool:
 
 def _visible_text(note: Note) -> str:
     """The text without comments, which a harness hides too, and without imported properties."""
-    text = without_properties(note.body[markdown.after_title(note.body, note.title) :])
+    text = note.body[markdown.after_title(note.body, note.title) :]
+    text = re.sub(rf"(?m)^{PROPERTIES_LABEL}(?:\n- .*)+", "", text)
     return markdown.without_comments(text).rstrip().lstrip("\n")
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle.add import Added
-from memory.lifecycle.supersession import stamp_predecessors
+from memory.lifecycle.supersession import refuse_naming, stamp_predecessors
 from memory.notes.credentials import refuse_credentials
 from memory.notes.markdown import after_title, prose_lines
 from memory.notes.model import Note
@@ -122,14 +122,18 @@ def save(
     if not allow_secrets:
         refuse_credentials(goal, thread, *(item for items in entries.values() for item in items))
     with workspace.writing() as view:
-        cited_ids = dict.fromkeys(view.find(reference).id for reference in entries["decisions"])
+        cited = [view.find(reference) for reference in entries["decisions"]]
+        for decision in cited:
+            refuse_naming(decision, workspace.store.name)
+        cited_ids = dict.fromkeys(decision.id for decision in cited)
         entries["decisions"] = [f"[[{note_id}]]" for note_id in cited_ids]
         body = "\n\n".join(
             "\n".join([f"## {heading}", *(f"- {entry}" for entry in entries[name])])
             for name, heading in HEADINGS.items()
             if entries[name]
         )
-        previous = [old for old in view.active("handoff") if fold(old.thread) == fold(thread)]
+        own = (old for old in view.active("handoff") if old.store == workspace.store.name)
+        previous = [old for old in own if fold(old.thread) == fold(thread)]
         if len(previous) == 1:
             old = previous[0]
             if old.title == goal and old.body.strip() == body and old.clock == workspace.today:
@@ -178,7 +182,11 @@ def show(
 
 def open_notes(workspace: Workspace, view: View) -> list[Note]:
     """The active handoffs that are meant for the actor, newest first."""
-    notes = [note for note in view.active("handoff") if workspace.is_for_actor(note)]
+    notes = [
+        note
+        for note in view.active("handoff")
+        if workspace.is_for_actor(note) and note.store == workspace.store.name
+    ]
     return sorted(notes, key=lambda note: _written_at(workspace, note), reverse=True)
 
 
@@ -189,7 +197,7 @@ def _written_at(workspace: Workspace, note: Note) -> tuple[str, int]:
     """
     modified = 0
     with contextlib.suppress(OSError):
-        modified = workspace.store.file(note.path).stat().st_mtime_ns
+        modified = (workspace.store.root / note.path).stat().st_mtime_ns
     timestamp = note.history[0].at if note.history else str(note.created or "")
     return timestamp, modified
 

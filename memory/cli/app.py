@@ -51,6 +51,7 @@ MENU: dict[str, dict[str, str]] = {
         "skill": "Promote, match, test and export skills.",
         "overlap": "Find one rule stated in several places.",
         "import": "Bring in notes, decision records and rule files.",
+        "share": "Move personal notes to the team.",
         "sync": "Commit the store's files, pull and push.",
         "merge-driver": "Merge two versions of a note. Git calls this.",
     },

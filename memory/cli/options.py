@@ -65,6 +65,9 @@ def key_options(command: str) -> Callable[[Callable[..., None]], Callable[..., N
     return decorate
 
 
+personal_option = click.option(
+    "--personal", is_flag=True, help="Keep it in your own store, where only your agents see it."
+)
 secrets_option = click.option(
     "--allow-secrets", is_flag=True, help="Write what looks like a credential."
 )

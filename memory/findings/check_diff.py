@@ -14,7 +14,7 @@ from memory.arrival.checkout import Checkout
 from memory.arrival.engine import Engine
 from memory.arrival.offer import Offer
 from memory.errors import HalflifeError
-from memory.findings import stale_code, stale_originals
+from memory.findings import stale_code
 from memory.findings.gone import (
     GIT_SECONDS,
     Wanted,
@@ -68,7 +68,9 @@ class CheckedChange:
 
 
 def check_changes(workspace: Workspace, changes: list[FileChange]) -> CheckedChange:
-    check = _Check(workspace, changes)
+    check = _Check(workspace.without_personal() if os.environ.get("CI") else workspace, changes)
+    if missing := workspace.catalog.stores.missing:
+        raise HalflifeError("no_store", f"The change was not checked. {missing[0]}")
     check.warn_of_unreadable_rules()
     violations = tuple(check.violations())
     bearing: dict[str, Concerned] = {}
@@ -94,8 +96,10 @@ class _Check:
 
     def warn_of_unreadable_rules(self) -> None:
         """The view has named the files that cannot be read. These are mistakes in one key."""
-        for record in self.view.catalog.select("record -> '$.unread_keys.forbids' not null"):
-            self._workspace.warn(f"{record.unread_keys['forbids']} Until then it forbids nothing.")
+        for record in self.view.as_notes(self.view.catalog.select("instr(record, '`forbids`')")):
+            for problem in record.problems:
+                if "`forbids`" in problem.message:
+                    self._workspace.warn(f"{problem} Until then it forbids nothing.")
 
     def violations(self) -> Iterator[Violation]:
         rules = forbids.enforced(self._workspace, self.view.with_conditions())
@@ -137,7 +141,7 @@ class _Check:
         return self._engine.for_change(outside_notes, lines)
 
     def made_stale(self) -> Iterator[tuple[Note, StaleReason]]:
-        for note, finding in (*self._naming_removed_code(), *self._imported_from_changed_files()):
+        for note, finding in self._naming_removed_code():
             if not self._is_reviewed_in_change(note):
                 yield note, finding
 
@@ -160,16 +164,11 @@ class _Check:
                             ),
                         )
 
-    def _imported_from_changed_files(self) -> Iterator[tuple[Note, StaleReason]]:
-        changed = {self._folder / change.old_path for change in self._changes if change.old_path}
-        yield from stale_originals.find(self._workspace, self.view, {}, only=changed)
-
     def _is_reviewed_in_change(self, note: Note) -> bool:
         """Whether the change itself adds or confirms the note, as with a lesson and its own fix."""
         mark = review_as_written(note)
-        own_changes = (
-            change for change in self._changes if f"/{change.path}".endswith(f"/{note.path}")
-        )
+        paths = tuple(f"/{path}" for path in (note.path, note.placement.keys_file) if path)
+        own_changes = (change for change in self._changes if f"/{change.path}".endswith(paths))
         return any(mark in line.text for change in own_changes for line in change.added)
 
 

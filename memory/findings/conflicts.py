@@ -9,7 +9,6 @@ from typing import NamedTuple
 from memory.findings import wording
 from memory.language.sentences import split_sentences
 from memory.notes import display
-from memory.notes.import_marks import is_section, last_origin, without_section
 from memory.notes.model import Note
 from memory.support.globs import matching_glob
 from memory.support.text import fold, one_line
@@ -64,7 +63,7 @@ def _claims(note: Note) -> Iterator[Claim]:
     if note.type not in wording.COMPARED_TYPES or wording.is_distinct(note):
         return
     # A section's title only names its subject.
-    texts = [] if is_section(last_origin(note)) else [note.title]
+    texts = [] if note.origin != note.origin_file else [note.title]
     if _is_short(note):
         lines = (line.lstrip("-*+ ") for line in display.text_of(note).split("\n"))
         texts += [sentence for line in lines for sentence in split_sentences(line)]
@@ -104,8 +103,9 @@ def _stem_share(first: Claim, second: Claim) -> float:
 
 def _may_conflict(first: Note, second: Note) -> bool:
     """Notes for different paths or readers may well differ, and so may the parts of one file."""
-    original = without_section(last_origin(first))
-    if first.id == second.id or (original and original == without_section(last_origin(second))):
+    if first.id == second.id or (first.origin and first.origin_file == second.origin_file):
+        return False
+    if first.projects and second.projects and set(first.projects).isdisjoint(second.projects):
         return False
     readers = set(map(fold, first.audience)), set(map(fold, second.audience))
     share_readers = not all(readers) or not readers[0].isdisjoint(readers[1])

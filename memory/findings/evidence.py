@@ -8,7 +8,7 @@ import zlib
 from collections import defaultdict
 
 from memory.arrival import anchor_table
-from memory.findings import conflicts, stale_originals
+from memory.findings import conflicts
 from memory.findings.stale_code import CodeCheck
 from memory.index import stale_findings
 from memory.index.indexer import IndexResult
@@ -58,7 +58,7 @@ def update_stale(workspace: Workspace, view: View) -> list[str]:
     cache = stale_findings.load(index, _STALE_CACHE).get(str(checkout), {})
     code_check = CodeCheck(workspace, view, checkout, cache)
     findings = defaultdict(list)
-    for note, finding in (*stale_originals.find(workspace, view, cache), *code_check.findings()):
+    for note, finding in code_check.findings():
         findings[note.id].append(vars(finding))
     stale_findings.save(index, _STALE_CACHE, checkout, cache)
     stale_findings.save(index, stale_findings.FINDINGS, checkout, findings)
@@ -68,10 +68,11 @@ def update_stale(workspace: Workspace, view: View) -> list[str]:
 def known_conflicts(view: View) -> list[list[str]]:
     """The conflicts among the active notes. They are found again only when some wording changes."""
     index = view.catalog.index
+    view = View(view.catalog, view.today)  # What is kept must serve every caller.
 
     def checksum_of_wordings() -> str:
         wordings = [
-            (note.id, note.title, note.body, note.applies_to, note.audience)
+            (note.id, note.title, note.body, note.applies_to, note.audience, note.projects)
             for note in view.active()
         ]
         return str(zlib.crc32(json.dumps(wordings).encode()))

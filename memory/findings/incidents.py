@@ -12,7 +12,7 @@ from memory.lifecycle import deletions, fact, preferences, prune
 from memory.lifecycle.fields import placeholder
 from memory.notes import ids
 from memory.notes.model import Note, Record
-from memory.notes.schema import LAYERS, REQUIRED, UNKNOWN
+from memory.notes.schema import LAYERS, PERSONAL, REQUIRED, TEAM, UNKNOWN
 from memory.notes.standing import confirm_command, unexpire_command
 from memory.support.text import id_word, one_line, shell_word
 from memory.workspace import Workspace
@@ -35,6 +35,7 @@ def find(workspace: Workspace, view: View) -> list[Incident]:
     # No other rule can cause an incident, so the others are not even read.
     rules = view.with_written_status("convention", UNKNOWN)
     rules += view.with_written_status("decision", "accepted", "proposed", UNKNOWN)
+    rules = [rule for rule in rules if rule.store in (TEAM, PERSONAL)]
     return [
         *(incident for rule in rules for incident in _rule_incidents(view, rule)),
         *_unreadable_decisions(view),
@@ -109,7 +110,7 @@ def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
     missing = {
         key: f"--{key} {shell_word(placeholder(key))}"
         for key in REQUIRED.get(note.type, ())
-        if not getattr(note, key)
+        if not getattr(note, key) and not note.original
     }
     if note.status == UNKNOWN:
         problem = f"{title} has an unknown status, so it does not bind. Reject it, or accept it"
@@ -118,7 +119,7 @@ def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
         reject = f"memory reject {name} --reason 'It was never agreed'"
         accepting = (fill, accept) if missing else (accept,)
         yield _incident(note, "unknown_status", problem, accept, accepting, (reject,))
-    if note.overdue:
+    if note.overdue and (note.expired or not note.original):
         age = age_reason(note)
         kind, advice = "overdue", "Supersede it, or"
         if note.expired:
@@ -173,6 +174,8 @@ def _deleted_decisions(workspace: Workspace, view: View) -> Iterator[Incident]:
 
 def _conflicting_facts(view: View) -> Iterator[Incident]:
     for rivals in fact.conflicts(view.contested_facts()):
+        if len({note.store for note in rivals}) > 1:
+            continue  # One person's value may well differ from the team's. `review` shows both.
         entity, attribute = str(rivals[0].entity), str(rivals[0].attribute)
         values = " and ".join(f'"{note.value}"' for note in rivals)
         problem = f"{entity} {attribute} is {values} at once. State the right value"

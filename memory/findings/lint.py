@@ -29,13 +29,17 @@ from memory.workspace import Workspace
 
 def lint(workspace: Workspace) -> list[Problem]:
     """Every problem in the store, by file and line, with those of the settings file first."""
-    view = workspace.view(quiet=True)
-    records = view.catalog.select()
+    view = workspace.for_upkeep().view(quiet=True)
+    records = view.catalog.select("store = ?", [workspace.store.name])
     problems = [*workspace.settings.warnings, *workspace.catalog.skipped, *_name_clashes(records)]
+    problems += workspace.catalog.stores.missing
     problems += _encodings_of_other_files(workspace.store)
     for record in records:
         problems += record.problems
-        if not record.broken:
+        if record.original:
+            # The rest of an original is its authors' business, and other tools check it.
+            problems += _supersession_problems(workspace, view, record)
+        elif not record.broken:
             problems += _link_problems(view, record)
             problems += _supersession_problems(workspace, view, record)
             problems += _date_problems(workspace, record)
@@ -49,6 +53,8 @@ def lint(workspace: Workspace) -> list[Problem]:
 
 def _at_key(workspace: Workspace, record: Record, key: str, severity: str, message: str) -> Problem:
     """A problem on the line that holds `key`. A skill has its keys in a separate file."""
+    if record.original:
+        return Problem(record.path, None, severity, message)
     keys_path = ids.keys_path(record.path)
     text, keys = workspace.store.contents(record.path)
     if keys_path:
@@ -67,7 +73,7 @@ def _encodings_of_other_files(store: Store) -> Iterator[Problem]:
 def _name_clashes(records: list[Record]) -> Iterator[Problem]:
     counts = Counter(fold(record.id) for record in records)
     for record in records:
-        if counts[fold(record.id)] > 1:
+        if not record.original and counts[fold(record.id)] > 1:
             message = "another file's name differs only in case or accents' form. Rename one."
             yield Problem(record.path, 1, "error", message)
 
@@ -135,7 +141,8 @@ def fix(workspace: Workspace) -> None:
     store = workspace.store
     with store.lock():
         view = workspace.view(quiet=True)
-        records = [record for record in view.catalog.select() if not record.broken]
+        own = view.catalog.select("store = ? and status != 'broken'", [store.name])
+        records = [record for record in own if not record.original]
         first_commits = {}
         has_undated = any(record.created is None for record in records)
         if has_undated and git_history.head(store, workspace.warn):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ from memory.findings.wording import (
     without_numbers,
     words,
 )
+from memory.harnesses.instruction_files import is_instruction_file
 from memory.index.passages import opening_texts
 from memory.notes.frontmatter import Document
 from memory.notes.model import Note
@@ -82,7 +84,9 @@ def find(
     progress: Callable[[int, int], None] | None,
 ) -> list[Group]:
     """The rules that are stated in several places, the most urgent first."""
-    notes = workspace.view().active(*COMPARED_TYPES)
+    # An instruction file is compared as a file, whether it is a source or not.
+    active = workspace.view().active(*COMPARED_TYPES)
+    notes = [note for note in active if not is_instruction_file(PurePosixPath(note.original or ""))]
     all_statements = [statement for note in notes for statement in statements_of_note(note)]
     all_statements += statements_of_files(workspace, paths)
     sentences = _by_text(

@@ -5,6 +5,7 @@ A note's deliveries are those of this machine's hooks in the last `hooks.keep_da
 
 from collections import defaultdict
 from dataclasses import dataclass, fields, replace
+from itertools import permutations
 from typing import Any
 
 from memory.arrival.ledger import delivery_counts
@@ -13,9 +14,9 @@ from memory.findings.conflicts import is_settled
 from memory.findings.evidence import known_conflicts, update_stale
 from memory.findings.incidents import age_reason
 from memory.index.view import View
-from memory.lifecycle import preferences
-from memory.notes.import_marks import last_origin, without_section
+from memory.lifecycle import fact, preferences
 from memory.notes.model import Note, Record, extend
+from memory.notes.schema import PERSONAL, TEAM
 from memory.notes.standing import confirm_command, may_be_archived
 from memory.search.filters import Names, make_filter
 from memory.support.text import fold, id_word
@@ -31,8 +32,6 @@ class QueuedNote(Note):
 
     delivered: int = 0
     """How often this machine's hooks gave it to an agent, in the ledgers that are still kept."""
-    original: str | None = None
-    """The file from which it was imported, if it was."""
 
     @property
     def has_evidence(self) -> bool:
@@ -48,7 +47,8 @@ class QueuedNote(Note):
     __hash__ = Record.__hash__
 
     def as_json(self, *, whole: bool = False) -> dict[str, Any]:
-        added = {name: getattr(self, name) for name in ("answerable", "original", "delivered")}
+        added = {name: getattr(self, name) for name in ("answerable", "delivered")}
+        added["original"] = self.origin_file or None
         return super().as_json(whole=whole) | added
 
 
@@ -56,11 +56,11 @@ def queue(
     workspace: Workspace, *, layer: Names = None, owner: str | None = None
 ) -> list[QueuedNote]:
     """The notes with evidence against them, the most delivered first, and then the weakest."""
-    view = workspace.view()
+    view = workspace.for_upkeep().view()
     wanted = make_filter(view, layers=layer)
     for blind_spot in update_stale(workspace, view):
         workspace.warn(blind_spot)
-    view = View(view.catalog, view.today)  # This one has the new labels.
+    view = view.anew()  # This one has the new labels.
     active = {note.id: note for note in view.active()}
     conflict_reasons = _conflict_reasons(view, active)
     over_cap = {note.id for note in preferences.beyond_cap(view) if may_be_archived(note)}
@@ -75,12 +75,10 @@ def queue(
             # Confirming it would only push out another.
             command = f"memory forget {id_word(note.id)} --reason 'Over the cap'"
             reasons.append(Reason("age", preferences.cap_reason(view), command))
-        elif note.due:
+        elif note.due and note.store in (TEAM, PERSONAL):
             reasons.append(age_reason(note))
         if reasons:
-            origin = last_origin(note)
-            original = without_section(origin) if origin else None
-            added = {"reasons": tuple(reasons), "delivered": counts[note.id], "original": original}
+            added = {"reasons": tuple(reasons), "delivered": counts[note.id]}
             queued.append(extend(note, QueuedNote, **added))
     return _with_imports_together(sorted(queued, key=_most_pressing_first))
 
@@ -101,6 +99,11 @@ def _conflict_reasons(view: View, active: dict[str, Note]) -> dict[str, list[Rea
             for note, other, text in ((first, second, second_text), (second, first, first_text)):
                 detail = f'{other.id} differs in a {difference}: "{text}"'
                 reasons[note.id].append(Reason("conflict", detail, command))
+    for rivals in fact.conflicts(view.contested_facts()):
+        for note, other in permutations(rivals, 2):
+            if note.store != other.store and note.id not in reasons and not is_settled(note, other):
+                detail = f'the {other.store} note {other.id} has another value: "{other.value}"'
+                reasons[note.id].append(Reason("conflict", detail, confirm_command(note, other)))
     return reasons
 
 
@@ -108,5 +111,5 @@ def _with_imports_together(notes: list[QueuedNote]) -> list[QueuedNote]:
     """Move the notes of one imported file up to the first of them, but never ahead of evidence."""
     groups: dict[tuple[bool, str], list[QueuedNote]] = defaultdict(list)
     for note in notes:
-        groups[note.has_evidence, note.original or note.path].append(note)
+        groups[note.has_evidence, note.origin_file or note.path].append(note)
     return [note for group in groups.values() for note in group]

@@ -1,4 +1,4 @@
-"""StaleReason the notes that quote a path or a symbol that went after their last review.
+"""Finding the notes that quote a path or a symbol that went after their last review.
 
 A commit counts by its author's date, which a rebase keeps, and a merge from the day on which it
 came in. A removal that is older than the review counts only if it was rebased onto the note.
@@ -42,7 +42,7 @@ def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) 
         message=f"{what} {when}",
         command=confirm_command(note),
         review_stamp=review_stamp(note),
-        quoted=anchor,
+        quoted=note.as_quoted(anchor),
         file=removal.path,
         name=text if kind == "name" else "",
     )
@@ -154,7 +154,8 @@ class CodeCheck:
 
     def _has_review(self, note: Note, commit: str) -> tuple[bool, bool]:
         """Whether the note had its last review just before a commit, and just after it."""
-        file = self._store.root / (ids.keys_path(note.path) or note.path)
+        own = note.placement.keys_file or note.path
+        file = self._store.root / (ids.keys_path(own) or own)
         if not file.is_relative_to(self._checkout):
             return False, False
         path, mark = file.relative_to(self._checkout).as_posix(), review_as_written(note)
@@ -178,8 +179,13 @@ def reviewed_at(store: Store, note: Note) -> float:
     A review is recorded to the second or to the day. If the file was saved within that span, its
     own time is more exact. Otherwise the span's end counts.
     """
-    file = store.root / note.path
-    if review := last_review(note):
+    file = store.root / (note.placement.keys_file or note.path)
+    written_at, review = note.placement.written_at, last_review(note)
+    if written_at and (
+        not review or datetime.fromisoformat(review.at).timestamp() + 1 < written_at
+    ):
+        return written_at
+    if review:
         start, seconds = datetime.fromisoformat(review.at).timestamp(), 1
     elif note.clock:
         start, seconds = datetime.combine(note.clock, time(), UTC).timestamp(), _DAY_SECONDS

@@ -26,7 +26,6 @@ from memory.language import terms
 from memory.language.restating import NEGATION
 from memory.language.sections import split_rules, split_sections
 from memory.language.sentences import split_sentences
-from memory.notes.import_marks import last_origin, without_section
 from memory.notes.markdown import has_fence
 from memory.notes.model import Note
 from memory.notes.schema import MAX_NOTE_BYTES
@@ -303,8 +302,7 @@ class Statement(NamedTuple):
     @property
     def source_path(self) -> str:
         """The file in which it was first written. For an imported note, that is the original."""
-        origin = last_origin(self.note) if self.note else ""
-        return without_section(origin) or self.path
+        return (self.note.origin_file if self.note else "") or self.path
 
 
 def statements_of_note(note: Note) -> list[Statement]:

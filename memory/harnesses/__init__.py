@@ -13,12 +13,19 @@ from memory.harnesses.cursor import Cursor
 from memory.harnesses.event import Event
 from memory.harnesses.gemini import Gemini
 from memory.harnesses.harness import Harness
+from memory.locate import STORE_VARIABLES
 from memory.support.json_records import string
 from memory.support.text import suggestion_or_choices
 
 HARNESSES: dict[str, Harness] = {
     harness.name: harness for harness in (ClaudeCode(), Codex(), Cursor(), Gemini())
 }
+
+HOME_VARIABLES = (
+    *STORE_VARIABLES,
+    *filter(None, (harness.home_variable for harness in HARNESSES.values())),
+)
+"""The variables that say where the personal store and the harnesses' own folders are."""
 
 
 def harness_named(name: str) -> Harness:

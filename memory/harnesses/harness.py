@@ -72,6 +72,9 @@ class Harness:
     name: str
     title: str
 
+    home_variable = ""
+    """The environment variable that moves its own folder."""
+
     # Its files in a project
 
     hook_file: HookFile
@@ -95,6 +98,10 @@ class Harness:
     """What the user has to do after `memory setup`."""
     caveat: str | None = None
     """What the user should know before relying on the set-up."""
+
+    def memory_folder(self, checkout: Path) -> Path | None:
+        """Where it keeps notes of its own on a project, given the main checkout."""
+        return None
 
     # Its hooks
 

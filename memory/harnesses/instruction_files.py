@@ -1,5 +1,7 @@
 """The files from which agents take their standing instructions: their names, scopes and headers."""
 
+import contextlib
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -7,10 +9,13 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from memory.harnesses import HARNESSES
+from memory.harnesses.harness import Harness
 from memory.notes import ids, markdown
-from memory.notes.frontmatter_span import frontmatter_text
+from memory.notes.frontmatter import frontmatter_text
+from memory.notes.schema import MAX_NOTE_BYTES
 from memory.notes.values import is_blank
 from memory.support.globs import split_globs
+from memory.support.text import decode_saved
 from memory.support.walk import is_generated, walk
 
 EXPORT_RECEIPT = ".halflife-export.json"
@@ -104,12 +109,52 @@ def is_for_agents(path: PurePath) -> bool:
 
 def inclusions(path: str, text: str) -> Iterator[str]:
     """What follows each `@` outside code in the file at `path`, as a path that starts like it."""
-    for _, line in markdown.prose_lines(text):
+    for _, line in markdown.prose_lines(text) if "@" in text else ():
         for _, written in re.findall(
             r"(`+).*?\1|(?<![^\s*(])@((?:\\ |[^\s`*<>()\[\]\"'#])+)", line
         ):
             relative = written.replace("\\ ", " ").rstrip(".,;:!?")
             yield posixpath.normpath(posixpath.join(posixpath.dirname(path), relative))
+
+
+def is_loaded_by(harness: Harness, checkout: Path, path: str, line: int) -> bool:
+    """Whether a harness loads a file of the checkout by itself, as far as `line`.
+
+    In doubt the answer is no: a rule that is given twice does less harm than one never given.
+    """
+    instructions = harness.instructions
+    if path.endswith(f"/{ids.SKILL_FILE}"):
+        return path.startswith(f"{harness.skills_folder}/")
+    is_named_so = re.search(rf"(?:^|/)(?:{harness.rule_files})$", path)
+    if is_named_so and not instructions.reads_one_file:
+        is_optional = harness.optional_rule_files and re.search(harness.optional_rule_files, path)
+        return not is_optional or not set(harness.folders).isdisjoint(path.split("/"))
+    if os.path.realpath(checkout / path) not in _reached(harness, checkout, path):
+        return False
+    limit = instructions.max_kibibytes
+    return not limit or line <= _start_of(checkout / path, limit * 1024).count("\n") + 1
+
+
+def _reached(harness: Harness, checkout: Path, path: str) -> set[str]:
+    """The real paths of the harness's files at the top and beside `path`, and of their imports."""
+    instructions = harness.instructions
+    files = [name for name in instructions.files if (checkout / name).is_file()]
+    files = files or list(filter(None, [instructions.fallback_file]))
+    beside = [posixpath.join(posixpath.dirname(path), name) for name in instructions.files]
+    files = files[:1] if instructions.reads_one_file else list(dict.fromkeys(files + beside))
+    for name in files if instructions.follows_imports else ():
+        if Path(os.path.realpath(checkout / name)).is_relative_to(checkout):
+            text = _start_of(checkout / name, MAX_NOTE_BYTES)
+            files += [found for found in inclusions(name, text) if found not in files]
+    return {os.path.realpath(checkout / name) for name in files}
+
+
+def _start_of(file: Path, size: int) -> str:
+    if not file.is_file():
+        return ""
+    with contextlib.suppress(OSError), file.open("rb") as stream:
+        return decode_saved(stream.read(size))
+    return ""
 
 
 def needs_agent_folder(file: PurePath) -> bool:
@@ -161,7 +206,7 @@ def _read_globs(value: str) -> list[str]:
 
 def scope(file: PurePath, globs: tuple[str, ...]) -> tuple[str, ...]:
     """The paths that an instruction file with `globs` governs. All paths start at the checkout."""
-    folder = _governed_folder(file)
+    folder = governed_folder(file)
     if not folder:
         return globs
     limited = [f"{folder}/**"] if all(glob.startswith("!") for glob in globs) else []
@@ -174,7 +219,7 @@ def scope(file: PurePath, globs: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(limited)
 
 
-def _governed_folder(file: PurePath) -> str:
+def governed_folder(file: PurePath) -> str:
     """The folder that an instruction file governs, or "" for the whole checkout."""
     parts = file.parent.parts
     agent_folders = [position for position, part in enumerate(parts) if part in AGENT_FOLDERS]

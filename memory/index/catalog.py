@@ -2,6 +2,9 @@
 
 A note whose bytes change gets a new `number`, and no number is used twice. Tables derived from
 the notes can therefore follow them by comparing numbers alone.
+
+Files are read by family. An ordinary note's file is a family by itself. An original's family also
+has the files that add keys to its notes, and is named after the original's path.
 """
 
 from __future__ import annotations
@@ -10,10 +13,12 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import astuple
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import astuple, replace
 from datetime import date
 from hashlib import blake2b
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import apsw
@@ -21,11 +26,13 @@ import apsw
 from memory.errors import Problem
 from memory.index.database import Index, loads
 from memory.notes import ids
-from memory.notes.model import Event, Link, Record, tag_key
-from memory.notes.schema import GLOB_KINDS, KEYS
+from memory.notes.model import Event, Link, Placement, Record, tag_key
+from memory.notes.schema import GLOB_KINDS, KEYS, PERSONAL
 from memory.notes.standing import own_status
 from memory.notes.store import Store, is_stamp_reliable
 from memory.notes.watcher import Watcher
+from memory.stores.stores import Stores
+from memory.support.project import main_checkout
 from memory.support.text import fold
 
 _DEFAULTS = vars(Record("", "", "", "", ""))
@@ -34,6 +41,7 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
     **{name: tuple for name, key in KEYS.items() if key.kind == "list"},
     **dict.fromkeys(GLOB_KINDS, lambda kinds: {kind: tuple(kinds[kind]) for kind in kinds}),
     "history": lambda events: tuple(Event(*event) for event in events),
+    "placement": lambda placement: Placement(*placement),
     "links": lambda links: tuple(Link(*link) for link in links),
     "unread": lambda problems: tuple(Problem(*problem) for problem in problems),
     "problems": lambda problems: tuple(Problem(*problem) for problem in problems),
@@ -78,7 +86,10 @@ class ChangeCounts(NamedTuple):
 
 def names_of(record: Record) -> set[tuple[str, int]]:
     """Every name by which a note can be referred to, each with its rank."""
-    titles = {(ids.reference(title), TITLE) for title in (record.title, *record.aliases)}
+    titles = {
+        (ids.reference(title), TITLE)
+        for title in (record.title, *record.aliases, *record.placement.names)
+    }
     name = fold(ids.name_of(record.id))
     return {(name, FILE_NAME), (fold(ids.slug_of(record.id)), SLUG), *titles}
 
@@ -106,6 +117,7 @@ class Catalog:
 
     def __init__(self, store: Store, index: Index) -> None:
         self.store = store
+        self.stores = Stores(store)
         self.index = index
         self.generation = ""
         """A random value that is replaced whenever any note changes."""
@@ -127,10 +139,14 @@ class Catalog:
         index = self.index
         return index.path.exists() and bool(index.run(lambda: index.get("generation")))
 
-    def refresh(self, *, rebuild: bool = False) -> ChangeCounts:
-        """Bring the catalog up to date with the files. `rebuild` reads all of them again."""
+    def refresh(self, *, rebuild: bool = False, checkout: Path | None = None) -> ChangeCounts:
+        """Bring the catalog up to date with the files. `rebuild` reads all of them again.
+
+        `checkout` is the caller's. From then on, the catalog has the personal notes for it.
+        """
         self.store.require_usable()
-        return self.index.run(lambda: self._refresh(rebuild))
+        caller = main_checkout(checkout or self.store.settings.repository())
+        return self.index.run(lambda: self._refresh(rebuild, caller))
 
     def refresh_files(self, paths: Iterable[str]) -> None:
         """Take in the notes at `paths`, which were just written, without a look at the others."""
@@ -138,114 +154,188 @@ class Catalog:
 
     def _refresh_files(self, paths: Iterable[str]) -> None:
         if not self.index.get("generation"):
-            self._refresh(rebuild=False)
+            self._refresh(False, main_checkout(self.store.settings.repository()))
             return
         with self.index.write() as db:
-            updated = [path for path in paths if self._index_file(db, path, stamp="")]
-            if updated:
+            if any(self._store_files(db, dict.fromkeys(paths, ""))):
                 self.index.put("generation", os.urandom(8).hex())
         self.generation = self.index.get("generation")
 
-    def _refresh(self, rebuild: bool) -> ChangeCounts:
+    def _refresh(self, rebuild: bool, checkout: Path) -> ChangeCounts:
         self.index.revalidate()
         self._refresh_count += 1
+        scanned_generation, self._scanned_generation = self._scanned_generation, None
         if self._watcher is None and self._refresh_count > 2:
             # A process that keeps refreshing is long-lived, so watching the folders pays off.
-            self._watcher = Watcher(self.store)
-        scanned_generation, self._scanned_generation = self._scanned_generation, None
+            self._watcher, scanned_generation = Watcher(), None
         needs_scan = self._watcher is None or self._watcher.needs_scan()
+        if self._reopen_stores(checkout):
+            needs_scan = True
         generation = self.index.get("generation")
         changes = ChangeCounts()
         if rebuild or not generation:
             with self.index.write() as db:
-                if rebuild:
-                    db.execute("delete from notes; delete from names; delete from refs")
-                changes = self._store_changes(db, *self._scan())
+                for table in ("stamps", "notes", "names", "refs") if rebuild else ():
+                    db.execute(f"delete from {table}")
+                changes = self._store_files(db, self._changed_files())
                 self.index.put("generation", os.urandom(8).hex())
         elif needs_scan or generation != scanned_generation:
             changes = self._update(generation)
-        self.generation = self._scanned_generation = self.index.get("generation")
+        self.generation = self.index.get("generation")
+        # A changed file may name an original that is not watched yet, so one more scan follows.
+        self._scanned_generation = generation
         return changes
 
-    def _scan(self) -> tuple[dict[str, str], int]:
-        """The stamp of each file, and the time just before the scan."""
-        scanned_at = time.time_ns()
-        scan = self._watcher.scan() if self._watcher else self.store.scan()
-        self.skipped = scan.skipped
-        return scan.stamps, scanned_at
+    def _reopen_stores(self, checkout: Path) -> bool:
+        """Open the stores again if their settings or the served checkouts have changed."""
+        served = set(map(Path, loads(self.index.get("checkouts") or "[]")))
+        if checkout not in served:
+            served = {checkout, *filter(Path.is_dir, served)}
+            with self.index.write():
+                self.index.put("checkouts", json.dumps(sorted(map(str, served))))
+        if sorted(served) == self.stores.checkouts and self.stores.is_current():
+            return False
+        self.stores = Stores(self.store, served)
+        return True
 
-    def _stored_stamps(self) -> dict[str, str]:
-        return dict(self.index.db.execute("select path, stamp from notes"))
+    def _changed_files(self) -> dict[str, str | None]:
+        """Scan, and return the stamp of each file that has changed, or `None` if it is gone."""
+        db, scanned_at = self.index.db, time.time_ns()
+        followed = [row[0] for row in db.execute("select family from stamps where family != path")]
+        scan = self.stores.scan(self._watcher.watch if self._watcher else lambda *_: None, followed)
+        self.skipped = scan.skipped
+        # A hook reads originals without asking git. Any other caller then reads them again.
+        query = "select path, iif(is_rough > ?, '', stamp) from stamps"
+        stored = dict(db.execute(query, (self.index.passive,)))
+        if stored == scan.stamps:
+            return {}
+        # A file that was written just now can change again and keep its stamp. Storing its stamp
+        # without the times makes the next scan read it again.
+        return dict.fromkeys(stored.keys() - scan.stamps.keys()) | {
+            path: stamp
+            if is_stamp_reliable(stamp, scanned_at)
+            else "".join(stamp.partition("|")[1:])
+            for path, stamp in sorted(scan.stamps.items())
+            if stored.get(path) != stamp
+        }
 
     def _update(self, generation: str) -> ChangeCounts:
         """Scan the files, and take the write lock only if they differ from the catalog."""
-        stamps, scanned_at = self._scan()
-        if stamps == self._stored_stamps():
+        changed = self._changed_files()
+        if not changed:
             return ChangeCounts()
         with self.index.write() as db:
             if self.index.get("generation") != generation:
                 # Another process came first. An older scan must not overwrite what it stored.
-                stamps, scanned_at = self._scan()
-            changes = self._store_changes(db, stamps, scanned_at)
+                changed = self._changed_files()
+            changes = self._store_files(db, changed)
             if any(changes):
                 self.index.put("generation", os.urandom(8).hex())
         return changes
 
-    def _store_changes(
-        self, db: apsw.Connection, on_disk: dict[str, str], scanned_at: int
-    ) -> ChangeCounts:
-        """Store the notes whose files are new or changed, and drop those whose files are gone."""
-        stored = self._stored_stamps()
-        removed = stored.keys() - on_disk.keys()
-        for path in removed:
-            self._remove(db, path)
-        stale = sorted(path for path, stamp in on_disk.items() if stored.get(path) != stamp)
-        updated = []
-        for path in stale:
-            # A file that was written just now can change again and keep its stamp. Storing an
-            # empty stamp makes the next scan read it again.
-            stamp = on_disk[path] if is_stamp_reliable(on_disk[path], scanned_at) else ""
-            if self._index_file(db, path, stamp):
-                updated.append(path)
-        changed = sum(path in stored for path in updated)
-        return ChangeCounts(len(updated) - changed, changed, len(removed))
+    def _store_files(self, db: apsw.Connection, changed: Mapping[str, str | None]) -> ChangeCounts:
+        """Read the files that are new or changed, and the other files of their families."""
+        counts: Counter[str] = Counter()
+        families: set[str] = set()
+        for path, stamp in changed.items():
+            old = db.execute("select digest, family, is_rough from stamps where path = ?", (path,))
+            old_digest, old_family, was_rough = old.fetchone() or (None, None, False)
+            if stamp is None or isinstance(contents := self._contents(path), FileNotFoundError):
+                db.execute("delete from stamps where path = ?", (path,))
+                families.update(filter(None, [old_family]))
+                continue
+            parts = contents if isinstance(contents, tuple) else (os.urandom(8),)
+            hashed = b"\0".join([*parts, stamp.partition("|")[2].encode()])
+            digest = blake2b(hashed, digest_size=16).digest()
+            if digest == old_digest and was_rough <= self.index.passive:
+                db.execute("update stamps set stamp = ? where path = ?", (stamp, path))
+                continue
+            holder = self.stores.holder_of(path)
+            record = holder.parse(path, contents) if holder else None
+            if record and not self.stores.is_for_served_project(record):
+                family, record = path, None
+            else:
+                family = (record and self.stores.original_of(record)) or path
+            row = (path, stamp, digest, family, not holder and self.index.passive)
+            db.execute("insert or replace into stamps values (?, ?, ?, ?, ?)", row)
+            families.update(filter(None, [old_family, family]))
+            if holder and family == path:
+                families.remove(path)
+                self._store_family(db, path, [record] if record else [], counts)
+        self._store_originals(db, families, counts)
+        self._rename_namesakes(db)
+        return ChangeCounts(**counts)
 
-    def _index_file(self, db: apsw.Connection, path: str, stamp: str) -> bool:
-        """Read one file into the catalog, and return whether its note changed."""
-        contents: tuple[bytes, bytes] | OSError
+    def _contents(self, path: str) -> tuple[bytes, bytes] | OSError:
         try:
-            contents = self.store.contents(path)
-            digest = blake2b(b"\0".join(contents), digest_size=16).digest()
-        except FileNotFoundError:
-            self._remove(db, path)
-            return True
+            return self.stores.contents(path)
         except OSError as error:
-            contents = error
-            digest = b""
-        restamp_unchanged = "update notes set stamp = ? where path = ? and digest = ? returning 1"
-        if db.execute(restamp_unchanged, (stamp, path, digest)).get:
-            return False
-        self._remove(db, path)
-        self._insert(db, self.store.parse(path, contents), stamp, digest)
-        return True
+            return error
+
+    def _store_originals(self, db: apsw.Connection, paths: set[str], counts: Counter[str]) -> None:
+        additions = {}
+        for path in sorted(paths):
+            members = "select path from stamps where family = ? and family != path"
+            added = [
+                holder.parse(member, self._contents(member))
+                for (member,) in list(db.execute(members, (path,)))
+                if (holder := self.stores.holder_of(member))
+            ]
+            is_scanned = db.execute("select 1 from stamps where path = ?1 and family = ?1", (path,))
+            if is_scanned.get or added:
+                additions[path] = added
+            else:
+                self._store_family(db, path, [], counts)
+        if additions:
+            from memory.stores.in_place import read_originals  # This loads the parsers.
+
+            asks_git = not self.index.passive
+            for path, records in read_originals(self.stores, additions, asks_git=asks_git):
+                self._store_family(db, path, records, counts)
+
+    def _store_family(
+        self, db: apsw.Connection, family: str, records: list[Record], counts: Counter[str]
+    ) -> None:
+        """Put `records` in place of a family's notes. One that has not changed keeps its number."""
+        query = "select record, body, number, id from notes where family = ?"
+        old = {(packed, body): rest for packed, body, *rest in db.execute(query, (family,))}
+        new = [record for record in records if not old.pop((pack(record), record.body), None)]
+        for number, _ in old.values():
+            self._remove(db, number)
+        for record in new:
+            self._insert(db, family, record)
+        changed = len({note_id for _, note_id in old.values()} & {record.id for record in new})
+        counts.update(added=len(new) - changed, changed=changed, removed=len(old) - changed)
+
+    def _rename_namesakes(self, db: apsw.Connection) -> None:
+        """Of notes with one id in several stores, the later stores' get their name before it."""
+        stores = sorted({*self.stores.by_name, PERSONAL} - {self.store.name})
+        query = (
+            "select number, family, record, body from notes as own where store = ? and exists"
+            " (select 1 from notes where id = own.id and store != own.store)"
+        )
+        for store in reversed(stores):
+            for number, family, packed, body in list(db.execute(query, (store,))):
+                record = unpack(packed, body)
+                self._remove(db, number)
+                self._insert(db, family, replace(record, id=f"{store}/{record.id}"))
 
     @staticmethod
-    def _remove(db: apsw.Connection, path: str) -> None:
-        number = db.execute("delete from notes where path = ? returning number", (path,)).get
-        if number is not None:
-            db.execute("delete from names where number = ?", (number,))
-            db.execute("delete from refs where number = ?", (number,))
+    def _remove(db: apsw.Connection, number: int) -> None:
+        for table in ("notes", "names", "refs"):
+            db.execute(f"delete from {table} where number = ?", (number,))
 
     @staticmethod
-    def _insert(db: apsw.Connection, record: Record, stamp: str, digest: bytes) -> None:
+    def _insert(db: apsw.Connection, family: str, record: Record) -> None:
         status = "broken" if record.broken else own_status(record)
-        has_errors = any(problem.severity == "error" for problem in record.problems)
+        has_errors = record.broken or any(
+            problem.severity == "error" for problem in record.problems
+        )
         db.execute(
-            "insert into notes values (null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "insert into notes values (null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                record.path,
-                stamp,
-                digest,
+                family,
+                record.store,
                 record.id,
                 record.type,
                 status,

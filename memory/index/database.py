@@ -35,12 +35,16 @@ _TABLES = f"""
 create table meta (key text primary key, value);
 
 -- The catalog.
+create table stamps (path text primary key, stamp text, digest blob, family text,
+    is_rough integer) without rowid;
+create index stamps_family on stamps (family) where family != path;
 create table notes (
-    number integer primary key autoincrement, path text unique, stamp text, digest blob,
+    number integer primary key autoincrement, family text, store text,
     id text, type text, status text, entity text, attribute text, clock text, half_life real,
     expires text, troubled integer, record text, body text
 );
-create index notes_stamp on notes (path, stamp);
+create index notes_family on notes (family);
+create index notes_store on notes (store, id);
 create index notes_id on notes (id);
 create index notes_type on notes (type, status, clock, half_life, expires);
 create index notes_entity on notes (entity, attribute, status) where entity is not null;

@@ -171,7 +171,8 @@ def _faults(indexer: Indexer) -> Iterator[tuple[str, str]]:
     if verdict != "ok":
         yield "error", f"it is damaged ({one_line(verdict, 80)}). {_REBUILD}"
         return
-    records = (record for record in indexer.catalog.select() if not record.broken)
+    own = (record for record in indexer.catalog.select("store = ?", [store.name]))
+    records = (record for record in own if not record.broken and not record.origin)
     differing = [record.path for record in records if store.read(record.path) != record]
     if differing:
         count = plural(len(differing), "note")

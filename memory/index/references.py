@@ -13,6 +13,7 @@ from typing import Generic, TypeVar
 from memory.index.catalog import FILE_NAME, SLUG, TITLE, Catalog, names_of
 from memory.notes import ids
 from memory.notes.model import Record
+from memory.notes.schema import PERSONAL
 from memory.support.text import fold
 
 R = TypeVar("R", bound=Record)
@@ -98,8 +99,13 @@ class References:
         reference means.
         """
         if written not in self._resolved:
-            oldest = sorted(self.referents(written), key=_creation_time)[:2]
+            records = self.referents(written)
+            # What one person keeps must not change what the team's references mean.
+            shared = [record for record in records if record.store != PERSONAL]
+            oldest = sorted(shared or records, key=_creation_time)[:2]
             is_tied = len(oldest) > 1 and _creation_time(oldest[0]) == _creation_time(oldest[1])
+            # Two records with one number do not tell which is meant, whatever their age.
+            is_tied |= len(oldest) > 1 and all(written in one.placement.names for one in oldest)
             self._resolved[written] = oldest[0] if oldest and not is_tied else None
         return self._resolved[written]
 

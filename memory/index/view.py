@@ -12,7 +12,9 @@ from memory.index.references import Chains, References
 from memory.index.stale_findings import StaleNotes
 from memory.notes import ids, standing
 from memory.notes.model import Note, Record
-from memory.notes.schema import PERISHABLE_TYPES
+from memory.notes.schema import PERISHABLE_TYPES, PERSONAL
+from memory.settings import Settings
+from memory.support.project import project_name
 from memory.support.text import fold, suggestion, well_formed
 
 _MAX_LISTED_MATCHES = 20
@@ -48,6 +50,21 @@ class _Lookups(NamedTuple):
     in_force: Chains[Note]
 
 
+class Sight(NamedTuple):
+    """Which notes a view lists. One that is asked for by name is always found."""
+
+    projects: frozenset[str] | None = None
+    """The names of the caller's project, or `None` for the notes of every project."""
+    personal: bool = True
+
+    def has(self, record: Record) -> bool:
+        if record.store == PERSONAL and not self.personal:
+            return False
+        if self.projects is None or not record.projects:
+            return True
+        return not self.projects.isdisjoint(map(project_name, record.projects))
+
+
 class View:
     """Answers queries about notes from a refreshed catalog. Make a new view after any write.
 
@@ -61,15 +78,25 @@ class View:
         as_of: date | None = None,
         *,
         folder: Path | None = None,
+        sight: Sight = Sight(),  # noqa: B008
     ) -> None:
         """`folder` is where the caller works. Its checkout decides which notes are stale."""
         self.catalog = catalog
         self.settings = catalog.store.settings
         self.today = today
         self.as_of = as_of
+        self._folder = folder
+        self._sight = sight
         self._active: dict[tuple[str, ...], list[Note]] = {}
         self._stale_notes = StaleNotes(catalog, folder)
         self._remembered: _Lookups | None = None
+
+    def anew(self, as_of: date | None = None) -> "View":
+        return View(self.catalog, self.today, as_of, folder=self._folder, sight=self._sight)
+
+    def settings_of(self, record: Record) -> Settings:
+        store = self.catalog.stores.by_name.get(record.store)
+        return store.settings if store else self.settings
 
     @property
     def _lookups(self) -> _Lookups:
@@ -86,15 +113,16 @@ class View:
         rewind = self.as_of is not None
         return standing.note_on_date(
             record,
-            self.successors(record),
+            list(filter(self._sight.has, self.successors(record))),
             day,
-            self.settings,
+            self.settings_of(record),
             rewind=rewind,
             stale=self._stale_notes.reasons(record),
         )
 
     def as_notes(self, records: Iterable[Record]) -> list[Note]:
-        return [self.as_note(record) for record in records if not record.broken]
+        seen = filter(self._sight.has, records)
+        return [self.as_note(record) for record in seen if not record.broken]
 
     def notes(self, *types: str) -> list[Note]:
         """Every note of these types (or of any type), whatever its status, sorted by id."""
@@ -164,17 +192,18 @@ class View:
         records = []
         for note_type in types:
             if note_type in PERISHABLE_TYPES:
-                half_life = standing.type_half_life(note_type, self.settings)
+                stores = self.catalog.stores.by_name.values()
+                half_life = min(standing.type_half_life(note_type, one.settings) for one in stores)
                 records += self.catalog.select(where, (note_type, str(self.today), half_life))
         return [note for note in self.as_notes(records) if note.archive_on and note.overdue]
 
     def with_errors(self) -> list[Record]:
         """The notes that are broken or have an error."""
-        return self.catalog.select("troubled")
+        return list(filter(self._sight.has, self.catalog.select("troubled")))
 
     def broken(self) -> list[Record]:
         """Placeholder records for the files that cannot be read."""
-        return self.catalog.select("troubled and status = 'broken'")
+        return [record for record in self.with_errors() if record.broken]
 
     def all_ids(self) -> list[str]:
         """The id of every file, broken ones included."""

@@ -18,7 +18,17 @@ from memory.lifecycle.fields import (
 from memory.lifecycle.supersession import predecessors, stamp_predecessors
 from memory.notes import display, ids
 from memory.notes.model import Event, Note, Omission
-from memory.notes.schema import GLOB_KINDS, IN_FORCE, KEYS, TYPES, active_status, default_status
+from memory.notes.schema import (
+    GLOB_KINDS,
+    IN_FORCE,
+    KEYS,
+    PERSONAL,
+    TYPES,
+    active_status,
+    default_status,
+)
+from memory.notes.store import Store
+from memory.support.project import project_name, project_names
 from memory.support.text import fold, id_word, one_line, one_of, shell_word
 from memory.workspace import Workspace
 
@@ -60,7 +70,12 @@ class Added:
 
 
 def add(
-    workspace: Workspace, raw_fields: Mapping[str, object], body: str, *, allow_secrets: bool
+    workspace: Workspace,
+    raw_fields: Mapping[str, object],
+    body: str,
+    *,
+    allow_secrets: bool,
+    personal: bool = False,
 ) -> Added:
     fields = _new_fields(raw_fields)
     if not allow_secrets:
@@ -68,13 +83,14 @@ def add(
     warn_of_json_globs(workspace, fields)
     # The model is slow to load, so similar notes are found before the lock is taken.
     neighbours = workspace.retriever.similar(workspace.view(), f"{fields['title']}\n\n{body}", k=4)
-    with workspace.writing() as view:
-        replaced = predecessors(view, fields["type"], fields.get("supersedes", ()))
+    store = destination(workspace, fields, personal=personal)
+    with workspace.writing(store) as view:
+        replaced = predecessors(view, fields["type"], fields.get("supersedes", ()), store.name)
         fields["supersedes"] = tuple(old.id for old in replaced)
         is_preference = fields["type"] == "preference"
         over_cap_before = preferences.beyond_cap(view) if is_preference else []
 
-        if note := _find_duplicate(view, fields, body):
+        if note := _find_duplicate(view, fields, body, store.name):
             result = "duplicate"
             events = _handle_duplicate(workspace, note, fields)
         else:
@@ -84,7 +100,7 @@ def add(
                     if _same_thread(handoff, fields) and handoff.id not in fields["supersedes"]:
                         replaced.append(handoff)
                 fields["supersedes"] = tuple(old.id for old in replaced)
-            note = workspace.reread(workspace.create(fields, body))
+            note = workspace.reread(workspace.create(fields, body, store=store))
             result = "created"
             events = stamp_predecessors(workspace, note, replaced)
 
@@ -97,6 +113,18 @@ def add(
     if result == "created" and note.forbids:
         tell_reach(workspace, note)
     return Added(result, note, tuple(similar[:3]), tuple(displaced), tuple(events))
+
+
+def destination(workspace: Workspace, fields: dict[str, Any], *, personal: bool) -> Store:
+    """The store for a new note. This limits a personal one to the project, unless it says where.
+
+    A preference holds everywhere, and so does a note whose `projects` is `all`.
+    """
+    is_personal = personal and workspace.store.name != PERSONAL
+    default = project_names(workspace.checkout)[:1] if is_personal else []
+    given = fields.get("projects", () if fields["type"] == "preference" else default)
+    fields["projects"] = () if "all" in given else tuple(map(project_name, given))
+    return workspace.personal_store() if is_personal else workspace.store
 
 
 def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
@@ -120,7 +148,7 @@ def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
     return fields | {"status": active_status(note_type) if status in IN_FORCE else status}
 
 
-def _find_duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | None:
+def _find_duplicate(view: View, fields: Mapping[str, Any], body: str, store: str) -> Note | None:
     """The existing note with the same text, scope and thread as the new one, if any."""
     for note in view.as_notes(view.catalog.named(ids.reference(fields["title"]), TITLE)):
         status_fits = note.active or note.status in ("proposed", fields["status"])
@@ -135,7 +163,13 @@ def _find_duplicate(view: View, fields: Mapping[str, Any], body: str) -> Note | 
             if key.scope
         )
         supersedes_nothing_new = set(fields["supersedes"]) <= set(note.supersedes)
-        if status_fits and same_text and same_scope and supersedes_nothing_new:
+        if (
+            note.store == store
+            and status_fits
+            and same_text
+            and same_scope
+            and supersedes_nothing_new
+        ):
             return note
     return None
 

@@ -34,13 +34,15 @@ def edit(
             message = f"Nothing to change. Give an option, or edit {note.path} by hand."
             raise HalflifeError("usage", message)
         forbids.require_rule(note.type, fields)
-        replaced = predecessors(view, note.type, fields.get("supersedes", ()))
+        replaced = predecessors(view, note.type, fields.get("supersedes", ()), note.store)
         for old in replaced:
             if old.id in view.lineage(note):
                 message = f"{note.id} cannot supersede {old.id}: that would make a cycle."
                 raise HalflifeError("not_allowed", message)
         replaced = [old for old in replaced if old.id not in note.supersedes]
         fields["supersedes"] = [old.id for old in replaced]
+        if "all" in fields.get("projects", ()):
+            unset, fields["projects"] = [*unset, "projects"], ()
         removed = _keys_to_remove(note, unset)
         changes = _changed_fields(note, fields, untag, removed)
         if body is not None and body.strip("\n") == note.body.strip("\n"):

@@ -5,13 +5,13 @@ from datetime import date
 
 from memory.errors import HalflifeError
 from memory.index.view import View
-from memory.lifecycle.add import Added, restate
+from memory.lifecycle.add import Added, destination, restate
 from memory.lifecycle.fields import checked_fields
 from memory.lifecycle.supersession import stamp_predecessors
 from memory.notes import standing
 from memory.notes.credentials import refuse_credentials
 from memory.notes.model import Event, Note
-from memory.notes.schema import FACT_KEYS
+from memory.notes.schema import FACT_KEYS, PERSONAL
 from memory.support.text import fold, plural
 from memory.workspace import Workspace
 
@@ -63,7 +63,7 @@ def conflicts(holding: Iterable[Note]) -> list[list[Note]]:
 
 
 def set_value(
-    workspace: Workspace, raw_fields: Mapping[str, object], *, allow_secrets: bool
+    workspace: Workspace, raw_fields: Mapping[str, object], *, allow_secrets: bool, personal: bool
 ) -> Added:
     """State an attribute's value, and end the values that held on the day when it starts."""
     fields = checked_fields(raw_fields)
@@ -72,11 +72,13 @@ def set_value(
     if not allow_secrets:
         refuse_credentials(f"{fields['attribute']}: {fields['value']}", *fields.values())
     start = fields.setdefault("valid_from", workspace.today)
-    with workspace.writing() as view:
+    fields["type"] = "fact"
+    store = destination(workspace, fields, personal=personal)
+    with workspace.writing(store) as view:
         entity = fields["entity"] = _canonical_entity(view, fields["entity"])
         values = _values(view, entity, fields["attribute"], start)
-        view_at_start = View(view.catalog, view.today, start)
-        values_at_start = _values(view_at_start, entity, fields["attribute"], start)
+        values = [note for note in values if note.store == store.name]
+        values_at_start = _values(view.anew(start), entity, fields["attribute"], start)
         holding_ids = {note.id for note in values_at_start if note.active}
         holding = [note for note in values if note.id in holding_ids]
         duplicates = [
@@ -89,9 +91,9 @@ def set_value(
                 if note is not winner:
                     events.append(_end_value(workspace, note, start, winner))
             return Added("duplicate", workspace.reread(winner), events=tuple(events))
-        fields |= {"type": "fact", "status": "active", "supersedes": [note.id for note in holding]}
+        fields |= {"status": "active", "supersedes": [note.id for note in holding]}
         fields |= _ending_fields(values, start, workspace.today)
-        created = workspace.reread(workspace.create(fields))
+        created = workspace.reread(workspace.create(fields, store=store))
         events = stamp_predecessors(workspace, created, holding)
         return Added("created", created, events=tuple(events))
 
@@ -146,6 +148,8 @@ def unset(workspace: Workspace, entity: str, attribute: str, reason: str) -> lis
     with workspace.writing() as view:
         values = _values(view, _canonical_entity(view, entity), attribute, view.today)
         holding = [note for note in values if note.active]
+        # Whoever has a value of their own means that one, and not the team's.
+        holding = [note for note in holding if note.store == PERSONAL] or holding
         if not holding:
             message = f"`{entity}` has no `{attribute}` now. `memory fact get` shows what it has."
             raise HalflifeError("not_found", message)

@@ -34,9 +34,9 @@ def _archive(workspace: Workspace, note: Note, reason: str) -> Event:
         return workspace.change_note(note, "archived", reason, status="archived")
     except HalflifeError as error:
         # Without an event, an earlier one of a schedule would seem to be the cause.
-        if error.code != "invalid_note" or standing.last_archive(note):
+        if error.code != "invalid_note" or note.original or standing.last_archive(note):
             raise
-    with workspace.store.editing(note.path) as document:
+    with workspace.store_of(note).editing(note.path) as document:
         document.set("status", "archived")
     workspace.warn(f"{note.path} has no room for the event, so the reason is not recorded.")
     return workspace.event(
@@ -176,4 +176,7 @@ def _copy_as_new(workspace: Workspace, note: Note) -> Event:
         fields["supersedes"] = successors
     elif successors:
         workspace.warn(f"{', '.join(successors)} stays active beside it.")
-    return workspace.create(fields, note.body, reason=f"a copy of {note.id}").history[0]
+    store = workspace.store_of(note)
+    return workspace.create(fields, note.body, store=store, reason=f"a copy of {note.id}").history[
+        0
+    ]

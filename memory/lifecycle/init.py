@@ -8,7 +8,7 @@ from memory.errors import HalflifeError
 from memory.index.database import is_free_for_index
 from memory.notes.schema import TYPES
 from memory.notes.store import Store, folder_inside_store
-from memory.settings import FILE_NAME, FORMAT
+from memory.settings import FILE_NAME
 from memory.support.files import ignored_folder, write_atomic
 
 
@@ -51,7 +51,7 @@ def _write_settings(root: Path, knowledge: str | None, index: str | None) -> Non
         raise HalflifeError("usage", message)
     lines = [
         "# This file marks a Halflife store. Every other setting is optional.",
-        f"format = {FORMAT}",
+        "format = 1",
     ]
     if custom_paths := {name: path for name, path in paths.items() if path != name}:
         lines += ["", "[paths]"]

@@ -58,7 +58,10 @@ def beyond_cap(view: View, leaving: Iterable[str] = ()) -> list[Note]:
     """
     leaving_ids = set(leaving)
     notes = [note for note in view.active("preference") if note.id not in leaving_ids]
-    loaded_ids = {note.id for group in by_reader(notes) for note in within_cap(group, cap(view))}
+    # One person's preferences must not push the team's out for everyone, so each store has the cap.
+    stores = ([note for note in notes if note.store == name] for name in {n.store for n in notes})
+    groups = (group for own in stores for group in by_reader(own))
+    loaded_ids = {note.id for group in groups for note in within_cap(group, cap(view))}
     return [note for note in notes if note.id not in loaded_ids]
 
 

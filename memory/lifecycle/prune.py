@@ -37,7 +37,7 @@ def plan(view: View, layer: str) -> list[PlannedArchive]:
 def _expired_or_decayed(view: View, note: Note) -> PlannedArchive:
     if note.expired:
         return PlannedArchive(note, "expiry", f"expired on {note.expires}")
-    half_life = standing.half_life(note, view.settings)
+    half_life = standing.half_life(note, view.settings_of(note))
     return PlannedArchive(
         note, "age", f"not reviewed since {note.clock}, at a half-life of {half_life:g} days"
     )
@@ -59,6 +59,7 @@ def mass_archive_warning(view: View, layer: str, leaving: list[PlannedArchive]) 
 
 
 def prune(workspace: Workspace, layer: str | None, *, dry_run: bool, force: bool) -> list[Event]:
+    workspace = workspace.for_upkeep()
     if dry_run:
         archives = _checked_plan(workspace, workspace.view(), layer, dry_run=True, force=force)
         return [

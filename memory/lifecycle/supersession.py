@@ -7,19 +7,27 @@ from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes import ids
 from memory.notes.model import Event, Note, Record
-from memory.notes.schema import RULE_TYPES
+from memory.notes.schema import PERSONAL, RULE_TYPES
 from memory.support.text import fold
 from memory.workspace import Workspace
 
 
-def predecessors(view: View, note_type: str, references: Iterable[str]) -> list[Note]:
+def predecessors(view: View, note_type: str, references: Iterable[str], store: str) -> list[Note]:
     """The notes that `references` name. Raise if a note of `note_type` may not supersede one."""
     notes = list({note.id: note for note in map(view.find, references)}.values())
     for note in notes:
+        refuse_naming(note, store)
         if note.type == "decision" and note_type != "decision":
             message = f"{note.id} is a decision, and only a decision can supersede one."
             raise HalflifeError("not_allowed", f"{message} Use `memory add decision`.")
     return notes
+
+
+def refuse_naming(note: Note, store: str) -> None:
+    """Raise if a file of `store` would give away the name of a personal note."""
+    if note.store == PERSONAL != store:
+        message = f"{note.id} is personal, so the team's notes cannot name it. Nothing was written."
+        raise HalflifeError("not_allowed", f"{message} `memory share` it first.")
 
 
 def stamp_predecessors(
@@ -40,6 +48,9 @@ def stamp_predecessors(
 
 
 def _stamp(workspace: Workspace, successor: Note, old: Note) -> list[Event]:
+    if old.store != successor.store:
+        workspace.warn(f"{old.id} stays: a {successor.store} note can only dispute it.")
+        return []
     current = workspace.reread(old)
     if current.status != "superseded" or successor.id not in current.superseded_by:
         return []

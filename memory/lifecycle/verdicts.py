@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from memory.arrival.forbids import tell_reach
 from memory.errors import HalflifeError
 from memory.lifecycle.fields import require_keys
-from memory.lifecycle.supersession import stamp_predecessors
+from memory.lifecycle.supersession import refuse_naming, stamp_predecessors
 from memory.notes.model import Event, Note
 from memory.notes.schema import UNKNOWN, active_status
 from memory.notes.standing import open_disputes, unexpire_command
@@ -34,7 +34,8 @@ def accept(workspace: Workspace, reference: str, reason: str | None) -> list[Eve
         if note.active:
             return []
         _require_proposal(note)
-        require_keys(note.type, vars(note), f" to `memory edit {id_word(note.id)}` first")
+        if not note.original:
+            require_keys(note.type, vars(note), f" to `memory edit {id_word(note.id)}` first")
         replaced = view.as_notes(filter(None, map(view.resolve, note.supersedes)))
         for target in note.supersedes:
             if not view.resolve(target):
@@ -103,7 +104,10 @@ def dispute(workspace: Workspace, reference: str, reason: str, against: str | No
         raise HalflifeError("too_large", f"{message} Add a note, and name it with --against.")
     with workspace.writing() as view:
         note = view.find(reference)
-        other_id = view.find(against).id if against else None
+        other = view.find(against) if against else None
+        if other:
+            refuse_naming(other, note.store)
+        other_id = other.id if other else None
         if other_id == note.id:
             raise HalflifeError(
                 "usage", "--against names the disputed note itself. Name the other."

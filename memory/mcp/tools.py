@@ -74,7 +74,7 @@ class Tools:
         """What holds for an entity today, or on the date `as_of`."""
         notes = self._memory.fact_get(entity, attribute or None, as_of=as_of or None)
         lines = (
-            display.with_doubts(f"{note.attribute}: {note.value} (since {note.valid_from})", note)
+            display.with_remarks(f"{note.attribute}: {note.value} (since {note.valid_from})", note)
             + f" [{note.id}]"
             for note in notes
         )
@@ -113,11 +113,13 @@ class Tools:
         on_error: Globs = (),
         forbid_command: Globs = (),
         forbid_code: Globs = (),
+        personal: bool = False,
     ) -> str:
         """Record one thing. `title` states it in a line and `body` says why. A fact takes entity,
         attribute and value instead. A decision needs owner and source. Decisions, conventions and
         notes that supersede one are proposals until a person accepts them. `on_*` are globs that
-        say when it is due, such as `git commit`. `forbid_*` are globs that a rule refuses."""
+        say when it is due, such as `git commit`. `forbid_*` are globs that a rule refuses.
+        `personal` keeps it from the team: use it for this person's tastes and machine."""
         memory = self._memory
         if type == "fact":
             if not (entity and attribute and value) or supersedes or body:
@@ -129,7 +131,9 @@ class Tools:
             for name in (f"{entity} {attribute}", f"{entity} {attribute} {value}"):
                 memory.check_title(name)
             return _describe_added(
-                memory.fact_set(entity, attribute, value, owner=owner, source=source)
+                memory.fact_set(
+                    entity, attribute, value, owner=owner, source=source, personal=personal
+                )
             )
         if type == "decision" and not (owner.strip() and source.strip()):
             message = "A decision needs `owner` (who answers for it) and `source` (its origin)."
@@ -151,6 +155,7 @@ class Tools:
             on_error=on_error,
             forbid_command=forbid_command,
             forbid_code=forbid_code,
+            personal=personal,
         )
         return _describe_added(added)
 
@@ -174,7 +179,7 @@ class Tools:
             next_steps=next_steps,
             questions=questions,
             dead_ends=dead_ends,
-            thread=thread,
+            thread=thread or None,
         )
         return _describe_added(added)
 

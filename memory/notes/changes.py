@@ -9,6 +9,7 @@ from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, key_name
 from memory.notes.values import read_value
 from memory.support.files import saved_meanwhile
 
+MAX_EVENTS = 200
 _ROUTINE_ACTIONS = ("confirmed", "edited")
 _ROOMY_BYTES = MAX_FRONTMATTER_BYTES * 3 // 4
 """Routine events go from this size on, which leaves room for a merge of two clones' events."""
@@ -42,13 +43,13 @@ def refuse_stale_change(seen: Note, saved: Record, changes: Mapping[str, object]
             raise saved_meanwhile(seen.path)
 
 
-def trim_history(document: Document, max_events: int) -> None:
+def trim_history(document: Document) -> None:
     """Keep a history within its limits. Git still has what is left out.
 
     The oldest routine events go first and, if that is not enough, the oldest reasons.
     """
     entries = document.fields["history"]
-    surplus_events = len(entries) - max_events
+    surplus_events = len(entries) - MAX_EVENTS
     surplus_bytes = document.frontmatter_size - _ROOMY_BYTES
     if surplus_events <= 0 and surplus_bytes <= 0:
         return

@@ -119,7 +119,7 @@ def _looks_real(value: str, group: str) -> bool:
     if group == "random" and (_is_name(value) or _is_example(value)):
         return False
     # The first part of a web token is the same in a real one and in an example.
-    own_part = re.sub(r"^eyJ[\w-]+\.", "", value)
+    own_part = re.sub(r"^eyJ[\w-]+(?:\.|$)", "", value)
     switches = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", own_part))
     return switches >= _MIN_SWITCHES[group]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memory.notes.markdown import after_title
 from memory.notes.model import Note
-from memory.notes.schema import GLOB_KINDS, KEYS
+from memory.notes.schema import GLOB_KINDS, KEYS, PERSONAL, TEAM
 from memory.support.text import one_line
 
 NO_STRONG_MATCH = "No note matches well."
@@ -31,21 +31,36 @@ class Columns(NamedTuple):
 
 
 def columns(note: Note) -> Columns:
-    labels = note.label
-    if note.reasons:
-        labels = ", ".join(filter(None, (*note.doubts, labels)))
+    labels = ", ".join(filter(None, (_store_label(note), *note.doubts, note.label)))
     status = f"{note.status} ({labels})" if labels else note.status
     return Columns(note.id, note.type, status, str(note.clock or "undated"), note.title)
 
 
 def doubts(note: Note) -> list[str]:
     """`disputed: …` and `stale: …`, each with its first reason, if the note is so."""
-    remarks = []
+    lines = []
     for kind in note.doubts:
         first, *others = (reason for reason in note.reasons if reason.kind == kind)
         more = f", and {len(others)} more" if others else ""
-        remarks.append(f"{kind}: {one_line(first.detail, _MAX_DOUBT_LENGTH)}{more}")
-    return remarks
+        lines.append(f"{kind}: {one_line(first.detail, _MAX_DOUBT_LENGTH)}{more}")
+    return lines
+
+
+def _store_label(note: Note) -> str:
+    """The team's store goes without saying."""
+    if note.store == TEAM:
+        return ""
+    return PERSONAL if note.store == PERSONAL else f"from {note.store}"
+
+
+def remarks(note: Note) -> list[str]:
+    """What has to be said wherever the note is: whose it is, and any doubt about it."""
+    return list(filter(None, (_store_label(note), *doubts(note))))
+
+
+def place(note: Note) -> str | None:
+    """Where the text of an original's note stands."""
+    return f"in {note.path}:{note.body_line}" if note.original else None
 
 
 def text_of(note: Note) -> str:
@@ -74,11 +89,11 @@ def key_values(note: Note, keys: Iterable[str]) -> list[tuple[str, str]]:
     ]
 
 
-def headline(note: Note, *remarks: str | None) -> str:
+def headline(note: Note, *details: str | None) -> str:
     """A note on one line, whatever its status, as MCP's tools list it."""
     binding = "binding" if note.binding else None
-    labels = [note.type, note.status, binding, note.label, str(note.clock or "undated"), *remarks]
-    labels += doubts(note)
+    labels = [note.type, note.status, binding, note.label, str(note.clock or "undated"), *details]
+    labels += [place(note), *remarks(note)]
     return f"{note.title} ({', '.join(filter(None, labels))}) [{note.id}]"
 
 
@@ -98,11 +113,11 @@ def whole_entry(note: Note) -> str:
 
 def short_entry(note: Note, detail: str) -> str:
     """A list item with a note's title, one detail and its id."""
-    return f"{with_doubts(_item(note.title, detail), note)} [{note.id}]"
+    return f"{with_remarks(_item(note.title, detail), note)} [{note.id}]"
 
 
-def with_doubts(text: str, note: Note) -> str:
-    return f"{text} ({'; '.join(doubts(note))})" if note.doubts else text
+def with_remarks(text: str, note: Note) -> str:
+    return f"{text} ({'; '.join(remarks(note))})" if remarks(note) else text
 
 
 def hook_heading(note: Note, why: str) -> str:
@@ -110,7 +125,8 @@ def hook_heading(note: Note, why: str) -> str:
     kind = f"binding {note.type}" if note.binding else note.type
     decay = note.label if note.overdue else None
     labels = filter(
-        None, [f"{kind}, {note.clock or 'undated'}", note.owner, decay, why, *doubts(note)]
+        None,
+        [f"{kind}, {note.clock or 'undated'}", note.owner, decay, why, place(note), *remarks(note)],
     )
     line = f"- {one_line(note.title, 200)} ({'; '.join(labels)}) [{note.id}]"
     return f"{line}: {one_line(note.description, 300)}" if note.description else line

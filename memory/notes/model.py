@@ -1,12 +1,13 @@
 """The values that describe notes."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import date
 from typing import Any, NamedTuple, TypeVar
 
 from memory.errors import Problem, Reason
-from memory.notes.schema import IN_FORCE, KEYS, LAYER_OF, Frontmatter
+from memory.notes.schema import IN_FORCE, KEYS, LAYER_OF, TEAM, Frontmatter
 from memory.support.text import fold
 
 
@@ -64,6 +65,10 @@ class Event:
         return {key: value for key, name in EVENT_KEYS.items() if (value := getattr(self, name))}
 
 
+PROPERTIES_LABEL = "Original properties:"
+"""In a copy, the line above the original's properties that became no key."""
+TOP_SECTION = "top"
+"""The name in an origin for the text above a file's first heading."""
 EVENT_KEYS = {
     one.name.removesuffix("_status"): one.name for one in fields(Event) if one.name != "id"
 }
@@ -73,6 +78,32 @@ EVENT_KEYS = {
 class Link(NamedTuple):
     target: str
     line: int
+
+
+class Placement(NamedTuple):
+    """How a note stands to its original. An ordinary note has the defaults."""
+
+    section: str = ""
+    names: Sequence[str] = ()
+    """What stands for it in the supersession of other originals."""
+    status: str = ""
+    """The status that the original gives it."""
+    states_status: bool = False
+    written_at: float = 0
+    """When its text was last written, in seconds since 1970."""
+    keys_file: str = ""
+    """The path of the file that holds what the team has added, if there is one."""
+    added: Sequence[str] = ()
+    """The keys that come from that file."""
+    harness: str = ""
+    """The harness whose own memory it is."""
+    is_left_to_harness: bool = False
+    nearby: Mapping[str, str] = {}
+    """For each entry of its own folder that it names, the path in the checkout."""
+    drift: str = ""
+    """Why a copy no longer follows its original, unless someone has confirmed it since."""
+    version: str = ""
+    """For such a copy, a digest of the original's present text."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -93,6 +124,9 @@ class Record(Frontmatter):
     """Each key whose value could not be read, and that problem as it is printed."""
     broken: bool = False
     """The file could not be read. `problems` says why; the other fields are guesses."""
+    store: str = TEAM
+    """The name of its store. The `path` of another store than the opened one is absolute."""
+    placement: Placement = Placement()  # noqa: RUF009
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.id} {self.status}>"
@@ -111,6 +145,28 @@ class Record(Frontmatter):
     def clock(self) -> date | None:
         """The day from which the note decays."""
         return self.reviewed or self.created
+
+    @property
+    def last_import(self) -> Event | None:
+        return next((event for event in reversed(self.history) if event.origin), None)
+
+    @property
+    def origin(self) -> str:
+        """The file and `#section` from which it is read or was copied, or ""."""
+        if self.original:
+            return "#".join(filter(None, (self.original, self.placement.section)))
+        return str(self.last_import.origin) if self.last_import else ""
+
+    @property
+    def origin_file(self) -> str:
+        return re.sub(r"#[^/.]*$", "", self.origin)
+
+    def as_quoted(self, path: str) -> str:
+        """A path in the checkout as the note writes it, which may be from its own folder."""
+        for name, start in self.placement.nearby.items():
+            if f"{path}/".startswith(f"{start}/"):
+                return name + path.removeprefix(start)
+        return path
 
     @property
     def answerable(self) -> str | None:
@@ -158,7 +214,7 @@ class Note(Record):
 
     def as_json(self, *, whole: bool = False) -> dict[str, Any]:
         forms = ("always", self.type, "whole" if whole else None)
-        names = ["id", "path", "layer"]
+        names = ["id", "path", "layer", "store"]
         names += [name for name, key in KEYS.items() if key.in_json in forms]
         names += ["strength", "binding", "due", "overdue", "archive_on", "reasons"]
         if self.type == "skill":

@@ -54,20 +54,16 @@ def parse_note(
     values = reader.read_values()
     note_type = "skill" if keys_path else reader.read_type(values.get("type"), note_id)
     values["type"] = note_type
-    values["status"] = reader.read_status(values.get("status"), note_type)
+    if values.get("status") or not values.get("original"):
+        values["status"] = reader.read_status(values.get("status"), note_type)
     values["history"] = tuple(replace(event, id=note_id) for event in values.get("history", ()))
-    name = ids.name_of(note_id)
-    if keys_path:
-        values.setdefault("title", name)
-        values["description"] = one_line(str(document.fields.get("description", ""))) or None
-    if note_type == "fact":
-        values.setdefault("valid_from", values.get("created"))
-    if not values.get("title"):
-        values["title"] = _default_title(values, document.body, name)
-    reader.require(values, REQUIRED.get(note_type, ()))
-    if values.get("forbids") and note_type not in RULE_TYPES:
-        message = f"a {note_type} forbids nothing. Make it a decision or a convention."
-        reader.report("forbids", "error", message)
+    if not values.get("original"):
+        _complete(values, reader, document, ids.name_of(note_id), is_skill=bool(keys_path))
+    else:
+        values = {"title": "", "status": ""} | values
+        if document.body.strip() and not keys_path:
+            message = f"the text here is not used. Move it to {values['original']}."
+            reader.report("original", "error", message)
     if not document.fields and not document.body.strip():
         reader.report("", "warning", "the file is empty. Write the note, or delete the file.")
     return Record(
@@ -81,6 +77,24 @@ def parse_note(
         unread_keys={name: str(problem) for name, problem in reader.unread.items()},
         **values,
     )
+
+
+def _complete(
+    values: dict[str, Any], reader: "_KeyReader", document: Document, name: str, *, is_skill: bool
+) -> None:
+    """Fill in what a note's keys leave out, and report what they must not."""
+    note_type = values["type"]
+    if is_skill:
+        values.setdefault("title", name)
+        values["description"] = one_line(str(document.fields.get("description", ""))) or None
+    if note_type == "fact":
+        values.setdefault("valid_from", values.get("created"))
+    if not values.get("title"):
+        values["title"] = _default_title(values, document.body, name)
+    reader.require(values, REQUIRED.get(note_type, ()))
+    if values.get("forbids") and note_type not in RULE_TYPES:
+        message = f"a {note_type} forbids nothing. Make it a decision or a convention."
+        reader.report("forbids", "error", message)
 
 
 def _default_title(values: dict[str, Any], body: str, name: str) -> str:

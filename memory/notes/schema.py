@@ -36,6 +36,9 @@ IN_FORCE = ("active", "accepted")
 UNKNOWN = "unknown"
 """The status of a rule whose written status is none of `STATUSES`."""
 
+TEAM, PERSONAL = "team", "personal"
+"""The names of two stores. An included store is named after its folder."""
+
 FACT_KEYS = ("entity", "attribute", "value")
 REQUIRED = {"decision": ("owner", "source"), "fact": FACT_KEYS}
 
@@ -154,6 +157,9 @@ class Frontmatter:
         Option("--source", "Where it came from: a link, a meeting, a file."),
         shown="show and read",
     )
+    original: str | None = _key(
+        "text", "The file that has its text. This one only adds keys.", copied=False, shown="never"
+    )
     entity: str | None = _key("text", "What a fact is about.", verbatim=True, in_json="fact")
     attribute: str | None = _key(
         "text", "Which property of the entity it gives.", verbatim=True, in_json="fact"
@@ -241,6 +247,12 @@ class Frontmatter:
         Option("--audience", "Whose briefing loads it.", "ACTOR"),
         commas=True,
         json_list=True,
+        scope=True,
+    )
+    projects: tuple[str, ...] = _key(
+        "list",
+        "The repositories in which it holds. Default: all.",
+        Option("--project", "A repository in which it holds, by its address, or `all`.", "NAME"),
         scope=True,
     )
     thread: str = _key(

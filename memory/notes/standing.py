@@ -11,7 +11,9 @@ from memory.notes.schema import (
     IN_FORCE,
     LAYER_OF,
     PERISHABLE_TYPES,
+    PERSONAL,
     RULE_TYPES,
+    TEAM,
     active_status,
     default_status,
 )
@@ -113,6 +115,8 @@ def note_on_date(
     day is then ignored. `stale` gives the reasons why it is out of date, which the index finds.
     """
     status = _status_on(record, day) if rewind else own_status(record)
+    challengers = [other for other in successors if _only_challenges(other, record)]
+    successors = [other for other in successors if record.store in (other.store, PERSONAL)]
     valid_until = record.valid_until
     if record.type == "fact":
         replacements = [successor for successor in successors if _ends_fact(successor, record)]
@@ -136,8 +140,10 @@ def note_on_date(
     undated_or_decayed = age is None or age >= half_life_days
     perishable = active and record.type in PERISHABLE_TYPES and may_be_archived(record)
     reasons: tuple[Reason, ...] = ()
-    if (stale or record.history) and (active or status == "proposed") and not rewind:
-        reasons = (*dispute_reasons(record), *stale)
+    if drift := record.placement.drift:
+        stale = (Reason("stale", drift, confirm_command(record)), *stale)
+    if (stale or record.history or challengers) and (active or status == "proposed") and not rewind:
+        reasons = (*dispute_reasons(record), *map(_challenge, challengers), *stale)
     return extend(
         record,
         Note,
@@ -153,6 +159,16 @@ def note_on_date(
         archive_on=overdue_on if perishable else None,
         reasons=reasons,
     )
+
+
+def _only_challenges(other: Record, record: Record) -> bool:
+    """Whether `other` claims to replace a note that its store has no say over."""
+    return other.store != record.store != PERSONAL and other.status in IN_FORCE
+
+
+def _challenge(other: Record) -> Reason:
+    detail = f'the {other.store} note {other.id} says otherwise: "{other.title}"'
+    return Reason("disputed", detail, f"memory show {id_word(other.id)}")
 
 
 def _fact_end(fact: Record, replacements: list[Record]) -> date | None:
@@ -177,8 +193,10 @@ def may_be_archived(record: Record) -> bool:
     """Whether a schedule may archive the note.
 
     A note with an unreadable value is spared, since that value may be the one that protects it.
+    An original ends in its own file.
     """
-    return not record.pinned and not record.unread
+    is_writable = record.store in (TEAM, PERSONAL) and not record.original
+    return is_writable and not record.pinned and not record.unread
 
 
 def last_archive(record: Record) -> Event | None:

@@ -2,10 +2,15 @@
 
 import contextlib
 import os
+import posixpath
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
 
 from memory.errors import HalflifeError, Problem, Unreadable
 from memory.locate import find_store
@@ -13,11 +18,11 @@ from memory.notes import ids
 from memory.notes.frontmatter import Document
 from memory.notes.model import Record
 from memory.notes.parse import broken_note, parse_note
-from memory.notes.schema import MAX_NOTE_BYTES
-from memory.settings import FILE_NAME, MAX_BYTES, Settings, load_settings, parse_settings
+from memory.notes.schema import MAX_NOTE_BYTES, PERSONAL, TEAM
+from memory.settings import FILE_NAME, FORMAT, MAX_BYTES, Settings, load_settings, parse_settings
 from memory.support.files import ignored_folder, locked, require_inside, write_atomic
-from memory.support.project import same_folder_in_main_checkout
-from memory.support.text import printable, well_formed
+from memory.support.project import project_folder, same_folder_in_main_checkout
+from memory.support.text import decode_saved, printable, well_formed
 
 _SKILL_FILES = (ids.SKILL_FILE, ids.SKILL_KEYS_FILE)
 # Control characters, and the surrogates that stand for bytes that could not be decoded.
@@ -35,11 +40,14 @@ SPILL_FOLDER = "spill"
 EVAL_FILE = "eval.yaml"
 
 
+Visit = Callable[[str, bool], None]
+"""Hears of each folder before it is listed, and whether only the names in it matter."""
+
+
 class Scan:
     """A listing of every note. Links are never followed, so nothing outside the store is read."""
 
-    def __init__(self, folder: Path, prefix: str, visit: Callable[[str], None] | None) -> None:
-        """`visit` is called with each folder before it is listed."""
+    def __init__(self, folder: Path, prefix: str, visit: Visit | None) -> None:
         self.stamps: dict[str, str] = {}
         """For each note's path in the store, a text that changes when its file does."""
         self.skipped: list[Problem] = []
@@ -48,7 +56,7 @@ class Scan:
         while pending:
             path, base = pending.pop()
             if visit:
-                visit(path)
+                visit(path, False)
             pending += self._scan_folder(path, base)
 
     def _scan_folder(self, folder: str, base: str) -> list[tuple[str, str]]:
@@ -63,7 +71,7 @@ class Scan:
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError as error:
-            self._skip(base, f"{error.strerror}. Check the folder's permissions.")
+            self.skip(base, f"{error.strerror}. Check the folder's permissions.")
             return []
 
     def _take_entries(
@@ -78,7 +86,7 @@ class Scan:
             is_note = name in _SKILL_FILES if in_skill else name.lower().endswith(".md")
             if not name.isprintable() and re.search(_NOT_PLAIN_TEXT, name):
                 escaped_path = ascii(base + name)[1:-1]
-                self._skip(escaped_path, "its name is not plain text. Rename it.")
+                self.skip(escaped_path, "its name is not plain text. Rename it.")
             elif is_note and entry.is_file(follow_symlinks=False):
                 try:
                     stat = entry.stat(follow_symlinks=False)
@@ -88,7 +96,7 @@ class Scan:
             elif entry.is_symlink():
                 may_be_folder_of_notes = not in_skill and "." not in name
                 if is_note or may_be_folder_of_notes:
-                    self._skip(base + name, "links are not followed. Put the real file here.")
+                    self.skip(base + name, "links are not followed. Put the real file here.")
             elif not in_skill and entry.is_dir():
                 subfolders.append((entry.path, f"{base}{name}/"))
         if in_skill:
@@ -108,11 +116,11 @@ class Scan:
                 subfolders.clear()
                 path = Path(parent, ids.SKILL_FILE).relative_to(folder).as_posix()
                 advice = f"Move its folder directly into {self._prefix}skills/."
-                self._skip(
+                self.skip(
                     printable(well_formed(base + path)), f"this skill lies too deep. {advice}"
                 )
 
-    def _skip(self, path: str, reason: str) -> None:
+    def skip(self, path: str, reason: str) -> None:
         self.skipped.append(Problem(path, None, "warning", f"skipped: {reason}"))
 
 
@@ -126,8 +134,9 @@ def is_stamp_reliable(stamp: str, looked_ns: int) -> bool:
 
     A file changed within one tick of the file system's clock can change again unnoticed.
     """
-    # A stamp has three numbers for each file: its ctime, its mtime and its size.
-    numbers = stamp.split()
+    # A stamp has three numbers for each file: its ctime, its mtime and its size. What
+    # follows a bar says how the file is read.
+    numbers = stamp.partition("|")[0].split()
     times = [int(time) for time in numbers[0::3] + numbers[1::3]]
     is_coarse = all(time % _TEN_MS_IN_NS == 0 for time in times)
     tick = _COARSE_TICK_NS if is_coarse else _FINE_TICK_NS
@@ -161,6 +170,13 @@ def find_root(
     )
 
 
+def personal_root() -> Path:
+    """Where the user's own store is, or will be."""
+    chosen = os.environ.get("MEMORY_HOME")
+    folder = os.path.expanduser(chosen) if chosen else user_data_path("halflife", appauthor=False)
+    return Path(os.path.realpath(folder))
+
+
 def read_settings_file(root: Path) -> bytes:
     """The bytes of the file that marks the store at `root`. Raises `no_store` if it has gone."""
     try:
@@ -188,10 +204,17 @@ def folder_inside_store(root: Path, setting: str, value: str) -> Path:
 
 
 class Store:
-    """The files of one store. Paths are relative to `root`, with forward slashes."""
+    """The files of one store. Paths are relative to `root`, with forward slashes.
 
-    def __init__(self, root: Path, settings: Settings | None = None) -> None:
+    A store that is opened beside the main one gets a `name`, and its paths are absolute.
+    """
+
+    def __init__(self, root: Path, settings: Settings | None = None, *, name: str = "") -> None:
         self.root = root
+        self.name = name or (PERSONAL if root == personal_root() else TEAM)
+        self.top = root if name else project_folder(root)
+        """The folder in which its originals have to lie."""
+        self._base = root.as_posix() if name else ""
         self._settings_bytes = read_settings_file(root)
         self.settings = settings or load_settings(root)
         self.knowledge = folder_inside_store(
@@ -204,9 +227,13 @@ class Store:
                 f"{root / FILE_NAME}: the notes would lie in the index, which git ignores. "
                 "Give `paths.knowledge` and `paths.index` separate folders.",
             )
-        self.prefix = self.knowledge.relative_to(root).as_posix()
+        self.prefix = self.path_of(self.knowledge.relative_to(root).as_posix())
         self._thread_lock = threading.RLock()
         self._holds_file_lock = False
+
+    def path_of(self, written: str) -> str:
+        """The path for one that a settings file or a note gives, starting at the store."""
+        return posixpath.normpath(posixpath.join(self._base, written.replace("\\", "/")))
 
     def require_usable(self) -> None:
         """Raise if the open store has gone, or has got a newer format or another notes folder."""
@@ -227,6 +254,12 @@ class Store:
             )
         self._settings_bytes = data
 
+    def reload_lists(self) -> None:
+        """Take over the sources and the included stores that the settings file names now."""
+        now = load_settings(self.root)
+        lists = {key: now[key] for key in ("sources", "stores.include", "format")}
+        self.settings = replace(self.settings, values={**self.settings.values, **lists})
+
     def state_path(self, *parts: str, create: bool = True) -> Path:
         """A path in this machine's own folder, which is private and which git ignores."""
         folder = folder_inside_store(self.root, STATE_FOLDER, STATE_FOLDER)
@@ -236,7 +269,7 @@ class Store:
             ignored_folder(folder, mode=0o700)
         return require_inside(folder, folder.joinpath(*parts))
 
-    def scan(self, visit: Callable[[str], None] | None = None) -> Scan:
+    def scan(self, visit: Visit | None = None) -> Scan:
         return Scan(self.knowledge, self.prefix, visit)
 
     def id_of(self, path: str) -> str | None:
@@ -247,19 +280,19 @@ class Store:
         """Where a path of the store is on disk. A path outside the knowledge folder is refused."""
         return require_inside(self.knowledge, self.root / path)
 
-    def contents(self, path: str) -> tuple[bytes, bytes]:
+    def contents(self, path: str, *, with_keys: bool = True) -> tuple[bytes, bytes]:
         """The bytes of a note that a scan found and, for a skill, those of its keys file."""
         keys_path = ids.keys_path(path)
-        if keys_path:
+        if keys_path and with_keys:
             keys_file = self.root / keys_path
             if keys_file.is_file() and not keys_file.is_symlink():
                 return read_bytes(self.root / path), read_bytes(keys_file)
         return read_bytes(self.root / path), b""
 
     def try_read_bytes(self, path: str) -> bytes | None:
-        """The bytes of any file among the notes, if it can be read."""
+        """The bytes of the file at a note's path, if it can be read."""
         with contextlib.suppress(OSError, HalflifeError):
-            return read_bytes(self.file(path))
+            return read_bytes(self.file(path) if self.id_of(path) else self.root / path)
         return None
 
     def parse(self, path: str, contents: tuple[bytes, bytes] | OSError) -> Record:
@@ -267,8 +300,10 @@ class Store:
         note_id = self.id_of(path) or path
         if isinstance(contents, OSError):
             message = f"{contents.strerror}. Check the file's permissions."
-            return broken_note(note_id, path, Problem(path, 1, "error", message))
-        return parse_note(note_id, path, *contents)
+            record = broken_note(note_id, path, Problem(path, 1, "error", message))
+        else:
+            record = parse_note(note_id, path, *contents)
+        return record if self.name == TEAM else replace(record, store=self.name)
 
     def read(self, path: str) -> Record:
         self.file(path)  # This refuses a path outside the knowledge folder.
@@ -289,12 +324,14 @@ class Store:
                 finally:
                     self._holds_file_lock = False
 
-    def create(self, fields: Mapping[str, object], body: str = "", folder: str = "") -> Record:
-        """Write a new note in its type's folder, or in the subfolder `folder` of that."""
-        base = "/".join(filter(None, (self.prefix, f"{fields['type']}s", folder)))
+    def create(self, fields: Mapping[str, object], body: str = "") -> Record:
+        """Write a new note in its type's folder."""
+        base = f"{self.prefix}/{fields['type']}s"
         name = str(fields.get("title") or f"{fields.get('entity')} {fields.get('attribute')}")
         with self.lock(), _as_invalid_note("The new note"):
             data = Document.new(fields, body).to_bytes()
+            if fields.get("projects"):
+                self.raise_format()
             while True:
                 path = f"{base}/{ids.new_name(name)}.md"
                 if not self.file(path).exists():
@@ -302,7 +339,29 @@ class Store:
                     return self.read(path)
 
     @contextlib.contextmanager
-    def editing(self, path: str, *, keys: bool = True) -> Iterator[Document]:
+    def editing_settings(self) -> Iterator[MutableMapping[str, Any]]:
+        """Change the settings file and keep its comments. It gets the newest format."""
+        import tomlkit
+
+        with self.lock():
+            before = read_settings_file(self.root)
+            document = tomlkit.parse(decode_saved(before))
+            yield document
+            document[next((key for key in document if key.lower() == "format"), "format")] = FORMAT
+            after = tomlkit.dumps(document).encode()
+            settings = parse_settings(self.root, after)
+            if after != before:
+                write_atomic(self.root / FILE_NAME, after, was=before)
+            self.settings = settings
+
+    def raise_format(self) -> None:
+        """Call this before writing what a reader of format 1 would misread."""
+        if self.settings["format"] < FORMAT:
+            with self.editing_settings():
+                pass
+
+    @contextlib.contextmanager
+    def editing(self, path: str, *, keys: bool = True, create: bool = False) -> Iterator[Document]:
         """Change one file, wholly or not at all. A save made meanwhile is never overwritten.
 
         For a skill this is the file that holds its note keys or, if not `keys`, its text.
@@ -310,7 +369,7 @@ class Store:
         keys_path = ids.keys_path(path) if keys else None
         file = self.file(keys_path or path)
         with self.lock(), _as_invalid_note(keys_path or path):
-            before = b"" if keys_path and not file.exists() else read_bytes(file)
+            before = b"" if (keys_path or create) and not file.exists() else read_bytes(file)
             document = Document(before, bare=keys_path is not None)
             yield document
             after = document.to_bytes()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memory.harnesses import instruction_files
 from memory.harnesses.instruction_files import AGENT_FOLDERS, AUTO_MEMORY_FOLDER, is_for_agents
 from memory.notes import ids
-from memory.notes.scan import read_bytes
+from memory.notes.store import read_bytes
 from memory.originals import grammar, records
 from memory.originals.draft import why_not_read
 from memory.originals.reading import holds_decisions

@@ -24,7 +24,11 @@ _slug = functools.lru_cache(maxsize=64)(ids.slug)  # The files of a folder repea
 
 
 class SkipFile(Exception):
-    """Raised with the reason why a file makes no note."""
+    """Raised with the reason why a file makes no note. A template or an index is no fault."""
+
+    def __init__(self, reason: str, *, is_fault: bool = False) -> None:
+        super().__init__(reason)
+        self.is_fault = is_fault
 
 
 class Options(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from memory.notes.frontmatter import Document
-from memory.notes.import_marks import PROPERTIES_LABEL
+from memory.notes.model import PROPERTIES_LABEL
 from memory.notes.schema import key_name
 from memory.notes.values import is_blank, read_value
 from memory.originals.draft import Draft, SkipFile

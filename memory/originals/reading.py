@@ -12,7 +12,7 @@ from memory.harnesses import instruction_files
 from memory.language.sections import split_rules
 from memory.notes import ids, markdown, schema
 from memory.notes.frontmatter import Document
-from memory.notes.import_marks import TOP_SECTION
+from memory.notes.model import TOP_SECTION
 from memory.originals import grammar, records
 from memory.originals.draft import TEMPLATE, Draft, Options, SkipFile, as_text, note_id
 from memory.originals.properties import Properties, split_frontmatter
@@ -41,7 +41,7 @@ def read(path: str, data: bytes, options: Options) -> list[Draft]:
     try:
         drafts = _read_format(path, data, options)
     except Unreadable as error:
-        raise SkipFile(f"line {error.line}: {error.message.rstrip('.')}") from None
+        raise SkipFile(f"line {error.line}: {error.message.rstrip('.')}", is_fault=True) from None
     for draft in drafts:
         fields = draft.fields
         draft.id = draft.id or note_id(path, draft.section, fields["type"])

@@ -9,7 +9,7 @@ from memory.harnesses.instruction_files import COMMON_GLOB_KEYS, GLOB_MODES, Rul
 from memory.language.sections import Section, split_sections
 from memory.notes import ids, markdown
 from memory.notes.frontmatter import Document
-from memory.notes.import_marks import TOP_SECTION
+from memory.notes.model import TOP_SECTION
 from memory.originals.draft import Draft, Options, SkipFile, as_text
 from memory.originals.properties import Properties
 from memory.support.text import one_line

@@ -69,7 +69,8 @@ class Overview:
     checkout: Path = Path()
 
 
-def overview(workspace: Workspace) -> Overview:
+def overview(workspace: Workspace, *, personal: bool) -> Overview:
+    workspace = workspace.for_upkeep(personal=personal)
     nearest = _similar_notes(workspace)
     # The review queue also knows which preferences are due because they exceed the cap.
     queued = queue(workspace)
@@ -79,6 +80,7 @@ def overview(workspace: Workspace) -> Overview:
     by_reader = preferences.by_reader(view.active("preference"))
     fullest = max(by_reader, key=lambda briefing: sum(map(preferences.token_count, briefing)))
     loaded = preferences.within_cap(fullest, preferences.cap(view))
+    rendered = view.catalog.index.run(lambda: _rendered_texts(view.catalog))
     return Overview(
         name=workspace.store.root.name,
         today=view.today,
@@ -94,7 +96,7 @@ def overview(workspace: Workspace) -> Overview:
         forgotten=_forgotten(workspace, notes),
         edges=_edges(view, notes, nearest),
         unreadable=tuple(record.path for record in view.with_errors() if record.broken),
-        html=view.catalog.index.run(lambda: _rendered_texts(view.catalog)),
+        html={note.id: rendered[note.id] for note in notes if note.id in rendered},
         root=workspace.store.root,
         checkout=workspace.settings.repository(),
     )

@@ -117,7 +117,9 @@ def _unreadable(overview: Overview) -> Html | None:
 def _evidence(overview: Overview) -> Html:
     notes = [note for note in overview.due if note.has_evidence]
     # The queue has the notes of one imported file next to each other.
-    groups = [list(group) for _, group in groupby(notes, lambda note: note.original or note.path)]
+    groups = [
+        list(group) for _, group in groupby(notes, lambda note: note.origin_file or note.path)
+    ]
     see_all = list_link(state="evidence")
     cards = folded(groups, partial(_evidence_card, overview), 5, see_all, "stack")
     content = cards or nothing("No note is disputed, stale or in conflict with another.")
@@ -152,7 +154,7 @@ def _evidence_row(overview: Overview, note: QueuedNote, imports: Sequence[Html] 
     about = facts(note.answerable, last_review, _deliveries(note))
     lines = [tag("p", note_link(note), about, class_="row")]
     for reason in reasons[:_MAX_REASONS]:
-        detail = reason.detail.removesuffix(f"; `{reason.command}` imports it again")
+        detail = reason.detail
         lines.append(tag("p", badge(reason.kind), tag("span", with_code(detail)), class_="reason"))
     if len(reasons) > _MAX_REASONS:
         more = plural(len(reasons) - _MAX_REASONS, "more reason")
@@ -192,7 +194,7 @@ def _owner_card(overview: Overview, notes: list[QueuedNote]) -> Html:
 def _age_row(overview: Overview, note: QueuedNote) -> Html:
     reason = note.reasons[0]
     heading = tag("p", note_link(note), badge(note.label or "undated"), class_="row")
-    why = facts(reason.detail if note.clock else None, note.original, _deliveries(note))
+    why = facts(reason.detail if note.clock else None, note.origin_file, _deliveries(note))
     return tag("div", heading, tag("p", why), settling_commands(overview, reason), class_="item")
 
 

@@ -7,7 +7,6 @@ from typing import TypeVar
 from urllib.parse import quote, urlencode
 
 from memory.errors import Finding
-from memory.notes.import_marks import original_file
 from memory.notes.model import Note
 from memory.notes.standing import unexpire_command
 from memory.report.overview import Overview
@@ -112,8 +111,4 @@ def _for_any_folder(overview: Overview, line: str) -> Content:
     if line == "memory import":
         # Without a path, it imports what it finds in the checkout around the current folder.
         return [f"(cd {shell_word(str(overview.checkout))} && {line}", store, ")"]
-    if line.startswith("memory import "):
-        _, _, origin, *options = shlex.split(line)
-        original = shell_word(str(original_file(overview.root, origin)))
-        return [" ".join(["memory import", original, *options]), store]
     return [line, store]

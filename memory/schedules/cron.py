@@ -15,6 +15,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
+from memory.harnesses import HOME_VARIABLES
 from memory.notes.store import Store
 from memory.schedules import jobs
 from memory.schedules.timetable import Schedule
@@ -50,10 +51,10 @@ def lines(
 
 
 def _needed_variables(settings: Settings) -> dict[str, str]:
-    """The variables that cron's bare environment would lack to find the model and this git."""
+    """The variables that cron's bare environment would lack to find the model, stores and git."""
     variables = {
         name: os.path.abspath(os.environ[name])
-        for name in MODEL_PATH_VARIABLES
+        for name in (*MODEL_PATH_VARIABLES, *HOME_VARIABLES)
         if os.environ.get(name)
     }
     if os.environ.get("MEMORY_MODEL"):

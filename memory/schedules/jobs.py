@@ -132,11 +132,14 @@ def _prune(workspace: Workspace, layer: str) -> str:
         sync(workspace, None)
     with workspace.store.lock():
         events = prune.prune(workspace, layer, dry_run=False, force=False)
-        view = workspace.view()
-        paths = [note.path for event in events if (note := view.get(event.id))]
+        view = workspace.for_upkeep().view()
+        own = {note.id: note.path for note in view.notes() if note.store == workspace.store.name}
+    summary = f"Archived {plural(len(events), 'note')}."
+    # What was archived from the personal store is no matter for git.
+    events = [event for event in events if event.id in own]
+    paths = [own[event.id] for event in events]
     reasons = "\n".join(f"{event.id}: {event.reason}" for event in events)
     message = f"Archive {plural(len(events), 'note')} of the {layer} layer\n\n{reasons}"
-    summary = f"Archived {plural(len(events), 'note')}."
     if events and workspace.settings["prune.sync"]:
         sync(workspace, message)
     elif events and workspace.settings["prune.commit"]:

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 from memory import embedding
 from memory.api import Memory
-from memory.harnesses import HARNESSES
+from memory.harnesses import HARNESSES, HOME_VARIABLES
 from memory.service import protocol
 from memory.service.open_store import OpenStore
 
 _CLIENT_VARIABLES = (
-    *("MEMORY_", "GIT_", "HF_", "XDG_", "HOME", "PATH", "NO_COLOR", "USER", "LOGNAME"),
+    *("MEMORY_", "GIT_", "HF_", "XDG_", "HOME", "PATH", "NO_COLOR", "USER", "LOGNAME", "CI"),
+    *HOME_VARIABLES,
     *filter(None, (harness.project_variable for harness in HARNESSES.values())),
     *filter(None, (harness.conversation_variable for harness in HARNESSES.values())),
 )

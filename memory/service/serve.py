@@ -21,6 +21,7 @@ from memory.schedules.cron import PROGRAM
 from memory.service.answering import Answerer, Handlers
 from memory.service.claim import Claim
 from memory.settings import FILE_NAME
+from memory.stores.stores import Stores
 
 _TICK_SECONDS = 0.2
 _SCAN_PAUSE_SECONDS = 1.0
@@ -184,8 +185,9 @@ class _Upkeep:
             lambda job: background.add("cron", "--run", job), prune=prune
         )
         self._settings_bytes: bytes | None = None
-        self._watcher = Watcher(Store(root))
-        self._stamps = self._watcher.scan().stamps
+        self._watcher = Watcher()
+        self._scan = Stores(Store(root)).scan
+        self._stamps = self._scan(self._watcher.watch).stamps
         self._next_scan_at = 0.0
         self._clock_checked_at = time.time()
 
@@ -209,8 +211,8 @@ class _Upkeep:
         self._background.add("index")
         try:
             store = Store(self._root)
-            self._watcher.close()
-            self._watcher = Watcher(store)
+            self._scan = Stores(store).scan
+            self._stamps = self._scan(self._watcher.watch).stamps
             self._scheduler.load_schedules(store)
         except (HalflifeError, OSError) as error:
             if isinstance(error, HalflifeError) and error.code == "newer_format":
@@ -222,7 +224,7 @@ class _Upkeep:
         started = time.monotonic()
         if started < self._next_scan_at or not self._watcher.needs_scan():
             return
-        stamps = self._watcher.scan().stamps
+        stamps = self._scan(self._watcher.watch).stamps
         if stamps != self._stamps:
             self._stamps = stamps
             self._background.add("index")

@@ -98,14 +98,19 @@ def _read_skills(workspace: Workspace) -> tuple[dict[str, dict[str, _File]], dic
     view = workspace.view()
     active = {}
     statuses = {}
-    skills = view.notes("skill")
+    # What is exported is committed. An original that lies in a harness's folder is there already.
+    skills = [
+        skill
+        for skill in view.notes("skill")
+        if skill.store == workspace.store.name and not skill.placement.is_left_to_harness
+    ]
     broken = [record for record in view.with_errors() if record.broken]
     for record in (*skills, *broken):
         name = record.id.removeprefix("skills/")
-        if ids.keys_path(record.path):
+        if ids.keys_path(record.path) or (record.original and record.type == "skill"):
             statuses[name] = "unreadable" if record.broken else record.status
             if statuses[name] == "active":
-                active[name] = _read_files(workspace, workspace.store.file(record.path).parent)
+                active[name] = _read_files(workspace, (workspace.store.root / record.path).parent)
         elif record.type == "skill" and record.status == "active":
             workspace.warn(f"{record.path} is not exported. Move it to skills/<name>/SKILL.md.")
     return active, statuses

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from memory.errors import HalflifeError, Unreadable
 from memory.index.view import View
+from memory.lifecycle.supersession import refuse_naming
 from memory.notes import ids, markdown
 from memory.notes.credentials import refuse_credentials
 from memory.notes.frontmatter import Document
@@ -31,6 +32,8 @@ def promote(
         refuse_credentials(*(phrase for phrases in triggers.values() for phrase in phrases))
     with workspace.writing() as view:
         lesson = _find_lesson(view, reference, name)
+        refuse_naming(lesson, workspace.store.name)
+        workspace.store_of(lesson)  # This refuses an included one before anything is written.
         skill = view.get(f"skills/{name}")
         if skill and _was_promoted_from(view, skill, lesson):
             return _add_triggers(workspace, skill, lesson, triggers)

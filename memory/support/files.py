@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
+from platformdirs import user_cache_path
+
 from memory.errors import HalflifeError
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -160,8 +162,6 @@ def cache_folder() -> Path:
     """The user's cache for compiled models and other things that no store owns."""
     if chosen := os.environ.get("MEMORY_CACHE"):
         return Path(chosen)
-    from platformdirs import user_cache_path  # Most hooks never need it, and it loads slowly.
-
     return user_cache_path("halflife", appauthor=False, opinion=False)
 
 

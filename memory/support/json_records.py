@@ -79,12 +79,13 @@ def records(
         lines = iter(lambda: file.readline(MAX_RECORD_CHARACTERS + 1), "")
         if not first.endswith("\n"):
             first += next(lines, "")
-        second = next(lines, "")
-        leaves_object_open = first.lstrip().startswith("{") and not first.rstrip().endswith("}")
-        if leaves_object_open and not second.startswith('{"'):
+        is_short = len(first) <= _BLOCK_SIZE
+        second = next(lines, "") if is_short else ""
+        is_open = is_short and first.lstrip().startswith("{") and not first.rstrip().endswith("}")
+        if is_open and not second.startswith('{"'):
             yield from _read_documents(path, first + second, file, number, warn)
         else:
-            numbered = enumerate(itertools.chain([first, second], lines), number)
+            numbered = enumerate(itertools.chain(filter(None, [first, second]), lines), number)
             yield from _read_lines(path, numbered, warn, skim)
 
 

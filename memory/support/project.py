@@ -1,6 +1,7 @@
 """The project that a store serves."""
 
 import os
+import re
 from pathlib import Path
 
 
@@ -82,3 +83,32 @@ def repository_of(folder: Path) -> Path | None:
         if os.path.exists(candidate / ".git"):
             return candidate
     return None
+
+
+def main_checkout(folder: Path) -> Path:
+    """The folder itself or, in a linked worktree, the same one in the main checkout."""
+    return (same_folder_in_main_checkout(folder) or folder).resolve()
+
+
+def project_names(checkout: Path) -> list[str]:
+    """The names to which a checkout answers in a note's `projects`, the one to write first.
+
+    They are its remotes' addresses, `origin` first, and then the path of its main checkout.
+    """
+    main = main_checkout(checkout)
+    git_folder = _linked_git_folder(main) or main / ".git"
+    try:
+        config = os.fsdecode((git_folder / "config").read_bytes())
+    except OSError:
+        config = ""
+    remotes = re.findall(r'(?m)^\[remote "(.*)"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]+)', config)
+    remotes.sort(key=lambda remote: remote[0] != "origin")
+    return [project_name(address) for _, address in (*remotes, ("", main.as_posix()))]
+
+
+def project_name(address: str) -> str:
+    """A repository's address without what differs between clones: its scheme, user and port."""
+    name = re.sub(r"^[\w+]+://|(?:/?\.git)?/*$", "", address.strip())
+    if os.path.isabs(name):
+        return name
+    return re.sub(r"^(?:[^/]*@)?([^/:]+)(?::\d+/|:/?|/)", r"\1/", name).lower()

@@ -9,7 +9,7 @@ import pytest
 from helpers import MEMORY, TODAY, day, write_note
 
 from memory import HalflifeError, Memory
-from memory.workspace import MAX_EVENTS
+from memory.notes.changes import MAX_EVENTS
 
 
 def files():

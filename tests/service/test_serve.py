@@ -122,7 +122,7 @@ def test_it_is_private_single_and_stops_cleanly(root, ask, cli):
         assert ask("skill", "match", "text", "--error=-", served=False)[0] == 0
         request = {
             "folder": str(root),
-            "variables": protocol.forwarded_variables(),
+            "variables": dict(os.environ),
             "terminals": [False] * 2,
         }
         assert protocol.exchange(str(root), request | {"arguments": ["confirm", "retry"]}) is None

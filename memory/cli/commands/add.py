@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from memory.cli.base import Run, command, text_or_stdin
-from memory.cli.options import complete_type, key_options, secrets_option
+from memory.cli.options import complete_type, key_options, personal_option, secrets_option
 from memory.cli.rows import emit_added
 
 
@@ -19,6 +19,7 @@ from memory.cli.rows import emit_added
 @click.argument("title")
 @click.option("--body", default="", metavar="TEXT", help="The text; - reads standard input.")
 @key_options("add")
+@personal_option
 @secrets_option
 def add(run: Run, kind: str, title: str, body: str, **options: Any) -> None:
     """Record a lesson, decision, convention or preference.

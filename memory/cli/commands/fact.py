@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from memory.cli.base import Run, Span, command, command_group
-from memory.cli.options import secrets_option
+from memory.cli.options import personal_option, secrets_option
 from memory.cli.rows import emit_added, emit_events, status_cell
 from memory.notes import display
 
@@ -30,6 +30,7 @@ fact = command_group(
 @click.option("--source", help="Where it came from.")
 @click.option("--alias", "aliases", multiple=True, help="Another name for the entity.")
 @click.option("--tag", "tags", multiple=True, help="A label. May be repeated.")
+@personal_option
 @secrets_option
 def set_fact(run: Run, entity: str, attribute: str, value: str, **options: Any) -> None:
     """State a value. It closes the one before; the same value again restarts its clock."""

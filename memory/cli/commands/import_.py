@@ -11,7 +11,7 @@ from memory.errors import HalflifeError
 from memory.results import Imported, ImportedNote
 from memory.support.text import plural
 
-_RESULT_STYLES = {"created": "green", "updated": "green", "conflict": "red", "orphaned": "yellow"}
+_RESULT_STYLES = {"created": "green", "updated": "green", "conflict": "red"}
 _MAX_ROUTINE_SHOWN = 40
 
 
@@ -30,7 +30,8 @@ _MAX_ROUTINE_SHOWN = 40
     help="The status that a word in the records stands for. May be repeated.",
 )
 @click.option("--tag", "tags", multiple=True, help="A label for each note. May be repeated.")
-@click.option("--overwrite", is_flag=True, help="In a conflict, take the original's text.")
+@click.option("--copy", is_flag=True, help="Make copies that the store owns from then on.")
+@click.option("--overwrite", is_flag=True, help="Replace a copy that differs from its original.")
 @click.option("--allow-secrets", is_flag=True, help="Import what looks like a credential.")
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and write nothing.")
 def import_notes(
@@ -41,13 +42,15 @@ def import_notes(
     Each PATH is a file or a folder: plain markdown, an Obsidian vault, MADR or Nygard records,
     agents' instruction and rule files, Claude Code's auto memory, basic-memory notes or skills.
     Without a PATH, it takes the repository's instruction files, rules, skills and decision
-    records. The originals stay as they are, and a second import makes no second note.
+    records. Files of the repository are listed under [sources] and read where they lie, so their
+    notes always have their present text. Files elsewhere are copied, and none twice.
     """
     imported = run.memory.import_notes(path, map_status=_status_words(map_status), **options)
     lines = [
         *_note_lines(run, imported),
         *_skipped_lines(imported),
         *_unmapped_lines(imported),
+        *_harness_lines(imported),
         _summary(imported),
     ]
     run.emit(imported, lines)
@@ -99,13 +102,20 @@ def _unmapped_lines(imported: Imported) -> Iterator[Line]:
         yield [Span("unmapped", "yellow"), f"  `{field}` in {where}: {reason}"]
 
 
+def _harness_lines(imported: Imported) -> Iterator[Line]:
+    if imported.left_to_harness:
+        yield (
+            "Left to the harnesses that load them, so searched and reviewed, but not given by "
+            "hooks. To make one bind every harness, import it by name:"
+        )
+        yield from (f"  {path}" for path in imported.left_to_harness)
+
+
 def _summary(imported: Imported) -> str:
     counts = Counter(note.result for note in imported.notes)
     parts = [f"{counts[result]:,} {result}" for result in ("created", "updated", "unchanged")]
     if counts["conflict"]:
         parts.append(f"{counts['conflict']:,} in conflict")
-    if counts["orphaned"]:
-        parts.append(f"{counts['orphaned']:,} orphaned")
     parts.append(f"{len(imported.skipped):,} skipped")
     summary = f"{', '.join(parts)}. Binding: {imported.binding:,}."
     if imported.dry_run:

@@ -16,13 +16,14 @@ from memory.support.text import plural
     show_default=True,
     help="Where to write the page.",
 )
-def report(run: Run, out: str) -> None:
+@click.option("--personal", is_flag=True, help="Also show your personal notes.")
+def report(run: Run, out: str, personal: bool) -> None:
     """Write the store as one HTML page, which works offline.
 
     It shows incidents, reviews due, the layers, what was forgotten, decisions and every note's
     text, so publish it only to those who may read the store.
     """
-    overview = run.memory.overview()
+    overview = run.memory.overview(personal=personal)
     path = write_report(overview, out)
     notes = len(overview.notes)
     incidents = len(overview.incidents)

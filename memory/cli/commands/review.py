@@ -50,11 +50,11 @@ def _queue_lines(run: Run, notes: list[QueuedNote]) -> Iterator[Line]:
         notes_by_heading.setdefault(heading, []).append(note)
     for heading, own_notes in notes_by_heading.items():
         yield Span(heading, "bold")
-        without_heading = Counter(note.original for note in own_notes if note.original)
+        without_heading = Counter(note.origin_file for note in own_notes if note.origin_file)
         for note, row in zip(own_notes, run.table(map(_review_cells, own_notes)), strict=True):
-            if note.original and note.original in without_heading:
-                count = plural(without_heading.pop(note.original), "note")
-                yield Span(f"{count} from {note.original}:", "dim")
+            if note.origin_file and note.origin_file in without_heading:
+                count = plural(without_heading.pop(note.origin_file), "note")
+                yield Span(f"{count} from {note.origin_file}:", "dim")
             yield row
             yield from _evidence_lines(note)
     if any(note.has_evidence for note in notes):

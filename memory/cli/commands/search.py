@@ -49,7 +49,9 @@ def _result_lines(run: Run, result: SearchResult) -> Iterator[Line]:
     headings = run.table(map(_heading, result.hits))
     for hit, heading in zip(result.hits, headings, strict=True):
         yield heading
-        if hit.snippet != hit.note.title:
+        if hit.note.original:
+            yield [Span(f"  {hit.note.path}:{hit.line}: ", "dim"), hit.snippet]
+        elif hit.snippet != hit.note.title:
             yield [Span(f"  {hit.line}: ", "dim"), hit.snippet]
         yield from doubt_lines(hit.note)
         if hit.explanation:

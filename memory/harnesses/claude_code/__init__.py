@@ -20,7 +20,8 @@ from memory.harnesses.harness import (
 )
 from memory.harnesses.logs import Detail, Header, Log, Project, Record
 from memory.harnesses.tools import mcp_content, result_text, with_receipt
-from memory.support.json_records import Json, mapping, string
+from memory.support.json_records import Json, mapping, parsed, string
+from memory.support.text import decode_saved
 
 _UNSPILLED_TOOLS = f"Skill|Agent|Task|TaskOutput|SendMessage|Workflow|mcp__{OUR_SERVER}__.+"
 """These load a skill, bring a subagent's report, or are Halflife's own."""
@@ -31,6 +32,7 @@ _MAX_COMPARED_NAME = 100
 class ClaudeCode(Harness):
     name = "claude-code"
     title = "Claude Code"
+    home_variable = "CLAUDE_CONFIG_DIR"
 
     hook_file = HookFile(
         ".claude/settings.json", only_where_started=True, off_switch="disableAllHooks"
@@ -70,6 +72,15 @@ class ClaudeCode(Harness):
     can_spill = True
     project_variable = "CLAUDE_PROJECT_DIR"
     conversation_variable = "CLAUDE_CODE_SESSION_ID"
+
+    def memory_folder(self, checkout: Path) -> Path:
+        home = home_folder(self.home_variable, ".claude")
+        # Only the user's own settings count, since a project's may come from a stranger.
+        with contextlib.suppress(OSError):
+            settings = mapping(parsed(decode_saved((home / "settings.json").read_bytes())))
+            if moved := string(settings.get("autoMemoryDirectory")):
+                return home / os.path.expanduser(moved)
+        return home / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(checkout)) / "memory"
 
     def read_result(self, call: Event, text: str, response: Json, *, failed: bool) -> Event:
         if "stdout" in response and not response.keys() & {"exit_code", "exitCode"}:
@@ -111,7 +122,7 @@ class ClaudeCode(Harness):
     def find_transcripts(self, project: Project) -> Iterator[tuple[Path, str]]:
         """Each folder of transcripts is named after the path in which they ran."""
         names = tuple(_letters(str(root))[:_MAX_COMPARED_NAME] for root in project.roots)
-        for group in sorted(home_folder("CLAUDE_CONFIG_DIR", ".claude").glob("projects/*")):
+        for group in sorted(home_folder(self.home_variable, ".claude").glob("projects/*")):
             if _letters(group.name).startswith(names):
                 yield from ((path, "") for path in sorted(group.glob("**/*.jsonl")))
 

@@ -17,6 +17,7 @@ from memory.harnesses.harness import (
     home_folder,
 )
 from memory.harnesses.logs import Detail, Header, Log, Project, Record
+from memory.locate import STORE_VARIABLES
 from memory.support.json_records import Json, mapping, parsed, string
 
 _RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
@@ -28,9 +29,12 @@ class Codex(Harness):
 
     name = "codex"
     title = "Codex"
+    home_variable = "CODEX_HOME"
 
     hook_file = HookFile(".codex/hooks.json", windows_field="commandWindows")
     mcp_servers = ConfigTable(".codex/config.toml", ("mcp_servers",))
+    # Codex gives a server only a few variables, unless others are named.
+    mcp_server_fields: ClassVar[Json] = {"env_vars": [*STORE_VARIABLES, "CODEX_HOME"]}
     shell_variables = ConfigTable(".codex/config.toml", ("shell_environment_policy", "set"))
     instructions = Instructions(
         ("AGENTS.override.md", "AGENTS.md"),
@@ -76,7 +80,9 @@ class Codex(Harness):
 
     def find_transcripts(self, project: Project) -> Iterator[tuple[Path, str]]:
         """All projects' rollouts lie together, by date."""
-        rollouts = sorted(home_folder("CODEX_HOME", ".codex").glob("*sessions/**/rollout-*.jsonl*"))
+        rollouts = sorted(
+            home_folder(self.home_variable, ".codex").glob("*sessions/**/rollout-*.jsonl*")
+        )
         return ((path, "") for path in rollouts if _may_have_run_in(project, path))
 
 

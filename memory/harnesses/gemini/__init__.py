@@ -33,6 +33,7 @@ _ON_ESCAPES = "(Above, &lt; and &gt; stand for plain angle brackets. Write those
 class Gemini(Harness):
     name = "gemini"
     title = "Gemini CLI"
+    home_variable = "GEMINI_CLI_HOME"
 
     hook_file = HookFile(
         ".gemini/settings.json",
@@ -107,7 +108,7 @@ class Gemini(Harness):
         # A hash cannot be undone, so of the folders inside only those on the way here are known.
         here = Path.cwd()
         by_hash = {_hash(str(path)): str(path) for path in (*project.roots, here, *here.parents)}
-        for group in sorted(home_folder("GEMINI_CLI_HOME", "").glob(".gemini/tmp/*")):
+        for group in sorted(home_folder(self.home_variable, "").glob(".gemini/tmp/*")):
             folder = _project_of(group) or by_hash.get(group.name, "")
             if project.holds(folder):
                 yield from ((path, folder) for path in sorted(group.glob("chats/**/*.json*")))

@@ -1,1 +1,0 @@
-"""Making notes of what a team already has: decision records, rule files, vaults and skills."""

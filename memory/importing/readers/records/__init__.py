@@ -1,1 +1,0 @@
-"""The steps of reading a decision record: its words, layout, labels, names and claims."""

@@ -1,0 +1,1 @@
+"""Where notes come from: the team's store, originals in place, personal and included stores."""
