@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-Kind = Literal["start", "person", "agent", "call", "result", "compaction", "end", "other"]
+Kind = Literal["start", "person", "choice", "agent", "call", "result", "compaction", "end", "other"]
 
 
 class Edit(NamedTuple):
@@ -24,6 +24,11 @@ class Event(NamedTuple):
     """What the person typed, the agent said or a tool returned, or a compaction's summary."""
     folder: str = ""
     """Where the agent was at the time."""
+
+    by_program: bool = False
+    """On a person's event: a program that runs the harness sent it, and nobody typed it."""
+    question: str = ""
+    """For a choice, what the agent asked. `text` is then the offered answer that was picked."""
 
     # A call, and its result.
     tool: str = ""
