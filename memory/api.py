@@ -54,6 +54,7 @@ if TYPE_CHECKING:
         IndexedConversations,
         IndexResult,
         JobRun,
+        Learned,
         Neighbour,
         Note,
         Overview,
@@ -141,6 +142,7 @@ class Memory:
         title: str,
         body: str = "",
         *,
+        said: str | None = None,
         personal: bool = False,
         allow_secrets: bool = False,
         **keys: Any,
@@ -148,11 +150,15 @@ class Memory:
         """Write a note, unless an active one says exactly the same.
 
         `keys` are the options of `memory add`, such as `owner`, `tags` or `on_command`. One that
-        may be repeated takes a list.
+        may be repeated takes a list. `said` is kept if the person in the calling conversation
+        typed those words.
         """
         from memory.briefing.threads import add_handoff
+        from memory.learning.quotations import with_quotation
 
         fields = {"type": type, "title": title} | fields_of("add", keys)
+        if said:
+            fields = with_quotation(self.workspace, fields, said)
         if type_named(str(type)) == "handoff":
             if personal:
                 raise HalflifeError("usage", "A handoff is for the team. Leave out --personal.")
@@ -337,9 +343,9 @@ class Memory:
         """
         check_title(self.workspace.view(), title, proposal=proposal)
 
-    def accept(self, id: str, reason: str | None = None) -> builtins.list[Event]:
-        """Put a proposal into force. What it supersedes goes out of force."""
-        return verdicts.accept(self.workspace, id, reason)
+    def accept(self, id: str | Iterable[str], reason: str | None = None) -> builtins.list[Event]:
+        """Put a proposal, or several, into force. What they supersede goes out of force."""
+        return verdicts.accept(self.workspace, [id] if isinstance(id, str) else id, reason)
 
     def reject(self, id: str, reason: str) -> builtins.list[Event]:
         """Turn a proposal down. `check` goes on answering with the reason."""
@@ -599,14 +605,45 @@ class Memory:
         return index_all(self.workspace, as_paths(sources), progress)
 
     def learn(self, k: int = 10, *, sources: Paths = ()) -> builtins.list[Candidate]:
-        """The failures and the sayings that recur across conversations, and that no note covers."""
-        from memory.conversations.learn import learn
+        """The failures that recur across conversations, and that no note covers."""
+        from memory.conversations.recurring import learn
 
         return learn(self.workspace, k, as_paths(sources))
 
+    def learn_with(
+        self,
+        model: str,
+        *,
+        sources: Paths = (),
+        dry_run: bool = False,
+        share: bool = False,
+        max_tokens: int | None = None,
+    ) -> Learned:
+        """Send the conversations that no model has read to this one, and keep the notes that pass.
+
+        `model` is `claude-code`, `codex`, or a command line that gets the request on standard
+        input. The notes go to the personal store, unless `share` moves them on to the team's.
+        """
+        from memory.learning.learn import learn
+
+        return learn(
+            self.workspace,
+            model,
+            as_paths(sources),
+            dry_run=dry_run,
+            share=share,
+            max_tokens=max_tokens,
+        )
+
+    def unread_conversations(self, *, sources: Paths = ()) -> int:
+        """How many conversations wait for `learn_with`."""
+        from memory.learning.learn import count_waiting
+
+        return count_waiting(self.workspace, as_paths(sources))
+
     def dismiss(self, *keys: str) -> None:
         """Keep `learn` and the hooks on this machine from bringing up these candidates again."""
-        from memory.conversations.learn import dismiss
+        from memory.conversations.recurring import dismiss
 
         dismiss(self.workspace, [key for given in keys for key in as_list(given)])
 

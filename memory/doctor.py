@@ -12,6 +12,7 @@ from memory.api import Memory
 from memory.embedding import platforms
 from memory.embedding.models import silence_telemetry
 from memory.errors import HalflifeError, Problem
+from memory.learning.progress import problems as learning_problems
 from memory.notes import git_history
 from memory.notes.store import Store
 from memory.schedules.cron import schedule_problems
@@ -65,6 +66,7 @@ def diagnose(
         "service": lambda: service_problems(memory.root),
         "schedules": lambda: schedule_problems(memory.root, serving=is_serving(memory.root)),
         "harnesses": lambda: harnesses.problems(memory.root),
+        "learning": lambda: learning_problems(memory.settings),
     }
     with memory:
         return Diagnosis({name: _run_check(name, check) for name, check in checks.items()})

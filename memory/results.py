@@ -8,8 +8,8 @@ from memory.arrival.offer import SkillMatch
 from memory.briefing.context import Briefing
 from memory.briefing.goal import Goal
 from memory.briefing.handoff import Cited, Handoff
-from memory.conversations.learn import Candidate, Evidence
 from memory.conversations.recall import IndexedConversations, Recalled
+from memory.conversations.recurring import Candidate, Evidence
 from memory.errors import Finding, Problem, Reason
 from memory.findings.check_diff import CheckedChange, Concerned, Violation
 from memory.findings.incidents import Incident
@@ -18,6 +18,8 @@ from memory.findings.review import QueuedNote
 from memory.findings.wording import Mark
 from memory.hooks.replay import Answered, Moment, NoteCount, Replay
 from memory.index.indexer import IndexResult
+from memory.learning.answers import Dropped
+from memory.learning.learn import Learned
 from memory.lifecycle.add import Added
 from memory.lifecycle.check import Bearing
 from memory.lifecycle.import_ import Imported, ImportedNote, SkippedFile, UnmappedField

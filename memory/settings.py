@@ -53,6 +53,9 @@ DEFAULTS: dict[str, Any] = {
     "hooks.block": {},
     "conversations.enabled": True,
     "conversations.nudge": True,
+    "learn.with": "",
+    "learn.share": False,
+    "learn.max_tokens": 200_000,
 }
 """Every setting and its default. A value must have the type of its default.
 
@@ -205,7 +208,7 @@ def _checked_value(path: Path, key: str, value: object) -> Any:
             return backend
         wanted = " or ".join(f'"{name}"' for name in BACKENDS)
     elif isinstance(default, str):
-        if isinstance(value, str) and text and text.isprintable():
+        if isinstance(value, str) and (text or not default) and text.isprintable():
             return text
         wanted = f'one line of text, such as "{default}"'
     else:

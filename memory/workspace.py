@@ -131,7 +131,7 @@ class Workspace:
 
     @property
     def actor(self) -> str:
-        return one_line(self.fixed_actor or os.environ.get("MEMORY_ACTOR") or self._default_actor)
+        return one_line(self.fixed_actor or os.environ.get("MEMORY_ACTOR") or self.person)
 
     def is_for_actor(self, note: Note) -> bool:
         """Whether the actor is in the note's audience.
@@ -141,7 +141,8 @@ class Workspace:
         return not note.audience or is_for(note, self.actor)
 
     @cached_property
-    def _default_actor(self) -> str:
+    def person(self) -> str:
+        """The user's own name, also when an agent acts for them."""
         with contextlib.suppress(KeyError, OSError):
             return Git(self.store.root).try_output("config", "user.name") or getpass.getuser()
         return "unknown"
@@ -229,9 +230,10 @@ class Workspace:
         *,
         store: Store | None = None,
         reason: str = "",
+        cause: str | None = None,
     ) -> Record:
         """Write a new note, dated today unless `fields` says otherwise, with its first event."""
-        event = self.event("", "created", reason, to_status=str(fields["status"]))
+        event = self.event("", "created", reason, to_status=str(fields["status"]), cause=cause)
         defaults = {"created": self.today, "reviewed": self.today, "history": [event.as_written()]}
         record = (store or self.store).create(defaults | dict(fields), body)
         self._unindexed.add(record.path)

@@ -294,7 +294,7 @@ class Engine:
                 if any(word in text for word in _CONDITION_WORDS):
                     record = workspace.store.parse(path, contents)
                     notes.append(note_on_date(record, (), workspace.today, workspace.settings))
-        return [note for note in notes if note.active]
+        return [note for note in notes if note.arrives]
 
 
 def _offer_of(match: Anchored, path: str = "") -> Offer:

@@ -56,6 +56,7 @@ class ContextState:
     """The notes on a file that found no place, and were named by a pointer to a list."""
     skipped: list[str] = field(default_factory=list)
     """The loaded notes that matched again and were withheld. The ledger records each once."""
+    transcript: str = ""
     goal: str = ""
     thread: str = ""
     steps: int = 0

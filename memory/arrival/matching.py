@@ -116,7 +116,7 @@ def _unless_common(view: View, rows: Iterable[Row]) -> list[Anchored]:
     for row in rows:
         note = view.numbered(row.number)
         # A handoff is one conversation's, and the files that it names are no concern of others.
-        if note and note.active and note.type != "handoff":
+        if note and note.arrives and note.type != "handoff":
             quoting.append((note, row))
         is_file_name = row.kind == "path" and "/" not in row.text
         if len(quoting) > (_MAX_NOTES_FOR_FILE_NAME if is_file_name else _MAX_NOTES):

@@ -11,6 +11,7 @@ from memory.arrival.meaning import closest_skills, positive_phrases
 from memory.arrival.offer import Offer
 from memory.index.view import View
 from memory.language.restating import words
+from memory.notes.model import Note
 from memory.search.hits import Hit
 from memory.search.ranking import EXACT_BONUS
 from memory.workspace import Workspace
@@ -52,9 +53,11 @@ def matching_notes(workspace: Workspace, view: View, prompt: str) -> list[Offer]
     retriever = workspace.retriever
     parts = parts_of(prompt)
     k = _CANDIDATES if len(parts) == 1 else _CANDIDATES_FOR_LONG_PROMPT
-    hits = retriever.search(
-        view, prompt, k, types=_TYPES, where=workspace.is_for_actor, explain=True
-    ).hits
+
+    def may_arrive(note: Note) -> bool:
+        return note.arrives and workspace.is_for_actor(note)
+
+    hits = retriever.search(view, prompt, k, types=_TYPES, where=may_arrive, explain=True).hits
     closest = _closest_passages(workspace, parts, hits)
     margins = {note_id: passage.margin for note_id, passage in closest.items()}
     least = max(0, max(margins.values(), default=0) - _MAX_GAP)

@@ -221,11 +221,11 @@ def _relevant_notes(workspace: Workspace, view: View, task: str) -> _RelevantNot
         note = bearing.note
         if note.binding:
             relevant[note.id] = note, _rule_entry(note)
-        elif bearing.match == "strong":
+        elif bearing.match == "strong" and note.status == "rejected":
             line = display.short_entry(note, bearing.rejection or "no reason given")
             relevant[note.id] = note, BriefingEntry(note.id, line)
     for hit in workspace.retriever.search(view, task, k=10, types=("fact", "lesson")).hits:
-        if hit.match == "strong":
+        if hit.match == "strong" and hit.note.active:
             note = hit.note
             if note.value:
                 entry = _fact_entry(note)

@@ -54,6 +54,8 @@ def run_hook(options: dict[str, str]) -> None:
     Exit status 2 would block the agent, and some harnesses show standard error. So whatever goes
     wrong is only noted for `doctor`, and the status is 0.
     """
+    if os.environ.get("MEMORY_LEARNING"):
+        sys.exit(0)  # The model that `learn` asks must get no notes, and leave no ledger.
     gc.disable()
     serve_by = time.monotonic() + HOOK_DEADLINE_SECONDS - _RECORDING_SECONDS
     # Whichever thread takes this lock ends the process, so the timer cannot cut a reply short.

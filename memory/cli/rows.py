@@ -42,7 +42,9 @@ def detail_lines(details: Iterable[tuple[str, str]]) -> list[Line]:
 
 
 def doubt_lines(note: Note) -> list[Line]:
-    return [[Span(f"  {remark}", "yellow")] for remark in display.doubts(note)]
+    """What stands under a note's row wherever it is an answer: a person's words, and any doubt."""
+    doubts: list[Line] = [[Span(f"  {remark}", "yellow")] for remark in display.doubts(note)]
+    return [f"  {display.quotation(note, 300)}", *doubts] if note.said else doubts
 
 
 def emit_notes(run: Run, notes: Sequence[Note], empty: str) -> None:

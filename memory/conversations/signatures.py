@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from memory.arrival.errors import MAX_OUTPUT_LENGTH, fixed_words, is_error
 from memory.conversations.sightings import key_of
+from memory.harnesses.event import Event
 from memory.language import command_output
 from memory.support.text import COLOUR_CODE, both_ends, one_line
 
@@ -17,11 +18,13 @@ _LINES_AT_EACH_END = 1000
 _MAX_FAILURES = 200
 _MAX_CONTEXT_LINES = 6
 _MIN_TELLING_WORDS = 2
+_MAX_TERSE_LINES = 2
+_STATUS_LINE = r"(?:Error: )?Exit code -?\d+"
 
-_DECORATION = rf"{COLOUR_CODE}|(?m:^\[[\w:./-]+\] |^[\w:.-]+ +\| (?=\S))"
+_DECORATION = rf"{COLOUR_CODE}|</?tool_use_error>|(?m:^\[[\w:./-]+\] |^[\w:.-]+ +\| (?=\S))"
 """A colour code, or the name that a task runner puts before each line."""
 _FROM_HARNESS = (
-    r"(?i)<tool_use_error>|\b(?:tool (?:use|call)|pretooluse|hook error|by (?:the )?user)\b"
+    r"(?i)\b(?:tool (?:use|call)|pretooluse|hook error|by (?:the )?user)\b"
     r"|^permission (?:to use|for this)|^command timed out|requires? approval|block list"
 )
 _TEST_REPORT = (
@@ -53,7 +56,7 @@ _BANNER_WORDING = """
 _BANNER_WORDS = frozenset(_BANNER_WORDING.split())
 
 
-LOCATION = (
+_LOCATION = (
     r"(?P<file>(?:[A-Za-z]:)?[^\s:(]*\.[A-Za-z]\w*|[^\s:(]*[a-z]file)"
     r"(?::\d+(?::\d+)?(?:-\d+)?:?|\(\d+,\d+\):) +"
 )
@@ -86,7 +89,6 @@ _RULE_ABOVE_ARROW = rf"(?:(?:error|warning)\[)?(?P<rule>{_CODE})\b.*"
 """ruff puts the rule first, and the place on the next line after an arrow, as rustc does."""
 _ARROW = r" *--> (?P<file>\S+?):\d+:\d+"
 _RUST_LINT = r"index\.html#(\w+)|#\[(?:warn|deny)\((?:clippy::)?(\w+)\)\]` (?:on by|\(part)"
-_FILE_HEADING = r"(?:In )?(?P<file>\S+\.\w+)(?: line \d+:)?"
 _MAX_RUST_LINES = 40
 
 
@@ -99,23 +101,25 @@ class Failure(NamedTuple):
     rule: str = ""
     mark: str = ""
     """The part of `message` that names the rule."""
-    file: str = ""
-    source: str = ""
-    """The line of code that a checker found fault with, if it showed one."""
 
 
-def failures_in(command: str, output: str, *, status: int | None, failed: bool) -> list[Failure]:
-    """Each place where a checker's rule was broken or, if there is none, the first real error."""
-    if not command or not (failed or command_output.shows_trouble(command, output, status)):
+def failures_in(result: Event) -> list[Failure]:
+    """Each place where a call broke a checker's rule or, if there is none, its first real error."""
+    command, output, failed = result.command, result.output, result.failed
+    if not (failed or (command and command_output.shows_trouble(command, output, result.status))):
         return []
     first_line = output[:_MAX_LINE_LENGTH].partition("\n")[0]
-    if status is None and re.search(_FROM_HARNESS, first_line):
+    if result.status is None and re.search(_FROM_HARNESS, first_line):
         return []
     text = re.sub(_DECORATION, "", both_ends(output, MAX_OUTPUT_LENGTH))
     lines = [line[:_MAX_LINE_LENGTH].rstrip() for line in text.splitlines()]
     del lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END]
+    said = [line for line in lines if line and not re.fullmatch(_STATUS_LINE, line)]
+    # A call that failed and says little else has stated its error, in whatever words.
+    is_terse = failed and len(said) <= _MAX_TERSE_LINES
     found = list(_rule_failures(lines))[:_MAX_FAILURES] or _first_error(lines)
-    if not found or not command_output.only_shows_text(command):
+    found = found or (_first_error(said[-1:], any_wording=True) if is_terse else [])
+    if not found or not command or not command_output.only_shows_text(command):
         return found
     if failed and not command_output.prints_a_file(command):
         return _first_error(lines)
@@ -126,13 +130,13 @@ def _rule_failures(lines: Sequence[str]) -> Iterator[Failure]:
     if any(re.search(r"^\s*--- FAIL|^=== RUN", line) for line in lines):
         # What a test prints has a place too, and may end in a word in brackets.
         lines = [line for line in lines if not line.startswith("    ")]
-    for rule, mark, message, printed, file, source in broken_rules(lines):
+    for rule, mark, message, printed in _broken_rules(lines):
         if not re.search(_ORDINARY_WORK, message):
             key = key_of("rule", rule)
-            yield Failure(key, one_line(message), printed, rule, mark, file, source.strip())
+            yield Failure(key, one_line(message), printed, rule, mark)
 
 
-def _first_error(lines: Sequence[str]) -> list[Failure]:
+def _first_error(lines: Sequence[str], *, any_wording: bool = False) -> list[Failure]:
     """One failure often prints several errors. The first is the nearest to its cause."""
     is_test_report = bool(re.search(_TEST_REPORT, "\n".join(lines)))
     for position, line in enumerate(lines):
@@ -141,7 +145,7 @@ def _first_error(lines: Sequence[str]) -> list[Failure]:
         if is_test_report and not re.match(_NAMED_EXCEPTION, line):
             continue
         following = lines[position + 1 : position + _MAX_CONTEXT_LINES]
-        if not _states_error(line) or is_diagnostic(line, "".join(following[:1])):
+        if not (any_wording or _states_error(line)) or _is_diagnostic(line, "".join(following[:1])):
             continue
         if re.search(_WRONG_PATH, line) or re.search(_ORDINARY_WORK, line):
             return []  # What follows is its consequence.
@@ -158,7 +162,7 @@ def _states_error(line: str) -> bool:
     return is_error(one_line(line))
 
 
-class BrokenRule(NamedTuple):
+class _BrokenRule(NamedTuple):
     rule: str
     mark: str
     """The part of `message` that names the rule."""
@@ -166,46 +170,36 @@ class BrokenRule(NamedTuple):
     """The line without its place."""
     printed: str
     """The line as it was printed, or the block of lines."""
-    file: str
-    source: str
-    """The line of code that the checker shows with it, if it does."""
 
 
-def broken_rules(lines: Sequence[str]) -> Iterator[BrokenRule]:
-    heading = ""
+def _broken_rules(lines: Sequence[str]) -> Iterator[_BrokenRule]:
     for position, line in enumerate(lines):
         following = lines[position + 1] if position + 1 < len(lines) else ""
-        if place := re.match(LOCATION, line):
+        if place := re.match(_LOCATION, line):
             message = line[place.end() :]
             if shape := _first_match(_AFTER_LOCATION, message):
                 checker = shape.groupdict().get("checker")
                 rule = f"{shape['rule']} ({checker})" if checker else shape["rule"]
-                source = "" if re.match(LOCATION, following) else following
-                yield BrokenRule(rule, shape["mark"], message, line, place["file"], source)
+                yield _BrokenRule(rule, shape["mark"], message, line)
         elif shape := _first_match(_WITHOUT_FILE, line):
-            yield BrokenRule(shape["rule"], shape["mark"], shape["message"], line, heading, "")
-        elif arrow := re.fullmatch(_ARROW, following):
-            block = lines[position + 2 : position + _MAX_RUST_LINES]
-            yield from _above_arrow(line, arrow["file"], block)
-        elif named := re.fullmatch(_FILE_HEADING, line):
-            heading = named["file"]
+            yield _BrokenRule(shape["rule"], shape["mark"], shape["message"], line)
+        elif re.fullmatch(_ARROW, following):
+            yield from _above_arrow(line, lines[position + 2 : position + _MAX_RUST_LINES])
 
 
-def is_diagnostic(line: str, following: str) -> bool:
+def _is_diagnostic(line: str, following: str) -> bool:
     """Whether a line speaks of a place in the code, as compilers, checkers and tests do."""
-    return bool(re.match(LOCATION, line) or re.fullmatch(_ARROW, following))
+    return bool(re.match(_LOCATION, line) or re.fullmatch(_ARROW, following))
 
 
 def _first_match(shapes: Sequence[str], text: str) -> re.Match[str] | None:
     return next(filter(None, (re.fullmatch(shape, text) for shape in shapes)), None)
 
 
-def _above_arrow(line: str, file: str, following: Sequence[str]) -> Iterator[BrokenRule]:
+def _above_arrow(line: str, following: Sequence[str]) -> Iterator[_BrokenRule]:
     block = "\n".join(following).partition("\n\n")[0]
-    shown = re.search(r"(?m)^ *\d+ \| (.*)\n *\| +[|_^]", block)
-    source = shown[1] if shown else ""
     if lint := re.search(_RUST_LINT, block):
         rule = lint[1] or lint[2]
-        yield BrokenRule(rule, rule, f"{line} … {rule}", f"{line}\n{block}", file, source)
+        yield _BrokenRule(rule, rule, f"{line} … {rule}", f"{line}\n{block}")
     elif coded := re.fullmatch(_RULE_ABOVE_ARROW, line):
-        yield BrokenRule(coded["rule"], coded["rule"], line, line, file, source)
+        yield _BrokenRule(coded["rule"], coded["rule"], line, line)

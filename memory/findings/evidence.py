@@ -14,6 +14,7 @@ from memory.index import stale_findings
 from memory.index.indexer import IndexResult
 from memory.index.vectors import Progress
 from memory.index.view import View
+from memory.notes.model import Note
 from memory.workspace import Workspace
 
 _STALE_CACHE = "stale cache"
@@ -70,15 +71,18 @@ def known_conflicts(view: View) -> list[list[str]]:
     index = view.catalog.index
     view = View(view.catalog, view.today)  # What is kept must serve every caller.
 
+    def notes() -> list[Note]:
+        return [*view.active(), *(note for note in view.proposals() if note.arrives)]
+
     def checksum_of_wordings() -> str:
         wordings = [
             (note.id, note.title, note.body, note.applies_to, note.audience, note.projects)
-            for note in view.active()
+            for note in notes()
         ]
         return str(zlib.crc32(json.dumps(wordings).encode()))
 
     checksum = index.cached_json("wordings", view.catalog.generation, checksum_of_wordings)
-    return list(index.cached_json("conflicts", checksum, lambda: conflicts.find(view.active())))
+    return list(index.cached_json("conflicts", checksum, lambda: conflicts.find(notes())))
 
 
 def _embed_skill_phrases(workspace: Workspace) -> None:

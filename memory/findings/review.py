@@ -15,6 +15,7 @@ from memory.findings.evidence import known_conflicts, update_stale
 from memory.findings.incidents import age_reason
 from memory.index.view import View
 from memory.lifecycle import fact, preferences
+from memory.notes import display
 from memory.notes.model import Note, Record, extend
 from memory.notes.schema import PERSONAL, TEAM
 from memory.notes.standing import confirm_command, may_be_archived
@@ -22,7 +23,7 @@ from memory.search.filters import Names, make_filter
 from memory.support.text import fold, id_word
 from memory.workspace import Workspace
 
-_KINDS = ("disputed", "stale", "conflict", "age")
+_KINDS = ("disputed", "stale", "conflict", "undecided", "age")
 """The kinds of reason, the most pressing first."""
 
 
@@ -61,7 +62,8 @@ def queue(
     for blind_spot in update_stale(workspace, view):
         workspace.warn(blind_spot)
     view = view.anew()  # This one has the new labels.
-    active = {note.id: note for note in view.active()}
+    undecided = [note for note in view.proposals() if note.said or note.is_unreviewed]
+    active = {note.id: note for note in (*view.active(), *undecided)}
     conflict_reasons = _conflict_reasons(view, active)
     over_cap = {note.id for note in preferences.beyond_cap(view) if may_be_archived(note)}
     counts = delivery_counts(workspace.store)
@@ -70,6 +72,9 @@ def queue(
         if not wanted.admits(note) or (owner and fold(owner) != fold(note.answerable or "")):
             continue
         reasons = [*note.reasons, *conflict_reasons.get(note.id, ())]
+        if note.status == "proposed" or note.is_unreviewed:
+            detail = display.quotation(note) or "a model noted it, without anybody's words"
+            reasons.append(Reason("undecided", detail, f"memory accept {id_word(note.id)}"))
         if note.id in over_cap:
             note = replace(note, due=True, archive_on=view.today)
             # Confirming it would only push out another.

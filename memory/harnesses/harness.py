@@ -5,7 +5,7 @@ The defaults are those of the hook protocol that Claude Code began, and that the
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -66,6 +66,16 @@ class Instructions(NamedTuple):
     """Whether it is sure to read only the first of `files` at the root, and none in a subfolder."""
     follows_imports: bool = False
     """Whether it also reads a file that one of them names as `@path`."""
+
+
+class Headless(NamedTuple):
+    """How to put one question to a harness's model: with no hook, no tool and no transcript."""
+
+    words: Sequence[str]
+    """Its command line. The question comes on standard input."""
+    key_variables: Sequence[str]
+    """The variables whose key it would spend in place of the user's login."""
+    has_login: bool
 
 
 class Harness:
@@ -211,6 +221,16 @@ class Harness:
     def _nested(self, event: Event, **fields: object) -> Json:
         given = {name: value for name, value in fields.items() if value != ""}
         return {"hookSpecificOutput": {"hookEventName": event.payload["hook_event_name"], **given}}
+
+    # Asking its model
+
+    def headless(self, schema: Path) -> Headless | None:
+        """The call for an answer that follows the JSON Schema in a file, if there is one."""
+        return None
+
+    def answer_in(self, output: str) -> str:
+        """The answer, of all that such a call printed. A failure raises `ValueError`."""
+        return output
 
     # Its transcripts
 

@@ -5,6 +5,7 @@ import functools
 import re
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from memory.arrival import ledger
 from memory.arrival.engine import Engine
@@ -80,6 +81,9 @@ class AgentContext:
         with self._state() as state:
             state.calling = ""
             state.compaction_events = []
+            state.transcript = self._event.transcript and str(
+                Path(self._event.folder, self._event.transcript)
+            )
             goal.adopt_waiting(self._ledger, state)
         if not state.unbriefed:
             return self.notes()

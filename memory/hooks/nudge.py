@@ -22,7 +22,7 @@ _MAX_READ_BYTES = 20 * 2**20
 
 def nudge(workspace: Workspace, event: Event, context: AgentContext) -> str:
     """Count the failures of a finished call. Return the line for the agent, if one is due."""
-    failures = failures_in(event.command, event.output, status=event.status, failed=event.failed)
+    failures = failures_in(event)
     if not failures:
         return ""
     by_key = {failure.key: failure for failure in failures}

@@ -410,8 +410,9 @@ class Catalog:
         return int(self.column("select count(*) from notes where status != 'broken'")[0])
 
     def count_active(self, note_type: str) -> int:
-        """The number of notes of a type whose own file says that they are in force."""
-        sql = "select count(*) from notes where type = ? and status in ('active', 'accepted')"
+        """The number of notes of a type whose own file says that they are in force or proposed."""
+        statuses = "('active', 'accepted', 'proposed')"
+        sql = f"select count(*) from notes where type = ? and status in {statuses}"
         return int(self.column(sql, (note_type,))[0])
 
     def named(self, name: str, rank: int) -> list[Record]:

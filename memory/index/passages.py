@@ -21,6 +21,7 @@ from memory.notes.model import Record
 from memory.support.text import fold
 
 POSITION_BITS = 16
+_MAX_EXAMPLES = 8
 _MAX_CHUNKS = 2**POSITION_BITS - 2
 """Two positions are reserved, for the head and for the passage made from the frontmatter."""
 
@@ -66,6 +67,11 @@ def passages_of(record: Record) -> list[IndexedPassage]:
     if frontmatter or record.aliases or not passages:
         meaning = "\n".join(filter(None, [record.title, *record.aliases, frontmatter]))
         passages.append(IndexedPassage(meaning, frontmatter))
+    # Each says by itself when the note is needed. A skill's are compared by its own triggers.
+    for example in (
+        record.triggers.get("examples", ())[:_MAX_EXAMPLES] if record.type != "skill" else ()
+    ):
+        passages.append(IndexedPassage(example, example))
     return [head, *passages]
 
 
@@ -98,7 +104,8 @@ def _head_words(record: Record) -> str:
     name_words = set(re.findall(r"[^\W_]+", names.casefold()))
     path_words = re.findall(r"[^\W_]+", f"{_subfolders(record)} {ids.slug_of(record.id)}")
     new_words = [word for word in path_words if word.casefold() not in name_words]
-    return " ".join([names, *new_words, record.owner or "", record.source or ""])
+    quote = record.said["quote"] if record.said else ""
+    return " ".join([names, *new_words, record.owner or "", record.source or "", quote])
 
 
 def _subfolders(record: Record) -> str:

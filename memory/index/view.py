@@ -159,9 +159,9 @@ class View:
         return notes[0] if notes else None
 
     def with_conditions(self) -> list[Note]:
-        """The active notes that have `triggers` or `applies_to`."""
+        """The notes that may arrive, and that have `triggers` or `applies_to`."""
         records = self.catalog.select("number in (select number from refs where kind = 'trigger')")
-        return [note for note in self.as_notes(records) if note.active]
+        return [note for note in self.as_notes(records) if note.arrives]
 
     def notes_about(self, entity: str, since: date | None = None) -> list[Note]:
         """The notes on an entity, named in any letter case or by an alias of one of its facts.

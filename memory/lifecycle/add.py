@@ -6,6 +6,7 @@ from typing import Any
 
 from memory.arrival.forbids import require_rule, tell_reach
 from memory.errors import HalflifeError
+from memory.harnesses import conversations_in_environment
 from memory.index.catalog import TITLE
 from memory.index.view import View
 from memory.lifecycle import preferences
@@ -76,8 +77,10 @@ def add(
     *,
     allow_secrets: bool,
     personal: bool = False,
+    cause: str | None = None,
 ) -> Added:
-    fields = _new_fields(raw_fields)
+    """`cause` goes into the event of the note's creation."""
+    fields = _new_fields(workspace, raw_fields)
     if not allow_secrets:
         refuse_credentials_in(fields, body)
     warn_of_json_globs(workspace, fields)
@@ -100,7 +103,7 @@ def add(
                     if _same_thread(handoff, fields) and handoff.id not in fields["supersedes"]:
                         replaced.append(handoff)
                 fields["supersedes"] = tuple(old.id for old in replaced)
-            note = workspace.reread(workspace.create(fields, body, store=store))
+            note = workspace.reread(workspace.create(fields, body, store=store, cause=cause))
             result = "created"
             events = stamp_predecessors(workspace, note, replaced)
 
@@ -127,7 +130,7 @@ def destination(workspace: Workspace, fields: dict[str, Any], *, personal: bool)
     return workspace.personal_store() if is_personal else workspace.store
 
 
-def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
+def _new_fields(workspace: Workspace, raw_fields: Mapping[str, object]) -> dict[str, Any]:
     """Check a new note's fields, and return them with the status filled in."""
     fields = checked_fields(raw_fields)
     note_type = fields["type"] = one_of(fields.get("type", ""), TYPES, "type")
@@ -137,10 +140,18 @@ def _new_fields(raw_fields: Mapping[str, object]) -> dict[str, Any]:
         )
     if "title" not in fields:
         raise HalflifeError("usage", "The title is empty. Give one line that says it.")
-    require_keys(note_type, fields)
     if "forbids" in fields:
         require_rule(note_type, fields)
     status = fields.get("status", default_status(note_type)).lower()
+    if status == "proposed" and note_type == "decision":
+        # Whoever accepts it looks at these. One that binds at once has to be given them.
+        conversation = next(conversations_in_environment(), None)
+        fields.setdefault("owner", workspace.person)
+        origin = (
+            f"conversation {conversation}" if conversation else f"proposed by {workspace.actor}"
+        )
+        fields.setdefault("source", origin)
+    require_keys(note_type, fields)
     if status not in ("proposed", "rejected", *IN_FORCE):
         allowed = f"proposed, rejected or {active_status(note_type)}"
         message = f"A new note cannot be `{status}`. Use {allowed}."
@@ -181,10 +192,13 @@ def _same_thread(note: Note, fields: Mapping[str, Any]) -> bool:
 
 def _handle_duplicate(workspace: Workspace, note: Note, fields: Mapping[str, Any]) -> list[Event]:
     """Warn about the new fields that the existing `note` lacks, and confirm it if a preference."""
+    if "said" in fields and not note.said:
+        # An agent that got the words wrong the first time tries again.
+        return [workspace.change_note(note, "edited", fields={"said": fields["said"]})]
     ignored = [
         key
         for key, value in fields.items()
-        if key not in ("title", "status", "thread") and not _already_has(note, key, value)
+        if key not in ("title", "status", "thread", "said") and not _already_has(note, key, value)
     ]
     if ignored:
         workspace.warn(f"{note.id} keeps its own {', '.join(ignored)}. `memory edit` changes that.")

@@ -25,7 +25,7 @@ _OVERLAP_WORDS = 15
 
 @dataclass(frozen=True)
 class Bearing:
-    """A rule, or a rejected proposal, and the passage of the plan that it bears on.
+    """A rule, or an open or rejected proposal, and the passage of the plan that it bears on.
 
     `via` is the superseded rule that the passage resembles, if that is how it was found.
     """
@@ -73,7 +73,7 @@ def _by_meaning(workspace: Workspace, view: View, plan: str) -> Iterator[Bearing
     """
 
     def is_candidate(note: Note) -> bool:
-        return note.binding or note.status in ("superseded", "rejected")
+        return note.binding or note.status in ("proposed", "superseded", "rejected")
 
     for passage in passages(plan):
         results = workspace.retriever.search(
@@ -82,7 +82,7 @@ def _by_meaning(workspace: Workspace, view: View, plan: str) -> Iterator[Bearing
         for hit in results.hits:
             if hit.strong or hit.score >= WEAK_SCORE:
                 for rule in view.latest(hit.note):
-                    if rule.binding or rule.status == "rejected":
+                    if rule.binding or rule.status in ("proposed", "rejected"):
                         via = None if rule.id == hit.note.id else hit.note
                         yield Bearing(rule, hit.score, hit.match, one_line(passage, 200), via)
 

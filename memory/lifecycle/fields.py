@@ -64,6 +64,8 @@ def _as_written(name: str, raw: object) -> str | list[str] | dict[str, list[str]
     key = KEYS[name]
     if key.parts and isinstance(raw, Mapping):
         return _parts_as_written(name, raw)
+    if key.kind == "said" and isinstance(raw, Mapping):
+        return {part: [str(text)] for part, text in raw.items()}
     if key.kind != "list":
         return str(raw) if isinstance(raw, str) or not isinstance(raw, Iterable) else _texts(raw)
     items = []

@@ -26,7 +26,7 @@ def share(
         raise HalflifeError("usage", "This is your personal store. Share from within a project.")
     with workspace.writing() as view:
         named = {note.id: note for note in map(view.find, references)}
-        notes = list(named.values()) or list(filter(_is_for_the_team, view.notes()))
+        notes = list(named.values()) or list(filter(is_for_the_team, view.notes()))
         staying = {note.id for note in view.notes() if note.store == PERSONAL}
         staying -= {note.id for note in notes}
         files = [_as_shared(workspace, view, note, staying) for note in notes]
@@ -44,7 +44,7 @@ def share(
         return [view.as_note(workspace.store.read(path)) for path, _ in files]
 
 
-def _is_for_the_team(note: Note) -> bool:
+def is_for_the_team(note: Note) -> bool:
     """Whether a note is shared in bulk. One that holds everywhere may be about another project."""
     is_private = note.type in ("preference", "skill") or PERSONAL in map(tag_key, note.tags)
     is_open = note.active or note.status == "proposed"

@@ -28,30 +28,41 @@ MAX_OPEN_DISPUTES = 20
 """These two limits keep disputes from filling a note's frontmatter."""
 
 
-def accept(workspace: Workspace, reference: str, reason: str | None) -> list[Event]:
+def accept(workspace: Workspace, references: Iterable[str], reason: str | None) -> list[Event]:
+    """Put proposals into force. If one cannot be accepted, none is."""
     with workspace.writing() as view:
-        note = view.find(reference)
-        if note.active:
-            return []
-        _require_proposal(note)
-        if not note.original:
-            require_keys(note.type, vars(note), f" to `memory edit {id_word(note.id)}` first")
-        replaced = view.as_notes(filter(None, map(view.resolve, note.supersedes)))
-        for target in note.supersedes:
-            if not view.resolve(target):
-                workspace.warn(
-                    f"`{target}`, which it supersedes, names no one note. See `memory lint`."
-                )
-        status = active_status(note.type)
-        fields = {"reviewed": workspace.today}
-        event = workspace.change_note(note, "accepted", reason, status=status, fields=fields)
-        for old in replaced:
-            if old.status == "superseded":
-                for rival in view.latest(old):
-                    workspace.warn(f"{rival.id} also replaced {old.id}, and stays {rival.status}.")
-        events = [event, *stamp_predecessors(workspace, note, replaced)]
-    tell_reach(workspace, note)
+        notes = list({note.id: note for note in map(view.find, references)}.values())
+        for note in notes:
+            if not note.active:
+                _require_proposal(note)
+                workspace.store_of(note)  # This refuses an included one.
+            if not note.active and not note.original:
+                require_keys(note.type, vars(note), f" to `memory edit {id_word(note.id)}` first")
+        waiting = [note for note in notes if not note.active or note.is_unreviewed]
+        events = [event for note in waiting for event in _accept(workspace, note, reason)]
+    for note in waiting:
+        tell_reach(workspace, note)
     return events
+
+
+def _accept(workspace: Workspace, note: Note, reason: str | None) -> list[Event]:
+    view = workspace.view(quiet=True)
+    replaced = view.as_notes(filter(None, map(view.resolve, note.supersedes)))
+    for target in note.supersedes:
+        if not view.resolve(target):
+            workspace.warn(
+                f"`{target}`, which it supersedes, names no one note. See `memory lint`."
+            )
+    status = active_status(note.type)
+    fields = {"reviewed": workspace.today}
+    event = workspace.change_note(note, "accepted", reason, status=status, fields=fields)
+    # A proposal with a person's words has replaced some already.
+    replaced = [old for old in replaced if note.id not in old.superseded_by]
+    for old in replaced:
+        if old.status == "superseded":
+            for rival in view.latest(old):
+                workspace.warn(f"{rival.id} also replaced {old.id}, and stays {rival.status}.")
+    return [event, *stamp_predecessors(workspace, note, replaced)]
 
 
 def _require_proposal(note: Note) -> None:
@@ -70,7 +81,8 @@ def reject(workspace: Workspace, reference: str, reason: str) -> list[Event]:
         note = view.find(reference)
         if note.status == "rejected":
             return []
-        _require_proposal(note)
+        if not (note.active and note.is_unreviewed):
+            _require_proposal(note)
         return [workspace.change_note(note, "rejected", reason, status="rejected")]
 
 

@@ -32,7 +32,7 @@ class Tools:
         self._memory = memory
 
     def search(self, query: str, k: int = 5, type: str = "", all: bool = False) -> str:
-        """Find notes by meaning and keyword. `all` adds proposed, replaced and archived ones."""
+        """Find notes by meaning and keyword. `all` adds replaced and archived ones."""
         result = self._memory.search(query, min(k, _MAX_HITS), type=type or None, all=all)
         lines = []
         if not any(hit.strong for hit in result.hits):
@@ -46,6 +46,8 @@ class Tools:
             lines.append(display.headline(hit.note, *remarks))
             if hit.snippet != hit.note.title:
                 lines.append(f"  {hit.snippet}")
+            if hit.note.said:
+                lines.append(f"  {display.quotation(hit.note, 300)}")
         lines += [f"left out: {omission.id} ({omission.reason})" for omission in result.omitted]
         return "\n".join(lines)
 
@@ -81,12 +83,14 @@ class Tools:
         return "\n".join(lines) or f"No fact on {entity} holds."
 
     def check(self, plan: str) -> str:
-        """The binding rules and rejected proposals that bear on a plan. You judge any conflict."""
+        """The rules, proposals and rejections that bear on a plan. You judge any conflict."""
         lines = []
         for bearing in self._memory.check(plan):
             note = bearing.note
             lines.append(display.headline(note, note.owner, f"{bearing.match} match"))
             lines.append(f"  bears on: {bearing.passage}")
+            if note.said:
+                lines.append(f"  {display.quotation(note, 300)}")
             if bearing.via:
                 lines.append(f"  it replaced: {bearing.via.title}")
             if bearing.rejection:
@@ -102,6 +106,8 @@ class Tools:
         type: Type,
         title: str = "",
         body: str = "",
+        said: str = "",
+        examples: Globs = (),
         owner: str = "",
         source: str = "",
         supersedes: tuple[str, ...] = (),
@@ -116,10 +122,11 @@ class Tools:
         personal: bool = False,
     ) -> str:
         """Record one thing. `title` states it in a line and `body` says why. A fact takes entity,
-        attribute and value instead. A decision needs owner and source. Decisions, conventions and
-        notes that supersede one are proposals until a person accepts them. `on_*` are globs that
-        say when it is due, such as `git commit`. `forbid_*` are globs that a rule refuses.
-        `personal` keeps it from the team: use it for this person's tastes and machine."""
+        attribute and value instead. When the user decides or corrects something, give their exact
+        words as `said`. `examples` are two requests that would need the note, by someone who does
+        not know it. Rules are proposals until a person accepts them. `on_*` are globs that say when
+        it is due, such as `git commit`. `forbid_*` are globs that a rule refuses. `personal` keeps
+        it from the team: this user's tastes and machine."""
         memory = self._memory
         if type == "fact":
             if not (entity and attribute and value) or supersedes or body:
@@ -135,9 +142,6 @@ class Tools:
                     entity, attribute, value, owner=owner, source=source, personal=personal
                 )
             )
-        if type == "decision" and not (owner.strip() and source.strip()):
-            message = "A decision needs `owner` (who answers for it) and `source` (its origin)."
-            raise HalflifeError("incomplete", f"{message} Nothing was written.")
         replaced = [memory.show(reference) for reference in supersedes]
         # A note of any type can supersede a convention, so one that does is only proposed too.
         affects_rule = type in RULE_TYPES or any(note.type in RULE_TYPES for note in replaced)
@@ -150,6 +154,8 @@ class Tools:
             source=source,
             status="proposed" if affects_rule else "active",
             supersedes=[note.id for note in replaced],
+            said=said,
+            examples=examples,
             on_command=on_command,
             on_path=on_path,
             on_error=on_error,
@@ -211,7 +217,9 @@ def _note_text(note: Note) -> str:
 def _describe_added(added: Added) -> str:
     note = added.note
     lines = [f"{added.result} {note.id} ({note.status})"]
-    if note.status == "proposed":
+    if note.status == "proposed" and note.said:
+        lines.append("It reaches agents as the user's words, and binds once a person accepts it.")
+    elif note.status == "proposed":
         lines.append(f"It has no effect until a person runs `memory accept {id_word(note.id)}`.")
     lines += [f"{event.action} {event.id}" for event in added.events]
     lines += [f"pushed out: {omission.id} ({omission.reason})" for omission in added.displaced]

@@ -31,7 +31,9 @@ class Columns(NamedTuple):
 
 
 def columns(note: Note) -> Columns:
-    labels = ", ".join(filter(None, (_store_label(note), *note.doubts, note.label)))
+    labels = ", ".join(
+        filter(None, (_store_label(note), _review_label(note), *note.doubts, note.label))
+    )
     status = f"{note.status} ({labels})" if labels else note.status
     return Columns(note.id, note.type, status, str(note.clock or "undated"), note.title)
 
@@ -53,9 +55,22 @@ def _store_label(note: Note) -> str:
     return PERSONAL if note.store == PERSONAL else f"from {note.store}"
 
 
+def _review_label(note: Note) -> str:
+    return "noted by a model" if note.is_unreviewed and note.arrives else ""
+
+
 def remarks(note: Note) -> list[str]:
     """What has to be said wherever the note is: whose it is, and any doubt about it."""
-    return list(filter(None, (_store_label(note), *doubts(note))))
+    return list(filter(None, (_store_label(note), _review_label(note), *doubts(note))))
+
+
+def quotation(note: Note, max_length: int | None = None) -> str:
+    """A person's words as an attributed fact, or "". Worded as a command, they would be doubted."""
+    if not note.said:
+        return ""
+    when = f" on {note.said['date']}" if "date" in note.said else ""
+    quote = one_line(note.said["quote"], max_length) if max_length else note.said["quote"]
+    return f'{note.said.get("by", "A person")} said{when}: "{quote}"'
 
 
 def place(note: Note) -> str | None:
@@ -77,6 +92,8 @@ def key_values(note: Note, keys: Iterable[str]) -> list[tuple[str, str]]:
     for key in keys:
         if key in GLOB_KINDS:
             values |= {f"{key}.{kind}": items for kind, items in getattr(note, key).items()}
+        elif key == "said":
+            values[key] = quotation(note)
         elif key == "reason":
             reasons = [event.reason for event in note.history if event.to_status]
             values[key] = reasons[-1] if reasons and not note.active else None
@@ -123,12 +140,23 @@ def with_remarks(text: str, note: Note) -> str:
 def hook_heading(note: Note, why: str) -> str:
     """The line with which a hook gives a note: what it is, its date, and why it comes."""
     kind = f"binding {note.type}" if note.binding else note.type
+    if note.status == "proposed":
+        kind = f"{note.type}, not yet accepted"
     decay = note.label if note.overdue else None
     labels = filter(
         None,
-        [f"{kind}, {note.clock or 'undated'}", note.owner, decay, why, place(note), *remarks(note)],
+        [
+            kind if note.said else f"{kind}, {note.clock or 'undated'}",
+            None if note.said else note.owner,
+            decay,
+            why,
+            place(note),
+            *remarks(note),
+        ],
     )
     line = f"- {one_line(note.title, 200)} ({'; '.join(labels)}) [{note.id}]"
+    if note.said:
+        return f"{line}\n  {quotation(note, 240)}"
     return f"{line}: {one_line(note.description, 300)}" if note.description else line
 
 

@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any, NamedTuple, TypeVar
 
 from memory.errors import Problem, Reason
-from memory.notes.schema import IN_FORCE, KEYS, LAYER_OF, TEAM, Frontmatter
+from memory.notes.schema import IN_FORCE, KEYS, LAYER_OF, LEARNED, TEAM, Frontmatter
 from memory.support.text import fold
 
 
@@ -169,6 +169,13 @@ class Record(Frontmatter):
         return path
 
     @property
+    def is_unreviewed(self) -> bool:
+        """Whether a model wrote it, and nobody has accepted or confirmed it."""
+        actions = {event.action for event in self.history}
+        is_learned = any(event.cause == LEARNED for event in self.history)
+        return is_learned and actions.isdisjoint(("accepted", "confirmed"))
+
+    @property
     def answerable(self) -> str | None:
         """Who answers for the note: its owner, or else its author."""
         return self.owner or next((event.by for event in self.history if event.by), None)
@@ -198,6 +205,11 @@ class Note(Record):
     @property
     def active(self) -> bool:
         return self.status in IN_FORCE
+
+    @property
+    def arrives(self) -> bool:
+        """Whether hooks may give it unasked. Of proposals, only one with a person's words may."""
+        return self.active or (self.status == "proposed" and bool(self.said))
 
     @property
     def label(self) -> str | None:

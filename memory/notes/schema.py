@@ -39,6 +39,9 @@ UNKNOWN = "unknown"
 TEAM, PERSONAL = "team", "personal"
 """The names of two stores. An included store is named after its folder."""
 
+LEARNED = "learned"
+"""The `cause` of the event with which a model's note was created."""
+
 FACT_KEYS = ("entity", "attribute", "value")
 REQUIRED = {"decision": ("owner", "source"), "fact": FACT_KEYS}
 
@@ -157,6 +160,11 @@ class Frontmatter:
         Option("--source", "Where it came from: a link, a meeting, a file."),
         shown="show and read",
     )
+    said: Mapping[str, str] | None = _key(
+        "said",
+        "A person's own words: the `quote`, whom it is `by`, and its `date`.",
+        shown="show and read",
+    )
     original: str | None = _key(
         "text", "The file that has its text. This one only adds keys.", copied=False, shown="never"
     )
@@ -270,6 +278,13 @@ class Frontmatter:
         ),
         _glob_option("--on-path", "paths", 'Bring it with a file, such as "migrations/*.sql".'),
         _glob_option("--on-error", "errors", 'Bring it on an error, such as "port * is in use".'),
+        Option(
+            "--example",
+            "A request that needs it, by someone who does not know it. May be repeated.",
+            "TEXT",
+            argument="examples",
+            part="examples",
+        ),
         parts=("when", "examples", "not", "commands", "paths", "errors"),
         path_globs=True,
         in_json="whole",

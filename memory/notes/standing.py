@@ -162,12 +162,23 @@ def note_on_date(
 
 
 def _only_challenges(other: Record, record: Record) -> bool:
-    """Whether `other` claims to replace a note that its store has no say over."""
-    return other.store != record.store != PERSONAL and other.status in IN_FORCE
+    """Whether `other` claims to replace a note that it cannot end.
+
+    A store has no say over another's notes, and a person's words none over a rule until accepted.
+    """
+    is_said = other.status == "proposed" and bool(other.said)
+    if other.store != record.store != PERSONAL:
+        return is_said or other.status in IN_FORCE
+    return is_said and _is_rule_in_force(record)
+
+
+def _is_rule_in_force(record: Record) -> bool:
+    return record.type in RULE_TYPES and record.status in IN_FORCE
 
 
 def _challenge(other: Record) -> Reason:
-    detail = f'the {other.store} note {other.id} says otherwise: "{other.title}"'
+    words = other.said["quote"] if other.said else other.title
+    detail = f'the {other.store} note {other.id} says otherwise: "{words}"'
     return Reason("disputed", detail, f"memory show {id_word(other.id)}")
 
 
@@ -301,6 +312,10 @@ def _supersedes(successor: Record, record: Record, as_of: date | None) -> bool:
     """Whether `successor` really replaces `record`. With `as_of`, it must have by that day."""
     if record.type == "decision" and successor.type != "decision":
         return False
+    # What a person said later takes the place of anything but a rule, even before it is accepted.
+    is_later_word = bool(successor.said) and successor.status in ("proposed", "superseded")
+    if is_later_word and not any(event.to_status in IN_FORCE for event in successor.history):
+        return not _is_rule_in_force(record)
     if not _came_into_force(successor):
         return False
     return as_of is None or _first_day_in_force(successor) <= as_of.isoformat()

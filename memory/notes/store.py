@@ -19,7 +19,15 @@ from memory.notes.frontmatter import Document
 from memory.notes.model import Record
 from memory.notes.parse import broken_note, parse_note
 from memory.notes.schema import MAX_NOTE_BYTES, PERSONAL, TEAM
-from memory.settings import FILE_NAME, FORMAT, MAX_BYTES, Settings, load_settings, parse_settings
+from memory.settings import (
+    DEFAULTS,
+    FILE_NAME,
+    FORMAT,
+    MAX_BYTES,
+    Settings,
+    load_settings,
+    parse_settings,
+)
 from memory.support.files import ignored_folder, locked, require_inside, write_atomic
 from memory.support.project import project_folder, same_folder_in_main_checkout
 from memory.support.text import decode_saved, printable, well_formed
@@ -175,6 +183,12 @@ def personal_root() -> Path:
     chosen = os.environ.get("MEMORY_HOME")
     folder = os.path.expanduser(chosen) if chosen else user_data_path("halflife", appauthor=False)
     return Path(os.path.realpath(folder))
+
+
+def personal_setting(key: str) -> Any:
+    """A setting that only the user may choose. A repository's own value for it never counts."""
+    root = personal_root()
+    return load_settings(root)[key] if (root / FILE_NAME).is_file() else DEFAULTS[key]
 
 
 def read_settings_file(root: Path) -> bytes:

@@ -129,6 +129,18 @@ def _lists_by_part(name: str, what: str) -> "_Kind":
     return _Kind(read, {"type": "object", "properties": properties, "additionalProperties": False})
 
 
+def _said(written: Any) -> dict[str, str]:
+    given = (
+        {key_name(key): value for key, value in written.items()}
+        if isinstance(written, dict)
+        else {}
+    )
+    said = {key: text for key in _SAID["properties"] if (text := _text(given.get(key, "")))}
+    if "quote" not in said:
+        raise ValueError("the words are missing. Write `{quote: WORDS, by: NAME, date: DATE}`.")
+    return said | ({"date": str(parse_date(said["date"]))} if "date" in said else {})
+
+
 def _history(written: Any) -> tuple[Event, ...]:
     entries = written if isinstance(written, list) else [written]
     return tuple(_event(entry) for entry in entries)
@@ -168,7 +180,13 @@ _EVENT = {
     "properties": {key: _LIST if key == "changed" else _TEXT for key in EVENT_KEYS},
     "required": ["at", "action"],
 }
+_SAID: dict[str, Any] = {
+    "type": "object",
+    "properties": dict.fromkeys(("quote", "by", "date"), _TEXT),
+    "required": ["quote"],
+}
 _KINDS = {
+    "said": _Kind(_said, _SAID),
     "text": _Kind(_text, _TEXT),
     "type": _Kind(_text, {"enum": list(TYPES)}),
     "status": _Kind(_text, {"enum": list(STATUSES)}),

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
 from memory.harnesses import HOME_VARIABLES
-from memory.notes.store import Store
+from memory.notes.store import Store, personal_setting
 from memory.schedules import jobs
 from memory.schedules.timetable import Schedule
 from memory.settings import FILE_NAME, Settings
@@ -63,6 +63,10 @@ def _needed_variables(settings: Settings) -> dict[str, str]:
     cron_git = shutil.which("git", path=_CRON_PATH)
     if our_git and not (cron_git and os.path.samefile(our_git, cron_git)):
         variables["PATH"] = f"{os.path.dirname(os.path.abspath(our_git))}:{_CRON_PATH}"
+    if personal_setting("learn.with"):
+        # The model's program may need others, such as `node`.
+        folders = filter(os.path.isabs, os.environ.get("PATH", _CRON_PATH).split(":"))
+        variables["PATH"] = ":".join(dict.fromkeys(filter(os.path.isdir, folders)))
     return variables
 
 

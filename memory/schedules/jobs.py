@@ -11,11 +11,12 @@ from memory.conversations.recall_index import forget_deleted
 from memory.errors import HalflifeError
 from memory.findings import incidents
 from memory.findings.evidence import index_store
+from memory.learning.learn import learn
 from memory.lifecycle import prune
 from memory.notes import ids
 from memory.notes.dates import timestamp
 from memory.notes.schema import LAYERS
-from memory.notes.store import Store
+from memory.notes.store import Store, personal_root, personal_setting
 from memory.schedules.timetable import Schedule, schedule_of, trigger
 from memory.settings import Settings
 from memory.support.files import locked, write_atomic
@@ -112,8 +113,9 @@ def _perform(workspace: Workspace, job: str) -> tuple[str, str]:
     """Do a job's work, and return its outcome and message."""
     if job == "index":
         forget_deleted(workspace.store)
+        outcome, learned = _learn(workspace)
         indexed = index_store(workspace, rebuild=True, quiet=True).notes
-        return "ok", f"Indexed {plural(indexed, 'note')}."
+        return outcome, f"Indexed {plural(indexed, 'note')}. {learned}".strip()
     if job == "incidents":
         lines = [
             f"{incident.kind} {incident.id}, for {incident.owner}: {incident.message}"
@@ -121,6 +123,19 @@ def _perform(workspace: Workspace, job: str) -> tuple[str, str]:
         ]
         return ("found", "\n".join(lines)) if lines else ("ok", "No incidents.")
     return "ok", _prune(workspace, job.removeprefix("prune-"))
+
+
+def _learn(workspace: Workspace) -> tuple[str, str]:
+    """Learn from the day's conversations, if this user has asked for that."""
+    model = personal_setting("learn.with")
+    if not model or not workspace.settings["conversations.enabled"]:
+        return "ok", ""
+    try:
+        share = personal_setting("learn.share")
+        # A relative path in the command must not lead into a repository.
+        return "ok", learn(workspace, model, share=share, folder=personal_root()).summary()
+    except HalflifeError as error:
+        return "failed", error.message
 
 
 def _prune(workspace: Workspace, layer: str) -> str:

@@ -69,7 +69,7 @@ class Retriever(Indexer):
         rerank: bool = False,
         explain: bool = False,
     ) -> SearchResult:
-        """The best `k` notes. With `all`, inactive notes are neither left out nor replaced."""
+        """The best `k` notes. With `all`, ended ones are neither left out nor replaced."""
         mode = one_of(mode or MODES[0], MODES, "mode")
         if k < 1 or (budget is not None and budget < 1):
             raise HalflifeError("usage", "`k` and `budget` must be 1 or more.")
@@ -304,18 +304,23 @@ def _choose(
     chosen: dict[str, _Choice] = {}
     omitted = []
     for matched, candidate in _in_order(view, candidates):
-        if inactive or matched.active:
+        if inactive or _is_open(view, matched):
             if note_filter.admits(matched):
                 chosen.setdefault(matched.id, _Choice(matched, candidate, matched))
         else:
             for note in view.latest(matched):
-                if note.active and note_filter.admits(note):
+                if _is_open(view, note) and note_filter.admits(note):
                     chosen.setdefault(note.id, _Choice(note, candidate, matched))
             if candidate.strong and note_filter.admits(matched):
                 omitted.append(Omission(matched.id, _why_inactive(view, matched)))
         if len(chosen) >= k:
             break
     return list(chosen.values())[:k], omitted[:k]
+
+
+def _is_open(view: View, note: Note) -> bool:
+    """Whether a note is in force or waits for a decision. A fact that begins later does neither."""
+    return note.active or (note.status == note.written_status == "proposed" and not view.as_of)
 
 
 def _in_order(view: View, candidates: Iterable[Candidate]) -> Iterator[tuple[Note, Candidate]]:

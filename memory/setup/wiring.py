@@ -24,10 +24,14 @@ This project keeps its long-term memory in Halflife. Use the memory MCP tools or
 
 - Before unfamiliar work, and when something fails oddly: `{memory} search "QUESTION"`. Before you
   act on a plan: `{memory} check "PLAN"`. Accepted decisions and conventions are binding.
+- When the user decides something that should outlast this task, or corrects you, record it then,
+  with their exact words: `{memory} add decision "THE RULE" --said "THEIR WORDS" --body "WHY"`.
+  Add two `--example "A REQUEST THAT WOULD NEED IT"`. If it changes a note, add `--supersedes ID`.
 - Record what the next agent should not have to find out again, one thing a note:
   `{memory} add lesson "TITLE" --body "WHY"` or `{memory} fact set ENTITY ATTRIBUTE VALUE`.
-  Leave out secrets and what the code already says. Add a decision or a convention with
-  `--status proposed`; a person accepts it.
+  Leave out secrets and what the code already says. Add a convention with `--status proposed`.
+- What the team should know goes here, and not into your harness's own memory. Add `--personal` for
+  this user's tastes and machine. What was only said before: `{memory} recall "QUESTION"`.
 - If a note turns out to be wrong: `{memory} dispute ID --reason "WHY"`. To review a change:
   `{memory} check --diff REV`.
 - A note arrives by itself when an agent meets what it quotes. So put the file, the function and

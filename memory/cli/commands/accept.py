@@ -8,8 +8,8 @@ from memory.cli.rows import emit_events
 
 
 @command("accept", example="memory accept jobs-run-on-postgresql")
-@click.argument("note_id", metavar="ID", shell_complete=complete_id)
+@click.argument("note_ids", metavar="ID...", nargs=-1, required=True, shell_complete=complete_id)
 @click.option("--reason", help="Why, for the log.")
-def accept(run: Run, note_id: str, reason: str | None) -> None:
-    """Put a proposal into force. What it supersedes goes out of force."""
-    emit_events(run, run.memory.accept(note_id, reason), "It is in force already.")
+def accept(run: Run, note_ids: tuple[str, ...], reason: str | None) -> None:
+    """Put proposals into force. What they supersede goes out of force."""
+    emit_events(run, run.memory.accept(note_ids, reason), "It is in force already.")

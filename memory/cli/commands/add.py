@@ -19,12 +19,14 @@ from memory.cli.rows import emit_added
 @click.argument("title")
 @click.option("--body", default="", metavar="TEXT", help="The text; - reads standard input.")
 @key_options("add")
+@click.option("--said", metavar="QUOTE", help="The person's exact words, in this conversation.")
 @personal_option
 @secrets_option
 def add(run: Run, kind: str, title: str, body: str, **options: Any) -> None:
     """Record a lesson, decision, convention or preference.
 
-    A decision needs --owner and --source, and is a proposal unless given --status accepted.
-    An exact repeat makes no second note.
+    A decision is a proposal, unless given --status accepted with --owner and --source. A proposal
+    with the person's words reaches agents at once, as something that was said. An exact repeat
+    makes no second note.
     """
     emit_added(run, run.memory.add(kind, title, text_or_stdin(body), **options))

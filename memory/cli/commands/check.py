@@ -34,8 +34,8 @@ _MAX_LISTED = 50
 def check(run: Run, plan: tuple[str, ...], k: int, revision: str | None, staged: bool) -> int:
     """Show the rules that bear on PLAN, or on a change; - reads standard input.
 
-    For a plan, it finds the binding rules and the rejections on the same subject. Whether the plan
-    agrees with them is yours to judge.
+    For a plan, it finds the binding rules, proposals and rejections on the same subject. Whether
+    the plan agrees with them is yours to judge.
 
     For a change, it lists the lines that a rule forbids, the notes on the changed files and
     symbols, and the notes that the change makes stale. Only a forbidden line exits with 3. REV may

@@ -11,6 +11,7 @@ import click
 
 from memory.cli.base import Cell, Line, Run, Span, command
 from memory.cli.rows import detail_lines, event_lines, note_cells
+from memory.notes.schema import PERSONAL
 from memory.support.text import one_line, plural
 
 if TYPE_CHECKING:
@@ -26,14 +27,16 @@ _MAX_REASONS_SHOWN = 5
 def review(run: Run, layer: str | None, owner: str | None, interactive: bool) -> None:
     """List the notes that someone should look at, by owner.
 
-    Those that are disputed, stale or in conflict come first, with the evidence. Those that are due
-    for their age follow, weakest first.
+    Those that are disputed, stale or in conflict come first, with the evidence. Then come what
+    people said and what a model noted, to share, accept or reject. Those that are due for their age
+    follow, weakest first.
     """
     if interactive and (run.json or not sys.stdin.isatty()):
         raise click.UsageError("--interactive needs a terminal, and does not go with --json.")
     notes = run.memory.review(layer=layer, owner=owner)
     proposals = run.memory.list(status="proposed", layer=layer, owner=owner)
-    waiting = sum(note.written_status == "proposed" for note in proposals)
+    listed = {note.id for note in notes}
+    waiting = sum(note.written_status == "proposed" and note.id not in listed for note in proposals)
     if waiting:
         run.warn(f"Undecided: {plural(waiting, 'proposal')}. See `memory list --status proposed`.")
     if interactive and notes:
@@ -47,6 +50,7 @@ def _queue_lines(run: Run, notes: list[QueuedNote]) -> Iterator[Line]:
     for note in notes:
         name = note.answerable or "no owner"
         heading = f"{name}, on evidence:" if note.has_evidence else f"{name}:"
+        heading = f"{name}, to decide:" if _is_undecided(note) else heading
         notes_by_heading.setdefault(heading, []).append(note)
     for heading, own_notes in notes_by_heading.items():
         yield Span(heading, "bold")
@@ -57,8 +61,14 @@ def _queue_lines(run: Run, notes: list[QueuedNote]) -> Iterator[Line]:
                 yield Span(f"{count} from {note.origin_file}:", "dim")
             yield row
             yield from _evidence_lines(note)
-    if any(note.has_evidence for note in notes):
+    if any(map(_is_undecided, notes)):
+        yield "`memory review -i` goes through them. Or `share`, `accept` or `reject` them by id."
+    if any(note.has_evidence and not _is_undecided(note) for note in notes):
         yield "Mend a note with `memory edit`, end it with `memory forget`, or `memory confirm` it."
+
+
+def _is_undecided(note: QueuedNote) -> bool:
+    return any(reason.kind == "undecided" for reason in note.reasons)
 
 
 def _review_cells(note: QueuedNote) -> list[Cell]:
@@ -78,15 +88,37 @@ def _evidence_lines(note: QueuedNote) -> list[Line]:
 
 
 def _review_interactively(run: Run, notes: list[QueuedNote]) -> None:
-    answers = click.Choice(["c", "f", "s", "q"], case_sensitive=False)
     for note in notes:
         row = run.table([_review_cells(note)])
-        run.print_lines(["", *row, *_evidence_lines(note), one_line(note.body, 400)])
-        answer = click.prompt("confirm, forget, skip or quit", "s", type=answers)
+        # One that may be shared is shown whole, since all of it would become public.
+        text = note.body.strip() if _is_undecided(note) else one_line(note.body, 400)
+        run.print_lines(["", *row, *_evidence_lines(note), text])
+        actions = {"c": "confirm", "f": "forget"}
+        if _is_undecided(note):
+            actions = {"a": "accept", "r": "reject"}
+        if _is_undecided(note) and note.store == PERSONAL:
+            actions = {"t": "share with the team", "b": "both share and accept"} | actions
+        actions |= {"s": "skip", "q": "quit"}
+        question = ", ".join(f"{action} ({key})" for key, action in actions.items())
+        choices = click.Choice(list(actions), case_sensitive=False)
+        answer = click.prompt(question, "s", type=choices, show_choices=False)
         if answer == "q":
             break
-        if answer == "c":
-            run.print_lines(event_lines(run, run.memory.confirm(note.id)))
-        elif answer == "f":
-            reason = click.prompt("reason")
-            run.print_lines(event_lines(run, run.memory.forget(note.id, reason)))
+        _act(run, note.id, answer)
+
+
+def _act(run: Run, note_id: str, answer: str) -> None:
+    memory, events = run.memory, []
+    if answer in "tb":
+        (shared,) = memory.share(note_id)
+        note_id = shared.id
+        events.append(shared.history[-1])
+    if answer in "ab":
+        events += memory.accept(note_id)
+    elif answer == "r":
+        events += memory.reject(note_id, "Rejected in a review")
+    elif answer == "c":
+        events += memory.confirm(note_id)
+    elif answer == "f":
+        events += memory.forget(note_id, click.prompt("reason"))
+    run.print_lines(event_lines(run, events))

@@ -1,6 +1,7 @@
 """Claude Code."""
 
 import contextlib
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ from memory.harnesses.harness import (
     OUR_SERVER,
     ConfigTable,
     Harness,
+    Headless,
     HookFile,
     Instructions,
     home_folder,
@@ -103,6 +105,27 @@ class ClaudeCode(Harness):
     def replacement(self, event: Event, receipt: str, text: str) -> Json:
         result = with_receipt(mcp_content(event.tool, self.response_in(event.payload)), receipt)
         return self._nested(event, updatedToolOutput=result, additionalContext=text)
+
+    def headless(self, schema: Path) -> Headless:
+        home = home_folder(self.home_variable, ".claude")
+        # On macOS the login is in the keychain, and only the account shows in a file.
+        accounts = filter(Path.is_file, (home / ".claude.json", home.parent / ".claude.json"))
+        has_login = (
+            (home / ".credentials.json").is_file()
+            or "CLAUDE_CODE_OAUTH_TOKEN" in os.environ
+            or any(b'"oauthAccount"' in file.read_bytes() for file in accounts)
+        )
+        # `--bare` would not read the login.
+        words = ["claude", "-p", "--safe-mode", "--tools", "", "--no-session-persistence"]
+        words += ["--system-prompt", "Answer the request.", "--output-format", "json"]
+        words += ["--json-schema", schema.read_text("utf-8")]
+        return Headless(words, ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), has_login)
+
+    def answer_in(self, output: str) -> str:
+        reply = mapping(parsed(output))
+        if reply.get("is_error") or "structured_output" not in reply:
+            raise ValueError(string(reply.get("result")) or output)
+        return json.dumps(reply["structured_output"])
 
     def header_in(self, record: Json, log: Log) -> Header | None:
         is_message = record.get("type") in ("user", "assistant")

@@ -1,6 +1,8 @@
 """Codex."""
 
+import contextlib
 import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar
@@ -12,6 +14,7 @@ from memory.harnesses.event import Event, Kind
 from memory.harnesses.harness import (
     ConfigTable,
     Harness,
+    Headless,
     HookFile,
     Instructions,
     home_folder,
@@ -61,6 +64,21 @@ class Codex(Harness):
             return super().read_result(call, text, response, failed=failed)
         _, output, status = split_output(text)
         return call.with_result(output, status, failed)
+
+    def headless(self, schema: Path) -> Headless:
+        words = ["codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
+        for feature in ("hooks", "plugins", "apps", "memories", "shell_tool"):
+            words += ["--disable", feature]
+        words += ["-c", "project_doc_max_bytes=0", "--output-schema", str(schema)]
+        home = home_folder(self.home_variable, ".codex")
+        # The user's configuration has their model and provider, but also their MCP servers.
+        with contextlib.suppress(OSError, ValueError):
+            servers = tomllib.loads((home / "config.toml").read_text("utf-8")).get(
+                "mcp_servers", {}
+            )
+            for name in servers:
+                words += ["-c", f"mcp_servers.{name}.enabled=false"]
+        return Headless([*words, "-"], ("CODEX_API_KEY",), (home / "auth.json").is_file())
 
     def header_in(self, record: Json, log: Log) -> Header | None:
         if record.keys() >= {"id", "timestamp", "instructions"} and "model" not in record:

@@ -1,14 +1,12 @@
-"""`learn`: what recurs across conversations and is worth a note. It writes no note and no text."""
+"""`learn` without a model: the failures that recur across conversations. It writes no note."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from memory.conversations import proposals, remedies, sayings, sightings
-from memory.conversations.remedies import Remedy, RemedyFinder
-from memory.conversations.sayings import Said
+from memory.conversations import proposals, sightings
 from memory.conversations.sightings import MIN_CONVERSATIONS, key_of
 from memory.conversations.signatures import Failure, failures_in
 from memory.conversations.sources import transcripts
@@ -34,16 +32,11 @@ class Occurrence(NamedTuple):
     line: int
 
 
-Seen = TypeVar("Seen", Occurrence, Said)
-
-
 class Recurrences:
     """What the transcripts hold. A turn counts once, however many copies have it."""
 
     def __init__(self, transcripts: Iterable[Transcript]) -> None:
         self.occurrences: dict[str, list[Occurrence]] = defaultdict(list)
-        self.remedies: dict[str, list[Remedy]] = defaultdict(list)
-        self.said: list[Said] = []
         self.paths: dict[str, str] = {}
         """Each conversation's transcript: its own if there is one, and else a subagent's."""
         self._first_turns: dict[str, str] = {}
@@ -68,25 +61,19 @@ class Recurrences:
         conversation, path = transcript.conversation, str(transcript.path.absolute())
         if not transcript.is_subagent or conversation not in self.paths:
             self.paths[conversation] = path
-        finder = RemedyFinder()
         messages = set()
         for turn in transcript.turns():
             if not transcript.is_subagent:
                 self._first_turns.setdefault(conversation, turn.id)
             if turn.kind in ("person", "compaction"):
-                if self._is_new(turn, conversation) and turn.kind == "person":
-                    for sentence in sayings.sentences_of(turn.text):
-                        self.said.append(Said(sentence, conversation, turn.at, path, turn.line))
+                self._is_new(turn, conversation)
             elif turn.kind == "result":
-                found = failures_in(turn.command, turn.text, status=turn.status, failed=turn.failed)
-                finder.see(turn, found)
+                found = failures_in(turn)
                 for failure in found if found and self._is_new(turn, conversation) else ():
                     if failure.message not in messages:
                         messages.add(failure.message)
                         occurrence = Occurrence(failure, conversation, turn.at, path, turn.line)
                         self.occurrences[failure.key].append(occurrence)
-        for remedy in finder.remedies:
-            self.remedies[remedy.failure.key].append(remedy)
 
     def _is_new(self, turn: Event, conversation: str) -> bool:
         """Whether no transcript had this turn yet. If one had, the two are one conversation."""
@@ -109,7 +96,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A `failure` or a `saying` that recurs, and the command that would make a note of it."""
+    """A failure that recurs, and the command that would make a note of it. `kind` is `failure`."""
 
     key: str
     kind: str
@@ -129,13 +116,7 @@ def learn(workspace: Workspace, k: int, sources: Sequence[str]) -> list[Candidat
     _seed_nudge(workspace, recurrences)
     view = workspace.view()
     dismissed = sightings.dismissed(workspace.store)
-    candidates = list(_failures(view, recurrences, dismissed))
-    try:
-        candidates += _sayings(workspace, view, recurrences, dismissed)
-    except HalflifeError as error:
-        if error.code != "no_model":
-            raise
-        workspace.warn(f"Only failures are listed, since sayings need the model. {error.message}")
+    candidates = _failures(view, recurrences, dismissed)
     return sorted(candidates, key=lambda found: (-found.conversations, found.text))[:k]
 
 
@@ -159,47 +140,23 @@ def _failures(view: View, recurrences: Recurrences, dismissed: set[str]) -> Iter
         latest = _latest_of_each(recurrences, occurrences)
         if len(latest) < MIN_CONVERSATIONS:
             continue
-        remedy = remedies.typical(recurrences.remedies[key])
-        example = remedy.failure if remedy else latest[0].failure
+        example = latest[0].failure
         glob = proposals.error_glob([example, *(one.failure for one in occurrences)])
         # A code span would be an anchor, and bring the note at other moments than this failure.
         shown = one_line(proposals.shareable(example.message), _MAX_EXAMPLE_LENGTH)
         body = "For example: " + shown.replace("`", "'").rstrip(".") + "."
-        if remedy:
-            body += f" What got past it: {remedy.text}."
         title = proposals.title_of(example, glob)
         command = proposals.lesson_command(title, body, glob)
-        yield Candidate(key, "failure", title, len(latest), _evidence(latest), command)
+        evidence = tuple(Evidence(one.path, one.line) for one in latest[:_MAX_EVIDENCE])
+        yield Candidate(key, "failure", title, len(latest), evidence, command)
 
 
-def _sayings(
-    workspace: Workspace, view: View, recurrences: Recurrences, dismissed: set[str]
-) -> Iterator[Candidate]:
-    said = [
-        one._replace(conversation=recurrences.origin(one.conversation)) for one in recurrences.said
-    ]
-    for members in sayings.recurring(workspace, view, said):
-        keys = {one.key for one in members}
-        if keys & dismissed:
-            # Its first wording gave the key, and that transcript will be the first to go.
-            sightings.dismiss(workspace.store, keys)
-            continue
-        latest = _latest_of_each(recurrences, members)
-        words = members[-1].text
-        text, command = sayings.title_of(words), sayings.command_for(words)
-        yield Candidate(members[0].key, "saying", text, len(latest), _evidence(latest), command)
-
-
-def _latest_of_each(recurrences: Recurrences, found: Iterable[Seen]) -> list[Seen]:
+def _latest_of_each(recurrences: Recurrences, found: Iterable[Occurrence]) -> list[Occurrence]:
     """One for each conversation, the latest first."""
-    latest: dict[str, Seen] = {}
+    latest: dict[str, Occurrence] = {}
     for one in sorted(found, key=lambda one: one.at, reverse=True):
         latest.setdefault(recurrences.origin(one.conversation), one)
     return list(latest.values())
-
-
-def _evidence(latest: Sequence[Occurrence | Said]) -> tuple[Evidence, ...]:
-    return tuple(Evidence(one.path, one.line) for one in latest[:_MAX_EVIDENCE])
 
 
 def _seed_nudge(workspace: Workspace, recurrences: Recurrences) -> None:
