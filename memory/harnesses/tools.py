@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from posixpath import join
 from typing import Any
 
@@ -52,6 +52,32 @@ def with_call(event: Event, tool: str, arguments: Json) -> Event:
         edits=tuple(edits),
         goal=first_text(arguments, "goal"),
     )
+
+
+def answer_events(call: Event, answered: Iterable[tuple[Json, str]]) -> Iterator[Event]:
+    """What the person picked for each question of a call, and then all that they typed instead.
+
+    Each question comes with its answer, in which a comma and a space part several labels.
+    """
+    typed = []
+    for number, (question, answer) in enumerate(answered):
+        picked, rest = [], f", {answer}, "
+        labels = (string(mapping(one).get("label")) for one in sequence(question.get("options")))
+        # "Yes, later" may be offered beside "Yes".
+        for label in sorted(filter(None, labels), key=len, reverse=True):
+            if f", {label}, " in rest:
+                picked.append(label)
+                rest = rest.replace(f", {label}, ", ", ")
+        typed.append(rest.strip(", "))
+        if picked:
+            yield call._replace(
+                kind="choice",
+                id=f"{call.id}:choice{number}",
+                text=", ".join(sorted(picked, key=answer.index)),
+                question=first_text(question, "question"),
+            )
+    if any(typed):
+        yield call._replace(kind="person", text="\n".join(filter(None, typed)))
 
 
 def shell_line(command: object) -> str:

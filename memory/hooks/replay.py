@@ -126,7 +126,7 @@ class _Player:
         here = str(checkout_folder(self._workspace.store.root, Path.cwd()))
         project = None
         for event in transcript.turns():
-            if event.kind == "agent" or (event.kind == "person" and event.call_id):
+            if event.kind in ("agent", "choice") or (event.kind == "person" and event.call_id):
                 continue
             folder = event.folder or transcript.folder
             if project is None:

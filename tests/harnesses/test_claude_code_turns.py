@@ -126,7 +126,31 @@ def test_an_answer_is_typed_unless_it_was_offered():
     questions = [{"question": text, "options": [{"label": "Yes"}]} for text in ("Now?", "Where?")]
     details = {"questions": questions, "answers": {"Now?": "Yes", "Where?": "In Oslo only"}}
     path = save(bash("c1", None, "ask"), result("r1", "c1", "Answered.", toolUseResult=details))
-    assert typed(path) == ["In Oslo only"]
+    assert talk(path) == [("choice", "Yes"), ("person", "In Oslo only")]
+    choice, answer = turns(path, commands=False)
+    assert (choice.question, choice.call_id, answer.call_id) == ("Now?", "c1", "c1")
+    assert choice.id != answer.id
+
+
+def test_several_labels_are_one_choice_and_no_prompt_of_the_replay(memory):
+    options = [{"label": label} for label in ("Yes", "Mail", "Yes, later")]
+    details = {
+        "questions": [{"question": "Which?", "options": options}],
+        "answers": {"Which?": "Mail, Yes, later, and fax"},
+    }
+    path = save(bash("c1", None, "ask"), result("r1", "c1", "Answered.", toolUseResult=details))
+    assert talk(path) == [("choice", "Mail, Yes, later"), ("person", "and fax")]
+    played = memory.replay(path)
+    assert (played.prompts.count, played.calls.count) == (0, 1)
+
+
+def test_a_programs_prompt_is_marked_though_a_person_resumes_the_conversation():
+    path = save(
+        user("u1", None, "Label this chat.", entrypoint="sdk-ts"),
+        reply("a1", "u1", "Mail.", entrypoint="sdk-ts"),
+        user("u2", "a1", "Why that?", entrypoint="cli"),
+    )
+    assert [turn.by_program for turn in turns(path)] == [True, False, False]
 
 
 @pytest.mark.parametrize("has_own_line", [False, True])

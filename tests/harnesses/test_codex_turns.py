@@ -157,3 +157,35 @@ def test_the_first_format_had_bare_items():
     path = save(start, {"record_type": "state"}, *(one["payload"] for one in [context, *FIRST[:2]]))
     assert talk(path) == [("person", "Port the mailer."), ("agent", "Ok.")]
     assert read_transcript(path, print).folder == SHOP
+
+
+@pytest.mark.parametrize(
+    ("meta", "by_program"),
+    [
+        ({"source": "exec", "originator": "codex_sdk_ts"}, True),
+        ({"originator": "codex_exec"}, True),
+        ({"source": "vscode", "originator": "codex_vscode"}, False),
+    ],
+)
+def test_a_programs_prompt_is_marked(meta, by_program):
+    path = save(codex("session_meta", id=PARENT, **meta), *FIRST)
+    assert [turn.by_program for turn in turns(path)] == [by_program, False]
+
+
+def test_answers_to_a_question_are_picked_or_typed():
+    questions = [
+        {"id": name, "question": f"Which {name}?", "options": [{"label": "Old"}]}
+        for name in ("queue", "port")
+    ]
+    questions.append({"id": "key", "question": "Your key?", "isSecret": True})
+    given = {"queue": ["Old"], "port": ["None of the above", "user_note: 8080"], "key": ["hush"]}
+    output = json.dumps({"answers": {name: {"answers": one} for name, one in given.items()}})
+    call = {"name": "request_user_input", "arguments": json.dumps({"questions": questions})}
+    path = save(
+        META,
+        codex("response_item", type="function_call", call_id="c1", **call),
+        codex("response_item", type="function_call_output", call_id="c1", output=output),
+    )
+    assert talk(path) == [("choice", "Old"), ("person", "8080")]
+    assert turns(path, commands=False)[0].question == "Which queue?"
+    assert len({turn.id for turn in turns(path)}) == 4

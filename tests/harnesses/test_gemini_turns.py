@@ -92,3 +92,13 @@ def test_the_older_single_document(memory):
     assert (report.usage.requests, report.usage.last_request) == (2, 14_000)
     played = memory.replay("session.json")
     assert (played.prompts.count, played.calls.count, played.failures.count) == (1, 1, 1)
+
+
+def test_answers_to_a_question_are_picked_or_typed():
+    questions = [{"question": text, "options": [{"label": "Old"}]} for text in ("Queue?", "Port?")]
+    call = gemini_ran("c1", json.dumps({"answers": {"0": "Old", "1": "8080"}}))
+    call |= {"name": "ask_user", "args": {"questions": questions}}
+    path = save(GEMINI_START, RULE, ANSWER | {"toolCalls": [call]})
+    assert talk(path)[2:] == [("choice", "Old"), ("person", "8080")]
+    assert turns(path, commands=False)[2].question == "Queue?"
+    assert audit(path).usage.requests == 1

@@ -125,19 +125,20 @@ def prompt_in(record: Json) -> str:
     return "\n".join(filter(None, texts))
 
 
-def answers_in(record: Json, result: Json) -> Iterator[str]:
-    """What the person typed on declining a call, or in place of the answers that were offered."""
+def feedback_in(result: Json) -> str:
+    """What the person typed on declining a call."""
     text = text_of(result.get("content"))
     is_refusal = result.get("is_error") and text.startswith(_REFUSAL)
-    if is_refusal and (feedback := re.search(_FEEDBACK, text)):
-        yield prompts.persons_words(feedback[1])
+    feedback = re.search(_FEEDBACK, text) if is_refusal else None
+    return prompts.persons_words(feedback[1]) if feedback else ""
+
+
+def answers_in(record: Json) -> Iterator[tuple[Json, str]]:
+    """Each question that the agent put to the person, with its answer."""
     details = mapping(record.get("toolUseResult"))
+    answers = mapping(details.get("answers"))
     for question in map(mapping, sequence(details.get("questions"))):
-        answer = string(mapping(details.get("answers")).get(string(question.get("question"))))
-        rest = f", {answer}, "
-        for option in map(mapping, sequence(question.get("options"))):
-            rest = rest.replace(f", {string(option.get('label'))}, ", ", ")
-        yield rest.strip(", ")
+        yield question, string(answers.get(string(question.get("question"))))
 
 
 def status_of_success(details: Json) -> int | None:

@@ -17,13 +17,11 @@ from memory.harnesses.claude_code.lines import Tree
 from memory.harnesses.event import Event, Kind
 from memory.harnesses.logs import Detail, Header, Log, Prefix, Record
 from memory.harnesses.prompts import without_slash_command
-from memory.harnesses.tools import with_call
+from memory.harnesses.tools import answer_events, with_call
 from memory.support.json_records import Json, count, mapping, sequence, string
 
 _MAX_OPEN_REPLIES = 32
 _MAX_HELD_BYTES = 8 * 2**20
-
-
 _MAX_OPEN_REQUESTS = 32
 
 
@@ -60,6 +58,7 @@ class _Reader:
         self._line = 0
         self._number: int | None = None
         self._is_rewound = False
+        self._entrypoint = ""
 
     def read(self, line: int, record: Json) -> Iterator[Record]:
         kind = record.get("type")
@@ -68,6 +67,8 @@ class _Reader:
         if lines.is_sidechain(record) != self._header.is_subagent:
             return
         self._record, self._line = record, line
+        # A queue operation names none, and belongs to the same process as the lines before it.
+        self._entrypoint = string(record.get("entrypoint")) or self._entrypoint
         self._number = self._tree.number(record.get("uuid"))
         if self._number is not None:
             if self._was_read[self._number]:
@@ -191,12 +192,17 @@ class _Reader:
             status, failed = lines.outcome(self._record, part, text, bool(call.command))
             at = logs.utc(self._record.get("timestamp"))
             yield call.with_result(text, status, failed)._replace(line=self._line, at=at)
-        answer = "\n".join(filter(None, lines.answers_in(self._record, part)))
-        yield from self._shown([Block("result", text.replace(answer, "", 1), "", call_id)])
-        if answer:
-            for turn in self._said("person", answer, call_id):
-                yield turn._replace(call_id=call_id)
-            yield from self._shown([Block("user", answer)])
+        here = self._turn("person", call_id)._replace(call_id=call_id)
+        turns = list(answer_events(here, lines.answers_in(self._record)))
+        if feedback := lines.feedback_in(part):
+            turns = [here._replace(text=feedback)]
+        typed = "".join(turn.text for turn in turns if turn.kind == "person")
+        self._keep(typed)
+        if not self._wants_window:
+            yield from turns
+        yield from self._shown([Block("result", text.replace(typed, "", 1), "", call_id)])
+        if typed:
+            yield from self._shown([Block("user", typed)])
 
     def _queued(self, text: str) -> Iterator[Record]:
         if text and not self._is_rewound:
@@ -220,13 +226,15 @@ class _Reader:
         if text := text_of(content):
             yield from self._shown([Block("context", text)])
 
-    def _said(self, kind: Kind, text: str, part_id: str = "") -> Iterator[Event]:
-        if not text:
-            return
-        if self._number is not None and self._number in self._tree.ever_kept:
+    def _said(self, kind: Kind, text: str) -> Iterator[Event]:
+        self._keep(text)
+        if text and not self._wants_window:
+            yield self._turn(kind, "", text)
+
+    def _keep(self, text: str) -> None:
+        """Hold on to what the present record says, if a later compaction keeps that record."""
+        if text and self._number is not None and self._number in self._tree.ever_kept:
             self._kept_talk.setdefault(self._number, []).append(text)
-        if not self._wants_window:
-            yield self._turn(kind, part_id, text)
 
     def _turn(self, kind: Kind, part_id: str, text: str = "") -> Event:
         """A turn of the present record. `part_id` tells it from the others that the line holds."""
@@ -237,7 +245,9 @@ class _Reader:
         if part_id:
             turn_id += f":{part_id}"
         folder = string(self._record.get("cwd")) or self._header.folder
-        return Event(kind, text, folder, id=turn_id, line=self._line, at=logs.utc(timestamp))
+        by_program = kind == "person" and self._entrypoint.startswith("sdk")
+        at = logs.utc(timestamp)
+        return Event(kind, text, folder, by_program, id=turn_id, line=self._line, at=at)
 
     def _shown(self, shown: list[Block]) -> Iterator[Record]:
         origin = "" if self._number is None else str(self._number)

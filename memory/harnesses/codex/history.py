@@ -20,10 +20,14 @@ _TRAFFIC = (
     r'"payload": ?\{"type": ?"(?:\w+_call|\w+_output|reasoning|item_completed|token_count|\w+_end)"'
     r'|"type": ?"(?:world_state|token_usage_record)"'
 )
+QUESTION_TOOL = "request_user_input"
 
 
 def skip_traffic(line: str) -> Json | None:
-    return {} if re.compile(_TRAFFIC).search(line, 0, _HEAD_LENGTH) else None
+    """Pass over tool traffic, except for questions to the person and their answers."""
+    head = line[:_HEAD_LENGTH]
+    is_talk = QUESTION_TOOL in head or r"{\"answers\":" in head
+    return {} if not is_talk and re.search(_TRAFFIC, head) else None
 
 
 def unwrapped(record: Json) -> tuple[object, Json]:

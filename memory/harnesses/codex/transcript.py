@@ -15,7 +15,8 @@ from memory.harnesses.codex import history
 from memory.harnesses.codex.calls import Calls
 from memory.harnesses.event import Event, Kind
 from memory.harnesses.logs import Detail, Header, Log, Record
-from memory.support.json_records import Json, count, mapping, sequence, string
+from memory.harnesses.tools import answer_events
+from memory.support.json_records import Json, count, mapping, parsed, sequence, string
 
 _MAX_ANCESTORS = 20
 
@@ -33,6 +34,8 @@ class _Reader:
         self._calls = Calls(wants_files=detail == "window")
         self._copied: history.CopiedStart | None = None
         self._folder = header.folder
+        self._by_program = False
+        self._questions: dict[str, list[Json]] = {}
         self._model = ""
         self._system = ""
         self._tools: dict[tuple[str, str], None] = {}
@@ -99,6 +102,10 @@ class _Reader:
         if self._copied:
             return  # It is the parent's.
         self._copied = history.CopiedStart(meta, self._timestamp)
+        # The SDK runs `codex exec`. With `mcp`, another agent uses Codex as its tool.
+        is_headless = meta.get("source") in ("exec", "mcp")
+        originator = string(meta.get("originator"))
+        self._by_program = is_headless or originator.startswith(("codex_exec", "codex_sdk"))
         if self._detail == "window" and (base := mapping(meta.get("history_base"))):
             yield from self._inherited(base)
         if system := text_of(meta.get("base_instructions")):
@@ -131,14 +138,31 @@ class _Reader:
             self._in_reply = block.kind in FROM_MODEL
             if block.kind == "call":
                 yield from self._calls.call(block, self._turn("call", block.call_id))
+                if block.tool == history.QUESTION_TOOL:
+                    questions = sequence(mapping(parsed(block.text)).get("questions"))
+                    self._questions[block.call_id] = list(map(mapping, questions))
             elif block.kind == "result":
                 yield from self._calls.output(block, self._turn("result", block.call_id))
+                yield from self._answers(block)
             yield logs.Shown(block, self._line)
         kind: Kind = "agent" if item.get("role") == "assistant" else "person"
         if (text := _talk(shown)) and not is_summary:
             self._messages += 1
             if kind == "agent" or not self._header.is_subagent:
                 yield self._turn(kind, string(item.get("id")), text)
+
+    def _answers(self, result: Block) -> Iterator[Event]:
+        """What the person picked or typed, if this is the result of a question to them."""
+        questions = self._questions.pop(result.call_id, [])
+        answers = mapping(mapping(parsed(result.text)).get("answers")) if questions else {}
+        answered = [
+            (question, _answer(mapping(answers.get(string(question.get("id"))))))
+            for question in questions
+            if not (question.get("isSecret") or question.get("is_secret"))
+        ]
+        if answered:
+            here = self._turn("person", f"{result.call_id}:answer")
+            yield from answer_events(here._replace(call_id=result.call_id), answered)
 
     def _prefix_in(self, item: Json) -> logs.Prefix | None:
         """Newer versions send the tools and the system prompt as items of the history."""
@@ -189,7 +213,14 @@ class _Reader:
     def _turn(self, kind: Kind, own_id: str, text: str = "") -> Event:
         turn_id = own_id or logs.derived_id(self._first_thread, self._messages, text)
         at = logs.utc(self._timestamp)
-        return Event(kind, text, self._folder, id=turn_id, line=self._line, at=at)
+        by_program = kind == "person" and self._by_program
+        return Event(kind, text, self._folder, by_program, id=turn_id, line=self._line, at=at)
+
+
+def _answer(fields: Json) -> str:
+    """The labels that were picked and the note that was typed, without Codex's own words."""
+    given = (string(one).removeprefix("user_note: ") for one in sequence(fields.get("answers")))
+    return ", ".join(one for one in given if one != "None of the above")
 
 
 def _blocks(item: Json) -> list[Block]:

@@ -12,13 +12,11 @@ from memory.harnesses import logs, prompts
 from memory.harnesses.api_shapes import Block, ReportedUsage, compact_json, text_of
 from memory.harnesses.event import Event
 from memory.harnesses.logs import Header, Log, Record
-from memory.harnesses.tools import with_call
-from memory.support.json_records import Json, count, mapping, sequence, string
+from memory.harnesses.tools import answer_events, with_call
+from memory.support.json_records import Json, count, mapping, parsed, sequence, string
 
 _SUMMARY_TAG = "<state_snapshot>"
 _MASKED_TAG = "<tool_output_masked>"
-
-
 OUTPUT_FRAME = ("<untrusted_context>\n", "\n</untrusted_context>")
 _STILL_RUNS = r"Command (?:moved to|is running in) (?:the )?background"
 _ATTACHED_FILES = "--- Content from referenced files ---"
@@ -192,6 +190,7 @@ class _Reader:
         self._header = header
         self._talk_of_survivors = dict.fromkeys(survivors, "")
         self._open_calls: dict[str, Event] = {}
+        self._questions: dict[str, list[Json]] = {}
         self._compression: Event | None = None
         self._kept: list[Block] = []
 
@@ -249,6 +248,9 @@ class _Reader:
         self._open_calls[call_id] = with_call(
             here, string(call.get("name")), mapping(call.get("args"))
         )
+        if call.get("name") == "ask_user":
+            questions = sequence(mapping(call.get("args")).get("questions"))
+            self._questions[call_id] = list(map(mapping, questions))
         return self._open_calls[call_id]
 
     def _result(self, response: Json, state: object, here: Event) -> Iterator[Record]:
@@ -260,6 +262,11 @@ class _Reader:
         failed = state == "error" or bool(mapping(response.get("response")).get("error"))
         result = result_of(call, block.text, failed, was_cancelled=state == "cancelled")
         yield result._replace(line=here.line, at=here.at)
+        if questions := self._questions.pop(call.call_id, None):
+            answers = mapping(mapping(parsed(result.text)).get("answers"))
+            given = (string(answers.get(str(number))) for number in range(len(questions)))
+            here = here._replace(id=f"{call.id}:answer", call_id=call.call_id)
+            yield from answer_events(here, zip(questions, given, strict=True))
         yield logs.Shown(block, here.line, here.id)
 
     def _users_message(self, fields: Json, here: Event) -> Iterator[Record]:
