@@ -72,9 +72,7 @@ def condense(transcript: Transcript, read: Collection[str], max_tokens: int) -> 
             excerpt.keys.append(step.key)
             excerpt.tokens += tokens
             if own_words(step.turn):
-                excerpt.turns.append(
-                    step.turn._replace(text=_cut(masked(step.turn.text), _MAX_PERSON_LENGTH))
-                )
+                excerpt.turns.append(step.turn)
         before = [*before[-1:], one_line(step.line, _MAX_AGENT_LENGTH)]
     return excerpts
 

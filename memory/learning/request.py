@@ -9,6 +9,8 @@ from memory.learning.condensing import Excerpt
 from memory.notes import display
 from memory.notes.credentials import masked
 from memory.notes.model import Note
+from memory.notes.schema import LEARNED
+from memory.search.hits import Hit
 from memory.support.text import one_line
 from memory.tokens import Budget, estimate_tokens
 from memory.workspace import Workspace
@@ -70,7 +72,7 @@ Answer with JSON alone: {"notes": [...]}. A note has:
 - "personal": true if it is about this person's taste or machine, and not about the project.
 """
 
-MAX_RELATED_TOKENS = 4000
+_MAX_RELATED_TOKENS = 4000
 _MAX_QUERIES = 12
 _MAX_RELATED_LENGTH = 400
 _MAX_LEARNED_LENGTH = 1000
@@ -82,24 +84,32 @@ def request_for(workspace: Workspace, excerpts: Sequence[Excerpt]) -> str:
     ranked = zip_longest(*(_related(workspace, view, excerpt) for excerpt in excerpts))
     entries = dict.fromkeys(_entry(note) for note in chain.from_iterable(ranked) if note)
     talk = [excerpt.text for excerpt in excerpts]
-    room = min(MAX_RELATED_TOKENS, 1000 + sum(excerpt.tokens for excerpt in excerpts) // 4)
+    room = min(_MAX_RELATED_TOKENS, 1000 + sum(excerpt.tokens for excerpt in excerpts) // 4)
     notes = "\n".join(Budget(room).fit(entries, estimate_tokens)) or "None."
     sections = [_INSTRUCTIONS, "# Existing notes on these subjects", notes, "# Conversations"]
     return "\n\n".join([*sections, *talk]) + "\n"
 
 
 def _related(workspace: Workspace, view: View, excerpt: Excerpt) -> list[Note]:
-    """The notes that come closest to the longest things said, and to the failures, best first."""
+    """The notes that come closest to the longest things said, and to the failures, best first.
+
+    One that came from talk may be amended or repeated by more talk, so a weak match is enough.
+    """
     lines = [line for line in excerpt.lines if line.startswith(("PERSON", "PROGRAM", "FAILED"))]
-    hits = []
+    hits: list[Hit] = []
     for line in sorted(lines, key=len, reverse=True)[:_MAX_QUERIES]:
         query = line.partition(": ")[2]
-        result = workspace.retriever.search(view, query, 3, types=TYPES, all=True)
-        hits += [hit for hit in result.hits if hit.note.status != "superseded"]
-    return list(dict.fromkeys(hit.note for hit in sorted(hits, key=lambda hit: -hit.score)))
+        found = workspace.retriever.search(view, query, 5, types=TYPES, all=True).hits
+        hits += [hit for hit in found if hit.strong or _is_from_talk(hit.note)]
+    hits.sort(key=lambda hit: (not _is_from_talk(hit.note), -hit.score))
+    return list(dict.fromkeys(hit.note for hit in hits if hit.note.status != "superseded"))
+
+
+def _is_from_talk(note: Note) -> bool:
+    return bool(note.said) or any(event.cause == LEARNED for event in note.history)
 
 
 def _entry(note: Note) -> str:
-    limit = _MAX_LEARNED_LENGTH if note.said or note.is_unreviewed else _MAX_RELATED_LENGTH
+    limit = _MAX_LEARNED_LENGTH if _is_from_talk(note) else _MAX_RELATED_LENGTH
     text = one_line(masked(display.text_of(note)), limit)
     return f"- [{note.id}] ({note.type}, {note.status}) {masked(note.title)}: {text}"
