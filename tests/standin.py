@@ -137,7 +137,11 @@ def run(arguments, variables):
 
 def claude(program, url, *arguments):
     """One run of Claude Code in the current folder and HOME, with no other traffic."""
-    variables = environment(
+    return run([program, "-p", *arguments], claude_variables(url))
+
+
+def claude_variables(url):
+    return environment(
         ANTHROPIC_BASE_URL=url,
         ANTHROPIC_API_KEY="dummy",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
@@ -145,7 +149,6 @@ def claude(program, url, *arguments):
         DISABLE_AUTOUPDATER="1",
         DISABLE_ERROR_REPORTING="1",
     )
-    return run([program, "-p", *arguments], variables)
 
 
 _CODEX_SETTINGS = """\
@@ -162,10 +165,13 @@ projects.{project}.trust_level = "trusted"
 """
 
 
+def codex_settings(url):
+    return _CODEX_SETTINGS.format(url=url, project=json.dumps(os.getcwd()))
+
+
 def codex(program, url, *arguments):
     """The same for Codex. The option stands for the user's approval of the test's own hooks."""
-    settings = _CODEX_SETTINGS.format(url=url, project=json.dumps(os.getcwd()))
-    _write_in_home(".codex/config.toml", settings)
+    write_in_home(".codex/config.toml", codex_settings(url))
     return run([program, "exec", "--dangerously-bypass-hook-trust", *arguments], environment())
 
 
@@ -223,11 +229,11 @@ def _prepare_gemini(url):
         "tools": {"useRipgrep": False},
         "model": {"name": "gemini-2.5-pro"},
     }
-    _write_in_home(".gemini/settings.json", json.dumps(settings))
+    write_in_home(".gemini/settings.json", json.dumps(settings))
     return environment(GEMINI_API_KEY="dummy", GOOGLE_GEMINI_BASE_URL=url)
 
 
-def _write_in_home(name, text):
+def write_in_home(name, text):
     path = Path.home() / name
     path.parent.mkdir(exist_ok=True)
     path.write_text(text)

@@ -108,6 +108,8 @@ def failures_in(result: Event) -> list[Failure]:
     command, output, failed = result.command, result.output, result.failed
     if not (failed or (command and command_output.shows_trouble(command, output, result.status))):
         return []
+    if result.edits and not command:
+        return []  # An edit that did not apply is a slip, like a syntax error.
     first_line = output[:_MAX_LINE_LENGTH].partition("\n")[0]
     if result.status is None and re.search(_FROM_HARNESS, first_line):
         return []
@@ -116,13 +118,12 @@ def failures_in(result: Event) -> list[Failure]:
     del lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END]
     said = [line for line in lines if line and not re.fullmatch(_STATUS_LINE, line)]
     # A call that failed and says little else has stated its error, in whatever words.
-    is_terse = failed and len(said) <= _MAX_TERSE_LINES
-    found = list(_rule_failures(lines))[:_MAX_FAILURES] or _first_error(lines)
-    found = found or (_first_error(said[-1:], any_wording=True) if is_terse else [])
+    stated = said[-1] if failed and 0 < len(said) <= _MAX_TERSE_LINES else ""
+    found = list(_rule_failures(lines))[:_MAX_FAILURES] or _first_error(lines, stated)
     if not found or not command or not command_output.only_shows_text(command):
         return found
     if failed and not command_output.prints_a_file(command):
-        return _first_error(lines)
+        return _first_error(lines, stated)
     return _first_error(command_output.own_complaints(command, text).splitlines())
 
 
@@ -136,8 +137,11 @@ def _rule_failures(lines: Sequence[str]) -> Iterator[Failure]:
             yield Failure(key, one_line(message), printed, rule, mark)
 
 
-def _first_error(lines: Sequence[str], *, any_wording: bool = False) -> list[Failure]:
-    """One failure often prints several errors. The first is the nearest to its cause."""
+def _first_error(lines: Sequence[str], stated: str = "") -> list[Failure]:
+    """One failure often prints several errors. The first is the nearest to its cause.
+
+    The line `stated` counts as an error, whatever its words.
+    """
     is_test_report = bool(re.search(_TEST_REPORT, "\n".join(lines)))
     for position, line in enumerate(lines):
         line = re.sub(r"^E {3}| (?=! \[)", "", line)  # As pytest and `git push` mark an error.
@@ -145,7 +149,8 @@ def _first_error(lines: Sequence[str], *, any_wording: bool = False) -> list[Fai
         if is_test_report and not re.match(_NAMED_EXCEPTION, line):
             continue
         following = lines[position + 1 : position + _MAX_CONTEXT_LINES]
-        if not (any_wording or _states_error(line)) or _is_diagnostic(line, "".join(following[:1])):
+        is_stated = line == stated != "" and not re.search(_WARNING, line)
+        if not (is_stated or _states_error(line)) or _is_diagnostic(line, "".join(following[:1])):
             continue
         if re.search(_WRONG_PATH, line) or re.search(_ORDINARY_WORK, line):
             return []  # What follows is its consequence.

@@ -1,7 +1,6 @@
-"""`learn` and the nudge, on invented conversations."""
+"""`learn` without a model and the nudge, on invented conversations."""
 
 import json
-import os
 import shutil
 import stat
 import subprocess
@@ -11,6 +10,7 @@ from pathlib import Path
 import pytest
 from helpers import write_note
 from payloads import after, configure, context, event, failed, installed_hook, shell
+from talks import edit, run, talk
 
 from memory import Memory
 from memory.conversations import sightings
@@ -18,53 +18,6 @@ from memory.conversations.proposals import quoted
 
 LOCKED = 'ERROR: database "{}" is being accessed by other users'
 BARE_EXCEPT = "kiln/{}.py:4:1: E722 Do not use bare `except`"
-
-
-def run(command, output="", status=0):
-    return (
-        "Bash",
-        {"command": command},
-        f"Exit code {status}\n{output}" if status else output,
-        status,
-    )
-
-
-def edit(path, old, new):
-    return (
-        "Edit",
-        {"file_path": f"/home/pat/shop/{path}", "old_string": old, "new_string": new},
-        "",
-        0,
-    )
-
-
-def talk(name, *steps, ids=None, **more):
-    """A transcript of prompts and calls. With `ids`, it is a copy of that conversation."""
-    messages = []
-    for number, step in enumerate(["Hello.", *steps]):
-        if isinstance(step, str):
-            messages += [("user", step), ("assistant", [{"type": "text", "text": "Done."}])]
-            continue
-        tool, arguments, output, status = step
-        call = f"{ids or name}-call-{number}"
-        use = {"type": "tool_use", "id": call, "name": tool, "input": arguments}
-        result = {"type": "tool_result", "tool_use_id": call, "content": output}
-        messages += [("assistant", [use]), ("user", [result | {"is_error": bool(status)}])]
-    path = Path("talks", f"{name}.jsonl").absolute()
-    path.parent.mkdir(exist_ok=True)
-    with open(path, "w") as file:
-        for number, (role, content) in enumerate(messages):
-            record = {
-                "type": role,
-                "uuid": f"{ids or name}-{number}",
-                "parentUuid": f"{ids or name}-{number - 1}" if number else None,
-                "sessionId": name,
-                "cwd": os.getcwd(),
-                "timestamp": f"2026-02-03T10:{ord(name[0]) - ord('a'):02}:{number:02}Z",
-                "message": {"role": role, "content": content},
-            }
-            print(json.dumps(record | more), file=file)
-    return path
 
 
 def locked(name):
@@ -75,47 +28,29 @@ def learned(memory, **options):
     return memory.learn(sources="talks", **options)
 
 
-def test_a_recurring_rule_comes_with_its_typical_edit_and_a_command_that_works(
-    cli, memory, hook, on_path
-):
-    cures = {"a": "except OSError:", "b": "except OSError as why:", "c": "finally:"}
-    for name, cure in cures.items():
-        talk(
-            name,
-            run("ruff check . | tail", BARE_EXCEPT.format(name)),
-            edit("kiln/other.py", "x", "y"),
-            edit(f"kiln/{name}.py", "try:\n    fire()\nexcept:", f"try:\n    fire()\n{cure}"),
-            run("ruff check .", "All checks passed!"),
-        )
+def test_a_recurring_rule_comes_with_a_command_that_works(cli, memory, hook, on_path):
+    for name in "abc":
+        talk(name, run("ruff check . | tail", BARE_EXCEPT.format(name)))
     (candidate,) = cli.json("learn", "--from", "talks")["candidates"]
     assert (candidate["kind"], candidate["conversations"]) == ("failure", 3)
     assert "E722" in candidate["text"]
     assert candidate["evidence"][0] == {"path": str(Path("talks/c.jsonl").absolute()), "line": 4}
-    assert "changing «except:» to «except OSError:»" in candidate["command"]
     assert candidate["command"] in cli("learn", "--from", "talks").out
 
     subprocess.run(["sh", "-c", candidate["command"]], check=True, capture_output=True)
-    assert "except OSError:" in context(hook(failed("ruff check", BARE_EXCEPT.format("z"))))
+    assert "E722" in context(hook(failed("ruff check", BARE_EXCEPT.format("z"))))
     assert learned(memory) == []
 
 
-@pytest.mark.parametrize(
-    ("steps", "remedy"),
-    [
-        ([run("make stop"), run("make reset")], "running «make stop» first"),
-        ([run("make reset FORCE=1")], "running «make reset FORCE=1» in place of «make reset»"),
-        ([run("make stop")], None),
-        ([run("make reset FORCE=1", "Killed", 9)], None),
-    ],
-)
-def test_a_remedy_is_shown_only_if_the_program_then_passed(memory, steps, remedy):
+def test_errors_of_the_shell_and_of_tools_count_but_a_slip_in_an_edit_does_not(cli, memory):
     for name in "abc":
-        talk(name, locked(name), *steps)
-    (candidate,) = learned(memory)
-    assert candidate.command.endswith(
-        '--on-error "ERROR: database*is being accessed by other users"'
-    )
-    assert remedy in candidate.command if remedy else "got past" not in candidate.command
+        tracker = ("mcp__tracker__find", {"query": name}, "Unknown project key for this board", 1)
+        slip = (*edit("kiln.py", "a", "b")[:2], "String to replace was not found there.", 1)
+        talk(name, run("ls *.tmp", "(eval):1: no matches found: *.tmp", 1), tracker, slip)
+    listed = cli.json("learn", "--from", "talks")
+    texts = sorted(candidate["text"] for candidate in listed["candidates"])
+    assert ["no matches found" in texts[1], "Unknown project key" in texts[0]] == [True, True]
+    assert (len(texts), listed["waiting"]) == (2, 3)
 
 
 def test_copies_and_subagents_count_as_their_conversation(memory):
@@ -137,7 +72,7 @@ def test_no_credential_or_absolute_path_is_shown_and_no_text_is_kept(memory):
         said = "Always glaze the zyxwombat teapots twice."
         talk(name, said, run("ship", error, 1), run(f"ship --key {token} /home/pat/shop/out"))
     shown = " ".join(candidate.command + candidate.text for candidate in learned(memory))
-    assert "vase.bin" in shown and "in place of" in shown and "zyxwombat" in shown
+    assert "vase.bin" in shown and "zyxwombat" not in shown
     assert token not in shown and "/home" not in shown
     for path in [*Path(".memory").rglob("*"), *Path("index").rglob("*")]:
         if path.is_file():
@@ -168,47 +103,6 @@ def test_what_a_note_quotes_or_someone_dismissed_is_left_out(cli, memory):
     write_note("lessons/stop-first", f"`{LOCKED.format('shop')}` means that it still runs.")
     assert learned(memory) == []
     assert "is no key" in cli("learn", "--dismiss", "errcheck", status=2).err
-
-
-LINT_FIRST = [
-    "Always run `make lint` before you commit.",
-    "Remember to run `make lint` before committing.",
-    "ok, run `make lint` before every commit",
-]
-
-
-def test_a_saying_in_other_words_is_proposed_in_the_latest(memory, on_path):
-    template = "Act as a careful potter. Never skip the bisque firing. Always weigh the dry clay."
-    for name, words in zip("abc", LINT_FIRST, strict=True):
-        others = ["commit this", "Make sure the tests pass.", "Why do we never fire on Sundays?"]
-        talk(name, words, *others, template, "```\nnever stack wet plates in the kiln\n```")
-    (candidate,) = learned(memory)
-    assert candidate.command == (
-        "memory add convention 'Run `make lint` before every commit' --status proposed"
-        ' --on-command "git commit"'
-    )
-    subprocess.run(["sh", "-c", candidate.command], check=True, capture_output=True)
-    assert learned(memory) == []
-
-
-def test_a_saying_that_a_note_has_in_other_words_is_left_out(memory):
-    for name in "abc":
-        talk(name, "I prefer British spelling in comments.")
-    memory.add("convention", "Comments wrap at eighty columns")
-    assert learned(memory)[0].command.startswith("memory add preference ")
-    memory.add("convention", "Write comments with British spelling")
-    assert learned(memory) == []
-
-
-def test_a_dismissed_saying_stays_away_when_its_first_transcript_goes(memory):
-    paths = [talk(name, words) for name, words in zip("abc", LINT_FIRST, strict=True)]
-    (candidate,) = learned(memory)
-    talk("d", LINT_FIRST[1])
-    assert learned(memory)[0].key == candidate.key
-    memory.dismiss(candidate.key)
-    assert learned(memory) == []
-    paths[0].unlink()
-    assert learned(memory) == []
 
 
 def meets(name, **options):

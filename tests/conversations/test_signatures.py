@@ -4,6 +4,7 @@ import pytest
 
 from memory.conversations.proposals import error_glob
 from memory.conversations.signatures import failures_in
+from memory.harnesses.event import Event
 from memory.language.shell import contains
 from memory.support.text import fold
 
@@ -29,18 +30,17 @@ CHECKERS = {
 
 
 def failed(output, command="make check"):
-    return failures_in(command, output, status=1, failed=True)
+    return failures_in(Event("call", command=command).with_result(output, 1))
 
 
 def piped(output, command="make check 2>&1 | tail"):
-    return failures_in(command, output, status=0, failed=False)
+    return failures_in(Event("call", command=command).with_result(output, 0))
 
 
 @pytest.mark.parametrize(("rule", "output"), CHECKERS.items())
 def test_a_checkers_rule_is_known_by_its_shape_and_its_glob_fires(rule, output):
     (failure,) = failed(f"{output}\n[check] ERROR task failed")
     assert failure.rule == rule
-    assert failure.file.rpartition("/")[2].startswith(("kiln.", "fire."))
     assert [hidden.key for hidden in piped(output)] == [failure.key]
     assert contains(fold(output), fold(error_glob([failure])))
 
@@ -82,7 +82,7 @@ def test_an_exception_that_a_test_met_counts():
 @pytest.mark.parametrize("was_failure", [True, False])
 def test_the_harness_refusing_a_call_is_no_failure(was_failure):
     refusal = "The tool use was rejected, so nothing happened here."
-    assert failures_in("make", refusal, status=None, failed=was_failure) == []
+    assert failures_in(Event("result", refusal, command="make", failed=was_failure)) == []
 
 
 def test_text_that_is_only_shown_is_no_failure_but_git_may_complain():

@@ -26,6 +26,11 @@ from memory.support.json_records import Json, mapping, parsed, string
 _RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _HEAD_BYTES = 4096
 
+_FEATURES_OF_AN_AGENT = """
+    hooks plugins apps memories shell_tool unified_exec multi_agent view_image image_generation
+    browser_use computer_use sleep_tool goals
+"""
+
 
 class Codex(Harness):
     """Nothing is spilled here: its models call tools from a script, where that would throw."""
@@ -67,8 +72,10 @@ class Codex(Harness):
 
     def headless(self, schema: Path) -> Headless:
         words = ["codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
-        for feature in ("hooks", "plugins", "apps", "memories", "shell_tool"):
-            words += ["--disable", feature]
+        # `--disable` would refuse a feature that this version does not know.
+        for feature in _FEATURES_OF_AN_AGENT.split():
+            words += ["-c", f"features.{feature}=false"]
+        words += ["-c", 'web_search="disabled"']
         words += ["-c", "project_doc_max_bytes=0", "--output-schema", str(schema)]
         home = home_folder(self.home_variable, ".codex")
         # The user's configuration has their model and provider, but also their MCP servers.
