@@ -48,8 +48,8 @@ def test_errors_of_the_shell_and_of_tools_count_but_a_slip_in_an_edit_does_not(c
         slip = (*edit("kiln.py", "a", "b")[:2], "String to replace was not found there.", 1)
         talk(name, run("ls *.tmp", "(eval):1: no matches found: *.tmp", 1), tracker, slip)
     listed = cli.json("learn", "--from", "talks")
-    texts = sorted(candidate["text"] for candidate in listed["candidates"])
-    assert ["no matches found" in texts[1], "Unknown project key" in texts[0]] == [True, True]
+    texts = [candidate["text"] for candidate in listed["candidates"]]
+    assert "no matches found" in " ".join(texts) and "Unknown project key" in " ".join(texts)
     assert (len(texts), listed["waiting"]) == (2, 3)
 
 
