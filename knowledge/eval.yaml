@@ -8,7 +8,7 @@ cases:
   - query: Darf ich die Datenbankdatei einfach löschen?
     expect: [the-index-is-disposable-and-the-markdown-is-the]
   - query: can I rename a flag or a JSON field
-    expect: [released-names-and-stored-notes-keep-working-in]
+    expect: [documented-names-keep-working-and-stored-notes]
   - query: should a search hit count as a review
     expect: [being-retrieved-never-restarts-a-notes-clock]
   - query: where are events recorded so that merges do not conflict
