@@ -175,7 +175,8 @@ class Memory:
         """The paths, symbols and errors that a note quotes. Pass the note or its id."""
         from memory.arrival.anchors import mentions
 
-        return [found.anchor for found in mentions(self.show(id) if isinstance(id, str) else id)]
+        found = mentions(self.show(id) if isinstance(id, str) else id)
+        return [one.anchor for one in found if one.anchor.kind != "message"]
 
     def edit(
         self,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import apsw
 
-from memory.arrival.anchors import mentions
+from memory.arrival.anchors import NAMES, mentions
 from memory.arrival.errors import Output, fixed_words
 from memory.index.catalog import Catalog
 from memory.index.database import Index
@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
 def key_of(kind: str, text: str) -> str:
     """What an anchor is looked up by: a file's name, a symbol's last part, or an error's words."""
-    if kind == "error":
+    if kind not in NAMES:
         return " ".join(fixed_words(text))
     return re.split("/" if kind == "path" else "[.:#]", text)[-1]
 
@@ -36,22 +36,21 @@ def with_keys(catalog: Catalog, kind: str, keys: Iterable[str]) -> list[Row]:
     return _select(catalog, where, kind, json.dumps(list(keys)))
 
 
-def errors(catalog: Catalog) -> list[Row]:
-    return _select(catalog, "kind = 'error'")
-
-
-def printed_errors(catalog: Catalog, text: str) -> list[Row]:
-    """The error anchors that are in a command's output, whatever their notes' status."""
+def printed_errors(catalog: Catalog, text: str, *, failed: bool = False) -> list[Row]:
+    """The errors in a command's output that some note quotes, whatever its status."""
     output = Output(text)
-    rows = errors(catalog)
-    printed = {key for key in {row.key for row in rows} if output.has_error(key.split())}
-    return [row for row in rows if row.key in printed]
+    rows = _select(catalog, "kind in ('error', ?)", "message" if failed else "error")
+    return [
+        row
+        for row in rows
+        if output.has_error(row.text, row.key.split(), exactly=row.kind == "message")
+    ]
 
 
 def paths_and_symbols(catalog: Catalog) -> list[Row]:
     """The paths and symbols of the active notes, except handoffs, which are never kept current."""
     notes = "select number from notes where status in ('active', 'accepted') and type != 'handoff'"
-    return _select(catalog, f"kind != 'error' and number in ({notes})")
+    return _select(catalog, f"kind in {NAMES} and number in ({notes})")
 
 
 def of_note(catalog: Catalog, note_id: str) -> list[Row]:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from memory.arrival.errors import is_error
+from memory.arrival.errors import cannot_match, is_error, may_be_message
 from memory.notes import markdown
 from memory.notes.markdown import Quotation
 from memory.notes.model import Record
 from memory.support.text import one_line
 
+NAMES = ("path", "symbol")
 _MAX_NAMES_IN_BLOCK = 6
 _MAX_NAMES_IN_NOTE = {"path": 24, "symbol": 12}
 """In a note with more paths and symbols than this, one of that kind is merely listed."""
@@ -35,7 +36,10 @@ _COMPOUND = r"[^\W_]_+[^\W_]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[.:#]"
 
 @dataclass(frozen=True)
 class Anchor:
-    """Something exact that a note quotes. `kind` is `path`, `symbol` or `error`."""
+    """Something exact that a note quotes. `kind` is `path`, `symbol`, `error` or `message`.
+
+    A message is any other run of words, which counts only when a failed call prints it.
+    """
 
     kind: str
     text: str
@@ -66,9 +70,9 @@ def mentions(record: Record) -> list[Mention]:
             if anchor.kind == "path" and first in record.placement.nearby:
                 anchor = Anchor("path", record.placement.nearby[first] + slash + rest)
             places[anchor].append(quotation)
-            if anchor.kind != "error":
+            if anchor.kind in NAMES:
                 names_in_block[quotation.block].add(anchor)
-    name_count = sum(anchor.kind != "error" for anchor in places)
+    name_count = sum(anchor.kind in NAMES for anchor in places)
     found = []
     for anchor, quoted_at in places.items():
         # Prose says more about a name than an example does, and a short list more than a long one.
@@ -76,11 +80,25 @@ def mentions(record: Record) -> list[Mention]:
             quoted_at, key=lambda place: (place.kind == "line", len(names_in_block[place.block]))
         )
         is_listed = False
-        if anchor.kind != "error" and quoted_at[0].block != _TITLE_BLOCK:
+        if anchor.kind in NAMES and quoted_at[0].block != _TITLE_BLOCK:
             is_in_long_list = len(names_in_block[best.block]) > _MAX_NAMES_IN_BLOCK
             is_listed = is_in_long_list or name_count > _MAX_NAMES_IN_NOTE[anchor.kind]
         found.append(Mention(anchor, best.offset, is_listed))
     return found
+
+
+def unmatchable_errors(record: Record) -> list[str]:
+    """The errors that a note quotes and that would never bring it."""
+    quotations = markdown.quotations(f"{record.title}\n\n{record.body}")
+    spans = (one_line(one.text) for one in quotations if one.kind == "span")
+    return [] if record.triggers.get("errors") else list(filter(cannot_match, spans))
+
+
+def is_distinctive(anchor_text: str, kind: str) -> bool:
+    """Whether a name means one thing. `String` and `.env` are in every project, and often."""
+    if kind == "symbol":
+        return bool(re.search(_COMPOUND, anchor_text))
+    return "/" in anchor_text or not anchor_text.startswith(".")
 
 
 def _anchors_in(quotation: Quotation, *, is_alone: bool) -> Iterator[Anchor]:
@@ -101,6 +119,8 @@ def _anchors_in(quotation: Quotation, *, is_alone: bool) -> Iterator[Anchor]:
         yield Anchor("symbol", symbol)
     else:
         yield from _names_in_code(text)
+        if may_be_message(text, quotation.language):
+            yield Anchor("message", text)
 
 
 def _names_in_code(code: str) -> Iterator[Anchor]:

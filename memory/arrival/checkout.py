@@ -9,6 +9,7 @@ from memory.support.git import Git
 
 PROSE_SUFFIXES = (".md", ".mdx", ".mdc", ".rst", ".txt")
 """A symbol in such a file is only spoken of."""
+_MAX_CHANGED = 500
 _GIT_SECONDS = 1.5
 _KEYWORDS = "def|defp|func|function|fn|fun|class|type|struct|interface|enum|trait|module|const|var"
 BEFORE_DEFINED_NAME = (
@@ -43,6 +44,12 @@ class Checkout:
     def _files(self) -> str:
         """The path of every file, each after a slash and before a null character."""
         return "/" + self._listing.replace("\0", "\0/")
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """The files that differ from the last commit, or are new."""
+        status = self._git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        return [entry[3:] for entry in status.split("\0")[:-1]][:_MAX_CHANGED]
 
     def has_file(self, tail: str) -> bool:
         """Whether the path of some file ends in `tail`."""

@@ -5,12 +5,14 @@ Hooks, the replay, `check --diff`, `list --path` and `skill match` all ask it.
 
 import contextlib
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from memory.arrival import forbids, matching
 from memory.arrival.anchor_table import printed_errors
+from memory.arrival.anchors import NAMES
 from memory.arrival.checkout import PROSE_SUFFIXES, Checkout
 from memory.arrival.edits import file_edits
 from memory.arrival.ledger import ContextState
@@ -26,7 +28,8 @@ from memory.language import command_output
 from memory.language.shell import printed_files
 from memory.notes.model import Note
 from memory.notes.standing import note_on_date
-from memory.support.globs import relative_path, store_path
+from memory.support.globs import matching_glob, relative_path, store_path
+from memory.support.json_records import parsed
 from memory.support.project import checkout_folder, worktree_of
 from memory.support.text import one_line
 from memory.workspace import Workspace
@@ -100,11 +103,14 @@ class Engine:
         """The notes that quote a pasted error, the skills that fire, and other close matches."""
         if not text or not self.can_load_in_time:
             return []
+        erring = list(map(_offer_of, matching.by_output(self.view, text)))
+        if isinstance(parsed(text), dict | list):
+            return erring  # A program sent this, and its words ask for nothing.
         from memory.arrival import prompts
 
         prompt = text[:_MAX_PROMPT_LENGTH].strip()
         return [
-            *map(_offer_of, matching.by_output(self.view, text)),
+            *erring,
             *prompts.fitting_skills(self._workspace, self.view, prompt),
             *prompts.matching_notes(self._workspace, self.view, prompt),
         ]
@@ -126,7 +132,7 @@ class Engine:
         ranked.sort(key=lambda ranked_offer: (ranked_offer[0], not ranked_offer[1].note.binding))
         # A rule for a folder matches at every edit there, and the ledger tells of that only once.
         withheld_before = set(state.detailed).intersection(state.skipped)
-        return [offer for _, offer in ranked if offer.note.id not in withheld_before]
+        return [one for _, one in ranked if one.is_for_error or one.note.id not in withheld_before]
 
     def _may_show_error(self, event: Event) -> bool:
         """False if the call succeeded and its output matches no note's error, as most do.
@@ -150,8 +156,11 @@ class Engine:
             if match.kind == "error" and _only_shows_text(event):
                 continue
             note = match.note
+            if match.kind == "command" and not self._concerns(note, command):
+                continue
             literal = max(match.glob.split("*"), key=len).strip()
             offer = Offer(note, match.reason, max(note.body.find(literal), 0), is_requested=True)
+            offer = offer._replace(is_for_error=match.kind == "error")
             cause = _ERROR if match.kind == "error" else _COMMAND
             if match.kind == "path":
                 is_scope = match.glob in note.applies_to
@@ -159,8 +168,21 @@ class Engine:
                 offer = offer._replace(path=match.path, is_requested=not is_scope)
             yield (cause, -len(match.glob.replace("*", ""))), offer
 
+    def _concerns(self, note: Note, command: str) -> bool:
+        """False if a note is for some paths, and the work at hand is plainly on others."""
+        if not note.applies_to or not self.checkout.changed:
+            return True
+        changed = (self.checkout.folder / path for path in self.checkout.changed)
+        named = re.findall(r"[^\s\"'=;&|]+", command)[:_MAX_PRINTED_FILES]
+        paths = self._glob_paths(
+            [*changed, self._folder / "-", *named, *(f"{one}/-" for one in named)]
+        )
+        return any(matching_glob(note.applies_to, path) for path in paths)
+
     def _by_output(self, event: Event) -> Iterator[_Ranked]:
-        quoting = matching.by_output(self.view, event.output) if event.output else []
+        quoting = (
+            matching.by_output(self.view, event.output, failed=event.failed) if event.output else []
+        )
         if quoting and _only_shows_text(event):
             complaints = command_output.own_complaints(event.command, event.output)
             quoting = matching.by_output(self.view, complaints)
@@ -169,9 +191,11 @@ class Engine:
     def _by_files_and_symbols(self, call: Event, known: Collection[str]) -> Iterator[_Ranked]:
         opened = [] if call.is_search else call.paths
         for written in (*opened, *printed_files(call.command)[:_MAX_PRINTED_FILES]):
-            path = relative_path(written, self._folder, [self.checkout.folder])
+            file = self._folder / written
+            checkout = self._checkout_of(file)
+            path = relative_path(written, self._folder, [checkout.folder])
             if not os.path.isabs(path):
-                for match in matching.by_path(self.view, self.checkout, path, known=known):
+                for match in matching.by_path(self.view, checkout, path, known=known):
                     yield (_FILE, match.quoted_by), _offer_of(match, path)
         edits = file_edits(call, self._folder)
         if code := [edit for edit in edits if edit.file.suffix not in PROSE_SUFFIXES]:
@@ -253,7 +277,20 @@ class Engine:
         return list(matches.values())[:MAX_SKILLS]
 
     def _glob_paths(self, paths: Iterable[str | os.PathLike[str]]) -> list[str]:
-        return [store_path(self._root, path, self._folder) for path in paths]
+        """The paths as globs are matched against them. One in a worktree counts from there."""
+        glob_paths = []
+        for path in paths:
+            file = self._folder / path
+            tree = self._checkout_of(file)
+            is_here = tree is self.checkout
+            glob_paths.append(
+                store_path(self._root, *((path, self._folder) if is_here else (file, tree.folder)))
+            )
+        return glob_paths
+
+    def _checkout_of(self, file: Path) -> Checkout:
+        folder = worktree_of(file, self.checkout.folder)
+        return self.checkout if folder == self.checkout.folder else Checkout(folder)
 
     # A hook in a store that has no index yet must parse the notes at every event.
 
@@ -299,8 +336,9 @@ class Engine:
 
 def _offer_of(match: Anchored, path: str = "") -> Offer:
     row = match.row
-    why = "it quotes this error" if row.kind == "error" else f"it names `{row.text}`"
-    return Offer(match.note, why, row.offset, path)
+    if row.kind not in NAMES:
+        return Offer(match.note, "it quotes this error", row.offset, is_for_error=True)
+    return Offer(match.note, f"it names `{match.note.as_quoted(row.text)}`", row.offset, path)
 
 
 def _may_have_failed(result: Event) -> bool:

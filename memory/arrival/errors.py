@@ -17,14 +17,15 @@ _MATCHING_SHARE = 0.75
 _MAX_LINE_LENGTH = 500
 MAX_OUTPUT_LENGTH = 256 * 2**10
 _MAX_COMPARED_LINES = 200
+_MIN_WORDS_IN_MESSAGE = 4
+_QUOTED = r"""(?<!\w)["“„«「][^"“”»」]*["“”»」]|(?<!\w)['`‘][^'`’]*['`’](?!\w)"""
+_UNSPACED = "[\u0e00-\u0e7f\u3040-\u9fff]"
+"""A character of a script that puts no space between its words. Each counts as one."""
 _VARIABLE_PART = (
-    rf"{COLOUR_CODE}"
-    r"""|(?<!\w)["“„«][^"“”»]*["“”»]|(?<!\w)['`‘][^'`’]*['`’](?!\w)"""  # quoted text
+    rf"{COLOUR_CODE}|{_QUOTED}"
     r"|(?<!\S)\S*(?:[/\\]|\w\.\w)\S*"  # a path, an address or a dotted name
     r"|\b\w*[\d_]\w*"  # a number, an id or a name from the code
 )
-_VARIABLE_PART_IN_ASCII = _VARIABLE_PART.encode("ascii", "ignore").decode()
-"""Without the typographic quotes, the pattern compiles in half the time."""
 
 
 _ERROR_WORDING = (
@@ -49,6 +50,8 @@ _CODE_OR_COMMAND = (
     r"^(?:[$%❯>] |if\b|return\b|raise\b|throw\b|echo\b|except\b|catch\b|rescue\b)"
     r"|[{(\[;]$| :?= | \| | && "
 )
+_ECHO = r"\s|\W*(?:\S+ )?[$+>] "
+"""How a line starts that only repeats a command or shows code."""
 _TALLY = r"\d (?:passed|failed|failures?|errors?)\b"
 """The summary of a test run is the same whatever went wrong."""
 _OUTPUT_LANGUAGES = ("", "text", "txt", "plain", "plaintext", "console", "output", "log")
@@ -57,8 +60,9 @@ _SHELL_LANGUAGES = ("sh", "bash", "zsh", "shell", "shell-session")
 
 def fixed_words(line: str) -> list[str]:
     """The words that stay the same wherever an error strikes, in lower case."""
-    pattern = _VARIABLE_PART_IN_ASCII if line.isascii() else _VARIABLE_PART
-    return re.findall(r"\w+", re.sub(pattern, " ", line[:_MAX_LINE_LENGTH]).lower())
+    line = line[:_MAX_LINE_LENGTH]
+    spaced = line if line.isascii() else re.sub(_UNSPACED, r" \g<0> ", line)
+    return re.findall(r"\w+", re.sub(_VARIABLE_PART, " ", spaced).lower())
 
 
 class Output:
@@ -86,9 +90,13 @@ class Output:
         missing = (word for word in words if not self._has_word(word))
         return next(islice(missing, allowed, None), None) is not None
 
-    def has_error(self, words: Sequence[str]) -> bool:
-        """Whether a line holds most of these fixed words, in order. A short error needs all."""
-        needed = len(words) if len(words) <= 4 else math.ceil(len(words) * _MATCHING_SHARE)
+    def has_error(self, quoted: str, words: Sequence[str], *, exactly: bool = False) -> bool:
+        """Whether a line holds most of a quotation's fixed `words`, in order.
+
+        A short one needs all, and so does any with `exactly`.
+        """
+        is_short = exactly or len(words) <= 4
+        needed = len(words) if is_short else math.ceil(len(words) * _MATCHING_SHARE)
         if self._lacks_more_than(len(words) - needed, words):
             return False
         likely_lines = [
@@ -96,18 +104,44 @@ class Output:
             for line, lower in self._lines.items()
             if sum(word in lower for word in words) >= needed
         ]
+        # A program that puts its names in quotes means another error if any other word differs.
+        has_bare_names = not re.search(_QUOTED, quoted)
         return any(
-            _words_in_order(words, fixed_words(line)) >= needed
+            _words_in_order(words, fixed_words(line), has_bare_names) >= needed
             for line in likely_lines[:_MAX_COMPARED_LINES]
+            if not (exactly and re.match(_ECHO, line))
         )
 
 
-def _words_in_order(quoted: Sequence[str], printed: Sequence[str]) -> int:
+def _words_in_order(quoted: Sequence[str], printed: Sequence[str], may_differ: bool) -> int:
     """How many quoted words were printed in order. Words that lie far apart count for nothing."""
-    *runs, _ = SequenceMatcher(None, quoted, printed, autojunk=False).get_matching_blocks()
+    matcher = SequenceMatcher(None, quoted, printed, autojunk=False)
+    *runs, _ = matcher.get_matching_blocks()
     if not runs or runs[-1].b + runs[-1].size - runs[0].b > 2 * len(quoted):
         return 0
+    if not may_differ and any(change[0] == "replace" for change in matcher.get_opcodes()[1:-1]):
+        return 0
     return sum(run.size for run in runs)
+
+
+def may_be_message(text: str, language: str) -> bool:
+    """Whether a quotation that does not read as an English error may still be a program's message.
+
+    Nothing is guessed from its words: it counts only once a failed call prints all of them.
+    """
+    is_code = language not in _OUTPUT_LANGUAGES or re.search(
+        _CODE_OR_COMMAND, re.sub(_QUOTED, "", text)
+    )
+    words = fixed_words(text)
+    is_long = len(words) >= (_MIN_WORDS_IN_MESSAGE if text.isascii() else MIN_WORDS)
+    return is_long and not is_code and not re.search(_TALLY, text)
+
+
+def cannot_match(text: str) -> bool:
+    """Whether a quotation reads as an error, but has too few fixed words to be told from others."""
+    is_worded_so = re.search(_ERROR_LABEL, text) or re.search(_ERROR_WORDING, text)
+    is_message = " " in text and is_worded_so and not re.search(_CODE_OR_COMMAND, text)
+    return bool(is_message) and len(fixed_words(text)) < MIN_WORDS
 
 
 def is_error(text: str, *, language: str = "", stands_alone: bool = False) -> bool:
@@ -118,7 +152,7 @@ def is_error(text: str, *, language: str = "", stands_alone: bool = False) -> bo
     """
     if " " not in text or len(fixed_words(text)) < MIN_WORDS:
         return False
-    if re.search(_CODE_OR_COMMAND, text) or re.search(_TALLY, text):
+    if re.search(_CODE_OR_COMMAND, re.sub(_QUOTED, "''", text)) or re.search(_TALLY, text):
         return False
     if re.search(_ERROR_LABEL, text):
         return True

@@ -54,6 +54,7 @@ class ContextState:
     """The notes whose whole text the briefing had. A prompt does not bring them again."""
     pointed_to: list[str] = field(default_factory=list)
     """The notes on a file that found no place, and were named by a pointer to a list."""
+    came_for_error: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """The loaded notes that matched again and were withheld. The ledger records each once."""
     transcript: str = ""
@@ -82,6 +83,7 @@ class ContextState:
         self.detailed = []
         self.briefed_in_full = []
         self.pointed_to = []
+        self.came_for_error = []
         self.skipped = []
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memory.arrival import anchor_table
 from memory.arrival.anchor_table import Row
+from memory.arrival.anchors import NAMES
 from memory.arrival.checkout import Checkout, name_parts
 from memory.index.view import View
 from memory.notes.model import Note
@@ -76,15 +77,15 @@ def by_changed_lines(view: View, checkout: Checkout, lines: Iterable[str]) -> li
     return [match for match in best if _is_about_checkout(view, checkout, match.note)]
 
 
-def by_output(view: View, text: str) -> list[Anchored]:
+def by_output(view: View, text: str, *, failed: bool = False) -> list[Anchored]:
     """The notes that quote an error that a command printed."""
-    return telling_matches(view, anchor_table.printed_errors(view.catalog, text))
+    return telling_matches(view, anchor_table.printed_errors(view.catalog, text, failed=failed))
 
 
 def sharing_anchors(view: View, note: Note) -> Iterator[Note]:
     """The other active notes that quote something that this note quotes."""
     for own in anchor_table.of_note(view.catalog, note.id):
-        if not own.is_listed:
+        if not own.is_listed and own.kind != "message":
             rows = anchor_table.with_keys(view.catalog, own.kind, [own.key])
             same = [row for row in rows if _is_same_anchor(own, row)]
             yield from (
@@ -103,7 +104,7 @@ def telling_matches(view: View, rows: Iterable[Row]) -> list[Anchored]:
     rows_by_anchor: dict[str, dict[int, Row]] = defaultdict(dict)
     for row in rows:
         if not row.is_listed:
-            anchor = row.key if row.kind == "error" else row.text
+            anchor = row.text if row.kind in NAMES else row.key
             rows_by_anchor[anchor].setdefault(row.number, row)
     return [
         match for same in rows_by_anchor.values() for match in _unless_common(view, same.values())

@@ -21,6 +21,8 @@ class Offer(NamedTuple):
     """The file that calls for it, if one does."""
     is_requested: bool = False
     """Whether a trigger asks for it at this moment. Then it comes even if the harness loads it."""
+    is_for_error: bool = False
+    """Whether its own error has occurred. Then it comes once more, though it came before."""
 
 
 @dataclass(frozen=True)

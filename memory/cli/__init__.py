@@ -6,6 +6,7 @@ import os
 import sys
 
 from memory.cli import client
+from memory.service.protocol import ATTACHED
 
 # The commands that a running `memory serve` may answer.
 _SERVED_COMMANDS = (["search"], ["related"], ["check"], ["context"], ["skill", "match"])
@@ -41,6 +42,8 @@ def main() -> None:
     arguments = sys.argv[1:]
     words, options = split_arguments(arguments)
     _tune_for_short_process(words)
+    if os.environ.pop(ATTACHED, None):
+        client.end_with_parent()
     if words[:1] == ["hook"]:
         client.run_hook(options | dict.fromkeys(words[1:], ""))
     if gains_from_service(words):

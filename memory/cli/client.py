@@ -1,4 +1,4 @@
-"""The thin client: it lets a running `memory serve` answer a command or a hook.
+"""The thin client: it lets a running service answer a command or a hook.
 
 It runs at every tool call, so it imports nothing slow unless it has to do the work itself.
 """
@@ -15,6 +15,7 @@ from memory.service import protocol
 HOOK_DEADLINE_SECONDS = 5.0
 """The seconds after which a hook gives up. `setup` asks the harnesses to wait for ten."""
 MAX_EVENT_BYTES = 16 * 2**20
+_GRACE_SECONDS = 2.0
 _RECORDING_SECONDS = 0.5
 """The time before the deadline that is kept for noting that the service did not answer."""
 
@@ -26,12 +27,7 @@ def ask_service(arguments: list[str], store: str | None) -> int | None:
         terminals = [sys.stdout.isatty(), sys.stderr.isatty()]
     except (OSError, AttributeError):
         return None
-    request: dict[str, object] = {
-        "arguments": arguments,
-        "folder": folder,
-        "variables": dict(os.environ),
-        "terminals": terminals,
-    }
+    request: dict[str, object] = {"arguments": arguments, "terminals": terminals}
     answer = protocol.exchange(find_store(store, folder) or folder, request)
     if not isinstance(answer, tuple):
         return None
@@ -46,6 +42,19 @@ def ask_service(arguments: list[str], store: str | None) -> int | None:
     except OSError:
         return None
     return int(status)
+
+
+def end_with_parent() -> None:
+    """Stop when standard input ends, which it does however the parent process ended."""
+
+    def wait() -> None:
+        while os.read(0, 2**16):
+            pass
+        _thread.interrupt_main()
+        time.sleep(_GRACE_SECONDS)
+        os._exit(1)
+
+    _thread.start_new_thread(wait, ())
 
 
 def run_hook(options: dict[str, str]) -> None:
@@ -101,8 +110,8 @@ def hook_reply(options: dict[str, str], serve_by: float = 0) -> str:
         return reply or ""
     except protocol.Unanswered:
         # Answering it again could count a step twice, or withhold a note as already given.
-        what = "`memory serve` took an event and did not answer."
-        _record_failure(options, f"{what} If that recurs, restart it.")
+        what = "The service took an event and did not answer."
+        _record_failure(options, f"{what} If that recurs, restart `memory serve` or the harness.")
     except Exception as error:
         _record_failure(options, f"{type(error).__name__}: {error}")
     return ""
@@ -122,13 +131,7 @@ def _served_reply(options: dict[str, str], data: bytes, seconds: float) -> str |
     root = next(filter(None, roots), None)
     if root is None or seconds <= 0:
         return None
-    request: dict[str, object] = {
-        "options": options,
-        "event": data,
-        "folder": folder,
-        "variables": dict(os.environ),
-    }
-    reply = protocol.hand_over(root, request, seconds)
+    reply = protocol.hand_over(root, {"options": options, "event": data}, seconds)
     return reply if isinstance(reply, str) else None
 
 

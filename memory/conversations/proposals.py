@@ -114,4 +114,4 @@ def is_covered(view: View, failure: Failure) -> bool:
     """Whether a note would arrive on this failure, by its trigger or by an error that it quotes."""
     if fired(view.with_conditions(), error=failure.context):
         return True
-    return bool(matching.by_output(view, failure.context))
+    return bool(matching.by_output(view, failure.context, failed=True))

@@ -29,7 +29,8 @@ def deliver(offers: Sequence[Offer], state: ContextState, max_tokens: int, recor
     new = []
     for offer in offers:
         note_id = offer.note.id
-        if note_id not in state.detailed and not (offer.path and note_id in state.pointed_to):
+        is_known = note_id in state.detailed or (offer.path and note_id in state.pointed_to)
+        if not is_known or (offer.is_for_error and note_id not in state.came_for_error):
             new.append(offer)
         elif note_id not in state.skipped:
             state.skipped.append(note_id)
@@ -49,6 +50,7 @@ def deliver(offers: Sequence[Offer], state: ContextState, max_tokens: int, recor
             entries.append(entry)
             state.loaded[offer.note.id] = offer.note.title
             state.detailed.append(offer.note.id)
+            state.came_for_error += [offer.note.id] if offer.is_for_error else []
             record(offer.note.id, "loaded", offer.why)
         else:
             reason = f"no room in the budget of {limit:,} tokens ({offer.why})"

@@ -354,7 +354,7 @@ def loads(text: str) -> Any:
 
 def _create_private_files(path: Path) -> None:
     """Create what is missing of an index's files. SQLite gives its side files the same mode."""
-    path.parent.mkdir(mode=0o700, exist_ok=True)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     marker = path.with_name(".gitignore")
     if not marker.exists():
         write_atomic(marker, IGNORE_ALL.encode(), mode=0o600)

@@ -4,8 +4,10 @@ import contextlib
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import apsw
+from platformdirs import user_cache_path
 
 from memory.embedding import Embedder
 from memory.embedding.models import Vectors
@@ -13,7 +15,6 @@ from memory.index import passages
 from memory.index.catalog import Catalog
 from memory.index.database import Index
 from memory.support.files import cache_folder
-from memory.support.project import same_folder_in_main_checkout
 
 Progress = Callable[[int, int], None]
 """A callback that receives the number of notes done and the total."""
@@ -22,7 +23,8 @@ Numbered = Iterable[tuple[int, list[passages.IndexedPassage]]]
 
 _KEEP_UNUSED_SECONDS = 30 * 24 * 3600
 """How many seconds an unused vector is kept, in case its branch is checked out again."""
-_MAX_USER_CACHE_VECTORS = 10_000
+_MAX_USER_VECTORS = 100_000
+"""This many take about 200 MB with the default model. The oldest go first."""
 _SELECT_VECTOR = "select vector, checksum from vectors where model = ? and key = ?"
 
 
@@ -60,9 +62,12 @@ def embed_backlog(
         for number in numbers
         for record in catalog.select("number = ?", (number,))
     )
-    with _main_worktree_index(catalog) as main_index:
+    # This is apart from the compiled model, which people copy into images and CI caches.
+    folder = user_cache_path("halflife", appauthor=False, opinion=False) / "note-vectors"
+    # A hook embeds only a few notes, and must not wait for another process.
+    with contextlib.nullcontext() if catalog.index.passive else _users_vectors(folder) as kept:
         return embed_passages(
-            catalog.index, embedder, numbered, len(numbers), seconds, progress, main_index
+            catalog.index, embedder, numbered, len(numbers), seconds, progress, kept
         )
 
 
@@ -73,15 +78,18 @@ def embed_passages(
     total: int,
     seconds: float | None,
     progress: Progress | None,
-    main_index: apsw.Connection | None = None,
+    kept: Index | None = None,
 ) -> int:
-    """Embed the passages of `total` notes or exchanges, and return how many needed it."""
+    """Embed the passages of `total` notes or exchanges, and return how many needed it.
+
+    `kept` has the vectors that the user's other clones have made, and gets the new ones.
+    """
     deadline = None if seconds is None else time.monotonic() + seconds
     batch_size = 128 if seconds is None else 16
     embedded: set[int] = set()
     for notes_done, batch in _batches(numbered, total, batch_size):
         number_by_text = {text: number for number, text in batch}
-        _, computed = _fetch(index, embedder, list(number_by_text), main_index)
+        _, computed = _fetch(index, embedder, list(number_by_text), kept)
         embedded.update(number_by_text[text] for text in computed)
         if progress:
             progress(notes_done, total)
@@ -136,45 +144,46 @@ def of_note(index: Index, embedder: Embedder, note_id: str) -> tuple[list[range]
 
 def cached_for_user(embedder: Embedder, texts: Sequence[str]) -> Vectors:
     """A matrix for texts that belong to no store. The user's cache keeps the latest vectors."""
-    with contextlib.closing(Index(cache_folder() / "vectors", warn=lambda _: None)) as index:
-        rows = cached(index, embedder, texts)
+    with _users_vectors(cache_folder() / "vectors") as index:
+        return cached(index, embedder, texts)
+
+
+@contextlib.contextmanager
+def _users_vectors(folder: Path) -> Iterator[Index]:
+    index = Index(folder, warn=lambda _: None, private=True)
+    with contextlib.closing(index):
+        yield index
         delete_oldest = "delete from vectors where rowid <= (select max(rowid) from vectors) - ?"
-        index.run(lambda: index.db.execute(delete_oldest, (_MAX_USER_CACHE_VECTORS,)))
-    return rows
+        index.run(lambda: index.db.execute(delete_oldest, (_MAX_USER_VECTORS,)))
 
 
 def _fetch(
-    index: Index,
-    embedder: Embedder,
-    texts: Sequence[str],
-    main_index: apsw.Connection | None = None,
+    index: Index, embedder: Embedder, texts: Sequence[str], kept: Index | None = None
 ) -> tuple[dict[str, bytes], list[str]]:
     """The vector of each text, and the texts whose vector had to be computed.
 
-    A vector comes from `index`, else from `main_index`, else from the model. New ones are saved.
+    A vector comes from `index`, else from `kept`, else from the model. New ones are saved.
     """
     keys = {text: passages.content_key(text) for text in texts}
     stored = _read(index.db, embedder.key, keys)
-    new: dict[str, bytes] = {}
-    if main_index is not None:
-        wanted = {text: keys[text] for text in keys.keys() - stored.keys()}
-        with contextlib.suppress(apsw.Error):
-            new = _read(main_index, embedder.key, wanted)
     # The longest texts go first, so that no thread is still busy with a long one at the end.
-    missing = sorted(keys.keys() - stored.keys() - new.keys(), key=lambda text: (-len(text), text))
-    if missing:
-        for text, row in zip(missing, embedder.embed(missing), strict=True):
-            new[text] = row.tobytes()
-    if new:
-        with index.write() as db:
-            db.executemany(
-                "insert or replace into vectors values (?, ?, ?, null, ?)",
-                [
-                    (embedder.key, keys[text], zlib.crc32(vector), vector)
-                    for text, vector in new.items()
-                ],
-            )
-    return stored | new, missing
+    missing = sorted(keys.keys() - stored.keys(), key=lambda text: (-len(text), text))
+    if not missing:
+        return stored, []
+    if kept:
+        new, computed = kept.run(lambda: _fetch(kept, embedder, missing))
+    else:
+        rows = zip(missing, embedder.embed(missing), strict=True)
+        new, computed = {text: row.tobytes() for text, row in rows}, missing
+    with index.write() as db:
+        db.executemany(
+            "insert or replace into vectors values (?, ?, ?, null, ?)",
+            [
+                (embedder.key, keys[text], zlib.crc32(vector), vector)
+                for text, vector in new.items()
+            ],
+        )
+    return stored | new, computed
 
 
 def _read(db: apsw.Connection, model: str, keys: Mapping[str, int]) -> dict[str, bytes]:
@@ -205,18 +214,3 @@ def tidy(index: Index, model: str | None) -> None:
             f"delete from vectors where unused_since < :now - {_KEEP_UNUSED_SECONDS}",
             {"model": model, "now": int(time.time())},
         )
-
-
-@contextlib.contextmanager
-def _main_worktree_index(catalog: Catalog) -> Iterator[apsw.Connection | None]:
-    """In a linked git worktree, the index of the main one, which has most vectors already."""
-    db = None
-    if folder := same_folder_in_main_checkout(catalog.index.path.parent):
-        with contextlib.suppress(apsw.Error):
-            db = apsw.Connection(str(folder / catalog.index.path.name), apsw.SQLITE_OPEN_READONLY)
-            db.pragma("trusted_schema", 0)
-    try:
-        yield db
-    finally:
-        if db is not None:
-            db.close()

@@ -48,6 +48,7 @@ class Learned:
     read: int = 0
     waiting: int = 0
     tokens: int = 0
+    is_capped: bool = False
     requests: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
@@ -160,6 +161,7 @@ class _Run:
                 if len(batch) == 1:
                     advice = "Run it again, or raise `learn.max_tokens` in your personal settings."
                     self._workspace.warn(f"The cap of {self._cap:,} tokens is reached. {advice}")
+                    self.learned.is_capped = True
                     return
                 del batch[len(batch) // 2 :]
             yield batch, request

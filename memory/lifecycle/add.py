@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from memory.arrival.anchors import unmatchable_errors
 from memory.arrival.forbids import require_rule, tell_reach
 from memory.errors import HalflifeError
 from memory.harnesses import conversations_in_environment
@@ -113,6 +114,9 @@ def add(
         own_ids = (note.id, *fields["supersedes"])
         similar = [neighbour for neighbour in neighbours if neighbour.id not in own_ids]
         note = workspace.reread(note)
+    for quoted in unmatchable_errors(note):
+        advice = "Quote more of its line, or give --on-error."
+        workspace.warn(f"`{quoted}` has too few fixed words to bring the note. {advice}")
     if result == "created" and note.forbids:
         tell_reach(workspace, note)
     return Added(result, note, tuple(similar[:3]), tuple(displaced), tuple(events))

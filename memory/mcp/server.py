@@ -13,8 +13,9 @@ from mcp.types import ToolAnnotations
 
 from memory import __version__
 from memory.errors import HalflifeError
-from memory.mcp.tools import READING_TOOLS, WRITING_TOOLS, Tools
+from memory.mcp.tools import MODEL_TOOLS, READING_TOOLS, WRITING_TOOLS, Tools, call_tool
 from memory.notes.store import find_root
+from memory.service.attached import AttachedService
 from memory.service.open_store import OpenStore
 from memory.support.text import one_line, suggestion_or_choices
 
@@ -22,7 +23,7 @@ _INSTRUCTIONS = (
     "This team's long-term memory. Search it before you start on something unfamiliar, check a "
     "plan before you act on it, and record what the next agent should not have to find out again."
 )
-_MAX_WARNINGS = 5
+_MAX_COMPLAINTS = 5
 
 
 class _StrictServer(MCPServer):
@@ -40,17 +41,21 @@ def _refuse_unknown(tool: str, given: Iterable[str], known: Collection[str]) -> 
     if unknown:
         complaints = (
             f"`{tool}` has no argument `{name}`.{suggestion_or_choices(name, known)}"
-            for name in unknown[:_MAX_WARNINGS]
+            for name in unknown[:_MAX_COMPLAINTS]
         )
         raise ToolError("\n".join([*complaints, "Nothing was done."]))
 
 
 def serve(store: str | None, today: str | None) -> None:
-    warnings: list[str] = []
-    # Without a name of its own, an agent's change would be credited to git's user.
-    actor = os.environ.get("MEMORY_ACTOR") or "mcp"
-    opened = OpenStore(find_root(store), today=today, actor=actor, on_warning=warnings.append)
-    with contextlib.closing(opened):
+    root = find_root(store)
+    # The service gets these with each request. Without a name of its own, an agent's change would
+    # be credited to git's user.
+    os.environ["MEMORY_ACTOR"] = os.environ.get("MEMORY_ACTOR") or "mcp"
+    os.environ.update({"MEMORY_TODAY": today} if today else {})
+    with (
+        contextlib.closing(OpenStore(root)) as opened,
+        contextlib.closing(AttachedService(root)) as service,
+    ):
         app = _StrictServer(
             "memory", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR"
         )
@@ -60,7 +65,7 @@ def serve(store: str | None, today: str | None) -> None:
         ]
         lock = threading.Lock()
         for name in (*READING_TOOLS, *WRITING_TOOLS):
-            tool = _wrap_tool(name, opened, lock, warnings)
+            tool = _wrap_tool(name, opened, service, lock)
             app.add_tool(tool, annotations=_annotations(name), structured_output=False)
         with contextlib.suppress(BrokenPipeError):
             app.run()
@@ -76,9 +81,9 @@ def _annotations(name: str) -> ToolAnnotations:
 
 
 def _wrap_tool(
-    name: str, opened: OpenStore, lock: threading.Lock, warnings: list[str]
+    name: str, opened: OpenStore, service: AttachedService, lock: threading.Lock
 ) -> Callable[..., str]:
-    """Wrap a tool so that calls take turns, and so that errors and warnings reach the agent.
+    """Wrap a tool so that calls take turns, and so that its errors reach the agent.
 
     The SDK calls tools from several threads, and hides the message of any error but `ToolError`.
     """
@@ -86,12 +91,15 @@ def _wrap_tool(
     @functools.wraps(getattr(Tools(opened.memory()), name))
     def answer(**arguments: Any) -> str:
         with lock:
-            warnings.clear()
+            served = service.ask({"tool": (name, arguments)}) if name in MODEL_TOOLS else None
             try:
-                text = getattr(Tools(opened.memory()), name)(**arguments)
+                if not isinstance(served, tuple):
+                    served = call_tool(opened.memory(), name, arguments)
             except (HalflifeError, OSError) as error:
-                raise ToolError(str(error)) from None
-            latest = list(dict.fromkeys(warnings))[-_MAX_WARNINGS:]
-            return "\n".join([text, *(f"warning: {warning}" for warning in latest)])
+                served = False, str(error)
+        succeeded, text = served
+        if not succeeded:
+            raise ToolError(text)
+        return str(text)
 
     return answer

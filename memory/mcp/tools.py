@@ -3,7 +3,7 @@
 An agent alone can neither make a rule binding nor end one that is.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
@@ -17,6 +17,9 @@ from memory.support.text import id_word
 
 READING_TOOLS = ("search", "read", "context", "facts", "check", "recall")
 WRITING_TOOLS = ("record", "handoff", "forget", "dispute")
+MODEL_TOOLS = ("search", "context", "check", "recall", "record")
+"""These may need the model, so the service runs them. A repeated `record` makes no second note."""
+_MAX_WARNINGS = 5
 _PAGE_CHARACTERS = 12_000
 _MAX_HITS = 20
 
@@ -203,6 +206,18 @@ class Tools:
     def dispute(self, id: str, reason: str, against: str = "") -> str:
         """Flag any note that you found wrong. `against` is a note that says otherwise."""
         return _describe_events(self._memory.dispute(id, reason, against=against or None))
+
+
+def call_tool(memory: Memory, name: str, arguments: dict[str, Any]) -> tuple[bool, str]:
+    """Whether a tool succeeded, and its text with any warnings, or else its error."""
+    warnings: list[str] = []
+    memory.workspace.reset(None, warnings.append)
+    try:
+        text = getattr(Tools(memory), name)(**arguments)
+    except (HalflifeError, OSError) as error:
+        return False, str(error)
+    latest = list(dict.fromkeys(warnings))[-_MAX_WARNINGS:]
+    return True, "\n".join([text, *(f"warning: {warning}" for warning in latest)])
 
 
 def _describe_events(events: list[Event]) -> str:

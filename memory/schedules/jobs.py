@@ -4,7 +4,7 @@ import contextlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from memory.conversations.recall_index import forget_deleted
@@ -33,11 +33,13 @@ JOBS = {
     "incidents": "incidents.schedule",
 }
 """Each job, and the setting that says when it runs."""
+LEARN = "learn"
+"""A job without a schedule. The service runs it, beside the learning of the nightly index job."""
 
 
 @dataclass(frozen=True)
 class JobRun:
-    """`outcome` is `ok`, `found` (there are incidents) or `failed`."""
+    """`outcome` is `ok`, `found` (there are incidents, or learning reached its cap) or `failed`."""
 
     job: str
     at: str
@@ -58,7 +60,7 @@ def scheduled(settings: Settings, *, prune: bool = True) -> dict[str, Schedule]:
 
 def run(workspace: Workspace, name: str) -> JobRun:
     """Run one job now, and record how it went."""
-    job = one_of(name, tuple(JOBS), "job")
+    job = one_of(name, (*JOBS, LEARN), "job")
     previous_actor = workspace.fixed_actor
     with locked(workspace.store.state_path("jobs.lock"), timeout=3600):
         workspace.fixed_actor = previous_actor or ACTOR
@@ -79,6 +81,18 @@ def last_run(store: Store, job: str) -> JobRun | None:
         job_run = JobRun(**json.loads(_record_path(store, job).read_bytes()))
         return job_run if datetime.fromisoformat(job_run.at).tzinfo else None
     return None
+
+
+def is_learning_due(store: Store) -> bool:
+    """Whether the user has opted in, and the last run is long enough ago.
+
+    After a run that failed or reached its cap, that is a day, so that no fault is paid for often.
+    """
+    if not personal_setting("learn.with"):
+        return False
+    last = last_run(store, LEARN)
+    pause = timedelta(days=1) if last and last.outcome != "ok" else timedelta(minutes=30)
+    return not last or datetime.fromisoformat(last.at) + pause < datetime.now(UTC)
 
 
 def next_due(store: Store, job: str, schedule: Schedule) -> datetime | None:
@@ -111,6 +125,8 @@ def _record_path(store: Store, job: str) -> Path:
 
 def _perform(workspace: Workspace, job: str) -> tuple[str, str]:
     """Do a job's work, and return its outcome and message."""
+    if job == LEARN:
+        return _learn(workspace)
     if job == "index":
         forget_deleted(workspace.store)
         outcome, learned = _learn(workspace)
@@ -133,7 +149,8 @@ def _learn(workspace: Workspace) -> tuple[str, str]:
     try:
         share = personal_setting("learn.share")
         # A relative path in the command must not lead into a repository.
-        return "ok", learn(workspace, model, share=share, folder=personal_root()).summary()
+        learned = learn(workspace, model, share=share, folder=personal_root())
+        return "found" if learned.is_capped else "ok", learned.summary()
     except HalflifeError as error:
         return "failed", error.message
 

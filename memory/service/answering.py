@@ -33,6 +33,8 @@ class Handlers(NamedTuple):
     hook: Callable[[dict[str, str], bytes, Path, Callable[[], Memory]], str | None]
     """Returns the reply to a hook's event, or `None` to decline."""
     warm_up_hooks: Callable[[Memory], None]
+    tool: Callable[[Memory, str, dict[str, Any]], tuple[bool, str]]
+    """Runs one of MCP's tools, and returns whether it succeeded and its text."""
 
 
 class _OutOfTime(BaseException):
@@ -78,7 +80,7 @@ class Answerer:
 
     def _answer(self, request: dict[str, Any]) -> object:
         """Answer a request in its client's folder and environment, or return `None` to decline."""
-        if "folder" not in request:
+        if "ping" in request:
             return os.getpid()  # It only asks whether the service is alive.
         with contextlib.ExitStack() as stack:
             try:
@@ -86,6 +88,8 @@ class Answerer:
             except OSError:
                 return None
             stack.enter_context(_client_environment(request["variables"]))
+            if "tool" in request:
+                return self._handlers.tool(self._for_commands.memory(), *request["tool"])
             return self._run_hook(request) if "event" in request else self._run_command(request)
 
     def _run_command(self, request: dict[str, Any]) -> tuple[int, list[tuple[int, bytes]]] | None:

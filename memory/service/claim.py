@@ -7,10 +7,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
-from memory.notes.store import Store
+from memory.notes.store import STATE_FOLDER, Store
 from memory.service import protocol
 from memory.support.files import file_identity, locked
 
+LOCK = "socket.lock"
+SCHEDULES_LOCK = "serve.lock"
+"""`memory serve` holds this one too. A service that `memory mcp` started then makes way."""
+_TAKEOVER_SECONDS = 5.0
 _SETTLE_SECONDS = 1.0
 """How long to wait before making a deleted file again, so that whatever deletes can finish."""
 _PING_ATTEMPTS = 4
@@ -19,8 +23,10 @@ _PING_ATTEMPTS = 4
 class Claim:
     """Holds the lock and the socket, and makes them again after something like `git clean`."""
 
-    def __init__(self, root: Path, log: Callable[[str], None]) -> None:
+    def __init__(self, root: Path, log: Callable[[str], None], *, attached: bool) -> None:
         self._root = root
+        # `doctor` holds a lock for a moment to see whether anyone else does.
+        self._waits = {LOCK: 0.2} if attached else {SCHEDULES_LOCK: 0.2, LOCK: _TAKEOVER_SECONDS}
         self._log = log
         self._held = contextlib.ExitStack()
         self._identities: dict[Path, tuple[int, int] | None] = {}
@@ -47,14 +53,18 @@ class Claim:
         return True
 
     def _take(self) -> None:
-        lock = Store(self._root).state_path(protocol.LOCK)
-        try:
-            # `doctor` holds the lock for a moment to see whether anyone else does.
-            self._held.enter_context(locked(lock, timeout=0.2))
-        except HalflifeError:
-            message = f"`memory serve` is already running for {self._root}. Stop that one first."
-            raise HalflifeError("already_serving", message) from None
-        self._identities = {lock: file_identity(lock)}
+        self._identities = {}
+        for name, seconds in self._waits.items():
+            lock = Store(self._root).state_path(name)
+            try:
+                self._held.enter_context(locked(lock, timeout=seconds))
+            except HalflifeError:
+                self.close()
+                message = (
+                    f"`memory serve` is already running for {self._root}. Stop that one first."
+                )
+                raise HalflifeError("already_serving", message) from None
+            self._identities[lock] = file_identity(lock)
         self._lost_at = None
         try:
             if hasattr(socket, "AF_UNIX"):
@@ -94,9 +104,9 @@ def listening(root: Path) -> Iterator[socket.socket]:
                 path.unlink(missing_ok=True)
 
 
-def is_serving(root: Path) -> bool:
-    """Whether a service is running for the store, which is so if its lock is held."""
-    lock = Store(root).state_path(protocol.LOCK, create=False)
+def is_serving(root: Path, lock_name: str = SCHEDULES_LOCK) -> bool:
+    """Whether `memory serve` is running for the store or, with `LOCK`, any service."""
+    lock = root / STATE_FOLDER / lock_name
     try:
         if lock.exists():
             with locked(lock, timeout=0):
@@ -108,10 +118,12 @@ def is_serving(root: Path) -> bool:
 
 def service_problems(root: Path) -> list[Problem]:
     """Report a service that runs but does not answer this installation. Having none is fine."""
-    if not is_serving(root):
+    if not is_serving(root, LOCK):
         return []
-    # The service answers an empty request with its process id.
-    if any(protocol.exchange(str(root), {}) for _ in range(_PING_ATTEMPTS)):
+    if any(protocol.exchange(str(root), {"ping": True}) for _ in range(_PING_ATTEMPTS)):
         return []
-    message = "`memory serve` hangs, or is of another version or installation. Restart it."
+    message = (
+        "The service hangs, or is of another version or installation. "
+        "Restart `memory serve`, or the harnesses that run `memory mcp`."
+    )
     return [Problem(protocol.SOCKET_PATH, None, "warning", message)]

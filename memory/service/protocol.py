@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     import _socket
 
 SOCKET_PATH = os.path.join(".memory", "serve", "socket")
-LOCK = "serve.lock"
+ATTACHED = "MEMORY_ATTACHED"
+"""Set for a child process that has to end with its standard input, and so with its parent."""
 TAKEN = b"+"
 ACCEPT_TIMEOUT_SECONDS = 0.25
 """How long a client waits for `TAKEN`."""
@@ -103,10 +104,13 @@ def exchange(root: str, request: dict[str, object]) -> object:
         return None
 
 
-def hand_over(root: str, request: dict[str, object], seconds: float) -> object:
+def hand_over(
+    root: str, request: dict[str, object], seconds: float, patience: float = ACCEPT_TIMEOUT_SECONDS
+) -> object:
     """Send a request to the store's service, and wait about `seconds` in all for its answer.
 
-    `None` means that the service has done nothing. If it may have, this raises `Unanswered`.
+    It has `patience` seconds to take the request. `None` means that the service has done nothing.
+    If it may have, this raises `Unanswered`.
     """
     if not has_socket(root):
         return None
@@ -117,9 +121,10 @@ def hand_over(root: str, request: dict[str, object], seconds: float) -> object:
     is_taken = False
     try:
         # The service waits only briefly for a client that has connected, so this comes first.
-        message = encode(request | {"build": installation_id(), "seconds": seconds})
+        caller = {"folder": os.getcwd(), "variables": dict(os.environ), "seconds": seconds}
+        message = encode(caller | request | {"build": installation_id()})
         connection = _socket.socket(_socket.AF_UNIX)
-        connection.settimeout(min(ACCEPT_TIMEOUT_SECONDS, seconds))
+        connection.settimeout(min(patience, seconds))
         attach(connection, os.path.join(root, SOCKET_PATH))
         connection.sendall(message)
         if connection.recv(1) != TAKEN or time.monotonic() >= deadline:

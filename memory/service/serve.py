@@ -1,4 +1,8 @@
-"""The service's main loop. One runs for each store, in the foreground, until a signal ends it."""
+"""The service's main loop. One runs for each store.
+
+`memory serve` runs it in the foreground, with the schedules. `memory mcp` runs it as a child
+process, which is called attached: that one never prunes, and ends with its parent.
+"""
 
 import contextlib
 import os
@@ -17,11 +21,12 @@ from memory.errors import HalflifeError
 from memory.notes.store import Store
 from memory.notes.watcher import Watcher
 from memory.schedules import jobs
-from memory.schedules.cron import PROGRAM
 from memory.service.answering import Answerer, Handlers
-from memory.service.claim import Claim
+from memory.service.attached import start_child, stop_child
+from memory.service.claim import Claim, is_serving
 from memory.settings import FILE_NAME
 from memory.stores.stores import Stores
+from memory.support.git import Git
 
 _TICK_SECONDS = 0.2
 _SCAN_PAUSE_SECONDS = 1.0
@@ -29,7 +34,6 @@ _SCAN_PAUSE_SECONDS = 1.0
 _MAX_SCAN_SHARE = 0.02
 """The largest share of its time that the service spends on scanning a large store."""
 _CLOCK_CHECK_SECONDS = 10.0
-_GRACE_SECONDS = 2.0
 _NICENESS = 10
 
 
@@ -38,19 +42,27 @@ def serve(
     handlers: Handlers,
     *,
     prune: bool,
+    attached: bool,
     ready: Callable[[], None],
     log: Callable[[str], None],
 ) -> None:
     """Run until SIGINT, SIGTERM or SIGHUP. `ready` is called once the index is current."""
-    jobs.scheduled(Store(root).settings, prune=prune)  # This raises an error for a faulty schedule.
+    if not attached:
+        jobs.scheduled(Store(root).settings, prune=prune)  # This refuses a faulty schedule.
     with contextlib.ExitStack() as stack:
         stop_signals = stack.enter_context(_stop_signals())
-        claim = stack.enter_context(contextlib.closing(Claim(root, log)))
+        claim = stack.enter_context(contextlib.closing(Claim(root, log, attached=attached)))
         answerer = stack.enter_context(contextlib.closing(Answerer(root, handlers)))
         background = stack.enter_context(contextlib.closing(_Background(root, log)))
-        upkeep = stack.enter_context(contextlib.closing(_Upkeep(root, background, prune, log)))
+        scheduler = None
+        if not attached:
+            scheduler = jobs.Scheduler(
+                lambda job: background.add("cron", "--run", job), prune=prune
+            )
+            stack.callback(scheduler.close)
+        upkeep = stack.enter_context(contextlib.closing(_Upkeep(root, background, scheduler, log)))
         announced = False
-        while not stop_signals:
+        while not stop_signals and not (attached and is_serving(root)):
             upkeep.refresh()
             if claim.renew():
                 background.add("index")  # Whatever deleted the lock has likely taken the index.
@@ -125,6 +137,7 @@ class _Background:
         if self._process is not None:
             if self._process.poll() is None:
                 return False
+            stop_child(self._process)
             self._log_output(str(self._process.args))
             self._process = None
             ended = True
@@ -134,13 +147,9 @@ class _Background:
         return ended
 
     def _start(self, arguments: tuple[str, ...]) -> None:
-        self._process = subprocess.Popen(
-            [*PROGRAM, "--store", str(self._root), *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=self._output_file if "--run" in arguments else subprocess.DEVNULL,
-            stderr=self._output_file,
-            env=self._variables,
-            start_new_session=True,
+        output = self._output_file if "--run" in arguments else subprocess.DEVNULL
+        self._process = start_child(
+            self._root, arguments, self._variables, output, self._output_file
         )
         if sys.platform != "win32":
             with contextlib.suppress(OSError):
@@ -164,11 +173,7 @@ class _Background:
         That is safe for every job: it leaves no half-written file, and its run counts as missed.
         """
         if self._process is not None:
-            self._process.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(_GRACE_SECONDS)
-            self._process.kill()
-            self._process.wait()
+            stop_child(self._process)
         self._output_file.close()
 
 
@@ -176,26 +181,31 @@ class _Upkeep:
     """The watcher and the schedules, kept in line with `memory.toml` as it changes."""
 
     def __init__(
-        self, root: Path, background: _Background, prune: bool, log: Callable[[str], None]
+        self,
+        root: Path,
+        background: _Background,
+        scheduler: jobs.Scheduler | None,
+        log: Callable[[str], None],
     ) -> None:
         self._root = root
         self._background = background
         self._log = log
-        self._scheduler = jobs.Scheduler(
-            lambda job: background.add("cron", "--run", job), prune=prune
-        )
+        self._scheduler = scheduler
         self._settings_bytes: bytes | None = None
         self._watcher = Watcher()
         self._scan = Stores(Store(root)).scan
         self._stamps = self._scan(self._watcher.watch).stamps
         self._next_scan_at = 0.0
         self._clock_checked_at = time.time()
+        self._commits = self._commit_stamp()
 
     def refresh(self) -> None:
         """Catch up with changes to the clock, the settings and the notes."""
         if abs(time.time() - self._clock_checked_at) > _CLOCK_CHECK_SECONDS:
             self._clock_checked_at = time.time()
-            self._scheduler.wake_up()
+            if self._scheduler:
+                self._scheduler.wake_up()
+            self._check_commits_and_conversations()
         if not self._root.is_dir():
             message = f"{self._root} is gone. Start `memory serve` where the store is now."
             raise HalflifeError("no_store", message)
@@ -207,13 +217,26 @@ class _Upkeep:
             self._reconfigure()
         self._index_changed_notes()
 
+    def _check_commits_and_conversations(self) -> None:
+        """A commit may make notes stale, and a conversation may have come to rest."""
+        if (commits := self._commit_stamp()) != self._commits:
+            self._commits = commits
+            self._background.add("index")
+        with contextlib.suppress(HalflifeError, OSError):
+            if jobs.is_learning_due(Store(self._root)):
+                self._background.add("cron", "--run", jobs.LEARN)
+
+    def _commit_stamp(self) -> str:
+        return Git(self._root).try_output("rev-parse", "HEAD")
+
     def _reconfigure(self) -> None:
         self._background.add("index")
         try:
             store = Store(self._root)
             self._scan = Stores(store).scan
             self._stamps = self._scan(self._watcher.watch).stamps
-            self._scheduler.load_schedules(store)
+            if self._scheduler:
+                self._scheduler.load_schedules(store)
         except (HalflifeError, OSError) as error:
             if isinstance(error, HalflifeError) and error.code == "newer_format":
                 raise
@@ -233,4 +256,3 @@ class _Upkeep:
 
     def close(self) -> None:
         self._watcher.close()
-        self._scheduler.close()

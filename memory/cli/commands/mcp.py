@@ -8,6 +8,7 @@ def mcp(run: Run) -> None:
     """Serve the store over MCP on standard input and output, until the client ends.
 
     Through it, decisions and conventions can be proposed, but not accepted, changed or forgotten.
+    While it runs, the index is kept current, and hooks and searches are answered from a warm model.
     """
     from memory.mcp.server import serve
 

@@ -3,6 +3,8 @@
 import os
 import sys
 
+import click
+
 from memory.cli.base import Run, command
 from memory.cli.options import no_prune_option
 from memory.cli.served import answer, answer_hook, warm_up_hooks
@@ -12,11 +14,13 @@ from memory.support.text import printable
 
 @command("serve", example="memory serve")
 @no_prune_option
-def serve(run: Run, no_prune: bool) -> None:
+@click.option("--attached", is_flag=True, hidden=True)
+def serve(run: Run, no_prune: bool, attached: bool) -> None:
     """Keep the index current, run the schedules, and answer searches from a warm model.
 
     It stays in the foreground, prints one line when it is ready, and stops on Ctrl-C or SIGTERM.
     """
+    from memory.mcp.tools import call_tool
     from memory.service import serve
 
     root = run.memory.root
@@ -31,5 +35,5 @@ def serve(run: Run, no_prune: bool) -> None:
     def log(message: str) -> None:
         sys.stderr.write(printable(message) + "\n")
 
-    handlers = Handlers(answer, answer_hook, warm_up_hooks)
-    serve.serve(root, handlers, prune=not no_prune, ready=ready, log=log)
+    handlers = Handlers(answer, answer_hook, warm_up_hooks, call_tool)
+    serve.serve(root, handlers, prune=not no_prune, attached=attached, ready=ready, log=log)
