@@ -13,7 +13,7 @@ LINK = "a symbolic link, which is not followed"
 
 _GENERATED_FOLDERS = frozenset(("node_modules", "__pycache__", "site-packages", "venv"))
 # A repository's own configuration could otherwise have git run a program.
-_NO_PROGRAMS = ("-c", "core.fsmonitor=false")
+NO_PROGRAMS = ("-c", "core.fsmonitor=false")
 
 
 class WalkEntry(NamedTuple):
@@ -43,7 +43,7 @@ def walk(
         # A submodule or a nested repository has rules of its own.
         is_repository = any(entry.name == ".git" for entry in entries)
         if obey_gitignore and (current == folder or is_repository):
-            ignored |= _ignored_under(current)
+            ignored |= ignored_under(current)
         subfolders = []
         for entry in entries:
             path = current / entry.name
@@ -65,7 +65,7 @@ def is_ignored(file: Path) -> bool:
     if repository_of(file.parent) is None:
         return False
     git = Git(file.parent, literal_paths=False)
-    return bool(git.try_output(*_NO_PROGRAMS, "check-ignore", "--", f"./{file.name}"))
+    return bool(git.try_output(*NO_PROGRAMS, "check-ignore", "--", f"./{file.name}"))
 
 
 def _not_plain(entry: os.DirEntry[str]) -> str | None:
@@ -74,14 +74,14 @@ def _not_plain(entry: os.DirEntry[str]) -> str | None:
     return None if entry.is_file() or entry.is_dir() else "not a plain file"
 
 
-def _ignored_under(folder: Path) -> set[Path]:
+def ignored_under(folder: Path) -> set[Path]:
     """The files and folders that git ignores, or none if it ignores all of `folder`.
 
     Whoever names an ignored folder, such as `build`, wants it read.
     """
     if repository_of(folder.resolve()) is None:
         return set()
-    command = (*_NO_PROGRAMS, "ls-files", "-z", "--directory")
+    command = (*NO_PROGRAMS, "ls-files", "-z", "--directory")
     listing = Git(folder).try_output(*command, "--others", "--ignored", "--exclude-standard")
     names = [name for name in listing.split("\0") if name]
     return set() if "./" in names else {folder / name for name in names}
