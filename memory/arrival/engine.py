@@ -91,6 +91,9 @@ class Engine:
             return True
         top = self._workspace.store.top
         path = relative_path(note.path, self._root, [top])
+        is_rules = instruction_files.is_instruction_file(Path(path))
+        if is_rules and (note.type, note.placement.status) != ("convention", "active"):
+            return False  # The harness loads this file only on request.
         last_line = note.body_line + note.body.rstrip().count("\n")
         return not os.path.isabs(path) and instruction_files.is_loaded_by(
             harness, top, path, last_line
