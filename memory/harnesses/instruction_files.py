@@ -98,9 +98,14 @@ def is_folder_instructions(path: PurePath) -> bool:
     return path.stem.removesuffix(".local").removesuffix(".override") in names
 
 
+def is_rules_or_skills(folder: PurePath) -> bool:
+    """Whether it is an agent's folder of rule files or of skills."""
+    return folder.parent.name in AGENT_FOLDERS and folder.name in (*RULE_FOLDERS, "skills")
+
+
 def is_for_agents(path: PurePath) -> bool:
     """Whether a path is an instruction file or a skill, or a link or folder that may hold some."""
-    if path.parent.name in AGENT_FOLDERS and path.name in (*RULE_FOLDERS, "skills"):
+    if is_rules_or_skills(path):
         return True
     if path.parent.name == "skills" and path.parent.parent.name in AGENT_FOLDERS:
         return not path.suffix and not path.name.startswith(".")

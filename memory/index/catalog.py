@@ -112,6 +112,22 @@ def _refs_of(record: Record) -> set[tuple[str, str]]:
     return refs
 
 
+def _digest(contents: tuple[bytes, bytes] | OSError, stamp: str) -> bytes:
+    """Covers a file's bytes, and the end of its stamp, which says how it is read."""
+    parts = contents if isinstance(contents, tuple) else (os.urandom(8),)
+    hashed = b"\0".join([*parts, stamp.partition("|")[2].encode()])
+    return blake2b(hashed, digest_size=16).digest()
+
+
+def _id_beside(first: Record, record: Record) -> str:
+    """The id for a note whose own is taken. Two folders may well hold skills of one name."""
+    if record.store != first.store:
+        return f"{record.store}/{record.id}"
+    if record.original and not first.broken:
+        return f"{record.id}-{blake2b(os.fsencode(record.path), digest_size=2).hexdigest()}"
+    return record.id
+
+
 class Catalog:
     """Mirrors the working tree into the `notes` table, and answers queries from that table."""
 
@@ -236,35 +252,36 @@ class Catalog:
     def _store_files(self, db: apsw.Connection, changed: Mapping[str, str | None]) -> ChangeCounts:
         """Read the files that are new or changed, and the other files of their families."""
         counts: Counter[str] = Counter()
+        last_number = db.execute("select coalesce(max(number), 0) from notes").get
         families: set[str] = set()
         for path, stamp in changed.items():
-            old = db.execute("select digest, family, is_rough from stamps where path = ?", (path,))
-            old_digest, old_family, was_rough = old.fetchone() or (None, None, False)
-            if stamp is None or isinstance(contents := self._contents(path), FileNotFoundError):
-                db.execute("delete from stamps where path = ?", (path,))
-                families.update(filter(None, [old_family]))
-                continue
-            parts = contents if isinstance(contents, tuple) else (os.urandom(8),)
-            hashed = b"\0".join([*parts, stamp.partition("|")[2].encode()])
-            digest = blake2b(hashed, digest_size=16).digest()
-            if digest == old_digest and was_rough <= self.index.passive:
-                db.execute("update stamps set stamp = ? where path = ?", (stamp, path))
-                continue
-            holder = self.stores.holder_of(path)
-            record = holder.parse(path, contents) if holder else None
-            if record and not self.stores.is_for_served_project(record):
-                family, record = path, None
-            else:
-                family = (record and self.stores.original_of(record)) or path
-            row = (path, stamp, digest, family, not holder and self.index.passive)
-            db.execute("insert or replace into stamps values (?, ?, ?, ?, ?)", row)
-            families.update(filter(None, [old_family, family]))
-            if holder and family == path:
-                families.remove(path)
-                self._store_family(db, path, [record] if record else [], counts)
+            families |= self._store_file(db, path, stamp, counts)
         self._store_originals(db, families, counts)
-        self._rename_namesakes(db)
+        self._rename_namesakes(db, last_number)
         return ChangeCounts(**counts)
+
+    def _store_file(
+        self, db: apsw.Connection, path: str, stamp: str | None, counts: Counter[str]
+    ) -> set[str]:
+        """Store a file's stamp and its own note. Returns the families that are still to be read."""
+        old = db.execute("select digest, family, is_rough from stamps where path = ?", (path,))
+        old_digest, old_family, was_rough = old.fetchone() or (None, path, False)
+        if stamp is None or isinstance(contents := self._contents(path), FileNotFoundError):
+            db.execute("delete from stamps where path = ?", (path,))
+            return {old_family}
+        digest = _digest(contents, stamp)
+        if digest == old_digest and was_rough <= self.index.passive:
+            db.execute("update stamps set stamp = ? where path = ?", (stamp, path))
+            return set()
+        family, records = self.stores.read(path, contents)
+        row = (path, stamp, digest, family, self.index.passive and not records)
+        db.execute("insert or replace into stamps values (?, ?, ?, ?, ?)", row)
+        if records:
+            self._store_family(db, path, records, counts)
+            return {old_family} - {path}
+        # No scan may have seen the original yet. With this row, the next notices if it has gone.
+        db.execute("insert or ignore into stamps values (?1, '', null, ?1, false)", (family,))
+        return {old_family, family}
 
     def _contents(self, path: str) -> tuple[bytes, bytes] | OSError:
         try:
@@ -282,7 +299,7 @@ class Catalog:
                 if (holder := self.stores.holder_of(member))
             ]
             is_scanned = db.execute("select 1 from stamps where path = ?1 and family = ?1", (path,))
-            if is_scanned.get or added:
+            if added or (is_scanned.get and not self.stores.holder_of(path)):
                 additions[path] = added
             else:
                 self._store_family(db, path, [], counts)
@@ -307,18 +324,28 @@ class Catalog:
         changed = len({note_id for _, note_id in old.values()} & {record.id for record in new})
         counts.update(added=len(new) - changed, changed=changed, removed=len(old) - changed)
 
-    def _rename_namesakes(self, db: apsw.Connection) -> None:
-        """Of notes with one id in several stores, the later stores' get their name before it."""
-        stores = sorted({*self.stores.by_name, PERSONAL} - {self.store.name})
+    def _rename_namesakes(self, db: apsw.Connection, last_number: int) -> None:
+        """Give each note an id of its own again, now that those after `last_number` are new."""
         query = (
-            "select number, family, record, body from notes as own where store = ? and exists"
-            " (select 1 from notes where id = own.id and store != own.store)"
+            "select distinct id from notes as new where number > ? and exists"
+            " (select 1 from notes where id = new.id and number != new.number)"
         )
-        for store in reversed(stores):
-            for number, family, packed, body in list(db.execute(query, (store,))):
-                record = unpack(packed, body)
-                self._remove(db, number)
-                self._insert(db, family, replace(record, id=f"{store}/{record.id}"))
+        for (note_id,) in list(db.execute(query, (last_number,))):
+            rows = db.execute(
+                "select record, body, number, family from notes where id = ?", [note_id]
+            )
+            namesakes = [(unpack(*row[:2]), row[2], row[3]) for row in rows]
+            (first, _, _), *others = sorted(namesakes, key=lambda row: self._precedence(row[0]))
+            for record, number, family in others:
+                if (new_id := _id_beside(first, record)) != note_id:
+                    self._remove(db, number)
+                    self._insert(db, family, replace(record, id=new_id))
+
+    def _precedence(self, record: Record) -> tuple[object, ...]:
+        """Sorts the notes with one id. The first keeps it, and is the same in every clone."""
+        has_no_file = bool(record.original and not record.placement.keys_file)
+        is_foreign = record.store != self.store.name
+        return is_foreign, record.store == PERSONAL, record.store, has_no_file, record.path
 
     @staticmethod
     def _remove(db: apsw.Connection, number: int) -> None:

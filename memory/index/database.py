@@ -44,7 +44,6 @@ create table notes (
     expires text, troubled integer, record text, body text
 );
 create index notes_family on notes (family);
-create index notes_store on notes (store, id);
 create index notes_id on notes (id);
 create index notes_type on notes (type, status, clock, half_life, expires);
 create index notes_entity on notes (entity, attribute, status) where entity is not null;

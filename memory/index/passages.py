@@ -75,11 +75,11 @@ def opening_texts(index: Index, records: Sequence[Record]) -> list[str]:
     The passage's place is read from the index, which is far quicker than cutting the note again.
     """
     first_id = f"(number << {POSITION_BITS}) + 1"
-    sql = f"select path, start, end from notes join passages on passages.id = {first_id}"
-    places = {path: slice(start, end) for path, start, end in index.db.execute(sql)}
+    sql = f"select notes.id, start, end from notes join passages on passages.id = {first_id}"
+    places = {note_id: slice(start, end) for note_id, start, end in index.db.execute(sql)}
     texts = []
     for record in records:
-        opening = WithoutData(record.body[places.get(record.path, slice(0))]).text.strip()
+        opening = WithoutData(record.body[places.get(record.id, slice(0))]).text.strip()
         texts.append(f"{meaningful_title(record)}\n{opening}".strip())
     return texts
 

@@ -63,7 +63,7 @@ def _deleted_decisions(
         return [
             (revision, pack(record), record.body)
             for revision, record in deleted
-            if record.type == "decision"
+            if record.type == "decision" and not record.original
         ]
 
     key = f"{cache_key} {workspace.store.prefix}"

@@ -176,7 +176,5 @@ def _copy_as_new(workspace: Workspace, note: Note) -> Event:
         fields["supersedes"] = successors
     elif successors:
         workspace.warn(f"{', '.join(successors)} stays active beside it.")
-    store = workspace.store_of(note)
-    return workspace.create(fields, note.body, store=store, reason=f"a copy of {note.id}").history[
-        0
-    ]
+    store, reason = workspace.store_of(note), f"a copy of {note.id}"
+    return workspace.create(fields, note.body, store=store, reason=reason).history[0]

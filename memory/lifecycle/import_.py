@@ -1,27 +1,27 @@
 """`import`: listing files of the repository as sources, or copying files into the store."""
 
+import functools
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import tomlkit
 
 from memory.errors import HalflifeError
-from memory.harnesses import instruction_files
-from memory.lifecycle.copying import Copies, shown_path
+from memory.harnesses.instruction_files import is_rules_or_skills
+from memory.lifecycle.copying import Found, Outcome, Writer, shown_path
 from memory.lifecycle.fields import checked_fields
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
 from memory.notes.schema import IN_FORCE, RULE_TYPES
-from memory.notes.store import read_bytes
+from memory.notes.store import Store
 from memory.originals.discovery import discover
-from memory.originals.draft import Draft, SkipFile
+from memory.originals.draft import SkipFile
 from memory.settings import SOURCE_CHOICES
-from memory.stores.additions import follow_original
 from memory.stores.in_place import drafts_of
-from memory.stores.sources import Source
+from memory.stores.sources import Source, why_passed_over
 from memory.support.files import path_from
 from memory.support.project import checkout_folder, main_checkout, project_names, repository_of
 from memory.support.text import one_of
@@ -69,15 +69,6 @@ class Imported:
     """The sources that hooks neither repeat nor pass to another harness."""
 
 
-@dataclass
-class _Reading:
-    """What the files of an import hold."""
-
-    drafts: list[tuple[Source, str, Draft]] = field(default_factory=list)
-    """Each with its source, and the path of its file."""
-    skipped: dict[str, str] = field(default_factory=dict)
-
-
 def import_notes(
     workspace: Workspace,
     requested: list[str],
@@ -89,57 +80,67 @@ def import_notes(
 ) -> Imported:
     """Import files and folders, or else what the checkout is found to hold."""
     options, store = _checked_options(raw_options), workspace.store
-    in_place, copied = _Reading(), _Reading()
+    skipped: dict[str, str] = {}
     named = dict.fromkeys((_checked_path(workspace, path) for path in requested), False)
-    paths = named or _discover(workspace, in_place.skipped, copy=copy)
+    paths = named or _discover(workspace, skipped, copy=copy)
+    workspace = workspace.for_upkeep()
     with workspace.writing():
-        listed, sources = store.settings["sources"], {}
+        listed, copied = [], []
         for path, is_instructions in paths.items():
-            name = path_from(store.root, path)
-            if copy or not path.is_relative_to(store.top) or is_ignored(path):
-                _read(_source_of_copies(workspace, path, options), copied)
-                continue
-            earlier = workspace.catalog.stores.source_of(name)
-            own = dict(earlier.options) | options
-            own.pop("leave_to_harness", None)
-            # A file that was once named goes on binding every harness.
-            was_named = earlier.is_read_whole and not earlier.options.get("leave_to_harness")
-            own |= {"leave_to_harness": True} if is_instructions and not was_named else {}
-            if name in listed or not earlier.is_read_whole or own != earlier.options:
-                sources[name] = own
-            _read(Source(store, name, own, store.top), in_place)
-        notes = _list_sources(workspace, sources, in_place, overwrite=overwrite, dry_run=dry_run)
-        copies = Copies(workspace, copied.drafts, overwrite=overwrite, dry_run=dry_run)
-        for source, file, draft in copied.drafts:
-            notes.append(_row(workspace, file, draft, *copies.write(source, file, draft)))
-    drafts = in_place.drafts + copied.drafts
-    if count := sum(
-        draft.states_no_status for source, _, draft in drafts if "status" not in source.options
-    ):
+            if copy or not path.is_relative_to(store.top) or (named and is_ignored(path)):
+                copied.append(_source_of_copies(workspace, path, options))
+            else:
+                listed.append(_source_in_place(workspace, path, options, is_instructions))
+        in_place, to_copy = _read(listed, skipped), _read(copied, skipped)
+        # A source that is listed already, by itself or with its folder, needs no new entry.
+        source_of = workspace.catalog.stores.source_of
+        new = [one for one in listed if source_of(one.path)._replace(path=one.path) != one]
+        writer = Writer(workspace, to_copy, overwrite=overwrite, dry_run=dry_run)
+        outcomes = [writer.follow(one, one.source in new) for one in in_place]
+        outcomes += map(writer.copy, to_copy)
+        if new and not dry_run:
+            _list_sources(store, new)
+    return _summary(workspace, in_place + to_copy, outcomes, skipped, listed, dry_run=dry_run)
+
+
+def _summary(
+    workspace: Workspace,
+    found: list[Found],
+    outcomes: list[Outcome],
+    skipped: Mapping[str, str],
+    listed: list[Source],
+    *,
+    dry_run: bool,
+) -> Imported:
+    without_default = (one.draft for one in found if "status" not in one.source.options)
+    if count := sum(draft.states_no_status for draft in without_default):
         workspace.warn(
             f"Decisions that state no status are proposals, and do not bind ({count:,} here). "
             "If they hold, import again with --status accepted."
         )
-    if not dry_run:
-        statuses = {
-            note.id: note.status for note in workspace.for_upkeep().view(quiet=True).notes()
-        }
-        notes = [replace(note, status=statuses.get(note.id, note.status)) for note in notes]
-    skipped = in_place.skipped | copied.skipped
+    stored = workspace.view(quiet=True).notes()
+    by_name = {note.id: note for note in stored}
+    by_name |= {note.origin: note for note in stored if note.original}
+    in_force = (draft for _, _, draft in found if draft.fields["status"] in IN_FORCE)
+    replaced = {name for draft in in_force for name in draft.fields.get("supersedes", ())}
+    shown = functools.partial(shown_path, workspace.store)
+    notes, unmapped = [], []
+    for (_, path, draft), (note_id, result, reason) in zip(found, outcomes, strict=True):
+        origin = draft.origin(shown(path))
+        note_type, status, title = (draft.fields[name] for name in ("type", "status", "title"))
+        if note := by_name.get(origin) or by_name.get(note_id):
+            note_id, status = note.id, note.status
+        elif replaced.intersection(draft.names):
+            status = "superseded"  # After a dry run, the store cannot tell.
+        notes.append(ImportedNote(note_id, note_type, status, title, origin, result, reason))
+        unmapped += [UnmappedField(shown(path), *why) for why in draft.unmapped.items()]
     return Imported(
         tuple(notes),
-        tuple(
-            SkippedFile(shown_path(workspace.store, path), reason)
-            for path, reason in skipped.items()
-        ),
-        tuple(
-            UnmappedField(shown_path(workspace.store, path), *unmapped)
-            for _, path, draft in drafts
-            for unmapped in draft.unmapped.items()
-        ),
+        tuple(SkippedFile(shown(path), reason) for path, reason in skipped.items()),
+        tuple(unmapped),
         dry_run,
         len({note.id for note in notes if note.type in RULE_TYPES and note.status in IN_FORCE}),
-        tuple(name for name, own in sources.items() if own.get("leave_to_harness")),
+        tuple(source.path for source in listed if source.options.get("leave_to_harness")),
     )
 
 
@@ -154,9 +155,7 @@ def _checked_options(raw: Mapping[str, Any]) -> dict[str, Any]:
         refuse_credentials(*options.values())
     options["tags"], options["allow_secrets"] = list(options.get("tags", ())), raw["allow_secrets"]
     options["map_status"] = {
-        word.strip(): one_of(
-            status.strip(), SOURCE_CHOICES["map_status"], "status to map a word to"
-        )
+        word.strip(): one_of(status.strip(), SOURCE_CHOICES["map_status"], "status to map to")
         for word, status in (raw["map_status"] or {}).items()
     }
     return {name: value for name, value in options.items() if value}
@@ -168,9 +167,8 @@ def _checked_path(workspace: Workspace, requested: str) -> Path:
         message = f"There is no file or folder `{requested}`. Check the path."
         raise HalflifeError("not_found", message)
     if path.is_relative_to(workspace.store.knowledge):
-        prefix = workspace.store.prefix
-        message = f"{path} is in the store already. Name a file or folder outside {prefix}/."
-        raise HalflifeError("usage", message)
+        advice = f"Name a file or folder outside {workspace.store.prefix}/."
+        raise HalflifeError("usage", f"{path} is in the store already. {advice}")
     return path
 
 
@@ -183,9 +181,10 @@ def _discover(workspace: Workspace, skipped: dict[str, str], *, copy: bool) -> d
     found = discover(checkout, (store.knowledge, store.index_folder))
     skipped |= {path_from(store.root, checkout / path): why for path, why in found.left_out.items()}
     paths = dict.fromkeys((checkout / path for path in found.records), False)
-    for path in found.instructions:
+    for path in map(PurePosixPath, found.instructions):
         if copy or checkout == store.top:
-            paths[checkout / _rule_folder(PurePosixPath(path))] = True
+            # A whole folder of rules or skills is listed, so that later ones count too.
+            paths[checkout / next(filter(is_rules_or_skills, path.parents), path)] = True
         else:
             reason = "left to its harness, as a copy in this store would drift; name it to copy it"
             skipped[path_from(store.root, checkout / path)] = reason
@@ -197,106 +196,64 @@ def _discover(workspace: Workspace, skipped: dict[str, str], *, copy: bool) -> d
     return paths
 
 
-def _rule_folder(file: PurePosixPath) -> PurePosixPath:
-    """The agent's folder of rules or skills that holds a file, so that later ones count too."""
-    for folder in file.parents:
-        is_agents = folder.parent.name in instruction_files.AGENT_FOLDERS
-        if is_agents and folder.name in (*instruction_files.RULE_FOLDERS, "skills"):
-            return folder
-    return file
+def _source_in_place(
+    workspace: Workspace, path: Path, options: Mapping[str, Any], is_instructions: bool
+) -> Source:
+    """The source for a path of the repository. The options of an earlier import go on holding."""
+    store, name = workspace.store, path_from(workspace.store.root, path)
+    earlier = workspace.catalog.stores.source_of(name)
+    own = {**earlier.options, **options}
+    was_left = own.pop("leave_to_harness", False)
+    # A file that was once named goes on binding every harness.
+    if is_instructions and (was_left or not earlier.is_read_whole):
+        own["leave_to_harness"] = True
+    return Source(store, name, own, store.top)
 
 
 def _source_of_copies(workspace: Workspace, path: Path, options: Mapping[str, Any]) -> Source:
     store, folder = workspace.store, path if path.is_dir() else path.parent
-    repository = None if path.is_relative_to(store.top) else repository_of(folder)
-    if repository in (None, Path.home().resolve()):
-        top = store.top if path.is_relative_to(store.top) else folder.parent
-        return Source(store, path.as_posix(), options, top)
+    source = Source(store, path.as_posix(), options, store.top)
+    if path.is_relative_to(store.top):
+        return source
     # A repository's own rules hold there. A collection of notes that is kept in git does not.
-    is_served = repository == workspace.checkout
-    project = project_names(repository)[0] if is_served else ""
-    return Source(
-        store, path.as_posix(), options, repository if is_served else folder.parent, project=project
-    )
+    if repository_of(folder) == (checkout := workspace.checkout):
+        return source._replace(top=checkout, projects=(project_names(checkout)[0],))
+    return source._replace(top=folder.parent)
 
 
-def _read(source: Source, reading: _Reading) -> None:
-    for path, reason in _files(source):
-        try:
-            if reason:
-                raise SkipFile(reason)
-            data = read_bytes(source.store.root / path)
-            reading.drafts += [(source, path, draft) for draft in drafts_of(source, path, data)]
-        except SkipFile as error:
-            reading.skipped[path] = str(error)
-        except OSError as error:
-            reading.skipped[path] = f"cannot be read: {error.strerror}"
+def _read(sources: list[Source], skipped: dict[str, str]) -> list[Found]:
+    """The drafts in the sources' files. Each other file goes into `skipped`, with the reason."""
+    found = {}
+    for source in sorted(sources, key=lambda source: len(source.path)):
+        for path, reason in _files(source):
+            try:
+                if reason:
+                    raise SkipFile(reason)
+                found[path] = [Found(source, path, draft) for draft in drafts_of(source, path)]
+                skipped.pop(path, None)
+            except SkipFile as error:
+                skipped[path] = str(error)
+    return [one for path in sorted(found) for one in found[path]]
 
 
 def _files(source: Source) -> Iterator[tuple[str, str | None]]:
     """The path of each of a source's files, and why it is left out if it is."""
-    store = source.store
-    place = Path(os.path.normpath(store.root / source.path))
-
-    def reason_to_skip(path: Path) -> str | None:
-        is_own = path in (store.knowledge, store.index_folder)
-        return "the store's own folder" if is_own else instruction_files.holds_no_rules(path)
-
-    entries = list(walk(place, reason_to_skip)) if place.is_dir() else [(place, None)]
+    store, place = source.store, source.store.absolute(source.path)
+    skip = functools.partial(why_passed_over, store)
+    entries = list(walk(place, skip)) if place.is_dir() else [(place, None)]
     skills = {file.parent for file, _ in entries if file.name == ids.SKILL_FILE}
     for file, reason in entries:
         if file.name == ids.SKILL_FILE or skills.isdisjoint(file.parents):
             yield store.path_of(f"{source.path}/{file.relative_to(place).as_posix()}"), reason
 
 
-def _list_sources(
-    workspace: Workspace,
-    sources: Mapping[str, Mapping[str, Any]],
-    reading: _Reading,
-    *,
-    overwrite: bool,
-    dry_run: bool,
-) -> list[ImportedNote]:
-    """Put `sources` into the settings, and say what that does to each note."""
-    store = workspace.store
-    before = {note.origin: note for note in workspace.for_upkeep().view(quiet=True).notes()}
-    changed = {name for name, own in sources.items() if store.settings["sources"].get(name) != own}
-    rows = []
-    for source, path, draft in reading.drafts:
-        note = before.get(f"{path}#{draft.section}" if draft.section else path)
-        if note is None:
-            rows.append(_row(workspace, path, draft, draft.id, "created"))
-        elif note.original:
-            result = "updated" if source.path in changed else "unchanged"
-            rows.append(_row(workspace, path, draft, note.id, result))
-        elif overwrite:
-            if not dry_run:
-                follow_original(store, note)
-            rows.append(_row(workspace, path, draft, note.id, "updated"))
-        else:
-            reason = "the store has a copy of its own; --overwrite drops the copy's text"
-            rows.append(_row(workspace, path, draft, note.id, "conflict", reason))
-    if changed and not dry_run:
-        with store.editing_settings() as settings:
-            if not isinstance(settings.get("sources"), Mapping):
-                settings["sources"] = {
-                    name: tomlkit.inline_table() for name in store.settings["sources"]
-                }
-            for name in sorted(changed):
-                entry = tomlkit.inline_table()
-                entry.update(sources[name])
-                settings["sources"][name] = entry
-    return rows
-
-
-def _row(
-    workspace: Workspace,
-    path: str,
-    draft: Draft,
-    note_id: str,
-    result: str,
-    reason: str | None = None,
-) -> ImportedNote:
-    origin = "#".join(filter(None, (shown_path(workspace.store, path), draft.section)))
-    note_type, status, title = (draft.fields[name] for name in ("type", "status", "title"))
-    return ImportedNote(note_id, note_type, status, title, origin, result, reason)
+def _list_sources(store: Store, sources: list[Source]) -> None:
+    with store.editing_settings() as settings:
+        key = next((key for key in settings if key.lower() == "sources"), "sources")
+        if not isinstance(settings.get(key), Mapping):
+            settings[key] = {name: tomlkit.inline_table() for name in store.settings["sources"]}
+        spellings = {store.path_of(written): written for written in settings[key]}
+        for source in sorted(sources, key=lambda source: source.path):
+            entry = tomlkit.inline_table()
+            entry.update(source.options)
+            settings[key][spellings.get(source.path, source.path)] = entry

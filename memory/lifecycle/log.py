@@ -108,7 +108,9 @@ def _manual_edits(workspace: Workspace, revisions: list[git_history.Revision]) -
         recorded = [event for event in after.history if event not in before.history]
         recorded_statuses = [event.to_status for event in recorded if event.to_status]
         expected = recorded_statuses[-1] if recorded_statuses else before.status
-        if after.status != expected and not (before.broken or after.broken):
+        # A file of keys has a status only while that differs from its original's.
+        has_status = after.status or (before.original and not recorded)
+        if after.status != expected and has_status and not (before.broken or after.broken):
             event = _from_git(revision, after.id, _action(expected, after.status), "by hand")
             yield replace(event, from_status=expected, to_status=after.status)
         elif not recorded or _text_changed_unrecorded(before, after, recorded):
@@ -117,7 +119,9 @@ def _manual_edits(workspace: Workspace, revisions: list[git_history.Revision]) -
 
 def _text_changed_unrecorded(before: Record, after: Record, recorded: list[Event]) -> bool:
     changed = (before.title, before.body) != (after.title, after.body)
-    return changed and not any(event.action == "edited" for event in recorded)
+    return (
+        changed and not after.original and not any(event.action == "edited" for event in recorded)
+    )
 
 
 def _action(old_status: str, new_status: str) -> str:

@@ -1,5 +1,6 @@
 """`prune`: archiving what has decayed, expired or been crowded out. Nothing is ever deleted."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
@@ -7,7 +8,7 @@ from memory.index.view import View
 from memory.lifecycle import preferences
 from memory.notes import standing
 from memory.notes.model import Event, Note
-from memory.notes.schema import LAYERS, PERISHABLE_TYPES, types_of
+from memory.notes.schema import LAYERS, PERISHABLE_TYPES, PERSONAL, types_of
 from memory.support.text import one_of
 from memory.workspace import Workspace
 
@@ -49,13 +50,16 @@ def mass_archive_warning(view: View, layer: str, leaving: list[PlannedArchive]) 
     Such a run must stop, because a wrong system clock or setting has the same effect. Handoffs
     do not count: each conversation may leave one behind, so it is normal for many to go at once.
     """
-    count = sum(archive.note.type != "handoff" for archive in leaving)
-    if count <= MASS_ARCHIVE_COUNT:
-        return None
-    size = sum(note.type != "handoff" for note in view.active(*types_of(layer)))
-    if count <= size * MASS_ARCHIVE_SHARE:
-        return None
-    return f"Pruning would archive {count:,} of the {size:,} notes in the {layer} layer."
+    counts = Counter(archive.note.store for archive in leaving if archive.note.type != "handoff")
+    for store, count in counts.items():
+        notes = view.active(*types_of(layer)) if count > MASS_ARCHIVE_COUNT else []
+        size = sum(
+            one.store == store and one.type != "handoff" and not one.original for one in notes
+        )
+        if notes and count > size * MASS_ARCHIVE_SHARE:
+            which = "personal notes" if store == PERSONAL else "notes"
+            return f"Pruning would archive {count:,} of the {size:,} {which} in the {layer} layer."
+    return None
 
 
 def prune(workspace: Workspace, layer: str | None, *, dry_run: bool, force: bool) -> list[Event]:

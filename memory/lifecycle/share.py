@@ -66,7 +66,8 @@ def _as_shared(
         )
         raise HalflifeError("not_allowed", f"{note.id} was not shared, nor any other. {advice}")
     path = f"{workspace.store.prefix}/{note.id}.md"
-    if note.original or note.id.startswith(f"{PERSONAL}/"):
+    is_taken = note.id.startswith(f"{PERSONAL}/") or workspace.store.file(path).exists()
+    if note.original or is_taken:
         path = f"{workspace.store.prefix}/{note.type}s/{ids.new_name(note.title)}.md"
     if note.original:
         own = replace(note, source=None)  # That is a path on this machine.

@@ -60,7 +60,7 @@ def parse_note(
     if not values.get("original"):
         _complete(values, reader, document, ids.name_of(note_id), is_skill=bool(keys_path))
     else:
-        values = {"title": "", "status": ""} | values
+        values |= {key: values.get(key) or "" for key in ("title", "status")}
         if document.body.strip() and not keys_path:
             message = f"the text here is not used. Move it to {values['original']}."
             reader.report("original", "error", message)

@@ -235,6 +235,10 @@ class Store:
         """The path for one that a settings file or a note gives, starting at the store."""
         return posixpath.normpath(posixpath.join(self._base, written.replace("\\", "/")))
 
+    def absolute(self, path: str) -> Path:
+        """Where a path leads by its spelling alone. No link is followed."""
+        return Path(os.path.normpath(self.root / path))
+
     def require_usable(self) -> None:
         """Raise if the open store has gone, or has got a newer format or another notes folder."""
         data = read_settings_file(self.root)

@@ -67,6 +67,9 @@ class Draft:
     states_no_status: bool = False
     """It is a decision whose status is only a default."""
 
+    def origin(self, path: str) -> str:
+        return f"{path}#{self.section}" if self.section else path
+
 
 def note_id(path: str, section: str, note_type: str) -> str:
     """The id of an original's note. Stores hold these ids, so the result must never change."""

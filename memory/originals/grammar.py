@@ -126,10 +126,9 @@ def phrases(*meanings: str) -> dict[str, str]:
 
 
 def _undecorated(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text)
     # adr-tools writes "Superceded".
-    spelled = re.sub(
-        r"(?i)(?<=super)(?<![-/]super)c(?=ed)", "s", unicodedata.normalize("NFKC", text)
-    )
+    spelled = re.sub(r"(?i)(?<=super)(?<![-/]super)c(?=ed)", "s", text)
     return re.sub(_DECORATION, " ", spelled, flags=re.IGNORECASE)
 
 
@@ -145,9 +144,8 @@ def has_phrase(text: str, *meanings: str) -> bool:
 def says_nothing(value: str) -> bool:
     """Whether a value is a dash, a word such as "N/A", or a template's placeholder."""
     is_placeholder = re.search(r"(?i)^\W*$|^\{.*\}$|^<[^@]*>$|\b(?:x{3,}|n{3,})\b", value)
-    return bool(is_placeholder) or plain_words(re.split(r"\s[(—–-]", value)[0]) in phrases(
-        "nothing"
-    )
+    before_remark = re.split(r"\s[(—–-]", value)[0]
+    return bool(is_placeholder) or plain_words(before_remark) in phrases("nothing")
 
 
 def first_date(value: str) -> date:
@@ -257,9 +255,7 @@ def read_status(lines: list[str], mapped: Mapping[str, str]) -> Status:
     elif steps and all(step.day for step in steps):
         whole.word = max(reversed(steps), key=lambda step: step.day or date.min).word
     elif len(words) == 1 or (len(words) == 2 and "superseded_by" in whole.references):
-        whole.word = next(
-            (each for each in ("rejected", "superseded") if each in words), min(words)
-        )
+        whole.word = min(words & {"rejected", "superseded"} or words)
     elif not words and "amended" in whole.references:
         whole.word = "accepted"
     whole.word = mapped.get(map_key(" ".join(lines)), whole.word)
@@ -310,10 +306,9 @@ def split_title(heading: str) -> tuple[RecordName | None, str]:
 
 def is_named_as_record(text: str) -> bool:
     """Whether a file's name or a title begins like `ADR-7`, `ACME-ADR-7` or `rfc-caching`."""
-    name, _ = split_name(text)
-    return (
-        has_phrase(name.prefix, "record") if name else bool(re.match(r"(?i)(adr|rfc)\W+\w", text))
-    )
+    if name := split_name(text)[0]:
+        return has_phrase(name.prefix, "record")
+    return bool(re.match(r"(?i)(adr|rfc)\W+\w", text))
 
 
 def names_collection(text: str) -> bool:

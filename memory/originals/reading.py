@@ -17,7 +17,7 @@ from memory.originals import grammar, records
 from memory.originals.draft import TEMPLATE, Draft, Options, SkipFile, as_text, note_id
 from memory.originals.properties import Properties, split_frontmatter
 from memory.originals.rule_files import read_rules, read_sections, unique
-from memory.support.text import decode_saved, fold, one_line
+from memory.support.text import decode_saved, encoding_warning, fold, one_line
 
 _SAME_NAME_KEYS = (
     *("owner", "source", "expires", "pinned", "half_life"),
@@ -42,11 +42,12 @@ def read(path: str, data: bytes, options: Options) -> list[Draft]:
         drafts = _read_format(path, data, options)
     except Unreadable as error:
         raise SkipFile(f"line {error.line}: {error.message.rstrip('.')}", is_fault=True) from None
+    if warning := encoding_warning(data):
+        drafts[0].unmapped["encoding"] = warning.rstrip(".")
     for draft in drafts:
         fields = draft.fields
         draft.id = draft.id or note_id(path, draft.section, fields["type"])
-        own_name = f"{path}#{draft.section}" if draft.section else path
-        draft.names = tuple(dict.fromkeys((own_name, *draft.names)))
+        draft.names = tuple(dict.fromkeys((draft.origin(path), *draft.names)))
         default = options.status if draft.states_no_status else None
         fields["status"] = fields.get("status") or default or schema.default_status(fields["type"])
         fields["owner"] = fields.get("owner") or options.owner

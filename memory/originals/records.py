@@ -340,11 +340,8 @@ def _remarks(draft: Draft, values: list[Value], mapped: Mapping[str, str]) -> It
             read = grammar.read_line(line, mapped)
             is_relevant = read and (read.word in _ENDINGS or "supersedes" in read.references)
             is_warning = each.is_quoted and has_phrase(line, *_ENDINGS)
-            if (
-                is_relevant
-                or is_warning
-                or (not read and each.label in ("status", "superseded_by"))
-            ):
+            is_unclear = not read and each.label in ("status", "superseded_by")
+            if is_relevant or is_warning or is_unclear:
                 yield line
             elif not read and each.label == "supersedes":
                 problem = f"`{one_line(line, 100)}` is not understood, so it ends nothing"

@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -31,7 +30,6 @@ from memory.support.text import id_word, plural
 _ROWS_PER_OWNER = 3
 _MAX_REASONS = 3
 _NOTES_SHOWN_PER_ORIGINAL = 2
-_LEFT_BY_IMPORT = "The import names any note that it does not update. Settle those one by one."
 
 
 def write_report(overview: Overview, path: str | os.PathLike[str]) -> Path:
@@ -128,41 +126,32 @@ def _evidence(overview: Overview) -> Html:
 
 
 def _evidence_card(overview: Overview, notes: list[QueuedNote]) -> Html:
-    """A note, or several from one file below the command that imports them all again."""
+    """A note, or several from one file."""
     if len(notes) == 1:
-        row = _evidence_row(overview, notes[0], _imports(overview, notes))
+        row = _evidence_row(overview, notes[0])
         return tag("div", tag("div", row, class_="ruled"), class_="card")
-    heading = tag("h3", f"{len(notes):,} notes from {notes[0].original}")
+    heading = tag("h3", f"{len(notes):,} notes from {notes[0].origin_file}")
     see_all = list_link(state="evidence")
     rows = folded(
         notes, partial(_evidence_row, overview), _NOTES_SHOWN_PER_ORIGINAL, see_all, "ruled"
     )
-    imports = _imports(overview, notes)
-    remark = tag("p", _LEFT_BY_IMPORT, class_="muted") if imports else None
-    return tag("div", heading, imports, remark, rows, class_="card")
+    return tag("div", heading, rows, class_="card")
 
 
-def _imports(overview: Overview, notes: list[QueuedNote]) -> list[Html]:
-    lines = dict.fromkeys(reason.command for note in notes for reason in note.reasons)
-    imports = (line for line in lines if line.startswith("memory import"))
-    return [command(overview, line, label="To take the new text") for line in imports]
-
-
-def _evidence_row(overview: Overview, note: QueuedNote, imports: Sequence[Html] = ()) -> Html:
+def _evidence_row(overview: Overview, note: QueuedNote) -> Html:
     reasons = [reason for reason in note.reasons if reason.kind != "age"]
     last_review = dated("reviewed", note.reviewed) or dated("created", note.created)
     about = facts(note.answerable, last_review, _deliveries(note))
     lines = [tag("p", note_link(note), about, class_="row")]
     for reason in reasons[:_MAX_REASONS]:
-        detail = reason.detail
-        lines.append(tag("p", badge(reason.kind), tag("span", with_code(detail)), class_="reason"))
+        detail = tag("span", with_code(reason.detail))
+        lines.append(tag("p", badge(reason.kind), detail, class_="reason"))
     if len(reasons) > _MAX_REASONS:
         more = plural(len(reasons) - _MAX_REASONS, "more reason")
         lines.append(tag("p", tag("a", more, href=address(note=note.id), class_="muted")))
     has_rival = any(reason.kind == "conflict" for reason in reasons)
     holds = "If both hold" if has_rival else "If it still holds"
     forget = f"memory forget {id_word(note.id)} --reason 'Found wrong'"
-    lines += imports
     lines.append(command(overview, *keeping_steps(note), label=holds))
     lines.append(command(overview, forget, label="If it is wrong"))
     return tag("div", lines, class_="item")

@@ -104,11 +104,8 @@ def keeping_steps(note: Note) -> list[str]:
 
 
 def _for_any_folder(overview: Overview, line: str) -> Content:
-    """A command with the store's path and absolute paths, so that it works in any folder."""
+    """A command with the store's path, so that it works in any folder."""
     store = tag("span", f" {store_option(overview)}")
     if line.startswith("memory fact set -- "):
         return ["memory fact set", store, line.removeprefix("memory fact set")]
-    if line == "memory import":
-        # Without a path, it imports what it finds in the checkout around the current folder.
-        return [f"(cd {shell_word(str(overview.checkout))} && {line}", store, ")"]
     return [line, store]

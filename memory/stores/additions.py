@@ -1,6 +1,6 @@
 """Writing what the team adds to an original's note. The original itself is never written."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NoReturn
 
 from memory.errors import HalflifeError
@@ -23,25 +23,24 @@ def add_to_original(store: Store, note: Note, changes: Mapping[str, Any], event:
     """Record a change of keys in the note's small file, and return that file's path."""
     path = note.placement.keys_file or f"{store.prefix}/{note.id}.md"
     with store.editing(path, create=True) as document:
-        is_skill = bool(ids.keys_path(path))
         if "original" not in document.fields:
-            _reduce_to_keys(store, note, document, is_skill=is_skill)
-        contents = (b"", document.to_bytes()) if is_skill else (document.to_bytes(), b"")
-        saved = store.parse(path, contents)
+            reduce_to_keys(store, note, document, note.placement.added)
+        data = document.to_bytes()
+        saved = store.parse(path, (b"", data) if ids.keys_path(path) else (data, b""))
         refuse_dropping_items(saved, changes)
         for name, wanted in changes.items():
             document.set(name, _own_part(note, name, wanted, getattr(saved, name)))
         document.append("history", event.as_written())
         trim_history(document)
-        store.raise_format()
     return path
 
 
-def _reduce_to_keys(store: Store, note: Note, document: Document, *, is_skill: bool) -> None:
-    """Make a new file, or an unedited copy of the original, say only what the team has added."""
-    for name in document.fields.keys() & KEYS.keys() - {*note.placement.added, "history"}:
+def reduce_to_keys(store: Store, note: Note, document: Document, kept: Collection[str]) -> None:
+    """Make a new file, or a copy, name the original and have no text and only the `kept` keys."""
+    store.raise_format()
+    for name in document.fields.keys() & KEYS.keys() - {*kept, "history"}:
         document.set(name, None)
-    if not is_skill:
+    if document.body:
         document.set_body("")
     document.set("original", note.origin.removeprefix(f"{store.root.as_posix()}/"))
     if note.placement.harness:
@@ -59,10 +58,9 @@ def _own_part(note: Note, name: str, wanted: Any, saved: Any) -> Any:
             _refuse(note, "status")
         return None if wanted == own else wanted
     if KEYS[name].parts:
+        values = (now, wanted or {}, saved)
         parts = {
-            part: _own_items(
-                note, name, now.get(part, ()), (wanted or {}).get(part), saved.get(part)
-            )
+            part: _own_items(note, name, *(value.get(part, ()) for value in values))
             for part in KEYS[name].parts
         }
         return {part: items for part, items in parts.items() if items} or None
@@ -84,14 +82,3 @@ def _refuse(note: Note, what: str) -> NoReturn:
     place = f"{note.path}:{note.body_line}"
     message = f"The {what} of {note.id} comes from its original. Change it there: {place}"
     raise HalflifeError("not_allowed", message)
-
-
-def follow_original(store: Store, copy: Note) -> None:
-    """Drop a copy's own title and text, so that it has those of its original."""
-    store.raise_format()
-    with store.editing(copy.path) as document:
-        for name in ("type", "title", "status", "source", "created"):
-            document.set(name, None)
-        document.set("original", copy.origin)
-        if not ids.keys_path(copy.path):
-            document.set_body("")

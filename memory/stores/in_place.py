@@ -4,9 +4,12 @@ The team's keys lie in a small file with `original:` and no text. A copy that an
 `import` made counts as such a file, unless someone has edited it.
 """
 
+import functools
 import hashlib
 import os
 import posixpath
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -28,9 +31,10 @@ from memory.stores.ages import Ages
 from memory.stores.sources import Source, why_unreadable
 from memory.stores.stores import Stores
 from memory.support.text import decode_saved, one_line
-from memory.support.walk import walk
+from memory.support.walk import ignored_under, walk
 
-_FINGERPRINTED_KEYS = ("title", "owner", "tags", "aliases", "applies_to", "audience", "triggers")
+_SCOPE_KEYS = ("aliases", "applies_to", "audience", "triggers")
+_FINGERPRINTED_KEYS = ("title", "owner", "tags", *_SCOPE_KEYS)
 """The keys that a copy's fingerprint covers, after its text. Stored notes depend on this order."""
 _BOOKKEEPING = ("type", "status", "created", "reviewed", "history", "original", "projects")
 _EMPTY = Record("", "", "", "", "")
@@ -40,129 +44,122 @@ def path_from_top(source: Source, path: str) -> str:
     return Path(os.path.relpath(source.store.root / path, source.top)).as_posix()
 
 
-def drafts_of(source: Source, path: str, data: bytes) -> list[Draft]:
+def drafts_of(source: Source, path: str) -> list[Draft]:
     """The notes in one of a source's files. Raises `SkipFile` if it has none."""
-    store, given = source.store, source.options
-    file = Path(os.path.normpath(store.root / path))
-    in_vault = any((folder / ".obsidian").is_dir() for folder in file.parents)
-    if path != source.path and (
-        reason := why_not_read(os.path.relpath(path, source.path), in_vault)
-    ):
+    file, given = source.store.absolute(path), source.options
+    in_vault = any(os.path.isdir(folder / ".obsidian") for folder in file.parents)
+    is_named = path == source.path
+    if not is_named and (reason := why_not_read(os.path.relpath(path, source.path), in_vault)):
         raise SkipFile(reason)
-    options = Options(
-        type=given.get("type"),
-        status=given.get("status"),
-        owner=given.get("owner"),
-        tags=tuple(given.get("tags", ())),
-        map_status=given.get("map_status", {}),
-        in_vault=in_vault,
-        outside=""
-        if (source.top / ".git").exists() or source.top == store.top
-        else str(source.top),
-    )
-    drafts = read(path_from_top(source, path), data, options)
-    if not given.get("allow_secrets"):
-        _refuse_credentials(drafts)
+    is_checkout = source.top == source.store.top or (source.top / ".git").exists()
+    defaults = {name: given[name] for name in Options._fields if name in given}
+    options = Options(**defaults, in_vault=in_vault, outside="" if is_checkout else str(source.top))
+    try:
+        drafts = read(path_from_top(source, path), read_bytes(file), options)
+    except OSError as error:
+        raise SkipFile(f"cannot be read: {error.strerror}", is_fault=True) from None
     # Globs start at the store's folder, for the files below it.
     below = f"{path_from_top(source, '.')}/"
     for draft in drafts:
+        if not given.get("allow_secrets"):
+            _refuse_credentials(draft)
         if globs := draft.fields.get("applies_to"):
             draft.fields["applies_to"] = tuple(glob.removeprefix(below) for glob in globs)
     return drafts
 
 
-def _refuse_credentials(drafts: list[Draft]) -> None:
-    for draft in drafts:
-        text = "\n".join([draft.body, *map(str, draft.fields.values()), draft.properties])
-        for start, kind in find_credentials(text):
-            line = draft.line + draft.body.count("\n", 0, start) if start < len(draft.body) else 1
-            advice = "remove it, or import the file with --allow-secrets"
-            raise SkipFile(f"line {line} seems to hold {kind}; {advice}", is_fault=True)
+def _refuse_credentials(draft: Draft) -> None:
+    text = "\n".join([draft.body, *map(str, draft.fields.values()), draft.properties])
+    for start, kind in find_credentials(text):
+        line = draft.line + draft.body.count("\n", 0, start) if start < len(draft.body) else 1
+        advice = "remove it, or import the file with --allow-secrets"
+        raise SkipFile(f"line {line} seems to hold {kind}; {advice}", is_fault=True)
 
 
 def read_originals(
     stores: Stores, additions: Mapping[str, Sequence[Record]], *, asks_git: bool
 ) -> Iterator[tuple[str, list[Record]]]:
     """Each original's path and notes. `additions` has, by that path, the files that name it."""
-    sources = {
-        path: stores.source_of(path, stores.by_name[added[0].store] if added else None)
-        for path, added in additions.items()
-    }
-    for top in {source.top for source in sources.values()}:
-        below = {path: source for path, source in sources.items() if source.top == top}
-        relative = [path_from_top(source, path) for path, source in below.items()]
-        ages = Ages(top, [path for path in relative if asks_git and not path.startswith("../")])
-        for path, source in below.items():
-            yield path, _notes_of(source, path, additions[path], ages)
+    ignored_in = functools.cache(ignored_under)
+    readable: dict[Path, dict[str, Source]] = defaultdict(dict)
+    for path, added in additions.items():
+        source = stores.source_of(path, stores.by_name[added[0].store] if added else None)
+        file, place = map(source.store.absolute, (path, source.path))
+        may_be_ignored = asks_git and file != place and not source.harness
+        if why_unreadable(source, path) or (
+            may_be_ignored and not ignored_in(place).isdisjoint((file, *file.parents))
+        ):
+            yield path, _notes_of(source, [], added)
+        elif source.is_read_whole or not added:
+            readable[source.top][path] = source
+        else:
+            # The options with which it was once imported are known only from its notes.
+            options = {"type": added[0].type, "allow_secrets": True}
+            readable[source.top][path] = source._replace(options=options)
+    for top, sources in readable.items():
+        ages = Ages(top, [path_from_top(sources[path], path) for path in sources if asks_git])
+        for path, source in sources.items():
+            yield path, _notes_of(source, _as_written(source, path, ages), additions[path])
 
 
-def _notes_of(source: Source, path: str, additions: Sequence[Record], ages: Ages) -> list[Record]:
-    records = {
-        record.placement.section: record for record in _as_written(source, path, additions, ages)
-    }
-    by_id = {record.id: record for record in records.values()}
+def _notes_of(source: Source, written: list[Record], additions: Sequence[Record]) -> list[Record]:
+    """Join an original's own notes with the files that name it."""
+    by_section = {record.placement.section: record for record in written if not record.broken}
     notes, claimed = [], set()
     for addition in additions:
-        section = addition.origin.removeprefix(addition.origin_file).lstrip("#")
-        original = (None if section else by_id.get(addition.id)) or records.get(section)
-        if original and not original.broken:
-            claimed.add(original.placement.section)
+        original = by_section.get(addition.origin.removeprefix(addition.origin_file).lstrip("#"))
+        claimed.add(original.id if original else "")
+        if not addition.original and not _fingerprint_of(addition):
+            notes.append(addition)  # A plain copy stands in for its original.
+        elif original:
             notes.append(_joined(source.store, original, addition))
         else:
             notes += _without_original(addition)
-    for section, record in records.items():
-        if section not in claimed and (record.broken or source.is_read_whole):
-            notes.append(record)
-    return notes
+    unclaimed = (record for record in written if record.id not in claimed)
+    return notes + [record for record in unclaimed if source.is_read_whole or record.broken]
 
 
-def _as_written(
-    source: Source, path: str, additions: Sequence[Record], ages: Ages
-) -> Iterator[Record]:
+def _as_written(source: Source, path: str, ages: Ages) -> list[Record]:
     """The original's own notes. If it cannot be read, a broken one says why."""
-    store, relative = source.store, path_from_top(source, path)
-    is_ignored = relative in ages.ignored and path != source.path and not source.harness
-    if is_ignored or why_unreadable(store, source.top, path):
-        return
-    if not source.is_read_whole and additions and additions[0].type != "skill":
-        source = source._replace(options={"type": additions[0].type, "allow_secrets": True})
-    name = PERSONAL if source.harness else store.name
+    store = PERSONAL if source.harness else source.store.name
     try:
-        drafts = drafts_of(source, path, read_bytes(store.root / path))
+        drafts = drafts_of(source, path)
+        lines = [range(draft.line, draft.line + draft.body.count("\n") + 1) for draft in drafts]
+        dated = zip(drafts, ages.of_parts(path_from_top(source, path), lines), strict=True)
+        return [_record(source, store, path, draft, written_at) for draft, written_at in dated]
     except (SkipFile, OSError) as error:
-        if getattr(error, "is_fault", True):
-            problem = Problem(path, None, "warning", f"skipped: {error}.")
-            yield replace(broken_note(path, path, problem), store=name, original=path)
-        return
-    lines = [range(draft.line, draft.line + draft.body.count("\n") + 1) for draft in drafts]
-    for draft, written_at in zip(drafts, ages.of_parts(relative, lines), strict=True):
-        day = datetime.fromtimestamp(written_at, UTC).date()
-        origin = f"{path}#{draft.section}" if draft.section else path
-        fields: dict[str, Any] = {"source": origin, "created": day} | draft.fields
-        fields |= {"reviewed": day, "projects": (source.project,) if source.project else ()}
-        unclear = [reason for key, reason in draft.unmapped.items() if key == "status"]
-        yield Record(
-            id=draft.id,
-            path=path,
-            **fields,
-            original=path,
-            store=name,
-            placement=Placement(
-                draft.section,
-                list(draft.names),
-                draft.fields["status"],
-                states_status=not draft.states_no_status and not unclear,
-                written_at=written_at,
-                harness=source.harness,
-                is_left_to_harness=bool(source.options.get("leave_to_harness")),
-                nearby=_nearby(source, relative, draft.body),
-            ),
-            description=draft.description,
-            body=draft.body,
-            body_line=draft.line,
-            links=markdown.links(draft.body, draft.line),
-            problems=tuple(Problem(path, None, "warning", f"status: {one}.") for one in unclear),
-        )
+        broken = broken_note(path, path, Problem(path, None, "warning", f"skipped: {error}."))
+        is_fault = getattr(error, "is_fault", True)
+        return [replace(broken, store=store, original=path)] if is_fault else []
+
+
+def _record(source: Source, store: str, path: str, draft: Draft, written_at: float) -> Record:
+    day = datetime.fromtimestamp(written_at, UTC).date()
+    fields: dict[str, Any] = {"source": draft.origin(path), "created": day} | draft.fields
+    fields |= {"reviewed": day, "projects": source.projects}
+    unclear = draft.unmapped.get("status")
+    return Record(
+        id=draft.id,
+        path=path,
+        **fields,
+        original=path,
+        store=store,
+        placement=Placement(
+            draft.section,
+            list(draft.names),
+            draft.fields["status"],
+            states_status=not draft.states_no_status,
+            written_at=written_at,
+            harness=source.harness,
+            is_left_to_harness=bool(source.options.get("leave_to_harness")),
+            nearby=_nearby(source, path_from_top(source, path), draft.body),
+        ),
+        description=draft.description,
+        body=draft.body,
+        body_line=draft.line,
+        links=markdown.links(draft.body, draft.line),
+        problems=(Problem(path, None, "warning", f"status: {unclear}."),) if unclear else (),
+    )
 
 
 def _nearby(source: Source, relative: str, text: str) -> dict[str, str]:
@@ -179,12 +176,8 @@ def _joined(store: Store, original: Record, addition: Record) -> Record:
     """One note of an original's, with the file that names it."""
     if addition.original:
         added = {name: getattr(addition, name) for name in KEYS}
-    elif _is_unedited(store, addition):
-        added = _added_to_copy(original, addition, _FINGERPRINTED_KEYS[3:])
-    elif _says_the_same(original, addition):
-        added = _added_to_copy(original, addition, ()) | {
-            name: getattr(addition, name) for name in _FINGERPRINTED_KEYS[1:]
-        }
+    elif (is_unedited := _is_unedited(store, addition)) or _says_the_same(original, addition):
+        added = _added_to_copy(original, addition, is_unedited)
     else:
         detail = f"it was edited, so it no longer follows its original {addition.origin}"
         version = _digest(original.title, original.body)
@@ -200,18 +193,23 @@ def _joined(store: Store, original: Record, addition: Record) -> Record:
             keys[name] = max(own, value)
         else:
             keys[name] = _union(own, value) if isinstance(value, tuple) else value
-    keys["status"] = joined_status(original.type, original.status, added["status"])
+    placement = original.placement._replace(keys_file=addition.path, added=list(keys))
+    keys["status"] = joined_status(original.type, original.status, added.get("status", ""))
     # Once the team has given it a status, one that is not understood is no longer a problem.
     problems = (*(original.problems if keys["status"] == "proposed" else ()), *addition.problems)
     return replace(
         original,
         **keys,
         id=addition.id,
-        placement=original.placement._replace(keys_file=addition.path, added=list(keys)),
+        placement=placement,
         problems=problems,
         unread=addition.unread,
         unread_keys=addition.unread_keys,
     )
+
+
+def _unset_keys(record: Record) -> set[str]:
+    return {name for name in KEYS if getattr(record, name) == getattr(_EMPTY, name)}
 
 
 def _union(first: Sequence[Any], second: Sequence[Any]) -> tuple[Any, ...]:
@@ -221,16 +219,10 @@ def _union(first: Sequence[Any], second: Sequence[Any]) -> tuple[Any, ...]:
 def _without_original(addition: Record) -> list[Record]:
     if not addition.original:
         return [_apart(addition, f"its original {addition.origin} is gone", "gone")]
-    keys = [name for name in KEYS if name not in _BOOKKEEPING]
-    if addition.status == "archived" or all(
-        getattr(addition, name) == getattr(_EMPTY, name) for name in keys
-    ):
+    if addition.status == "archived" or _unset_keys(addition) >= KEYS.keys() - _BOOKKEEPING:
         return []
-    message = (
-        f"its original {addition.original} is gone, so its keys do nothing. "
-        "Correct `original`, or delete this file."
-    )
-    problem = Problem(addition.path, 1, "warning", message)
+    message = f"its original {addition.original} is gone, so its keys do nothing."
+    problem = Problem(addition.path, 1, "warning", f"{message} Correct `original`, or delete it.")
     return [replace(broken_note(addition.id, addition.path, problem), store=addition.store)]
 
 
@@ -252,26 +244,33 @@ def _is_unedited(store: Store, copy: Record) -> bool:
             *(part for name in sorted(files) for part in (name, decode_saved(files[name])))
         )
     fingerprint = _digest(text, *(getattr(copy, name) or "" for name in _FINGERPRINTED_KEYS))
-    return copy.last_import is not None and fingerprint == copy.last_import.fingerprint
+    return fingerprint == _fingerprint_of(copy)
+
+
+def _fingerprint_of(copy: Record) -> str | None:
+    return copy.last_import.fingerprint if copy.last_import else None
 
 
 def _says_the_same(original: Record, copy: Record) -> bool:
     return original.title == copy.title and one_line(original.body) == one_line(copy.body)
 
 
-def _added_to_copy(original: Record, copy: Record, imported: Sequence[str]) -> dict[str, Any]:
-    """The keys of a copy that its original does not state, apart from the `imported` ones."""
-    kept = ["reviewed", "history", "tags", "supersedes", "superseded_by"]
-    kept += ["source"] if copy.source != copy.origin else []
-    added = {
-        name: getattr(copy, name)
-        for name in KEYS
-        if name in kept
-        or (getattr(original, name) == getattr(_EMPTY, name) and name not in imported)
-    }
-    statuses = [event.to_status for event in copy.history if event.origin and event.to_status]
-    is_the_teams = copy.status not in statuses[-1:] or not original.placement.states_status
-    return added | {"status": copy.status if is_the_teams else ""}
+def _added_to_copy(original: Record, copy: Record, is_unedited: bool) -> dict[str, Any]:
+    """The keys of a copy that are the team's, as far as that can be told."""
+    names = _unset_keys(original)
+    names = names - {*_SCOPE_KEYS} if is_unedited else names | {"owner", *_SCOPE_KEYS}
+    names |= {"reviewed", "history", "tags", "supersedes", "superseded_by"}
+    names |= {"source"} if copy.source != copy.origin else set()
+    for event in copy.history:
+        # Version 0.1 named the keys that an edit changed only in its reason.
+        if event.action == "edited" and not event.origin:
+            names |= KEYS.keys() & (event.changed or re.findall(r"\w+", event.reason or ""))
+    imported = [event.to_status for event in copy.history if event.origin and event.to_status]
+    # A status that is not understood keeps the reading that it got, but only until it changes.
+    is_unclear = original.problems and _says_the_same(original, copy)
+    if is_unclear or not original.placement.states_status or copy.status not in imported[-1:]:
+        names.add("status")
+    return {name: getattr(copy, name) for name in names}
 
 
 def skill_files(folder: Path) -> Mapping[str, bytes]:

@@ -1,15 +1,15 @@
 """The files and folders that a store reads in place, which its settings list under `[sources]`."""
 
 import os
-import stat
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memory.harnesses import instruction_files
 from memory.notes import ids
 from memory.notes.store import Scan, Store, Visit, stamp_of
-from memory.support.walk import LINK, is_generated
+from memory.support.walk import LINK
 
 _ENDINGS = (".md", ".markdown", ".mdx", ".mdown", ".mdc", "rules")
 """Of the files that may be originals. The readers tell which are, and only when one changes."""
@@ -25,77 +25,78 @@ class Source(NamedTuple):
     """The folder that nothing may lead out of, and at which the ids of its notes start."""
     harness: str = ""
     """The harness whose own memory this is."""
-    project: str = ""
-    """The project for which its notes hold, if they do not for all."""
-
+    projects: tuple[str, ...] = ()
+    """The projects for which its notes hold, if they do not for all."""
     is_read_whole: bool = True
     """If it is not listed, only the sections that some note's file names are read."""
 
     @property
-    def version(self) -> str:
-        """A text that changes when its files would be read differently."""
-        settings = (sorted(self.options.items()), self.project, self.is_read_whole)
-        return f"{zlib.crc32(ascii(settings).encode()):x}"
+    def stamp_ending(self) -> str:
+        """Ends its files' stamps, so that they change when the files would be read differently."""
+        settings = (sorted(self.options.items()), self.projects, self.is_read_whole)
+        return f" |{zlib.crc32(ascii(settings).encode()):x}"
 
 
-def listed(store: Store) -> Iterator[Source]:
-    for written, options in store.settings["sources"].items():
-        yield Source(store, store.path_of(written), options, store.top)
-
-
-def why_unreadable(store: Store, top: Path, path: str) -> str | None:
+def why_unreadable(source: Source, path: str) -> str | None:
     """Why the original at `path` must not be read, or cannot be. A settings file is not trusted."""
-    file = Path(os.path.normpath(store.root / path))
+    file, top = source.store.absolute(path), source.top
     if not file.is_relative_to(top) or ".git" in map(str.lower, file.relative_to(top).parts):
         return "it lies outside the repository"
-    if file.is_relative_to(store.knowledge):
+    if file.is_relative_to(source.store.knowledge):
         return "it is in the store already"
     if os.path.realpath(file) != str(file):
         return LINK
-    try:
-        mode = file.stat().st_mode
-    except OSError as error:
-        return (error.strerror or "it is missing").lower()
-    return None if stat.S_ISREG(mode) or stat.S_ISDIR(mode) else "not a plain file"
+    return (
+        None if os.path.isfile(file) or os.path.isdir(file) else "there is no such file or folder"
+    )
 
 
-def scan_source(source: Source, scan: Scan, visit: Visit) -> None:
-    """Add a source's files to a scan."""
-    store, ending = source.store, f" |{source.version}"
-    file = Path(os.path.normpath(store.root / source.path))
-    for folder in file.parents:
+def why_passed_over(store: Store, folder: Path) -> str | None:
+    """Why a folder inside a source is no part of it."""
+    if folder in (store.knowledge, store.index_folder):
+        return "the store's own folder"
+    if os.path.exists(folder / instruction_files.EXPORT_RECEIPT):
+        return "a skill that Halflife exported"
+    if folder.is_relative_to(store.top) and os.path.exists(folder / ".git"):
+        return "another repository"
+    return instruction_files.holds_no_rules(folder)
+
+
+def scan_source(source: Source, scan: Scan, visit: Visit, only: Collection[str] = ()) -> None:
+    """Add a source's files to a scan. `only` limits that to the entries with these names."""
+    place = source.store.absolute(source.path)
+    for folder in place.parents:
         if folder.is_relative_to(source.top):
             visit(str(folder), True)
-    visit(str(file), False)
-    if reason := why_unreadable(store, source.top, source.path):
+    if reason := why_unreadable(source, source.path):
         if source.is_read_whole and not source.harness:
-            advice = f"Correct it under [sources] in {store.path_of('memory.toml')}."
+            advice = f"Correct it under [sources] in {source.store.path_of('memory.toml')}."
             scan.skip(source.path, f"{reason}. {advice}")
-        return
-    if file.is_file():
-        scan.stamps[source.path] = stamp_of(file.stat()) + ending
-        return
-    own_folders = (str(store.knowledge), str(store.index_folder))
-    pending = [(str(file), f"{source.path}/".removeprefix("./"))]
-    while pending:
-        current, base = pending.pop()
-        visit(current, False)
-        try:
-            with os.scandir(current) as listing:
-                entries = {entry.name: entry for entry in listing}
-            if ids.SKILL_FILE in entries:
-                entries = {ids.SKILL_FILE: entries[ids.SKILL_FILE]}
-            elif ".git" in entries and current != str(file):
-                continue
-            for name, entry in entries.items():
-                is_original = name.lower().endswith(_ENDINGS) and name.isprintable()
-                if is_original and entry.is_file(follow_symlinks=False):
-                    scan.stamps[base + name] = stamp_of(entry.stat()) + ending
-                elif entry.is_dir(follow_symlinks=False):
-                    is_foreign = name == ".git" or is_generated(Path(entry.path))
-                    if not is_foreign and entry.path not in own_folders:
-                        pending.append((entry.path, f"{base}{name}/"))
-                elif is_original and entry.is_symlink():
-                    scan.skip(base + name, f"{LINK}.")
-        except OSError as error:
-            scan.skip(base, f"{error.strerror}. Check the folder's permissions.")
+    elif place.is_file():
+        visit(str(place), False)
+        scan.stamps[source.path] = stamp_of(place.stat()) + source.stamp_ending
+    else:
+        _scan_folder(source, source.path, scan, visit, only)
+
+
+def _scan_folder(
+    source: Source, path: str, scan: Scan, visit: Visit, only: Collection[str]
+) -> None:
+    store, ending = source.store, source.stamp_ending
+    folder, base = store.absolute(path), f"{path}/".removeprefix("./")
+    visit(str(folder), False)
+    try:
+        with os.scandir(folder) as listing:
+            entries = {entry.name: entry for entry in listing if not only or entry.name in only}
+        if ids.SKILL_FILE in entries and not only:
+            entries = {ids.SKILL_FILE: entries[ids.SKILL_FILE]}
+        for name, entry in entries.items():
+            is_original = name.lower().endswith(_ENDINGS) and name.isprintable()
+            if is_original and entry.is_file(follow_symlinks=False):
+                scan.stamps[base + name] = stamp_of(entry.stat()) + ending
+            elif is_original and entry.is_symlink():
+                scan.skip(base + name, f"{LINK}.")
+            elif entry.is_dir(follow_symlinks=False) and not why_passed_over(store, folder / name):
+                _scan_folder(source, base + name, scan, visit, only)
+    except OSError as error:
+        scan.skip(base, f"{error.strerror}. Check the folder's permissions.")

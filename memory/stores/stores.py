@@ -4,16 +4,19 @@ import contextlib
 import os
 import posixpath
 import zlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
 from memory.harnesses import HARNESSES
 from memory.notes.model import Record
+from memory.notes.parse import broken_note
 from memory.notes.schema import PERSONAL, TEAM
 from memory.notes.store import Scan, Store, Visit, personal_root, read_settings_file
 from memory.settings import FILE_NAME
-from memory.stores.sources import Source, listed, scan_source
+from memory.stores.sources import Source, scan_source
 from memory.support.project import main_checkout, project_name, project_names
 
 
@@ -30,7 +33,7 @@ class Stores:
         """The included stores that could not be opened."""
         self.problems: list[Problem] = []
         self.checkouts = sorted(checkouts)
-        self.projects = {name for checkout in checkouts for name in project_names(checkout)}
+        self.projects = self._project_names()
         self._settings_files: dict[Path, bytes | None] = {}
         self._personal_root = personal_root()
         self._remember(main.root)
@@ -44,7 +47,11 @@ class Stores:
                 self.problems.append(Problem(str(self._personal_root), None, "warning", message))
         for written in main.settings["stores.include"]:
             self._include(written)
-        sources = [source for store in self.by_name.values() for source in listed(store)]
+        sources = [
+            Source(store, store.path_of(written), options, store.top)
+            for store in self.by_name.values()
+            for written, options in store.settings["sources"].items()
+        ]
         self.sources = {source.path: source for source in (*sources, *self._harness_memories())}
 
     def _remember(self, root: Path) -> bool:
@@ -52,10 +59,13 @@ class Stores:
         self._settings_files[root] = _settings_file(root)
         return self._settings_files[root] is not None
 
+    def _project_names(self) -> set[str]:
+        return {name for checkout in self.checkouts for name in project_names(checkout)}
+
     def is_current(self) -> bool:
-        return self._personal_root == personal_root() and all(
-            _settings_file(root) == data for root, data in self._settings_files.items()
-        )
+        if self._personal_root != personal_root() or self.projects != self._project_names():
+            return False
+        return all(_settings_file(root) == data for root, data in self._settings_files.items())
 
     def _include(self, written: str) -> None:
         # A relative path also has to work from a worktree that lies elsewhere.
@@ -81,9 +91,9 @@ class Stores:
                     folder = Path(os.path.realpath(folder))
                     # The personal store need not exist, so the main one lends its way to read.
                     store = self.by_name.get(PERSONAL, self.main)
-                    project = project_names(checkout)[0]
+                    projects = (project_names(checkout)[0],)
                     top = folder.parent.parent
-                    yield Source(store, folder.as_posix(), {}, top, harness.name, project)
+                    yield Source(store, folder.as_posix(), {}, top, harness.name, projects)
 
     def scan(self, visit: Visit, followed: Iterable[str] = ()) -> Scan:
         """Stamp the files of every store and source, and the originals in `followed`."""
@@ -98,9 +108,13 @@ class Stores:
         # The source that names a file most closely gives it its options.
         for path in sorted(self.sources, key=len):
             scan_source(self.sources[path], scan, visit)
-        for path in followed:
-            if path not in scan.stamps:
-                scan_source(self.source_of(path)._replace(path=path), scan, visit)
+        unlisted = defaultdict(set)
+        for path in set(followed) - scan.stamps.keys():
+            folder, name = posixpath.split(path)
+            unlisted[folder or "."].add(name)
+        for folder, names in unlisted.items():
+            source = self.source_of(folder)._replace(path=folder, is_read_whole=False)
+            scan_source(source, scan, visit, only=names)
         return scan
 
     def holder_of(self, path: str) -> Store | None:
@@ -121,16 +135,33 @@ class Stores:
         return Source(store, path, {}, store.top, is_read_whole=False)
 
     def original_of(self, record: Record) -> str | None:
-        """The path of the original whose note a store's file adds to, or is an old copy of."""
+        """The path of the original whose note a store's file adds to, or is a copy of.
+
+        That lies in the store's own repository or, for the user's store, in a harness's memory.
+        """
         store = self.by_name[record.store]
-        is_copy = record.last_import is not None and record.last_import.fingerprint
-        if not (record.original or is_copy) or record.origin.startswith("~"):
+        if not record.origin or record.origin.startswith("~"):
             return None
         path = store.path_of(record.origin_file)
-        is_near = Path(os.path.normpath(store.root / path)).is_relative_to(store.top)
-        return path if (record.original or is_near) and not self.holder_of(path) else None
+        is_memory = record.original and store.name == PERSONAL and os.path.isabs(record.original)
+        is_near = store.absolute(path).is_relative_to(store.top)
+        return path if (is_near or is_memory) and not self.holder_of(path) else None
 
-    def is_for_served_project(self, record: Record) -> bool:
+    def read(self, path: str, contents: tuple[bytes, bytes] | OSError) -> tuple[str, list[Record]]:
+        """The family of a file that a scan found and, if it is a family by itself, its note."""
+        holder = self.holder_of(path)
+        record = holder.parse(path, contents) if holder else None
+        if record is None or not self._is_for_served_project(record):
+            return path, []
+        if original := self.original_of(record):
+            return original, []
+        if record.original:
+            message = f"`original` is {record.original}. Name a file of this repository."
+            broken = broken_note(record.id, path, Problem(path, 1, "error", message))
+            record = replace(broken, store=record.store)
+        return path, [record]
+
+    def _is_for_served_project(self, record: Record) -> bool:
         if record.store == self.main.name or not record.projects:
             return True
         return not self.projects.isdisjoint(map(project_name, record.projects))
