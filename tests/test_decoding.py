@@ -48,7 +48,7 @@ def test_import_names_a_file_in_another_code_page(memory, cli):
     Path("docs").mkdir()
     Path("docs/russian.md").write_bytes("# Размер\n\nВсегда проверяй размер.".encode("cp1251"))
     Path("docs/clean.md").write_bytes("# Размер".encode())
-    warnings = cli("import", "docs", "--dry-run").err
+    warnings = cli("import", "docs", "--dry-run").out
     assert "docs/russian.md: the file is not UTF-8, and was read as UTF-16 or Windows" in warnings
     assert "clean.md" not in warnings
 

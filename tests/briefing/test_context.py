@@ -116,11 +116,11 @@ def test_light_commands_import_no_model(crowded, command):
     assert not [name for name in ("numpy", "onnx", "tokenizers", "torch") if name in imports]
 
 
-def test_imported_rules_are_briefed_and_outlive_their_original(memory):
+def test_imported_rules_are_briefed_as_their_original_stands(memory):
     original = Path("CLAUDE.md")
     original.write_text("## Git\n- Never push to main.\n- Ask the release manager.\n")
     memory.import_notes(original)
-    original.write_text("## Git\n- Ask the release manager.\n")
-    (again,) = memory.import_notes(original).notes
-    assert (again.result, "Never push" in again.reason) == ("conflict", True)
     assert "Never push to main." in memory.context().text
+    original.write_text("## Git\n- Ask the release manager.\n")
+    text = memory.context().text
+    assert "Ask the release manager." in text and "Never push" not in text

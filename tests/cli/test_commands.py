@@ -49,7 +49,7 @@ def test_global_options_work_on_either_side_and_failures_are_json(memory, cli):
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("sh", "show"), ("show lessons/u", "lessons/undo-7c1e"), ("forget un", "undo-7c1e")],
+    [("sho", "show"), ("show lessons/u", "lessons/undo-7c1e"), ("forget un", "undo-7c1e")],
 )
 def test_bash_completes_commands_and_ids(memory, typed, offered):
     write_note("lessons/undo-7c1e", "Text")

@@ -253,33 +253,6 @@ def test_a_second_look_reads_only_new_commits(project, monkeypatch):
     assert len(commits) == 1
 
 
-RULES = "# Rules\n\n## Tests\n\nRun them before a commit.\n\n## Style\n\nKeep lines short.\n"
-
-
-def test_an_imported_note_is_stale_when_its_own_section_changes_or_its_file_goes(project, cli):
-    project.write("AGENTS.md", RULES)
-    project.write("docs/my notes.md", "# Caching\n\nIt is off in tests.\n")
-    project.memory.import_notes(["AGENTS.md", "docs"])
-    project.commit("02-01")
-    assert project.reasons() == {}
-    project.write("AGENTS.md", RULES.replace("short", "under 100 characters"))
-    Path("docs/my notes.md").unlink()
-    project.commit("03-01")
-    queue = {note.title: note for note in project.memory.review()}
-    assert queue.keys() == {"Rules: Style", "Caching"}
-    (changed,), (gone,) = queue["Rules: Style"].reasons, queue["Caching"].reasons
-    assert changed.command == "memory import AGENTS.md" and changed.command in changed.detail
-    assert "docs/my notes.md is gone" in gone.detail
-    assert "1 note from AGENTS.md:" in cli("review").out
-    project.on("03-02")
-    cli(*changed.command.split()[1:])
-    project.memory.confirm(queue["Caching"].id)
-    assert not any(note.reasons for note in project.memory.list())
-    project.commit("03-02")
-    shutil.rmtree("index")
-    assert project.reasons() == {}
-
-
 def test_a_deletion_that_is_older_than_the_note_but_rebased_onto_it_counts(project):
     git("switch", "-qc", "cleanup")
     git("rm", "-q", "billing/usage.py")
@@ -310,18 +283,3 @@ def test_a_deletion_that_is_older_than_the_note_but_rebased_onto_it_counts(proje
 def test_only_a_definition_makes_a_name_the_repositorys_own(line, name, is_own):
     wanted = gone.Wanted([f"name:{name}"], "knowledge/")
     assert bool(wanted.removed_by([FileChange("a.c", "a.c", [], [line])])) == is_own
-
-
-def test_a_reverted_original_and_a_deleted_section_get_commands_that_settle_them(project, cli):
-    for day, text in (("02-01", RULES), ("03-01", RULES.replace("short", "long"))):
-        project.write("AGENTS.md", text)
-        project.commit(day)
-        project.memory.import_notes("AGENTS.md")
-    project.write("AGENTS.md", RULES.replace("## Tests\n\nRun them before a commit.\n\n", ""))
-    project.commit("04-01")
-    reasons = {note.title: note.reasons[0] for note in project.memory.review()}
-    assert "AGENTS.md#tests is gone" in reasons["Rules: Tests"].detail
-    project.on("04-02")
-    for reason in reasons.values():
-        cli(*reason.command.split()[1:])
-    assert project.reasons() == {} and "short" in project.memory.show("Rules: Style").body

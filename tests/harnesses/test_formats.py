@@ -224,9 +224,10 @@ def test_a_truncated_end_is_a_warning(cli, text):
         (b"[1, 2]", "unknown_format"),
         (bytes(range(256)) * 9, "unknown_format"),
         (b'{\n"messages": [\n', "bad_json"),
-        (b'{"a":' * 100_000, "bad_json"),
+        (b'{"a":' * 10_000, "bad_json"),
+        (b'{"a":' * 100_000, "unknown_format"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_no_capture_is_a_clear_error(cli, data, code):
     Path("odd.json").write_bytes(data)

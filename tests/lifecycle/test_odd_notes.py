@@ -8,7 +8,6 @@ import yaml
 from helpers import TODAY, day, write_note
 
 from memory import HalflifeError
-from memory.notes.import_marks import format_mark
 from memory.notes.schema import MAX_FRONTMATTER_BYTES
 from memory.notes.store import Store
 from memory.support.text import id_word
@@ -174,7 +173,7 @@ def filled(first, entry):
 
 def test_a_full_history_loses_only_its_oldest_routine_events(memory):
     at, long_reason = f"at: {day(-9)}", "fired again " * 5
-    marks = [format_mark("kiln.md", version * 10, "b" * 10) for version in "12"]
+    marks = [f"imported from kiln.md ({version * 10}/{'b' * 10})" for version in "12"]
     first = [
         f"{{{at}, action: created, to: proposed}}",
         *(f"{{{at}, action: edited, reason: {mark}}}" for mark in marks),

@@ -162,7 +162,12 @@ def test_handoff_uses_the_thread_of_the_conversation_that_calls_it(memory):
         await call("handoff", goal="Sweep the yard")
         memory.hook(before("mcp__memory__handoff", {"goal": "Fire the pots"}, session="one"))
         await call("handoff", goal="Fire the pots")
-        memory.hook(before("MCP:handoff", {"goal": "Mix the glaze"}, session="two"))
+        of_cursor = {
+            "hook_event_name": "preToolUse",
+            "conversation_id": "two",
+            "cursor_version": "2",
+        }
+        memory.hook(before("MCP:handoff", {"goal": "Mix the glaze"}, session="two") | of_cursor)
         await call("handoff", goal="Mix the glaze")
         assert len({note.thread for note in memory.list(type="handoff")}) == 3
         assert "superseded handoffs/sweep" in await call(
@@ -207,5 +212,26 @@ def test_recall_finds_this_repositorys_conversations(memory):
     async def conversation(client, call):
         answer = await call("recall", query="may traces hold user ids?")
         assert "not a rule" in answer and "legal said no" in answer and "s.jsonl:1" in answer
+
+    talk(conversation)
+
+
+def test_a_personal_note_is_recorded_where_the_checkout_cannot_be_written(tmp_path, monkeypatch):
+    # Permissions do not stop root, so files stand where the store's folders would be made.
+    Path("memory.toml").write_text('format = 2\n[sources]\n"AGENTS.md" = {}\n')
+    Path("AGENTS.md").write_text("## Ovens\n\nHeat the ovens first.\n")
+    for name in ("knowledge", "index", ".memory"):
+        Path(name).touch()
+
+    async def conversation(_, call):
+        await call("record", fails=True, type="lesson", title="Docker is missing")
+        await call("record", type="lesson", title="Docker is missing", personal=True)
+        await call("record", type="fact", entity="db", attribute="port", value="1", personal=True)
+        assert "personal" in await call("search", query="Docker")
+        assert "personal" in await call("read", id="docker-is-missing")
+        assert "personal" in await call("facts", entity="db")
+        assert "in AGENTS.md:3" in await call("search", query="heat the ovens")
+        Path("AGENTS.md").write_text("## Ovens\n\nStart the ovens cold.\n")
+        assert "Heat" not in await call("search", query="heat the ovens")
 
     talk(conversation)

@@ -90,7 +90,7 @@ def test_a_model_folder_outside_is_only_the_users_to_name(memory, monkeypatch, t
 
 
 def test_a_newer_format_is_refused_before_any_write(cli):
-    Path("memory.toml").write_text("format = 2\n[layers]\nfacts = 3\n")
+    Path("memory.toml").write_text("format = 3\n[layers]\nfacts = 3\n")
     for command in (["init"], ["list"], ["add", "lesson", "x"]):
         assert cli.json(*command, status=1)["error"]["code"] == "newer_format"
     assert [path.name for path in Path().iterdir()] == ["memory.toml"]

@@ -2,7 +2,6 @@
 
 import contextlib
 import html
-import os
 import re
 import shlex
 import shutil
@@ -36,12 +35,9 @@ def commands(cli, section):
 
 def paste(cli, line, status=0):
     with contextlib.chdir(Path.home()):
-        for step in line.strip("()").split(" && "):
-            program, *words = (ANSWERS.get(word, word) for word in shlex.split(step))
-            if program == "cd":
-                os.chdir(words[0])
-            else:
-                result = cli(*words, status=status)
+        for step in line.split(" && "):
+            _, *words = (ANSWERS.get(word, word) for word in shlex.split(step))
+            result = cli(*words, status=status)
     return result
 
 
@@ -90,25 +86,11 @@ def code_gone(memory):
     commit_all()
 
 
-def rewrite(path, text):
-    """Change a file, and date the change before the day on which the tests play."""
-    Path(path).write_text(text)
-    os.utime(path, (0, 0))
-
-
-def original_changed(memory):
+def disputed_original(memory):
     Path("my rules").mkdir()
     Path("my rules/AGENTS.md").write_text("# Tests\n\nRun the fast ones.\n")
-    memory.import_notes(["my rules/AGENTS.md"])
-    rewrite("my rules/AGENTS.md", "# Tests\n\nRun them all.\n")
-
-
-def included_original_changed(memory):
-    Path("CLAUDE.md").write_text("@style.md\n")
-    Path("style.md").write_text("# Tests\n\nRun the fast ones.\n\n# Names\n\nSpell them out.\n")
-    commit_all()
-    memory.import_notes([])
-    rewrite("style.md", "# Tests\n\nRun them all.\n\n# Names\n\nSpell them out.\n")
+    (note,) = memory.import_notes(["my rules/AGENTS.md"]).notes
+    memory.dispute(note.id, "They are all fast")
 
 
 def forgotten(memory):
@@ -129,8 +111,7 @@ ITEMS = {
     "mass archive": ("incidents", mass_archive, 1),
     "disputed and expired": ("evidence", disputed_and_expired, 2),
     "code gone": ("evidence", code_gone, 2),
-    "original changed": ("evidence", original_changed, 3),
-    "included original changed": ("evidence", included_original_changed, 3),
+    "disputed original": ("evidence", disputed_original, 2),
     "old": ("reviews", lambda _: write_note("lessons/a", created=day(-400)), 1),
     "undated": ("reviews", lambda _: write_note("lessons/a"), 1),
     "expired lesson": ("reviews", lambda _: write_note("lessons/a", expires=day(-1)), 1),

@@ -41,7 +41,7 @@ def test_a_library_memory_writes_nothing_to_a_newer_or_moved_store(root):
     with Memory(root) as memory:
         calls = (memory.list, lambda: memory.fact_set("kiln", "cone", "6"))
         memory.edit("kiln", tags=["clay"])
-        (root / "memory.toml").write_text("format = 2\n")
+        (root / "memory.toml").write_text("format = 3\n")
         assert {error_code(call) for call in calls} == {"newer_format"}
         root.rename(root.with_name("moved"))
         assert {error_code(call) for call in calls} == {"no_store"}

@@ -168,7 +168,7 @@ def test_a_mistake_in_the_settings_is_not_published_and_does_not_block_its_corre
     ana.git("push", "-q")
     assert "Meanwhile, the settings of commit" in cli("--store", ben.root, "sync").err
     assert ben.files() == ana.files()
-    (ben.root / "memory.toml").write_text("format = 2\nsomething new\n")
+    (ben.root / "memory.toml").write_text("format = 3\nsomething new\n")
     assert cli.json("--store", ben.root, "sync", status=1)["error"]["code"] == "newer_format"
 
 

@@ -310,3 +310,17 @@ def test_the_pre_commit_definition_fails_on_a_broken_note(memory, cli):
     cli(*arguments)
     (memory.root / "knowledge/lessons/broken.md").write_text("---\ntitle: [x\ntitle: y\n---\n")
     cli(*arguments, status=3)
+
+
+def test_sources_and_what_two_people_add_to_an_original_are_merged(ana, ben):
+    (ana.top / "AGENTS.md").write_text("## Git\n\nNever force a push.\n")
+    ana.push()
+    ana.import_notes(ana.top / "AGENTS.md")
+    ana.sync()
+    ben.sync()
+    ana.edit("Git", owner="ops")
+    ben.edit("Git", tags=["safety"])
+    ana.sync()
+    ben.sync()
+    note = ben.show("Git")
+    assert (note.binding, note.owner, note.tags, ben.lint()) == (True, "ops", ("safety",), [])
