@@ -67,6 +67,7 @@ if TYPE_CHECKING:
         SkillMatch,
         SkillReport,
         SyncResult,
+        Usage,
     )
 
 
@@ -88,7 +89,7 @@ class Memory:
         """Open `store`, else MEMORY_STORE, else the nearest `memory.toml` upward.
 
         Warnings go to `on_warning`, or else to the `memory` logger. A `passive` memory never
-        downloads a model, builds the index or waits for it, which suits a hook. With
+        downloads a model, embeds many notes or waits for the index, which suits a hook. With
         `recover_settings`, a mistake in the settings is a warning, and their last good version in
         git is used, so that `sync` can pull the correction.
         """
@@ -370,6 +371,12 @@ class Memory:
         from memory.findings.review import queue
 
         return queue(self.workspace, layer=layer, owner=owner)
+
+    def usage(self) -> Usage:
+        """How often each note arrived or refused on this machine lately, and what that cost."""
+        from memory.arrival.usage import usage
+
+        return usage(self.workspace.store)
 
     def dispute(self, id: str, reason: str, *, against: str | None = None) -> builtins.list[Event]:
         """Say that a note is wrong. It stays in force, and shows the reason until it is settled."""

@@ -5,6 +5,7 @@ Import them from here. The modules that define them are not part of the public i
 
 from memory.arrival.anchors import Anchor
 from memory.arrival.offer import SkillMatch
+from memory.arrival.usage import NoteUsage, Usage
 from memory.briefing.context import Briefing
 from memory.briefing.goal import Goal
 from memory.briefing.handoff import Cited, Handoff

@@ -39,7 +39,7 @@ _FAULTS_OF_ONE_NOTE = ("invalid_note", "conflict", "outside_store")
 
 
 class Workspace:
-    """An open store. A `passive` one, for hooks, never downloads, builds or waits."""
+    """An open store. A `passive` one, for hooks, never downloads or waits."""
 
     def __init__(
         self,

@@ -23,7 +23,7 @@ METHODS = """
     install_merge_driver
     handoff_save handoff_show goal ledger recall index_conversations learn learn_with
     unread_conversations dismiss setup hook index
-    verify_index lint evaluate evaluate_beir replay cron run_job overview
+    verify_index lint evaluate evaluate_beir replay cron run_job overview usage
 """
 """The public methods of `Memory`. Any other serves the project's own adapters."""
 

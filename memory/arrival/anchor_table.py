@@ -13,6 +13,8 @@ from memory.index.catalog import Catalog
 from memory.index.database import Index
 from memory.notes.model import Record
 
+_PASSIVE_SECONDS = 0.6
+
 
 class Row(NamedTuple):
     number: int
@@ -36,10 +38,14 @@ def with_keys(catalog: Catalog, kind: str, keys: Iterable[str]) -> list[Row]:
     return _select(catalog, where, kind, json.dumps(list(keys)))
 
 
+def errors(catalog: Catalog, *, with_messages: bool = False) -> list[Row]:
+    return _select(catalog, "kind in ('error', ?)", "message" if with_messages else "error")
+
+
 def printed_errors(catalog: Catalog, text: str, *, failed: bool = False) -> list[Row]:
     """The errors in a command's output that some note quotes, whatever its status."""
     output = Output(text)
-    rows = _select(catalog, "kind in ('error', ?)", "message" if failed else "error")
+    rows = errors(catalog, with_messages=failed)
     return [
         row
         for row in rows
@@ -66,9 +72,9 @@ def _select(catalog: Catalog, where: str, *bindings: str) -> list[Row]:
     return catalog.index.run(work)
 
 
-def update(catalog: Catalog) -> None:
-    """Bring the table up to date. A hook does a little of that, and leaves the rest to the next."""
-    catalog.update_derived("anchors", _drop_removed, _add_note)
+def update(catalog: Catalog) -> bool:
+    """Bring the table up to date. False if a hook ran out of time, and left the rest to the next."""
+    return catalog.update_derived("anchors", _drop_removed, _add_note, _PASSIVE_SECONDS)
 
 
 def _drop_removed(index: Index) -> None:

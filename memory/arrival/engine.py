@@ -3,7 +3,6 @@
 Hooks, the replay, `check --diff`, `list --path` and `skill match` all ask it.
 """
 
-import contextlib
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -27,7 +26,6 @@ from memory.index.view import View
 from memory.language import command_output
 from memory.language.shell import printed_files
 from memory.notes.model import Note
-from memory.notes.standing import note_on_date
 from memory.support.globs import matching_glob, relative_path, store_path
 from memory.support.json_records import parsed
 from memory.support.project import checkout_folder, worktree_of
@@ -36,10 +34,6 @@ from memory.workspace import Workspace
 
 _MAX_PRINTED_FILES = 20
 _MAX_PROMPT_LENGTH = 8192
-_MAX_UNINDEXED_NOTES = 3000
-"""More notes than this cannot be parsed well within a hook's deadline."""
-_FEW_UNINDEXED_NOTES = 100
-_CONDITION_WORDS = (b"triggers", b"applies", b"forbids")
 
 # The causes of an offer, from the most specific to the least.
 _ERROR, _COMMAND, _SYMBOL, _FILE, _FOLDER = range(5)
@@ -104,7 +98,7 @@ class Engine:
 
     def _for_prompt(self, text: str) -> list[Offer]:
         """The notes that quote a pasted error, the skills that fire, and other close matches."""
-        if not text or not self.can_load_in_time:
+        if not text:
             return []
         erring = list(map(_offer_of, matching.by_output(self.view, text)))
         if isinstance(parsed(text), dict | list):
@@ -122,14 +116,10 @@ class Engine:
         # A harness that takes no text before a call gets the answer to its input afterwards.
         answers_input = harness.takes_context_before_call == (event.kind == "call")
         call = event if answers_input and (event.command or event.paths) else None
-        if not (call or self._may_show_error(event)) or not self.can_load_in_time:
+        if not (call or self._may_show_error(event)):
             return []
-        if self._is_view_slow:
-            likely = self._by_conditions(self._likely_conditioned, call, event)
-            if all(offer.note.id in state.detailed for _, offer in likely):
-                return []
 
-        ranked = [*self._by_conditions(self._conditioned, call, event), *self._by_output(event)]
+        ranked = [*self._by_conditions(call, event), *self._by_output(event)]
         if call:
             ranked += self._by_files_and_symbols(call, state.detailed)
         ranked.sort(key=lambda ranked_offer: (ranked_offer[0], not ranked_offer[1].note.binding))
@@ -149,13 +139,11 @@ class Engine:
             return True
         return bool(printed_errors(catalog, event.output))
 
-    def _by_conditions(
-        self, notes: Sequence[Note], call: Event | None, event: Event
-    ) -> Iterator[_Ranked]:
+    def _by_conditions(self, call: Event | None, event: Event) -> Iterator[_Ranked]:
         command = call.command if call else ""
         paths = self._glob_paths(call.paths if call else ())
         error = event.output if _may_have_failed(event) else ""
-        for match in fired(notes, command=command, paths=paths, error=error):
+        for match in fired(self._conditioned, command=command, paths=paths, error=error):
             if match.kind == "error" and _only_shows_text(event):
                 continue
             note = match.note
@@ -209,17 +197,15 @@ class Engine:
 
     def refusals(self, call: Event) -> list[Refusal]:
         """One refusal for each rule that a coming call would break."""
-        if not (call.command or call.edits) or not self.can_load_in_time:
-            return []
-        if self._is_view_slow and not any(self._broken_rules(self._likely_conditioned, call)):
+        if not (call.command or call.edits):
             return []
         by_id: dict[str, Refusal] = {}
-        for refusal in self._broken_rules(self._conditioned, call):
+        for refusal in self._broken_rules(call):
             by_id.setdefault(refusal.rule.id, refusal)
         return list(by_id.values())
 
-    def _broken_rules(self, notes: list[Note], call: Event) -> Iterator[Refusal]:
-        rules = forbids.enforced(self._workspace, notes)
+    def _broken_rules(self, call: Event) -> Iterator[Refusal]:
+        rules = forbids.enforced(self._workspace, self._conditioned)
         for rule, glob in forbids.forbidding_command(rules, call.command):
             yield Refusal(rule, f"it forbids the command `{glob}`")
         for edit in file_edits(call, self._folder) if rules else ():
@@ -296,45 +282,6 @@ class Engine:
         return self.checkout if folder == self.checkout.folder else Checkout(folder)
 
     # A hook in a store that has no index yet must parse the notes at every event.
-
-    @cached_property
-    def _unindexed_paths(self) -> list[str]:
-        has_index = self._workspace.catalog.index.path.exists()
-        return [] if has_index else list(self._workspace.store.scan().stamps)
-
-    @cached_property
-    def can_load_in_time(self) -> bool:
-        """Whether the notes can be loaded within a hook's deadline. If not, this warns."""
-        if len(self._unindexed_paths) > _MAX_UNINDEXED_NOTES:
-            self._workspace.warn(
-                "There is no index, so prompts and tool calls bring up no notes, and no call is "
-                "refused. Run `memory index`."
-            )
-            return False
-        return True
-
-    @property
-    def _is_view_slow(self) -> bool:
-        """Whether to try the store's own likely notes first. They must then be all there are."""
-        if len(self._unindexed_paths) <= _FEW_UNINDEXED_NOTES:
-            return False
-        settings = self._workspace.settings
-        has_others = settings["sources"] or len(self._workspace.catalog.stores.by_name) > 1
-        return not has_others and settings["format"] == 1
-
-    @cached_property
-    def _likely_conditioned(self) -> list[Note]:
-        """The notes that may have a condition, and are active unless another supersedes them."""
-        workspace, notes = self._workspace, []
-        for path in self._unindexed_paths:
-            with contextlib.suppress(OSError):
-                contents = workspace.store.contents(path)
-                # Dropping NUL bytes lets the search below work on UTF-16 files too.
-                text = b"".join(contents).replace(b"\0", b"").lower()
-                if any(word in text for word in _CONDITION_WORDS):
-                    record = workspace.store.parse(path, contents)
-                    notes.append(note_on_date(record, (), workspace.today, workspace.settings))
-        return [note for note in notes if note.arrives]
 
 
 def _offer_of(match: Anchored, path: str = "") -> Offer:

@@ -36,10 +36,6 @@ _TRANSCRIPT_FILE = "transcript"
 _LOCK_TIMEOUT_SECONDS = 3.0
 
 
-_LOADED = rb'"id": ("(?:[^"\\\n]|\\.)*"), "action": "loaded"'
-"""Most of a ledger's lines tell of what was withheld, so they are not parsed."""
-
-
 @dataclass(eq=False)
 class ContextState:
     """What the hooks remember of one agent's context."""
@@ -77,6 +73,15 @@ class ContextState:
     notice: str = ""
     """A line for the user, held until an event comes whose reply the harness shows."""
     ended: bool = False
+    tally: dict[str, dict[str, int]] = field(default_factory=dict)
+    """For each note, how often it `arrived`, `refused` or was `briefed`, and its `tokens`."""
+    days: list[str] = field(default_factory=list)
+    """The first and the last day on which a hook ran."""
+
+    def count(self, note_id: str, what: str, tokens: int = 0) -> None:
+        counts = Counter(self.tally.get(note_id, {}))
+        counts.update({what: 1, "tokens": tokens})
+        self.tally[note_id] = dict(counts)
 
     def clear_loaded(self) -> None:
         self.loaded = {}
@@ -119,6 +124,7 @@ class Ledger:
             saved_text = json.dumps(vars(saved)) if saved else ""
             state = saved or ContextState(self.conversation, self.agent)
             yield state
+            state.days = [*state.days[:1], str(self.workspace.today)]
             if self._events:
                 with open_private(folder / LEDGER_FILE, "a") as file:
                     # The line break comes first, so that a line torn by a crash spoils no other.
@@ -229,16 +235,3 @@ def _quoted_transcript(folder: Path) -> str:
             return str(json.load(file))
     except (OSError, ValueError):
         return ""
-
-
-def delivery_counts(store: Store) -> Counter[str]:
-    """By id, from the ledgers that are still kept. A line in a briefing counts too."""
-    quoted_ids: Counter[bytes] = Counter()
-    for ledger in store.state_path(FOLDER, create=False).glob(f"*/{LEDGER_FILE}"):
-        with contextlib.suppress(OSError):
-            quoted_ids.update(re.findall(_LOADED, ledger.read_bytes()))
-    counts: Counter[str] = Counter()
-    for quoted_id, count in quoted_ids.items():
-        with contextlib.suppress(ValueError):
-            counts[json.loads(quoted_id)] = count
-    return counts

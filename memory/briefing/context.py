@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
+from memory.arrival import anchor_table
 from memory.briefing import entries
 from memory.briefing.layout import BriefingEntry, BriefingSection, lay_out
 from memory.errors import HalflifeError
@@ -27,6 +28,7 @@ from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
 WARNING_DAYS = 7
+_FEW_DECISIONS = 20
 _MAX_IDS_IN_NOTICE = 5
 _BINDING = "Binding"
 _TOPICS = "Topics (`memory show ID` prints one)"
@@ -84,19 +86,23 @@ def brief(
         for note in candidates.values()
         if note.placement.is_left_to_harness or (leave_out and leave_out(note))
     }
+    tied_ids = _arriving_with_code(view, rules) - relevant.keys() - known_ids
+    elsewhere = known_ids | tied_ids
     sections = [
         section._replace(
             entries=[
                 entry
                 for entry in section.entries
-                if entry.kind != "note" or entry.id not in known_ids
+                if entry.kind != "note" or entry.id not in elsewhere
             ]
         )
         for section in _sections(workspace, view, loaded, rules, relevant)
     ]
     leaving = _leaving_soon(view, own_preferences, loaded_ids)
     text, shown, cut = lay_out(
-        sections, limit, lambda cut_count: _notices(cut_count + len(over_cap), leaving)
+        sections,
+        limit,
+        lambda cut_count: _notices(cut_count + len(over_cap) + len(tied_ids), leaving),
     )
     omitted = over_cap + [Omission(entry.id, f"{reason} ({entry.kind})") for entry, reason in cut]
     if omitted and not text:
@@ -106,8 +112,29 @@ def brief(
     omitted += [
         Omission(note_id, "the harness loads its original") for note_id in sorted(known_ids)
     ]
+    omitted += [Omission(note_id, "it arrives with its code") for note_id in sorted(tied_ids)]
     included = dict.fromkeys(entry.id for entry in shown if entry.kind == "note")
     return Briefing(text, estimate_tokens(text), tuple(included), tuple(omitted))
+
+
+def _arriving_with_code(view: View, rules: list[Note]) -> set[str]:
+    """Among many decisions, the ids of those that are tied to particular files."""
+    decisions = [rule for rule in rules if rule.type == "decision"]
+    if len(decisions) <= _FEW_DECISIONS:
+        return set()
+    return {
+        note.id
+        for note in decisions
+        if not note.pinned
+        and (
+            not entries.applies_everywhere(note)
+            or note.triggers.get("paths")
+            or any(
+                row.kind == "path" and "/" in row.text and not row.is_listed
+                for row in anchor_table.of_note(view.catalog, note.id)
+            )
+        )
+    }
 
 
 def _sections(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 from itertools import permutations
 from typing import Any
 
-from memory.arrival.ledger import delivery_counts
+from memory.arrival.usage import usage
 from memory.errors import Reason
 from memory.findings.conflicts import is_settled
 from memory.findings.evidence import known_conflicts, update_stale
@@ -23,7 +23,7 @@ from memory.search.filters import Names, make_filter
 from memory.support.text import fold, id_word
 from memory.workspace import Workspace
 
-_KINDS = ("disputed", "stale", "conflict", "undecided", "age")
+_KINDS = ("disputed", "stale", "conflict", "frequent", "undecided", "age")
 """The kinds of reason, the most pressing first."""
 
 
@@ -36,7 +36,11 @@ class QueuedNote(Note):
 
     @property
     def has_evidence(self) -> bool:
-        return any(reason.kind != "age" for reason in self.reasons)
+        return any(reason.kind not in ("undecided", "age") for reason in self.reasons)
+
+    @property
+    def is_undecided(self) -> bool:
+        return any(reason.kind == "undecided" for reason in self.reasons)
 
     def __eq__(self, other: object) -> bool:
         """Compare as notes, ignoring what the queue has added."""
@@ -66,7 +70,7 @@ def queue(
     active = {note.id: note for note in (*view.active(), *undecided)}
     conflict_reasons = _conflict_reasons(view, active)
     over_cap = {note.id for note in preferences.beyond_cap(view) if may_be_archived(note)}
-    counts = delivery_counts(workspace.store)
+    used = usage(workspace.store)
     queued = []
     for note in active.values():
         if not wanted.admits(note) or (owner and fold(owner) != fold(note.answerable or "")):
@@ -75,6 +79,13 @@ def queue(
         if note.status == "proposed" or note.is_unreviewed:
             detail = display.quotation(note) or "a model noted it, without anybody's words"
             reasons.append(Reason("undecided", detail, f"memory accept {id_word(note.id)}"))
+        own = used.of(note.id)
+        if used.is_in_most(note.id) and not note.pinned:
+            detail = (
+                f"it arrived in {own.conversations} of {used.conversations} conversations; narrow "
+                "what it quotes or its triggers, or pin it if it should"
+            )
+            reasons.append(Reason("frequent", detail, f"memory show {id_word(note.id)}"))
         if note.id in over_cap:
             note = replace(note, due=True, archive_on=view.today)
             # Confirming it would only push out another.
@@ -83,7 +94,7 @@ def queue(
         elif note.due and note.store in (TEAM, PERSONAL):
             reasons.append(age_reason(note))
         if reasons:
-            added = {"reasons": tuple(reasons), "delivered": counts[note.id]}
+            added = {"reasons": tuple(reasons), "delivered": own.arrived + own.briefed}
             queued.append(extend(note, QueuedNote, **added))
     return _with_imports_together(sorted(queued, key=_most_pressing_first))
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from memory.arrival import ledger
+from memory.arrival import anchor_table, ledger
 from memory.arrival.engine import Engine
 from memory.arrival.ledger import ContextState, Ledger
 from memory.briefing import goal, threads
@@ -33,6 +33,10 @@ _MAX_BYTES_PER_TOKEN = 8
 _MAX_HANDOFF_BYTES = 3000
 _COMPACTION_SECONDS = 3.2
 """How much of a hook's five seconds may pass before what the person said has been chosen."""
+_BEHIND = (
+    "Halflife: there was no time to read every note, so some may not arrive yet. Rules still "
+    "refuse. `memory index` reads the rest."
+)
 
 
 class AgentContext:
@@ -72,6 +76,8 @@ class AgentContext:
         briefing = "" if can_wait else self._brief(state, f"at {source}")
         if missing := self._workspace.news_of_missing_stores("hooks"):
             self.hold_notice(f"Halflife: {missing}")
+        elif self._is_behind(with_anchors=True):
+            self.hold_notice(_BEHIND)
         elif source == "startup" and _lacks_vectors(self._workspace):
             self.hold_notice("Halflife: prompts will miss notes until you run `memory index`.")
         return briefing
@@ -102,11 +108,18 @@ class AgentContext:
         The state is locked while they are chosen, so parallel hooks never give the same note twice.
         """
         offers = self.engine.offers(self._harness, self._event, self._peek())
+        if self._is_behind():
+            self.hold_notice(_BEHIND)
         if not offers:
             return ""
         with self._state() as state:
             max_tokens = min(room, self._workspace.settings["hooks.prompt_tokens"])
             return deliver(offers, state, max_tokens, self._ledger.record)
+
+    def _is_behind(self, *, with_anchors: bool = False) -> bool:
+        catalog = self._workspace.catalog
+        lacks_anchors = with_anchors and not catalog.index.run(lambda: anchor_table.update(catalog))
+        return bool(catalog.unread or lacks_anchors)
 
     def step(self) -> str:
         """Count a finished tool call, and return the goal every few steps.
@@ -149,7 +162,9 @@ class AgentContext:
         return line
 
     def record(self, subject: str, action: str, reason: str) -> None:
-        with self._state():
+        with self._state() as state:
+            if action == "refused" and "/" in subject:
+                state.count(subject, action)
             self._ledger.record(subject, action, reason)
 
     def end(self) -> None:
@@ -231,6 +246,7 @@ class AgentContext:
                 with self._warning_on_failure():
                     compaction.record_restatement(self._ledger, state)
             for note_id in loaded:
+                state.count(note_id, "briefed", briefing.tokens // len(loaded))
                 self._ledger.record(note_id, "loaded", f"in the briefing {when}")
             for omission in briefing.omitted:
                 self._ledger.record(omission.id, "withheld", omission.reason)

@@ -51,6 +51,7 @@ def deliver(offers: Sequence[Offer], state: ContextState, max_tokens: int, recor
             state.loaded[offer.note.id] = offer.note.title
             state.detailed.append(offer.note.id)
             state.came_for_error += [offer.note.id] if offer.is_for_error else []
+            state.count(offer.note.id, "arrived", _line_tokens(entry))
             record(offer.note.id, "loaded", offer.why)
         else:
             reason = f"no room in the budget of {limit:,} tokens ({offer.why})"

@@ -54,7 +54,7 @@ def _due_failure(
     }
     for failure in sorted(seen_in, key=lambda failure: -len(seen_in[failure])):
         conversations = seen_in[failure]
-        if len(conversations) < MIN_CONVERSATIONS or not engine.can_load_in_time:
+        if len(conversations) < MIN_CONVERSATIONS:
             return None
         if not is_covered(engine.view, failure) and _are_enough(workspace, conversations):
             return failure

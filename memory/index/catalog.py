@@ -47,7 +47,9 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
     "problems": lambda problems: tuple(Problem(*problem) for problem in problems),
 }
 """For each field whose type JSON lacks, the function that restores it from its JSON form."""
-_PASSIVE_SECONDS = 0.25
+_PASSIVE_SECONDS = 1.5
+"""How long a hook reads files, as in a new worktree. The next goes on from there."""
+_FEW_FILES = 300
 _NOTES_PER_TRANSACTION = 2000
 FILE_NAME, SLUG, TITLE = range(3)
 """The ranks of a note's names, closest match first. An alias has the same rank as the title."""
@@ -138,6 +140,8 @@ class Catalog:
         self.generation = ""
         """A random value that is replaced whenever any note changes."""
         self.skipped: Sequence[Problem] = ()
+        self.unread = 0
+        """How many files a hook had no time for at the last refresh."""
         self._watcher: Watcher | None = None
         self._scanned_generation: str | None = None
         """The generation after the last refresh, or `None` if that refresh failed."""
@@ -180,6 +184,7 @@ class Catalog:
     def _refresh(self, rebuild: bool, checkout: Path) -> ChangeCounts:
         self.index.revalidate()
         self._refresh_count += 1
+        self.unread = 0
         scanned_generation, self._scanned_generation = self._scanned_generation, None
         if self._watcher is None and self._refresh_count > 2:
             # A process that keeps refreshing is long-lived, so watching the folders pays off.
@@ -254,11 +259,26 @@ class Catalog:
         counts: Counter[str] = Counter()
         last_number = db.execute("select coalesce(max(number), 0) from notes").get
         families: set[str] = set()
-        for path, stamp in changed.items():
-            families |= self._store_file(db, path, stamp, counts)
+        is_hurried = self.index.passive and len(changed) > _FEW_FILES
+        urgent = set(filter(self._may_refuse, changed)) if is_hurried else changed.keys()
+        deadline = time.monotonic() + _PASSIVE_SECONDS
+        for position, path in enumerate(sorted(changed, key=lambda path: path not in urgent)):
+            if path not in urgent and time.monotonic() > deadline:
+                self.unread = len(changed) - position
+                break
+            families |= self._store_file(db, path, changed[path], counts)
         self._store_originals(db, families, counts)
         self._rename_namesakes(db, last_number)
         return ChangeCounts(**counts)
+
+    def _may_refuse(self, path: str) -> bool:
+        """Whether a file has gone, or may hold a rule that refuses or a note that ends one."""
+        contents = self._contents(path)
+        if isinstance(contents, OSError):
+            return True
+        # Dropping NUL bytes lets this work on UTF-16 too.
+        text = b"".join(contents).replace(b"\0", b"").lower()
+        return b"forbids" in text or b"supersedes" in text
 
     def _store_file(
         self, db: apsw.Connection, path: str, stamp: str | None, counts: Counter[str]
@@ -391,6 +411,7 @@ class Catalog:
         table: str,
         drop_removed: Callable[[Index], None],
         add_note: Callable[[apsw.Connection, int, Record], None],
+        passive_seconds: float = 0.25,
     ) -> bool:
         """Bring a table that is derived from the notes up to date, and return whether it now is.
 
@@ -398,7 +419,7 @@ class Catalog:
         new one. A hook does a little of the work, and leaves the rest to the next.
         """
         index = self.index
-        deadline = time.monotonic() + (_PASSIVE_SECONDS if index.passive else math.inf)
+        deadline = time.monotonic() + (passive_seconds if index.passive else math.inf)
         unread = (
             "select number from notes where number > ? and status != 'broken'"
             " order by number limit ?"

@@ -113,8 +113,8 @@ def is_free_for_index(folder: Path) -> bool:
 class Index:
     """A connection to the index. Use it inside `run`, and change it inside `write`.
 
-    A `passive` index never creates the file, and does not wait for a writer. A `private` one is
-    readable by its owner alone, and overwrites what it deletes.
+    A `passive` index does not wait for a writer. A `private` one is readable by its owner
+    alone, and overwrites what it deletes.
     """
 
     def __init__(
@@ -275,8 +275,6 @@ class Index:
         if not is_free_for_index(self.path.parent):
             reason = f"{self.path.parent} is not Halflife's; set `paths.index` to a new folder"
             return self._use_memory(reason, copy=False)
-        if self.passive and self._identity is None:
-            return self._use_memory("there is none yet; run `memory index`", copy=False)
         try:
             if self.private:
                 _create_private_files(self.path)

@@ -11,6 +11,7 @@ from typing import Any
 from memory.arrival import anchor_table
 from memory.arrival.anchor_table import Row
 from memory.arrival.matching import telling_matches
+from memory.arrival.usage import Usage, usage
 from memory.errors import HalflifeError
 from memory.findings import incidents
 from memory.findings.review import QueuedNote, queue
@@ -67,6 +68,7 @@ class Overview:
     html: Mapping[str, str] = field(default_factory=dict)
     root: Path = Path()
     checkout: Path = Path()
+    usage: Usage = field(default_factory=lambda: Usage(0, "", "", 0, {}))
 
 
 def overview(workspace: Workspace, *, personal: bool) -> Overview:
@@ -99,6 +101,7 @@ def overview(workspace: Workspace, *, personal: bool) -> Overview:
         html={note.id: rendered[note.id] for note in notes if note.id in rendered},
         root=workspace.store.root,
         checkout=workspace.settings.repository(),
+        usage=usage(workspace.store),
     )
 
 

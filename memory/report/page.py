@@ -8,6 +8,8 @@ from pathlib import Path
 
 from memory.findings.incidents import Incident
 from memory.findings.review import QueuedNote
+from memory.notes import display
+from memory.notes.model import Note
 from memory.report import contents
 from memory.report.overview import RECENT_DAYS, Departure, Overview
 from memory.report.parts import (
@@ -40,7 +42,9 @@ def write_report(overview: Overview, path: str | os.PathLike[str]) -> Path:
         _incidents(overview),
         _unreadable(overview),
         _evidence(overview),
+        _proposals(overview),
         _old_notes(overview),
+        _usage(overview),
         contents.always_loaded(overview),
         contents.decay(overview),
         _forgotten(overview),
@@ -60,13 +64,14 @@ def _header(overview: Overview) -> Html:
     incident_count = len(overview.incidents)
     incident_noun = "incident" if incident_count == 1 else "incidents"
     evidence_count = sum(note.has_evidence for note in overview.due)
+    old_count = sum(not (note.has_evidence or note.is_undecided) for note in overview.due)
     decision_count = sum(note.binding for note in overview.notes if note.type == "decision")
     decision_noun = "decision" if decision_count == 1 else "decisions"
     active_count = sum(note.active for note in overview.notes)
     tiles = [
         _tile("incidents", incident_count, incident_noun, "overdue"),
         _tile("evidence", evidence_count, "may be wrong", "overdue"),
-        _tile("reviews", len(overview.due) - evidence_count, "due for review", "due"),
+        _tile("reviews", old_count, "due for review", "due"),
         _tile("decisions", decision_count, f"{decision_noun} in force", ""),
         _tile("notes", active_count, f"active of {plural(len(overview.notes), 'note')}", ""),
     ]
@@ -157,10 +162,56 @@ def _evidence_row(overview: Overview, note: QueuedNote) -> Html:
     return tag("div", lines, class_="item")
 
 
+def _proposals(overview: Overview) -> Html | None:
+    def card(note: Note) -> Html:
+        name = id_word(note.id)
+        heading = tag("p", note_link(note), facts(note.type, *display.remarks(note)), class_="row")
+        words = tag("p", display.quotation(note)) if note.said else None
+        says = tag("p", with_code(display.statement(note)), class_="muted")
+        accept = command(overview, f"memory accept {name}", label="If it holds")
+        reject = command(overview, f"memory reject {name} --reason 'Not agreed'", label="If not")
+        return tag("div", heading, words, says, accept, reject, class_="card")
+
+    waiting = [
+        note
+        for note in overview.notes
+        if note.written_status == note.status == "proposed" or (note.active and note.is_unreviewed)
+    ]
+    waiting.sort(key=lambda note: not note.arrives)
+    cards = folded(waiting, card, 5, list_link(status="proposed"), "stack")
+    remark = (
+        "Proposals, and lessons that a model noted. Those with a person's words arrive already."
+    )
+    return section("proposals", "To decide", remark, cards) if cards else None
+
+
+def _usage(overview: Overview) -> Html | None:
+    def row(note: Note) -> Html:
+        return tag("p", note_link(note), facts(str(used.of(note.id))), class_="row item")
+
+    used = overview.usage
+    if not used.conversations:
+        return None
+    given = [note for note in overview.notes if note.id in used.notes]
+    given.sort(key=lambda note: -used.of(note.id).tokens)
+    never = [note for note in overview.notes if note.arrives and note.id not in used.notes]
+    see_all = with_code("`memory list --usage` has all.")
+    cards = [
+        tag(
+            "div",
+            tag("h3", f"{title}: {len(notes):,}"),
+            folded(notes, row, shown, see_all, "ruled"),
+            class_="card",
+        )
+        for title, notes, shown in (("Given to agents", given, 8), ("Never given", never, 0))
+    ]
+    return section("usage", "What agents got", str(used), tag("div", cards, class_="stack"))
+
+
 def _old_notes(overview: Overview) -> Html:
     by_owner: dict[str, list[QueuedNote]] = defaultdict(list)
     for note in overview.due:
-        if not note.has_evidence:
+        if not note.has_evidence and not note.is_undecided:
             by_owner[note.answerable or ""].append(note)
     see_all = list_link(state="age")
     cards = folded(list(by_owner.values()), partial(_owner_card, overview), 6, see_all, "grid")

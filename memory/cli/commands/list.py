@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from memory.cli.base import Run, command
+from memory.cli.base import Run, Span, command
 from memory.cli.options import entity_option, layer_option, tag_option, type_option
 from memory.cli.rows import emit_notes
 
@@ -20,7 +20,19 @@ from memory.cli.rows import emit_notes
 @entity_option
 @click.option("--path", metavar="FILE", help="Only those that name this file or cover it.")
 @click.option("--all", is_flag=True, help="Every status.")
-def list_notes(run: Run, **filters: Any) -> None:
+@click.option("--usage", is_flag=True, help="How often each arrived or refused, and its cost.")
+def list_notes(run: Run, usage: bool, **filters: Any) -> None:
     """List the active notes."""
     hint = "" if filters["all"] or filters["status"] else " --all includes those not active."
-    emit_notes(run, run.memory.list(**filters), f"No notes.{hint}")
+    notes = run.memory.list(**filters)
+    if not usage:
+        emit_notes(run, notes, f"No notes.{hint}")
+        return
+    used = run.memory.usage()
+    # A proposal with a person's words arrives too.
+    if hint:
+        notes += [one for one in run.memory.list(**filters | {"status": "proposed"}) if one.arrives]
+    notes.sort(key=lambda note: -used.of(note.id).tokens)
+    rows = run.table([Span(note.id, "cyan"), str(used.of(note.id)), note.title] for note in notes)
+    listed = [note.as_json() | {"usage": used.of(note.id)} for note in notes]
+    run.emit(vars(used) | {"notes": listed}, [*rows, str(used)])

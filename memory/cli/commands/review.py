@@ -50,7 +50,7 @@ def _queue_lines(run: Run, notes: list[QueuedNote]) -> Iterator[Line]:
     for note in notes:
         name = note.answerable or "no owner"
         heading = f"{name}, on evidence:" if note.has_evidence else f"{name}:"
-        heading = f"{name}, to decide:" if _is_undecided(note) else heading
+        heading = f"{name}, to decide:" if note.is_undecided and not note.has_evidence else heading
         notes_by_heading.setdefault(heading, []).append(note)
     for heading, own_notes in notes_by_heading.items():
         yield Span(heading, "bold")
@@ -61,14 +61,10 @@ def _queue_lines(run: Run, notes: list[QueuedNote]) -> Iterator[Line]:
                 yield Span(f"{count} from {note.origin_file}:", "dim")
             yield row
             yield from _evidence_lines(note)
-    if any(map(_is_undecided, notes)):
+    if any(note.is_undecided for note in notes):
         yield "`memory review -i` goes through them. Or `share`, `accept` or `reject` them by id."
-    if any(note.has_evidence and not _is_undecided(note) for note in notes):
+    if any(note.has_evidence for note in notes):
         yield "Mend a note with `memory edit`, end it with `memory forget`, or `memory confirm` it."
-
-
-def _is_undecided(note: QueuedNote) -> bool:
-    return any(reason.kind == "undecided" for reason in note.reasons)
 
 
 def _review_cells(note: QueuedNote) -> list[Cell]:
@@ -91,12 +87,12 @@ def _review_interactively(run: Run, notes: list[QueuedNote]) -> None:
     for note in notes:
         row = run.table([_review_cells(note)])
         # One that may be shared is shown whole, since all of it would become public.
-        text = note.body.strip() if _is_undecided(note) else one_line(note.body, 400)
+        text = note.body.strip() if note.is_undecided else one_line(note.body, 400)
         run.print_lines(["", *row, *_evidence_lines(note), text])
         actions = {"c": "confirm", "f": "forget"}
-        if _is_undecided(note):
+        if note.is_undecided:
             actions = {"a": "accept", "r": "reject"}
-        if _is_undecided(note) and note.store == PERSONAL:
+        if note.is_undecided and note.store == PERSONAL:
             actions = {"t": "share with the team", "b": "both share and accept"} | actions
         actions |= {"s": "skip", "q": "quit"}
         question = ", ".join(f"{action} ({key})" for key, action in actions.items())
