@@ -73,7 +73,7 @@ def _select(catalog: Catalog, where: str, *bindings: str) -> list[Row]:
 
 
 def update(catalog: Catalog) -> bool:
-    """Bring the table up to date. False if a hook ran out of time, and left the rest to the next."""
+    """Bring the table up to date. False if a hook had to leave some of that to the next."""
     return catalog.update_derived("anchors", _drop_removed, _add_note, _PASSIVE_SECONDS)
 
 

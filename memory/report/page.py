@@ -178,7 +178,7 @@ def _proposals(overview: Overview) -> Html | None:
         if note.written_status == note.status == "proposed" or (note.active and note.is_unreviewed)
     ]
     waiting.sort(key=lambda note: not note.arrives)
-    cards = folded(waiting, card, 5, list_link(status="proposed"), "stack")
+    cards = folded(waiting, card, 5, list_link(state="proposed"), "stack")
     remark = (
         "Proposals, and lessons that a model noted. Those with a person's words arrive already."
     )
@@ -187,7 +187,7 @@ def _proposals(overview: Overview) -> Html | None:
 
 def _usage(overview: Overview) -> Html | None:
     def row(note: Note) -> Html:
-        return tag("p", note_link(note), facts(str(used.of(note.id))), class_="row item")
+        return tag("p", note_link(note), facts(str(used.of(note.id))), class_="row")
 
     used = overview.usage
     if not used.conversations:

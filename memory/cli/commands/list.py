@@ -31,7 +31,8 @@ def list_notes(run: Run, usage: bool, **filters: Any) -> None:
     used = run.memory.usage()
     # A proposal with a person's words arrives too.
     if hint:
-        notes += [one for one in run.memory.list(**filters | {"status": "proposed"}) if one.arrives]
+        filters["status"] = "proposed"
+        notes += [one for one in run.memory.list(**filters) if one.arrives]
     notes.sort(key=lambda note: -used.of(note.id).tokens)
     rows = run.table([Span(note.id, "cyan"), str(used.of(note.id)), note.title] for note in notes)
     listed = [note.as_json() | {"usage": used.of(note.id)} for note in notes]
