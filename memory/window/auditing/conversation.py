@@ -13,6 +13,7 @@ from memory.language.restating import missing
 from memory.support.files import SPILL_SUFFIX
 from memory.support.text import shared_length
 from memory.tokens import estimate_tokens
+from memory.window.auditing.blocks import files_touched, instructions, restates_goal
 
 
 @dataclass(slots=True, eq=False)
@@ -145,7 +146,7 @@ class Conversation:
         tokens = estimate_tokens(block.text)
         item = Item(block.kind, tokens, place, len(self.requests), origin, block.call_id)
         if block.kind == "call":
-            files_read, files_changed = prompts.files_touched(block)
+            files_read, files_changed = files_touched(block)
             self._open_calls[block.call_id] = (block.tool, files_read)
             self.edited.update(files_changed)
             self.calls[block.tool] += 1
@@ -155,13 +156,13 @@ class Conversation:
             item.files = () if spilled else tuple(files_read)
             self.results.append(item)
         elif block.kind == "user" and (typed := prompts.typed_text(block.text)):
-            item.instructions = tuple(prompts.instructions(typed))
+            item.instructions = tuple(instructions(typed))
             words = prompts.content_words(typed)
             if len(words) >= 2 or self._goal_words is None:
                 self._goal_words = words
                 item.states_goal = True
         if not item.states_goal:
-            item.states_goal = prompts.restates_goal(block, self._goal_words or frozenset())
+            item.states_goal = restates_goal(block, self._goal_words or frozenset())
         self.keep([item])
         return item
 
