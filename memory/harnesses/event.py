@@ -3,7 +3,19 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-Kind = Literal["start", "person", "choice", "agent", "call", "result", "compaction", "end", "other"]
+Kind = Literal[
+    "start",
+    "person",
+    "choice",
+    "agent",
+    "call",
+    "result",
+    "summarising",
+    "compaction",
+    "end",
+    "other",
+]
+"""`summarising` comes before a compaction's summary is written."""
 
 
 class Edit(NamedTuple):

@@ -19,6 +19,8 @@ from memory.support.text import one_line, well_formed
 HOOK_TIMEOUT_SECONDS = 10
 OUR_SERVER = "(?:memory|halflife)"
 """A pattern for the names that `setup` may give to Halflife's MCP server."""
+PLAIN_TEXT = "stdout"
+"""The only key of a reply that is printed as it is, and not as JSON."""
 
 _EXIT_STATUS_LINE = r"(?m)^(?:Exit [Cc]ode:|Process exited with code) (-?\d{1,9})$"
 
@@ -199,6 +201,10 @@ class Harness:
     def notice(self, line: str) -> Json:
         """Show the person a line that the agent does not see."""
         return {"systemMessage": line}
+
+    def summary_request(self, text: str) -> Json:
+        """Add to the instructions from which a compaction's summary is written."""
+        return {}
 
     def text_to_spill(self, event: Event) -> str:
         """All of a result's text, or "" if a receipt in its place would harm the agent's work."""

@@ -1,8 +1,10 @@
 """A transcript's file, and what its reader yields: events, and what the audit needs beside them."""
 
 import contextlib
+import functools
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,10 +12,14 @@ from typing import IO, Literal, NamedTuple
 
 from memory.harnesses.api_shapes import Block, ReportedUsage
 from memory.harnesses.event import Event
-from memory.support.json_records import Json, Skim, Warn, records
+from memory.support.json_records import Json, Skim, Warn, parsed, records, string
+from memory.support.project import repository_of
 
 Detail = Literal["talk", "commands", "window"]
 """How much a caller needs. A reader may leave out the rest: for `window`, the events."""
+
+_BLOCK_BYTES = 2**20
+_FOLDER_FIELD = rb'"cwd": ?("(?:[^"\\]|\\.)*+")'
 
 
 class Shown(NamedTuple):
@@ -134,17 +140,38 @@ def utc(value: object) -> str:
 
 
 class Project:
-    """The checkouts of one repository, which tell its transcripts from those of all others."""
+    """The checkouts of one repository, which tell its transcripts from those of all others.
 
-    def __init__(self, checkouts: Sequence[Path]) -> None:
-        self.roots = {*checkouts, *(Path(os.path.realpath(root)) for root in checkouts)}
-        self._verdicts: dict[str, bool] = {}
+    `removed` are worktrees that it once had. Another repository may lie in such a folder now.
+    """
 
-    def holds(self, folder: str) -> bool:
-        if folder not in self._verdicts:
-            self._verdicts[folder] = False
-            with contextlib.suppress(ValueError, OSError):
-                forms = [Path(folder), Path(os.path.realpath(folder))]
-                is_inside = any(form.is_relative_to(root) for form in forms for root in self.roots)
-                self._verdicts[folder] = is_inside and os.path.isabs(folder)
-        return self._verdicts[folder]
+    def __init__(self, checkouts: Sequence[Path], removed: Sequence[Path] = ()) -> None:
+        self._present = {*checkouts, *(Path(os.path.realpath(root)) for root in checkouts)}
+        self.roots = {*self._present, *removed}
+        self.above = {str(folder) for root in self.roots for folder in root.parents}
+        self.holds = functools.cache(self._holds)
+
+    def _holds(self, folder: str) -> bool:
+        with contextlib.suppress(ValueError, OSError):
+            forms = [Path(folder), Path(os.path.realpath(folder))] if os.path.isabs(folder) else []
+            return any(
+                root in self._present or not (repository_of(form) or Path()).is_relative_to(root)
+                for form in forms
+                for root in self.roots
+                if form.is_relative_to(root)
+            )
+        return False
+
+    def was_entered(self, transcript: Path) -> bool:
+        """Whether any line of a transcript was written in the project. This parses none."""
+        with contextlib.suppress(OSError), open(transcript, "rb") as file:
+            while block := file.read(_BLOCK_BYTES) + file.readline():
+                if any(map(self.holds, folders_named(block))):
+                    return True
+        return False
+
+
+def folders_named(lines: bytes) -> list[str]:
+    """The working folders that some lines of a transcript name, each once."""
+    quoted = dict.fromkeys(re.findall(_FOLDER_FIELD, lines))
+    return [string(parsed(folder.decode(errors="replace"))) for folder in quoted]

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ class Transcript(NamedTuple):
     folder: str
     is_subagent: bool
     log: Log
+    only_in: Project | None = None
+    """Set if the conversation began above the project, so that only some of its turns count."""
 
     def records(self, detail: Detail) -> Iterator[Record]:
         header = Header(self.conversation, self.folder, self.is_subagent)
@@ -43,9 +45,16 @@ class Transcript(NamedTuple):
         """The events of the live branch, across compactions. What cannot be read is a warning."""
         try:
             for event in self.records("commands" if commands else "talk"):
-                if isinstance(event, Event) and (commands or event.kind not in ("call", "result")):
-                    # A harness that shortens a text can cut an emoji in half.
-                    yield event._replace(text=well_formed(event.text))
+                if not isinstance(event, Event) or (
+                    event.kind in ("call", "result") and not commands
+                ):
+                    continue
+                if self.only_in and not self.only_in.holds(event.folder):
+                    continue
+                # A summary tells of the other projects too.
+                text = "" if self.only_in and event.kind == "compaction" else event.text
+                # A harness that shortens a text can cut an emoji in half.
+                yield event._replace(text=well_formed(text))
         except HalflifeError as error:
             self.log.warn(error.message)
         except OSError as error:
@@ -86,9 +95,8 @@ def recognise(log: Log) -> Transcript | None:
     return None
 
 
-def transcripts_of(checkouts: Sequence[Path], warn: Warn) -> Iterator[Transcript]:
-    """The transcripts that say that they ran in one of these folders, or inside one."""
-    project = Project(checkouts)
+def transcripts_of(project: Project, warn: Warn) -> Iterator[Transcript]:
+    """The transcripts that say that they began in the project, or entered it from above."""
     for harness in HARNESSES.values():
         packed = 0
         for path, known_folder in harness.find_transcripts(project):
@@ -103,7 +111,10 @@ def transcripts_of(checkouts: Sequence[Path], warn: Warn) -> Iterator[Transcript
                 warn(f"{path} could not be read: {error.strerror}.")
                 continue
             folder = transcript.folder or known_folder
-            if project.holds(folder):
+            start = known_folder or folder
+            if start in project.above and not project.holds(start):
+                yield transcript._replace(folder=folder, only_in=project)
+            elif project.holds(folder):
                 yield transcript._replace(folder=folder)
         if packed:
             warn(f"Skipped {plural(packed, 'packed transcript')} (.zst) of {harness.title}.")

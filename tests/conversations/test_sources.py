@@ -1,11 +1,14 @@
 import hashlib
 import re
+import shutil
+import time
 from pathlib import Path
 
 import pytest
 from captures import save
 from helpers import commit_all, git
-from logs import codex, user
+from logs import codex, codex_says, user
+from payloads import installed_hook, start
 
 from memory.conversations.sources import transcripts
 from memory.errors import HalflifeError
@@ -78,3 +81,47 @@ def test_nothing_is_read_if_conversations_are_off(memory):
         file.write("[conversations]\nenabled = false\n")
     with pytest.raises(HalflifeError, match=r"conversations\.enabled"):
         transcripts(type(memory)(memory.root).workspace, [])
+
+
+@pytest.mark.parametrize("seen_by", ["listing", "hook"])
+def test_a_removed_worktree_counts_until_another_repository_lies_there(
+    found, seen_by, tmp_path_factory
+):
+    worktree = tmp_path_factory.mktemp("trees") / "fix"
+    git("init", "-q")
+    commit_all()
+    git("worktree", "add", "-q", str(worktree))
+    claude(Path.home() / ".claude", worktree, "tree")
+    if seen_by == "listing":
+        found()
+    else:
+        installed_hook(start(cwd=str(worktree)))
+    git("worktree", "remove", "--force", str(worktree))
+    assert set(found()) == {"tree"}
+    assert not Path(".memory/worktrees.json").stat().st_mode & 0o077
+    git("init", "-q", str(worktree / "inner"))
+    claude(Path.home() / ".claude", worktree / "inner", "inner")
+    assert set(found()) == {"tree"}
+    git("init", "-q", str(worktree))
+    assert not found()
+    shutil.rmtree(worktree)
+    assert not found()
+
+
+def test_of_a_conversation_that_began_above_only_the_turns_in_the_project_count(found, memory):
+    here, home = Path.cwd(), Path.home()
+    visits = [(here.parent, "Elsewhere."), (here, "Ours."), (f"{here}-api", "Theirs.")]
+    group = home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(here.parent))
+    lines = [user(str(n), str(n - 1), text, cwd=str(at)) for n, (at, text) in enumerate(visits)]
+    summary = user("s", "2", "Theirs and ours.", cwd=str(here), isCompactSummary=True)
+    path = save(*lines, summary, name=group / "entered.jsonl")
+    save(lines[0], lines[2], name=group / "passed-by.jsonl")
+    rollout = [codex("session_meta", id="c", cwd=str(here.parent))]
+    for folder, text in visits:
+        rollout += [codex("turn_context", cwd=str(folder)), codex_says("user", text)]
+    save(*rollout, name=home / ".codex/sessions/rollout-c.jsonl")
+    talk = {name: [turn.text for turn in one.turns()] for name, one in found().items()}
+    assert talk == {"entered": ["Ours.", ""], "rollout-c": ["Ours."]}
+    time.sleep(0.05)  # So that the index trusts the file's stamp.
+    assert memory.recall("Theirs", sources=path)[0].text == "Theirs."
+    assert {hit.text for hit in memory.recall("Theirs or ours")} == {"Ours."}

@@ -12,6 +12,7 @@ from memory.harnesses.claude_code.lines import is_sidechain, status_of_success
 from memory.harnesses.event import Event, Kind
 from memory.harnesses.harness import (
     OUR_SERVER,
+    PLAIN_TEXT,
     ConfigTable,
     Harness,
     HookFile,
@@ -65,6 +66,7 @@ class ClaudeCode(Harness):
         "PreToolUse": "call",
         "PostToolUse": "result",
         "PostToolUseFailure": "result",
+        "PreCompact": "summarising",
         "PostCompact": "compaction",
         "SessionEnd": "end",
     }
@@ -86,6 +88,9 @@ class ClaudeCode(Harness):
         if "stdout" in response and not response.keys() & {"exit_code", "exitCode"}:
             return call.with_result(text, status_of_success(response), failed)
         return super().read_result(call, text, response, failed=failed)
+
+    def summary_request(self, text: str) -> Json:
+        return {PLAIN_TEXT: text}
 
     def text_to_spill(self, event: Event) -> str:
         if re.fullmatch(_UNSPILLED_TOOLS, event.tool):
@@ -120,11 +125,18 @@ class ClaudeCode(Harness):
         return transcript.read(log, header, detail)
 
     def find_transcripts(self, project: Project) -> Iterator[tuple[Path, str]]:
-        """Each folder of transcripts is named after the path in which they ran."""
+        """Each folder of transcripts is named after the path in which they began."""
         names = tuple(_letters(str(root))[:_MAX_COMPARED_NAME] for root in project.roots)
-        for group in sorted(home_folder(self.home_variable, ".claude").glob("projects/*")):
+        groups = sorted(home_folder(self.home_variable, ".claude").glob("projects/*"))
+        for group in groups:
             if _letters(group.name).startswith(names):
                 yield from ((path, "") for path in sorted(group.glob("**/*.jsonl")))
+        above = {_letters(folder): folder for folder in project.above}
+        for group in groups:
+            name = _letters(group.name)
+            if name in above and not name.startswith(names):
+                paths = filter(project.was_entered, sorted(group.glob("**/*.jsonl")))
+                yield from ((path, above[name]) for path in paths)
 
 
 def _letters(path: str) -> str:

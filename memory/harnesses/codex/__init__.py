@@ -16,9 +16,9 @@ from memory.harnesses.harness import (
     Instructions,
     home_folder,
 )
-from memory.harnesses.logs import Detail, Header, Log, Project, Record
+from memory.harnesses.logs import Detail, Header, Log, Project, Record, folders_named
 from memory.locate import STORE_VARIABLES
-from memory.support.json_records import Json, mapping, parsed, string
+from memory.support.json_records import Json, mapping, string
 
 _RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _HEAD_BYTES = 4096
@@ -97,11 +97,12 @@ def _folder_in_first_message(log: Log) -> str:
 
 
 def _may_have_run_in(project: Project, path: Path) -> bool:
-    """False only if the first bytes of a file name another folder."""
+    """False if the first bytes of a file name another folder, unless it went on in the project."""
     try:
         with open(path, "rb") as file:
-            head = file.read(_HEAD_BYTES).decode(errors="replace")
+            folders = folders_named(file.read(_HEAD_BYTES))
     except OSError:
         return True  # Reading it will give the reason.
-    named = re.search(r'"cwd": ?("(?:[^"\\]|\\.)*+")', head)
-    return named is None or project.holds(string(parsed(named[1])))
+    if not folders or project.holds(folders[0]):
+        return True
+    return folders[0] in project.above and project.was_entered(path)
