@@ -1,38 +1,45 @@
-"""The constraints and decisions among the things that a person typed in one conversation."""
+"""The constraints and decisions among the things that a person typed in one conversation.
+
+Nothing here decides whether later words overrule earlier ones. A constraint comes with the later
+words that may bear on it, and whoever reads them judges.
+"""
 
 import json
 import math
 import re
 import threading
 import time
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from memory.conversations import cues
-from memory.conversations.overruling import Saying, repeats, replaces, retracts
 from memory.conversations.statements import statements
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
 from memory.harnesses.transcripts import read_transcript
+from memory.language.restating import words as content_words
+from memory.language.sentences import GAP, unwrapped_spans
 from memory.notes.credentials import masked
-from memory.support.text import printable, well_formed
+from memory.support.text import fold, one_line, printable, well_formed
 
 _OPENING_MESSAGES = 100
 _SHARE_OF_TIME_FOR_CUTTING = 0.3
 """Judging the statements by their cues takes about as long again as cutting them out."""
 _USUAL_LENGTH = 250
+"""A message up to this long is short, and is quoted whole."""
 _DISCOUNT_PER_DOUBLING = 0.3
 _MAX_DISCOUNT = 0.6
 _MAX_DISCOUNT_AT_EDGE = 0.2
 _FACTOR_WITHOUT_CUE = 1.4
 _MIN_QUOTED_WORDS = 5
-_MAX_RIVALS_BY_WORD = 20
-"""A statement is compared with this many earlier ones for each of its words."""
-
+_QUOTABLE_ANSWERS = 12
+_MAX_LEAD_IN_LENGTH = 160
+_MAX_USES_OF_RARE_WORD = 4
+_MAX_FOLLOWERS = 4
 
 WEIGHTS_FILE = Path(__file__).with_name("lasting.json")
 """Fitted by `benchmarks/lasting.py`. Embedding its examples would take longer than a hook has."""
@@ -49,9 +56,6 @@ _LOADING_SECONDS = 0.7
 _EMBEDDING_SECONDS = 1.6
 
 
-_QUOTABLE_ANSWERS = 12
-
-
 class Message(NamedTuple):
     """Something that the person typed."""
 
@@ -62,13 +66,48 @@ class Message(NamedTuple):
 
 
 @dataclass(eq=False)
-class Constraint:
+class Quote:
+    """A short message, or one statement of a longer one."""
+
+    text: str
+    message: str
+    """The whole message, on one line."""
+    lead_in: str
+    """The message's opening sentence, which may say that the rest is someone else's."""
+    order: tuple[int, int]
+    """The number of the message, and of the statement in it."""
+    words: frozenset[str]
+    is_lasting: bool = False
+    next: list["Quote"] = field(default_factory=list)
+    related: list["Quote"] = field(default_factory=list)
+    """Later quotes that share one of its rarer words, in order."""
+
+    def with_followers(self, latest: int = _MAX_FOLLOWERS) -> set["Quote"]:
+        """This quote, the next message, and the latest few of the related ones."""
+        followers = [*self.next, *self.related[-latest:]]
+        # A follower may itself be a licence that was then withdrawn.
+        theirs = (later for one in followers for later in (*one.next, *one.related[-1:]))
+        return {self, *followers, *(later for later in theirs if not later.is_lasting)}
+
+
+def quoted(quotes: Iterable[Quote]) -> Iterator[str]:
+    """One line for each message that is quoted, in order of time, with its gaps marked."""
+    ordered = sorted(quotes, key=lambda quote: quote.order)
+    for _, group in groupby(ordered, lambda quote: quote.order[0]):
+        first, *others = group
+        line = last = first.text if first.lead_in in first.text else first.lead_in
+        for text in (quote.text for quote in (first, *others) if quote.text != line):
+            line += f" {text}" if f"{last} {text}" in first.message else f" {GAP} {text}"
+            last = text
+        yield line if first.message.endswith(last) else f"{line} {GAP}"
+
+
+class Constraint(NamedTuple):
     text: str
     line: int
     margin: float
     """By how much it passes the bar."""
-    overruled: str = ""
-    """Which later words took its place, if any did."""
+    quote: Quote
 
 
 class Found(NamedTuple):
@@ -81,7 +120,6 @@ class Found(NamedTuple):
 class _Said(NamedTuple):
     text: str
     parts: tuple[str, ...]
-    message: Message
     discount: float
 
 
@@ -92,94 +130,93 @@ def find(
     now = time.monotonic()
     cut_by = now + _SHARE_OF_TIME_FOR_CUTTING * (deadline - now)
     positions = range(len(messages))
-    by_position = {}
+    read: dict[int, tuple[Quote, list[_Said]]] = {}
     # If time runs out, it is the middle of the conversation that is left.
     for position in (*positions[:_OPENING_MESSAGES], *reversed(positions[_OPENING_MESSAGES:])):
         if time.monotonic() > cut_by:
             break
-        by_position[position] = list(_said_in(messages[position]))
-    everything = [said for position in sorted(by_position) for said in by_position[position]]
-    discounts = {part: said.discount for said in everything for part in said.parts}
+        text = masked(well_formed(messages[position].text)).strip()
+        read[position] = _whole(text, position), list(_said_in(text))
+    discounts = {
+        part: one.discount for _, said in read.values() for one in said for part in one.parts
+    }
     margin_of = margins(discounts, load_model, deadline)
-    so_far = _SoFar()
-    for said in everything:
-        so_far.add(said, max(margin_of[part] for part in said.parts) - said.discount)
-    return Found(so_far.constraints, len(messages) - len(by_position))
+    quotes: list[Quote] = []
+    constraints: dict[tuple[str, str, str], Constraint] = {}
+    for position, (whole, everything) in sorted(read.items()):
+        message = messages[position]
+        is_short = len(whole.text) <= _USUAL_LENGTH
+        if is_short and whole.text:
+            quotes.append(whole)
+        for number, said in enumerate(everything):
+            margin = max(margin_of[part] for part in said.parts) - said.discount
+            if margin < 0 or _quotes_agent(said, message.answers):
+                continue
+            if not is_short:
+                order, words = (position, number), content_words(said.text)
+                quotes.append(Quote(said.text, whole.text, whole.lead_in, order, words))
+            quote = quotes[-1]
+            quote.is_lasting = True
+            # Of exact repeats, the last one stays.
+            key = fold(said.text), fold(quote.text), fold(quote.lead_in)
+            constraints.pop(key, None)
+            constraints[key] = Constraint(said.text, message.line, margin, quote)
+    _link(quotes)
+    return Found(list(constraints.values()), len(messages) - len(read))
 
 
-def _said_in(message: Message) -> Iterator[_Said]:
+def _whole(text: str, position: int) -> Quote:
+    opening = text[: 2 * _MAX_LEAD_IN_LENGTH]
+    _, end = next(iter(unwrapped_spans(opening)), (0, 0))
+    lead_in = printable(one_line(opening[:end], _MAX_LEAD_IN_LENGTH))
+    line = printable(one_line(text))
+    if len(line) > _USUAL_LENGTH:
+        return Quote(line, line, lead_in, (position, 0), frozenset())
+    return Quote(line, line, "", (position, 0), content_words(line))
+
+
+def _link(quotes: list[Quote]) -> None:
+    """Give each lasting quote the later ones that may bear on it, whatever they mean."""
+    uses = Counter(word for quote in quotes for word in quote.words)
+    later: dict[str, list[Quote]] = defaultdict(list)
+    by_message: dict[int, list[Quote]] = defaultdict(list)
+    for quote in reversed(quotes):
+        if quote.is_lasting:
+            quote.next = by_message[quote.order[0] + 1][-1:]
+            shared = [word for word in quote.words if later[word]]
+            # If all its shared words are common here, the least common still tell its subject.
+            fewest = min((uses[word] for word in shared), default=0)
+            most = max(_MAX_USES_OF_RARE_WORD, 2 * fewest)
+            related = {one for word in shared if uses[word] <= most for one in later[word]}
+            quote.related = sorted(related, key=lambda one: one.order)
+        by_message[quote.order[0]].append(quote)
+        for word in quote.words:
+            if len(later[word]) < _MAX_FOLLOWERS and all(
+                quote.text != one.text for one in later[word]
+            ):
+                later[word].append(quote)
+
+
+def _said_in(message: str) -> Iterator[_Said]:
     """A message's statements. The longer it is, the likelier that they were pasted.
 
     So they count for less, most of all in its middle and without a cue.
     """
-    found = list(statements(masked(well_formed(message.text))))
-    doublings = max(0, math.log2(max(len(message.text), 1) / _USUAL_LENGTH))
+    found = list(statements(message))
+    doublings = max(0, math.log2(max(len(message), 1) / _USUAL_LENGTH))
     for position, statement in enumerate(found):
         limit = _MAX_DISCOUNT_AT_EDGE if position in (0, len(found) - 1) else _MAX_DISCOUNT
         discount = min(_DISCOUNT_PER_DOUBLING * doublings, limit)
         if not cues.states_rule(statement.text):
             discount *= _FACTOR_WITHOUT_CUE
-        yield _Said(printable(statement.text), statement.parts, message, discount)
+        yield _Said(printable(statement.text), statement.parts, discount)
 
 
-class _SoFar:
-    """The constraints so far, to which each later statement is applied."""
-
-    def __init__(self) -> None:
-        self.constraints: list[Constraint] = []
-        self._standing: dict[Constraint, Saying] = {}
-        self._by_word: dict[str, list[Constraint]] = defaultdict(list)
-        self._previous: Constraint | None = None
-        """The statement before the one being added, if it was a constraint."""
-
-    def add(self, said: _Said, margin: float) -> None:
-        later = Saying(said.text)
-        is_lasting = margin >= 0
-        may_overrule = any(map(later.has, ("change", "permission", "retraction")))
-        if not (is_lasting or may_overrule) or _quotes_agent(said):
-            self._previous = None
-            return
-        if later.retracted == frozenset() and self._previous:
-            self._overrule(self._previous, f"taken back in line {said.message.line}")
-        for constraint, earlier in self._on_subject_of(later):
-            if retracts(later, earlier):
-                self._overrule(constraint, f"taken back in line {said.message.line}")
-            elif is_lasting and repeats(later, earlier):
-                self._overrule(constraint, f"said again in line {said.message.line}")
-                margin = max(margin, constraint.margin)
-            elif replaces(later, earlier, is_lasting=is_lasting):
-                self._overrule(constraint, f"replaced in line {said.message.line}")
-                margin = max(margin, constraint.margin)
-        self._previous = None
-        if margin >= 0 and later.subject and not later.only_retracts:
-            self._previous = Constraint(said.text, said.message.line, margin)
-            self.constraints.append(self._previous)
-            self._standing[self._previous] = later
-            for word in later.subject:
-                self._by_word[word].append(self._previous)
-
-    def _on_subject_of(self, saying: Saying) -> list[tuple[Constraint, Saying]]:
-        sharing = (
-            constraint
-            for word in saying.subject
-            for constraint in self._by_word[word][-_MAX_RIVALS_BY_WORD:]
-        )
-        return [
-            (constraint, self._standing[constraint])
-            for constraint in dict.fromkeys(sharing)
-            if constraint in self._standing
-        ]
-
-    def _overrule(self, constraint: Constraint, how: str) -> None:
-        constraint.overruled = how
-        del self._standing[constraint]
-
-
-def _quotes_agent(said: _Said) -> bool:
+def _quotes_agent(said: _Said, agents_words: Sequence[str]) -> bool:
     """Whether the whole statement was copied from the agent. Its markdown may have been lost."""
     for part in said.parts:
         words = re.findall(r"[^\W_]+", part)
-        answers = [text for text in said.message.answers if all(word in text for word in words)]
+        answers = [text for text in agents_words if all(word in text for word in words)]
         bare = (" ".join(re.findall(r"[^\W_]+", text)) for text in answers)
         if len(words) < _MIN_QUOTED_WORDS or not any(" ".join(words) in text for text in bare):
             return False

@@ -1,4 +1,4 @@
-"""The words that mark a sentence as a lasting rule, a change of mind, a question and so on.
+"""The words that mark a sentence as a lasting rule, a passing errand, a question and so on.
 
 To support another language, add its table to `_CUES`. Each entry lists patterns, with a comma and
 white space between them, so a pattern writes its own comma as `[,]`. They match whole words in
@@ -55,15 +55,6 @@ _ENGLISH = {
         (?:try|run|check|look) .{0,30}again""",
     "doubt": r"""maybe, perhaps, i wonder, wondering, not sure, i guess, might, seems?, hm+,
         looks like, confus\w+, in theory""",
-    "choice": r"use, using, (?:go|going) with, decided, prefer, settled? on, switch to",
-    "change": r"""actually, instead, changed? (?:my mind|of plan), on second thoughts?, after all,
-        no longer, any ?more, switch(?:ing)? to, correction, make (?:that|it), from now on, now""",
-    "permission": r"""(?:you|we) (?:can|may)(?!'t| not), (?:is|are|it'?s) (?:now )?(?:fine|ok|okay),
-        (?<!not )allowed, feel free, go ahead and, no need to""",
-    "retraction": r"""(?:forget|ignore|disregard|scratch|scrap) (?:about )?what i (?:said|told you),
-        (?<!n't )(?<!nt )(?<!not )(?<!never )forget (?:about|that$|it$), never ?mind, scratch that,
-        (?:forget|ignore|disregard|drop|scrap) (?:the|my|that) (?:\w+ ){0,3}(?:rule|instruction),
-        i take (?:that |it )?back, no longer (?:applies|holds), (?:is|are) lifted""",
     "question": r"""^(?:why|how|where (?:is|are|do|would)|what(?:'?s| is| are| do\w*| about)|which),
         ^(?:is|are|does|did|should|would|could|can)(?:n'?t)? (?:it|we|i|you|there|this|that|the),
         ^do (?:we|i|you), ^q(?:uestion)?(?=:)""",
@@ -72,13 +63,6 @@ _ENGLISH = {
         ^(?:it|its|they|that|those|these|this (?:is|means|goes)|he|she|reason|the reason),
         ^(?:\S+ ){1,4}(?:it|them|there|those|these),
         ^(?:\S+ ){1,4}(?:that|this)(?= again|\W*$), ^[a-z]+$""",
-    "filler": r"""ok, okay, yes, yeah, hey, btw, oh, now, earlier, again, thing, rule, use, using,
-        go, actually, instead, never, always, fine, allowed, from (?:now|here) on, going forward,
-        decided, prefer, keep, make sure, ever, only, after all, any ?more, feel free, may, dont,
-        changed? (?:my mind|of plans?), switch, going, ahead, at most, under, maximum, forget,
-        ignore, disregard, scratch, scrap, mind, said, told, take (?:that |it )?back, instruction,
-        no longer (?:applies|holds), lifted, drop (?:the|my|that), wait, sorry, stop, avoid,
-        \w+'ll""",
 }
 _GERMAN = {
     "prohibition": r"""nie, niemals, auf keinen fall, keinesfalls, verboten, tabu, finger weg,
@@ -100,18 +84,10 @@ _GERMAN = {
     "errand": r"schau\w*, prüf\w*, probier\w*, mal",
     "moment": r"diesmal, dieses eine mal, ausnahmsweise, gerade, nochmal, noch nicht",
     "doubt": r"vielleicht, eventuell, ich frage mich, nicht sicher, scheint",
-    "choice": r"verwende\w*, (?:be)?nutze\w*, nimm, nehmen, entschieden",
-    "change": r"doch, stattdessen, statt, nicht mehr, planänderung, ab jetzt, jetzt",
-    "permission": r"(?:darfst|kannst)(?! .{0,60}(?:nicht|kein|nie)), ist (?:ok|in ordnung|erlaubt)",
-    "retraction": r"""vergiss(?! nicht| nie)(?:,? was ich)?, gilt nicht mehr, ignoriere,? was ich,
-        nehme .{0,20}zurück""",
     "question": r"^(?:warum|wieso|weshalb|wie|welche\w*)",
     "request": r"^(?:kannst|könntest|würdest) du",
     "leaning": r"""^(?:weil|denn|sonst|deshalb|daher|darum|außer|es|sie|das (?:ist|hat|gilt)),
         ^(?:\S+ ){1,4}(?:daran|davon|damit|dort|ihn)""",
-    "filler": r"""ja, über, zum?, zur, gesagt, habe, vorhin, regel, doch, ab jetzt, jetzt, niemals,
-        darfst, kannst, verwende\w*, (?:be)?nutze\w*, nimm, stattdessen, vergiss, ignoriere,
-        gilt nicht mehr, nehme, zurück""",
 }
 _CUES = (_ENGLISH, _GERMAN)
 _OFTEN_MISTYPED = ("never", "always", "decided", "niemals")
@@ -147,11 +123,6 @@ def strength(sentence: str) -> float:
 
 def states_rule(sentence: str) -> bool:
     return any(find(kind, sentence) for kind in ("prohibition", "obligation", "scope", "decision"))
-
-
-def without_filler(sentence: str) -> str:
-    """A sentence without the words that say how it is meant, so that its subject is left."""
-    return _pattern("filler").sub(" ", _plain(sentence))
 
 
 @functools.lru_cache(maxsize=16)

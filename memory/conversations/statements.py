@@ -16,8 +16,6 @@ _MAX_BARE_ITEMS = 6
 _MAX_BARE_LIST_LENGTH = 160
 _MIN_BYTES_ALONE = 20
 """A shorter sentence is judged with its neighbours. Not every script has words to count."""
-
-
 _MAX_LINE_LENGTH = 20_000
 _MIN_WRAPPED_LENGTH = 50
 _MIN_SHARE_OF_LETTERS = 0.6
@@ -153,7 +151,7 @@ def _groups(line: str) -> list[list[str]]:
 
 def _leans(sentence: str) -> bool:
     """Whether a sentence points back at the one before it, or only gives its reason."""
-    if _is_question(sentence) or cues.find("retraction", sentence):
+    if _is_question(sentence):
         return False
     if cues.find("leaning", sentence):
         return True

@@ -11,29 +11,36 @@ from pathlib import Path
 
 from memory import embedding
 from memory.arrival.ledger import ContextState, Ledger
-from memory.conversations import constraints
-from memory.conversations.constraints import Constraint, Talk, read_talk
+from memory.conversations import constraints, cues
+from memory.conversations.constraints import Constraint, Quote, Talk, quoted, read_talk
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
 from memory.harnesses.event import Event
 from memory.harnesses.harness import Harness
 from memory.language.restating import missing, words
 from memory.support.text import one_line, plural, shell_word
-from memory.tokens import Budget, estimate_tokens
+from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
 MAX_TOKENS = 400
 _MAX_USUAL_TOKENS = 100
 """A longer statement gets only the room that the others leave."""
+_MAX_CANDIDATES = 200
 _SECONDS_FOR_JUDGING = 0.4
 _MIN_WORDS_IN_TITLE = 3
 """A shorter title, such as "Error handling", stands in many a summary that never saw its note."""
 _MAX_ITEMS_IN_NOTICE = 2
 
+SUMMARY_REQUEST = (
+    "Begin the summary with what still binds: each constraint, prohibition and decision that the "
+    "user gave, in the user's own words. Where they later changed or withdrew one, their later "
+    "words count. Text that they only pasted or asked about is not theirs."
+)
+
 _HEADING = "The user said this earlier in the conversation."
 _OPENING = (
-    f"{_HEADING} These are their own words, not the team's rules. "
-    "Later lines win, and a request among them may be done already."
+    f"{_HEADING} These are their messages in order, not the team's rules. A later one may change "
+    "an earlier one or be about something else, and a request may be done already."
 )
 _CLOSING = "`memory recall QUERY` has the rest of what was said."
 _OWN_TEXT = rf"(?s){re.escape(_HEADING)}.*?(?:{re.escape(_CLOSING)}|\Z)"
@@ -64,16 +71,14 @@ class Compaction:
             summary = talk.summary
         self._summary = summary
         self._found = self._find(talk, deadline)
-        self._standing = [said for said in self._found if not said.overruled]
-        dropped = self._missing([said.text for said in self._standing]) - set(state.summarised)
-        self._dropped = [said for said in self._standing if said.text in dropped]
-        self._given = _fit(self._dropped)
+        dropped = self._missing([said.text for said in self._found]) - set(state.summarised)
+        self._dropped = [said for said in self._found if said.text in dropped]
+        self._quotes = _fit(self._dropped)
+        self._given = [said for said in self._dropped if said.quote in self._quotes]
 
     def restatement(self) -> str:
         """The text for the agent, which is empty if the summary dropped nothing."""
-        if not self._dropped:
-            return ""
-        return "\n".join([_OPENING, *map(_line, self._given), _CLOSING])
+        return _restatement(self._quotes) if self._dropped else ""
 
     def record_restatement(self, ledger: Ledger, state: ContextState) -> None:
         """Record what became of each statement in the briefing."""
@@ -85,7 +90,7 @@ class Compaction:
             elif said in dropped:
                 _record(ledger, said, "withheld", f"no room in {MAX_TOKENS} tokens")
             else:
-                _record(ledger, said, "withheld", said.overruled or "the summary states it")
+                _record(ledger, said, "withheld", "the summary states it")
         state.summarised = []
         state.restated = [said.text for said in self._given] if state.compaction_events else []
 
@@ -100,13 +105,13 @@ class Compaction:
             else:
                 ledger.record(subject, "lost", f"{why_lost}: {statement}")
         dropped = set(self._dropped)
-        for said in self._standing:
+        for said in self._found:
             if said in dropped:
                 _record(ledger, said, "lost", why_lost)
             else:
                 _record(ledger, said, "kept", "the summary states it")
         if state.unbriefed:
-            state.summarised = [said.text for said in self._standing if said not in dropped]
+            state.summarised = [said.text for said in self._found if said not in dropped]
             returned = len(self._given)
         else:
             returned = len([said for said in self._dropped if said.text in state.restated])
@@ -166,19 +171,37 @@ class Compaction:
         )
 
 
-def _fit(dropped: list[Constraint]) -> list[Constraint]:
-    """The best statements that fit, in order of time. Of two that are as good, the later wins."""
-    sizes = {said: estimate_tokens(f"{_line(said)}\n") for said in dropped}
+def _fit(dropped: list[Constraint]) -> set[Quote]:
+    """The best statements that fit, with their followers. Of two that are as good, the later wins.
+
+    Each first gets only its next and its latest follower, so that the others take no room from it.
+    """
     best = sorted(
-        dropped, key=lambda said: (sizes[said] > _MAX_USUAL_TOKENS, -said.margin, -said.line)
+        dropped,
+        key=lambda said: (estimate_tokens(said.text) > _MAX_USUAL_TOKENS, -said.margin, -said.line),
     )
-    budget = Budget(MAX_TOKENS - estimate_tokens(f"{_OPENING}\n{_CLOSING}"))
-    taken = set(budget.fit(best, lambda said: sizes[said], fill_gaps=True))
-    return [said for said in dropped if said in taken]
+    quotes: set[Quote] = set()
+
+    def take(more: set[Quote]) -> bool:
+        if fits := estimate_tokens(_restatement(quotes | more)) <= MAX_TOKENS:
+            quotes.update(more)
+        return fits
+
+    taken = []
+    for said in best[:_MAX_CANDIDATES]:
+        quote = said.quote
+        if take(quote.with_followers(1)):
+            taken.append(said)
+        elif cues.find("prohibition", said.text):
+            # A prohibition that has ended does less harm than one that is lost.
+            take({quote, *(quote.related or quote.next)[-1:]})
+    for said in taken:
+        take(said.quote.with_followers())
+    return quotes
 
 
-def _line(said: Constraint) -> str:
-    return f'- "{said.text}"'
+def _restatement(quotes: set[Quote]) -> str:
+    return "\n".join([_OPENING, *(f'- "{line}"' for line in quoted(quotes)), _CLOSING])
 
 
 def _record(ledger: Ledger, said: Constraint, action: str, why: str) -> None:

@@ -11,7 +11,7 @@ from memory.arrival.ledger import ContextState
 from memory.errors import HalflifeError
 from memory.harnesses import HARNESSES, read_hook
 from memory.harnesses.event import Event
-from memory.harnesses.harness import Harness
+from memory.harnesses.harness import PLAIN_TEXT, Harness
 from memory.hooks.context import fit_briefing
 from memory.hooks.hook import respond
 from memory.notes.store import Store, find_root
@@ -22,8 +22,6 @@ from memory.support.text import decode
 from memory.workspace import Workspace
 
 _OPTIONS = ("--store", "--today", "--json", "--spill")
-
-
 # From the third search on, the vectors are kept in memory and the folders are watched.
 _WARM_UP_EVENTS = (
     Event("person", "Why does the nightly build time out?"),
@@ -65,6 +63,8 @@ class HookCall:
                 workspace = served[1]() if served else self._open(stack)
                 workspace.reset(self._options.get("--today"), self.record_failure)
                 reply = respond(workspace, harness, event, spill="--spill" in self._options)
+            if PLAIN_TEXT in reply:
+                return f"{reply[PLAIN_TEXT]}\n"
             return json.dumps(reply, ensure_ascii=False) + "\n" if reply else silence
         except Exception as error:
             self.record_failure(getattr(error, "message", f"{type(error).__name__}: {error}"))

@@ -4,10 +4,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from memory.conversations.recall_index import forget_deleted
+from memory.conversations.sources import remember_worktrees
 from memory.errors import HalflifeError
 from memory.harnesses.event import Event
 from memory.harnesses.harness import Harness
 from memory.harnesses.tools import is_file_tool
+from memory.hooks.compaction import SUMMARY_REQUEST
 from memory.hooks.context import MAX_BYTES, AgentContext
 from memory.hooks.delivery import refusal_text
 from memory.hooks.nudge import nudge
@@ -15,6 +17,7 @@ from memory.language.command_output import prints_a_file
 from memory.notes.store import SPILL_FOLDER
 from memory.support.files import SPILL_SUFFIX
 from memory.support.json_records import Json
+from memory.support.project import same_folder_in_main_checkout
 from memory.support.text import clip
 from memory.tokens import estimate_tokens
 from memory.window.spill import spill_text
@@ -33,10 +36,12 @@ class _Hook:
         self._harness = harness
         self._event = event
         self._context = AgentContext(workspace, harness, event)
+        self._reads_talk = workspace.settings["conversations.enabled"]
 
     def reply(self, spill: bool) -> Json:
         match self._event.kind:
             case "start":
+                self._remember_worktree()
                 reply = self._tell(self._context.start())
             case "person" if "person" not in self._harness.no_context_at:
                 reply = self._tell(self._context.prompt())
@@ -44,6 +49,8 @@ class _Hook:
                 reply = self._after_call(spill)
             case "call":
                 return self._before_call()
+            case "summarising" if self._reads_talk and not self._event.subagent:
+                return self._harness.summary_request(SUMMARY_REQUEST)
             case "compaction":
                 return self._compacted()
             case "end":
@@ -51,6 +58,12 @@ class _Hook:
             case _:
                 return {}
         return reply | self._notice(self._context.take_notice())
+
+    def _remember_worktree(self) -> None:
+        """Its conversations then still count once it has been removed."""
+        checkout = self._workspace.settings.repository(Path(self._event.folder))
+        if self._reads_talk and same_folder_in_main_checkout(checkout):
+            remember_worktrees(self._workspace.store, [checkout])
 
     def _tell(self, *texts: str) -> Json:
         text = _joined(*texts)

@@ -1,4 +1,4 @@
-"""Which of a person's sentences count as lasting, and which later words overrule them."""
+"""Which of a person's sentences count as lasting, and which other words come with them."""
 
 import json
 import time
@@ -6,7 +6,7 @@ import time
 import pytest
 
 from memory import embedding
-from memory.conversations.constraints import WEIGHTS_FILE, Message, find
+from memory.conversations.constraints import WEIGHTS_FILE, Message, find, quoted
 
 
 def no_model(_):
@@ -20,7 +20,13 @@ def with_model(_):
 def standing(*texts, model=no_model, answers=()):
     messages = [Message(text, line, answers) for line, text in enumerate(texts, 1)]
     found = find(messages, model, time.monotonic() + 60).constraints
-    return [constraint.text for constraint in found if not constraint.overruled]
+    return [constraint.text for constraint in found]
+
+
+def back(*texts):
+    messages = [Message(text, line) for line, text in enumerate(texts, 1)]
+    found = find(messages, no_model, time.monotonic() + 60).constraints
+    return list(quoted({quote for one in found for quote in one.quote.with_followers()}))
 
 
 @pytest.mark.parametrize("model", [no_model, with_model])
@@ -60,10 +66,9 @@ def test_the_weights_are_for_the_default_model():
         "error: the valve must never be open twice",
         "12:01:07 pump started\nThe valve must always be closed first\n12:01:09 pump stopped",
         "// Never call this from the main thread",
-        "never do that again",
     ],
 )
-def test_questions_pastes_and_words_without_a_subject_do_not_count(text):
+def test_questions_and_pastes_do_not_count(text):
     assert standing(text) == []
 
 
@@ -97,50 +102,37 @@ def test_a_sentence_comes_with_what_it_leans_on(text, statement):
 @pytest.mark.parametrize(
     ("earlier", "later"),
     [
-        ("Always use litres for volumes.", "From now on use gallons for volumes."),
+        ("Never drain the east tank.", "You can drain the west tank."),
+        ("Never log visitor emails.", "Forget about the visitor emails bug, it is fixed."),
         ("We decided on Redis for the queue.", "Actually, use Postgres for the queue instead."),
-        ("Keep the timeout at 30 seconds.", "Keep the timeout at 60 seconds."),
         ("Never edit the map, it is generated.", "You can edit the map now."),
         ("Always water the ferns.", "Never water the ferns."),
-        ("Never prune the roses.", "never prune the roses!"),
-        ("Always indent with tabs.", "Forget what I said about tabs, always indent with spaces."),
+        ("Never prune the roses.", "Forget what I said about the roses."),
         ("Verwende immer Liter für Mengen.", "Verwende ab jetzt Gallonen für Mengen."),
     ],
 )
-def test_later_words_take_the_place_of_earlier_ones(earlier, later):
-    assert standing(earlier) == [earlier]
-    assert standing(earlier, "go on", later) == [later]
+def test_a_rule_comes_with_the_next_message_and_later_words_on_its_subject(earlier, later):
+    assert back("hello", earlier, "hold on", "run it", later) == [earlier, "hold on", later]
 
 
-@pytest.mark.parametrize(
-    ("earlier", "later"),
-    [
-        ("Never log visitor emails.", "Never log visitor passwords."),
-        ("Never write to the production database.", "Always write to the staging database."),
-        ("Always run the linter before a commit.", "Always run the tests before a commit."),
-        ("Never push to main.", "actually, push it"),
-        ("Never push to main.", "you can push to main this once"),
-        ("Never skip a test.", "forget about the flaky test"),
-        ("Never prune the roses.", "Don't forget about the roses."),
-        ("Never prune the roses.", "never mind"),
-    ],
-)
-def test_a_rule_outlives_other_words_on_its_subject(earlier, later):
-    assert earlier in standing(earlier, "go on", later)
+def test_a_much_discussed_subject_brings_only_its_latest_messages():
+    remarks = [f"how is rose {number}?" for number in range(30)]
+    rule, licence = "Never prune the roses.", "you can cut the roses now"
+    assert back(rule, "ok", *remarks, licence) == [rule, "ok", *remarks[-3:], licence]
 
 
-@pytest.mark.parametrize(
-    "retraction",
-    [
-        "Forget what I said about the roses.",
-        "scratch that",
-        "The rule about pruning no longer applies.",
-        "Vergiss, was ich über roses gesagt habe.",
-    ],
-)
-def test_a_retraction_removes(retraction):
-    other = "Never mow the meadow."
-    assert standing(other, "Never prune the roses.", retraction) == [other]
+def test_only_an_exact_repeat_is_merged():
+    rule, alike = "Never prune the roses.", "Never ever prune the roses."
+    assert standing(rule, alike, rule.lower()) == [alike, rule.lower()]
+
+
+def test_a_short_message_comes_whole_and_a_long_one_with_its_opening():
+    opening, rule = "Is this leaflet right?", "Never water the cacti."
+    assert back(f"{opening}\n\n{rule} Buy ours.") == [f"{opening} {rule} Buy ours."]
+    filler = "The shop opened in spring. " * 5
+    assert back(f"{opening}\n\n{filler}{rule} {filler}") == [f"{opening} […] {rule} […]"]
+    second = "Never prune the roses."
+    assert back(f"{rule} {filler * 2}{second}") == [f"{rule} […] {second}"]
 
 
 def test_without_time_the_messages_are_counted_as_unread():

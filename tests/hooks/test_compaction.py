@@ -38,7 +38,7 @@ def fates(memory):
 def test_before_the_summary_is_known_the_best_come_and_the_notice_tells_the_loss(hook, memory):
     path = transcript(ROSES, ("agent", "Noted."), "run the tests", TANK)
     reply = hook(start("compact", transcript_path=path))
-    assert said(reply) == [ROSES, TANK]
+    assert said(reply) == [ROSES, "run the tests", TANK]
     assert "not the team's rules" in context(reply) and "`memory recall QUERY`" in context(reply)
     summary = f"<analysis>{ROSES}</analysis><summary>{TANK}</summary>"
     line = hook(compacted(summary, transcript_path=path))["systemMessage"]
@@ -51,13 +51,13 @@ def test_before_the_summary_is_known_the_best_come_and_the_notice_tells_the_loss
 
 
 def test_after_the_summary_only_what_it_dropped_comes_and_again_after_the_next(hook):
-    path = transcript(ROSES, TANK)
+    path = transcript(TANK, ROSES)
     assert "dropped 1 thing" in hook(compacted(TANK, transcript_path=path))["systemMessage"]
     first = hook(start("compact", transcript_path=path))
     assert said(first) == [ROSES]
-    transcript(ROSES, TANK, ("summary", TANK), f"{context(first)}\ngo on", ("agent", "Done."))
+    transcript(TANK, ROSES, ("summary", TANK), f"{context(first)}\ngo on", ("agent", "Done."))
     hook(prompt("go on"))
-    assert said(hook(start("compact", transcript_path=path))) == [ROSES, TANK]
+    assert said(hook(start("compact", transcript_path=path))) == [TANK, ROSES, "go on"]
 
 
 def test_a_summary_that_keeps_everything_causes_no_words(hook):
@@ -67,34 +67,77 @@ def test_a_summary_that_keeps_everything_causes_no_words(hook):
 
 
 def test_the_transcripts_summary_counts_only_for_its_own_compaction(hook):
-    path = transcript(ROSES, TANK)
+    path = transcript(TANK, ROSES)
     line = hook(event("PostCompact", trigger="manual", transcript_path=path))["systemMessage"]
     assert "may have dropped 2 things" in line
-    transcript(ROSES, TANK, ("summary", TANK))
+    transcript(TANK, ROSES, ("summary", TANK))
     assert said(hook(start("compact", transcript_path=path))) == [ROSES]
-    assert said(hook(start("compact", transcript_path=path))) == [ROSES, TANK]
+    assert said(hook(start("compact", transcript_path=path))) == [TANK, ROSES]
 
 
 def test_codex_gets_back_what_its_new_history_lacks(memory):
-    told = [logs.codex_says("user", text) for text in (ROSES, TANK)]
-    summary = logs.codex("compacted", message="", replacement_history=[told[1]["payload"]])
+    told = [logs.codex_says("user", text) for text in (TANK, ROSES)]
+    summary = logs.codex("compacted", message="", replacement_history=[told[0]["payload"]])
     path = save(logs.codex("session_meta", id=SESSION, cwd=os.getcwd()), *told, summary)
     reply = memory.hook(start("compact", transcript_path=str(path)), harness="codex")
     assert said(reply) == [ROSES]
 
 
-def test_what_finds_no_room_or_was_overruled_is_listed_and_never_cut(hook, memory):
+def test_what_finds_no_room_is_listed_and_never_cut(hook, memory):
     rules = [f"Never plant {plant} in bed {number}." for number, plant in enumerate(PLANTS)]
     long = f"Never mix {', '.join(PLANTS * 9)}."
-    path = transcript(long, ROSES, *rules, "Forget what I said about the roses.")
-    reply = hook(start("compact", transcript_path=path))
+    reply = hook(start("compact", transcript_path=transcript(long, *rules)))
     given = said(reply)
     assert 300 < estimate_tokens(context(reply)) <= 400
     assert given == [rule for rule in rules if rule in given]
-    told = {text: (action, why) for action, why, text in fates(memory)}
-    assert told[ROSES] == ("withheld", f"taken back in line {len(rules) + 3}")
+    told = {text: action for action, _, text in fates(memory)}
     for rule in rules:
-        assert told[rule][0] == ("restated" if rule in given else "withheld")
+        assert told[rule] == ("restated" if rule in given else "withheld")
+
+
+def test_under_the_budget_a_licence_never_comes_without_its_withdrawal(hook):
+    pairs = [
+        (f"From now on always prune the {plant} without asking me.", f"Wait, not yet ({number}).")
+        for number, plant in enumerate(PLANTS)
+    ]
+    path = transcript(*(text for pair in pairs for text in pair))
+    given = said(hook(start("compact", transcript_path=path)))
+    returned = [withdrawal for licence, withdrawal in pairs if licence in given]
+    assert 3 < len(returned) < len(pairs) and set(returned) <= set(given)
+
+
+def test_followers_are_cut_before_a_prohibition_is(hook):
+    rules = [f"Never water the {plant} at noon." for plant in PLANTS[:4]]
+    remarks = [
+        f"how are the {plant} doing in bed {bed}, the one behind the old shed by the gravel path?"
+        for bed in range(6)
+        for plant in PLANTS[:4]
+    ]
+    given = said(hook(start("compact", transcript_path=transcript(*rules, *remarks))))
+    assert given[:4] == rules and set(remarks[-4:]) <= set(given)
+
+
+def test_a_prohibition_comes_with_only_its_latest_follower_if_more_do_not_fit(hook):
+    later = [f"{subject}{' 1A2B' * 15}" for subject in ("ferns", "roses")]
+    assert estimate_tokens(later[0]) > 170
+    given = said(hook(start("compact", transcript_path=transcript(ROSES, *later))))
+    assert given == [ROSES, later[1]]
+
+
+def test_a_programs_instructions_come_back_too(hook):
+    path = save(logs.user("u1", None, ROSES, entrypoint="sdk-cli"))
+    assert said(hook(start("compact", transcript_path=str(path)))) == [ROSES]
+
+
+def test_claude_code_is_asked_in_plain_text_to_state_what_binds_first(cli, memory):
+    before = event("PreCompact", trigger="auto", custom_instructions="")
+    printed = cli("hook", "--harness", "claude-code", stdin=json.dumps(before)).out
+    assert printed.startswith("Begin the summary with what still binds")
+    assert memory.hook(before, harness="claude-code") == {"stdout": printed.strip()}
+    assert memory.hook(before, harness="codex") == {}
+    assert not Path(".memory/conversations", SESSION).exists()
+    cli("setup", "claude-code")
+    assert "PreCompact" in json.loads(Path(".claude/settings.json").read_text())["hooks"]
 
 
 PLANTS = """asters beans chives dahlias endives fennel garlic hops irises juniper kale leeks mint
@@ -131,7 +174,7 @@ def test_a_missing_or_foreign_transcript_costs_the_briefing_nothing(hook, conten
 
 
 def test_without_the_model_the_cues_decide_and_nothing_is_fetched(hook, own_cache):
-    assert said(hook(start("compact", transcript_path=transcript(ROSES, "go on")))) == [ROSES]
+    assert said(hook(start("compact", transcript_path=transcript("go on", ROSES)))) == [ROSES]
     assert not list(own_cache.rglob("*.onnx"))
 
 
