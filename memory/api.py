@@ -60,6 +60,7 @@ if TYPE_CHECKING:
         Problem,
         QueuedNote,
         Recalled,
+        RecalledTalk,
         Replay,
         SearchResult,
         SetUp,
@@ -589,6 +590,23 @@ class Memory:
         from memory.conversations.recall import recall
 
         return recall(self.workspace, query, k, as_paths(sources))
+
+    def recall_read(
+        self, conversation: str, query: str = "", *, budget: int = 2000, sources: Paths = ()
+    ) -> RecalledTalk:
+        """The talk of the conversation with this id, or this start of one, in `budget` tokens.
+
+        If not all fits, it is the turns around the best match for `query`, or else the person's.
+        """
+        from memory.conversations.recall_read import recall_read
+
+        return recall_read(self.workspace, conversation, query, budget, as_paths(sources))
+
+    def has_conversations(self) -> bool:
+        """Whether `recall` has anything to search."""
+        from memory.conversations.sources import has_conversations
+
+        return has_conversations(self.workspace)
 
     def index_conversations(
         self, *, sources: Paths = (), progress: Callable[[int, int], None] | None = None

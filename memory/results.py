@@ -10,6 +10,7 @@ from memory.briefing.goal import Goal
 from memory.briefing.handoff import Cited, Handoff
 from memory.conversations.learn import Candidate, Evidence
 from memory.conversations.recall import IndexedConversations, Recalled
+from memory.conversations.recall_read import RecalledTalk, Turn
 from memory.errors import Finding, Problem, Reason
 from memory.findings.check_diff import CheckedChange, Concerned, Violation
 from memory.findings.incidents import Incident

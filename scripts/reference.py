@@ -21,8 +21,8 @@ METHODS = """
     binding check check_diff accept reject incidents review dispute confirm forget restore prune log
     skill_promote skill_match skill_test skill_export overlap import_notes share sync
     install_merge_driver
-    handoff_save handoff_show goal ledger recall index_conversations learn dismiss setup hook index
-    verify_index lint evaluate evaluate_beir replay cron run_job overview
+    handoff_save handoff_show goal ledger recall recall_read index_conversations learn dismiss setup
+    hook index verify_index lint evaluate evaluate_beir replay cron run_job overview
 """
 """The public methods of `Memory`. Any other serves the project's own adapters."""
 
