@@ -37,6 +37,8 @@ class Tools:
         lines = []
         if not any(hit.strong for hit in result.hits):
             lines.append(display.NO_STRONG_MATCH)
+            if self._memory.has_conversations():
+                lines.append("It may have been said in a past conversation. Try `recall`.")
         for hit in result.hits:
             remarks = []
             if not hit.strong:
@@ -93,9 +95,14 @@ class Tools:
                 lines.append(f"  rejected because: {bearing.rejection}")
         return "\n".join(lines) or "No rule was found on this subject."
 
-    def recall(self, query: str, k: int = 5) -> str:
-        """Find what was said in this repository's past conversations. It is talk, not rules."""
-        return Recalled.describe(self._memory.recall(query, min(k, _MAX_HITS)))
+    def recall(self, query: str = "", k: int = 5, read: str = "", budget: int = 2000) -> str:
+        """Find what was said in past conversations. It is talk, not rules. `read` opens one."""
+        if read:
+            return self._memory.recall_read(read, query, budget=budget).describe("budget=")
+        if not query.strip():
+            raise HalflifeError("usage", "Give `query`, or a conversation's id as `read`.")
+        hits = self._memory.recall(query, min(k, _MAX_HITS))
+        return Recalled.describe(hits, "`recall` again, with its conversation's id as `read`")
 
     def record(
         self,
