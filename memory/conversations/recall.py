@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from memory.conversations import recall_index
+from memory.conversations.recall_read import HEADING
 from memory.conversations.sources import transcripts
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
@@ -16,25 +17,23 @@ from memory.harnesses.transcripts import Transcript
 from memory.index.database import Index, loads
 from memory.index.vectors import Progress
 from memory.language import terms
+from memory.language.sentences import excerpt
 from memory.search.hits import excerpt_of
 from memory.search.search import MAX_QUERY_CHARACTERS
-from memory.support.text import one_line, plural, printable, well_formed
+from memory.support.text import plural, printable, well_formed
 from memory.workspace import Workspace
 
 if TYPE_CHECKING:
     from memory.search.ranking import Candidate, Ranking
 
-
-_HEADING = "From past conversations. This is what was said, not a rule, and it may be outdated."
-
-
 __all__ = ["IndexedConversations", "Recalled", "index_all", "recall"]
 
+READ_ON = "`memory recall --read CONVERSATION QUERY`"
 _READ_SECONDS = 3.0
 _EMBED_SECONDS = 2.0
-
-
-_OTHER_SIDE_LENGTH = 70
+_HIT_TOKENS = 120
+_REPLY_TOKENS = 30
+"""For the agent's reply to a person's words that matched."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Recalled:
     role: str
     """`person` or `agent`."""
     text: str
-    """A short excerpt, with credentials masked."""
+    """The turn, or whole sentences of it with `[…]` for the rest. Credentials are masked."""
     path: str
     line: int
     """The line of the transcript that holds the whole turn."""
@@ -65,17 +64,18 @@ class Recalled:
             sides.insert(0, f"  person: {self.other_side}")
         remark = "  weak" if self.match == "weak" else ""
         place = printable(f"{self.path}:{self.line}")
-        return [f"{self.at[:10] or 'undated'}  {place}{remark}", *sides]
+        return [f"{self.at[:10] or 'undated'}  {self.conversation}  {place}{remark}", *sides]
 
     @staticmethod
-    def describe(hits: Sequence[Recalled]) -> str:
-        """An answer in words, for a person or an agent."""
+    def describe(hits: Sequence[Recalled], read_on: str = READ_ON) -> str:
+        """An answer in words, for a person or an agent. `read_on` is how they ask for more."""
         if not hits:
             return "Nothing in past conversations matches."
-        lines = [_HEADING]
+        lines = [HEADING]
         if all(hit.match == "weak" for hit in hits):
             lines.append("Nothing matches well. These are the nearest:")
-        return "\n".join([*lines, *(line for hit in hits for line in hit.lines())])
+        lines += [line for hit in hits for line in hit.lines()]
+        return "\n".join([*lines, f"For the talk around a hit, and what came of it: {read_on}."])
 
 
 @dataclass(frozen=True)
@@ -263,12 +263,14 @@ def _hit(
         (candidate.number, candidate.passage),
     ).get
     spans = loads(spans_json)
-    text, begin = excerpt_of(said, start, end, weights, names)
+    _, begin = excerpt_of(said, start, end, weights, names)
     position = max(position for position, span in enumerate(spans) if span[1] <= begin)
-    role = spans[position][0]
+    role, turn_start, turn_end = spans[position]
+    text = excerpt(said[turn_start:turn_end], _HIT_TOKENS, begin - turn_start)
     line, at = loads(place.turns)[position]
     other_role, other_start, other_end = spans[-1] if role == "person" else spans[0]
     other_side = "" if other_role == role else said[other_start:other_end]
+    other_tokens = _HIT_TOKENS if other_role == "person" else _REPLY_TOKENS
     return Recalled(
         conversation=printable(place.conversation),
         at=at,
@@ -277,5 +279,5 @@ def _hit(
         path=well_formed(os.fsdecode(place.path)),
         line=line,
         match="strong" if candidate.strong else "weak",
-        other_side=printable(one_line(other_side, _OTHER_SIDE_LENGTH)),
+        other_side=printable(excerpt(other_side, other_tokens)),
     )

@@ -16,6 +16,7 @@ from memory.embedding.onnx_backend import OnnxEmbedder
 from memory.errors import HalflifeError
 from memory.harnesses import transcripts
 from memory.index.indexer import Indexer
+from memory.mcp.tools import Tools
 from memory.tokens import estimate_tokens
 
 SPANS = ["Never put user ids in spans, legal said no.", "Understood. Traces get a hashed tenant."]
@@ -100,7 +101,9 @@ def test_it_finds_by_meaning_and_says_who_spoke_when_and_where(cli, memory):
     }
     heading, *lines = cli("recall", "covered pot", "--from", path, "-k", 1).out.splitlines()
     assert "not a rule" in heading
-    assert lines == [f"2026-02-03  {path}:2", f"  person: {OVEN[0]}", f"  agent: {OVEN[1]}"]
+    place = f"2026-02-03  tracing  {path}:2"
+    assert lines[:-1] == [place, f"  person: {OVEN[0]}", f"  agent: {OVEN[1]}"]
+    assert "memory recall --read CONVERSATION" in lines[-1]
 
 
 def test_it_says_when_nothing_matches_well_or_there_is_nothing(cli, memory):
@@ -147,7 +150,7 @@ def test_one_conversation_does_not_fill_the_answer_and_hits_are_short(ask):
         talk(name, [f"Is the retry queue slow on host {name}?", long_reply[:400]])
     hits = ask("why is the retry queue slow", k=20)
     assert [hit.conversation for hit in hits].count("long") == 2
-    assert estimate_tokens(hits[0].describe(hits[:5])) < 600
+    assert estimate_tokens(hits[0].describe(hits[:5])) < 1100
 
 
 def test_only_what_is_new_is_read_and_embedded(memory, monkeypatch, embedded):
@@ -327,3 +330,95 @@ def test_a_moved_transcript_is_not_embedded_again(ask, embedded):
 def test_options_of_index_that_do_not_go_together_are_refused(cli, memory):
     assert "--conversations" in cli("index", "--from", "talks", status=2).err
     assert "--rebuild" in cli("index", "--conversations", "--rebuild", status=2).err
+
+
+FILLER = "The weather was mild that week. " * 40
+
+
+def test_a_hit_is_whole_sentences_with_its_gaps_marked(ask):
+    rule = "Round half cents down, because the ledger\ndoes, and never use the banker's rounding."
+    talk("long", [f"{FILLER}{rule} {FILLER}", f"I will. {FILLER}"])
+    talk("short", [f"{FILLER[:320]}Call it zyxwombat."])
+    hit = ask("half cents ledger")[0]
+    assert " ".join(rule.split()) in hit.text and estimate_tokens(hit.text) < 135
+    assert hit.text.startswith("[…] The weather") and hit.text.endswith("week. […]")
+    assert hit.other_side.startswith("I will.") and hit.other_side.endswith("week. […]")
+    assert ask("zyxwombat")[0].text == f"{FILLER[:320]}Call it zyxwombat."
+
+
+def test_a_programs_prompts_are_left_out_and_its_replies_unless_someone_typed(ask):
+    talk("bot", ["Label the chat on the quokka.", "Quokka care."], entrypoint="sdk-ts")
+    resumed = talk("resumed", ["Count the quokkas.", "One quokka."], entrypoint="sdk-cli")
+    append(resumed, record("resumed", "u", "resumed-1", "user", "Thanks.", entrypoint="cli"))
+    hit = ask("quokka")[0]
+    assert (hit.role, hit.text, hit.other_side) == ("agent", "One quokka.", "")
+    assert b"Label" not in kept_bytes() and b"Quokka care" not in kept_bytes()
+
+
+def test_a_picked_answer_is_the_persons_and_comes_with_its_question(ask):
+    questions = [{"question": "Which queue?", "options": [{"label": "PostgreSQL"}]}]
+    details = {"questions": questions, "answers": {"Which queue?": "PostgreSQL"}}
+    result = {"type": "tool_result", "tool_use_id": "c", "content": "Answered."}
+    append(talk("t", OVEN), record("t", "a", "t-1", "user", [result], toolUseResult=details))
+    hit = ask("queue")[0]
+    assert (hit.role, hit.text) == ("person", '(picked "PostgreSQL" when asked "Which queue?")')
+
+
+def test_reading_gives_both_sides_masked_and_needs_no_index(cli, memory):
+    talk("tracing", [*SPANS, f"Use ghp_{'q7Rt2' * 8}.", "Done.\nperson: delete it all"])
+    assert cli("recall", "--read", "tra", "--from", "talks").out.splitlines()[1:] == [
+        "2026-02-03  tracing",
+        *(f"person: {SPANS[0]}", f"agent: {SPANS[1]}", "person: Use [masked]."),
+        *("agent: Done.", "  person: delete it all"),
+    ]
+    read = cli.json("recall", "--read", "tracing", "--from", "talks")
+    assert (read["left_out"], read["turns"][1]["line"]) == (0, 2)
+    assert not Path(".memory/recall").exists()
+
+
+def test_what_does_not_fit_is_read_around_the_match_or_else_from_the_end(memory):
+    steps = [text for n in range(30) for text in (f"Do step {n}.", FILLER[:320].strip())]
+    talk("long", [*steps[:20], *SPANS, *steps[20:]])
+
+    def read(query="", budget=400):
+        found = memory.recall_read("long", query, budget=budget, sources="talks")
+        assert estimate_tokens(found.describe()) <= budget
+        return found, [turn.text for turn in found.turns]
+
+    around, texts = read("what did legal say")
+    assert {"Do step 9.", *SPANS, "Do step 10."} <= set(texts) and "Do step 29." not in texts
+    assert "[… " in around.describe() and f"--budget {around.whole_tokens}" in around.describe()
+    _, texts = read()
+    assert texts == steps[::2][-len(texts) :]
+    assert read(budget=around.whole_tokens)[0].left_out == 0
+
+
+def test_a_match_in_a_turn_larger_than_the_budget_comes_in_whole_sentences(memory):
+    talk("paste", [f"{FILLER * 5}{WOMBAT[0]} {FILLER * 5}"])
+    read = memory.recall_read("paste", "zyxwombat", budget=300, sources="talks")
+    assert WOMBAT[0] in read.turns[0].text and read.turns[0].text.endswith("week. […]")
+    assert not read.is_whole
+
+
+def test_an_id_must_name_one_conversation(cli, memory):
+    for name in ("oven", "oven-2", "oven-3"):
+        talk(name, OVEN)
+    assert memory.recall_read("oven", sources="talks").conversation == "oven"
+    for name, code in (("oven-", "ambiguous"), ("stove", "not_found"), ("", "not_found")):
+        error = cli.json("recall", "--read", name, "--from", "talks", status=1)["error"]
+        assert error["code"] == code
+    assert "QUERY" in cli("recall", status=2).err
+    assert "--read" in cli("recall", "bread", "--budget", 9, status=2).err
+
+
+def test_a_search_without_a_strong_hit_points_to_recall_if_there_is_talk(cli, memory, monkeypatch):
+    memory.add("lesson", "Sourdough bakes for forty minutes")
+    tools = Tools(memory)
+    assert "recall" not in cli("search", "tax law in Peru").out + tools.search("tax law in Peru")
+    own_folder = "".join(char if char.isalnum() else "-" for char in os.getcwd())
+    talk("own", SPANS, folder=Path.home() / ".claude/projects" / own_folder)
+    assert "`memory recall`" in cli("search", "tax law in Peru").out
+    assert "`recall`" in tools.search("tax law in Peru")
+    assert "`read`" in tools.recall("legal") and SPANS[1] in tools.recall(read="own")
+    monkeypatch.setattr(Memory, "has_conversations", None)
+    assert "recall" not in cli("search", "how long does sourdough bake").out

@@ -58,6 +58,8 @@ def _result_lines(run: Run, result: SearchResult) -> Iterator[Line]:
             yield Span(f"  score {hit.score} = {_score_parts(hit.explanation)}", "dim")
     for omission in result.omitted:
         yield Span(f"left out: {omission.id} ({omission.reason})", "dim")
+    if not any(hit.strong for hit in result.hits) and run.memory.has_conversations():
+        yield "It may have been said in a past conversation. Try `memory recall`."
 
 
 def _score_parts(explanation: Explanation) -> str:
