@@ -10,6 +10,7 @@ from memory.briefing.context import Briefing
 from memory.briefing.goal import Goal
 from memory.briefing.handoff import Cited, Handoff
 from memory.conversations.recall import IndexedConversations, Recalled
+from memory.conversations.recall_read import RecalledTalk, Turn
 from memory.conversations.recurring import Candidate, Evidence
 from memory.errors import Finding, Problem, Reason
 from memory.findings.check_diff import CheckedChange, Concerned, Violation
