@@ -48,7 +48,7 @@ DEFAULTS: dict[str, Any] = {
     "hooks.spill": False,
     "hooks.spill_tokens": 2000,
     "hooks.goal_every": 4,
-    "hooks.prompt_tokens": 400,
+    "hooks.prompt_tokens": 800,
     "hooks.keep_days": 14,
     "hooks.block": {},
     "conversations.enabled": True,

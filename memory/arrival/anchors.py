@@ -18,6 +18,7 @@ _MAX_NAMES_IN_BLOCK = 6
 _MAX_NAMES_IN_NOTE = {"path": 24, "symbol": 12}
 """In a note with more paths and symbols than this, one of that kind is merely listed."""
 _MAX_QUOTED_LENGTH = 500
+_MIN_LETTERS_IN_STATEMENT = 25
 _TITLE_BLOCK = -1
 
 _EXTENSIONS = (
@@ -83,8 +84,21 @@ def mentions(record: Record) -> list[Mention]:
         if anchor.kind in NAMES and quoted_at[0].block != _TITLE_BLOCK:
             is_in_long_list = len(names_in_block[best.block]) > _MAX_NAMES_IN_BLOCK
             is_listed = is_in_long_list or name_count > _MAX_NAMES_IN_NOTE[anchor.kind]
-        found.append(Mention(anchor, best.offset, is_listed))
+        # An entry in a list of files says nothing by itself, so the note is then read from its start.
+        is_bare = (
+            anchor.kind in NAMES
+            and best.kind != "line"
+            and _is_bare_entry(record.body, best.offset)
+        )
+        found.append(Mention(anchor, 0 if is_bare else best.offset, is_listed))
     return found
+
+
+def _is_bare_entry(body: str, offset: int) -> bool:
+    line = body[body.rfind("\n", 0, offset) + 1 : offset + _MAX_QUOTED_LENGTH].partition("\n")[0]
+    prose = re.sub(r"`[^`]*`|\[[^]]*\]\([^)]*\)", "", line)
+    is_entry = re.match(r"\s*(?:[-*+|]|\d+\.) ", line) or line.count("`") > 2
+    return bool(is_entry) and len(re.findall(r"[^\W\d_]", prose)) < _MIN_LETTERS_IN_STATEMENT
 
 
 def unmatchable_errors(record: Record) -> list[str]:

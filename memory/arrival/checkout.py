@@ -1,6 +1,7 @@
 """The checkout in which an agent works: which files it has, and which names it defines."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,9 @@ from memory.support.git import Git
 
 PROSE_SUFFIXES = (".md", ".mdx", ".mdc", ".rst", ".txt")
 """A symbol in such a file is only spoken of."""
+_RECENT_COMMITS = 300
+_BUSY_COMMITS = 9
+_COMMON_FILES = 10
 _MAX_CHANGED = 500
 _GIT_SECONDS = 1.5
 _KEYWORDS = "def|defp|func|function|fn|fun|class|type|struct|interface|enum|trait|module|const|var"
@@ -50,6 +54,17 @@ class Checkout:
         """The files that differ from the last commit, or are new."""
         status = self._git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
         return [entry[3:] for entry in status.split("\0")[:-1]][:_MAX_CHANGED]
+
+    def busy_files(self) -> list[str]:
+        """The files that are edited all day."""
+        options = (f"-{_RECENT_COMMITS}", "--no-merges", "--no-renames", "--format=", "--name-only")
+        commits = Counter(self._git("log", *options, "-z").split("\0"))
+        return [path for path, count in commits.items() if count >= _BUSY_COMMITS]
+
+    def is_common(self, name: str) -> bool:
+        """Whether a name is in so many files that using it says little about the work."""
+        files = self._git("grep", "-lIwFz", "-e", name, "--", ":!*.md", ":!*.mdx").count("\0")
+        return files >= _COMMON_FILES
 
     def has_file(self, tail: str) -> bool:
         """Whether the path of some file ends in `tail`."""

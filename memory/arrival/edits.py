@@ -1,6 +1,7 @@
 """The lines that a tool call adds to each file, and those that it removes."""
 
 import contextlib
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -11,6 +12,8 @@ from memory.harnesses.event import Edit, Event
 from memory.support.text import decode
 
 _MAX_COMPARED_BYTES = 16 * 2**20
+_MAX_FUNCTION_LENGTH = 20_000
+_FUNCTION = r"(?m)^[\w \t]*\b(?:def|defp|func|function|fn|fun|public|private|protected) .*\(.*"
 
 
 class FileEdit(NamedTuple):
@@ -34,6 +37,20 @@ def file_edits(event: Event, folder: Path) -> Iterator[FileEdit]:
             yield FileEdit(file, *_differing_lines(edited, present))
         else:
             yield FileEdit(file, added, removed)
+
+
+def code_at_hand(event: Event, file: Path) -> str:
+    """The text that a call changes in a file, with the headings of the functions around it."""
+    edits = [edit for edit in event.edits if file.name == Path(edit.path).name]
+    present = _present_text(file) if edits else ""
+    parts = []
+    for edit in edits:
+        place = present.find(edit.old.strip() or "\0")
+        headings = re.findall(
+            _FUNCTION, present[max(0, place - _MAX_FUNCTION_LENGTH) : max(0, place)]
+        )
+        parts += [edit.old, edit.new, *headings[-1:]]
+    return "\n".join(parts)
 
 
 def _present_text(file: Path) -> str:

@@ -13,7 +13,7 @@ from memory.arrival import forbids, matching
 from memory.arrival.anchor_table import printed_errors
 from memory.arrival.anchors import NAMES
 from memory.arrival.checkout import PROSE_SUFFIXES, Checkout
-from memory.arrival.edits import file_edits
+from memory.arrival.edits import code_at_hand, file_edits
 from memory.arrival.ledger import ContextState
 from memory.arrival.matching import Anchored
 from memory.arrival.offer import MAX_SKILLS, Offer, Refusal, SkillMatch
@@ -186,7 +186,8 @@ class Engine:
             checkout = self._checkout_of(file)
             path = relative_path(written, self._folder, [checkout.folder])
             if not os.path.isabs(path):
-                for match in matching.by_path(self.view, checkout, path, known=known):
+                at_hand = code_at_hand(call, file)
+                for match in matching.by_path(self.view, checkout, path, code=at_hand, known=known):
                     yield (_FILE, match.quoted_by), _offer_of(match, path)
         edits = file_edits(call, self._folder)
         if code := [edit for edit in edits if edit.file.suffix not in PROSE_SUFFIXES]:
@@ -220,10 +221,12 @@ class Engine:
 
     def for_change(self, paths: Sequence[str], lines: Iterable[str]) -> list[Offer]:
         """The notes that name a changed file or symbol, and then those that cover a file."""
+        lines = list(lines)
+        code = "\n".join(lines)
         named = [
             match
             for path in paths
-            for match in matching.by_path(self.view, self.checkout, path, known=())
+            for match in matching.by_path(self.view, self.checkout, path, code=code)
         ]
         named += matching.by_changed_lines(self.view, self.checkout, lines)
         covering = fired(self._conditioned, paths=self._glob_paths(paths))

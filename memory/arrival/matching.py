@@ -1,4 +1,8 @@
-"""The notes that quote a file, a symbol or an error that an agent meets."""
+"""The notes that quote a file, a symbol or an error that an agent meets.
+
+An anchor says as much as it is rare. A file that is edited all day, a name that is everywhere, and
+an entry in a long list each bring a note only together with another of its anchors.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -7,9 +11,10 @@ from typing import NamedTuple
 
 from memory.arrival import anchor_table
 from memory.arrival.anchor_table import Row
-from memory.arrival.anchors import NAMES
+from memory.arrival.anchors import NAMES, is_distinctive
 from memory.arrival.checkout import Checkout, name_parts
 from memory.index.view import View
+from memory.language.restating import says, words
 from memory.notes.model import Note
 from memory.notes.schema import RULE_TYPES
 
@@ -29,11 +34,52 @@ class Anchored(NamedTuple):
     """The number of active notes that have this anchor."""
 
 
-def by_path(view: View, checkout: Checkout, path: str, *, known: Collection[str]) -> list[Anchored]:
-    """The notes that name a file by its path or by a unique tail, except the `known` ids."""
-    matches = telling_matches(view, _rows_ending(view, path))
-    matches = [match for match in matches if match.note.id not in known]
-    return [match for match in matches if checkout.means_file(match.row.text, path)]
+def by_path(
+    view: View, checkout: Checkout, path: str, *, code: str = "", known: Collection[str] = ()
+) -> list[Anchored]:
+    """The notes that name a file by its path or by a unique tail, except the `known` ids.
+
+    `code` is what is being changed there, with the name of the function around it.
+    """
+    rows = _rows_ending(view, path)
+    matches = [
+        match
+        for match in telling_matches(view, rows, with_listed=bool(code))
+        if match.note.id not in known and checkout.means_file(match.row.text, path)
+    ]
+    if not matches:
+        return []
+    today = f"{checkout.folder} {view.today}"
+    is_busy = path in view.catalog.index.cached_json("busy files", today, checkout.busy_files)
+    found = []
+    for match in matches:
+        is_weak = is_busy or match.row.is_listed or not is_distinctive(match.row.text, "path")
+        if not is_weak or match.note.pinned:
+            found.append(match)
+        elif code and (evidence := _evidence_in(view, match, code)):
+            found.append(match._replace(row=match.row._replace(offset=evidence.offset)))
+    return found
+
+
+def _evidence_in(view: View, match: Anchored, code: str) -> Row | None:
+    """Another of the note's symbols that the code has. If it has none, its title's words count."""
+    rows = anchor_table.of_note(view.catalog, match.note.id)
+    symbols = [row for row in rows if row.kind == "symbol" and row.key != match.row.key]
+    if not symbols and match.row.kind == "path":
+        return match.row if says(words(match.note.title), words(code[:20_000]), 0.4) else None
+    return next((row for row in symbols if _uses(row.text, code)), None)
+
+
+def _says_enough(view: View, checkout: Checkout, match: Anchored, code: str) -> bool:
+    """Whether a symbol is rare or has company. A rule on a common one holds at each use of it."""
+    note, symbol = match.note, match.row.text
+    if not _is_about_checkout(view, checkout, note):
+        return False
+    if note.pinned or _evidence_in(view, match, code):
+        return True
+    return is_distinctive(symbol, "symbol") and (
+        note.binding or not checkout.is_common(match.row.key)
+    )
 
 
 def naming_ids(view: View, checkout: Checkout, path: str) -> set[str]:
@@ -60,7 +106,7 @@ def by_code(
     matches.sort(key=lambda match: match.quoted_by)
     by_note = {match.note.id: match for match in reversed(matches) if match.note.id not in known}
     candidates = sorted(by_note.values(), key=_own_rules_first)[:_MAX_SYMBOL_CANDIDATES]
-    return [match for match in candidates if _is_about_checkout(view, checkout, match.note)]
+    return [match for match in candidates if _says_enough(view, checkout, match, added)]
 
 
 def by_changed_lines(view: View, checkout: Checkout, lines: Iterable[str]) -> list[Anchored]:
@@ -74,7 +120,8 @@ def by_changed_lines(view: View, checkout: Checkout, lines: Iterable[str]) -> li
     matches = sorted(telling_matches(view, used), key=_own_rules_first)
     by_note = {match.note.id: match for match in reversed(matches)}
     best = sorted(by_note.values(), key=_own_rules_first)
-    return [match for match in best if _is_about_checkout(view, checkout, match.note)]
+    code = "\n".join(dict.fromkeys(line for row in used for line in lines_by_word[row.key]))
+    return [match for match in best if _says_enough(view, checkout, match, code)]
 
 
 def by_output(view: View, text: str, *, failed: bool = False) -> list[Anchored]:
@@ -99,11 +146,13 @@ def _is_same_anchor(first: Row, second: Row) -> bool:
     return first.kind == "error" or longer.endswith(shorter)
 
 
-def telling_matches(view: View, rows: Iterable[Row]) -> list[Anchored]:
+def telling_matches(
+    view: View, rows: Iterable[Row], *, with_listed: bool = False
+) -> list[Anchored]:
     """The active notes of these rows, except where the anchor says little."""
     rows_by_anchor: dict[str, dict[int, Row]] = defaultdict(dict)
     for row in rows:
-        if not row.is_listed:
+        if with_listed or not row.is_listed:
             anchor = row.text if row.kind in NAMES else row.key
             rows_by_anchor[anchor].setdefault(row.number, row)
     return [

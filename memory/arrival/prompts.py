@@ -1,7 +1,7 @@
 """The notes and skills that are close to a prompt in meaning. Most prompts have none."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +17,14 @@ from memory.search.ranking import EXACT_BONUS
 from memory.workspace import Workspace
 
 _TYPES = ("preference", "fact", "convention", "decision", "lesson")
-_CANDIDATES = 5
+_CANDIDATES = 7
 _CANDIDATES_FOR_LONG_PROMPT = 12
 _MAX_GAP = 0.08
 """A note that trails the best by this much is left out, since it merely shares the subject."""
+_RIVALS = slice(2, 7)
+"""Among the closest notes, those that show how close a mere neighbour comes to this prompt."""
+_MIN_LEAD = 0.3
+_LEAD_FOR_COVERAGE = 0.25
 _MIN_WORDS_WITHOUT_MODEL = 3
 _IDENTIFIER = r"\b(?:[A-Z]{7,}|[A-Z]+-?\d{3,}|\w+_\w+|[A-Z]\w+(?:Error|Exception))\b"
 """Names that mean one thing: `ECONNRESET`, `ADR-0054`, `pool_size`, `KeyError`; not `API`."""
@@ -55,7 +59,8 @@ def matching_notes(workspace: Workspace, view: View, prompt: str) -> list[Offer]
     k = _CANDIDATES if len(parts) == 1 else _CANDIDATES_FOR_LONG_PROMPT
 
     def may_arrive(note: Note) -> bool:
-        return note.arrives and workspace.is_for_actor(note)
+        is_for_hooks = note.arrives and not note.placement.is_left_to_harness
+        return is_for_hooks and workspace.is_for_actor(note)
 
     hits = retriever.search(view, prompt, k, types=_TYPES, where=may_arrive, explain=True).hits
     closest = _closest_passages(workspace, parts, hits)
@@ -63,11 +68,24 @@ def matching_notes(workspace: Workspace, view: View, prompt: str) -> list[Offer]
     least = max(0, max(margins.values(), default=0) - _MAX_GAP)
     named = [hit for hit in hits if _is_named(prompt, hit)]
     close = [hit for hit in hits if margins.get(hit.note.id, -1) >= least]
+    close = [hit for hit in close if _stands_out(hit, margins)]
     close.sort(key=lambda hit: -margins[hit.note.id])
     by_keywords = [hit for hit in hits if hit.strong and hit.note.id not in margins]
     if by_keywords and len(words(prompt[:2000])) < _MIN_WORDS_WITHOUT_MODEL:
         by_keywords = []
     return [_offer(hit, closest.get(hit.note.id)) for hit in (*named, *close, *by_keywords)]
+
+
+def _stands_out(hit: Hit, margins: Mapping[str, float]) -> bool:
+    """Whether a note leads the others, or has the prompt's own words.
+
+    A team's notes and its prompts are all on one subject, so some note is always close.
+    """
+    ranked = sorted(margins.values(), reverse=True)
+    if len(ranked) < _RIVALS.stop or not hit.explanation:
+        return True
+    lead = margins[hit.note.id] - float(np.mean(ranked[_RIVALS]))
+    return lead + _LEAD_FOR_COVERAGE * hit.explanation.coverage >= _MIN_LEAD
 
 
 def _offer(hit: Hit, closest: _Closest | None) -> Offer:

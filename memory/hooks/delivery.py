@@ -16,6 +16,8 @@ HEADING = "From the team's memory:"
 MAX_NOTES = 3
 _MAX_TOKENS = 1200
 _MAX_PASSAGE_TOKENS = 220
+_MAX_WHOLE_TOKENS = 320
+"""A note that is no longer than this comes whole. Half a rule can be worse than none."""
 _MIN_PASSAGE_TOKENS = 30
 _MAX_REASON_TOKENS = 150
 _NEARBY_CHARACTERS = 20_000
@@ -66,7 +68,7 @@ def deliver(offers: Sequence[Offer], state: ContextState, max_tokens: int, recor
 
 
 def _wordings(offer: Offer, max_tokens: int) -> list[str]:
-    """A note with the passage that matters, and then without it, should that not fit."""
+    """A short note whole, then with the passage that matters, then without it."""
     head = display.hook_heading(offer.note, offer.why)
     pointer = f"(`memory show {id_word(offer.note.id)}` has the rest)"
     room = min(max_tokens - _line_tokens(head + pointer), _MAX_PASSAGE_TOKENS)
@@ -76,7 +78,10 @@ def _wordings(offer: Offer, max_tokens: int) -> list[str]:
     lines = [line for line in text.split("\n") if line.strip()]
     if not is_whole:
         lines.append(pointer)
-    return ["\n  ".join([head, *lines]), f"{head} {pointer}"]
+    wordings = ["\n  ".join([head, *lines]), f"{head} {pointer}"]
+    whole, is_short = _passage(offer.note, 0, _MAX_WHOLE_TOKENS)
+    lines = [line for line in whole.split("\n") if line.strip()]
+    return ["\n  ".join([head, *lines]), *wordings] if is_short else wordings
 
 
 def _conflict_warnings(notes: list[Note]) -> list[str]:
