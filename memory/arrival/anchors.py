@@ -84,7 +84,7 @@ def mentions(record: Record) -> list[Mention]:
         if anchor.kind in NAMES and quoted_at[0].block != _TITLE_BLOCK:
             is_in_long_list = len(names_in_block[best.block]) > _MAX_NAMES_IN_BLOCK
             is_listed = is_in_long_list or name_count > _MAX_NAMES_IN_NOTE[anchor.kind]
-        # An entry in a list of files says nothing by itself, so the note is then read from its start.
+        # An entry in a list of files says nothing, so the note is then read from its start.
         is_bare = (
             anchor.kind in NAMES
             and best.kind != "line"
