@@ -50,8 +50,8 @@ _CODE_OR_COMMAND = (
     r"^(?:[$%❯>] |if\b|return\b|raise\b|throw\b|echo\b|except\b|catch\b|rescue\b)"
     r"|[{(\[;]$| :?= | \| | && "
 )
-_ECHO = r"\s|\W*(?:\S+ )?[$+>] "
-"""How a line starts that only repeats a command or shows code."""
+_ECHO = r"(?:\[\S+\] )?(?:\$|\++) "
+"""How a line starts that only repeats a command."""
 _TALLY = r"\d (?:passed|failed|failures?|errors?)\b"
 """The summary of a test run is the same whatever went wrong."""
 _OUTPUT_LANGUAGES = ("", "text", "txt", "plain", "plaintext", "console", "output", "log")
@@ -109,7 +109,7 @@ class Output:
         return any(
             _words_in_order(words, fixed_words(line), has_bare_names) >= needed
             for line in likely_lines[:_MAX_COMPARED_LINES]
-            if not (exactly and re.match(_ECHO, line))
+            if not (re.match(_ECHO, line) or (exactly and line[:1].isspace()))
         )
 
 

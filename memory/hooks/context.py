@@ -19,7 +19,6 @@ from memory.harnesses.harness import Harness
 from memory.hooks.compaction import Compaction
 from memory.hooks.delivery import deliver
 from memory.index.indexer import MAX_PASSIVE_BACKLOG
-from memory.index.vectors import backlog
 from memory.index.view import View
 from memory.notes import display
 from memory.support.text import clip
@@ -300,7 +299,7 @@ def _lacks_vectors(workspace: Workspace) -> bool:
     def is_behind() -> bool:
         if not workspace.retriever.update_passages():
             return True
-        return len(backlog(index, model)) > MAX_PASSIVE_BACKLOG
+        return len(workspace.retriever.backlog(model)) > MAX_PASSIVE_BACKLOG
 
     return index.run(is_behind)
 

@@ -140,7 +140,9 @@ class Indexer:
 
     def backlog(self, model: str) -> list[int]:
         """The numbers of the notes that `model` has yet to embed. Warns if the model changed."""
-        waiting = vectors.backlog(self.index, model)
+        if waiting := vectors.backlog(self.index, model):
+            vectors.take_from_other_clones(self.index, model)
+            waiting = vectors.backlog(self.index, model)
         previous_model = self.index.get("model")
         if previous_model != model and not self.passive:
             if previous_model and waiting:

@@ -1,6 +1,7 @@
 """The table of vectors. They are keyed by model and content, so no text is embedded twice."""
 
 import contextlib
+import json
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from memory.embedding import Embedder
 from memory.embedding.models import Vectors
 from memory.index import passages
 from memory.index.catalog import Catalog
-from memory.index.database import Index
+from memory.index.database import FILE_NAME, Index
 from memory.support.files import cache_folder
 
 Progress = Callable[[int, int], None]
@@ -25,6 +26,10 @@ _KEEP_UNUSED_SECONDS = 30 * 24 * 3600
 """How many seconds an unused vector is kept, in case its branch is checked out again."""
 _MAX_USER_VECTORS = 100_000
 """This many take about 200 MB with the default model. The oldest go first."""
+_LACKS_VECTOR = (
+    "key is not null and"
+    " not exists (select 1 from vectors where model = ? and vectors.key = passages.key)"
+)
 _SELECT_VECTOR = "select vector, checksum from vectors where model = ? and key = ?"
 
 
@@ -37,8 +42,7 @@ def backlog(index: Index, model: str) -> list[int]:
     if index.get("embedded") == state:
         return []
     rows = index.db.execute(
-        f"select distinct id >> {passages.POSITION_BITS} from passages where key is not null and"
-        " not exists (select 1 from vectors where model = ? and vectors.key = passages.key)",
+        f"select distinct id >> {passages.POSITION_BITS} from passages where {_LACKS_VECTOR}",
         (model,),
     )
     waiting = [number for (number,) in rows]
@@ -46,6 +50,33 @@ def backlog(index: Index, model: str) -> list[int]:
         with index.write():
             index.put("embedded", state)
     return waiting
+
+
+def _note_vectors_folder() -> Path:
+    """This is apart from the compiled model, which people copy into images and CI caches."""
+    return user_cache_path("halflife", appauthor=False, opinion=False) / "note-vectors"
+
+
+def take_from_other_clones(index: Index, model: str) -> None:
+    """Copy the missing vectors that the user's cache has. That is quick enough for a hook."""
+    state, file = f"{passages.version(index)} {model}", _note_vectors_folder() / FILE_NAME
+    if index.get("vectors taken") == state or not file.exists():
+        return
+    missing = index.db.execute(f"select distinct key from passages where {_LACKS_VECTOR}", (model,))
+    keys = json.dumps([key for (key,) in missing])
+    query = (
+        "select model, key, checksum, vector from vectors"
+        " where model = ? and key in (select value from json_each(?))"
+    )
+    rows = []
+    with (
+        contextlib.suppress(apsw.Error),
+        contextlib.closing(apsw.Connection(str(file), apsw.SQLITE_OPEN_READONLY)) as kept,
+    ):
+        rows = [row for row in kept.execute(query, (model, keys)) if _is_intact(row[3], row[2])]
+    with index.write() as db:
+        db.executemany("insert or replace into vectors values (?, ?, ?, null, ?)", rows)
+        index.put("vectors taken", state)
 
 
 def embed_backlog(
@@ -62,10 +93,12 @@ def embed_backlog(
         for number in numbers
         for record in catalog.select("number = ?", (number,))
     )
-    # This is apart from the compiled model, which people copy into images and CI caches.
-    folder = user_cache_path("halflife", appauthor=False, opinion=False) / "note-vectors"
     # A hook embeds only a few notes, and must not wait for another process.
-    with contextlib.nullcontext() if catalog.index.passive else _users_vectors(folder) as kept:
+    with (
+        contextlib.nullcontext()
+        if catalog.index.passive
+        else _users_vectors(_note_vectors_folder()) as kept
+    ):
         return embed_passages(
             catalog.index, embedder, numbered, len(numbers), seconds, progress, kept
         )

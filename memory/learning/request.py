@@ -46,9 +46,14 @@ could not learn from the code or the notes that exist:
 - what the person decided, required, corrected or rejected, if it holds beyond the task at hand;
 - a hard-won lesson: a failure whose cause was not obvious, with what solved it.
 
-Most conversations hold nothing of the kind, and no note is a good answer. Leave out what was merely
-done or asked for once, plans, progress, open questions, ideas that the person did not take up,
-general good practice, and what an error message explains by itself.
+Most conversations hold nothing of the kind, and no note is a good answer. Keep a note only if a
+competent agent that has read the finished code would still be likely to do otherwise, and the
+person would have to say it again. A rule whose reason lies outside the code passes: a customer, a
+contract, an incident, another system, a value that was agreed or measured. These do not:
+- how one feature, flag, view or message was made to work, look or read, or where code was put;
+- one bug and its fix, unless the same trap waits in other places;
+- plans, progress, open questions, and ideas that the person did not take up;
+- general good practice, and what an error message explains by itself.
 
 Write one note for a subject, as it finally stands. If later talk changed it, give only the result,
 and name the old rule as rejected. If it changes an existing note, set `replaces`, and write all

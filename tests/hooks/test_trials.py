@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 import standin
-from helpers import MEMORY, commit_all, write_note
+from helpers import MEMORY, commit_all, git, write_note
 from standin import call, say
 
 CONSTRAINT = "Never mail real customers from a test."
@@ -142,7 +142,25 @@ def test_what_the_harness_sends_to_the_model(notes, harness):
     compacted = json.dumps(requests[-1])
     assert standin.SUMMARY in compacted and "RATE = 3" not in compacted
     assert "Jobs run on PostgreSQL" in compacted
-    assert compacted.count(json.dumps(f'- "{CONSTRAINT}"')[1:-1]) == 1
+    assert compacted.count(json.dumps(f'- "Port the mailer. {CONSTRAINT}"')[1:-1]) == 1
+
+
+@pytest.mark.skipif(not ClaudeCode.program, reason="no program is named for claude-code")
+def test_lessons_arrive_in_a_new_worktree_where_nobody_ran_index(
+    notes, monkeypatch, tmp_path_factory
+):
+    example = "{examples: [the customer was charged twice]}"
+    write_note("lessons/keys", "Send an idempotency key.", title="Retry safely", triggers=example)
+    installed("setup", "claude-code")
+    commit_all()
+    installed("index")
+    tree = tmp_path_factory.mktemp("trees") / "new"
+    git("worktree", "add", "-q", tree)
+    monkeypatch.chdir(tree)
+    claude = ClaudeCode()
+    with standin.model([claude.write("billing/usage.py", "RATE = 3"), say("Done.")]) as (url, sent):
+        claude.start(url, "A customer says that we charged her twice")
+    assert "idempotency key" in json.dumps(sent[0]) and "tenths of a cent" in json.dumps(sent[1])
 
 
 @pytest.mark.parametrize("harness", TRIALS)

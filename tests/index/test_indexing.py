@@ -166,12 +166,12 @@ def test_another_model_of_the_same_size_embeds_again_and_says_so(memory, cli):
     assert swapped.json == alone != before
 
 
-def test_a_linked_worktree_reuses_the_main_one_s_vectors(memory, tmp_path_factory):
+def test_another_clone_embeds_only_what_is_new(memory, tmp_path_factory):
     fill(3)
     memory.index()
     commit_all()
     linked = tmp_path_factory.mktemp("linked") / "tree"
-    git("worktree", "add", linked)
+    git("clone", "-q", ".", linked)
     write_note("lessons/extra", "Only here.", root=linked, title="Extra")
     with Memory(linked) as other:
         assert other.index().embedded == 1
