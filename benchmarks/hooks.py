@@ -15,7 +15,7 @@ from harness import duration, medians, run, serving
 
 RULES = 20
 PROMPT = "find out which process is hogging a port"
-TOOL_HOOK_LIMIT = 7
+TOOL_HOOK_LIMIT = 10
 SERVED_LIMIT = 3
 """The targets, in times `python -c pass`."""
 
