@@ -83,6 +83,18 @@ MENU: dict[str, dict[str, str]] = {
 
 COMMANDS = {name: summary for section in MENU.values() for name, summary in section.items()}
 
+_SHARED_MODULES = {
+    "notes": "init add show edit fact related",
+    "standing": "binding accept reject incidents dispute confirm forget restore prune log",
+    "agents": "context handoff goal setup hook",
+    "team": "skill overlap",
+    "sync": "sync merge-driver",
+    "window": "audit tools digest",
+    "upkeep": "index lint schema eval completion",
+    "doctor": "doctor cron",
+    "import_": "import",
+}
+"""The commands in each module of `cli/commands/`. Any other has a module of its own name."""
 
 _FIXES_BY_ERRNO = {
     errno.ENOSPC: "Free some disk space and try again.",
@@ -101,9 +113,8 @@ class Root(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"No such command {cmd_name!r}.{suggestion(cmd_name, COMMANDS)}")
-        # `import` is a keyword, so that command's module is called `import_`.
-        module_name = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
-        module = importlib.import_module(f"memory.cli.commands.{module_name}")
+        shared = (name for name, names in _SHARED_MODULES.items() if cmd_name in names.split())
+        module = importlib.import_module(f"memory.cli.commands.{next(shared, cmd_name)}")
         commands = (item for item in vars(module).values() if isinstance(item, click.Command))
         return next(command for command in commands if command.name == cmd_name)
 
@@ -140,8 +151,6 @@ def run(arguments: Sequence[str], invocation: Run | None = None) -> int:
             options = arguments[: arguments.index("--")] if "--" in arguments else arguments
             invocation.json = "--json" in options
             return _report_usage_error(invocation, error)
-        except click.ClickException as error:
-            return _fail(invocation, "failed", error.format_message())
         except (click.Abort, KeyboardInterrupt):
             return 130
         except HalflifeError as error:

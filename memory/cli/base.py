@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -79,7 +80,12 @@ class Run:
     def table(self, rows: Iterable[Sequence[Cell]]) -> list[Line]:
         """Lay out rows as aligned columns on a terminal, and as compact lines in a pipe."""
         all_rows = list(rows)
-        widths = _column_widths(all_rows) if self.terminal else {}
+        widths: Counter[int] = Counter()
+        if self.terminal:
+            # The last cell of a row is never padded, so it does not count.
+            for row in all_rows:
+                for column, cell in enumerate(row[:-1]):
+                    widths[column] = max(widths[column], len(_plain_text(cell)))
         return [_table_line(row, widths) for row in all_rows]
 
     def close(self) -> None:
@@ -87,23 +93,13 @@ class Run:
             self._memory.close()
 
 
-def _column_widths(rows: list[Sequence[Cell]]) -> dict[int, int]:
-    """The width of each column. The last cell of a row is never padded, so it does not count."""
-    widths: dict[int, int] = {}
-    for row in rows:
-        for column, cell in enumerate(row[:-1]):
-            widths[column] = max(widths.get(column, 0), len(_plain_text(cell)))
-    return widths
-
-
-def _table_line(row: Sequence[Cell], widths: dict[int, int]) -> Line:
+def _table_line(row: Sequence[Cell], widths: Counter[int]) -> Line:
     """A row's cells with spaces between them. An empty cell in a column of no width is left out."""
     line: list[Cell] = []
     for column, cell in enumerate(row):
         text = _plain_text(cell)
-        width = widths.get(column, 0)
-        if text or width:
-            padding = " " * max(0, width - len(text))
+        if text or widths[column]:
+            padding = " " * (widths[column] - len(text))
             line += [cell, padding + "  "]
     return line[:-1]  # No spaces follow the last cell.
 
@@ -144,7 +140,7 @@ def command(
 ) -> Callable[[Callable[..., int | None]], click.Command]:
     """Declare a command. The function takes a `Run` and its options; it may return an exit status.
 
-    Put it in a module of the same name in `cli/commands/`, and list it in the menu.
+    Put it in a module of `cli/commands/`, and list it in `cli/app.py`.
     """
 
     def declare(function: Callable[..., int | None]) -> click.Command:

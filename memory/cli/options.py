@@ -12,6 +12,13 @@ from memory.notes.ids import name_of
 from memory.notes.schema import KEYS, TYPES, arguments_of
 from memory.support.text import one_line, printable, shell_word
 
+POSITIVE = click.IntRange(min=1)
+
+
+def complete_type(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    return [name for name in TYPES if name.startswith(typed)]
+
+
 transcripts_option = click.option(
     "--from",
     "sources",
@@ -20,12 +27,6 @@ transcripts_option = click.option(
     metavar="PATH",
     help="A transcript or a folder of them, instead of this repository's. May be repeated.",
 )
-
-
-def complete_type(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    return [name for name in TYPES if name.startswith(typed)]
-
-
 type_option = click.option(
     "--type",
     multiple=True,
@@ -40,6 +41,27 @@ tag_option = click.option(
     "--tag", "tags", multiple=True, metavar="TAG", help="Only with this tag. May be repeated."
 )
 entity_option = click.option("--entity", metavar="NAME", help="Only notes about this entity.")
+personal_option = click.option(
+    "--personal", is_flag=True, help="Keep it in your own store, where only your agents see it."
+)
+secrets_option = click.option(
+    "--allow-secrets", is_flag=True, help="Write what looks like a credential."
+)
+no_prune_option = click.option(
+    "--no-prune", is_flag=True, help="Leave the pruning to another clone."
+)
+conversation_option = click.option(
+    "--conversation", metavar="ID", help="Whose goal it is.  [default: the calling agent's]"
+)
+mode_option = click.option(
+    "--mode",
+    type=click.Choice(["hybrid", "semantic", "keyword"], case_sensitive=False),
+    default="hybrid",
+    help="Rank by meaning and keywords (the default), or by one of them.",
+)
+rerank_option = click.option(
+    "--rerank", is_flag=True, help="Blend in a cross-encoder. Needs sentence-transformers."
+)
 
 
 def key_options(command: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -63,38 +85,6 @@ def key_options(command: str) -> Callable[[Callable[..., None]], Callable[..., N
         return function
 
     return decorate
-
-
-personal_option = click.option(
-    "--personal", is_flag=True, help="Keep it in your own store, where only your agents see it."
-)
-secrets_option = click.option(
-    "--allow-secrets", is_flag=True, help="Write what looks like a credential."
-)
-no_prune_option = click.option(
-    "--no-prune", is_flag=True, help="Leave the pruning to another clone."
-)
-
-
-conversation_option = click.option(
-    "--conversation", metavar="ID", help="Whose goal it is.  [default: the calling agent's]"
-)
-
-
-POSITIVE = click.IntRange(min=1)
-
-
-mode_option = click.option(
-    "--mode",
-    type=click.Choice(["hybrid", "semantic", "keyword"], case_sensitive=False),
-    default="hybrid",
-    help="Rank by meaning and keywords (the default), or by one of them.",
-)
-
-
-rerank_option = click.option(
-    "--rerank", is_flag=True, help="Blend in a cross-encoder. Needs sentence-transformers."
-)
 
 
 def complete_id(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:

@@ -49,7 +49,7 @@ def test_global_options_work_on_either_side_and_failures_are_json(memory, cli):
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("sh", "show"), ("show lessons/u", "lessons/undo-7c1e"), ("forget un", "undo-7c1e")],
+    [("sho", "show"), ("show lessons/u", "lessons/undo-7c1e"), ("forget un", "undo-7c1e")],
 )
 def test_bash_completes_commands_and_ids(memory, typed, offered):
     write_note("lessons/undo-7c1e", "Text")
@@ -65,10 +65,11 @@ def test_bash_completes_commands_and_ids(memory, typed, offered):
     assert done.stdout.split() == [offered]
 
 
-@pytest.mark.parametrize("name", commands())
-def test_a_command_lives_in_a_file_of_its_name(name):
-    module = commands()[name].callback.__module__
-    assert module.rstrip("_") == f"memory.cli.commands.{name.split()[0].replace('-', '_')}"
+@pytest.mark.parametrize("name", ["add", "confirm", "context", "lint", "skill", "spill", "sync"])
+def test_a_command_does_not_load_what_its_neighbours_need(name):
+    script = f"import sys, memory.cli.app as app; app.run([{name!r}, '-h']); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "memory.results", "memory.schedules", "memory.report"} & set(loaded)
 
 
 def test_the_quick_ending_keeps_threads_exit_handlers_output_and_status():

@@ -1,1 +1,1 @@
-"""One module for each command, named after it."""
+"""The commands' options and output. `cli/app.py` says which module has which command."""

@@ -1,4 +1,4 @@
-"""`memory audit`."""
+"""The commands that audit a context window, and search tools and files for it."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -14,12 +14,14 @@ from memory.window.auditing import wording
 from memory.window.auditing.audit import CACHE_PRICE, Audit, audit
 from memory.window.auditing.checks import Finding
 from memory.window.auditing.page import write_audit
+from memory.window.digesting import MIN_BUDGET, PAGE_TOKENS, digest
+from memory.window.nearby_store import nearby_model
+from memory.window.tools import ToolSearch
 
 # The limits apply to each kind of finding, and to each compaction's lost instructions.
 _MAX_FINDINGS_SHOWN = 3
 _MAX_LOST_SHOWN = 15
-
-_HELP = f"""Show where an agent's context window goes, and what to fix first.
+_AUDIT_HELP = f"""Show where an agent's context window goes, and what to fix first.
 
 A FILE holds Anthropic or OpenAI requests, with or without responses, or is a transcript of
 {READABLE}. It may be a folder, or - for standard input.
@@ -29,7 +31,7 @@ No store is needed.
 
 @command(
     "audit",
-    help=_HELP,
+    help=_AUDIT_HELP,
     example="memory audit requests.jsonl --vs last-week.jsonl --html audit.html",
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path())
@@ -51,7 +53,9 @@ def audit_command(
     check: bool,
     cache_price: float,
 ) -> int:
-    page_path = _page_path(html, [*files, vs]) if html else None
+    page_path = page_file(html, "--html") if html else None
+    if page_path in [Path(capture).resolve() for capture in (*files, vs) if capture]:
+        raise click.UsageError(f"--html would overwrite the capture {html}. Name another file.")
     result = audit(files, vs=vs, cache_price=cache_price)
     earlier_warnings = result.vs.warnings if result.vs else ()
     for warning in result.warnings + earlier_warnings:
@@ -61,13 +65,6 @@ def audit_command(
         run.warn(f"Wrote {html}")
     run.emit(result, _lines(result))
     return FOUND_SOMETHING if check and result.findings else 0
-
-
-def _page_path(html: str, captures: list[str | None]) -> Path:
-    path = page_file(html, "--html")
-    if path in [Path(capture).resolve() for capture in captures if capture]:
-        raise click.UsageError(f"--html would overwrite the capture {html}. Name another file.")
-    return path
 
 
 def _lines(result: Audit) -> Iterator[Line]:
@@ -115,3 +112,38 @@ def _compaction_lines(result: Audit) -> Iterator[Line]:
             yield f"   - {one_line(instruction, 160)}"
         if len(lost) > _MAX_LOST_SHOWN:
             yield "   --json lists them all."
+
+
+@command("tools", example='memory tools "merge a pull request" --from tools.json -k 3')
+@click.argument("query")
+@click.option("--from", "file", required=True, type=click.Path(), help="The list of tools.")
+@click.option("-k", metavar="N", type=click.IntRange(1), default=5, help="How many. [default: 5]")
+def tools_command(run: Run, query: str, file: str, k: int) -> None:
+    """Find the tools for a task in an MCP, Anthropic or OpenAI tool list.
+
+    --json includes their full definitions. No store is needed.
+    """
+    model = nearby_model(run.store, run.warn)
+    tools = ToolSearch.from_file(file, model=model, on_warning=run.warn).search(query, k)
+    rows = [(Span(tool.name, "bold"), one_line(tool.description, 120)) for tool in tools]
+    run.emit({"tools": tools}, run.table(rows) or "No tool matches.")
+
+
+@command("digest", example='memory digest "why did the deploy fail?" build.log docs/ --budget 400')
+@click.argument("question")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path())
+@click.option(
+    "--budget",
+    metavar="N",
+    type=click.IntRange(MIN_BUDGET),
+    default=PAGE_TOKENS,
+    help=f"The page's size in tokens. [default: {PAGE_TOKENS}]",
+)
+def digest_command(run: Run, question: str, paths: tuple[str, ...], budget: int) -> None:
+    """Read many files or a long log, and print one page of the passages that bear on a question.
+
+    A PATH is a file, a folder, or - for standard input. Passages are quoted with file and line,
+    and no LLM is called. No store is needed.
+    """
+    page = digest(question, paths, budget=budget, model=nearby_model(run.store, run.warn))
+    run.emit(page, page.text)
