@@ -3,7 +3,7 @@
 import importlib
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -60,7 +60,7 @@ def diagnose(
     checks: dict[str, Callable[[], list[Problem]]] = {
         "store": lambda: _store_problems(memory),
         "system": _system_problems,
-        "git": lambda: _git_problems(memory),
+        "git": lambda: [Problem("git", None, "warning", fault) for fault in _git_faults(memory)],
         "model": lambda: _model_problems(memory),
         "index": memory.verify_index,
         "service": lambda: service_problems(memory.root),
@@ -116,35 +116,27 @@ def _system_problems() -> list[Problem]:
     return []
 
 
-def _git_problems(memory: Memory) -> list[Problem]:
-    if shutil.which("git"):
-        messages = [_old_git_message(Git(memory.root)), _repository_message(memory)]
-    else:
-        messages = ["it is not on PATH, so `sync` fails and `log` misses hand edits. Install it."]
-    return [Problem("git", None, "warning", message) for message in messages if message]
-
-
-def _old_git_message(git: Git) -> str:
+def _git_faults(memory: Memory) -> Iterator[str]:
+    """Say if git is missing or old, or keeps no history of the notes. Its failure is raised."""
+    if not shutil.which("git"):
+        yield "it is not on PATH, so `sync` fails and `log` misses hand edits. Install it."
+        return
+    git = Git(memory.root, literal_paths=False)
     version = git.version()
     needs = [
         f"{feature} needs {major}.{minor}"
         for feature, (major, minor) in _GIT_NEEDS.items()
         if version < (major, minor)
     ]
-    number = ".".join(map(str, version))
-    return f"this is git {number}, and {', '.join(needs)}. Upgrade it." if needs else ""
-
-
-def _repository_message(memory: Memory) -> str:
-    """What keeps the notes out of git's history, if anything. Git's own failure is raised."""
-    folder = memory.settings["paths.knowledge"]
-    git = Git(memory.root, literal_paths=False)
+    if needs:
+        yield f"this is git {'.'.join(map(str, version))}, and {', '.join(needs)}. Upgrade it."
     if repository_of(memory.root) is None and not git.try_output("rev-parse", "--git-dir"):
-        return "the store is in no repository, so a deleted note is gone. Run `git init`."
+        yield "the store is in no repository, so a deleted note is gone. Run `git init`."
+        return
     git_history.require_readable(Store(memory.root, memory.settings))
+    folder = memory.settings["paths.knowledge"]
     if git.try_output("check-ignore", "--", f"{folder}/lessons/note.md"):
-        return f"it ignores {folder}, so notes are never shared. Remove that from .gitignore."
-    return ""
+        yield f"it ignores {folder}, so notes are never shared. Remove that from .gitignore."
 
 
 def _model_problems(memory: Memory) -> list[Problem]:

@@ -43,7 +43,6 @@ _WEIGHTS = _ASCII_WEIGHTS | {
 }
 # fmt: on
 
-
 Item = TypeVar("Item")
 
 

@@ -18,7 +18,6 @@ from memory.errors import HalflifeError, Problem
 from memory.harnesses import HOME_VARIABLES
 from memory.notes.store import Store, personal_setting
 from memory.schedules import jobs
-from memory.schedules.timetable import Schedule
 from memory.settings import FILE_NAME, Settings
 from memory.support.files import cache_folder, locked
 from memory.support.text import one_line
@@ -120,42 +119,36 @@ def _replace_lines(root: Path, new_lines: list[str]) -> list[str]:
         insert_at = positions[0] if positions else len(after)
         after[insert_at:insert_at] = map(os.fsencode, new_lines)
         if after != before:
-            result = _run_crontab("-", b"".join(line + b"\n" for line in after))
-            if result.returncode:
-                raise _failure(result)
+            _crontab("-", b"".join(line + b"\n" for line in after))
     return [os.fsdecode(before[number]) for number in positions]
 
 
 def _read_crontab() -> list[bytes]:
-    """The lines of the user's crontab, or none if the user has no crontab.
+    listing = _crontab("-l")
+    return listing.removesuffix(b"\n").split(b"\n") if listing else []
+
+
+def _crontab(option: str, stdin: bytes = b"") -> bytes:
+    """Run `crontab`, and return its output. That is empty for a user who has no crontab.
 
     Any other failure raises, or an unreadable crontab would be taken for empty and overwritten.
     """
-    result = _run_crontab("-l")
-    has_no_crontab = re.search(rb"(?i)no crontab|can't open.*no such file", result.stderr)
-    if result.returncode and not has_no_crontab:
-        raise _failure(result)
-    return result.stdout.removesuffix(b"\n").split(b"\n") if result.stdout else []
-
-
-def _run_crontab(argument: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    command = ["crontab", option]
+    environment = os.environ | {"LC_ALL": "C"}
     try:
-        environment = os.environ | {"LC_ALL": "C"}
-        return subprocess.run(
-            ["crontab", argument], input=stdin, capture_output=True, env=environment
-        )
+        done = subprocess.run(command, input=stdin, capture_output=True, env=environment)
     except FileNotFoundError:
         message = "There is no `crontab` command. Install cron, or run `memory serve` instead."
         raise HalflifeError("no_cron", message) from None
-
-
-def _failure(result: subprocess.CompletedProcess[bytes]) -> HalflifeError:
-    stderr = result.stderr.decode(errors="replace").strip()
-    return HalflifeError(
-        "crontab",
-        f"`{' '.join(result.args)}` failed, and your crontab is as it was: {stderr}\n"
-        "`memory serve` runs the same schedules without cron.",
-    )
+    stderr = done.stderr.decode(errors="replace").strip()
+    has_none = option == "-l" and re.search(r"(?i)no crontab|can't open.*no such file", stderr)
+    if done.returncode and not has_none:
+        raise HalflifeError(
+            "crontab",
+            f"`crontab {option}` failed, and your crontab is as it was: {stderr}\n"
+            "`memory serve` runs the same schedules without cron.",
+        )
+    return done.stdout
 
 
 def schedule_problems(root: Path, *, serving: bool = False) -> list[Problem]:
@@ -165,58 +158,43 @@ def schedule_problems(root: Path, *, serving: bool = False) -> list[Problem]:
         schedules = jobs.scheduled(store.settings)
     except HalflifeError as error:
         return [Problem(FILE_NAME, None, "error", error.message)]
-    return [*_crontab_problems(store, schedules, serving), *_failed_jobs(store, schedules)]
-
-
-def _failed_jobs(store: Store, schedules: dict[str, Schedule]) -> Iterator[Problem]:
+    faults = _crontab_faults(store, is_needed=bool(schedules) and not serving)
+    problems = [Problem("crontab", None, "warning", fault) for fault in faults]
     for job in schedules:
         last_run = jobs.last_run(store, job)
         if last_run and last_run.outcome == "failed":
             message = f"{job} failed at {last_run.at}: {one_line(last_run.message, 400)}"
-            retry = f"Then run `memory cron --run {job}`."
-            yield Problem(f".memory/jobs/{job}.json", None, "warning", f"{message} {retry}")
+            message += f" Then run `memory cron --run {job}`."
+            problems.append(Problem(f".memory/jobs/{job}.json", None, "warning", message))
+    return problems
 
 
-def _crontab_problems(
-    store: Store, schedules: dict[str, Schedule], serving: bool
-) -> Iterator[Problem]:
+def _crontab_faults(store: Store, *, is_needed: bool) -> Iterator[str]:
+    """Say if the store's lines are missing, out of date, or not being run."""
     try:
         ours = [line for line in installed(store.root) if not line.lstrip().startswith("#")]
     except HalflifeError:
         ours = []
     if not ours:
-        if schedules and not serving:
-            message = "nothing runs this store's schedules here. Run `memory cron --install`"
-            yield Problem("crontab", None, "warning", f"{message}, or keep `memory serve` running.")
+        if is_needed:
+            fix = "Run `memory cron --install`, or keep `memory serve` running."
+            yield f"nothing runs this store's schedules here. {fix}"
         return
     prune = any(" --run prune-" in line for line in ours)
     # The variables came from the shell in which the lines were installed, so they are not compared.
-    expected = lines(store.settings, prune=prune, variables={})
-    if len(ours) != len(expected) or not all(_is_expected(line, expected) for line in ours):
-        command = "memory cron --install" + ("" if prune else " --no-prune")
-        message = f"its lines are for other settings or another installation. Run `{command}`."
-        yield Problem("crontab", None, "warning", message)
+    expected = [line.split(" ", 5) for line in lines(store.settings, prune=prune, variables={})]
+    are_expected = (
+        any(line.split()[:5] == times and line.endswith(command) for *times, command in expected)
+        for line in ours
+    )
+    if len(ours) != len(expected) or not all(are_expected):
+        install = "memory cron --install" + ("" if prune else " --no-prune")
+        yield f"its lines are for other settings or another installation. Run `{install}`."
         return
-    yield from _overdue_jobs(store, prune)
-
-
-def _is_expected(line: str, expected: list[str]) -> bool:
-    """Whether a crontab line has the five time fields and the command of an expected line."""
-    for expected_line in expected:
-        *time_fields, command = expected_line.split(" ", 5)
-        if line.split()[:5] == time_fields and line.endswith(command):
-            return True
-    return False
-
-
-def _overdue_jobs(store: Store, prune: bool) -> Iterator[Problem]:
     for job, schedule in jobs.scheduled(store.settings, prune=prune).items():
         due = jobs.next_due(store, job, schedule)
         if due and due + _MAX_DELAY < datetime.now(UTC):
-            yield Problem(
-                "crontab",
-                None,
-                "warning",
+            yield (
                 f"{job} has not run since it was due on {due:%Y-%m-%d}. Check that cron is "
-                "running. On a machine that sleeps, `memory serve` catches up.",
+                "running. On a machine that sleeps, `memory serve` catches up."
             )

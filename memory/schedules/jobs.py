@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -82,21 +83,18 @@ def last_run(store: Store, job: str) -> JobRun | None:
 
 
 def next_due(store: Store, job: str, schedule: Schedule) -> datetime | None:
-    """When the job is next due. The time lies in the past if a run was missed."""
-    now = datetime.now(UTC)
-    since = min(_waiting_since(store, job) or now, now)
-    after = datetime.fromtimestamp(since.timestamp() + 1, UTC)
+    """When the job is next due after its last run, or else after `mark_scheduled`.
+
+    The time lies in the past if a run was missed.
+    """
+    since = now = time.time()
+    if job_run := last_run(store, job):
+        since = datetime.fromisoformat(job_run.at).timestamp()
+    elif (marker := _record_path(store, "since")).exists():
+        since = marker.stat().st_mtime
+    after = datetime.fromtimestamp(min(since, now) + 1, UTC)
     due: datetime | None = trigger(schedule).get_next_fire_time(None, after)
     return due
-
-
-def _waiting_since(store: Store, job: str) -> datetime | None:
-    """When the job last ran or, if it never has, when this machine first scheduled it."""
-    if job_run := last_run(store, job):
-        return datetime.fromisoformat(job_run.at)
-    with contextlib.suppress(OSError):
-        return datetime.fromtimestamp(_record_path(store, "since").stat().st_mtime, UTC)
-    return None
 
 
 def mark_scheduled(store: Store) -> None:

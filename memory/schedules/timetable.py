@@ -1,7 +1,6 @@
 """Reading a schedule, and writing it for cron or for APScheduler so that both run it alike."""
 
 import re
-from collections.abc import Iterable
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
@@ -44,11 +43,11 @@ _ITEM = re.compile(r"(?:\*|([a-z]+|[0-9]{1,2})(?:-([a-z]+|[0-9]{1,2}))?)(?:/([0-
 class Schedule(NamedTuple):
     """The values of a crontab's five fields, in local time. Weekday 0 is Sunday."""
 
-    minutes: tuple[int, ...]
-    hours: tuple[int, ...]
-    days: tuple[int, ...]
-    months: tuple[int, ...]
-    weekdays: tuple[int, ...]
+    minutes: set[int]
+    hours: set[int]
+    days: set[int]
+    months: set[int]
+    weekdays: set[int]
 
     @property
     def either_day(self) -> bool:
@@ -87,10 +86,10 @@ def parse(text: str) -> Schedule | None:
     if len(words) != len(_FIELDS):
         raise ValueError("that is not five fields")
     minutes, hours, days, months, weekdays = (
-        _parse_field(word, field) for word, field in zip(words, _FIELDS, strict=True)
+        {value for item in word.split(",") for value in _parse_item(item, field)}
+        for word, field in zip(words, _FIELDS, strict=True)
     )
-    # Both 0 and 7 mean Sunday.
-    weekdays = tuple(sorted({weekday % 7 for weekday in weekdays}))
+    weekdays = {weekday % 7 for weekday in weekdays}  # Both 0 and 7 mean Sunday.
     schedule = Schedule(minutes, hours, days, months, weekdays)
     _, _, day_word, _, weekday_word = words
     day_has_star = day_word.startswith("*") or weekday_word.startswith("*")
@@ -98,27 +97,18 @@ def parse(text: str) -> Schedule | None:
         raise ValueError("crons disagree on `*/N` in one day field when the other is set too")
     if not day_has_star and not schedule.either_day:
         # Without a star, cron runs when either day field matches, and one of them always does.
-        return schedule._replace(days=tuple(range(1, 32)), weekdays=tuple(range(7)))
-    if all(days[0] > _MAX_DAYS_IN_MONTH[month - 1] for month in months):
+        return schedule._replace(days=set(range(1, 32)), weekdays=set(range(7)))
+    if all(min(days) > _MAX_DAYS_IN_MONTH[month - 1] for month in months):
         raise ValueError("no such month has that day")
     return schedule
 
 
-def _parse_field(word: str, field: _Field) -> tuple[int, ...]:
-    values: set[int] = set()
-    for item in word.split(","):
-        values.update(_parse_item(item, field))
-    return tuple(sorted(values))
-
-
 def _parse_item(item: str, field: _Field) -> list[int]:
     match = _ITEM.fullmatch(item)
-    if not match:
+    if not match or int(match[3] or 1) == 0:
         raise ValueError(f"`{item}` is no {field.name}")
     first_text, last_text, step_text = match.groups()
     step = int(step_text or 1)
-    if step == 0:
-        raise ValueError(f"`{item}` is no {field.name}")
     first = _parse_value(first_text, field) if first_text else field.low
     if last_text:
         last = _parse_value(last_text, field)
@@ -143,10 +133,10 @@ def _parse_value(text: str, field: _Field) -> int:
     raise ValueError(f"`{text}` is no {field.name}")
 
 
-def _format_ranges(values: tuple[int, ...]) -> str:
-    """Write sorted values as ranges: 1, 2, 3 and 5 become `1-3,5`."""
-    firsts = [value for value in values if value - 1 not in values]
-    lasts = [value for value in values if value + 1 not in values]
+def _format_ranges(values: set[int]) -> str:
+    """Write values as ranges: 1, 2, 3 and 5 become `1-3,5`."""
+    firsts = sorted(value for value in values if value - 1 not in values)
+    lasts = sorted(value for value in values if value + 1 not in values)
     return ",".join(
         str(first) if first == last else f"{first}-{last}"
         for first, last in zip(firsts, lasts, strict=True)
@@ -161,18 +151,9 @@ def trigger(schedule: Schedule, zone: tzinfo | None = None) -> Any:
     from apscheduler.triggers.combining import OrTrigger
     from apscheduler.triggers.cron import CronTrigger
 
-    days = _comma_list(schedule.days)
-    weekdays = _comma_list((weekday - 1) % 7 for weekday in schedule.weekdays)
-    shared = {
-        "minute": _comma_list(schedule.minutes),
-        "hour": _comma_list(schedule.hours),
-        "month": _comma_list(schedule.months),
-        "timezone": zone,
-    }
+    from_monday = schedule._replace(weekdays={(weekday - 1) % 7 for weekday in schedule.weekdays})
+    minutes, hours, days, months, weekdays = map(_format_ranges, from_monday)
+    shared = {"minute": minutes, "hour": hours, "month": months, "timezone": zone}
     if not schedule.either_day:
         return CronTrigger(day=days, day_of_week=weekdays, **shared)
     return OrTrigger([CronTrigger(day=days, **shared), CronTrigger(day_of_week=weekdays, **shared)])
-
-
-def _comma_list(values: Iterable[int]) -> str:
-    return ",".join(map(str, values))

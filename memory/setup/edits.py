@@ -14,14 +14,15 @@ from memory.language.sections import BLOCK_BEGIN, BLOCK_END
 
 Table = MutableMapping[str, Any]
 _SERVER_NAMES = ("memory", "halflife")
-
-
 _DECODER = json.JSONDecoder()
+_MEMBER_START = r'(\s*)((?:("(?:[^"\\]|\\.)*")\s*:\s*)?)'
+"""What precedes a value in JSON. The groups are the space, any `"key": `, and that key."""
 
 
 def in_json(text: str, change: Callable[[Table], None]) -> str:
     """`text` after `change` has edited its settings, or "" if that removed the last of them.
 
+    What did not change keeps its layout, so that the diff of a committed file shows only our part.
     Raises ValueError for a file that cannot be changed safely.
     """
     try:
@@ -36,7 +37,12 @@ def in_json(text: str, change: Callable[[Table], None]) -> str:
     change(settings)
     if not settings:
         return "" if had_settings else text
-    return rewrite(text, settings)
+    old_text = text.strip()
+    first_indent = re.search(r"(?m)^[ \t]+(?=\S)", old_text)
+    indent = first_indent[0] if first_indent else "  "
+    if not old_text:
+        return _dump(settings, indent, "") + "\n"
+    return text.replace(old_text, _patch(old_text, settings, indent, ""), 1)
 
 
 def in_toml(text: str, change: Callable[[Table], None]) -> str:
@@ -119,27 +125,21 @@ def split_block(text: str) -> tuple[str, str | None, str]:
 
 
 def set_block(text: str, content: str | None, head: str = "") -> str:
-    """Put `content` in our block, or remove the block if it is `None`. `head` opens a new file."""
-    if content is None:
-        return _without_block(text, head)
-    before, block, after = split_block(text)
-    if block is None:
-        before = before or head
-        if before:
-            before += "\n"
-    return f"{before}{BLOCK_BEGIN}\n{content}{BLOCK_END}\n{after}"
+    """Put `content` in our block, or remove the block if it is `None`.
 
-
-def _without_block(text: str, head: str) -> str:
-    """`text` without our block, or "" if only `head` would be left."""
+    `head` opens a new file. If nothing else is left after a removal, the result is "".
+    """
     before, block, after = split_block(text)
+    if content is not None:
+        if block is None and (before or head):
+            before = (before or head) + "\n"
+        return f"{before}{BLOCK_BEGIN}\n{content}{BLOCK_END}\n{after}"
     if block is None:
         return text
-    # `set_block` added one line break before the block. It stays only if it parts two lines.
+    # The line break that was added before the block stays only if it parts two lines.
     if not after or before.endswith("\n\n"):
         before = before[:-1]
-    remaining = before + after
-    return "" if remaining.strip() == head.strip() else remaining
+    return "" if (before + after).strip() == head.strip() else before + after
 
 
 class _Member(NamedTuple):
@@ -150,16 +150,6 @@ class _Member(NamedTuple):
     text: str
     key: Any
     value: Any
-
-
-def rewrite(text: str, value: dict[str, Any]) -> str:
-    """`text`, which is a JSON object or blank, changed so that it holds `value`."""
-    old_text = text.strip()
-    first_indent = re.search(r"(?m)^[ \t]+(?=\S)", old_text)
-    indent = first_indent[0] if first_indent else "  "
-    if not old_text:
-        return _dump(value, indent, "") + "\n"
-    return text.replace(old_text, _patch(old_text, value, indent, ""), 1)
 
 
 def _dump(value: Any, indent: str, margin: str) -> str:
@@ -177,50 +167,25 @@ def _patch(text: str, new: Any, indent: str, margin: str) -> str:
         return _dump(new, indent, margin)
     members, closing = _members(text)
     gap = members[-1].gap
-    inner_margin = gap.rpartition("\n")[2] if "\n" in gap else margin
+    margin = gap.rpartition("\n")[2] if "\n" in gap else margin
+    parts = []
     if isinstance(new, dict):
-        parts = _object_parts(members, old, new, indent, inner_margin)
+        for member in members:
+            if member.key in new:
+                # If a key is there twice, only the last counts, so the earlier one stays as it is.
+                value = new[member.key] if member.value == old[member.key] else member.value
+                parts.append(member.gap + member.label + _patch(member.text, value, indent, margin))
+        for key, value in new.items():
+            if key not in old:
+                parts.append(f"{gap}{json.dumps(key)}: {_dump(value, indent, margin)}")
     else:
-        parts = _array_parts(members, new, indent, inner_margin)
+        for item in new:
+            if same := next((member for member in members if member.value == item), None):
+                members.remove(same)
+                parts.append(same.gap + same.text)
+            else:
+                parts.append(gap + _dump(item, indent, margin))
     return text[0] + ",".join(parts) + closing
-
-
-def _object_parts(
-    members: list[_Member], old: dict[str, Any], new: dict[str, Any], indent: str, margin: str
-) -> list[str]:
-    """The text of each member of the object `new`. Added keys come last."""
-    parts = []
-    for member in members:
-        if member.key not in new:
-            continue
-        # If a key is there twice, only the last counts, so the earlier one is left as it is.
-        is_overridden = member.value != old[member.key]
-        if is_overridden:
-            value_text = member.text
-        else:
-            value_text = _patch(member.text, new[member.key], indent, margin)
-        parts.append(member.gap + member.label + value_text)
-    gap = members[-1].gap
-    for key, value in new.items():
-        if key not in old:
-            parts.append(f"{gap}{json.dumps(key)}: {_dump(value, indent, margin)}")
-    return parts
-
-
-def _array_parts(members: list[_Member], new: list[Any], indent: str, margin: str) -> list[str]:
-    """The text of each item of the array `new`, taken from an equal member where there is one."""
-    gap = members[-1].gap
-    unused = list(members)
-    parts = []
-    for item in new:
-        for position, member in enumerate(unused):
-            if member.value == item:
-                parts.append(member.gap + member.text)
-                del unused[position]
-                break
-        else:
-            parts.append(gap + _dump(item, indent, margin))
-    return parts
 
 
 def _members(text: str) -> tuple[list[_Member], str]:
@@ -228,22 +193,11 @@ def _members(text: str) -> tuple[list[_Member], str]:
     members = []
     position = 1
     while True:
-        label_start = value_start = _skip(text, position, r"\s*")
-        key = None
-        if text[0] == "{":
-            key, key_end = _DECODER.raw_decode(text, label_start)
-            value_start = _skip(text, key_end, r"\s*:\s*")
-        value, value_end = _DECODER.raw_decode(text, value_start)
-        gap = text[position:label_start]
-        label = text[label_start:value_start]
-        members.append(_Member(gap, label, text[value_start:value_end], key, value))
-        separator_position = _skip(text, value_end, r"\s*")
-        if text[separator_position] != ",":
-            return members, text[value_end:]
-        position = separator_position + 1
-
-
-def _skip(text: str, position: int, pattern: str) -> int:
-    """The position after whatever `pattern` matches at `position`."""
-    match = re.compile(pattern).match(text, position)
-    return match.end() if match else position
+        start = re.compile(_MEMBER_START).match(text, position)
+        assert start, "the pattern also matches nothing"
+        gap, label, key = start.groups()
+        value, end = _DECODER.raw_decode(text, start.end())
+        members.append(_Member(gap, label, text[start.end() : end], key and json.loads(key), value))
+        if not text[end:].lstrip().startswith(","):
+            return members, text[end:]
+        position = text.index(",", end) + 1

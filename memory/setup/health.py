@@ -8,13 +8,7 @@ from memory.errors import HalflifeError, Problem
 from memory.harnesses import HARNESSES
 from memory.harnesses.harness import Harness
 from memory.setup.hook_failures import recent_failures
-from memory.setup.our_hooks import (
-    installed_commands,
-    installed_hooks,
-    is_set_up,
-    read_settings,
-    words_of,
-)
+from memory.setup.our_hooks import OurHooks, is_set_up, read_setting, words_of
 from memory.setup.setup import default_project, plan
 from memory.setup.wiring import Wiring
 
@@ -24,32 +18,29 @@ def problems(root: Path | None) -> list[Problem]:
     faults: list[Problem] = []
     if root:
         for harness in HARNESSES.values():
-            faults += _harness_problems(root, harness)
-    return faults + recent_failures(root, root or Path.cwd())
+            faults += _harness_problems(default_project(root, harness), harness)
+    return faults + recent_failures(root)
 
 
-def _harness_problems(root: Path, harness: Harness) -> Iterator[Problem]:
-    project = default_project(root, harness)
-    hook_file = harness.hook_file.path
-    remedy = f"Run `memory setup {harness.name}`."
+def _harness_problems(project: Path, harness: Harness) -> Iterator[Problem]:
     if not is_set_up(project, harness):
         return
+    hook_file = harness.hook_file.path
+    remedy = f"Run `memory setup {harness.name}`."
     try:
         files = plan(Wiring(harness, project, wanted=True))
-        programs = {words_of(command)[0] for command in installed_commands(project, harness)}
-    except (HalflifeError, OSError, ValueError) as error:
+    except (HalflifeError, OSError) as error:
         yield Problem(hook_file, None, "error", str(error).replace(" Nothing was changed.", ""))
         return
-    for program in sorted(programs):
+    settings = read_setting(project / hook_file) or {}
+    hooks = settings.get("hooks", {})
+    ours = OurHooks(project, harness)
+    for program in sorted({words_of(command)[0] for command in ours.commands(settings)}):
         if not shutil.which(program):
             message = f"its hooks run `{program}`, which is not found here, so they do nothing."
             yield Problem(hook_file, None, "error", f"{message} Put it on PATH, or: {remedy}")
-    settings = read_settings(project, harness)
-    hooks = settings.get("hooks", {})
-    ours = installed_hooks(project, harness)
-    missing_events = [event for event in harness.events if not ours.commands(hooks.get(event))]
-    if missing_events:
-        message = f"there is no hook for {', '.join(missing_events)}. {remedy}"
+    if missing := [event for event in harness.events if not ours.commands(hooks.get(event))]:
+        message = f"there is no hook for {', '.join(missing)}. {remedy}"
         yield Problem(hook_file, None, "warning", message)
     for event in harness.unsubscribed_events:
         if ours.commands(hooks.get(event)):

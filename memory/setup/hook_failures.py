@@ -36,29 +36,25 @@ def log_failure(root: str | Path | None, folder: str, message: str) -> None:
             return
 
 
-def recent_failures(root: Path | None, folder: Path) -> list[Problem]:
-    """The last day's failures in this store, or in or under `folder`, the latest first."""
+def recent_failures(root: Path | None) -> list[Problem]:
+    """The last day's failures in this store or, without one, under this folder. Latest first."""
     times_by_failure: dict[tuple[str, str], list[float]] = {}
     for path in _log_paths(root):
         is_store_log = path.parent.name == STATE_FOLDER
         for line in (*_lines(path.with_suffix(".old")), *_lines(path)):
             with contextlib.suppress(ValueError, TypeError, KeyError):
                 entry = json.loads(line)
-                is_relevant = is_store_log or Path(entry["folder"]).is_relative_to(folder)
-                if is_relevant and 0 <= time.time() - entry["at"] <= _RECENT_SECONDS:
+                is_here = is_store_log or Path(entry["folder"]).is_relative_to(root or Path.cwd())
+                if is_here and 0 <= time.time() - entry["at"] <= _RECENT_SECONDS:
                     failure = (str(path), str(entry["message"]))
                     times_by_failure.setdefault(failure, []).append(entry["at"])
-    latest_first = sorted(times_by_failure, key=lambda failure: -max(times_by_failure[failure]))
+    latest_first = sorted(times_by_failure.items(), key=lambda failure: -max(failure[1]))
     problems = []
-    for log_path, message in latest_first[:_MAX_SHOWN]:
-        when = _how_often(times_by_failure[log_path, message])
+    for (log_path, message), times in latest_first[:_MAX_SHOWN]:
+        last = time.strftime("%H:%M UTC", time.gmtime(max(times)))
+        when = f"At {last}" if len(times) == 1 else f"{len(times)} times, last at {last}"
         problems.append(Problem(log_path, None, "warning", f"{when}, a hook reported: {message}"))
     return problems
-
-
-def _how_often(times: list[float]) -> str:
-    last = time.strftime("%H:%M UTC", time.gmtime(max(times)))
-    return f"At {last}" if len(times) == 1 else f"{len(times)} times, last at {last}"
 
 
 def _lines(path: Path) -> list[bytes]:

@@ -7,16 +7,18 @@ For a colleague who lacks Halflife it has to succeed, and show nothing.
 import contextlib
 import functools
 import json
+import operator
 import re
 import shlex
 import tomllib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from memory.harnesses.harness import Harness, HookFile
 from memory.setup import edits
 from memory.setup.edits import Table, table
+from memory.support.json_records import mapping, string
 from memory.support.text import decode_saved
 
 _PLAIN = r"[\w./:-]*"
@@ -26,8 +28,6 @@ _SUCCEED = "; exit 0"
 # the first only sets its arguments. To PowerShell, the second names a variable that is null.
 _QUIET_POWERSHELL = "set ErrorActionPreference SilentlyContinue; "
 _QUIET_SH = " 2>${null-/dev/null}"
-
-
 _OWN_NAMES = ("memory", "halflife")
 
 
@@ -71,11 +71,15 @@ def _portable_word(path: str) -> str:
 class OurHooks:
     """A hook is ours if it runs Halflife's `hook --harness` and nothing else.
 
-    `programs` are known to be Halflife, whatever their names.
+    `--command` may have given Halflife any name. So the program that runs our MCP server counts as
+    Halflife too, and so do `programs`.
     """
 
-    def __init__(self, programs: Collection[str] = ()) -> None:
-        self._programs = programs
+    def __init__(self, project: Path, harness: Harness, *programs: str) -> None:
+        place = harness.mcp_servers
+        servers = mapping(read_setting(project / place.path, *place.keys))
+        our_servers = edits.our_server_names(servers, harness.name)
+        self._programs = [*programs, *(servers[name].get("command") for name in our_servers)]
 
     def commands(self, settings: object) -> list[str]:
         """The commands of our hooks, wherever in `settings` they are."""
@@ -115,61 +119,39 @@ class OurHooks:
         return remaining
 
     def _is_ours(self, handler: object) -> bool:
-        command = handler.get("command") if isinstance(handler, Mapping) else None
-        program = _hook_program(command) if isinstance(command, str) else None
-        if program is None:
-            return False
-        name = PureWindowsPath(program).name.lower().removesuffix(".exe")
-        return name in _OWN_NAMES or program in self._programs
+        """Whether a handler's line is one call of `PROGRAM [--store FOLDER] hook --harness`.
 
-
-@functools.lru_cache(maxsize=64)
-def _hook_program(command: str) -> str | None:
-    """The program of a line that is one call of `PROGRAM [--store FOLDER] hook --harness`.
-
-    A launcher such as `uv run` may come before it.
-    """
-    words = words_of(command)
-    for position in range(1, len(words)):
-        if words[position : position + 2] == ["hook", "--harness"]:
-            has_store = position >= 3 and words[position - 2] == "--store"
-            return words[position - 3] if has_store else words[position - 1]
-    return None
+        A launcher such as `uv run` may come before it.
+        """
+        words = words_of(string(mapping(handler).get("command")))
+        for position in range(1, len(words)):
+            if words[position : position + 2] == ["hook", "--harness"]:
+                has_store = position >= 3 and words[position - 2] == "--store"
+                program = words[position - 3] if has_store else words[position - 1]
+                name = PureWindowsPath(program).name.lower().removesuffix(".exe")
+                return name in _OWN_NAMES or program in self._programs
+        return False
 
 
 def installed_commands(project: Path, harness: Harness) -> list[str]:
     """The commands of Halflife's hooks in the harness's file."""
-    return installed_hooks(project, harness).commands(read_settings(project, harness))
-
-
-def installed_hooks(project: Path, harness: Harness) -> OurHooks:
-    return OurHooks(server_programs(project, harness))
+    return OurHooks(project, harness).commands(read_setting(project / harness.hook_file.path))
 
 
 def is_set_up(project: Path, harness: Harness) -> bool:
     """Whether the harness's file has our hooks or, if it cannot be read, seems to."""
-    if f" hook --harness {harness.name}" not in read_text(project / harness.hook_file.path):
+    path = project / harness.hook_file.path
+    if f" hook --harness {harness.name}" not in read_text(path):
         return False
-    return not read_settings(project, harness) or bool(installed_commands(project, harness))
+    return not read_setting(path) or bool(installed_commands(project, harness))
 
 
-def server_programs(project: Path, harness: Harness) -> list[str]:
-    """The program that runs our MCP server. `--command` may have given it any name."""
-    place = harness.mcp_servers
-    parse = tomllib.loads if place.path.endswith(".toml") else json.loads
-    with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        servers = parse(read_text(project / place.path))
-        for key in place.keys:
-            servers = servers[key]
-        return [servers[name]["command"] for name in edits.our_server_names(servers, harness.name)]
-    return []
-
-
-def read_settings(project: Path, harness: Harness) -> Any:
-    """The JSON in the harness's hook file, or `{}` if it is missing or not valid."""
-    with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(read_text(project / harness.hook_file.path))
-    return {}
+def read_setting(path: Path, *keys: str) -> Any:
+    """The value under `keys` in a JSON or TOML file, or `None` if it is missing or not valid."""
+    parse = tomllib.loads if path.suffix == ".toml" else json.loads
+    with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
+        return functools.reduce(operator.getitem, keys, parse(read_text(path)))
+    return None
 
 
 def read_text(path: Path) -> str:

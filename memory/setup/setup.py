@@ -2,29 +2,25 @@
 
 import contextlib
 import difflib
-import json
+import itertools
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.harnesses import HARNESSES
 from memory.harnesses.harness import Harness
-from memory.language.sections import BLOCK_BEGIN
-from memory.notes.store import Store
 from memory.setup.our_hooks import installed_commands, is_set_up, words_of
 from memory.setup.wiring import Edit, Wiring, instruction_files
 from memory.skills.export import Exported, export
 from memory.support.files import path_from, remove_empty_folders, require_unchanged, write_atomic
 from memory.support.git import Git
 from memory.support.project import project_folder
-from memory.support.text import decode_saved, encoding_warning, saved_text
+from memory.support.text import decode_saved, encoding_warning, first_few, saved_text
 from memory.workspace import Workspace
-
-_MAX_IGNORED_NAMES = 5
 
 
 @dataclass(frozen=True)
@@ -71,23 +67,22 @@ def set_up(
     installed = installed_commands(folder, harness)
     if spill is None:
         spill = any(" --spill" in command for command in installed)
-    path_to_store = path_from(folder, store.root)
     wiring = Wiring(
         harness,
         folder,
         wanted=not remove,
         program=_choose_program(program, installed),
-        store=None if folder == store.root else path_to_store,
+        store=None if folder == store.root else path_from(folder, store.root),
         spill=spill,
     )
-    other_harnesses = [
+    others = [
         other
         for other in HARNESSES.values()
         if other != harness and installed_commands(folder, other)
     ]
 
     def export_skills(*, dry_run: bool) -> list[Exported]:
-        is_shared = any(other.skills_folder == harness.skills_folder for other in other_harnesses)
+        is_shared = any(other.skills_folder == harness.skills_folder for other in others)
         if remove and is_shared:
             return []  # Another harness still reads that folder.
         return export(workspace, [harness.name], folder, dry_run=dry_run, remove=remove)
@@ -96,33 +91,19 @@ def set_up(
     skills = export_skills(dry_run=True)
     with contextlib.nullcontext() if dry_run else store.lock():
         files = plan(wiring)
-        originals = _SavedOriginals(store, harness.name)
         if remove:
             # An instruction file that another harness still reads is left alone.
-            for other in other_harnesses:
+            for other in others:
                 files.pop((folder / instruction_files(folder, other)[0]).resolve(), None)
-            originals.restore(files)
-        elif not installed:
-            after_removal = plan(wiring._replace(wanted=False), files)
-            originals.remember(files, after_removal)
         if not dry_run:
-            for path, file in files.items():
-                require_unchanged(path, file.old or b"")
-            originals.save()
-            for path, file in files.items():
-                _write(folder, path, file)
+            _write(folder, files)
             skills = export_skills(dry_run=False)
     changes = [
         _describe_change(file) for file in files.values() if file.old != file.new or not remove
     ]
     changes += [FileChange(skill.path, skill.action, reason=skill.reason) for skill in skills]
-    if remove:
-        return SetUp(harness.name, dry_run, tuple(changes), ())
-    contents = {file.name: file.new or b"" for file in files.values()}
-    paths = [change.path for change in changes if change.action not in ("removed", "skipped")]
-    return SetUp(
-        harness.name, dry_run, tuple(changes), advice(wiring, contents, paths, other_harnesses)
-    )
+    advice = () if remove else tuple(_advice(wiring, changes, files.values(), others))
+    return SetUp(harness.name, dry_run, tuple(changes), advice)
 
 
 def default_project(root: Path, harness: Harness) -> Path:
@@ -130,9 +111,9 @@ def default_project(root: Path, harness: Harness) -> Path:
     return root if is_set_up(root, harness) else project_folder(root)
 
 
-def plan(wiring: Wiring, after: dict[Path, PlannedFile] | None = None) -> dict[Path, PlannedFile]:
-    """What each file would become, starting from the disk or from the outcome of `after`."""
-    files = {path: replace(file) for path, file in (after or {}).items()}
+def plan(wiring: Wiring) -> dict[Path, PlannedFile]:
+    """What each file would become, by its real path."""
+    files: dict[Path, PlannedFile] = {}
     for name, edit in wiring.edits():
         path = _resolve_in_project(wiring.project, name)
         if path not in files:
@@ -175,48 +156,7 @@ def _apply_edit(file: PlannedFile, edit: Edit, unresolved_path: Path) -> None:
         return
     if uses_crlf:
         edited = edited.replace("\n", "\r\n")
-    if edited or unresolved_path.is_symlink():
-        file.new = byte_order_mark + edited.encode()
-    else:
-        file.new = None
-
-
-class _SavedOriginals:
-    """Copies of the few files, such as one holding `{}`, that removal would not restore exactly.
-
-    For each path, it stores the bytes from before and from after the set-up, in hexadecimal.
-    """
-
-    def __init__(self, store: Store, harness: str) -> None:
-        self._store = store
-        self._name = f"before-{harness}.json"
-        self._copies: dict[str, list[str]] = {}
-        with contextlib.suppress(OSError, ValueError, TypeError):
-            self._copies = dict(json.loads(store.state_path(self._name, create=False).read_bytes()))
-
-    def remember(
-        self, files: dict[Path, PlannedFile], after_removal: dict[Path, PlannedFile]
-    ) -> None:
-        for path, file in files.items():
-            if file.old is None or not file.new or BLOCK_BEGIN in decode_saved(file.old):
-                continue
-            if file.old not in (file.new, after_removal[path].new):
-                self._copies[str(path)] = [file.old.hex(), file.new.hex()]
-
-    def restore(self, files: dict[Path, PlannedFile]) -> None:
-        """Plan to put back the original of each file that nobody has changed since the set-up."""
-        for path, file in files.items():
-            with contextlib.suppress(KeyError, ValueError, TypeError):
-                original, written = map(bytes.fromhex, self._copies.pop(str(path)))
-                if file.old == written:
-                    file.new = original
-
-    def save(self) -> None:
-        path = self._store.state_path(self._name)
-        if self._copies:
-            write_atomic(path, json.dumps(self._copies).encode(), mode=0o600)
-        else:
-            path.unlink(missing_ok=True)
+    file.new = byte_order_mark + edited.encode() if edited or unresolved_path.is_symlink() else None
 
 
 def _choose_program(requested: str | None, installed: list[str]) -> str:
@@ -226,27 +166,26 @@ def _choose_program(requested: str | None, installed: list[str]) -> str:
     """
     if requested:
         return os.path.abspath(requested) if os.path.dirname(requested) else requested
-    beside_python = shutil.which("memory", path=os.path.dirname(sys.executable))
-    with contextlib.suppress(ValueError):
-        if installed:
-            current = words_of(installed[0])[0]
-            if shutil.which(current):
-                return current
-        if shutil.which("memory"):
-            return "memory"
-    return beside_python or "memory"
+    current = words_of(installed[0])[0] if installed else "memory"
+    for program in (current, "memory"):
+        if shutil.which(program):
+            return program
+    return shutil.which("memory", path=os.path.dirname(sys.executable)) or "memory"
 
 
-def _write(project: Path, path: Path, file: PlannedFile) -> None:
-    """Write or remove a file. Folders in the project that a removal leaves empty go with it."""
-    if file.new == file.old:
-        return
-    if file.new is not None:
-        write_atomic(path, file.new, was=file.old or b"")
-        return
-    require_unchanged(path, file.old or b"")
-    path.unlink()
-    remove_empty_folders(path.parent, project)
+def _write(project: Path, files: Mapping[Path, PlannedFile]) -> None:
+    """Write or remove the files. Folders in the project that a removal leaves empty go too."""
+    for path, file in files.items():
+        require_unchanged(path, file.old or b"")
+    for path, file in files.items():
+        if file.new == file.old:
+            continue
+        if file.new is None:
+            require_unchanged(path, file.old or b"")
+            path.unlink()
+            remove_empty_folders(path.parent, project)
+        else:
+            write_atomic(path, file.new, was=file.old or b"")
 
 
 def _describe_change(file: PlannedFile) -> FileChange:
@@ -266,22 +205,11 @@ def _describe_change(file: PlannedFile) -> FileChange:
     return FileChange(file.name, action, "\n".join(diff))
 
 
-def advice(
-    wiring: Wiring, contents: Mapping[str, bytes], paths: Sequence[str], others: Sequence[Harness]
-) -> tuple[str, ...]:
-    """`contents` has the edited files, and `paths` all that were written. `others` are set up."""
-    return (
-        *_on_program(wiring.program),
-        *_on_ignored_files(wiring.project, paths),
-        *_on_limits(wiring, contents),
-        *_on_borrowed_hooks(wiring.harness, others),
-        *_on_starting_folder(wiring),
-        "Hooks never download the model or build the index, so run `memory index` once.",
-        wiring.harness.next_step,
-    )
-
-
-def _on_program(program: str) -> Iterator[str]:
+def _advice(
+    wiring: Wiring, changes: list[FileChange], files: Iterable[PlannedFile], others: list[Harness]
+) -> Iterator[str]:
+    """What the user should know after the set-up. `others` are the other harnesses set up here."""
+    harness, program = wiring.harness, wiring.program
     location = shutil.which(program)
     environment = os.environ.get("VIRTUAL_ENV")
     if os.path.isabs(program):
@@ -291,30 +219,17 @@ def _on_program(program: str) -> Iterator[str]:
         )
     elif location and environment and location.startswith(environment):
         yield "`memory` is in a virtual environment. Activate it before the harness starts."
-
-
-def _on_ignored_files(project: Path, paths: Sequence[str]) -> Iterator[str]:
-    names = {os.fsencode((project / path).resolve()): path for path in paths}
-    git = Git(project, literal_paths=False)
-    listing = git.try_bytes("check-ignore", "-z", "--stdin", stdin=b"\0".join(names))
-    ignored = [names[path] for path in listing.split(b"\0") if path in names]
-    if not ignored:
-        return
-    shown = ", ".join(ignored[:_MAX_IGNORED_NAMES])
-    if len(ignored) > _MAX_IGNORED_NAMES:
-        shown += f" and {len(ignored) - _MAX_IGNORED_NAMES} more"
-    yield (
-        f"Git ignores {shown}, so other clones will lack that part of the set-up. "
-        "To share it, use `git add --force`."
-    )
-
-
-def _on_limits(wiring: Wiring, contents: Mapping[str, bytes]) -> Iterator[str]:
-    harness = wiring.harness
-    if limit := harness.instructions.max_kibibytes:
-        for name in harness.instructions.files:
-            if len(contents.get(name, b"")) > limit * 1024:
-                yield f"{harness.title} reads only the first {limit} KiB of {name}. Shorten it."
+    written = [change.path for change in changes if change.action not in ("removed", "skipped")]
+    if ignored := _ignored_by_git(wiring.project, written):
+        yield (
+            f"Git ignores {first_few(ignored, 5)}, so other clones will lack that part of the "
+            "set-up. To share it, use `git add --force`."
+        )
+    limit = harness.instructions.max_kibibytes
+    for file in files:
+        is_too_long = limit and len(file.new or b"") > limit * 1024
+        if is_too_long and file.name in harness.instructions.files:
+            yield f"{harness.title} reads only the first {limit} KiB of {file.name}. Shorten it."
     if wiring.spill and not harness.can_spill:
         yield (
             f"No result is spilled in {harness.title}, where that would make the call fail. "
@@ -322,21 +237,12 @@ def _on_limits(wiring: Wiring, contents: Mapping[str, bytes]) -> Iterator[str]:
         )
     if harness.caveat:
         yield harness.caveat
-
-
-def _on_borrowed_hooks(harness: Harness, others: Sequence[Harness]) -> Iterator[str]:
-    present = [harness, *others]
-    for borrower in present:
-        lender = HARNESSES.get(borrower.also_runs_hooks_of or "")
-        if lender and lender in present and harness in (borrower, lender):
+    for borrower, lender in itertools.permutations([harness, *others], 2):
+        if borrower.also_runs_hooks_of == lender.name and harness in (borrower, lender):
             yield (
                 f"{borrower.title} may also run the hooks in {lender.hook_file.path}. Nothing "
                 "comes twice. If it then blocks tool calls, turn off its third-party hooks."
             )
-
-
-def _on_starting_folder(wiring: Wiring) -> Iterator[str]:
-    harness = wiring.harness
     if harness.hook_file.only_where_started:
         yield (
             f"{harness.title} takes hooks only from the folder in which it starts, so start it in "
@@ -344,3 +250,12 @@ def _on_starting_folder(wiring: Wiring) -> Iterator[str]:
         )
     elif wiring.store:
         yield f"The files are in {wiring.project}, so the harness must be started there."
+    yield "Hooks never download the model or build the index, so run `memory index` once."
+    yield harness.next_step
+
+
+def _ignored_by_git(project: Path, paths: list[str]) -> list[str]:
+    names = {os.fsencode((project / path).resolve()): path for path in paths}
+    git = Git(project, literal_paths=False)
+    listing = git.try_bytes("check-ignore", "-z", "--stdin", stdin=b"\0".join(names))
+    return [names[path] for path in listing.split(b"\0") if path in names]

@@ -15,8 +15,6 @@ COLOUR_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
 
 # C0 and C1 controls except tab and newline, and the marks that reorder a line on screen.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-
-
 STRAY_BYTES = "halflife-stray-bytes"
 """The name of an error handler that reads each invalid byte as Windows-1252."""
 
@@ -88,6 +86,12 @@ def id_word(note_id: str) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def first_few(names: Sequence[str], limit: int) -> str:
+    """The first `limit` names and a count of the others, as in "a, b and 3 more"."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

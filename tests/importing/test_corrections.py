@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 from helpers import git
-from originals import nygard, only, put, results, snapshot
-
 from memory.importing.originals import Originals
+from originals import nygard, only, put, results, snapshot
 
 
 @pytest.fixture

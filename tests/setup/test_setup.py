@@ -99,9 +99,9 @@ def test_later_edits_survive_removal(cli):
     assert Path("CLAUDE.md").read_text() == "Above\n\nBelow\n"
 
 
-def test_empty_files_and_tables_come_back(cli):
-    write({".claude/settings.json": '{"hooks": {}}\n', ".mcp.json": "{}", "CLAUDE.md": ""})
+def test_files_that_hold_nothing_else_go_with_the_set_up(cli):
     original = tree()
+    write({".claude/settings.json": '{"hooks": {}}\n', ".mcp.json": "{}", "CLAUDE.md": ""})
     for arguments in ([], [], ["--remove"]):
         cli("setup", "claude-code", *arguments)
     assert tree() == original
