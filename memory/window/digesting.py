@@ -16,7 +16,7 @@ from memory.errors import HalflifeError
 from memory.language import chunks
 from memory.search.fusion import fused_scores, keyword_scores
 from memory.support.files import Paths, as_paths
-from memory.support.text import decode, one_line, plural
+from memory.support.text import decode, first_few, one_line, plural
 from memory.support.walk import LINK, is_generated, walk
 from memory.tokens import Budget, estimate_tokens
 from memory.window.nearby_store import Model, loaded_model
@@ -76,11 +76,7 @@ class Digest:
 
 
 def digest(
-    question: str,
-    paths: Paths,
-    *,
-    budget: int = PAGE_TOKENS,
-    model: Model = "auto",
+    question: str, paths: Paths, *, budget: int = PAGE_TOKENS, model: Model = "auto"
 ) -> Digest:
     """One page, of at most `budget` tokens, from files and folders. `-` is standard input."""
     if not question.strip() or budget < MIN_BUDGET:
@@ -88,21 +84,38 @@ def digest(
     skipped: list[Skipped] = []
     files = _list_files(as_paths(paths), skipped)
     texts = dict(_read_texts(files, skipped))
-    line_counts = {path: text.removesuffix("\n").count("\n") + 1 for path, text in texts.items()}
     pieces, repeats = _without_repeats(question, texts)
     candidates, narrowed = _candidates(question, pieces, min(_PASSAGE_TOKENS, budget // 4))
     embedder = loaded_model(model) if candidates else None
     ranked, match = _ranked(question, candidates, embedder, repeats)
 
+    line_count = sum(text.removesuffix("\n").count("\n") + 1 for text in texts.values())
+    summary = f"Read {plural(line_count, 'line')} in {plural(len(texts), 'file')}"
+    summary += ", narrowed by keywords." if narrowed else "."
+    if match == "weak":
+        summary += " Nothing matches well."
+
     def footer(shown: list[Passage]) -> str:
-        return _footer(shown, len(ranked), line_counts, repeats.total(), skipped, match, narrowed)
+        """The page's last line: what was read, and what is not on the page."""
+        left_out = []
+        if other_files := len(texts) - len({passage.path for passage in shown}):
+            left_out.append(plural(other_files, "other file"))
+        if repeats.total():
+            left_out.append(plural(repeats.total(), "routine line"))
+        if len(ranked) > len(shown):
+            left_out.append(f"{plural(len(ranked) - len(shown), 'passage')} over the budget")
+        names_by_reason = defaultdict(list)
+        for file in skipped:
+            names_by_reason[file.reason].append(one_line(os.path.basename(file.path), 30))
+        left_out += [f"{first_few(names, 1)} ({why})" for why, names in names_by_reason.items()]
+        return f"{summary} Skipped: {'; '.join(left_out)}." if left_out else summary
 
     # The footer is at its longest when it has to say that every passage was left out.
     room = Budget(budget - estimate_tokens(footer([])))
     shown = room.fit(ranked, lambda passage: estimate_tokens(_quoted(passage)), fill_gaps=True)
     page = "".join(map(_quoted, shown)) + footer(shown)
     relevant = {passage.path for passage in ranked}
-    for path in line_counts.keys() - {passage.path for passage in shown}:
+    for path in texts.keys() - {passage.path for passage in shown}:
         skipped.append(Skipped(path, "over the budget" if path in relevant else "less relevant"))
     skipped.sort(key=lambda file: file.path)
     return Digest(
@@ -110,8 +123,8 @@ def digest(
         tokens=estimate_tokens(page),
         passages=tuple(shown),
         match=match,
-        files=len(line_counts),
-        lines=sum(line_counts.values()),
+        files=len(texts),
+        lines=line_count,
         skipped=tuple(skipped),
     )
 
@@ -125,25 +138,17 @@ def _list_files(paths: Iterable[str], skipped: list[Skipped]) -> list[str]:
     by_real_path: dict[str, str] = {}
     size = 0
     for path in paths:
-        files = _files_under(path, skipped) if os.path.isdir(path) else [path]
-        for file in files:
-            real_path = os.path.realpath(file)
-            if real_path in by_real_path:
-                continue
-            by_real_path[real_path] = file
-            if file != "-":
-                size += os.stat(file).st_size
-            if size > MAX_BYTES or len(by_real_path) > MAX_FILES:
-                raise _too_large()
+        is_folder = os.path.isdir(path)
+        for found, reason in walk(Path(path), _hidden_or_generated) if is_folder else [(path, "")]:
+            file = str(found)
+            if reason:
+                skipped.append(Skipped(file, "not a plain file" if reason == LINK else reason))
+            elif (real_path := os.path.realpath(file)) not in by_real_path:
+                by_real_path[real_path] = file
+                size += 0 if file == "-" else os.stat(file).st_size
+                if size > MAX_BYTES or len(by_real_path) > MAX_FILES:
+                    raise _too_large()
     return list(by_real_path.values())
-
-
-def _files_under(folder: str, skipped: list[Skipped]) -> Iterator[str]:
-    for path, reason in walk(Path(folder), _hidden_or_generated):
-        if reason:
-            skipped.append(Skipped(str(path), "not a plain file" if reason == LINK else reason))
-        else:
-            yield str(path)
 
 
 def _hidden_or_generated(path: Path) -> str | None:
@@ -190,38 +195,28 @@ def _candidates(
     blocks = all_blocks
     if sum(len(block.text) for block in all_blocks) > _MAX_BLOCKS * _BLOCK_CHARACTERS:
         blocks = [block for block, _ in _best_by_keywords(question, all_blocks, _MAX_BLOCKS)]
-    passages = [passage for block in blocks for passage in _passages(block, passage_tokens)]
+    passages = [
+        Piece(path, line + text.count("\n", 0, chunk.start), text[chunk.start : chunk.end].rstrip())
+        for path, line, text in blocks
+        for chunk in chunks.split(text, passage_tokens)
+    ]
     candidates = _best_by_keywords(question, passages, _MAX_PASSAGES)
     narrowed = len(blocks) < len(all_blocks) or len(candidates) < len(passages)
     return candidates, narrowed
 
 
 def _blocks(piece: Piece) -> Iterator[Piece]:
+    """Cut a piece into blocks. Each ends at a paragraph, line or word break in its second half."""
     path, line, text = piece
     start = 0
     while start < len(text):
-        end = _block_end(text, start)
+        middle, end = start + _BLOCK_CHARACTERS // 2, start + _BLOCK_CHARACTERS
+        if end < len(text):
+            breaks = (text.rfind(separator, middle, end) for separator in ("\n\n", "\n", " "))
+            end = next((position + 1 for position in breaks if position >= 0), end)
         yield Piece(path, line, text[start:end])
         line += text.count("\n", start, end)
         start = end
-
-
-def _block_end(text: str, start: int) -> int:
-    """Where the block from `start` ends: at a paragraph, line or word break in its second half."""
-    end = start + _BLOCK_CHARACTERS
-    if end < len(text):
-        middle = start + _BLOCK_CHARACTERS // 2
-        for separator in ("\n\n", "\n", " "):
-            position = text.rfind(separator, middle, end)
-            if position >= 0:
-                return position + 1
-    return end
-
-
-def _passages(block: Piece, max_tokens: int) -> Iterator[Piece]:
-    for chunk in chunks.split(block.text, max_tokens):
-        line = block.line + block.text.count("\n", 0, chunk.start)
-        yield Piece(block.path, line, block.text[chunk.start : chunk.end].rstrip())
 
 
 def _best_by_keywords(question: str, pieces: list[Piece], limit: int) -> list[tuple[Piece, float]]:
@@ -269,41 +264,6 @@ def _ranked(
     return list(distinct.values()), "strong" if is_strong else "weak"
 
 
-def _footer(
-    shown: list[Passage],
-    relevant_count: int,
-    line_counts: dict[str, int],
-    routine_lines: int,
-    skipped: list[Skipped],
-    match: str,
-    narrowed: bool,
-) -> str:
-    """The page's last line: what was read, and what is not on the page."""
-    footer = f"Read {plural(sum(line_counts.values()), 'line')} "
-    footer += f"in {plural(len(line_counts), 'file')}"
-    if narrowed:
-        footer += ", narrowed by keywords"
-    footer += "."
-    if match == "weak":
-        footer += " Nothing matches well."
-    left_out = []
-    if other_files := len(line_counts) - len({passage.path for passage in shown}):
-        left_out.append(plural(other_files, "other file"))
-    if routine_lines:
-        left_out.append(plural(routine_lines, "routine line"))
-    if relevant_count > len(shown):
-        left_out.append(f"{plural(relevant_count - len(shown), 'passage')} over the budget")
-    names_by_reason = defaultdict(list)
-    for file in skipped:
-        names_by_reason[file.reason].append(one_line(os.path.basename(file.path), 30))
-    for reason, names in names_by_reason.items():
-        more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
-        left_out.append(f"{names[0]}{more} ({reason})")
-    if left_out:
-        footer += f" Skipped: {'; '.join(left_out)}."
-    return footer
-
-
 def _without_repeats(question: str, texts: Mapping[str, str]) -> tuple[list[Piece], Counter[str]]:
     """Return what is left of the files without their routine lines, and how many each one lost.
 
@@ -325,14 +285,17 @@ def _without_repeats(question: str, texts: Mapping[str, str]) -> tuple[list[Piec
     for path, text in texts.items():
         non_blank = [pattern for pattern in patterns[path] if pattern is not None]
         is_log = 2 * sum(pattern in routine for pattern in non_blank) > len(non_blank)
-        keep_line = []
-        for pattern in patterns[path]:
+        lines = text.split("\n")
+        start = 0  # Where the present run of kept lines began.
+        for number, pattern in enumerate(patterns[path]):
             seen[pattern] += 1
-            is_repeat = is_log and pattern in routine and 1 < seen[pattern] < total[pattern]
-            keep_line.append(not is_repeat)
-        dropped[path] = keep_line.count(False)
-        pieces += _kept_pieces(path, text, keep_line)
-    return pieces, dropped
+            if is_log and pattern in routine and 1 < seen[pattern] < total[pattern]:
+                dropped[path] += 1
+                if number > start:
+                    pieces.append(Piece(path, start + 1, "\n".join(lines[start:number])))
+                start = number + 1
+        pieces.append(Piece(path, start + 1, "\n".join(lines[start:])))
+    return [piece for piece in pieces if piece.text.strip()], dropped
 
 
 def _question_ids(question: str, texts: Collection[str]) -> set[str]:
@@ -357,16 +320,3 @@ def _line_patterns(text: str, question_ids: set[str]) -> list[int | None]:
 
     masked = _NUMBER_OR_ID.sub(mask if question_ids else "#", text)  # A plain string is faster.
     return [hash(line) if line.strip() else None for line in masked.split("\n")]
-
-
-def _kept_pieces(path: str, text: str, keep_line: list[bool]) -> Iterator[Piece]:
-    """Yield each run of adjacent kept lines, unless it is blank."""
-    lines = text.split("\n")
-    start = 0
-    for keep, run in itertools.groupby(keep_line):
-        end = start + len(list(run))
-        if keep:
-            run_text = "\n".join(lines[start:end])
-            if run_text.strip():
-                yield Piece(path, start + 1, run_text)
-        start = end

@@ -1,15 +1,19 @@
-"""Reading a provider's response: what goes back in the history, and which calls to answer."""
+"""A provider's reply: what goes back in the history, which calls wait, and their answers."""
 
+import base64
 import copy
-from collections.abc import Iterator
+import itertools
+import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from memory.errors import HalflifeError
-from memory.harnesses.api_shapes import Shape, call_id_of, reply_messages
-from memory.support.json_records import Json, mapping, sequence, string
-from memory.window.calls import CALL_KINDS, CallKind
+from memory.harnesses.api_shapes import Shape, call_id_of, reply_messages, text_of
+from memory.support.json_records import Json, mapping, parsed, sequence, string
+from memory.support.text import decode
 
+Content = str | list[Json]
 Ending = Literal["complete", "calls", "paused", "cut_off", "filtered", "unusable"]
 
 _ENDINGS: dict[str | None, Ending] = {
@@ -44,11 +48,28 @@ _NOT_SENT_BACK = ("parsed", "parsed_arguments", "parsed_output", "created_by")
 _NOT_SENT_EMPTY = ("annotations", "audio", "function_call", "id", "refusal", "status", "tool_calls")
 """What a reply or a helper may give as null or empty, where a request leaves it out."""
 
+_ANSWERABLE_CALLS: dict[Shape, tuple[str, ...]] = {
+    "anthropic": ("tool_use",),
+    "openai-chat": ("function", "custom"),
+    "openai-responses": (
+        *("function_call", "custom_tool_call", "tool_search_call"),
+        *("apply_patch_call", "shell_call", "computer_call"),
+    ),
+}
+_CALLS_RUN_BY_PROVIDER = (
+    *("server_tool_use", "mcp_tool_use", "mcp_call", "program", "code_interpreter_call"),
+    *("clock_call", "file_search_call", "image_generation_call", "web_search_call"),
+)
+"""A call of any kind is the provider's too if it says so, or if the reply holds its result."""
+
 INVALID = "not a valid call"
 CUT_OFF = "cut off"
 _PROGRAM_ITEMS = ("program", "program_output")
-_CALL_SUFFIXES = ("_call", "tool_use", "_request")
-_RESULT_SUFFIXES = ("_output", "_result")
+_BLOCK_TYPES = (
+    *("text", "image", "document", "tool_reference", "browser_state"),  # Anthropic's.
+    *("input_text", "input_image", "input_file"),  # OpenAI's.
+)
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
 class Reply(NamedTuple):
@@ -77,7 +98,6 @@ class OpenCall:
     call: Call
     item: Json
     """The call as the API gave it."""
-    kind: CallKind
     flaw: str = ""
     """Why it must not run: `INVALID` or `CUT_OFF`."""
     answer: Json | None = None
@@ -92,6 +112,37 @@ class OpenCall:
     def is_from_code(self) -> bool:
         """Whether code that the provider runs made the call. The model never sees its result."""
         return mapping(self.item.get("caller")).get("type") not in (None, "direct")
+
+    def content_of(self, result: Any) -> Content:
+        """What a tool returned, as text or as the blocks that this kind of call takes."""
+        kind = self.item["type"]
+        if kind == "tool_search_call":
+            return sequence(result)
+        if kind == "computer_call":
+            return [_screenshot(result)]
+        is_blocks = _is_list_of(result, lambda block: block.get("type") in _BLOCK_TYPES)
+        if is_blocks or (kind == "shell_call" and _is_shell_outputs(result)):
+            return list(result)
+        if isinstance(result, bytes):
+            return decode(result)
+        if isinstance(result, str):
+            return result
+        return json.dumps(result, ensure_ascii=False, default=str)
+
+    def answer_with(self, content: Content, *, failed: bool, status: int | None = None) -> None:
+        """Set `answer` to the block, message or item in which the API takes this result."""
+        call = self.item
+        if call["type"] == "tool_use":
+            block = {"type": "tool_result", "tool_use_id": call.get("id"), "content": content}
+            error_mark = {"is_error": True} if failed else {}
+            self.answer = block | error_mark | _echoed(call, "toolset_name")
+        elif call["type"] in _ANSWERABLE_CALLS["openai-chat"]:
+            content = _with_error_marked(content, failed)
+            self.answer = {"role": "tool", "tool_call_id": call.get("id"), "content": content}
+        else:
+            head = {"type": f"{call['type']}_output", "call_id": self.call.id}
+            fields = _output_fields(call, content, failed, status)
+            self.answer = head | fields | _echoed(call, "caller")
 
 
 def read_reply(response: Any) -> Reply:
@@ -182,16 +233,13 @@ def remove_helper_fields(message: Json) -> None:
 def calls_in(reply: Reply, shape: Shape) -> list[OpenCall]:
     """The calls that wait for the program. One of an unknown kind is a `usage` error."""
     calls = []
-    for item in _unanswered(reply):
-        if _is_run_by_provider(item, shape):
-            continue
-        kind = CALL_KINDS[shape].get(string(item.get("type")))
-        if kind is None:
+    for item in itertools.filterfalse(_is_run_by_provider, _unanswered(reply)):
+        if item.get("type") not in _ANSWERABLE_CALLS[shape]:
             raise _cannot_answer(f"a call of the kind `{item.get('type')}`", shape)
-        name, arguments = kind.read(item)
+        name, arguments = _name_and_arguments(item)
         # The copy keeps a program that changes the arguments from changing the history.
         call = Call(call_id_of(item), name, copy.deepcopy(mapping(arguments)))
-        calls.append(OpenCall(call, item, kind, _flaw(item, arguments, reply)))
+        calls.append(OpenCall(call, item, _flaw(item, arguments, reply)))
     if reply.ending == "calls" and not calls:
         raise _cannot_answer("the call for which this reply stopped", shape)
     return calls
@@ -203,30 +251,43 @@ def needs_results_alone(reply: Reply, calls: list[OpenCall], shape: Shape) -> bo
         return True
     if shape != "anthropic" or not calls:
         return False
-    return any(_is_run_by_provider(item, shape) for item in _unanswered(reply))
+    return any(map(_is_run_by_provider, _unanswered(reply)))
 
 
 def _unanswered(reply: Reply) -> list[Json]:
     """The items that look like a call, of any kind, and whose result the reply does not hold."""
-    answered = {call_id_of(item) for item in reply.items if _is_result(item)} - {""}
-    return [item for item in reply.items if _is_call(item) and call_id_of(item) not in answered]
+    calls, answered = [], set()
+    for item in reply.items:
+        kind = string(item.get("type"))
+        if kind.endswith(("_output", "_result")):
+            answered.add(call_id_of(item))
+        elif "call_id" in item or kind.endswith(("_call", "tool_use", "_request")):
+            calls.append(item)
+    return [call for call in calls if call_id_of(call) not in answered - {""}]
 
 
-def _is_result(item: Json) -> bool:
-    return string(item.get("type")).endswith(_RESULT_SUFFIXES)
-
-
-def _is_call(item: Json) -> bool:
-    has_call_id = "call_id" in item and not _is_result(item)
-    return has_call_id or string(item.get("type")).endswith(_CALL_SUFFIXES)
-
-
-def _is_run_by_provider(item: Json, shape: Shape) -> bool:
+def _is_run_by_provider(item: Json) -> bool:
     in_container = mapping(item.get("environment")).get("type") == "container_reference"
-    if in_container or item.get("execution") == "server":
-        return True
-    kind = string(item.get("type"))
-    return kind in CALL_KINDS[shape] and CALL_KINDS[shape][kind] is None
+    is_on_server = in_container or item.get("execution") == "server"
+    return is_on_server or item.get("type") in _CALLS_RUN_BY_PROVIDER
+
+
+def _name_and_arguments(call: Json) -> tuple[str, object]:
+    body = mapping(call.get("function") or call.get("custom")) or call
+    match call["type"]:
+        case "custom" | "custom_tool_call":
+            return string(body.get("name")), {"input": body.get("input")}
+        case "tool_search_call":
+            return "tool_search", parsed(call.get("arguments") or {})
+        case "apply_patch_call":
+            return "apply_patch", call.get("operation")
+        case "shell_call":
+            return "shell", call.get("action")
+        case "computer_call":
+            actions = call.get("actions") or ([call["action"]] if call.get("action") else [])
+            checks = call.get("pending_safety_checks") or []
+            return "computer", {"actions": actions, "pending_safety_checks": checks}
+    return string(body.get("name")), parsed(body.get("input") or body.get("arguments") or {})
 
 
 def _flaw(item: Json, arguments: object, reply: Reply) -> str:
@@ -240,9 +301,91 @@ def _flaw(item: Json, arguments: object, reply: Reply) -> str:
 
 
 def _cannot_answer(what: str, shape: Shape) -> HalflifeError:
-    known = ", ".join(name for name, kind in CALL_KINDS[shape].items() if kind)
+    known = ", ".join(_ANSWERABLE_CALLS[shape])
     return HalflifeError(
         "usage",
         f"Window cannot answer {what}, and has not taken the response. For `{shape}` it answers "
         f"{known}. Leave that tool out of the request, or pass the right `shape`.",
     )
+
+
+def _output_fields(call: Json, content: Content, failed: bool, status: int | None) -> Json:
+    """The fields that hold a result, in the item of OpenAI Responses that answers `call`."""
+    match call["type"]:
+        case "tool_search_call":
+            fields = {"type": "tool_search_output", "execution": "client", "status": "completed"}
+            return {**fields, "tools": [] if failed else content}
+        case "apply_patch_call":
+            return {"status": "failed" if failed else "completed", "output": text_of(content)}
+        case "shell_call":
+            if not _is_shell_outputs(content):
+                outcome = {"type": "exit", "exit_code": status or int(failed)}
+                content = [{"stdout": text_of(content), "stderr": "", "outcome": outcome}]
+            return {"output": content} | _echoed(mapping(call.get("action")), "max_output_length")
+        case "computer_call":
+            if failed or isinstance(content, str):
+                raise HalflifeError(
+                    "usage",
+                    f"The computer call {call.get('call_id')} cannot be refused or fail: the API "
+                    "takes only a screenshot as its answer.",
+                )
+            # Only the program can say that a person has seen a safety check.
+            acknowledged = _echoed(content[0], "acknowledged_safety_checks")
+            output = {key: value for key, value in content[0].items() if key not in acknowledged}
+            return {"output": output} | acknowledged
+    return {"output": _with_error_marked(content, failed)}
+
+
+def _with_error_marked(content: Content, failed: bool) -> Content:
+    """Say in a result's text that the call failed. OpenAI has no flag for that."""
+    return f"Error: {content}" if failed and isinstance(content, str) else content
+
+
+def _screenshot(result: Any) -> Json:
+    if isinstance(result, bytes) and result.startswith(_PNG_SIGNATURE):
+        result = {"image_url": f"data:image/png;base64,{base64.b64encode(result).decode()}"}
+    if not {"image_url", "file_id"} & mapping(result).keys():
+        raise HalflifeError(
+            "usage",
+            "Answer a computer call with a screenshot: a PNG's bytes, or a dict with its "
+            "`image_url` or `file_id`.",
+        )
+    return {**result, "type": "computer_screenshot"}
+
+
+def _is_shell_outputs(result: object) -> bool:
+    """Whether a result is OpenAI's list with an entry for each command of a shell call."""
+    return _is_list_of(result, lambda entry: {"stdout", "stderr", "outcome"} <= entry.keys())
+
+
+def _is_list_of(value: object, fits: Callable[[Json], bool]) -> bool:
+    return isinstance(value, list) and bool(value) and all(fits(mapping(one)) for one in value)
+
+
+def shortened(content: Content, shorten: Callable[[str], str]) -> Content:
+    """Apply `shorten` to the text of `content`. Pictures and a browser's state stay as they are."""
+    if isinstance(content, str):
+        return shorten(content)
+    if _is_shell_outputs(content):
+        return [
+            entry | {stream: shorten(text_of(entry[stream])) for stream in ("stdout", "stderr")}
+            for entry in content
+        ]
+    staying = [block for block in content if block["type"] == "browser_state" or not text_of(block)]
+    text = text_of([block for block in content if block not in staying])
+    if (short_text := shorten(text)) == text:
+        return content
+    kind = "input_text" if content[0]["type"].startswith("input_") else "text"
+    return [{"type": kind, "text": short_text}, *staying]
+
+
+def _echoed(source: Json, key: str) -> Json:
+    return {key: source[key]} if source.get(key) else {}
+
+
+def next_messages(shape: Shape, results: list[Json], texts: list[str]) -> list[Json]:
+    """The messages that follow a reply. The results come first, as every API demands."""
+    if shape != "anthropic":
+        return results + [{"role": "user", "content": text} for text in texts]
+    content = results + [{"type": "text", "text": text} for text in texts]
+    return [{"role": "user", "content": content}] if content else []

@@ -22,6 +22,8 @@ MAX_RESULT_TOKENS = 2000
 KEEP_DAYS = 7
 """How long spilled output is kept where no store says otherwise."""
 
+_Folder = str | os.PathLike[str] | None
+
 _BLOCK_BYTES = 2**20
 _QUOTE_CHARACTERS = 120
 # A plain search for these words picks the lines to test with `_ERROR_PATTERN`. That is far faster
@@ -60,7 +62,7 @@ class Spill:
 
 def spill_text(
     text: str,
-    folder: str | os.PathLike[str] | None = None,
+    folder: _Folder = None,
     *,
     status: int | None = None,
     limit: int = MAX_RESULT_TOKENS,
@@ -78,18 +80,18 @@ def spill_text(
 
 def spill_stream(
     source: IO[bytes],
-    folder: str | os.PathLike[str] | None = None,
+    folder: _Folder = None,
     *,
     limit: int = MAX_RESULT_TOKENS,
     keep_days: int = KEEP_DAYS,
 ) -> Spill:
     """As `spill_text`, for a binary stream of any length."""
-    return _as_spill(_drain(source, folder, limit, keep_days), None)
+    return _spill(source, folder, limit, keep_days, lambda: None)
 
 
 def spill_command(
     command: Sequence[str],
-    folder: str | os.PathLike[str] | None = None,
+    folder: _Folder = None,
     *,
     limit: int = MAX_RESULT_TOKENS,
     keep_days: int = KEEP_DAYS,
@@ -106,13 +108,14 @@ def spill_command(
             f"Cannot run {command[0]!r}: {error.strerror}. "
             "Check its name; for shell syntax, use `sh -c '...'`.",
         ) from None
+
+    def exit_status() -> int:
+        status = process.wait()
+        return 128 - status if status < 0 else status  # A shell reports signal N as 128 + N.
+
     with _passing_on_signals(process.terminate), process:
         assert process.stdout is not None
-        drained = _drain(process.stdout, folder, limit, keep_days)
-    status = process.returncode
-    if status < 0:
-        status = 128 - status  # A shell reports death by signal N as 128 + N.
-    return _as_spill(drained, status)
+        return _spill(process.stdout, folder, limit, keep_days, exit_status)
 
 
 @contextlib.contextmanager
@@ -134,32 +137,22 @@ def _passing_on_signals(terminate: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def _drain(
-    source: IO[bytes], folder: str | os.PathLike[str] | None, limit: int, keep_days: int
-) -> Path | bytes:
-    """Read `source` to its end. Return its bytes, or their file if they are over `limit` tokens."""
+def _spill(
+    source: IO[bytes], folder: _Folder, limit: int, keep_days: int, status: Callable[[], int | None]
+) -> Spill:
+    """Read `source` to its end, into a file if it is over `limit` tokens. Then ask `status`."""
     max_bytes = limit * 16  # No ordinary text has this many bytes to a token.
-    buffer = bytearray()
-    while len(buffer) <= max_bytes:
-        block = source.read(max_bytes + 1)
-        if not block:
-            break
-        buffer += block
-    head = bytes(buffer)
-    if len(head) <= max_bytes and estimate_tokens(decode(head)) <= limit:
-        return head
-    return _save(head, source, folder, keep_days)
+    head = bytearray()
+    while len(head) <= max_bytes and (block := source.read(max_bytes + 1)):
+        head += block
+    data = bytes(head)
+    if len(data) <= max_bytes and estimate_tokens(decode(data)) <= limit:
+        return Spill(None, None, decode(data), status(), data)
+    path = _save(data, source, folder, keep_days)
+    return Spill(path, _receipt(path, status()), None, status())
 
 
-def _as_spill(drained: Path | bytes, status: int | None) -> Spill:
-    if isinstance(drained, bytes):
-        return Spill(None, None, decode(drained), status, drained)
-    return Spill(drained, _receipt(drained, status), None, status)
-
-
-def _save(
-    head: bytes, rest: IO[bytes], folder: str | os.PathLike[str] | None, keep_days: int
-) -> Path:
+def _save(head: bytes, rest: IO[bytes], folder: _Folder, keep_days: int) -> Path:
     """Write `head` and then `rest` to a new private file, and delete the expired spills."""
     directory = ignored_folder(Path(folder or cache_folder() / "spill").absolute(), mode=0o700)
     delete_older_than(directory.glob(f"*{SPILL_SUFFIX}"), keep_days)

@@ -118,15 +118,26 @@ class ToolSearch:
         names = self.deferred
         if not names or not query.strip():
             return []
-        scores = self._scores(query, [_search_text(name, self._tools[name]) for name in names])
-        # A tool whose name is the whole query comes first.
-        exact = {
-            index
-            for index, name in enumerate(names)
-            if query.strip() in (name, tool_name(self._tools[name]))
-        }
-        best = sorted(scores, key=lambda index: (index not in exact, -scores[index]))[:k]
-        return [self._match(names[index], scores[index]) for index in best]
+        texts = [_search_text(name, self._tools[name]) for name in names]
+        scores = keyword_scores(query, texts)
+        self._model = model = loaded_model(self._model)
+        if model:
+            keywords = [scores.get(index, 0.0) for index in range(len(texts))]
+            vectors = cached_for_user(model, texts)
+            scores = dict(enumerate(fused_scores(model, query, vectors, keywords)))
+
+        def rank(index: int) -> tuple[bool, float]:
+            """A tool whose name is the whole query comes first."""
+            name = names[index]
+            return query.strip() not in (name, tool_name(self._tools[name])), -scores[index]
+
+        matches = []
+        for index in sorted(scores, key=rank)[:k]:
+            name, score = names[index], round(scores[index], 4)
+            tool = self._tools[name]
+            tokens = estimate_tokens(compact_json(tool))
+            matches.append(ToolMatch(name, _description(tool), score, tokens, tool))
+        return matches
 
     def definitions(self, shape: Shape = "anthropic") -> list[Json]:
         """A request's `tools`: the search tool, the core, and the rest marked as deferred.
@@ -142,12 +153,8 @@ class ToolSearch:
         if shape == "openai-chat":
             return [search, _in_shape(_CALL_DEFINITION, shape), *self._listed(core, shape)]
         if shape == "openai-responses":
-            search = {
-                "type": "tool_search",
-                "execution": "client",
-                "description": search["description"],
-                "parameters": search["parameters"],
-            }
+            described = {key: search[key] for key in ("description", "parameters")}
+            search = {"type": "tool_search", "execution": "client", **described}
         return [search, *self._listed([*core, *self.deferred], shape)]
 
     def answer(self, query: str, shape: Shape = "anthropic", k: int = 5) -> Any:
@@ -166,24 +173,10 @@ class ToolSearch:
             return [{"type": "tool_reference", "tool_name": match.name} for match in matches]
         return compact_json([_in_shape(match.definition, shape)["function"] for match in matches])
 
-    def _scores(self, query: str, texts: list[str]) -> dict[int, float]:
-        """The score of each text, by index. Without a model, only keyword matches get one."""
-        by_keyword = keyword_scores(query, texts)
-        self._model = model = loaded_model(self._model)
-        if model is None:
-            return by_keyword
-        keywords = (by_keyword.get(index, 0.0) for index in range(len(texts)))
-        return dict(enumerate(fused_scores(model, query, cached_for_user(model, texts), keywords)))
-
     def _check_shape(self, shape: Shape) -> None:
         check_shape(shape)
         if self._namespace_of and shape != "openai-responses":
             raise HalflifeError("bad_tools", f"`{shape}` has no namespaces. List their tools.")
-
-    def _match(self, name: str, score: float) -> ToolMatch:
-        tool = self._tools[name]
-        tokens = estimate_tokens(compact_json(tool))
-        return ToolMatch(name, _description(tool), round(score, 4), tokens, tool)
 
     def _listed(self, names: list[str], shape: Shape) -> list[Json]:
         """The definitions of these tools. A namespace keeps only the members that are named."""
@@ -277,17 +270,16 @@ def _in_shape(tool: Json, shape: Shape) -> Json:
     return {"type": "function", **head, "parameters": schema, "strict": False}
 
 
-def _flattened(tools: Iterable[Json]) -> Iterator[tuple[str, Json, Json | None]]:
+def _flattened(
+    tools: Iterable[object], namespace: Json | None = None
+) -> Iterator[tuple[str, Json, Json | None]]:
     """Each tool's full name, its definition, and its namespace if it is in one."""
-    for tool in map(_checked, tools):
-        if tool.get("type") != "namespace":
+    for tool in tools:
+        if not isinstance(tool, dict):
+            raise HalflifeError("bad_tools", "Give the tools as a list of dicts.")
+        if namespace:
+            yield f"{tool_name(namespace)}.{tool_name(tool)}", tool, namespace
+        elif tool.get("type") == "namespace":
+            yield from _flattened(sequence(tool.get("tools")), tool)
+        else:
             yield tool_name(tool), tool, None
-            continue
-        for member in map(_checked, sequence(tool.get("tools"))):
-            yield f"{tool_name(tool)}.{tool_name(member)}", member, tool
-
-
-def _checked(tool: object) -> Json:
-    if not isinstance(tool, dict):
-        raise HalflifeError("bad_tools", "Give the tools as a list of dicts.")
-    return tool

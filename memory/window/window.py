@@ -13,9 +13,8 @@ from memory.support.text import one_line
 from memory.tokens import estimate_tokens
 from memory.window import replies
 from memory.window.auditing.conversation import Conversation
-from memory.window.calls import Result, next_messages, shortened
 from memory.window.nearby_store import Model
-from memory.window.replies import CUT_OFF, INVALID, Call, OpenCall
+from memory.window.replies import CUT_OFF, INVALID, Call, OpenCall, next_messages, shortened
 from memory.window.spill import MAX_RESULT_TOKENS, spill_text
 from memory.window.tools import CALL_TOOL, SEARCH_TOOL, ToolSearch, check_shape, needs_search
 
@@ -82,7 +81,11 @@ class Window:
             replies.remove_helper_fields(mapping(message))
         self._spill_tokens = spill_tokens
         self._folder = folder
-        self._context = _ContextLines(self._body, self._shape, goal_every)
+        self._sent_value_lines: dict[str, str] = {}
+        self._value_lines: dict[str, str] = {}
+        self._goal_every = goal_every
+        self._user_goal = ""
+        self._steps_since_goal = self._find_goal()
         self._block_reasons: dict[str, str] = {}
         self._calls: dict[str, OpenCall] = {}
         self._user_messages: list[str] = []
@@ -101,11 +104,11 @@ class Window:
         """The next request. Pass changing values, such as the time: the new ones are appended."""
         if waiting := [call_id for call_id, opened in self._calls.items() if not opened.answer]:
             raise HalflifeError("usage", f"Answer the call {waiting[0]} before the next request.")
-        self._context.note_values(values)
+        self._value_lines |= {name: f"{name}: {value}" for name, value in values.items()}
         texts = []
         if not self._results_alone:
             texts, self._user_messages = self._user_messages, []
-            if context := self._context.take_due(self.goal):
+            if context := self._take_context():
                 texts.append(context)
         self._message_was_held = bool(self._user_messages)
         results = [opened.answer for opened in self._calls.values() if opened.answer]
@@ -124,13 +127,12 @@ class Window:
         reply = replies.read_reply(response)
         calls = [self._unwrapped(opened) for opened in replies.calls_in(reply, self._shape)]
         for opened in calls:
-            if result := self._own_result(opened):
-                opened.answer = opened.kind.answer(opened.item, result)
+            self._answer_here(opened)
 
         # Nothing above changes the window, and nothing below can fail.
         self._history += reply.messages
         self._step += 1
-        self._context.steps_since_goal += 1
+        self._steps_since_goal += 1
         self._calls = {opened.call.id: opened for opened in calls}
         self._results_alone = replies.needs_results_alone(reply, calls, self._shape)
         # Go on in the same container, where code may be waiting for a tool's result.
@@ -168,18 +170,17 @@ class Window:
         opened = self._calls.get(call.id)
         if opened is None or opened.answer:
             raise HalflifeError("usage", f"The call {call.id} is not waiting for an answer.")
-        content = opened.kind.content(replies.plain_copy(result, is_result=True))
+        content = opened.content_of(replies.plain_copy(result, is_result=True))
         must_stay_whole = keep or opened.is_from_code or self._reads_spill(call)
-        if opened.kind.can_spill and not must_stay_whole:
+        if not must_stay_whole and opened.item["type"] != "tool_search_call":
             content = shortened(content, lambda text: self._spilled(call, text, status))
-        failed = error or bool(status)
-        opened.answer = opened.kind.answer(opened.item, Result(content, failed, status))
+        opened.answer_with(content, failed=error or bool(status), status=status)
 
     def say(self, text: str) -> None:
         """Add a message from the user to the next request that can hold one."""
         self._user_messages.append(text)
-        if self._context.note_goal(text) and self.goal is None:
-            self._context.steps_since_goal = 0
+        if self._note_goal(text) and self.goal is None:
+            self._steps_since_goal = 0
 
     def block(self, tool: str, reason: str) -> None:
         """Refuse a tool's calls from now on. It stays listed: removing it would break the cache."""
@@ -187,6 +188,39 @@ class Window:
 
     def unblock(self, tool: str) -> None:
         self._block_reasons.pop(tool, None)
+
+    def _find_goal(self) -> int:
+        """Note the user's goal in the first request, and return the steps since it was stated."""
+        conversation = Conversation(self._shape)
+        _, history = api_shapes.split_request(self._body)
+        for _, block in history:
+            if block.kind == "user":
+                self._note_goal(block.text)
+            conversation.add(block, "")
+        since = conversation.since_goal()
+        return since.steps if since else 0
+
+    def _note_goal(self, text: str) -> bool:
+        """Take a user's message as the goal if it asks for something, and return whether it did."""
+        typed = prompts.typed_text(text)
+        if not typed:
+            return False
+        is_nudge = len(prompts.content_words(typed)) < 2
+        if is_nudge and self._user_goal:
+            return False
+        self._user_goal = typed
+        return True
+
+    def _take_context(self) -> str:
+        """The changed values and, if it is due, the goal. From now on they count as sent."""
+        sent = self._sent_value_lines
+        lines = [line for name, line in self._value_lines.items() if line != sent.get(name)]
+        sent.update(self._value_lines)
+        goal = self.goal or self._user_goal
+        if goal and 0 < self._goal_every <= self._steps_since_goal:
+            lines.append(f"Current goal: {one_line(goal, _GOAL_CHARACTERS)}")
+            self._steps_since_goal = 0
+        return "\n".join(["<context>", *lines, "</context>"]) if lines else ""
 
     def _defer_tools(self, core: Iterable[str] | None, model: Model) -> ToolSearch | None:
         """Put the tools outside `core` behind a search tool. Return None if none were deferred."""
@@ -219,17 +253,17 @@ class Window:
         call = Call(opened.call.id, name, mapping(arguments))
         return replace(opened, call=call, flaw="" if is_valid else INVALID)
 
-    def _own_result(self, opened: OpenCall) -> Result | None:
-        """The result of a blocked call, a flawed call or a tool search. None for any other."""
-        if reason := self._block_reason(opened):
-            return Result(f"{opened.call.name} is blocked and did not run: {reason}", failed=True)
-        if opened.flaw:
-            return Result(_ADVICE[opened.flaw], failed=True)
+    def _answer_here(self, opened: OpenCall) -> None:
+        """Answer a blocked call, a flawed call or a tool search. Any other is the program's."""
         is_search = opened.full_name == SEARCH_TOOL or opened.item["type"] == "tool_search_call"
-        if self._search and is_search:
+        if reason := self._block_reason(opened):
+            refusal = f"{opened.call.name} is blocked and did not run: {reason}"
+            opened.answer_with(refusal, failed=True)
+        elif opened.flaw:
+            opened.answer_with(_ADVICE[opened.flaw], failed=True)
+        elif self._search and is_search:
             query = string(opened.call.arguments.get("query"))
-            return Result(self._search.answer(query, self._shape))
-        return None
+            opened.answer_with(self._search.answer(query, self._shape), failed=False)
 
     def _block_reason(self, opened: OpenCall) -> str | None:
         return self._block_reasons.get(opened.full_name, self._block_reasons.get(opened.call.name))
@@ -249,56 +283,6 @@ class Window:
 
     def _drop(self, kind: str, tool: str, text: str, reason: str, path: Path | None = None) -> None:
         self.dropped.append(Dropped(self._step, kind, tool, estimate_tokens(text), reason, path))
-
-
-class _ContextLines:
-    """The lines that are appended to a request when they are due: changed values, and the goal."""
-
-    def __init__(self, first_request: Json, shape: api_shapes.Shape, goal_every: int) -> None:
-        self._goal_every = goal_every
-        self._value_lines: dict[str, str] = {}
-        self._sent_value_lines: dict[str, str] = {}
-        self._user_goal = ""
-        self.steps_since_goal = self._find_goal(first_request, shape)
-
-    def note_values(self, values: dict[str, object]) -> None:
-        self._value_lines |= {name: f"{name}: {value}" for name, value in values.items()}
-
-    def note_goal(self, text: str) -> bool:
-        """Take a user's message as the goal if it asks for something, and return whether it did."""
-        typed = prompts.typed_text(text)
-        if not typed:
-            return False
-        is_nudge = len(prompts.content_words(typed)) < 2
-        if is_nudge and self._user_goal:
-            return False
-        self._user_goal = typed
-        return True
-
-    def take_due(self, goal: str | None) -> str:
-        """The text that is due, if any. From now on it counts as sent."""
-        lines = [
-            line
-            for name, line in self._value_lines.items()
-            if line != self._sent_value_lines.get(name)
-        ]
-        self._sent_value_lines = dict(self._value_lines)
-        goal = goal or self._user_goal
-        if goal and 0 < self._goal_every <= self.steps_since_goal:
-            lines.append(f"Current goal: {one_line(goal, _GOAL_CHARACTERS)}")
-            self.steps_since_goal = 0
-        return "\n".join(["<context>", *lines, "</context>"]) if lines else ""
-
-    def _find_goal(self, request: Json, shape: api_shapes.Shape) -> int:
-        """Note the user's goal in the first request, and return the steps since it was stated."""
-        conversation = Conversation(shape)
-        _, history = api_shapes.split_request(request)
-        for _, block in history:
-            if block.kind == "user":
-                self.note_goal(block.text)
-            conversation.add(block, "")
-        since = conversation.since_goal()
-        return since.steps if since else 0
 
 
 def _add_cache_mark(request: Json) -> None:

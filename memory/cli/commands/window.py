@@ -1,6 +1,7 @@
 """The commands that audit a context window, and search tools and files for it."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import click
 from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command
 from memory.harnesses.transcripts import READABLE
 from memory.support.html_page import page_file
-from memory.support.text import one_line
+from memory.support.text import one_line, plural
 from memory.window.auditing import wording
 from memory.window.auditing.audit import CACHE_PRICE, Audit, audit
 from memory.window.auditing.checks import Finding
@@ -74,44 +75,36 @@ def _lines(result: Audit) -> Iterator[Line]:
         yield f"  {label:<17}{columns}".rstrip()
     yield [Span("In tokens. ~ is an estimate; n/a is not in the capture.", "dim")]
     yield ""
-    yield from _all_finding_lines(result.findings)
-    yield from _compaction_lines(result)
-    yield from wording.remarks(result)
-
-
-def _all_finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
-    """List the first few findings of each kind, numbered by their place among all findings."""
-    first_number = 1
-    for kind, members in itertools.groupby(findings, lambda finding: finding.kind):
-        group = list(members)
-        for number, finding in enumerate(group[:_MAX_FINDINGS_SHOWN], first_number):
-            with_fix = number == first_number or kind != "fat_result"
-            yield from _finding_lines(number, finding, with_fix=with_fix)
-        if hidden := group[_MAX_FINDINGS_SHOWN:]:
-            saved = sum(finding.tokens_saved for finding in hidden)
-            yield f"   {len(hidden):,} more {kind} would save ~{saved:,}; --json lists them."
-        first_number += len(group)
-    if not findings:
-        yield [Span("No findings.", "green")]
-
-
-def _finding_lines(number: int, finding: Finding, *, with_fix: bool) -> Iterator[Line]:
-    saves = f" (saves ~{finding.tokens_saved:,} a turn)" if finding.tokens_saved else ""
-    yield [f"{number}. ", Span(finding.kind, "yellow"), f"{saves}: {finding.message}"]
-    yield [Span(f"   at {finding.place}", "dim")]
-    yield from (f"   {line}" for line in (finding.detail or "").splitlines())
-    if with_fix:
-        yield f"   Fix: {finding.fix}"
-
-
-def _compaction_lines(result: Audit) -> Iterator[Line]:
+    yield from _finding_lines(result.findings)
     for compaction in result.compactions:
         yield wording.compaction(compaction)
         lost = compaction.lost or ()
-        for instruction in lost[:_MAX_LOST_SHOWN]:
-            yield f"   - {one_line(instruction, 160)}"
+        yield from (f"   - {one_line(instruction, 160)}" for instruction in lost[:_MAX_LOST_SHOWN])
         if len(lost) > _MAX_LOST_SHOWN:
             yield "   --json lists them all."
+    expected = Counter(miss.cause for miss in result.cache_misses if miss.expected)
+    for why, times in expected.items():
+        yield f"{plural(times, 'request')} missed the cache through {why}, which is to be expected."
+    if result.unchecked:
+        yield f"The capture holds too little to check {', '.join(result.unchecked)}."
+
+
+def _finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
+    """List the first few findings of each kind, numbered by their place among all findings."""
+    for kind, members in itertools.groupby(enumerate(findings, 1), lambda pair: pair[1].kind):
+        group = list(members)
+        for position, (number, finding) in enumerate(group[:_MAX_FINDINGS_SHOWN]):
+            saves = f" (saves ~{finding.tokens_saved:,} a turn)" if finding.tokens_saved else ""
+            yield [f"{number}. ", Span(kind, "yellow"), f"{saves}: {finding.message}"]
+            yield [Span(f"   at {finding.place}", "dim")]
+            yield from (f"   {line}" for line in (finding.detail or "").splitlines())
+            if position == 0 or kind != "fat_result":
+                yield f"   Fix: {finding.fix}"
+        if hidden := group[_MAX_FINDINGS_SHOWN:]:
+            saved = sum(finding.tokens_saved for _, finding in hidden)
+            yield f"   {len(hidden):,} more {kind} would save ~{saved:,}; --json lists them."
+    if not findings:
+        yield [Span("No findings.", "green")]
 
 
 @command("tools", example='memory tools "merge a pull request" --from tools.json -k 3')

@@ -160,14 +160,10 @@ class ApiTraffic:
 
     def _thread_by_id(self, chain_id: str) -> _Thread | None:
         """The thread that a request continues by naming a response or a stored conversation."""
-        for thread in self._threads:
-            if chain_id in thread.ids:
-                return thread
+        named = [thread for thread in self._threads if chain_id in thread.ids]
         # A capture without responses has no ids to follow, so the latest chain is assumed.
-        for thread in self._threads:
-            if thread.conversation.format == "openai-responses":
-                return thread
-        return None
+        chains = [one for one in self._threads if one.conversation.format == "openai-responses"]
+        return next(iter(named or chains), None)
 
     def _thread_by_history(self, blocks: list[Block], system: str, body: Json) -> _Thread | None:
         """The thread that a request continues, which is the one it shares most history with."""
@@ -192,9 +188,7 @@ class ApiTraffic:
             return best
         # A request that shares no history may follow a compaction of the same agent's thread.
         if has_replies or any(_looks_like_summary(block) for block in blocks[:3]):
-            for thread in self._threads:
-                if same_agent(thread) and thread.blocks:
-                    return thread
+            return next((one for one in self._threads if same_agent(one) and one.blocks), None)
         return None
 
     def _add_response(self, body: Json, timestamp: object) -> None:
@@ -202,12 +196,9 @@ class ApiTraffic:
         if not self._unanswered:
             return
         model = string(body.get("model"))
-        for_model = [
-            index
-            for index, (_, request) in enumerate(self._unanswered)
-            if model.startswith(request.model)
-        ]
-        thread, request = self._unanswered.pop(for_model[0] if for_model else 0)
+        waiting = next((one for one in self._unanswered if model.startswith(one[1].model)), None)
+        thread, request = waiting or self._unanswered[0]
+        self._unanswered.remove((thread, request))
         request.usage = api_shapes.reported_usage(mapping(body.get("usage")))
         if not request.timestamp:
             timestamp = timestamp or body.get("created_at") or body.get("created")

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from memory.errors import HalflifeError
 from memory.support.files import Paths, as_paths
+from memory.support.text import first_few
 from memory.window.auditing.checks import KINDS, CacheMiss, Finding, find_misses, findings
 from memory.window.auditing.conversation import Conversation, Request
 from memory.window.auditing.reading import read
@@ -102,19 +102,6 @@ class Audit:
         return {name: getattr(self, name) for name in names if name not in _ONLY_ON_THE_PAGE}
 
 
-class _Measured(NamedTuple):
-    """A conversation with its cache misses and the make-up of each of its requests."""
-
-    conversation: Conversation
-    misses: list[CacheMiss]
-    turns: list[Turn]
-
-    @property
-    def tokens_sent(self) -> int:
-        usages = [request.usage for request in self.conversation.requests if request.usage]
-        return sum(turn.total for turn in self.turns) + sum(usage.other_prompts for usage in usages)
-
-
 def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_PRICE) -> Audit:
     """Measure and check the conversations in files or folders of requests or transcripts.
 
@@ -125,51 +112,50 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
         raise HalflifeError("usage", "The cache price must be above 0 and at most 1, such as 0.1.")
     files = [Path(path) for path in as_paths(paths)]
     warnings: list[str] = []
-
-    def warn(message: str) -> None:
-        if len(warnings) < _MAX_WARNINGS:
-            warnings.append(message)
-        elif len(warnings) == _MAX_WARNINGS:
-            warnings.append("More were left out.")
-
-    conversations = read(files, warn)
-    measurements = []
-    for conversation in conversations:
-        misses = list(find_misses(conversation, cache_price))
-        measurements.append(_Measured(conversation, misses, _turns(conversation, misses)))
-    found = [one for each in measurements for one in findings(each.conversation, each.misses)]
+    conversations = read(files, warnings.append)
+    if len(warnings) > _MAX_WARNINGS:
+        warnings[_MAX_WARNINGS:] = ["More were left out."]
+    misses = {one: list(find_misses(one, cache_price)) for one in conversations}
+    turns = {one: _turns(one, misses[one]) for one in conversations}
+    sent = {one: _tokens_sent(one, turns[one]) for one in conversations}
+    found = [finding for one in conversations for finding in findings(one, misses[one])]
     found.sort(key=lambda finding: (list(KINDS).index(finding.kind), -finding.tokens_saved))
-    largest = max(measurements, key=lambda measured: measured.tokens_sent)
-    compactions = [event for measured in measurements for event in _compactions(measured)]
-    requests = [request for conversation in conversations for request in conversation.requests]
+    compactions = [event for one in conversations for event in _compactions(one, turns[one])]
+    requests = [request for one in conversations for request in one.requests]
     cache_reads = [
         request.usage.cache_read + request.usage.other_cache_reads
         for request in requests
         if request.usage and request.usage.cache_read is not None
     ]
-    tokens = _final_tokens(largest.conversation, largest.turns)
+    largest = max(conversations, key=sent.__getitem__)
+    tokens = _final_tokens(largest, turns[largest])
     return Audit(
-        source=_source_label(files),
-        format=largest.conversation.format,
+        source=first_few([str(file) for file in files], 3),
+        format=largest.format,
         conversations=len(conversations),
         tokens=tokens,
         usage=Usage(
             requests=len(requests),
             cache_read=sum(cache_reads) if cache_reads else None,
             compactions=len(compactions),
-            sent=sum(measured.tokens_sent for measured in measurements),
-            last_request=largest.turns[-1].total if largest.turns else None,
+            sent=sum(sent.values()),
+            last_request=turns[largest][-1].total if largest.requests else None,
         ),
-        estimated=_estimated_figures(tokens, requests, largest.conversation),
+        estimated=_estimated_figures(tokens, requests, largest),
         findings=tuple(found),
-        unchecked=_unchecked(largest.conversation, bool(cache_reads)),
+        unchecked=_unchecked(largest, bool(cache_reads)),
         compactions=tuple(compactions),
-        cache_misses=tuple(miss for measured in measurements for miss in measured.misses),
+        cache_misses=tuple(miss for one in conversations for miss in misses[one]),
         warnings=tuple(warnings),
-        turns=tuple(largest.turns),
+        turns=tuple(turns[largest]),
         vs=None if vs is None else audit(vs, cache_price=cache_price),
-        history_parts=_history_parts(largest.conversation, largest.turns),
+        history_parts=_history_parts(largest, turns[largest]),
     )
+
+
+def _tokens_sent(conversation: Conversation, turns: list[Turn]) -> int:
+    usages = [request.usage for request in conversation.requests if request.usage]
+    return sum(turn.total for turn in turns) + sum(usage.other_prompts for usage in usages)
 
 
 def _history_parts(conversation: Conversation, turns: list[Turn]) -> dict[str, int]:
@@ -190,13 +176,6 @@ def _history_parts(conversation: Conversation, turns: list[Turn]) -> dict[str, i
     return {"results": results, "calls": calls, "messages": history - results - calls}
 
 
-def _source_label(files: list[Path]) -> str:
-    label = ", ".join(map(str, files[:3]))
-    if len(files) > 3:
-        label += f" and {len(files) - 3} more"
-    return label
-
-
 def _estimated_figures(
     tokens: Tokens, requests: list[Request], largest: Conversation
 ) -> tuple[str, ...]:
@@ -212,7 +191,9 @@ def _estimated_figures(
 def _turns(conversation: Conversation, misses: list[CacheMiss]) -> list[Turn]:
     missed = {miss.request - 1 for miss in misses}
     compacted = {summary.entered for summary in conversation.summaries}
-    uncaptured = _uncaptured_tokens(conversation)
+    # Part of the first reported prompt may be missing: an older transcript has no system prompt.
+    gaps = (one.usage.prompt - one.estimate for one in conversation.requests if one.usage)
+    uncaptured = max(0, next(gaps, 0)) if conversation.whole_history else 0
     return [
         Turn(
             *_parts(request, uncaptured),
@@ -222,19 +203,6 @@ def _turns(conversation: Conversation, misses: list[CacheMiss]) -> list[Turn]:
         )
         for index, request in enumerate(conversation.requests)
     ]
-
-
-def _uncaptured_tokens(conversation: Conversation) -> int:
-    """How much of the first reported prompt is missing from the capture.
-
-    An older transcript, for example, leaves out the system prompt and the tools.
-    """
-    if not conversation.whole_history:
-        return 0
-    for request in conversation.requests:
-        if request.usage:
-            return max(0, request.usage.prompt - request.estimate)
-    return 0
 
 
 def _parts(request: Request, uncaptured: int) -> tuple[int, int, int, int]:
@@ -268,11 +236,11 @@ def _parts(request: Request, uncaptured: int) -> tuple[int, int, int, int]:
 def _final_tokens(conversation: Conversation, turns: list[Turn]) -> Tokens:
     """The window at the end. Its estimates are corrected in the same way as the last request's."""
     system = conversation.system_tokens
-    tools = None if conversation.tools is None else sum(size for _, size in conversation.tools)
+    tools = conversation.tools_tokens
     history = conversation.history_tokens
     history_known = conversation.whole_history
     live = [index for index, request in enumerate(conversation.requests) if not request.rewound]
-    if live and not _is_underreported(conversation.requests[live[-1]]):
+    if live and not conversation.requests[live[-1]].is_underreported:
         last_turn, last_request = turns[live[-1]], conversation.requests[live[-1]]
         if last_request.system_tokens:
             system = last_turn.system
@@ -294,15 +262,9 @@ def _final_tokens(conversation: Conversation, turns: list[Turn]) -> Tokens:
     )
 
 
-def _is_underreported(request: Request) -> bool:
-    """Whether the reported size is too small to correct estimates by, as a proxy's may be."""
-    return request.usage is not None and request.usage.prompt < request.estimate / 2
-
-
-def _compactions(measured: _Measured) -> Iterator[Compaction]:
+def _compactions(conversation: Conversation, turns: list[Turn]) -> Iterator[Compaction]:
     """Each compaction, with the size of the whole prompt before and after it."""
-    turns = measured.turns
-    for summary in measured.conversation.summaries:
+    for summary in conversation.summaries:
         index = summary.entered
         if index:
             previous = turns[index - 1]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memory.harnesses.api_shapes import FROM_MODEL
-from memory.support.text import one_line, plural
+from memory.support.text import first_few, one_line, plural
 from memory.window.auditing.conversation import Conversation, Item, PrefixChange, Request
 from memory.window.digesting import PAGE_TOKENS
 from memory.window.spill import MAX_RESULT_TOKENS
@@ -158,7 +158,7 @@ def _steps_after(conversation: Conversation, item: Item) -> int:
 def _tool_search(conversation: Conversation) -> Iterator[Finding]:
     tools = conversation.tools or []
     sizes = dict(tools)
-    total = sum(tokens for _, tokens in tools)
+    total = conversation.tools_tokens or 0
     if not conversation.requests or not needs_search([tokens for _, tokens in tools]):
         return
     called = [name for name, _ in conversation.calls.most_common() if name in sizes]
@@ -200,9 +200,7 @@ def _dynamic_system(conversation: Conversation) -> Iterator[Finding]:
         if len(requests) == 1:
             saved += conversation.history_tokens
     if values:
-        examples = ", ".join(description for _, description in values[:5])
-        if len(values) > 5:
-            examples += f" and {len(values) - 5} more"
+        examples = first_few([description for _, description in values], 5)
         sentences.append(f"The system prompt holds values that change: {examples}.")
     fix = "Freeze the system prompt, and append changing values to the history."
     yield Finding("dynamic_system", " ".join(sentences), place, fix, saved, detail)

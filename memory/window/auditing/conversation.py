@@ -68,6 +68,11 @@ class Request:
     def estimate(self) -> int:
         return (self.system_tokens or 0) + (self.tools_tokens or 0) + self.history_tokens
 
+    @property
+    def is_underreported(self) -> bool:
+        """Whether the reported size is too small to correct estimates by, as a proxy's may be."""
+        return self.usage is not None and self.usage.prompt < self.estimate / 2
+
 
 class Summary(NamedTuple):
     """A compaction, which took effect at request `entered`."""
@@ -101,6 +106,7 @@ class Conversation:
         self.system: str | None = None
         self.system_tokens: int | None = None
         self.tools: list[tuple[str, int]] | None = None
+        self.tools_tokens: int | None = None
         self.whole_history = True
         self.subagent = False
         self.window: list[Item] = []
@@ -128,10 +134,11 @@ class Conversation:
         if tools is not None and tools != self._definitions:
             if self._definitions is not None:
                 where, detail = tools_change(self._definitions, tools)
-                lost = sum(tokens for _, tokens in self.tools or ()) + system_and_history
+                lost = (self.tools_tokens or 0) + system_and_history
                 changes.append(PrefixChange("tools", where, detail, lost))
             self._definitions = tools
             self.tools = [(name, estimate_tokens(text)) for name, text in tools]
+            self.tools_tokens = sum(tokens for _, tokens in self.tools)
         if system is not None and system != self.system:
             if self.system is not None:
                 where, detail = system_change(self.system, system)
@@ -194,38 +201,21 @@ class Conversation:
         """Record that the summary `text`, which is already in the window, replaces `removed`."""
         entered = len(self.requests)
         # An item that was cut and then put back is in both lists, and must count once.
-        old_items = {id(item): item for item in self.window if item.entered < entered}
-        old_items |= {id(item): item for item in removed}
-        tokens_before = sum(item.tokens for item in old_items.values())
+        old_items = {*removed, *(item for item in self.window if item.entered < entered)}
+        sizes = sum(item.tokens for item in old_items), self.history_tokens
 
-        instructions = list(self._surviving_instructions)
-        for item in removed:
-            if item.left is not None:
-                instructions += item.instructions
-        instructions = list(dict.fromkeys(instructions))
+        gone = [one for item in removed if item.left is not None for one in item.instructions]
+        instructions = list(dict.fromkeys(self._surviving_instructions + gone))
         lost = tuple(missing(instructions, text)) if text else None
         if lost and not is_readable:
             lost = None  # They may be in the part that is encrypted.
-        self._surviving_instructions = [
-            instruction for instruction in instructions if instruction not in (lost or ())
-        ]
-        self.summaries.append(
-            Summary(
-                place, entered, trigger, reported_before, tokens_before, self.history_tokens, lost
-            )
-        )
+        self._surviving_instructions = [one for one in instructions if one not in (lost or ())]
+        self.summaries.append(Summary(place, entered, trigger, reported_before, *sizes, lost))
 
     def add_request(self, place: str, model: str, timestamp: object) -> Request:
         """Record that the window as it stands was sent to the model."""
-        tools_tokens = None if self.tools is None else sum(tokens for _, tokens in self.tools)
-        request = Request(
-            place,
-            model,
-            epoch_seconds(timestamp),
-            self.system_tokens,
-            tools_tokens,
-            self.history_tokens,
-        )
+        sizes = self.system_tokens, self.tools_tokens, self.history_tokens
+        request = Request(place, model, epoch_seconds(timestamp), *sizes)
         self.requests.append(request)
         return request
 

@@ -88,11 +88,10 @@ def _last_request(audit: Audit) -> Html:
     if earlier:
         bars += [_remark("Earlier:"), _bar(earlier, widest)]
     rows: list[list[Content]] = [["", "tokens", "share", *(["earlier"] if earlier else [])]]
-    for part, name in _PARTS.items():
+    for part in _PARTS:
         if part in parts or part in earlier:
             size = parts.get(part, 0)
-            label = _legend_entry(_swatch(part), name)
-            rows.append([label, f"~{size:,}", f"{size / max(1, total):.0%}"])
+            rows.append([_part_label(part), f"~{size:,}", f"{size / max(1, total):.0%}"])
             if earlier:
                 rows[-1].append(f"~{earlier.get(part, 0):,}")
     text = f"It held {wording.figure(audit, 'last_request')} tokens."
@@ -184,21 +183,16 @@ def _cause(miss: CacheMiss) -> Html:
 
 
 def _findings(findings: Sequence[Finding]) -> Iterator[Content]:
-    next_number = 1
-    for _, group in itertools.groupby(findings, lambda finding: finding.kind):
-        cards = [_finding(number, finding) for number, finding in enumerate(group, next_number)]
-        next_number += len(cards)
+    for _, group in itertools.groupby(enumerate(findings, 1), lambda numbered: numbered[1].kind):
+        cards = [_finding(number, finding) for number, finding in group]
         yield cards[:_OPEN_FINDINGS]
         if folded := cards[_OPEN_FINDINGS:]:
             yield tag("details", tag("summary", f"{len(folded):,} more like this"), folded)
 
 
 def _finding(number: int, finding: Finding) -> Html:
-    saves = (
-        tag("span", f"saves ~{finding.tokens_saved:,} tokens a turn")
-        if finding.tokens_saved
-        else None
-    )
+    saved = finding.tokens_saved
+    saves = tag("span", f"saves ~{saved:,} tokens a turn") if saved else None
     return tag(
         "article",
         tag("h3", f"{number}. {KINDS[finding.kind]} ", saves),
@@ -293,25 +287,21 @@ def _column(turn: Turn, number: int, x: str, width: str, axis_max: int) -> Html:
 def _legend(turns: Sequence[Turn]) -> Iterator[Html]:
     for part in _COLUMN_PARTS:
         if any(getattr(turn, part) for turn in turns):
-            yield _legend_entry(_swatch(part), _PARTS[part])
+            yield _part_label(part)
     if any(turn.cache_read is not None for turn in turns):
-        yield _legend_entry(tag("line", class_="cached", x2=12, y1=6, y2=6), "read from cache")
+        yield _labelled("read from cache", "line", class_="cached", x2=12, y1=6, y2=6)
     if missed := sum(turn.missed for turn in turns):
-        yield _legend_entry(
-            tag("circle", class_="miss", cx=6, cy=6, r=4), f"cache miss ({missed:,})"
-        )
-    if compacted := sum(turn.compacted for turn in turns):
-        yield _legend_entry(
-            tag("line", class_="compaction", x1=6, x2=6, y2=12), f"compaction ({compacted:,})"
-        )
+        yield _labelled(f"cache miss ({missed:,})", "circle", class_="miss", cx=6, cy=6, r=4)
+    if count := sum(turn.compacted for turn in turns):
+        yield _labelled(f"compaction ({count:,})", "line", class_="compaction", x1=6, x2=6, y2=12)
 
 
-def _legend_entry(shape: Html, label: str) -> Html:
-    return tag("span", tag("svg", shape, aria_hidden="true"), label)
+def _labelled(label: str, shape: str, **attributes: str | float) -> Html:
+    return tag("span", tag("svg", tag(shape, **attributes), aria_hidden="true"), label)
 
 
-def _swatch(part: str) -> Html:
-    return tag("rect", class_=part, width=12, height=12, rx=2)
+def _part_label(part: str) -> Html:
+    return _labelled(_PARTS[part], "rect", class_=part, width=12, height=12, rx=2)
 
 
 def _percent(part: float, whole: float) -> str:

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from memory.errors import HalflifeError
@@ -20,25 +20,20 @@ from memory.window.auditing.conversation import Conversation, Request
 _MAX_UNKNOWN_RECORDS = 1000
 """A file is given up if it starts with more than this many records of no known kind."""
 _RANDOM_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}\.request\.json")
+"""A request body that is named by a UUID, which says nothing about its order."""
 _FORMATS = (
     "Anthropic Messages, OpenAI Chat or OpenAI Responses request bodies as JSON or JSON Lines, "
     f"or a transcript of {READABLE}"
 )
 
 
-def read(paths: Iterable[Path], warn: Warn) -> list[Conversation]:
+def read(paths: list[Path], warn: Warn) -> list[Conversation]:
     """Return every conversation in the files and folders.
 
     A file in another format is an error if it was named, and is skipped if it is in a folder.
     """
-    named_paths = list(paths)
-    files: list[Path] = []
-    for path in named_paths:
-        if path.is_dir():
-            files += captures_in(path)
-        else:
-            files.append(path)
-    if any(map(_has_random_name, files)):
+    files = [file for path in paths for file in (captures_in(path) if path.is_dir() else [path])]
+    if any(_RANDOM_NAME.fullmatch(file.name) for file in files):
         files = _in_capture_order(files, warn)
     traffic = ApiTraffic()
     from_transcripts: list[Conversation] = []
@@ -46,9 +41,15 @@ def read(paths: Iterable[Path], warn: Warn) -> list[Conversation]:
     for file in files:
         try:
             with _log_at(file, warn) as log:
-                from_transcripts += _read_file(log, traffic, requests_seen)
+                if transcript := recognise(log):
+                    from_transcripts.append(_Builder(transcript, requests_seen).build())
+                else:
+                    _read_traffic(log, traffic)
+        except RecursionError:
+            message = f"{file}: the JSON is nested too deeply. Remove that record."
+            raise HalflifeError("too_large", message) from None
         except HalflifeError as error:
-            if file in named_paths or error.code == "too_large":
+            if file in paths or error.code == "too_large":
                 raise
             warn(f"Skipped: {error.message}")
     conversations = [
@@ -57,21 +58,9 @@ def read(paths: Iterable[Path], warn: Warn) -> list[Conversation]:
         if conversation.window or conversation.requests
     ]
     if not conversations:
-        where = ", ".join(map(str, named_paths))
+        where = ", ".join(map(str, paths))
         raise HalflifeError("unknown_format", f"No request in {where}. Give {_FORMATS}.")
     return conversations
-
-
-def _read_file(log: Log, traffic: ApiTraffic, requests_seen: set[str]) -> list[Conversation]:
-    """Return the conversation in a transcript. A file of API traffic goes to `traffic` instead."""
-    try:
-        if transcript := recognise(log):
-            return [rebuild(transcript, requests_seen)]
-        _read_traffic(log, traffic)
-    except RecursionError:
-        message = f"{log.path}: the JSON is nested too deeply. Remove that record."
-        raise HalflifeError("too_large", message) from None
-    return []
 
 
 def _read_traffic(log: Log, traffic: ApiTraffic) -> None:
@@ -101,21 +90,18 @@ def _log_at(path: Path, warn: Warn) -> Iterator[Log]:
         yield Log(path, warn, copy)
 
 
-def _has_random_name(file: Path) -> bool:
-    """Whether the file is a request body named by a UUID, which says nothing about its order."""
-    return _RANDOM_NAME.fullmatch(file.name) is not None
-
-
 def _in_capture_order(files: list[Path], warn: Warn) -> list[Path]:
     """Order randomly named files by modification time, or by size if copying reset the times."""
     times = {file: file.stat().st_mtime for file in files}
-    files = sorted(files, key=lambda file: (times[file], not _has_random_name(file)))
-    requests = [file for file in files if _has_random_name(file)]
+    files = sorted(files, key=lambda file: (times[file], not _RANDOM_NAME.fullmatch(file.name)))
+    requests = [file for file in files if _RANDOM_NAME.fullmatch(file.name)]
     if len(requests) < 2 or times[files[-1]] - times[files[0]] >= 1:
         return files
     warn("These files all have one modification time, so they were put in order of size.")
     requests.sort(key=lambda file: file.stat().st_size)
-    responses = sorted((file for file in files if not _has_random_name(file)), key=_prompt_size)
+    responses = sorted(
+        (file for file in files if not _RANDOM_NAME.fullmatch(file.name)), key=_prompt_size
+    )
     interleaved = [file for pair in zip(requests, responses, strict=False) for file in pair]
     return interleaved + requests[len(responses) :] + responses[len(requests) :]
 
@@ -127,30 +113,32 @@ def _prompt_size(response: Path) -> int:
     return 0
 
 
-def rebuild(transcript: Transcript, requests_seen: set[str]) -> Conversation:
-    """`requests_seen` is shared between files, so that a copy's requests count only once."""
-    builder = _Builder(transcript, requests_seen)
-    for event in transcript.records("window"):
-        builder.apply(event)
-    builder.conversation.set_prefix(builder.prefix.tools, builder.prefix.system)
-    return builder.conversation
-
-
 class _Builder:
+    """Makes a conversation of a transcript's records.
+
+    `requests_seen` is shared between files, so that a copy's requests count only once.
+    """
+
     def __init__(self, transcript: Transcript, requests_seen: set[str]) -> None:
         self.conversation = Conversation(transcript.harness.name)
         self.conversation.subagent = transcript.is_subagent
         self.prefix = logs.Prefix()
-        self._path = transcript.path
+        self._transcript = transcript
         self._requests_seen = requests_seen
         self._request: Request | None = None
         self._files_read: list[str] = []
         self._has_cleared = False
 
-    def apply(self, event: logs.Record) -> None:
+    def build(self) -> Conversation:
+        for event in self._transcript.records("window"):
+            self._apply(event)
+        self.conversation.set_prefix(self.prefix.tools, self.prefix.system)
+        return self.conversation
+
+    def _apply(self, event: logs.Record) -> None:
         match event:
             case logs.Shown(block, line, origin):
-                item = self.conversation.add(block, f"{self._path}:{line}", origin)
+                item = self.conversation.add(block, f"{self._transcript.path}:{line}", origin)
                 if block.kind == "result":
                     item.files += tuple(self._files_read)
                     self._files_read = []
@@ -183,7 +171,7 @@ class _Builder:
         if event.id:
             self._requests_seen.add(event.id)
         changes = self.conversation.set_prefix(self.prefix.tools, self.prefix.system)
-        place = f"{self._path}:{event.line}"
+        place = f"{self._transcript.path}:{event.line}"
         request = self.conversation.add_request(place, event.model, event.timestamp)
         request.changes = changes
         request.cache_seconds = event.cache_seconds
@@ -193,7 +181,7 @@ class _Builder:
         return request
 
     def _compact(self, event: logs.Compacted) -> None:
-        place = f"{self._path}:{event.line}"
+        place = f"{self._transcript.path}:{event.line}"
         removed = self.conversation.cut(0)
         for block in event.blocks:
             self.conversation.add(block, place)

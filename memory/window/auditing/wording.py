@@ -1,7 +1,5 @@
 """An audit's figures and events as text."""
 
-from collections import Counter
-
 from memory.support.text import plural
 from memory.window.auditing.audit import Audit, Compaction
 
@@ -58,15 +56,3 @@ def compaction(event: Compaction) -> str:
     if not event.lost:
         return text + "Every instruction of the user still shows."
     return text + f"Missing from the summary: {plural(len(event.lost), 'instruction')} of the user."
-
-
-def remarks(audit: Audit) -> list[str]:
-    """What a reader should know besides the findings."""
-    expected = Counter(miss.cause for miss in audit.cache_misses if miss.expected)
-    sentences = [
-        f"{plural(times, 'request')} missed the cache through {cause}, which is to be expected."
-        for cause, times in expected.items()
-    ]
-    if audit.unchecked:
-        sentences.append(f"The capture holds too little to check {', '.join(audit.unchecked)}.")
-    return sentences
