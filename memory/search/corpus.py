@@ -1,11 +1,8 @@
 """One version of the passages as arrays, which a long-lived process keeps between searches."""
 
-from __future__ import annotations
-
 import importlib.util
 import json
 import os
-from collections.abc import Sequence
 from typing import Any
 
 import apsw
@@ -64,7 +61,10 @@ class Corpus:
 
     def notes(self, numbers: Integers) -> tuple[Integers, NDArray[np.bool_]]:
         """The notes with these catalog numbers, and a mask of the numbers that exist."""
-        return _find(self.numbers, numbers)
+        if not len(self.numbers):
+            return np.zeros(len(numbers), np.int64), np.zeros(len(numbers), bool)
+        notes = np.minimum(np.searchsorted(self.numbers, numbers), len(self.numbers) - 1)
+        return notes, self.numbers[notes] == numbers
 
     def rows(self, notes: Integers) -> tuple[Integers, Integers]:
         """The rows of these notes in one array, and the position where each note's rows start."""
@@ -105,11 +105,8 @@ class VectorScanner:
 
     def __init__(self) -> None:
         self._scan_count = 0
-        self._source: tuple[str, apsw.Connection] | None = None
-        """The model and the connection that the matrix was read for."""
-        self._version: str | None = None
-        """The version of the passages that the matrix holds."""
-        self._keys: Integers = np.empty(0, np.int64)
+        self._source: tuple[str, Corpus] | None = None
+        """The model and the passages that the matrix was read for."""
         self._matrix: NDArray[np.float32] = np.empty((0, 0), np.float32)
         self._missing_rows: Integers = np.empty(0, np.int64)
 
@@ -120,42 +117,16 @@ class VectorScanner:
             streamed = self._stream(corpus, model, query)
             if streamed is not None:
                 return streamed
-        source = (model, corpus.index.db)
-        if self._source != source or self._version != corpus.version:
-            self._rebuild_matrix(corpus, source, len(query))
-        for batch in _batches(self._missing_rows):
-            self._matrix[batch] = corpus.vectors(model, len(query), corpus.ids[batch])
-        self._missing_rows = self._missing_rows[np.isnan(self._matrix[self._missing_rows, 0])]
+        if self._source != (model, corpus):
+            self._matrix = corpus.vectors(model, len(query), corpus.ids)
+            self._missing_rows = np.flatnonzero(np.isnan(self._matrix[:, 0]))
+            self._source = model, corpus
+        elif len(missing := self._missing_rows):
+            self._matrix[missing] = corpus.vectors(model, len(query), corpus.ids[missing])
+            self._missing_rows = missing[np.isnan(self._matrix[missing, 0])]
         # `@` is avoided: its threads stall on a busy machine, and gain little on a quiet one.
         cosines: Floats = np.vecdot(self._matrix, query)
         return cosines
-
-    def _rebuild_matrix(
-        self, corpus: Corpus, source: tuple[str, apsw.Connection], dimensions: int
-    ) -> None:
-        """Make a matrix for the rows of `corpus`, reusing the vectors of unchanged passages.
-
-        The other rows are marked with NaN in their first column, to be read from the index.
-        """
-        keys = integers(
-            corpus.index.db.execute(
-                f"select group_concat(key) from passages where id & {POSITION_MASK}"
-            ).get
-        )
-        if len(keys) != len(corpus.ids):
-            raise apsw.CorruptError("a passage has no key")
-        matrix = np.empty((len(keys), dimensions), np.float32)
-        matrix[:, 0] = np.nan
-        if self._source == source:
-            order = np.argsort(self._keys)
-            positions, exists = _find(self._keys[order], keys)
-            for batch in _batches(np.flatnonzero(exists)):
-                matrix[batch] = self._matrix[order[positions[batch]]]
-        self._source = source
-        self._version = corpus.version
-        self._keys = keys
-        self._matrix = matrix
-        self._missing_rows = np.flatnonzero(np.isnan(matrix[:, 0]))
 
     @staticmethod
     def _stream(corpus: Corpus, model: str, query: NDArray[np.float32]) -> Floats | None:
@@ -198,16 +169,3 @@ def _load_sqlite_vec(db: apsw.Connection) -> bool:
     finally:
         db.enable_load_extension(False)
     return True
-
-
-def _batches(rows: Integers) -> Sequence[Integers]:
-    """Split `rows` for copying, which keeps peak memory near the size of the matrix."""
-    return [rows[start : start + _BATCH_ROWS] for start in range(0, len(rows), _BATCH_ROWS)]
-
-
-def _find(ascending: Integers, wanted: Integers) -> tuple[Integers, NDArray[np.bool_]]:
-    """The position of each wanted value in `ascending`, and a mask of those that are in it."""
-    if not len(ascending):
-        return np.zeros(len(wanted), np.int64), np.zeros(len(wanted), bool)
-    positions = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
-    return positions, ascending[positions] == wanted

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 from helpers import git
-from memory.arrival.already_loaded import is_loaded_by
 
 from memory import Memory
+from memory.arrival.already_loaded import is_loaded_by
 from memory.arrival.triggers import is_user_only
 from memory.briefing.context import brief
 from memory.harnesses import HARNESSES

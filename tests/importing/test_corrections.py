@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 from helpers import git
-from memory.importing.originals import Originals
 from originals import nygard, only, put, results, snapshot
+
+from memory.importing.originals import Originals
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ from datetime import date
 from pathlib import Path
 
 import pytest
-from memory.importing.drafts import SkipFile
-from memory.importing.readers.plain_markdown import holds_decisions, read_pages
 from originals import put, reasons, results
 
+from memory.importing.drafts import SkipFile
+from memory.importing.readers.plain_markdown import holds_decisions, read_pages
 from memory.notes.frontmatter import Document
 
 FORM = "## Context\n\nThe kiln cracks.\n\n## Decision\n\nFire slowly.\n"

@@ -6,9 +6,9 @@ import os
 import pytest
 import yaml
 from helpers import TODAY, day, write_note
-from memory.notes.import_marks import format_mark
 
 from memory import HalflifeError
+from memory.notes.import_marks import format_mark
 from memory.notes.schema import MAX_FRONTMATTER_BYTES
 from memory.notes.store import Store
 from memory.support.text import id_word
