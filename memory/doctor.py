@@ -68,16 +68,14 @@ def diagnose(
         "harnesses": lambda: harnesses.problems(memory.root),
         "learning": lambda: learning_problems(memory.settings),
     }
+    results = {}
     with memory:
-        return Diagnosis({name: _run_check(name, check) for name, check in checks.items()})
-
-
-def _run_check(name: str, check: Callable[[], list[Problem]]) -> list[Problem]:
-    """Run one check. If it raises an error, return that as a problem, so the others still run."""
-    try:
-        return check()
-    except (HalflifeError, OSError) as error:
-        return [Problem(name, None, "error", str(error))]
+        for name, check in checks.items():
+            try:
+                results[name] = check()
+            except (HalflifeError, OSError) as error:
+                results[name] = [Problem(name, None, "error", str(error))]
+    return Diagnosis(results)
 
 
 def _store_problems(memory: Memory) -> list[Problem]:

@@ -1,4 +1,4 @@
-"""`goal`: the goal that hooks restate."""
+"""The goal that hooks restate, and finding the conversation that a command was called from."""
 
 import contextlib
 import re
@@ -17,9 +17,43 @@ _LIVE_SECONDS = 3600
 _WAITING_GOAL_FILE = "next-goal"
 
 
-def leave_waiting(workspace: Workspace, goal: str) -> None:
-    with open_private(workspace.store.state_path(_WAITING_GOAL_FILE), "w") as file:
-        file.write(goal)
+@dataclass(frozen=True)
+class Goal:
+    """A goal, and the conversation that it is set in.
+
+    Without a `conversation`, the goal waits for the next one that starts or takes a step.
+    """
+
+    goal: str | None
+    conversation: str | None
+
+
+def get(workspace: Workspace, conversation: str | None) -> Goal:
+    if caller := _find_caller(workspace, conversation, ""):
+        return Goal(caller.peek().goal or None, caller.conversation)
+    return Goal(_waiting_goal(workspace) or None, None)
+
+
+def put(workspace: Workspace, text: str, conversation: str | None) -> Goal:
+    """Set the goal, or with empty `text` end it."""
+    goal = one_line(text, MAX_GOAL_LENGTH)
+    caller = _find_caller(workspace, conversation, goal)
+    if caller is None:
+        with open_private(workspace.store.state_path(_WAITING_GOAL_FILE), "w") as file:
+            file.write(goal)
+        return Goal(goal or None, None)
+    return put_in(caller, goal)
+
+
+def put_in(caller: Ledger, text: str, thread: str = "") -> Goal:
+    """Set one context's goal and, if it is given, its thread."""
+    goal = one_line(text, MAX_GOAL_LENGTH)
+    with caller.changing() as state:
+        state.goal = goal
+        state.steps = 0
+        state.thread = thread or state.thread
+        caller.record("goal", "set" if goal else "cleared", goal)
+    return Goal(goal or None, caller.conversation)
 
 
 def adopt_waiting(context_ledger: Ledger, state: ContextState) -> None:
@@ -27,7 +61,7 @@ def adopt_waiting(context_ledger: Ledger, state: ContextState) -> None:
     if state.agent:
         return
     workspace = context_ledger.workspace
-    if goal := waiting_goal(workspace):
+    if goal := _waiting_goal(workspace):
         with contextlib.suppress(FileNotFoundError):
             # If two conversations get here at once, only the one that deletes the file goes on.
             workspace.store.state_path(_WAITING_GOAL_FILE).unlink()
@@ -36,7 +70,7 @@ def adopt_waiting(context_ledger: Ledger, state: ContextState) -> None:
             context_ledger.record("goal", "set", goal)
 
 
-def waiting_goal(workspace: Workspace) -> str:
+def _waiting_goal(workspace: Workspace) -> str:
     path = workspace.store.state_path(_WAITING_GOAL_FILE, create=False)
     with contextlib.suppress(OSError), open_private(path, "r") as file:
         if time.time() - path.stat().st_mtime < _LIVE_SECONDS:
@@ -49,7 +83,7 @@ def is_about_goal(call: str) -> bool:
     return ("goal" in call or "handoff" in call) and bool(re.search("memory|halflife", call))
 
 
-def find_caller(workspace: Workspace, conversation: str | None, goal: str) -> Ledger | None:
+def _find_caller(workspace: Workspace, conversation: str | None, goal: str) -> Ledger | None:
     """The ledger of the context that is most likely running this command, if there is one.
 
     Not every harness puts the conversation's id in the environment, and none puts the subagent's
@@ -82,7 +116,7 @@ def handoff_caller(
 ) -> Ledger | None:
     """The ledger of the context that is certainly running a handoff command with `arguments`.
 
-    Unlike `find_caller`, this never settles for a conversation that is merely live. So a person
+    Unlike `_find_caller`, this never settles for a conversation that is merely live. So a person
     at a terminal is not taken for the agent in the next window.
     """
     if conversation:
@@ -118,41 +152,3 @@ def _live_contexts(workspace: Workspace) -> list[ContextState]:
 def _word_characters(text: str) -> str:
     """`text` without spaces and punctuation, so that a shell's quoting makes no difference."""
     return re.sub(r"\W", "", text)
-
-
-@dataclass(frozen=True)
-class Goal:
-    """A goal, and the conversation that it is set in.
-
-    Without a `conversation`, the goal waits for the next one that starts or takes a step.
-    """
-
-    goal: str | None
-    conversation: str | None
-
-
-def get(workspace: Workspace, conversation: str | None) -> Goal:
-    if caller := find_caller(workspace, conversation, ""):
-        return Goal(caller.peek().goal or None, caller.conversation)
-    return Goal(waiting_goal(workspace) or None, None)
-
-
-def put(workspace: Workspace, text: str, conversation: str | None) -> Goal:
-    """Set the goal, or with empty `text` end it."""
-    goal = one_line(text, MAX_GOAL_LENGTH)
-    caller = find_caller(workspace, conversation, goal)
-    if caller is None:
-        leave_waiting(workspace, goal)
-        return Goal(goal or None, None)
-    return put_in(caller, goal)
-
-
-def put_in(caller: Ledger, text: str, thread: str = "") -> Goal:
-    """Set one context's goal and, if it is given, its thread."""
-    goal = one_line(text, MAX_GOAL_LENGTH)
-    with caller.changing() as state:
-        state.goal = goal
-        state.steps = 0
-        state.thread = thread or state.thread
-        caller.record("goal", "set" if goal else "cleared", goal)
-    return Goal(goal or None, caller.conversation)

@@ -115,10 +115,12 @@ def save(
 ) -> Added:
     """Write a handoff that supersedes the open ones of its thread."""
     goal = one_line(goal)
-    thread = one_line(thread) or "main"
     if not goal:
         raise HalflifeError("usage", "The goal is empty. Say in one line what the work is for.")
-    entries = {name: _clean_entries(items) for name, items in lists.items()}
+    entries = {
+        name: list(dict.fromkeys(filter(None, map(one_line, as_list(items)))))
+        for name, items in lists.items()
+    }
     if not allow_secrets:
         refuse_credentials(goal, thread, *(item for items in entries.values() for item in items))
     with workspace.writing() as view:
@@ -146,38 +148,15 @@ def save(
             "supersedes": [old.id for old in previous],
         }
         note = workspace.reread(workspace.create(fields, body))
-        for old in previous:
-            _warn_of_dropped(workspace, read(view, old), {*cited_ids, *entries["constraints"]})
+        carried_over = {*cited_ids, *entries["constraints"]}
+        for last in (read(view, old) for old in previous):
+            binding = [*(rule.id for rule in last.decisions if rule.binding), *last.constraints]
+            if dropped := [entry for entry in binding if entry not in carried_over]:
+                workspace.warn(
+                    f"Not carried over from the last handoff: {'; '.join(dropped)}. "
+                    f"`memory handoff show {id_word(last.note.id)}` still has them."
+                )
         return Added("created", note, events=tuple(stamp_predecessors(workspace, note, previous)))
-
-
-def _clean_entries(items: Sequence[str]) -> list[str]:
-    """Each item on one line, without blanks or repeats."""
-    return list(dict.fromkeys(filter(None, map(one_line, as_list(items)))))
-
-
-def _warn_of_dropped(workspace: Workspace, old: Handoff, carried_over: set[str]) -> None:
-    """Warn of the binding decisions and the constraints in `old` that the new handoff lacks."""
-    binding = [*(decision.id for decision in old.decisions if decision.binding), *old.constraints]
-    if dropped := [entry for entry in binding if entry not in carried_over]:
-        workspace.warn(
-            f"Not carried over from the last handoff: {'; '.join(dropped)}. "
-            f"`memory handoff show {id_word(old.note.id)}` still has them."
-        )
-
-
-def show(
-    workspace: Workspace, view: View, reference: str | None, thread: str | None
-) -> Handoff | None:
-    """The handoff that `reference` names, or else the newest active one, of `thread` if given."""
-    notes = open_notes(workspace, view)
-    in_thread = (note for note in notes if not thread or fold(note.thread) == fold(thread))
-    chosen = view.find(reference) if reference else next(in_thread, None)
-    if chosen is None:
-        return None
-    if chosen.type != "handoff":
-        raise HalflifeError("usage", f"{chosen.id} is a {chosen.type}. `memory show` prints it.")
-    return read(view, chosen, [note for note in notes if note.id != chosen.id])
 
 
 def open_notes(workspace: Workspace, view: View) -> list[Note]:
@@ -235,11 +214,8 @@ def _rule_references(view: View, note: Note, decision_entries: list[str]) -> lis
 
 
 def _cite(view: View, note: Note) -> Cited:
-    successors = tuple(
-        Cited(latest.id, latest.title, latest.status, latest.binding)
-        for latest in view.latest(note)
-        if latest.id != note.id
-    )
+    latest = (one for one in view.latest(note) if one.id != note.id)
+    successors = tuple(Cited(one.id, one.title, one.status, one.binding) for one in latest)
     return Cited(note.id, note.title, note.status, note.binding, successors)
 
 

@@ -55,10 +55,13 @@ def lay_out(
         chosen = _choose(sections, room)
         shown = [entry for entries in chosen for entry in entries]
         allowance = budget * _NOTICE_SHARE if shown else budget
-        notice = _fitting_notice(notices(total - len(shown)), allowance)
-        text = notice + _render(titles, sections, chosen)
-        if shown:
-            text = HEADING + text
+        *longer, shortest = notices(total - len(shown))
+        notice = next((one for one in longer if estimate_tokens(one) <= allowance), shortest)
+        by_title = dict.fromkeys(titles, "")
+        for section, entries in zip(sections, chosen, strict=True):
+            by_title[section.title] += "".join(f"{entry.text}\n" for entry in entries)
+        body = "".join(_heading(title) + lines for title, lines in by_title.items() if lines)
+        text = HEADING + notice + body if shown else notice
         excess = estimate_tokens(text) - budget
         if excess <= 0 or not shown:
             break
@@ -73,25 +76,8 @@ def lay_out(
     return text, shown, cut
 
 
-def _fitting_notice(wordings: list[str], max_tokens: float) -> str:
-    """The first wording that fits, or the last if none does."""
-    for wording in wordings:
-        if estimate_tokens(wording) <= max_tokens:
-            return wording
-    return wordings[-1]
-
-
 def _heading(title: str) -> str:
     return f"\n## {title}\n"
-
-
-def _render(
-    titles: list[str], sections: Sequence[BriefingSection], chosen: list[list[BriefingEntry]]
-) -> str:
-    lines_by_title = dict.fromkeys(titles, "")
-    for section, entries in zip(sections, chosen, strict=True):
-        lines_by_title[section.title] += "".join(f"{entry.text}\n" for entry in entries)
-    return "".join(_heading(title) + lines for title, lines in lines_by_title.items() if lines)
 
 
 def _choose(sections: Sequence[BriefingSection], room: int) -> list[list[BriefingEntry]]:

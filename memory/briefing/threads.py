@@ -8,6 +8,7 @@ from memory.briefing import goal as goals
 from memory.briefing import handoff
 from memory.briefing.goal import handoff_caller
 from memory.briefing.handoff import Handoff
+from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle.add import Added, add
 from memory.notes.model import Note
@@ -59,16 +60,24 @@ def show(
 
     Naming a thread takes it over, if it has an open handoff. So a mistyped name changes nothing.
     """
+    notes = handoff.open_notes(workspace, view)
+    chosen: Note | None
     if reference:
-        return handoff.show(workspace, view, reference, None)
-    if thread:
-        named = handoff.show(workspace, view, None, thread)
-        if named and (caller := handoff_caller(workspace, None, "show", thread)):
-            _join(caller, named.note.thread)
-        return named
-    caller = handoff_caller(workspace, None, "show")
-    own = handoff.show(workspace, view, None, _own_thread(caller)) if caller else None
-    return own or handoff.show(workspace, view, None, None)
+        chosen = view.find(reference)
+        if chosen.type != "handoff":
+            message = f"{chosen.id} is a {chosen.type}. `memory show` prints it."
+            raise HalflifeError("usage", message)
+    elif thread:
+        chosen = _newest_in(thread, notes)
+        if chosen and (caller := handoff_caller(workspace, None, "show", thread)):
+            _join(caller, chosen.thread)
+    else:
+        caller = handoff_caller(workspace, None, "show")
+        own = _newest_in(_own_thread(caller), notes) if caller else None
+        chosen = own or next(iter(notes), None)
+    if chosen is None:
+        return None
+    return handoff.read(view, chosen, [note for note in notes if note.id != chosen.id])
 
 
 def opening(workspace: Workspace, view: View, thread: str) -> tuple[Handoff | None, str]:
@@ -77,9 +86,13 @@ def opening(workspace: Workspace, view: View, thread: str) -> tuple[Handoff | No
     The section is empty if no other handoff is open. The handoff does not list them again.
     """
     notes = handoff.open_notes(workspace, view)
-    own = next((note for note in notes if thread and fold(note.thread) == fold(thread)), None)
+    own = _newest_in(thread, notes) if thread else None
     others = [note for note in notes if note is not own]
     return handoff.read(view, own) if own else None, _listing(view, others)
+
+
+def _newest_in(thread: str, notes: Sequence[Note]) -> Note | None:
+    return next((note for note in notes if fold(note.thread) == fold(thread)), None)
 
 
 def _listing(view: View, notes: Sequence[Note]) -> str:

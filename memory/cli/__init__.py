@@ -40,7 +40,10 @@ def run_as_program() -> None:
 def main() -> None:
     arguments = sys.argv[1:]
     words, options = split_arguments(arguments)
-    _tune_for_short_process(words)
+    # Garbage collection and NumPy's idle threads would cost about as much as loading the model.
+    gc.set_threshold(200_000)
+    if words[:1] in (["hook"], ["add"]) or gains_from_service(words):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if words[:1] == ["hook"]:
         client.run_hook(options | dict.fromkeys(words[1:], ""))
     if gains_from_service(words):
@@ -53,16 +56,6 @@ def main() -> None:
     from memory.cli.app import run
 
     sys.exit(run(arguments))
-
-
-def _tune_for_short_process(words: list[str]) -> None:
-    """Collect garbage less often, and keep NumPy to one thread in the quick commands.
-
-    Garbage collection and NumPy's idle threads would cost about as much as loading the model.
-    """
-    gc.set_threshold(200_000)
-    if words[:1] in (["hook"], ["add"]) or gains_from_service(words):
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def gains_from_service(words: list[str]) -> bool:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from memory.embedding import cache
 from memory.embedding.models import (
-    BACKENDS,
     DEFAULT_MODEL,
     Calibration,
     Embedder,
@@ -15,16 +14,7 @@ from memory.embedding.models import (
 )
 from memory.errors import HalflifeError
 
-__all__ = [
-    "BACKENDS",
-    "DEFAULT_MODEL",
-    "Calibration",
-    "Embedder",
-    "ModelStatus",
-    "known_key",
-    "load",
-    "status",
-]
+__all__ = ["DEFAULT_MODEL", "Calibration", "Embedder", "ModelStatus", "known_key", "load", "status"]
 
 
 class ModelStatus(NamedTuple):

@@ -47,11 +47,8 @@ def main(target: str) -> None:
     except KeyboardInterrupt:
         sys.exit(1)
     except Exception as error:
-        if isinstance(error, HalflifeError):
-            message = str(error)
-        else:
-            message = f"Could not compile the model in {target}: {error}"
-        sys.stdout.buffer.write(message.encode(errors="replace"))
+        context = "" if isinstance(error, HalflifeError) else "Could not compile the model: "
+        sys.stdout.buffer.write(f"{context}{error}".encode(errors="replace"))
         sys.exit(1)
 
 
@@ -163,19 +160,16 @@ class _Builder:
     def attention(self, state: str, name: str, distant: str | None) -> str:
         query, key, value = self.split(self.linear(state, f"{name}.attn.Wqkv"), 3)
         angles = self.rotations["local" if distant else "global"]
-        query = self.rotate(query, angles)
-        key = self.rotate(key, angles)
-        inputs = [query, key, value]
+        inputs = [
+            self.op("RotaryEmbedding", one, self.first_position, *angles, domain=_CONTRIB_DOMAIN)
+            for one in (query, key)
+        ]
+        inputs.append(value)
         if distant:
             # The empty names skip two optional inputs that come before the attention bias.
             inputs += ["", "", distant]
         heads = self.config["num_attention_heads"]
         return self.op("MultiHeadAttention", *inputs, domain=_CONTRIB_DOMAIN, num_heads=heads)
-
-    def rotate(self, tensor: str, angles: list[str]) -> str:
-        return self.op(
-            "RotaryEmbedding", tensor, self.first_position, *angles, domain=_CONTRIB_DOMAIN
-        )
 
     def mlp(self, state: str, name: str) -> str:
         signal, gate = self.split(self.linear(state, f"{name}.mlp.Wi"), 2)

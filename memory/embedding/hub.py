@@ -4,7 +4,6 @@ import os
 import ssl
 import urllib.parse
 import urllib.request
-from collections.abc import Iterator
 from pathlib import Path
 
 from memory.embedding.models import DEFAULT_MODEL, DEFAULT_REVISION, Notify, silence_telemetry
@@ -104,7 +103,8 @@ def _connection_failure(error: Exception, address: str) -> str:
 
 def _proxy_or_tls_failure(error: Exception) -> str:
     """The cause and the fix, if the error itself shows that a proxy or TLS is at fault."""
-    for cause in _with_causes(error):
+    cause: BaseException | None = error
+    while cause:
         text = one_line(str(cause), 200)
         if isinstance(cause, ssl.SSLCertVerificationError):
             return (
@@ -121,13 +121,8 @@ def _proxy_or_tls_failure(error: Exception) -> str:
         # The hub's client has changed its HTTP library before, so the class is known by its name.
         if type(cause).__name__ == "ProxyError":
             return f"the proxy refused the connection ({text}). {_CHECK_PROXY}"
+        cause = cause.__cause__ or cause.__context__
     return ""
-
-
-def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__ or error.__context__
 
 
 def _goes_through_proxy(address: str) -> bool:

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
-from memory.errors import HalflifeError
 from memory.support.text import well_formed
 
 if TYPE_CHECKING:
@@ -17,7 +16,6 @@ Vectors: TypeAlias = "NDArray[np.float32]"
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 DEFAULT_REVISION = "d0638e6c9b1f30388df3fd3187951b547c422883"
-BACKENDS = ("onnx", "sentence-transformers")
 MAX_TOKENS = 512
 """Both back ends read this much of a text. Chunks are shorter."""
 MAX_CHARACTERS = 16 * MAX_TOKENS
@@ -64,10 +62,6 @@ class Embedder(Protocol):
 
 def runs_on_onnx(name: str, backend: str) -> bool:
     """Whether ONNX Runtime runs this model. Any but the default needs sentence-transformers."""
-    if backend not in BACKENDS:
-        raise HalflifeError(
-            "bad_setting", f"There is no back end `{backend}`. Use {' or '.join(BACKENDS)}."
-        )
     return backend == "onnx" and name == DEFAULT_MODEL
 
 

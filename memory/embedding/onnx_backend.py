@@ -182,11 +182,9 @@ class Tokenizer:
             merges[start:end] = [self._merge(*pair) for pair in pairwise(ids[start:end])]
         return ids
 
-    def _find_id(self, token: str) -> int | None:
-        token_id: int | None = self._database.execute(
-            "SELECT id FROM vocabulary WHERE token = ?", (token,)
-        ).get
-        return token_id
+    def _find_id(self, token: str) -> Any:
+        """A token's id, or `None` if the vocabulary lacks it."""
+        return self._database.execute("SELECT id FROM vocabulary WHERE token = ?", (token,)).get
 
     def _find_merge(self, left: int, right: int) -> tuple[int, int]:
         """The rank of merging two tokens, and the id of the merged token."""

@@ -37,7 +37,6 @@ _UNRELATED_TEXTS = (
     "The patient was given antibiotics for a week.",
 )
 
-
 _ALLOWED_MODULE = re.compile(
     r"sentence_transformers(\.[a-z]\w*)+\.(Transformer|Pooling|Normalize|Dense)"
 )

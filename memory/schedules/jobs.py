@@ -18,8 +18,8 @@ from memory.notes import ids
 from memory.notes.dates import timestamp
 from memory.notes.schema import LAYERS
 from memory.notes.store import Store, personal_root, personal_setting
-from memory.schedules.timetable import Schedule, schedule_of, trigger
-from memory.settings import Settings
+from memory.schedules.timetable import Schedule, parse, trigger
+from memory.settings import DEFAULTS, FILE_NAME, Settings
 from memory.support.files import locked, write_atomic
 from memory.support.git import Git
 from memory.support.jsonable import dumps
@@ -50,10 +50,15 @@ def scheduled(settings: Settings, *, prune: bool = True) -> dict[str, Schedule]:
     """The schedule of each job that is not switched off."""
     schedules = {}
     for job, key in JOBS.items():
-        if job.startswith("prune-") and not prune:
-            continue
-        if schedule := schedule_of(settings, key):
-            schedules[job] = schedule
+        try:
+            if (prune or not job.startswith("prune-")) and (schedule := parse(settings[key])):
+                schedules[job] = schedule
+        except ValueError as error:
+            raise HalflifeError(
+                "bad_settings",
+                f"{settings.root / FILE_NAME}: `{key}` is {settings[key]!r}, but {error}. "
+                f'Write five crontab fields such as "{DEFAULTS[key]}", "@daily" or "off".',
+            ) from None
     return schedules
 
 

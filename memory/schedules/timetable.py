@@ -4,9 +4,6 @@ import re
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
-from memory.errors import HalflifeError
-from memory.settings import DEFAULTS, FILE_NAME, Settings
-
 
 class _Field(NamedTuple):
     """One of a crontab's time fields. `value_names` are the words for `low` and upwards."""
@@ -63,18 +60,6 @@ class Schedule(NamedTuple):
         return " ".join(
             "*" if len(values) == size else _format_ranges(values) for values, size in fields
         )
-
-
-def schedule_of(settings: Settings, key: str) -> Schedule | None:
-    """The schedule that a setting gives, or `None` if it is `off`."""
-    try:
-        return parse(settings[key])
-    except ValueError as error:
-        raise HalflifeError(
-            "bad_settings",
-            f"{settings.root / FILE_NAME}: `{key}` is {settings[key]!r}, but {error}. "
-            f'Write five crontab fields such as "{DEFAULTS[key]}", "@daily" or "off".',
-        ) from None
 
 
 def parse(text: str) -> Schedule | None:

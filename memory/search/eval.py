@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from memory import settings
@@ -103,19 +104,13 @@ def run(retriever: Retriever, view: View, suite: Suite, *, mode: str, rerank: bo
         if ranked and ranked[0] in gains:
             values["strong"].append(hits[0].strong)
 
-    means = {name: _mean(samples) for name, samples in values.items()}
-    failures = []
-    for name, threshold in suite.thresholds.items():
-        mean = means[name]
-        if mean is not None and mean < threshold:
-            failures.append(f"{name} is {mean:.3f}, below its threshold of {threshold:g}.")
-    return Evaluation(
-        len(suite.cases), suite.k, **means, misses=tuple(misses), failures=tuple(failures)
+    means = {name: round(fmean(each), 4) if each else None for name, each in values.items()}
+    failures = tuple(
+        f"{name} is {mean:.3f}, below its threshold of {threshold:g}."
+        for name, threshold in suite.thresholds.items()
+        if (mean := means[name]) is not None and mean < threshold
     )
-
-
-def _mean(samples: Sequence[float]) -> float | None:
-    return round(sum(samples) / len(samples), 4) if samples else None
+    return Evaluation(len(suite.cases), suite.k, **means, misses=tuple(misses), failures=failures)
 
 
 def scores(ranked: Sequence[str], gains: Mapping[str, int], k: int) -> dict[str, float]:
@@ -144,8 +139,7 @@ def read(view: View, file: str | os.PathLike[str] | None = None) -> Suite:
     try:
         if len(data) > _MAX_BYTES:
             raise Unreadable(1, "the file is over 1 MiB. Split it.")
-        root = read_yaml(decode_saved(data).split("\n"))[0]
-        return _suite(view, root)
+        return _suite(view, read_yaml(decode_saved(data).split("\n"))[0])
     except Unreadable as error:
         raise HalflifeError("bad_cases", f"{path}:{error.line}: {error.message}") from None
 
@@ -190,10 +184,8 @@ def _threshold(name: str, node: Node) -> float:
     """Parse a number from 0 to 1, written like `0.9`, `0,9` or `90%`."""
     if match := re.fullmatch(r"([0-9]*[.,]?[0-9]+) ?(%?)", str(node.value).strip()):
         number, percent_sign = match.groups()
-        threshold = float(number.replace(",", "."))
-        if percent_sign:
-            threshold /= 100
-        if 0 <= threshold <= 1:
+        threshold = float(number.replace(",", ".")) / (100 if percent_sign else 1)
+        if threshold <= 1:
             return threshold
     raise _error_at(node, f"`{name}` must be a number from 0 to 1, such as 0.9.")
 
@@ -207,9 +199,8 @@ def _entries(node: Node, allowed: Sequence[str]) -> dict[str, Node]:
     for key, value in node.pairs:
         name = key_name(key.value)
         if name not in allowed:
-            raise _error_at(
-                key, f"unknown key `{name}`.{suggestion(name, allowed)} Use {key_list}."
-            )
+            hint = suggestion(name, allowed)
+            raise _error_at(key, f"unknown key `{name}`.{hint} Use {key_list}.")
         if name in entries:
             raise _error_at(key, f"`{name}` is given twice. Remove one.")
         entries[name] = value

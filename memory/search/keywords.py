@@ -33,6 +33,7 @@ PAIR_WEIGHT = 0.2
 """The extra weight of two words that follow each other as they do in the query."""
 _OFFSET_BITS = 12
 """An occurrence of a term is one integer: its passage's id, then its offset in these bits."""
+_NOWHERE: Integers = np.empty(0, np.int64)
 _MAX_CACHED_FEATURES = 4096
 _MAX_LITERALS = 8
 _MAX_NOTES_PER_LITERAL = 200
@@ -176,23 +177,19 @@ class Keywords:
             self._postings[prefix] = {term: integers(joined) for term, joined in postings}
         return self._postings[prefix]
 
-    def _occurrences(self, word: str) -> Integers:
-        return self._postings_by_term(word[:PREFIX]).get(word, np.empty(0, np.int64))
-
-    def _feature(self, *key: str) -> _Feature:
+    def _feature(self, kind: str, word: str, following: str = "") -> _Feature:
+        """Score a `word`, a `prefix`, or the `pair` of `word` and `following`."""
+        key = (kind, word, following)
         if key not in self._features:
-            self._features[key] = self._make_feature(*key)
+            by_term = self._postings_by_term(word[:PREFIX])
+            found = by_term.get(word, _NOWHERE)
+            if kind == "prefix":
+                found = np.sort(np.concatenate(list(by_term.values())), kind="stable")
+            elif kind == "pair":
+                seconds = self._postings_by_term(following[:PREFIX]).get(following, _NOWHERE)
+                found = _intersect(found + 1, seconds)
+            self._features[key] = self._bm25(found >> _OFFSET_BITS)
         return self._features[key]
-
-    def _make_feature(self, kind: str, word: str, following: str = "") -> _Feature:
-        if kind == "prefix":
-            by_term = self._postings_by_term(word)
-            occurrences = np.sort(np.concatenate(list(by_term.values())), kind="stable")
-        elif kind == "pair":
-            occurrences = _intersect(self._occurrences(word) + 1, self._occurrences(following))
-        else:
-            occurrences = self._occurrences(word)
-        return self._bm25(occurrences >> _OFFSET_BITS)
 
     def _bm25(self, passage_ids: Integers) -> _Feature:
         """Score a feature, given the passage id of each of its occurrences in ascending order."""

@@ -7,13 +7,12 @@ import contextlib
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
 from typing import Any, NamedTuple
 
 from memory.language.sections import BLOCK_BEGIN, BLOCK_END
 
 Table = MutableMapping[str, Any]
-_SERVER_NAMES = ("memory", "halflife")
 _DECODER = json.JSONDecoder()
 _MEMBER_START = r'(\s*)((?:("(?:[^"\\]|\\.)*")\s*:\s*)?)'
 """What precedes a value in JSON. The groups are the space, any `"key": `, and that key."""
@@ -77,38 +76,6 @@ def table(parent: Table, *path: str) -> Iterator[Table]:
         parent[name] = child
     elif had_entries and not child:
         del parent[name]
-
-
-def our_server_names(servers: Table, harness: str) -> list[str]:
-    """Other servers are called `memory` too, so ours is known by its actor, not by its name."""
-
-    def is_ours(server: Any) -> bool:
-        environment = server.get("env") if isinstance(server, Mapping) else None
-        return isinstance(environment, Mapping) and environment.get("MEMORY_ACTOR") == harness
-
-    return [name for name in _SERVER_NAMES if is_ours(servers.get(name))]
-
-
-def set_server(servers: Table, harness: str, wanted: Mapping[str, Any] | None) -> None:
-    """Add or update our MCP server, or remove it if `wanted` is `None`."""
-    our_names = our_server_names(servers, harness)
-    free_names = [name for name in _SERVER_NAMES if name not in servers]
-    if wanted is None:
-        for name in our_names:
-            del servers[name]
-    elif our_names:
-        servers[our_names[0]].update(command=wanted["command"], args=wanted["args"])
-    elif free_names:
-        servers[free_names[0]] = dict(wanted)
-    else:
-        raise ValueError("it has other MCP servers called both `memory` and `halflife`")
-
-
-def set_actor(environment: Table, harness: str, *, wanted: bool) -> None:
-    if wanted and "MEMORY_ACTOR" not in environment:
-        environment["MEMORY_ACTOR"] = harness
-    elif not wanted and environment.get("MEMORY_ACTOR") == harness:
-        del environment["MEMORY_ACTOR"]
 
 
 def split_block(text: str) -> tuple[str, str | None, str]:

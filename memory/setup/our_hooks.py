@@ -16,7 +16,6 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from memory.harnesses.harness import Harness, HookFile
-from memory.setup import edits
 from memory.setup.edits import Table, table
 from memory.support.json_records import mapping, string
 from memory.support.text import decode_saved
@@ -28,7 +27,7 @@ _SUCCEED = "; exit 0"
 # the first only sets its arguments. To PowerShell, the second names a variable that is null.
 _QUIET_POWERSHELL = "set ErrorActionPreference SilentlyContinue; "
 _QUIET_SH = " 2>${null-/dev/null}"
-_OWN_NAMES = ("memory", "halflife")
+OWN_NAMES = ("memory", "halflife")
 
 
 def command_fields(words: Sequence[str], hook_file: HookFile) -> dict[str, str]:
@@ -78,7 +77,7 @@ class OurHooks:
     def __init__(self, project: Path, harness: Harness, *programs: str) -> None:
         place = harness.mcp_servers
         servers = mapping(read_setting(project / place.path, *place.keys))
-        our_servers = edits.our_server_names(servers, harness.name)
+        our_servers = our_server_names(servers, harness.name)
         self._programs = [*programs, *(servers[name].get("command") for name in our_servers)]
 
     def commands(self, settings: object) -> list[str]:
@@ -129,8 +128,14 @@ class OurHooks:
                 has_store = position >= 3 and words[position - 2] == "--store"
                 program = words[position - 3] if has_store else words[position - 1]
                 name = PureWindowsPath(program).name.lower().removesuffix(".exe")
-                return name in _OWN_NAMES or program in self._programs
+                return name in OWN_NAMES or program in self._programs
         return False
+
+
+def our_server_names(servers: Table, harness: str) -> list[str]:
+    """Other servers are called `memory` too, so ours is known by its actor, not by its name."""
+    variables = {name: mapping(mapping(servers.get(name)).get("env")) for name in OWN_NAMES}
+    return [name for name in OWN_NAMES if variables[name].get("MEMORY_ACTOR") == harness]
 
 
 def installed_commands(project: Path, harness: Harness) -> list[str]:

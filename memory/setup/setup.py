@@ -197,11 +197,8 @@ def _describe_change(file: PlannedFile) -> FileChange:
         action = "removed"
     else:
         action = "updated"
-    old_lines = decode_saved(file.old or b"").splitlines()
-    new_lines = decode_saved(file.new or b"").splitlines()
-    diff = difflib.unified_diff(
-        old_lines, new_lines, f"a/{file.name}", f"b/{file.name}", lineterm=""
-    )
+    old, new = (decode_saved(data or b"").splitlines() for data in (file.old, file.new))
+    diff = difflib.unified_diff(old, new, f"a/{file.name}", f"b/{file.name}", lineterm="")
     return FileChange(file.name, action, "\n".join(diff))
 
 

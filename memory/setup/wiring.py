@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 from memory.harnesses.harness import ConfigTable, Harness
 from memory.setup import edits
 from memory.setup.edits import Table
-from memory.setup.our_hooks import OurHooks, command_fields, read_setting, read_text
+from memory.setup.our_hooks import (
+    OWN_NAMES,
+    OurHooks,
+    command_fields,
+    our_server_names,
+    read_setting,
+    read_text,
+)
 from memory.support.json_records import sequence, string
 from memory.support.text import shell_word
 
@@ -74,16 +81,14 @@ class Wiring(NamedTuple):
             _table_edit(harness.mcp_servers, self._set_server),
         ]
         if harness.shell_variables:
-            set_actor = partial(edits.set_actor, harness=harness.name, wanted=self.wanted)
-            file_edits.append(_table_edit(harness.shell_variables, set_actor))
+            file_edits.append(_table_edit(harness.shell_variables, self._set_actor))
         if harness.subagent_file:
             file_edits.append((harness.subagent_file, self._set_subagent))
         names = instruction_files(self.project, harness)
         # Instructions go into the file that is read now, and come out of any that ever had them.
         if self.wanted:
             names = names[:1]
-        file_edits += [(name, self._set_instructions) for name in names]
-        return file_edits
+        return file_edits + [(name, self._set_instructions) for name in names]
 
     @property
     def _store_option(self) -> list[str]:
@@ -122,13 +127,24 @@ class Wiring(NamedTuple):
         store_option = self._store_option
         if harness.mcp_project_path:
             store_option = ["--store", f"{harness.mcp_project_path}/{self.store or '.'}"]
-        server = {
-            "command": self.program,
-            "args": [*store_option, "mcp"],
-            "env": {"MEMORY_ACTOR": harness.name},
-            **harness.mcp_server_fields,
-        }
-        edits.set_server(servers, harness.name, server if self.wanted else None)
+        call = {"command": self.program, "args": [*store_option, "mcp"]}
+        our_names = our_server_names(servers, harness.name)
+        if not self.wanted:
+            for name in our_names:
+                del servers[name]
+        elif our_names:
+            servers[our_names[0]].update(call)
+        elif free_names := [name for name in OWN_NAMES if name not in servers]:
+            actor = {"MEMORY_ACTOR": harness.name}
+            servers[free_names[0]] = {**call, "env": actor, **harness.mcp_server_fields}
+        else:
+            raise ValueError("it has other MCP servers called both `memory` and `halflife`")
+
+    def _set_actor(self, variables: Table) -> None:
+        if self.wanted:
+            variables.setdefault("MEMORY_ACTOR", self.harness.name)
+        elif variables.get("MEMORY_ACTOR") == self.harness.name:
+            del variables["MEMORY_ACTOR"]
 
     def _set_subagent(self, text: str) -> str:
         _, block, _ = edits.split_block(text)

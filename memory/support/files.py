@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a second writer loses nothing."""
+"""Files: writing them so that a crash or a second writer loses nothing, locks, and paths."""
 
 import contextlib
 import os
@@ -45,7 +45,12 @@ def write_atomic(
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
-    _sync_folder(path.parent)
+    with contextlib.suppress(OSError):  # Where the system can, the rename survives a power cut.
+        descriptor = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def replace_file(source: Path, target: Path, *, was: bytes | None = None) -> None:
@@ -93,16 +98,6 @@ def saved_meanwhile(path: Path | str) -> HalflifeError:
         f"{path} was changed by someone else while this command ran, and is left as they saved it. "
         "Run the command again.",
     )
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make a rename survive a power cut, where the system can."""
-    with contextlib.suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 @contextlib.contextmanager

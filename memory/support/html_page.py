@@ -136,14 +136,11 @@ def page_file(path: str | os.PathLike[str], option: str) -> Path:
     The error tells the user to name another file with `option`.
     """
     file = Path(os.path.realpath(os.path.expanduser(path)))
-    if file.exists() and not _may_overwrite(file):
+    is_html = file.suffix.lower() in (".html", ".htm")
+    if file.exists() and not (file.is_file() and (is_html or file.stat().st_size == 0)):
         message = f"{os.fspath(path)} exists and is not an HTML file. Name another with {option}."
         raise HalflifeError("usage", message)
     return file
-
-
-def _may_overwrite(file: Path) -> bool:
-    return file.is_file() and (file.suffix.lower() in (".html", ".htm") or file.stat().st_size == 0)
 
 
 def write_page(path: Path, document: str) -> None:

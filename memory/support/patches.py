@@ -36,11 +36,8 @@ class FilePatch:
 
     def __init__(self, text: str) -> None:
         self.text = text
-
-    @cached_property
-    def _hunks_start(self) -> int:
-        position = self.text.find("\n@@ ")
-        return len(self.text) if position < 0 else position + 1
+        position = text.find("\n@@ ")
+        self._hunks_start = len(text) if position < 0 else position + 1
 
     @cached_property
     def paths(self) -> tuple[str, str]:

@@ -137,9 +137,13 @@ def _list_files(paths: Iterable[str], skipped: list[Skipped]) -> list[str]:
     """Every file to read, with the limits checked before any of them is opened."""
     by_real_path: dict[str, str] = {}
     size = 0
+
+    def skip(path: Path) -> str | None:
+        # Hidden files often hold secrets, so they are read only if they are named.
+        return "hidden or generated" if path.name.startswith(".") or is_generated(path) else None
+
     for path in paths:
-        is_folder = os.path.isdir(path)
-        for found, reason in walk(Path(path), _hidden_or_generated) if is_folder else [(path, "")]:
+        for found, reason in walk(Path(path), skip) if os.path.isdir(path) else [(path, None)]:
             file = str(found)
             if reason:
                 skipped.append(Skipped(file, "not a plain file" if reason == LINK else reason))
@@ -149,14 +153,6 @@ def _list_files(paths: Iterable[str], skipped: list[Skipped]) -> list[str]:
                 if size > MAX_BYTES or len(by_real_path) > MAX_FILES:
                     raise _too_large()
     return list(by_real_path.values())
-
-
-def _hidden_or_generated(path: Path) -> str | None:
-    """The reason to skip a path in a folder, or None to read it.
-
-    Hidden files often hold secrets, so they are read only if they are named.
-    """
-    return "hidden or generated" if path.name.startswith(".") or is_generated(path) else None
 
 
 def _read_texts(files: list[str], skipped: list[Skipped]) -> Iterator[tuple[str, str]]:

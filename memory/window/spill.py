@@ -124,15 +124,11 @@ def _passing_on_signals(terminate: Callable[[], None]) -> Iterator[None]:
 
     SIGTERM is passed on to the command. SIGINT is not, because a terminal sends it to both.
     """
-
-    def handle(number: int, _: object) -> None:
-        if number == signal.SIGTERM:
-            terminate()
-
+    handlers = {signal.SIGTERM: lambda *_: terminate(), signal.SIGINT: lambda *_: None}
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(ValueError):  # Only the main thread can handle signals.
-            for number in (signal.SIGTERM, signal.SIGINT):
-                previous_handler = signal.signal(number, handle)
+            for number, handler in handlers.items():
+                previous_handler = signal.signal(number, handler)
                 stack.callback(signal.signal, number, previous_handler)
         yield
 

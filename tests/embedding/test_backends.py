@@ -13,13 +13,14 @@ from memory.embedding import cache, hub
 from memory.embedding.onnx_backend import Tokenizer
 from memory.embedding.torch_backend import Reranker, vetted
 from memory.errors import HalflifeError
+from memory.settings import BACKENDS
 
 SMALL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = ["port", "Größe", "缓存", *PARAGRAPHS.values(), " ".join(PARAGRAPHS.values()) * 2]
 
 
 def test_onnx_agrees_with_sentence_transformers_on_every_text():
-    fast, reference = (embedding.load(backend=backend) for backend in embedding.BACKENDS)
+    fast, reference = (embedding.load(backend=backend) for backend in BACKENDS)
     cosines = (fast.embed(TEXTS) * reference.embed(TEXTS)).sum(axis=1)
     assert cosines.min() >= 0.99
     assert fast.key == embedding.known_key() != reference.key

@@ -25,10 +25,7 @@ def report(run: Run, out: str, personal: bool) -> None:
     """
     overview = run.memory.overview(personal=personal)
     path = write_report(overview, out)
-    notes = len(overview.notes)
-    incidents = len(overview.incidents)
-    due = len(overview.due)
-    run.emit(
-        {"path": path, "notes": notes, "incidents": incidents, "due": due},
-        f"Wrote {out}: {plural(notes, 'note')}, {plural(incidents, 'incident')}, {due:,} due.",
-    )
+    notes, incidents, due = map(len, (overview.notes, overview.incidents, overview.due))
+    counts = f"{plural(notes, 'note')}, {plural(incidents, 'incident')}, {due:,} due"
+    result = {"path": path, "notes": notes, "incidents": incidents, "due": due}
+    run.emit(result, f"Wrote {out}: {counts}.")

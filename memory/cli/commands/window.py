@@ -11,8 +11,7 @@ from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command
 from memory.harnesses.transcripts import READABLE
 from memory.support.html_page import page_file
 from memory.support.text import one_line, plural
-from memory.window.auditing import wording
-from memory.window.auditing.audit import CACHE_PRICE, Audit, audit
+from memory.window.auditing.audit import CACHE_PRICE, Audit, audit, figure, headline
 from memory.window.auditing.checks import Finding
 from memory.window.auditing.page import write_audit
 from memory.window.digesting import MIN_BUDGET, PAGE_TOKENS, digest
@@ -22,6 +21,16 @@ from memory.window.tools import ToolSearch
 # The limits apply to each kind of finding, and to each compaction's lost instructions.
 _MAX_FINDINGS_SHOWN = 3
 _MAX_LOST_SHOWN = 15
+_LABELS = {
+    "system": "system prompt",
+    "tools": "tool definitions",
+    "history": "history",
+    "largest_result": "largest result",
+    "since_goal": "since the goal",
+    "last_request": "last request",
+    "sent": "sent in all",
+    "cache_read": "read from cache",
+}
 _AUDIT_HELP = f"""Show where an agent's context window goes, and what to fix first.
 
 A FILE holds Anthropic or OpenAI requests, with or without responses, or is a transcript of
@@ -69,15 +78,15 @@ def audit_command(
 
 
 def _lines(result: Audit) -> Iterator[Line]:
-    yield [Span(result.source, "bold"), f": {wording.headline(result)}"]
-    for label, *cells in wording.figures(result):
+    yield [Span(result.source, "bold"), f": {headline(result)}"]
+    for label, *cells in _figure_rows(result):
         columns = "".join(f"{cell:>13}" for cell in cells)
         yield f"  {label:<17}{columns}".rstrip()
     yield [Span("In tokens. ~ is an estimate; n/a is not in the capture.", "dim")]
     yield ""
     yield from _finding_lines(result.findings)
     for compaction in result.compactions:
-        yield wording.compaction(compaction)
+        yield str(compaction)
         lost = compaction.lost or ()
         yield from (f"   - {one_line(instruction, 160)}" for instruction in lost[:_MAX_LOST_SHOWN])
         if len(lost) > _MAX_LOST_SHOWN:
@@ -87,6 +96,19 @@ def _lines(result: Audit) -> Iterator[Line]:
         yield f"{plural(times, 'request')} missed the cache through {why}, which is to be expected."
     if result.unchecked:
         yield f"The capture holds too little to check {', '.join(result.unchecked)}."
+
+
+def _figure_rows(result: Audit) -> list[list[str]]:
+    """A row for each figure. If there is an earlier capture, its figures stand beside them."""
+    if not (vs := result.vs):
+        return [[label, figure(result, name)] for name, label in _LABELS.items()]
+    now, earlier = (vars(one.tokens) | vars(one.usage) for one in (result, vs))
+    rows = [["tokens", "now", "earlier", "change"]]
+    for name, label in _LABELS.items():
+        can_compare = earlier[name] and now[name] is not None
+        change = f"{now[name] / earlier[name] - 1:+.0%}" if can_compare else ""
+        rows.append([label, figure(result, name), figure(vs, name), change])
+    return [*rows, ["findings", str(len(result.findings)), str(len(vs.findings)), ""]]
 
 
 def _finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:

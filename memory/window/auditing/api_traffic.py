@@ -21,6 +21,8 @@ _COMPACTED_SHARE = 0.6
 _SUMMARY_WORDS = r"(?i)\bsummary\b|summari[sz]ed|compacted|previous conversation"
 _WRAPPER_KEYS = ("request", "request_body", "body", "params", "response", "response_body")
 
+_History = list[tuple[int, Block]]
+
 
 class _Thread:
     """A conversation, with its latest request kept for comparison with the next.
@@ -37,12 +39,7 @@ class _Thread:
         self.reply: list[tuple[Block, str]] = []
 
     def advance(
-        self,
-        body: Json,
-        system: str,
-        history: list[tuple[int, Block]],
-        place: str,
-        timestamp: object,
+        self, body: Json, system: str, history: _History, place: str, time: object
     ) -> Request:
         """Bring the conversation up to date with its next request, and return that request."""
         conversation = self.conversation
@@ -57,7 +54,7 @@ class _Thread:
             changes += self._replace_history(placed_blocks, place)
         self.tools = tools
         self.reply = []
-        request = conversation.add_request(place, string(body.get("model")), timestamp)
+        request = conversation.add_request(place, string(body.get("model")), time)
         request.changes = changes
         if conversation.format == "anthropic":
             marks = list(api_shapes.cache_marks(body))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.support.files import Paths, as_paths
-from memory.support.text import first_few
+from memory.support.text import first_few, plural
 from memory.window.auditing.checks import KINDS, CacheMiss, Finding, find_misses, findings
 from memory.window.auditing.conversation import Conversation, Request
 from memory.window.auditing.reading import read
@@ -59,6 +59,17 @@ class Compaction:
     after: int
     lost: tuple[str, ...] | None
 
+    def __str__(self) -> str:
+        trigger = f" ({self.trigger})" if self.trigger else ""
+        text = f"Compaction{trigger} before request {self.request}: "
+        text += f"{self.before:,} to {self.after:,} tokens."
+        if self.lost is None:
+            return f"{text} Its summary is not in the capture."
+        if not self.lost:
+            return f"{text} Every instruction of the user still shows."
+        lost = plural(len(self.lost), "instruction")
+        return f"{text} Missing from the summary: {lost} of the user."
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -100,6 +111,21 @@ class Audit:
     def as_json(self) -> dict[str, object]:
         names = (field.name for field in dataclasses.fields(self))
         return {name: getattr(self, name) for name in names if name not in _ONLY_ON_THE_PAGE}
+
+
+def headline(audit: Audit) -> str:
+    text = f"{audit.format}, {plural(audit.usage.requests, 'request')}"
+    if audit.conversations > 1:
+        text += f" in {audit.conversations:,} conversations (the window is the largest one's)"
+    return text
+
+
+def figure(audit: Audit, name: str) -> str:
+    """A field of `tokens` or `usage` as text, in which `~` marks an estimate."""
+    value = (vars(audit.tokens) | vars(audit.usage))[name]
+    if value is None:
+        return "n/a"
+    return f"~{value:,}" if value and name in audit.estimated else f"{value:,}"
 
 
 def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_PRICE) -> Audit:
@@ -266,13 +292,11 @@ def _compactions(conversation: Conversation, turns: list[Turn]) -> Iterator[Comp
     """Each compaction, with the size of the whole prompt before and after it."""
     for summary in conversation.summaries:
         index = summary.entered
+        prefix, before = 0, summary.history_before
         if index:
-            previous = turns[index - 1]
-            prefix = previous.total - previous.history
-            before = summary.reported_before or previous.total
-        else:
-            prefix = 0
-            before = summary.reported_before or summary.history_before
+            before = turns[index - 1].total
+            prefix = before - turns[index - 1].history
+        before = summary.reported_before or before
         after = turns[index].total if index < len(turns) else prefix + summary.history_after
         yield Compaction(summary.place, index + 1, summary.trigger, before, after, summary.lost)
 

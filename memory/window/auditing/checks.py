@@ -129,9 +129,7 @@ def _fat_results(conversation: Conversation) -> Iterator[Finding]:
                 f"A result of {item.tool or 'a tool'} holds ~{item.tokens:,} tokens, and has cost "
                 f"~{item.tokens * turns:,} over {plural(turns, 'turn')}"
             )
-            if item.left is not None:
-                message += f", until it left at request {item.left + 1}"
-            message += "."
+            message += "." if item.left is None else f", until it left at request {item.left + 1}."
             fix = "Save it to a file and send the path with a receipt (`memory spill`)."
             yield Finding("fat_result", message, item.place, fix, item.tokens - _RECEIPT_TOKENS)
 
@@ -143,16 +141,9 @@ def _steps_after(conversation: Conversation, item: Item) -> int:
     """
     if item.entered or item.left is not None:
         return 0
-    steps = 1
-    in_reply = False
-    for later in reversed(conversation.window):
-        if later is item:
-            break
-        from_model = later.kind in FROM_MODEL
-        if from_model and not in_reply:
-            steps += 1
-        in_reply = from_model
-    return steps
+    later = conversation.window[conversation.window.index(item) + 1 :]
+    runs = itertools.groupby(one.kind in FROM_MODEL for one in later)
+    return 1 + sum(is_reply for is_reply, _ in runs)
 
 
 def _tool_search(conversation: Conversation) -> Iterator[Finding]:
@@ -165,9 +156,7 @@ def _tool_search(conversation: Conversation) -> Iterator[Finding]:
     core = called[:_CORE_TOOLS]
     message = f"{plural(len(tools), 'tool')} take ~{total:,} tokens in every request; "
     message += f"{len(called)} of them got called"
-    if core:
-        message += f", most often {', '.join(core)}"
-    message += "."
+    message += f", most often {', '.join(core)}." if core else "."
     keep = f"Keep {', '.join(core)} loaded" if core else "Keep the few that most tasks need"
     fix = f"{keep}, and defer the rest behind a search tool (`memory.window.ToolSearch`)."
     saved = max(0, total - sum(sizes[name] for name in core) - _SEARCH_TOOL_TOKENS)

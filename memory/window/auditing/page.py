@@ -7,8 +7,7 @@ from pathlib import Path
 
 from memory.support.html_page import Content, Html, page, tag, with_code, write_page
 from memory.support.text import plural
-from memory.window.auditing import wording
-from memory.window.auditing.audit import Audit, Turn
+from memory.window.auditing.audit import Audit, Turn, figure, headline
 from memory.window.auditing.checks import CAUSES, KINDS, CacheMiss, Finding
 
 _MAX_MISSES = 20
@@ -55,7 +54,7 @@ def write_audit(audit: Audit, path: Path) -> None:
     """Write the page. It works offline and runs no script."""
     body: list[Content] = [
         tag("h1", "Context window audit"),
-        _remark(f"{audit.source}: {wording.headline(audit)}"),
+        _remark(f"{audit.source}: {headline(audit)}"),
     ]
     if audit.turns:
         body += [tag("h2", "Where the last request’s window went"), _last_request(audit)]
@@ -94,7 +93,7 @@ def _last_request(audit: Audit) -> Html:
             rows.append([_part_label(part), f"~{size:,}", f"{size / max(1, total):.0%}"])
             if earlier:
                 rows[-1].append(f"~{earlier.get(part, 0):,}")
-    text = f"It held {wording.figure(audit, 'last_request')} tokens."
+    text = f"It held {figure(audit, 'last_request')} tokens."
     if parts:
         largest = max(parts, key=parts.__getitem__)
         text += f" The largest share, {parts[largest] / total:.0%}, went to {_PARTS[largest]}."
@@ -117,10 +116,10 @@ def _window_remarks(audit: Audit) -> Iterator[str]:
     if absent:
         yield f"The capture leaves out {' and '.join(absent)}."
     if audit.tokens.largest_result:
-        size = wording.figure(audit, "largest_result")
+        size = figure(audit, "largest_result")
         yield f"The largest result still in the window has {size} tokens."
     if audit.tokens.since_goal:
-        yield f"The goal was last stated {wording.figure(audit, 'since_goal')} tokens ago."
+        yield f"The goal was last stated {figure(audit, 'since_goal')} tokens ago."
     yield "~ marks an estimate."
 
 
@@ -147,7 +146,7 @@ def _table(rows: Iterable[Sequence[Content]], text_columns: int = 1) -> Html:
 
 def _totals(audit: Audit) -> str:
     usage = audit.usage
-    text = f"{plural(usage.requests, 'request')} sent {wording.figure(audit, 'sent')} tokens."
+    text = f"{plural(usage.requests, 'request')} sent {figure(audit, 'sent')} tokens."
     if usage.cache_read is None:
         return f"{text} The capture does not say how many came from the cache."
     share = usage.cache_read / max(1, usage.sent)
@@ -207,8 +206,7 @@ def _finding(number: int, finding: Finding) -> Html:
 def _compactions(audit: Audit) -> Iterator[Html]:
     for event in audit.compactions:
         lost = tag("ul", [tag("li", sentence) for sentence in event.lost]) if event.lost else None
-        place = _remark(event.place)
-        yield tag("article", tag("p", wording.compaction(event)), lost, place, class_="card")
+        yield tag("article", tag("p", str(event)), lost, _remark(event.place), class_="card")
 
 
 def _growth(turns: Sequence[Turn]) -> Html:

@@ -122,7 +122,8 @@ class _Builder:
     def __init__(self, transcript: Transcript, requests_seen: set[str]) -> None:
         self.conversation = Conversation(transcript.harness.name)
         self.conversation.subagent = transcript.is_subagent
-        self.prefix = logs.Prefix()
+        self._system: str | None = None
+        self._tools: list[tuple[str, str]] | None = None
         self._transcript = transcript
         self._requests_seen = requests_seen
         self._request: Request | None = None
@@ -132,7 +133,7 @@ class _Builder:
     def build(self) -> Conversation:
         for event in self._transcript.records("window"):
             self._apply(event)
-        self.conversation.set_prefix(self.prefix.tools, self.prefix.system)
+        self.conversation.set_prefix(self._tools, self._system)
         return self.conversation
 
     def _apply(self, event: logs.Record) -> None:
@@ -143,10 +144,8 @@ class _Builder:
                     item.files += tuple(self._files_read)
                     self._files_read = []
             case logs.Prefix(system, tools):
-                self.prefix = logs.Prefix(
-                    self.prefix.system if system is None else system,
-                    self.prefix.tools if tools is None else tools,
-                )
+                self._system = self._system if system is None else system
+                self._tools = self._tools if tools is None else tools
             case logs.Requested():
                 self._request = self._add_request(event)
             case logs.Counted(usage) if self._request:
@@ -170,7 +169,7 @@ class _Builder:
             return None
         if event.id:
             self._requests_seen.add(event.id)
-        changes = self.conversation.set_prefix(self.prefix.tools, self.prefix.system)
+        changes = self.conversation.set_prefix(self._tools, self._system)
         place = f"{self._transcript.path}:{event.line}"
         request = self.conversation.add_request(place, event.model, event.timestamp)
         request.changes = changes
