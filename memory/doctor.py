@@ -3,7 +3,7 @@
 import importlib
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -60,7 +60,7 @@ def diagnose(
     checks: dict[str, Callable[[], list[Problem]]] = {
         "store": lambda: _store_problems(memory),
         "system": _system_problems,
-        "git": lambda: _git_problems(memory),
+        "git": lambda: [Problem("git", None, "warning", fault) for fault in _git_faults(memory)],
         "model": lambda: _model_problems(memory),
         "index": memory.verify_index,
         "service": lambda: service_problems(memory.root),
@@ -68,16 +68,14 @@ def diagnose(
         "harnesses": lambda: harnesses.problems(memory.root),
         "learning": lambda: learning_problems(memory.settings),
     }
+    results = {}
     with memory:
-        return Diagnosis({name: _run_check(name, check) for name, check in checks.items()})
-
-
-def _run_check(name: str, check: Callable[[], list[Problem]]) -> list[Problem]:
-    """Run one check. If it raises an error, return that as a problem, so the others still run."""
-    try:
-        return check()
-    except (HalflifeError, OSError) as error:
-        return [Problem(name, None, "error", str(error))]
+        for name, check in checks.items():
+            try:
+                results[name] = check()
+            except (HalflifeError, OSError) as error:
+                results[name] = [Problem(name, None, "error", str(error))]
+    return Diagnosis(results)
 
 
 def _store_problems(memory: Memory) -> list[Problem]:
@@ -116,35 +114,27 @@ def _system_problems() -> list[Problem]:
     return []
 
 
-def _git_problems(memory: Memory) -> list[Problem]:
-    if shutil.which("git"):
-        messages = [_old_git_message(Git(memory.root)), _repository_message(memory)]
-    else:
-        messages = ["it is not on PATH, so `sync` fails and `log` misses hand edits. Install it."]
-    return [Problem("git", None, "warning", message) for message in messages if message]
-
-
-def _old_git_message(git: Git) -> str:
+def _git_faults(memory: Memory) -> Iterator[str]:
+    """Say if git is missing or old, or keeps no history of the notes. Its failure is raised."""
+    if not shutil.which("git"):
+        yield "it is not on PATH, so `sync` fails and `log` misses hand edits. Install it."
+        return
+    git = Git(memory.root, literal_paths=False)
     version = git.version()
     needs = [
         f"{feature} needs {major}.{minor}"
         for feature, (major, minor) in _GIT_NEEDS.items()
         if version < (major, minor)
     ]
-    number = ".".join(map(str, version))
-    return f"this is git {number}, and {', '.join(needs)}. Upgrade it." if needs else ""
-
-
-def _repository_message(memory: Memory) -> str:
-    """What keeps the notes out of git's history, if anything. Git's own failure is raised."""
-    folder = memory.settings["paths.knowledge"]
-    git = Git(memory.root, literal_paths=False)
+    if needs:
+        yield f"this is git {'.'.join(map(str, version))}, and {', '.join(needs)}. Upgrade it."
     if repository_of(memory.root) is None and not git.try_output("rev-parse", "--git-dir"):
-        return "the store is in no repository, so a deleted note is gone. Run `git init`."
+        yield "the store is in no repository, so a deleted note is gone. Run `git init`."
+        return
     git_history.require_readable(Store(memory.root, memory.settings))
+    folder = memory.settings["paths.knowledge"]
     if git.try_output("check-ignore", "--", f"{folder}/lessons/note.md"):
-        return f"it ignores {folder}, so notes are never shared. Remove that from .gitignore."
-    return ""
+        yield f"it ignores {folder}, so notes are never shared. Remove that from .gitignore."
 
 
 def _model_problems(memory: Memory) -> list[Problem]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -17,8 +18,8 @@ from memory.notes import ids
 from memory.notes.dates import timestamp
 from memory.notes.schema import LAYERS
 from memory.notes.store import Store, personal_root, personal_setting
-from memory.schedules.timetable import Schedule, schedule_of, trigger
-from memory.settings import Settings
+from memory.schedules.timetable import Schedule, parse, trigger
+from memory.settings import DEFAULTS, FILE_NAME, Settings
 from memory.support.files import locked, write_atomic
 from memory.support.git import Git
 from memory.support.jsonable import dumps
@@ -51,10 +52,15 @@ def scheduled(settings: Settings, *, prune: bool = True) -> dict[str, Schedule]:
     """The schedule of each job that is not switched off."""
     schedules = {}
     for job, key in JOBS.items():
-        if job.startswith("prune-") and not prune:
-            continue
-        if schedule := schedule_of(settings, key):
-            schedules[job] = schedule
+        try:
+            if (prune or not job.startswith("prune-")) and (schedule := parse(settings[key])):
+                schedules[job] = schedule
+        except ValueError as error:
+            raise HalflifeError(
+                "bad_settings",
+                f"{settings.root / FILE_NAME}: `{key}` is {settings[key]!r}, but {error}. "
+                f'Write five crontab fields such as "{DEFAULTS[key]}", "@daily" or "off".',
+            ) from None
     return schedules
 
 
@@ -96,21 +102,18 @@ def is_learning_due(store: Store) -> bool:
 
 
 def next_due(store: Store, job: str, schedule: Schedule) -> datetime | None:
-    """When the job is next due. The time lies in the past if a run was missed."""
-    now = datetime.now(UTC)
-    since = min(_waiting_since(store, job) or now, now)
-    after = datetime.fromtimestamp(since.timestamp() + 1, UTC)
+    """When the job is next due after its last run, or else after `mark_scheduled`.
+
+    The time lies in the past if a run was missed.
+    """
+    since = now = time.time()
+    if job_run := last_run(store, job):
+        since = datetime.fromisoformat(job_run.at).timestamp()
+    elif (marker := _record_path(store, "since")).exists():
+        since = marker.stat().st_mtime
+    after = datetime.fromtimestamp(min(since, now) + 1, UTC)
     due: datetime | None = trigger(schedule).get_next_fire_time(None, after)
     return due
-
-
-def _waiting_since(store: Store, job: str) -> datetime | None:
-    """When the job last ran or, if it never has, when this machine first scheduled it."""
-    if job_run := last_run(store, job):
-        return datetime.fromisoformat(job_run.at)
-    with contextlib.suppress(OSError):
-        return datetime.fromtimestamp(_record_path(store, "since").stat().st_mtime, UTC)
-    return None
 
 
 def mark_scheduled(store: Store) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memory.harnesses.api_shapes import FROM_MODEL
-from memory.support.text import one_line, plural
+from memory.support.text import first_few, one_line, plural
 from memory.window.auditing.conversation import Conversation, Item, PrefixChange, Request
 from memory.window.digesting import PAGE_TOKENS
 from memory.window.spill import MAX_RESULT_TOKENS
@@ -129,9 +129,7 @@ def _fat_results(conversation: Conversation) -> Iterator[Finding]:
                 f"A result of {item.tool or 'a tool'} holds ~{item.tokens:,} tokens, and has cost "
                 f"~{item.tokens * turns:,} over {plural(turns, 'turn')}"
             )
-            if item.left is not None:
-                message += f", until it left at request {item.left + 1}"
-            message += "."
+            message += "." if item.left is None else f", until it left at request {item.left + 1}."
             fix = "Save it to a file and send the path with a receipt (`memory spill`)."
             yield Finding("fat_result", message, item.place, fix, item.tokens - _RECEIPT_TOKENS)
 
@@ -143,31 +141,22 @@ def _steps_after(conversation: Conversation, item: Item) -> int:
     """
     if item.entered or item.left is not None:
         return 0
-    steps = 1
-    in_reply = False
-    for later in reversed(conversation.window):
-        if later is item:
-            break
-        from_model = later.kind in FROM_MODEL
-        if from_model and not in_reply:
-            steps += 1
-        in_reply = from_model
-    return steps
+    later = conversation.window[conversation.window.index(item) + 1 :]
+    runs = itertools.groupby(one.kind in FROM_MODEL for one in later)
+    return 1 + sum(is_reply for is_reply, _ in runs)
 
 
 def _tool_search(conversation: Conversation) -> Iterator[Finding]:
     tools = conversation.tools or []
     sizes = dict(tools)
-    total = sum(tokens for _, tokens in tools)
+    total = conversation.tools_tokens or 0
     if not conversation.requests or not needs_search([tokens for _, tokens in tools]):
         return
     called = [name for name, _ in conversation.calls.most_common() if name in sizes]
     core = called[:_CORE_TOOLS]
     message = f"{plural(len(tools), 'tool')} take ~{total:,} tokens in every request; "
     message += f"{len(called)} of them got called"
-    if core:
-        message += f", most often {', '.join(core)}"
-    message += "."
+    message += f", most often {', '.join(core)}." if core else "."
     keep = f"Keep {', '.join(core)} loaded" if core else "Keep the few that most tasks need"
     fix = f"{keep}, and defer the rest behind a search tool (`memory.window.ToolSearch`)."
     saved = max(0, total - sum(sizes[name] for name in core) - _SEARCH_TOOL_TOKENS)
@@ -200,9 +189,7 @@ def _dynamic_system(conversation: Conversation) -> Iterator[Finding]:
         if len(requests) == 1:
             saved += conversation.history_tokens
     if values:
-        examples = ", ".join(description for _, description in values[:5])
-        if len(values) > 5:
-            examples += f" and {len(values) - 5} more"
+        examples = first_few([description for _, description in values], 5)
         sentences.append(f"The system prompt holds values that change: {examples}.")
     fix = "Freeze the system prompt, and append changing values to the history."
     yield Finding("dynamic_system", " ".join(sentences), place, fix, saved, detail)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from memory.support.html_page import Content, Html, page, tag, with_code, write_page
 from memory.support.text import plural
-from memory.window.auditing import wording
-from memory.window.auditing.audit import Audit, Turn
+from memory.window.auditing.audit import Audit, Turn, figure, headline
 from memory.window.auditing.checks import CAUSES, KINDS, CacheMiss, Finding
 
 _MAX_MISSES = 20
@@ -55,7 +54,7 @@ def write_audit(audit: Audit, path: Path) -> None:
     """Write the page. It works offline and runs no script."""
     body: list[Content] = [
         tag("h1", "Context window audit"),
-        _remark(f"{audit.source}: {wording.headline(audit)}"),
+        _remark(f"{audit.source}: {headline(audit)}"),
     ]
     if audit.turns:
         body += [tag("h2", "Where the last request’s window went"), _last_request(audit)]
@@ -88,14 +87,13 @@ def _last_request(audit: Audit) -> Html:
     if earlier:
         bars += [_remark("Earlier:"), _bar(earlier, widest)]
     rows: list[list[Content]] = [["", "tokens", "share", *(["earlier"] if earlier else [])]]
-    for part, name in _PARTS.items():
+    for part in _PARTS:
         if part in parts or part in earlier:
             size = parts.get(part, 0)
-            label = _legend_entry(_swatch(part), name)
-            rows.append([label, f"~{size:,}", f"{size / max(1, total):.0%}"])
+            rows.append([_part_label(part), f"~{size:,}", f"{size / max(1, total):.0%}"])
             if earlier:
                 rows[-1].append(f"~{earlier.get(part, 0):,}")
-    text = f"It held {wording.figure(audit, 'last_request')} tokens."
+    text = f"It held {figure(audit, 'last_request')} tokens."
     if parts:
         largest = max(parts, key=parts.__getitem__)
         text += f" The largest share, {parts[largest] / total:.0%}, went to {_PARTS[largest]}."
@@ -118,10 +116,10 @@ def _window_remarks(audit: Audit) -> Iterator[str]:
     if absent:
         yield f"The capture leaves out {' and '.join(absent)}."
     if audit.tokens.largest_result:
-        size = wording.figure(audit, "largest_result")
+        size = figure(audit, "largest_result")
         yield f"The largest result still in the window has {size} tokens."
     if audit.tokens.since_goal:
-        yield f"The goal was last stated {wording.figure(audit, 'since_goal')} tokens ago."
+        yield f"The goal was last stated {figure(audit, 'since_goal')} tokens ago."
     yield "~ marks an estimate."
 
 
@@ -148,7 +146,7 @@ def _table(rows: Iterable[Sequence[Content]], text_columns: int = 1) -> Html:
 
 def _totals(audit: Audit) -> str:
     usage = audit.usage
-    text = f"{plural(usage.requests, 'request')} sent {wording.figure(audit, 'sent')} tokens."
+    text = f"{plural(usage.requests, 'request')} sent {figure(audit, 'sent')} tokens."
     if usage.cache_read is None:
         return f"{text} The capture does not say how many came from the cache."
     share = usage.cache_read / max(1, usage.sent)
@@ -184,21 +182,16 @@ def _cause(miss: CacheMiss) -> Html:
 
 
 def _findings(findings: Sequence[Finding]) -> Iterator[Content]:
-    next_number = 1
-    for _, group in itertools.groupby(findings, lambda finding: finding.kind):
-        cards = [_finding(number, finding) for number, finding in enumerate(group, next_number)]
-        next_number += len(cards)
+    for _, group in itertools.groupby(enumerate(findings, 1), lambda numbered: numbered[1].kind):
+        cards = [_finding(number, finding) for number, finding in group]
         yield cards[:_OPEN_FINDINGS]
         if folded := cards[_OPEN_FINDINGS:]:
             yield tag("details", tag("summary", f"{len(folded):,} more like this"), folded)
 
 
 def _finding(number: int, finding: Finding) -> Html:
-    saves = (
-        tag("span", f"saves ~{finding.tokens_saved:,} tokens a turn")
-        if finding.tokens_saved
-        else None
-    )
+    saved = finding.tokens_saved
+    saves = tag("span", f"saves ~{saved:,} tokens a turn") if saved else None
     return tag(
         "article",
         tag("h3", f"{number}. {KINDS[finding.kind]} ", saves),
@@ -213,8 +206,7 @@ def _finding(number: int, finding: Finding) -> Html:
 def _compactions(audit: Audit) -> Iterator[Html]:
     for event in audit.compactions:
         lost = tag("ul", [tag("li", sentence) for sentence in event.lost]) if event.lost else None
-        place = _remark(event.place)
-        yield tag("article", tag("p", wording.compaction(event)), lost, place, class_="card")
+        yield tag("article", tag("p", str(event)), lost, _remark(event.place), class_="card")
 
 
 def _growth(turns: Sequence[Turn]) -> Html:
@@ -293,25 +285,21 @@ def _column(turn: Turn, number: int, x: str, width: str, axis_max: int) -> Html:
 def _legend(turns: Sequence[Turn]) -> Iterator[Html]:
     for part in _COLUMN_PARTS:
         if any(getattr(turn, part) for turn in turns):
-            yield _legend_entry(_swatch(part), _PARTS[part])
+            yield _part_label(part)
     if any(turn.cache_read is not None for turn in turns):
-        yield _legend_entry(tag("line", class_="cached", x2=12, y1=6, y2=6), "read from cache")
+        yield _labelled("read from cache", "line", class_="cached", x2=12, y1=6, y2=6)
     if missed := sum(turn.missed for turn in turns):
-        yield _legend_entry(
-            tag("circle", class_="miss", cx=6, cy=6, r=4), f"cache miss ({missed:,})"
-        )
-    if compacted := sum(turn.compacted for turn in turns):
-        yield _legend_entry(
-            tag("line", class_="compaction", x1=6, x2=6, y2=12), f"compaction ({compacted:,})"
-        )
+        yield _labelled(f"cache miss ({missed:,})", "circle", class_="miss", cx=6, cy=6, r=4)
+    if count := sum(turn.compacted for turn in turns):
+        yield _labelled(f"compaction ({count:,})", "line", class_="compaction", x1=6, x2=6, y2=12)
 
 
-def _legend_entry(shape: Html, label: str) -> Html:
-    return tag("span", tag("svg", shape, aria_hidden="true"), label)
+def _labelled(label: str, shape: str, **attributes: str | float) -> Html:
+    return tag("span", tag("svg", tag(shape, **attributes), aria_hidden="true"), label)
 
 
-def _swatch(part: str) -> Html:
-    return tag("rect", class_=part, width=12, height=12, rx=2)
+def _part_label(part: str) -> Html:
+    return _labelled(_PARTS[part], "rect", class_=part, width=12, height=12, rx=2)
 
 
 def _percent(part: float, whole: float) -> str:
