@@ -68,7 +68,7 @@ def split_frontmatter(document: Document) -> tuple[Properties, Draft]:
         try:
             frontmatter = _as_texts(tomllib.loads(toml[1] or ""))
         except (ValueError, RecursionError) as error:
-            raise SkipFile(f"its frontmatter is not valid TOML: {error}") from None
+            raise SkipFile(f"its frontmatter is not valid TOML: {error}", is_fault=True) from None
         draft.body, draft.line = draft.body[toml.end() :], draft.line + toml[0].count("\n")
     # Auto memory nests its keys under `metadata`. Hugo and Zola have such tables too.
     for table in ("metadata", "params", "extra", "taxonomies") if toml else ("metadata",):

@@ -65,7 +65,7 @@ def _read_format(path: str, data: bytes, options: Options) -> list[Draft]:
     if not is_rule_file and not instruction_files.is_markdown(file):
         raise SkipFile("not markdown")
     if b"\0" in data and "\0" in decode_saved(data):
-        raise SkipFile("not text")
+        raise SkipFile("not text", is_fault=True)
     if file.name == ids.SKILL_FILE:
         return [_read_skill(file, Document(data))]
     if is_rule_file:
@@ -95,7 +95,7 @@ def _read_skill(file: PurePosixPath, document: Document) -> Draft:
     description, written = properties.text("description"), properties.text("name")
     name = _skill_name(written) or _skill_name(file.parent.name)
     if not description:
-        raise SkipFile("a skill needs a `description`")
+        raise SkipFile("a skill needs a `description`", is_fault=True)
     if not name:
         raise SkipFile("a skill needs a `name` of lowercase letters, digits and hyphens")
     draft = Draft(f"skills/{name}", body=document.body, line=document.body_line)

@@ -4,9 +4,9 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def without_the_model(own_cache, monkeypatch):
+def without_the_model(isolated, monkeypatch, tmp_path_factory):
     """Where a note lies has nothing to do with its meaning, so these tests search by words."""
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("MEMORY_MODEL", str(tmp_path_factory.mktemp("no-model")))
 
 
 @pytest.fixture

@@ -290,10 +290,13 @@ def test_a_file_of_keys_brings_in_nothing_from_elsewhere(app, cli, tmp_path, pat
         assert "knowledge/lessons/a.md" in result.err
 
 
-def test_an_unreadable_original_is_named_until_it_is_mended(memory, cli):
+@pytest.mark.parametrize(
+    "text", ["---\ntitle: a\ntitle: b\n---\n", "+++\n=\n+++\n", "Text.\0" + "c" * 99]
+)
+def test_an_unreadable_original_is_named_until_it_is_mended(memory, cli, text):
     put("notes/a.md", "Fine.")
     memory.import_notes("notes")
-    put("notes/b.md", "---\ntitle: a\ntitle: b\n---\n")
+    put("notes/b.md", text)
     assert "notes/b.md" in cli("list").err
     put("notes/b.md", "Mended.")
     assert cli("list").err == "" and len(memory.list()) == 2
