@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from faults.agents import harness_deaths
 from faults.crowd import crowd
 from faults.kills import VICTIMS, kills
 from faults.mishaps import MISHAPS, mishap
@@ -21,6 +22,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     seed = parser.parse_args().seed
     parts = [(crowd, 16, 60), *((kills, *victim_and_count) for victim_and_count in KILLS.items())]
+    parts.append((harness_deaths, 50))
     parts += [(mishap, name, REPEATS.get(name, 1)) for name in MISHAPS]
     print("| fault | tried | of which | lost or wrong | failed calls |\n|---|--:|---|--:|--:|")
     faults = 0

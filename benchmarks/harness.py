@@ -1,6 +1,8 @@
 """What the speed and scale benchmarks share: a clean installation, timing, and tables."""
 
+import atexit
 import contextlib
+import json
 import os
 import shutil
 import statistics
@@ -14,6 +16,19 @@ from typing import NamedTuple
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parent
 QUERY = "find out which process is hogging a port"
+
+
+def keep_apart_from_user():
+    """Keep the user's personal notes and cached vectors out of every figure, but use the model."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    for name, folder in (("MEMORY_CACHE", "halflife"), ("HF_HOME", "huggingface")):
+        os.environ.setdefault(name, str(cache / folder))
+    scratch = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    os.environ.update(XDG_CACHE_HOME=f"{scratch}/cache", MEMORY_HOME=f"{scratch}/home")
+
+
+keep_apart_from_user()
 
 
 class Cost(NamedTuple):
@@ -94,6 +109,25 @@ def serving(programs, root):
         finally:
             service.terminate()
             service.communicate()
+
+
+@contextlib.contextmanager
+def connected(programs, root):
+    """Keep `memory mcp` running, as a harness does, from its first answer to a search on."""
+    client = {"name": "benchmark", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    search = {"name": "search", "arguments": {"query": QUERY}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([programs / "memory", "mcp"], cwd=root, text=True, **pipes) as server:
+        for message in (
+            {"id": 1, "method": "initialize", "params": hello},
+            {"method": "notifications/initialized"},
+            {"id": 2, "method": "tools/call", "params": search},
+        ):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            if "id" in message and "result" not in (reply := json.loads(server.stdout.readline())):
+                sys.exit(f"`memory mcp` answered {reply}")
+        yield server
 
 
 def output(arguments, folder):

@@ -9,12 +9,15 @@ import itertools
 import json
 import random
 import sys
+import time
 import uuid
 
-from harness import duration, medians, run, serving
+from harness import connected, duration, medians, run
 
 RULES = 20
 PROMPT = "find out which process is hogging a port"
+SETTLING_SECONDS = 5
+"""The service first checks the index in the background."""
 TOOL_HOOK_LIMIT = 10
 SERVED_LIMIT = 3
 """The targets, in times `python -c pass`."""
@@ -92,13 +95,14 @@ class FreshHook:
 
 
 def served_hooks(bench, prompts):
-    """A row for each hook with `serve` running. The store needs `add_rules` first."""
+    """A row for each hook beside `mcp`. The store needs `add_rules` first."""
     start = {"cwd": str(bench.root), "hook_event_name": "SessionStart", "source": "startup"}
     limits = {
-        f"`hook` {label}, with `serve`": (FreshHook(bench, event, prompts), SERVED_LIMIT)
+        f"`hook` {label}, beside `mcp`": (FreshHook(bench, event, prompts), SERVED_LIMIT)
         for label, event in {"at the start": start, **hook_events(bench.root)}.items()
     }
-    with serving(bench.programs, bench.root):
+    with connected(bench.programs, bench.root):
+        time.sleep(SETTLING_SECONDS)
         yield from bench.against_python(limits)
 
     # A hook that fails also exits 0, and would be quick about it.

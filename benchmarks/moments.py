@@ -4,8 +4,8 @@
 
 NOTES is the folder of TIL notes. CONVERSATIONS holds a team's Claude Code transcripts, one file for
 each, and CHECKOUT is that team's repository. The later half of the conversations is used; tune on
-`--earlier`. The tasks and errors in `data/` are model-written. `--keep` saves the stores, so that a
-second run embeds nothing. The exit status is 1 if a target is missed.
+`--earlier`. The tasks, examples and errors in `data/` are model-written. `--keep` saves the stores,
+so that a second run embeds nothing. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -51,23 +51,48 @@ def row(label, count, total, *, at_least=0.0, at_most=1.0):
     return label, f"{count / total:.1%} ({count:,} of {total:,})", target, is_met
 
 
-def til_rows(memory, transcripts):
-    prompts, results = [], []
+def turns(transcripts):
     for transcript in transcripts:
-        for event in read_transcript(transcript, lambda _: None).turns():
-            if event.kind == "person" and not event.call_id:
-                prompts.append(bool(answer(memory, "UserPromptSubmit", prompt=event.text)))
-            elif event.kind == "result" and event.tool == "Bash":
-                # A request for a lesson is no note. `learning.py` counts those.
-                results.append("[lessons/" in answer_to_result(memory, event))
-    yield row("TIL: real prompts that bring anything", sum(prompts), len(prompts), at_most=0.06)
+        yield from read_transcript(transcript, lambda _: None).turns()
+
+
+def prompt_rows(store, memory, transcripts, *, at_most, at_least):
+    prompts = [
+        bool(answer(memory, "UserPromptSubmit", prompt=event.text))
+        for event in turns(transcripts)
+        if event.kind == "person" and not event.call_id
+    ]
+    label = f"{store}: real prompts that bring anything"
+    yield row(label, sum(prompts), len(prompts), at_most=at_most)
 
     tasks = [line.split("\t") for line in data_lines("til-tasks.tsv")]
     brought = [
         brings(answer(memory, "UserPromptSubmit", prompt=prompt), note) for note, prompt in tasks
     ]
-    yield row("TIL: tasks that bring their note", sum(brought), len(tasks), at_least=0.6)
+    yield row(f"{store}: tasks that bring their note", sum(brought), len(tasks), at_least=at_least)
 
+
+def example_rows(folder, notes, transcripts):
+    """The same prompts on 250 of the notes, each with two examples of a request that needs it."""
+    with Memory.init(folder) as memory:
+        for name, *examples in (line.split("\t") for line in data_lines("til-examples.tsv")):
+            keys = f"---\ntriggers: {json.dumps({'examples': examples})}\n---\n"
+            file = folder / "knowledge/lessons/til" / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(keys.encode() + (notes / name).read_bytes())
+        memory.index()
+        yield from prompt_rows("with examples", memory, transcripts, at_most=0.04, at_least=0.65)
+
+
+def til_rows(memory, transcripts):
+    yield from prompt_rows("TIL", memory, transcripts, at_most=0.06, at_least=0.6)
+
+    # A request for a lesson is no note. `learning.py` counts those.
+    results = [
+        "[lessons/" in answer_to_result(memory, event)
+        for event in turns(transcripts)
+        if event.kind == "result" and event.tool == "Bash"
+    ]
     errors = [json.loads(line) for line in data_lines("til-errors.jsonl")]
     brought = [brings(answer_to_error(memory, error), error["note"]) for error in errors]
     yield row("TIL: errors that bring their note", sum(brought), len(errors), at_least=0.9)
@@ -122,6 +147,7 @@ def main():
             for name in ("CLAUDE.md", "docs"):
                 team.import_notes(team.root / name)
             rows = [*til_rows(til, transcripts), *team_rows(team, transcripts)]
+        rows += example_rows(folder / "examples", options.notes, transcripts)
     print_table(("what", "measured", "target", "met"), rows)
     return int(not all(is_met for *_, is_met in rows))
 

@@ -7,7 +7,7 @@ as real ones. Random vectors stand in for theirs, because embedding takes the sa
 note and would take most of an hour at the largest size. Queries are embedded by the real model,
 and the ratios in the table are to the time that this takes.
 
-A second table has each hook with `serve` running, at 20,000 notes. The exit status is 1 if one of
+A second table has each hook beside `memory mcp`, at 20,000 notes. The exit status is 1 if one of
 them misses its target.
 """
 

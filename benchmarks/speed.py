@@ -9,6 +9,8 @@ To add rows, write a generator that takes a `Bench` and yields `Row`s, and list 
 """
 
 import argparse
+import contextlib
+import mmap
 import random
 import sys
 import tempfile
@@ -21,6 +23,7 @@ from harness import (
     QUERY,
     Command,
     clean_environment,
+    connected,
     duration,
     medians,
     new_store,
@@ -122,6 +125,25 @@ def served(bench):
         yield from bench.against_python({"`search`, new process, with `serve`": (search, 8)})
 
 
+def shared(bench):
+    """What a second clone, and a second and third agent, get from the first."""
+    second = run(bench.memory("index"), new_store(bench.programs, bench.scratch / "2", bench.notes))
+    ratio = second.seconds / bench.full_index.seconds
+    measured = f"{duration(second.seconds)} against {duration(bench.full_index.seconds)}"
+    yield Row(
+        "`index` in a second clone", f"{measured}: {ratio:.2f}×", "at most 0.1×", ratio <= 0.1
+    )
+
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(connected(bench.programs, bench.root)) for _ in range(3)]
+        for ordinal, server in zip(("second", "third"), servers[1:], strict=True):
+            process = Path(f"/proc/{server.pid}")
+            size = int((process / "statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
+            has_model = "onnxruntime" in (process / "maps").read_text()
+            measured = f"{size:.0f} MiB, {'with' if has_model else 'without'} the model"
+            yield Row(f"a {ordinal} `mcp`, after a search", measured, "no model", not has_model)
+
+
 def warm(bench):
     names = sorted(path.stem.replace("-", " ") for path in bench.notes.rglob("*.md"))
     queries = bench.scratch / "queries.txt"
@@ -135,7 +157,7 @@ def warm(bench):
 
 
 SECTIONS = {"baseline": against_baseline, "commands": commands, "serve": served, "warm": warm}
-SECTIONS["hooks"] = hooks
+SECTIONS |= {"shared": shared, "hooks": hooks}
 
 
 def count_tokens(notes):
