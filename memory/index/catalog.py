@@ -35,7 +35,7 @@ from memory.stores.stores import Stores
 from memory.support.project import main_checkout
 from memory.support.text import fold
 
-_DEFAULTS = vars(Record("", "", "", "", ""))
+_DEFAULTS = vars(Record("", ""))
 _DECODERS: dict[str, Callable[[Any], Any]] = {
     **{name: date.fromisoformat for name, key in KEYS.items() if key.kind == "date"},
     **{name: tuple for name, key in KEYS.items() if key.kind == "list"},
