@@ -54,15 +54,21 @@ def quoting_line(note, detail):
     return next((line for line in note.body.split("\n") if quoted in line), note.title).strip()
 
 
+def has_changed(store, note):
+    """Whether a copy's original no longer has its text."""
+    file = store / os.path.expanduser(note.origin_file)
+    text = note.body.partition("Original properties:")[0].strip()
+    return not file.exists() or text not in file.read_text()
+
+
 def report_flags(code, store, show_flags):
     with Memory(store) as memory:
         notes = memory.list()
-        flags, changed = {}, set()
+        flags = {}
+        changed = {note.id for note in notes if has_changed(store, note)}
         for note in memory.review():
             for reason in note.reasons:
-                if reason.detail.startswith("its original"):
-                    changed.add(note.id)
-                elif reason.kind == "stale":
+                if reason.kind == "stale":
                     flags.setdefault(note, []).append(reason.detail)
         plain = not_found(memory, code, notes)
     groups = {
@@ -75,7 +81,7 @@ def report_flags(code, store, show_flags):
     print(f"{sum(map(len, flags.values()))} flags\n")
     for note, details in flags.items() if show_flags else ():
         for detail in details:
-            print(f"{note.original}: {detail}\n    {quoting_line(note, detail)[:300]}")
+            print(f"{note.origin_file}: {detail}\n    {quoting_line(note, detail)[:300]}")
 
 
 def report_times(programs, code, store, new):
