@@ -84,7 +84,9 @@ def brief(
     known_ids = {
         note.id
         for note in candidates.values()
-        if note.placement.is_left_to_harness or (leave_out and leave_out(note))
+        if note.placement.is_left_to_harness
+        or (note.placement.harness and note.placement.harness == workspace.actor)
+        or (leave_out and leave_out(note))
     }
     tied_ids = _arriving_with_code(view, rules) - relevant.keys() - known_ids
     elsewhere = known_ids | tied_ids

@@ -24,7 +24,7 @@ def deleted_while_binding(workspace: Workspace, view: View) -> list[Deletion]:
     if (head := git_history.head(workspace.store, workspace.warn)) is None:
         return []
     commit, shallow = head
-    if shallow:
+    if shallow and not workspace.passive:  # In a hook, a warning would count as a failure.
         workspace.warn(
             "This clone is shallow, so decisions deleted before its history begins cannot be "
             "seen. `git fetch --unshallow` brings the rest."

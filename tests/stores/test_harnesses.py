@@ -122,6 +122,9 @@ def test_auto_memory_reaches_every_harness_but_its_own(memory, auto_memory, told
         for word, event in zip(("brief", "5 times"), events, strict=True)
     ] == [True] * 2
     assert not re.search("brief|5 times", "".join(map(told, events)))
+    for actor, is_told in (("claude-code", False), ("codex", True)):
+        with Memory(actor=actor) as asking:
+            assert ("brief" in asking.context().text) == is_told
     (auto_memory / "style.md").unlink()
     assert "brief" not in told(start(), "codex")
 
