@@ -138,5 +138,8 @@ def _git_faults(memory: Memory) -> Iterator[str]:
 
 
 def _model_problems(memory: Memory) -> list[Problem]:
-    status = embedding.status(memory.settings.model, memory.settings.backend)
+    name, backend = memory.settings.model, memory.settings.backend
+    status = embedding.status(name, backend)
+    if status.ready and embedding.known_key(name, backend):
+        embedding.load(name, backend, build=False)  # It raises if the model does not run here.
     return [] if status.ready else [Problem("model", None, "error", status.message)]

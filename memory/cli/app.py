@@ -86,7 +86,7 @@ COMMANDS = {name: summary for section in MENU.values() for name, summary in sect
 _SHARED_MODULES = {
     "notes": "init add show edit fact related",
     "standing": "binding accept reject incidents dispute confirm forget restore prune log",
-    "agents": "context handoff goal setup hook",
+    "agents": "context handoff goal hook",
     "team": "skill overlap",
     "sync": "sync merge-driver",
     "window": "audit tools digest",

@@ -1,6 +1,7 @@
 """Text to vectors. Importing this package loads nothing heavy; `load` does."""
 
 import functools
+from pathlib import Path
 from typing import NamedTuple
 
 from memory.embedding import cache
@@ -23,6 +24,10 @@ class ModelStatus(NamedTuple):
     message: str
 
 
+class _OtherProcessor(HalflifeError):
+    """The compiled model gives wrong vectors here."""
+
+
 def load(
     name: str = DEFAULT_MODEL,
     backend: str = "onnx",
@@ -35,7 +40,12 @@ def load(
     With `build=False` nothing is downloaded or compiled. `notify` is called before slow steps.
     """
     if runs_on_onnx(name, backend):
-        return _load_onnx(str(cache.compiled(build=build, notify=notify)))
+        try:
+            return _load_onnx(str(cache.compiled(build=build, notify=notify)))
+        except _OtherProcessor:
+            if not build:
+                raise
+        return _load_onnx(str(cache.compiled(build=True, notify=notify, again=True)))
     from memory.embedding.torch_backend import TorchEmbedder
 
     return TorchEmbedder(name, download=build, notify=notify)
@@ -44,9 +54,17 @@ def load(
 @functools.lru_cache(maxsize=1)
 def _load_onnx(folder: str) -> Embedder:
     """Load the compiled model. It is cached, so every store in a process shares one copy."""
-    from memory.embedding.onnx_backend import OnnxEmbedder
+    try:
+        from memory.embedding.onnx_backend import OnnxEmbedder
+    except ImportError as error:
+        message = f"The model needs a package that does not load: {error}. Reinstall Halflife."
+        raise HalflifeError("no_model", message) from error
 
-    return OnnxEmbedder(folder)
+    embedder = OnnxEmbedder(folder)
+    if not embedder.reproduces(Path(folder, cache.PROOF).read_bytes()):
+        message = f"The model in {folder} was compiled for another kind of processor."
+        raise _OtherProcessor("no_model", f"{message} Run `memory index`.")
+    return embedder
 
 
 def status(name: str = DEFAULT_MODEL, backend: str = "onnx") -> ModelStatus:

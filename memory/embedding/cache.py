@@ -17,18 +17,20 @@ GRAPH = "model.onnx"
 WEIGHTS = "weights"
 TABLE = "table"
 TOKENIZER = "tokenizer.sqlite"
-FILES = (GRAPH, WEIGHTS, TABLE, TOKENIZER)
+PROOF = "proof"
+"""The true vectors of a few texts. It is empty for float32 weights, which suit any processor."""
+FILES = (GRAPH, WEIGHTS, TABLE, TOKENIZER, PROOF)
 _MANIFEST = "manifest.json"
-_FORMAT = 1
+_FORMAT = 2
 """Raise this when the compiled files change form."""
 _LOCK_TIMEOUT_SECONDS = 3600.0
 """The process that holds the lock may be downloading the model, which can take this long."""
 
 
-def compiled(*, build: bool, notify: Notify | None = None) -> Path:
-    """The folder of the compiled model, which is made first if `build` allows."""
+def compiled(*, build: bool, notify: Notify | None = None, again: bool = False) -> Path:
+    """The folder of the compiled model. If `build` allows, it is made first, or `again`."""
     folder = cache_folder().absolute() / "models" / f"{DEFAULT_REVISION[:12]}-{_FORMAT}"
-    if _is_intact(folder):
+    if not again and _is_intact(folder):
         return folder
     if not build:
         raise HalflifeError("no_model", "The model is not set up yet. Run `memory index`.")
@@ -37,7 +39,7 @@ def compiled(*, build: bool, notify: Notify | None = None) -> Path:
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with locked(folder.parent / "lock", _LOCK_TIMEOUT_SECONDS):
-            if not _is_intact(folder):
+            if again or not _is_intact(folder):
                 _build(folder)
     except OSError as error:
         raise HalflifeError(

@@ -18,7 +18,7 @@ from safetensors import safe_open
 
 from memory.embedding import cache, hub
 from memory.embedding.models import DEFAULT_MODEL, MAX_TOKENS
-from memory.embedding.onnx_backend import OnnxEmbedder, compile_tokenizer
+from memory.embedding.onnx_backend import PROBES, OnnxEmbedder, compile_tokenizer
 from memory.errors import HalflifeError
 
 _SHA256 = {
@@ -27,14 +27,6 @@ _SHA256 = {
     "config.json": "de948b0bdc6f356afad7a84b276d8dd7e7fe10fb9add1bb5e610621c28e41ebc",
 }
 _TOKEN_TABLE = "embeddings.tok_embeddings.weight"
-_PROBE_TEXTS = (
-    "port",
-    "Warum schlägt der nächtliche Export fehl?",
-    "数据库连接池在高峰期耗尽。",
-    "for path in sorted(root.glob('*.md')):\n    print(path.stem)\n" * 12,
-)
-_MIN_INT8_COSINE = 0.99
-"""The int8 model is kept only if every probe's vector is this close to the float32 one."""
 _CONTRIB_DOMAIN = "com.microsoft"
 _ALIGNMENT = 2**16
 """ONNX Runtime maps external weights straight from the file if they start on such a boundary."""
@@ -75,16 +67,14 @@ def compile_model(source: Path, target: Path) -> None:
         file.get_tensor(_TOKEN_TABLE).view(np.uint16).tofile(target / cache.TABLE)
         weights = {name: file.get_tensor(name) for name in set(file.keys()) - {_TOKEN_TABLE}}
 
-    def write_and_probe(*, int8: bool) -> NDArray[np.float32]:
-        _write_graph(config, weights, target, int8=int8)
-        return OnnxEmbedder(str(target)).embed(_PROBE_TEXTS)
-
-    # Int8 products can saturate on x86 processors without VNNI. Those keep float32.
-    float_vectors = write_and_probe(int8=False)
-    int8_vectors = write_and_probe(int8=True)
-    int8_is_accurate = (float_vectors * int8_vectors).sum(axis=1).min() >= _MIN_INT8_COSINE
-    if not int8_is_accurate:
-        write_and_probe(int8=False)
+    _write_graph(config, weights, target, int8=False)
+    true_vectors = OnnxEmbedder(str(target)).embed(PROBES)
+    _write_graph(config, weights, target, int8=True)
+    if OnnxEmbedder(str(target)).reproduces(true_vectors.tobytes()):
+        (target / cache.PROOF).write_bytes(true_vectors[0].tobytes())
+    else:
+        _write_graph(config, weights, target, int8=False)
+        (target / cache.PROOF).write_bytes(b"")
 
 
 def _write_graph(

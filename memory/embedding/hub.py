@@ -17,6 +17,7 @@ DATA_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 _OTHER_RUNTIMES = ("onnx/*", "openvino/*")
 _PROBE_TIMEOUT_SECONDS = 5.0
 _PROXY_WANTS_LOGIN = 407
+_TOO_MANY_REQUESTS = 429
 _RETRY = "then run `memory index`."
 _CHECK_PROXY = f"Check HTTPS_PROXY and ALL_PROXY, {_RETRY}"
 
@@ -44,6 +45,9 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
     except Exception as error:
         cause = _connection_failure(error, constants.ENDPOINT)
         raise HalflifeError("no_model", f"{name} is not on this machine, and {cause}") from error
+    if probe.status_code == _TOO_MANY_REQUESTS or probe.status_code >= 500:
+        cause = f"the model hub answers {probe.status_code}. Wait a while, {_RETRY}"
+        raise HalflifeError("no_model", f"{name} is not on this machine, and {cause}")
     if notify:
         notify(f"Downloading {name}. This happens once.")
     try:
@@ -53,6 +57,7 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
             allow_patterns=list(DATA_FILES),
             ignore_patterns=list(_OTHER_RUNTIMES),
             force_download=fresh,
+            token=False if name in _REVISIONS else None,  # Our own models are public.
         )
     except Exception as error:
         # The files come from other hosts than the one that answered above.

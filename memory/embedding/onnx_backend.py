@@ -19,6 +19,14 @@ from memory.embedding import cache, models
 from memory.embedding.models import Vectors
 from memory.errors import HalflifeError
 
+PROBES = (
+    "Warum schlägt der nächtliche Export fehl?",
+    "port",
+    "数据库连接池在高峰期耗尽。",
+    "for path in sorted(root.glob('*.md')):\n    print(path.stem)\n" * 12,
+)
+"""The compiler tries them all. Each later start tries only the first, which must be quick."""
+_MIN_PROOF_COSINE = 0.99
 _MAX_THREADS = 8
 _NO_MERGE = 2**31
 """The rank of a pair of tokens that cannot be merged. It is above every real rank."""
@@ -60,6 +68,14 @@ class OnnxEmbedder:
         else:
             rows = [self.embed_query(text) for text in texts]
         return np.array(rows, np.float32).reshape(len(texts), self.dimensions)
+
+    def reproduces(self, proof: bytes) -> bool:
+        """Whether the first probes get these vectors. Int8 can saturate on x86 without VNNI."""
+        expected = np.frombuffer(proof, np.float32).reshape(-1, self.dimensions)
+        return all(
+            (self.embed_query(text) * vector).sum() >= _MIN_PROOF_COSINE
+            for text, vector in zip(PROBES, expected, strict=False)
+        )
 
     def _token_vectors(self, ids: list[int]) -> Vectors:
         """Read the rows of these tokens from the table, which holds bfloat16 values."""

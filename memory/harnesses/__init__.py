@@ -4,7 +4,9 @@ To support another, subclass `Harness` in a module of its own, and add it to `HA
 """
 
 import os
+from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 from memory.errors import HalflifeError
 from memory.harnesses.claude_code import ClaudeCode
@@ -12,7 +14,7 @@ from memory.harnesses.codex import Codex
 from memory.harnesses.cursor import Cursor
 from memory.harnesses.event import Event
 from memory.harnesses.gemini import Gemini
-from memory.harnesses.harness import Harness
+from memory.harnesses.harness import Harness, home_folder
 from memory.locate import STORE_VARIABLES
 from memory.support.json_records import string
 from memory.support.text import suggestion_or_choices
@@ -33,6 +35,19 @@ def harness_named(name: str) -> Harness:
         hint = suggestion_or_choices(name, HARNESSES)
         raise HalflifeError("usage", f"There is no harness `{name}`.{hint}")
     return HARNESSES[name]
+
+
+def harnesses_in_use(project: Path) -> list[str]:
+    """The names of those whose own folder or instruction file the project or the user has."""
+    readers = Counter(file for one in HARNESSES.values() for file in one.instructions.files)
+    found = []
+    for name, harness in HARNESSES.items():
+        folder = harness.folders[0]
+        own_files = [file for file in harness.instructions.files if readers[file] == 1]
+        signs = [project / path for path in (folder, harness.hook_file.path, *own_files)]
+        if any(map(Path.exists, (*signs, home_folder(harness.home_variable, folder)))):
+            found.append(name)
+    return found
 
 
 def read_hook(payload: object, installed_for: str | None = None) -> tuple[Harness, Event]:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from memory import embedding
 from memory.errors import HalflifeError
 from memory.harnesses import HARNESSES
 from memory.harnesses.harness import Harness
@@ -247,7 +248,8 @@ def _advice(
         )
     elif wiring.store:
         yield f"The files are in {wiring.project}, so the harness must be started there."
-    yield "Hooks never download the model or build the index, so run `memory index` once."
+    if not embedding.status().ready:
+        yield "Hooks never download the model, so run `memory index` once."
     yield harness.next_step
 
 

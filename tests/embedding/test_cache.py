@@ -5,11 +5,14 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from memory import embedding
 from memory.embedding import cache
+from memory.embedding.onnx_backend import PROBES
 from memory.errors import HalflifeError
 
 
@@ -36,6 +39,38 @@ def test_a_damaged_cache_is_noticed_and_heals(copied, tmp_path):
     assert cache.compiled(build=True) == copied
     assert embedding.status().ready
     assert not list(copied.parent.glob("*.partial"))
+
+
+def test_a_model_that_gives_other_vectors_here_is_refused_and_compiled_again(copied):
+    true_vector = embedding.load().embed_query(PROBES[0])
+    (copied / cache.PROOF).write_bytes(embedding.load().embed_query("Why does it fail?").tobytes())
+    cache._write_manifest(copied)
+    embedding._load_onnx.cache_clear()
+    with pytest.raises(HalflifeError, match="another kind of processor"):
+        embedding.load(build=False)
+    assert embedding.load().reproduces(true_vector.tobytes())
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_hub_is_asked_once(monkeypatch, tmp_path, status):
+    asked = []
+
+    class Busy(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.headers.get("Authorization"))
+            self.send_error(status)
+
+    with HTTPServer(("127.0.0.1", 0), Busy) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setenv("HF_TOKEN", "private")
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+        monkeypatch.setenv("MEMORY_CACHE", str(tmp_path / "cache"))
+        with pytest.raises(HalflifeError, match=f"answers {status}"):
+            embedding.load()
+        hub.shutdown()
+    assert asked == [None]
 
 
 def test_nothing_is_built_unless_allowed(monkeypatch, tmp_path):

@@ -1,4 +1,4 @@
-"""The commands that wire Halflife into agents, and tell them where the work stands."""
+"""The commands that tell agents where the work stands."""
 
 import sys
 from collections.abc import Callable
@@ -10,9 +10,7 @@ from memory.cli.base import Run, Span, command, command_group, text_or_stdin
 from memory.cli.client import hook_reply
 from memory.cli.options import complete_id, conversation_option, secrets_option
 from memory.cli.rows import emit_added
-from memory.harnesses import HARNESSES
 
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _SAVE_EXAMPLE = 'memory handoff save --goal "Move jobs to PostgreSQL" --next "Port the mailer"'
 
 handoff = command_group(
@@ -99,40 +97,6 @@ def goal(run: Run, text: str | None, clear: bool, conversation: str | None) -> N
     else:
         line = f"Goal of the next conversation: {current.goal}"
     run.emit(current, line)
-
-
-@command("setup", example="memory setup claude-code --dry-run\nmemory setup gemini --spill")
-@click.argument("harness", type=click.Choice(list(HARNESSES), case_sensitive=False))
-@click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and make none.")
-@click.option("--remove", is_flag=True, help="Take out what setup put in.")
-@click.option(
-    "--spill/--no-spill",
-    default=None,
-    help="Give the agent a receipt in place of a large tool result.  [default: as it is, else off]",
-)
-@click.option(
-    "--project",
-    metavar="DIR",
-    type=click.Path(exists=True, file_okay=False),
-    help="The folder in which the harness is started.  [default: the store's repository]",
-)
-@click.option("--command", metavar="PATH", help="Where the harness finds `memory`.")
-def setup(run: Run, harness: str, **options: Any) -> None:
-    """Install hooks, the MCP server, skills and instructions in a project's harness files.
-
-    It merges with what is there, and running it again changes nothing.
-    """
-    result = run.memory.setup(harness, **options)
-    lines = run.table(
-        [change.action, Span(change.path, "cyan"), change.reason or ""] for change in result.changes
-    )
-    if result.dry_run:
-        diff = [line for change in result.changes for line in change.diff.splitlines()]
-        coloured = [Span(line, _DIFF_STYLES.get(line[:1], "")) for line in diff]
-        lines = [*coloured, *lines, "This was a dry run. Nothing changed."]
-    else:
-        lines += result.advice
-    run.emit(result, lines or "There was nothing to remove.")
 
 
 @command(
