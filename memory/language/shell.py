@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import dropwhile, pairwise
+from itertools import dropwhile, pairwise, product, takewhile
 from typing import TYPE_CHECKING
 
 from memory.support.text import one_line
@@ -16,8 +17,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 
-_MAX_WRAPPERS = 8
-_MAX_SHELLS = 3
+_MAX_DEPTH = 8
+_MAX_FORMS = 100
+_MAX_COMMAND_LENGTH = 64 * 2**10
 _PARSE_STEP_BYTES = 2000
 _SLOW_PARSE_SECONDS = 0.1
 _COMMAND_NODES = ("command", "declaration_command", "unset_command")
@@ -34,61 +36,53 @@ _ASSIGNMENT = re.compile(r"\w+\+?=")
 _KEYWORDS = ("!", "{", "if", "then", "elif", "else", "while", "until", "do")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
 
-_WRAPPERS = {
-    "sudo": "-u -g -h -p -C -D --user --group",
-    "doas": "-u",
-    "env": "-u -C --unset --chdir",
+_LAUNCHERS = {
+    "sudo|doas": "-u -g -h -p -C -D",
+    "env": "-u -C",
     "time": "-f -o",
-    "timeout": "-k -s --signal --kill-after",
-    "nice": "-n",
+    "timeout|flock": "-k -s -w",
+    "nice|watch": "-n",
     "xargs": "-I -n -P -L -d -a -s -E",
-    "watch": "-n",
     "exec": "-a",
-    "npx": "-p --package",
-    "uvx": "--from --with",
-    "uv run": "--with --project --directory --python --extra --group",
-    **dict.fromkeys(("command", "builtin", "nohup", "setsid", "stdbuf", "bunx"), ""),
-    **dict.fromkeys(("poetry run", "pipenv run", "bundle exec", "pnpm exec"), ""),
-    **dict.fromkeys(("python -m", "python3 -m"), ""),
+    "command|builtin|nohup|setsid|stdbuf|eval|source|corepack|cross-env|memory spill": "",
+    "npx|bunx|uvx|(npm|pnpm|yarn|bun|bundle) (exec|dlx|x)": "-p -w",
+    "(uv|poetry|pipenv|pipx|pdm|hatch|pixi|conda|mamba|micromamba) run": "-p -n -e -w",
+    "python|py|node|ruby|php": "-W -X -c -e -r",
+    "|".join(_SHELLS): "-o -O",
+    "ssh": "-i -p -l -o -F -J -L -R",
+    "(docker|podman|kubectl|docker-compose) (exec|run)": "-e -u -w -v -p -l -m -h -n -c",
 }
-"""Programs that run the rest of their line, each with those of its options that take a value."""
-
+"""Programs that run the rest of their line, each with its short options that take a value."""
+_AFTER_ONE_OPERAND = ("timeout", "flock", "ssh", "docker", "podman", "kubectl", "docker-compose")
+"""The launchers that are first given a duration, a file, a host or a container."""
 _BEFORE_SUBCOMMAND = {
-    "git": "-C -c --git-dir --work-tree --namespace",
-    "docker": "-H -c --host --context --config",
-    "kubectl": "-n --namespace --context --kubeconfig",
-    "helm": "-n --namespace --kube-context",
-    "npm": "-w --workspace --prefix",
-    "pnpm": "-C -F --dir --filter",
-    "make": "-C -f",
+    "git": "-C -c",
+    "docker": "-H -c",
+    "docker-compose": "-f -p",
+    "kubectl": "-n",
+    "helm": "-n",
+    "npm": "-w",
+    "pnpm": "-C -F",
+    "uv": "",
     "terraform": "",
 }
-"""Programs whose own options may stand before the subcommand, as in `git -C app push`."""
+"""The same for the options that stand before a subcommand, as in `git -C app push`."""
+_WITHOUT_VALUE = r"--|--(no-.*|rm|yes|quiet|silent|verbose|frozen|locked|interactive|tty|detach)"
+_TAKES_MESSAGE = r"\b(commit|tag|stash|create|comment|git merge)\b"
+_MESSAGE_OPTION = r"-[a-z]{0,3}m|--(message|title|body|notes|grep)"
+_WITHOUT_BUNDLES = ("find", "go", "java", "terraform", "gcc", "clang", "ffmpeg", "openssl")
+"""Programs whose long options have one dash, such as `find -name`."""
 
 
-_MAX_COMMAND_LENGTH = 64 * 2**10
+def commands(line: str) -> Iterator[str]:
+    """Each command of `line`, as written and then without whatever only leads up to it."""
+    return (" ".join(form) for words in _simple_commands(line) for form in _forms(words))
 
 
-def commands(line: str, shells: int = 0) -> Iterator[str]:
-    """Each command of `line`, as written and then without whatever only leads up to it.
-
-    `shells` counts the `sh -c` and `eval` calls that `line` is nested in.
-    """
-    for words in _simple_commands(line):
-        forms = list(_forms(words))
-        yield from map(" ".join, forms)
-        if shells < _MAX_SHELLS and (script := _script(forms[-1])):
-            yield from commands(script, shells + 1)
-
-
-def programs(line: str, shells: int = 0) -> Iterator[list[str]]:
+def programs(line: str) -> Iterator[list[str]]:
     """The words of each command that `line` runs in the end: `sudo git -C a log` as `git log`."""
     for words in _simple_commands(line):
-        *_, innermost = _forms(words)
-        if shells < _MAX_SHELLS and (script := _script(innermost)):
-            yield from programs(script, shells + 1)
-        else:
-            yield innermost
+        yield from _forms(words, only_innermost=True)
 
 
 def may_run(line: str, word: str) -> bool:
@@ -114,54 +108,83 @@ def _unquoted(text: str) -> str:
     return re.sub(r"""\\\r?\n|["'\\$]""", "", text)
 
 
-def _forms(words: list[str]) -> Iterator[list[str]]:
+def _forms(words: list[str], depth: int = 0, *, only_innermost: bool = False) -> list[list[str]]:
     """A command as written, and then with each thing that only leads up to it taken away.
 
     `CI=1 sudo /bin/git -C app push` ends as `git -C app push` and `git push`.
     """
-    yield words
-    for _ in range(_MAX_WRAPPERS):
-        words = list(dropwhile(_is_keyword_or_assignment, words))
-        if not words:
-            return
-        yield words
-        program = re.split(r"[/\\]", words[0])[-1].removesuffix(".exe")
-        words = [program, *words[1:]]
-        yield words
-        if program in _BEFORE_SUBCOMMAND:
-            yield [program, *_after_options(words[1:], _BEFORE_SUBCOMMAND[program])]
-        wrapper = program if program in _WRAPPERS else " ".join(words[:2])
-        only_looks_up = words[:2] in (["command", "-v"], ["command", "-V"])
-        if wrapper not in _WRAPPERS or only_looks_up:
-            return
-        words = _after_options(words[len(wrapper.split()) :], _WRAPPERS[wrapper])
-        if wrapper == "timeout":
-            words = words[1:]  # The duration comes before the command.
+    forms = [words]
+    if bare := list(dropwhile(_is_keyword_or_assignment, words)):
+        name, rest = _base_name(bare[0]), bare[1:]
+        forms += [bare, [name, *rest]]
+        if name == "docker" and "compose" in rest[:3]:
+            name, rest = "docker-compose", rest[rest.index("compose") + 1 :]
+            forms.append(["docker", "compose", *rest])
+        readings = [rest]
+        if name in _BEFORE_SUBCOMMAND:
+            readings = list(_from_first_operand(rest, _BEFORE_SUBCOMMAND[name]))
+            forms += [[name, *reading] for reading in reversed(readings)]
+        launched = (one for reading in readings for one in _launched(name, reading))
+        inner: list[list[str]] = []
+        for command in launched if depth < _MAX_DEPTH else ():
+            inner += _forms(command, depth + 1, only_innermost=only_innermost)
+            if len(inner) > _MAX_FORMS:
+                break
+        if inner:
+            return inner if only_innermost else forms + inner
+    return forms[-1:] if only_innermost else forms
+
+
+def _launched(name: str, words: list[str]) -> Iterator[list[str]]:
+    """The commands that the program `name` may start, if it is given these words."""
+    if name == "find":
+        starts = (place for place, word in enumerate(words, 1) if word in ("-exec", "-execdir"))
+        yield from (list(takewhile(lambda word: word not in ";+", words[at:])) for at in starts)
+    if " ".join([name, *words[:1]]) in ("command -v", "command -V", "bash -n", "sh -n"):
+        return  # These only look at what they are given.
+    for (launcher, options), length in product(_LAUNCHERS.items(), (0, 1)):
+        if re.fullmatch(launcher, " ".join([_without_version(name), *words[:length]])):
+            rests = _from_first_operand(words[length:], options)
+            if name in _AFTER_ONE_OPERAND:
+                rests = (one for rest in rests for one in _from_first_operand(rest[1:], options))
+            for rest in rests:
+                if name in _SHELLS:
+                    yield from _simple_commands(" ".join([rest[0], *map(shlex.quote, rest[1:])]))
+                elif name in ("eval", "ssh", "watch"):
+                    yield from _simple_commands(" ".join(rest))
+                else:
+                    yield rest
+
+
+def _from_first_operand(words: list[str], with_value: str | None) -> Iterator[list[str]]:
+    """`words` from each one that may be the first operand, and not the value of an option.
+
+    `with_value` lists the short options that take one, if those are known.
+    """
+    previous = ""
+    for position, word in enumerate(words):
+        is_short = re.fullmatch(r"-[A-Za-z]{1,4}", previous)
+        if is_short and with_value and f"-{previous[-1]}" in with_value.split():
+            word = ""
+        elif not word.startswith(("-", "+")):
+            yield words[position:]
+            is_unknown = previous.startswith("--" if with_value is not None else "-")
+            if not is_unknown or "=" in previous or re.fullmatch(_WITHOUT_VALUE, previous):
+                return
+        previous = word
 
 
 def _is_keyword_or_assignment(word: str) -> bool:
     return word in _KEYWORDS or bool(_ASSIGNMENT.match(word))
 
 
-def _after_options(words: list[str], options_with_value: str) -> list[str]:
-    """`words` from the first one that is neither an option nor an option's value."""
-    position = 0
-    while position < len(words) and words[position].startswith("-"):
-        if words[position] in options_with_value.split():
-            position += 1
-        position += 1
-    return words[position:]
+def _base_name(program: str) -> str:
+    return re.split(r"[/\\]", program)[-1].removesuffix(".exe")
 
 
-def _script(words: list[str]) -> str:
-    """The text that `eval` or `sh -c` would run."""
-    if words[0] == "eval":
-        return " ".join(words[1:])
-    if words[0] in _SHELLS:
-        for option, script in pairwise(words[1:7]):
-            if option[:1] == "-" and option[1:].isalpha() and "c" in option:
-                return script
-    return ""
+def _without_version(name: str) -> str:
+    """`python3.12`, `gcc-13` and `prisma@latest` without what follows the name."""
+    return re.sub(r"(?<=[a-z+])(-?\d[\d.]*|@.+)$", "", name)
 
 
 def _simple_commands(line: str) -> Iterator[list[str]]:
@@ -179,13 +202,29 @@ def _simple_commands(line: str) -> Iterator[list[str]]:
         children = node.children
         if node.type in _COMMAND_NODES:
             words = [child for child in children if child.type not in _REDIRECT_NODES]
-            yield from _split_at_line_ends(words + late_words)
+            lines = _split_at_line_ends(words + late_words)
+            if lines and any(_base_name(word) in (*_SHELLS, "ssh") for word in lines[-1]):
+                lines[-1] += _script_on_input(node)
+            yield from lines
         late_words = [
             word
             for redirect in node.children_by_field_name("redirect")
             for word in redirect.children_by_field_name("destination")[1:]
         ]
         pending += [(child, late_words) for child in reversed(children)]
+
+
+def _script_on_input(command: Node) -> list[str]:
+    """The here-document or here-string that a command is given, if any."""
+    statement = command
+    while statement.parent and statement.parent.type == "list" and not statement.next_sibling:
+        statement = statement.parent
+    for redirect in (*command.children, statement.next_sibling):
+        if redirect and redirect.type == "herestring_redirect":
+            return [_word(redirect.children[-1])]
+        if redirect and redirect.type == "heredoc_redirect":
+            return [_word(part) for part in redirect.children if part.type == "heredoc_body"]
+    return []
 
 
 def _with_plain_here_documents(line: str) -> str:
@@ -243,6 +282,62 @@ def _parse(line: str) -> Node:
             return root
 
 
+class _Command:
+    """The words of a command or of a glob, sorted into options and operands."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.program, *self.arguments = words
+        if words[:2] == ["docker", "compose"]:
+            self.program, self.arguments = "docker-compose", words[2:]
+        self.options: set[str] = set()
+        self.operands: list[str] = []
+        self.values: list[str] = []
+        """The words that follow an option. Any but a message may as well be an operand."""
+        has_messages = re.search(_TAKES_MESSAGE, " ".join(words))
+        has_script = not {*_SHELLS, "ssh"}.isdisjoint(words)
+        plain_words = words[: len(words) - len(self.arguments)]
+        for previous, word in pairwise(["", *self.arguments]):
+            option, _, value = word.partition("=")
+            is_message = has_messages and re.fullmatch(_MESSAGE_OPTION, previous)
+            if has_messages and (attached := re.match(r"-[a-z]{0,3}?m", word)):
+                option = attached[0]
+            if is_message or "--" in self.options or not re.fullmatch(r"-\S+", option):
+                self.operands += [] if is_message else [word]
+                self.values += [word] if previous.startswith("-") else []
+                option = ""
+            elif re.fullmatch(r"-[A-Za-z]{2,5}", option) and self.program not in _WITHOUT_BUNDLES:
+                self.options.update(f"-{letter}" for letter in option[1:])
+            else:
+                self.options.add(option)
+                self.values += [value] if value else []
+            if not has_script and (is_message or re.search(r"\s", word)):
+                word = option + re.sub(r"(?<![\w-])-+", "\0", word.removeprefix(option))
+            plain_words.append(word)
+        self.text = one_line(" ".join(plain_words))
+        """The words, but without the dashes that would make a part of a message an option."""
+
+    def is_matched_by(self, glob: _Command) -> bool:
+        """Whether it has the glob's program, its options anywhere and its other words in order."""
+        name = self.program
+        wanted = glob.program if "*" in glob.program else _base_name(glob.program)
+        # `pip` is `pip3` and `python3` is `python3.12`, but `python2` is not `python3`.
+        spellings = (name, _without_version(name), re.sub(r"(?<=\d)\.[\d.]+$", "", name))
+        if not _any_matches(spellings, wanted) and name != _without_version(wanted):
+            return False
+        in_order = [word for word in glob.operands if word not in ("*", *glob.values)]
+        # A subcommand comes first: `git stash push` is no `git push`. Targets come in any order.
+        if in_order and re.fullmatch(r"[a-z][a-z-]*\*?", glob.arguments[0]) and name != "make":
+            rests = _from_first_operand(self.arguments, _BEFORE_SUBCOMMAND.get(name))
+            if not _any_matches((rest[0] for rest in rests), in_order[0]):
+                return False
+        remaining = iter(self.operands)
+        return (
+            all(_any_matches(self.options, option) for option in glob.options)
+            and all(_any_matches([*self.values, *self.operands], value) for value in glob.values)
+            and all(_any_matches(remaining, word) for word in in_order)
+        )
+
+
 class ShellLine:
     """A line that an agent runs. It is parsed only if some glob might match."""
 
@@ -250,33 +345,37 @@ class ShellLine:
         self._line = line[:_MAX_COMMAND_LENGTH]
 
     @cached_property
-    def _commands(self) -> set[str]:
-        """The commands of the line, each with a space after its last word."""
-        return {f"{one_line(command)} " for command in commands(self._line)}
+    def _commands(self) -> list[_Command]:
+        forms = (form for words in _simple_commands(self._line) for form in _forms(words))
+        return [_Command(list(form)) for form in dict.fromkeys(map(tuple, forms)) if form]
 
     def runs(self, glob: str) -> bool:
-        """Whether the glob matches from a command's start to the end of any of its words."""
-        if not self._line:
-            return False
+        """Whether a command has the glob's words, or starts with its text up to a word's end."""
         # A glob with a shell operator, such as `curl * | sh`, is matched against the whole line.
         has_operator = re.search(r"[|&;<>]", glob)
         if has_operator and contains(f" {one_line(self._line)} ", f" {glob} "):
             return True
-        # Parsed commands have lost their quotes, so the glob must lose its own.
-        pattern = re.sub(r"""(["'])(.*?)\1""", r"\2", glob).removesuffix(" *")
-        if not all(may_run(self._line, word) for word in re.split(r"[\s*?]", pattern)):
+        written = re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", glob.removesuffix(" *"))
+        words = [re.sub(r"""(["'])(.*?)\1""", r"\2", word) for word in written]
+        if not words or not self._line:
             return False
-        return any(_matches(command, f"{pattern} *") for command in self._commands)
+        # `push*--force` is `push*` and `--force`.
+        split = [part for word in words for part in re.split(r"(?<=\*)(?=-)", word)]
+        parsed, text = _Command(split), _Command(words).text
+        needed = " ".join([_without_version(_base_name(split[0])), *parsed.operands])
+        return all(may_run(self._line, word) for word in re.split(r"[\s*?]", needed)) and any(
+            command.is_matched_by(parsed) or _matches(f"{command.text} ", f"{text} *")
+            for command in self._commands
+        )
+
+
+def _any_matches(words: Iterable[str], glob: str) -> bool:
+    return any(_matches(word, glob) for word in words)
 
 
 def contains(text: str, glob: str) -> bool:
     """Whether the glob matches anywhere in `text`."""
     return _matches(text, f"*{glob}*")
-
-
-def longest_literal(glob: str) -> str:
-    """The longest run of characters that every match has."""
-    return max(re.split(r"[\s*?]", glob), key=len)
 
 
 def _matches(text: str, glob: str) -> bool:
