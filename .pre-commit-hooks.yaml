@@ -11,10 +11,11 @@
 - id: memory-check
   name: memory check
   description: Refuse lines that a binding rule forbids, and show the notes on the change.
-  entry: memory check --staged
+  entry: memory check --staged --
   language: python
   stages: [pre-commit]
-  pass_filenames: false
+  # The files' names are all that tells the hook of `--all-files` and `--files`.
+  require_serial: true
   always_run: true
   # The notes on a change are worth reading even if it breaks no rule.
   verbose: true

@@ -2,32 +2,30 @@
 
 import os
 import re
+from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from memory.arrival.edits import FileEdit
 from memory.errors import HalflifeError
-from memory.language.shell import ShellLine, contains, longest_literal
+from memory.language.shell import ShellLine
 from memory.notes.model import Note
 from memory.notes.schema import RULE_TYPES
 from memory.notes.store import Store
 from memory.support.git import Git
 from memory.support.globs import matching_glob, relative_path, store_path
+from memory.support.patches import Line, contents, numbered
 from memory.support.project import notes_folder_in, repository_of
 from memory.support.text import one_line, plural
 from memory.workspace import Workspace
 
 _MAX_PLACES_SHOWN = 3
-
-
-class Breach(NamedTuple):
-    """An added line that a rule forbids. `position` is its place among the added lines."""
-
-    rule: Note
-    glob: str
-    position: int
+_MAX_STAR_LENGTH = 2000
+_BREAK_IN_STATEMENT = r"(?:(?<=[(\[{,:=&|+\\])|(?<==>))\n|\n(?=[)\]}.?&|])"
+"""A line break that a formatter may have added. A glob's `*` crosses no other."""
 
 
 def enforced(workspace: Workspace, notes: Iterable[Note]) -> list[Note]:
@@ -73,33 +71,88 @@ class GovernedFile:
         scope = rule.applies_to
         return not scope or bool(matching_glob(scope, store_path(root, self._path, checkout)))
 
-    def breaches(
-        self, rules: Iterable[Note], added: Sequence[str], removed: Sequence[str]
-    ) -> Iterator[Breach]:
-        """The added lines that break a rule. Moving or changing a line that did is no addition."""
-        for rule in rules:
-            for glob in rule.forbids.get("code", ()):
-                new_lines = _matching_lines(glob, added)
-                old_lines = Counter(_matching_lines(glob, removed).values())
-                if len(new_lines) <= old_lines.total() or not self.is_governed_by(rule):
-                    continue
-                for position, line in new_lines.items():
-                    old_lines[line] -= 1
-                    if old_lines[line] < 0:
-                        yield Breach(rule, glob, position)
+
+class Use(NamedTuple):
+    """Code that a glob matches. `line` is the first of its lines that a change touches."""
+
+    path: str
+    line: Line
+    code: str
+    """Its lines without white space and commas, which a formatter may change."""
 
 
-def _matching_lines(glob: str, lines: Sequence[str]) -> dict[int, str]:
-    """The lines that match, by position. White space is collapsed, as it is in a glob."""
-    literal = longest_literal(glob)
-    candidates = ((place, one_line(line)) for place, line in enumerate(lines) if literal in line)
-    return {position: line for position, line in candidates if contains(line, glob)}
+def uses(glob: str, path: str, lines: Sequence[Line]) -> list[Use]:
+    """The matches of a code glob that have a changed line, one for each such line."""
+    if not any(longest_literal(glob) in line.text for line in lines):
+        return []
+    text = "\n".join(one_line(line.text) for line in lines)
+    text = re.sub(_BREAK_IN_STATEMENT, "\r", text)
+    starts = [0, *(match.end() for match in re.finditer(r"[\r\n]", text))]
+    found = {}
+    for match in re.finditer(_code_pattern(glob), text):
+        span = lines[bisect(starts, match.start()) - 1 : bisect(starts, match.end() - 1)]
+        if (changed := next((line for line in span if line.edit), None)) and changed not in found:
+            code = re.sub(r"[\s,]", "", "".join(line.text for line in span))
+            found[changed] = Use(path, changed, code)
+    return list(found.values())
+
+
+def new_uses(before: Iterable[Use], after: Iterable[Use]) -> list[Use]:
+    """The uses after a change that were neither moved from any file, nor edited in place."""
+    old, new = list(before), list(after)
+    keys: tuple[Callable[[Use], object], ...] = (
+        lambda use: (use.path, use.line.edit, use.code),
+        lambda use: use.code,
+        lambda use: (use.path, use.line.edit),
+    )
+    for key in keys:
+        old, new = _unpaired(old, new, key), _unpaired(new, old, key)
+    return new
+
+
+def _unpaired(own: list[Use], others: list[Use], key: Callable[[Use], object]) -> list[Use]:
+    partners, left = Counter(map(key, others)), []
+    for use in own:
+        partners[key(use)] -= 1
+        left += [use] if partners[key(use)] < 0 else []
+    return left
+
+
+def longest_literal(glob: str) -> str:
+    """The longest word of a code glob. Every match has it, within one line."""
+    return str(max(re.findall(r"\w+", glob) or re.findall(r"[^\s*?]", glob) or [""], key=len))
+
+
+def _code_pattern(glob: str) -> str:
+    """A pattern for whole words at the glob's ends, which allows line breaks between its tokens."""
+    pieces = []
+    for piece in one_line(glob).strip("*").split("*"):
+        tokens = re.findall(r"[\w?]+|.", piece)
+        patterns = (r"\s" if one == " " else re.escape(one).replace(r"\?", ".") for one in tokens)
+        pieces.append(r"(?:,?[\r\n]+)??".join(patterns))
+    pieces[-1] += r"(?!\w)" if re.search(r"\w$", glob) else ""
+    start = r"(?<!\w)" if re.match(r"\w", glob) else ""
+    # Each `*` takes the shortest text and keeps to it, so that no glob is slow.
+    return start + pieces[0] + "".join(f"(?>.{{0,{_MAX_STAR_LENGTH}}}?{one})" for one in pieces[1:])
 
 
 def require_rule(note_type: str, fields: Mapping[str, object]) -> None:
     if fields.get("forbids") and note_type not in RULE_TYPES:
         message = f"A {note_type} does not bind, so it cannot forbid anything."
         raise HalflifeError("usage", f"{message} Add a decision or a convention.")
+
+
+def new_in_edits(
+    rule: Note, edits: Sequence[tuple[GovernedFile, FileEdit]]
+) -> Iterator[tuple[str, Use]]:
+    """What the edits of one tool call add against a rule, each with the glob that matches."""
+    for glob in rule.forbids.get("code", ()):
+        before, after = [], []
+        for file, edit in edits:
+            if longest_literal(glob) in edit.added + edit.removed and file.is_governed_by(rule):
+                before += uses(glob, str(edit.file), numbered(edit.removed))
+                after += uses(glob, str(edit.file), numbered(edit.added))
+        yield from ((glob, use) for use in new_uses(before, after))
 
 
 def tell_reach(workspace: Workspace, rule: Note) -> None:
@@ -117,10 +170,11 @@ def tell_reach(workspace: Workspace, rule: Note) -> None:
 
 
 def _existing_places(store: Store, checkout: Path, rule: Note, glob: str) -> list[str]:
-    options = ("-I", "-z", "--line-number", "--no-column", "--no-color", "--untracked", "-F")
-    output = Git(checkout).try_output("grep", *options, "-e", longest_literal(glob))
-    found = re.findall(r"([^\0]+)\0(\d+)\0(.*)\n?", output)
-    matching = [found[position] for position in _matching_lines(glob, [row[2] for row in found])]
-    paths = {path for path, _, _ in matching}
-    governed = {path for path in paths if GovernedFile(store, checkout, path).is_governed_by(rule)}
-    return [f"{path}:{number}" for path, number, _ in matching if path in governed]
+    literal = longest_literal(glob)
+    paths = Git(checkout).try_output("grep", "-zlIF", "--untracked", "-e", literal).split("\0")
+    return [
+        f"{path}:{use.line.number}"
+        for path in filter(None, paths)
+        if GovernedFile(store, checkout, path).is_governed_by(rule)
+        for use in uses(glob, path, numbered(os.fsdecode(contents(checkout, path))))
+    ]

@@ -1,36 +1,28 @@
 """`check --diff`: what a change breaks, which notes bear on it, and which it makes stale."""
 
-import contextlib
 import os
-import shutil
-import tempfile
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
-from memory.arrival import anchor_table, forbids
+from memory.arrival import forbids
 from memory.arrival.checkout import Checkout
 from memory.arrival.engine import Engine
 from memory.arrival.offer import Offer
 from memory.errors import HalflifeError
 from memory.findings import stale_code
-from memory.findings.gone import (
-    GIT_SECONDS,
-    Wanted,
-    contents,
-    is_binary,
-    is_code,
-    keys_of,
-    missing_after,
-)
+from memory.findings.changes import NewFile
+from memory.findings.gone import GIT_SECONDS, Wanted, is_code, keys_of, missing_after, words_in
 from memory.index.stale_findings import StaleReason
+from memory.lifecycle.supersession import lost_refusals
 from memory.notes.model import Note
-from memory.notes.standing import review_as_written
-from memory.support.git import Git, GitFailed
-from memory.support.patches import DIFF_OPTIONS, FileChange, Line, read_patch
-from memory.support.project import notes_folder_in, repository_of
-from memory.support.text import one_line
+from memory.notes.schema import IN_FORCE, UNKNOWN
+from memory.notes.standing import last_archive, note_on_date, review_as_written
+from memory.support.git import MAX_DIFFED_BYTES, Git
+from memory.support.patches import FileChange, Sides, contents
+from memory.support.project import notes_folder_in
+from memory.support.text import decode_saved, one_line
 from memory.workspace import Workspace
 
 _MAX_LINE_LENGTH = 300
@@ -60,27 +52,34 @@ class Concerned:
 
 @dataclass(frozen=True)
 class CheckedChange:
-    """`notes` bear on the change, violated rules first. `stale` name something that it removes."""
+    """`notes` bear on the change, violated rules first. `stale` name something that it removes.
+
+    `weakened` are the rules whose refusals it ends, as they were before it.
+    """
 
     violations: tuple[Violation, ...]
     notes: tuple[Concerned, ...]
     stale: tuple[Concerned, ...]
+    weakened: tuple[Concerned, ...] = ()
 
 
-def check_changes(workspace: Workspace, changes: list[FileChange]) -> CheckedChange:
+def check_changes(
+    workspace: Workspace, changes: list[FileChange], *against_other_parents: list[FileChange]
+) -> CheckedChange:
     check = _Check(workspace.without_personal() if os.environ.get("CI") else workspace, changes)
     if missing := workspace.catalog.stores.missing:
         raise HalflifeError("no_store", f"The change was not checked. {missing[0]}")
-    check.warn_of_unreadable_rules()
-    violations = tuple(check.violations())
-    bearing: dict[str, Concerned] = {}
-    for violation in violations:
-        if violation.id not in bearing and (rule := check.view.get(violation.id)):
-            bearing[rule.id] = Concerned(rule, f"it forbids `{violation.glob}`")
+    rules, weakened = check.rules()
+    violations = set(check.violations(rules, changes))
+    for others in against_other_parents:
+        violations &= set(check.violations(rules, others))
+    in_order = sorted(violations, key=lambda one: (one.path, one.line, one.id, one.glob))
+    by_id = {rule.id: rule for rule in rules}
+    bearing = {one.id: Concerned(by_id[one.id], f"it forbids `{one.glob}`") for one in in_order}
     for offer in sorted(check.offers(), key=lambda offer: not offer.note.binding):
         bearing.setdefault(offer.note.id, Concerned(offer.note, offer.why))
     made_stale = tuple(Concerned(note, finding.detail) for note, finding in check.made_stale())
-    return CheckedChange(violations, tuple(bearing.values()), made_stale)
+    return CheckedChange(tuple(in_order), tuple(bearing.values()), made_stale, tuple(weakened))
 
 
 class _Check:
@@ -90,39 +89,127 @@ class _Check:
         self._changes = changes
         self._checkout = Checkout(workspace.settings.repository(), git_seconds=GIT_SECONDS)
         self._folder = self._checkout.folder
+        self._git = Git(self._folder)
         self._notes_folder = notes_folder_in(self._folder, self._store.root, self._store.knowledge)
         self._engine = Engine(workspace, self._checkout)
         self.view = self._engine.view
+        self._rows = stale_code.anchors_to_check(self.view)
+        self._earlier: dict[str, Note] = {}
+        """The rules whose files the change touches as they were before it, by their present ids."""
 
-    def warn_of_unreadable_rules(self) -> None:
-        """The view has named the files that cannot be read. These are mistakes in one key."""
-        for record in self.view.as_notes(self.view.catalog.select("instr(record, '`forbids`')")):
-            for problem in record.problems:
-                if "`forbids`" in problem.message:
-                    self._workspace.warn(f"{problem} Until then it forbids nothing.")
-
-    def violations(self) -> Iterator[Violation]:
-        rules = forbids.enforced(self._workspace, self.view.with_conditions())
+    def rules(self) -> tuple[list[Note], list[Concerned]]:
+        """The rules that the change is held against, and those that it ends or weakens."""
+        unseen = self._rules_outside_cone()
+        self._require_readable(unseen)
+        present = [*self.view.with_conditions(), *unseen]
+        held, weakened = [], []
         for change in self._changes:
-            found = (one for rule in rules for one in self._violations_of(rule, change))
-            yield from sorted(found, key=lambda violation: violation.line)
+            old = self._note_before(change)
+            # A file that only adds keys to an original has the status that this gives it.
+            if not (old and old.forbids and (old.binding or (old.original and not old.status))):
+                continue
+            moved_to = self._store.id_of(self._note_path(change.path))
+            now = self.view.get(moved_to or old.id)
+            # Git sees no move in an untracked file, so the title counts too.
+            now = now or next((one for one in present if one.title == old.title), None)
+            self._earlier[now.id if now else old.id] = old
+            why, is_proper = self._weakening(old, now)
+            if why and not is_proper:
+                held.append(replace(old, binding=True))
+                why += ", and the change is still held against it"
+            weakened += [Concerned(old, why)] if why else []
+        return forbids.enforced(self._workspace, [*held, *present]), weakened
 
-    def _violations_of(self, rule: Note, change: FileChange) -> Iterator[Violation]:
-        file, old_file = (
-            forbids.GovernedFile(self._store, self._folder, path)
-            for path in (change.path, change.old_path)
-        )
-        added, removed = change.added, change.removed
+    def _note_path(self, path: str) -> str:
+        """The store's path for a file of the checkout that holds a note, or else ""."""
+        own = f"{self._store.prefix}/{path.removeprefix(self._notes_folder)}"
+        return own if path.startswith(self._notes_folder) and self._store.id_of(own) else ""
+
+    def _parsed(self, path: str, data: bytes) -> Note:
+        record = self._store.parse(self._note_path(path), (data, b""))
+        return note_on_date(record, (), self._workspace.today, self._workspace.settings)
+
+    def _note_before(self, change: FileChange) -> Note | None:
+        if not self._note_path(change.old_path):
+            return None
+        # The patch of a file that was only renamed names no blob.
+        blob = re.search(r"(?m)^index (\w+)", change.header)
+        data = self._git.try_bytes("cat-file", "blob", blob[1]) if blob else None
+        return self._parsed(change.old_path, data or contents(self._folder, change.path))
+
+    def _rules_outside_cone(self) -> list[Note]:
+        """The notes that may forbid something, of those that a sparse checkout leaves out."""
+        left_out = set(filter(self._note_path, self._git.sparse_paths))
+        if not left_out:
+            return []
+        found = self._git.run("grep", "--cached", "-zli", "forbid", "--", self._notes_folder)
+        if found.stderr:
+            advice = f"Run `git sparse-checkout add {self._notes_folder}`."
+            raise HalflifeError("no_store", f"This clone lacks the rules. {advice}")
+        paths = sorted(left_out.intersection(os.fsdecode(found.stdout).split("\0")))
+        return [
+            self._parsed(one, self._git.try_bytes("cat-file", "blob", f":{one}")) for one in paths
+        ]
+
+    def _weakening(self, old: Note, now: Note | None) -> tuple[str, bool]:
+        """How a rule now refuses less, if it does, and whether a successor or `forget` did that."""
+        naming = (one for one in self.view.with_supersession() if old.id in one.supersedes)
+        for heir in self.view.latest(now) if now else self.view.as_notes(naming):
+            if heir.active and heir != now:
+                lost = lost_refusals(old, heir)
+                return lost and f"its successor {heir.id} {lost}", True
+        if now is None:
+            return "it is deleted", False
+        if not now.active:
+            return f"it is {now.status}", now.status == "archived" and bool(last_archive(now))
+        lost = lost_refusals(replace(now, forbids=old.forbids) if old.original else old, now)
+        return lost and f"it {lost}", False
+
+    def _require_readable(self, unseen: list[Note]) -> None:
+        """Raise if a mistake in a note may keep it from forbidding what it was meant to."""
+        hinted = self.view.catalog.select("troubled or instr(record, '`forbid')")
+        for record in (*self.view.broken(), *self.view.as_notes(hinted), *unseen):
+            data = self._store.try_read_bytes(record.path) if record.broken else b""
+            may_forbid = record.forbids or data is None or "forbid" in decode_saved(data).lower()
+            for problem in record.problems if record.status in (*IN_FORCE, UNKNOWN) else ():
+                is_in_key = re.search(r"`forbid|forbids nothing", problem.message)
+                is_grave = record.status == UNKNOWN or "`applies_to`" in problem.message
+                if is_in_key or (may_forbid and is_grave and problem.severity == "error"):
+                    message = "The change was not checked, because a rule cannot be read."
+                    raise HalflifeError("invalid_note", f"{message} {problem}")
+
+    def violations(self, rules: list[Note], changes: list[FileChange]) -> Iterator[Violation]:
+        for rule in rules:
+            for glob in rule.forbids.get("code", ()):
+                before, after = [], []
+                for change in changes:
+                    old_lines, new_lines = self._governed_lines(rule, glob, change)
+                    before += forbids.uses(glob, change.path, old_lines)
+                    after += forbids.uses(glob, change.path, new_lines)
+                for path, line, _ in forbids.new_uses(before, after):
+                    text = one_line(line.text, _MAX_LINE_LENGTH)
+                    yield Violation(rule.id, path, line.number, text, glob)
+
+    def _governed_lines(self, rule: Note, glob: str, change: FileChange) -> Sides:
+        """A file's lines before and after the change, if the rule governs them and may match."""
+        text, literal = change.text, forbids.longest_literal(glob)
         is_moved = change.path and change.old_path not in ("", change.path)
-        if is_moved and not old_file.is_governed_by(rule):
-            # For a rule that did not reach the file before, all of it is new.
-            data = contents(self._folder, change.path)
-            if data and not is_binary(data):
-                lines = enumerate(os.fsdecode(data).split("\n"), 1)
-                added, removed = [Line(*numbered) for numbered in lines], []
-        for _, glob, position in file.breaches([rule], [line.text for line in added], removed):
-            number, text = added[position]
-            yield Violation(rule.id, change.path, number, one_line(text, _MAX_LINE_LENGTH), glob)
+        if text and literal not in text and not is_moved:
+            return [], []
+        is_inside = self._governs(rule, change.path)
+        versions = (rule, self._earlier.get(rule.id, rule))
+        was_inside = any(self._governs(version, change.old_path) for version in versions)
+        file = self._folder / change.path
+        if is_inside and not text and file.is_file() and file.stat().st_size > MAX_DIFFED_BYTES:
+            self._workspace.warn(f"{change.path} is too large, so it was not checked.")
+        if is_inside and is_moved and not was_inside:
+            return NewFile(self._folder, change.path).sides()
+        before, after = change.sides() if is_inside or was_inside else ([], [])
+        return before, after if is_inside else []
+
+    def _governs(self, rule: Note, path: str) -> bool:
+        file = forbids.GovernedFile(self._store, self._folder, path)
+        return bool(path) and file.is_governed_by(rule)
 
     def offers(self) -> list[Offer]:
         """The notes that bear on the changed files and on the changed lines of code."""
@@ -132,11 +219,14 @@ class _Check:
             for path in dict.fromkeys(paths)
             if path and not path.startswith(self._notes_folder)
         ]
+        symbols = {row.key.encode() for row in self._rows if row.kind == "symbol"}
         lines = (
             text
             for change in self._changes
-            if is_code(change.path or change.old_path, self._notes_folder)
-            for text in (*change.removed, *(line.text for line in change.added))
+            if symbols and is_code(change.path or change.old_path, self._notes_folder)
+            for found in [words_in(os.fsencode(change.text), symbols)]
+            for text in ((*change.removed, *change.added) if found else ())
+            if words_in(os.fsencode(text), found)
         )
         return self._engine.for_change(outside_notes, lines)
 
@@ -146,12 +236,11 @@ class _Check:
                 yield note, finding
 
     def _naming_removed_code(self) -> Iterator[tuple[Note, StaleReason]]:
-        rows = anchor_table.paths_and_symbols(self.view.catalog)
-        keys = {key for row in rows for key in keys_of(row.kind, row.text)}
+        keys = {key for row in self._rows for key in keys_of(row.kind, row.text)}
         removals = Wanted(keys, self._notes_folder).removed_by(self._changes)
         gone = missing_after(self._checkout, self._notes_folder, removals.keys(), self._changes)
         seen = set()
-        for row in rows:
+        for row in self._rows:
             for key in gone.intersection(keys_of(row.kind, row.text)):
                 note = self.view.numbered(row.number)
                 if note and note.active and (note.id, key) not in seen:
@@ -169,61 +258,4 @@ class _Check:
         mark = review_as_written(note)
         paths = tuple(f"/{path}" for path in (note.path, note.placement.keys_file) if path)
         own_changes = (change for change in self._changes if f"/{change.path}".endswith(paths))
-        return any(mark in line.text for change in own_changes for line in change.added)
-
-
-def asked_for(checkout: Path, revision: str | None, patch: str | None) -> list[FileChange]:
-    """The working tree against `revision`, or `patch`, or else what is staged."""
-    if patch is not None and revision is not None:
-        raise HalflifeError("usage", "Give a revision or a patch, and not both.")
-    if patch is not None:
-        return read_patch(patch)
-    return _staged(checkout) if revision is None else _since(checkout, revision)
-
-
-def _since(checkout: Path, revision: str) -> list[FileChange]:
-    """How the working tree, new files included, differs from a revision. A range is just that."""
-    git = _git_in(checkout)
-    if not revision.strip():
-        raise HalflifeError("usage", "The revision is empty. Name one, such as origin/main.")
-    with tempfile.TemporaryDirectory() as scratch:
-        index = None if ".." in revision else _index_with_new_files(git, Path(scratch, "index"))
-        try:
-            patch = git.output(
-                "diff", *DIFF_OPTIONS, "--end-of-options", revision, "--", index=index
-            )
-        except GitFailed as error:
-            raise HalflifeError(
-                "not_found",
-                f"Git cannot compare with `{revision}` in {checkout}. Check the name, and in a "
-                f"shallow clone fetch it first.\n{error.output}",
-            ) from None
-    return read_patch(patch)
-
-
-def _staged(checkout: Path) -> list[FileChange]:
-    # In a git hook, this names the index of the commit that is being made, as by `commit -a`.
-    commit_index = os.environ.get("GIT_INDEX_FILE")
-    index = checkout / commit_index if commit_index else None
-    return read_patch(_git_in(checkout).output("diff", *DIFF_OPTIONS, "--cached", index=index))
-
-
-def _git_in(checkout: Path) -> Git:
-    if repository_of(checkout) is None:
-        message = f"{checkout} is not in a git repository. Pipe a patch into `check --diff -`."
-        raise HalflifeError("no_repository", message)
-    return Git(checkout)
-
-
-def _index_with_new_files(git: Git, copy: Path) -> Path | None:
-    """A copy of the index that has the untracked files too, so that git sees a plain `mv`."""
-    untracked = git.paths("ls-files", "-z", "--others", "--exclude-standard")
-    # A path that ends in a slash is a repository of its own.
-    files = "".join(f"{path}\0" for path in untracked if not path.endswith("/"))
-    if not files:
-        return None
-    with contextlib.suppress(FileNotFoundError):
-        shutil.copy2(git.git_folder / "index", copy)
-    options = ("--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
-    git.output("-c", "core.splitIndex=false", "add", *options, stdin=os.fsencode(files), index=copy)
-    return copy
+        return any(mark in line for change in own_changes for line in change.added)

@@ -1,12 +1,11 @@
 """The paths and names that have left the repository, and how each of them went.
 
-What is looked for is given as a key: `path:` or `name:`, and then the text.
+What is looked for is given as a key: `path:`, `name:` or `scope:`, and then the text. That of a
+scope is the store's folder in the checkout and a rule's `applies_to`, each on a line.
 """
 
-import contextlib
 import os
 import re
-import stat
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -14,11 +13,11 @@ from typing import Any, NamedTuple
 
 from memory.arrival.checkout import BEFORE_DEFINED_NAME, PROSE_SUFFIXES, Checkout, name_parts
 from memory.support.git import Git, GitFailed
-from memory.support.patches import DIFF_OPTIONS, FileChange, split_patch
+from memory.support.globs import matching_glob
+from memory.support.patches import FileChange, contents, split_patch
 
 GIT_SECONDS = 600
 _MAX_MOVES = 5
-_MAX_FILE_BYTES = 16 * 2**20
 _FEW_NAMES = 24
 """Up to this many names, looking for each is faster than splitting a text into words."""
 _SEPARATORS_TO_SPACES = bytes(
@@ -64,7 +63,12 @@ class Commit(NamedTuple):
 
 def keys_of(kind: str, text: str) -> list[str]:
     """The keys of an anchor. It is gone if one of them is."""
-    return [f"path:{text}"] if kind == "path" else [f"name:{name}" for name in name_parts(text)]
+    return [f"name:{name}" for name in name_parts(text)] if kind == "symbol" else [f"{kind}:{text}"]
+
+
+def _is_in_scope(scope: str, path: str) -> bool:
+    folder, *globs = scope.split("\n")
+    return bool(matching_glob(globs, path.removeprefix(f"{folder}/")))
 
 
 def _texts_of(keys: Iterable[str], kind: str) -> set[str]:
@@ -77,20 +81,9 @@ class Wanted:
     def __init__(self, keys: Collection[str], notes_folder: str) -> None:
         self._tails = _texts_of(keys, "path")
         self._names = _texts_of(keys, "name")
+        self._scopes = _texts_of(keys, "scope")
         self._words = {name.encode() for name in self._names}
         self._notes_folder = notes_folder
-
-    def removed_by_patch(self, patch: str) -> dict[str, Removal]:
-        """As `removed_by`, but only the files that have one of the names are parsed."""
-        changes = []
-        for part in split_patch(patch):
-            old_path, path = part.paths
-            has_code = bool(old_path) and is_code(old_path, self._notes_folder)
-            if has_code and _words_in(os.fsencode(part.text), self._words):
-                changes.append(part.change())
-            else:
-                changes.append(FileChange(old_path, path, [], []))
-        return self.removed_by(changes)
 
     def removed_by(self, changes: Iterable[FileChange]) -> dict[str, Removal]:
         """The paths that the changes take away, and the names whose definition they remove."""
@@ -101,7 +94,11 @@ class Wanted:
                 for tail, removal in self._paths_in(change):
                     if removal.moved_to or f"path:{tail}" not in removals:
                         removals[f"path:{tail}"] = removal
-            if is_code(change.old_path, self._notes_folder):
+                for scope in self._scopes:
+                    if _is_in_scope(scope, change.old_path):
+                        removals.setdefault(f"scope:{scope}", Removal(change.old_path, change.path))
+            has_code = change.old_path and is_code(change.old_path, self._notes_folder)
+            if has_code and words_in(os.fsencode(change.text), self._words):
                 defined = self._names_defined_in(change.removed)
                 definitions += [(rank, name, change.old_path) for rank, name in defined]
         for _, name, path in sorted(definitions):
@@ -134,17 +131,17 @@ class History:
     """The commits of the branch that is checked out. A merge counts as one change."""
 
     def __init__(self, folder: Path, notes_folder: str) -> None:
-        self._git = Git(folder)
+        self.git = Git(folder)
         self._notes_folder = notes_folder
 
     def uncommitted(self, keys: Collection[str]) -> dict[str, Removal]:
-        patch = self._output("diff", *DIFF_OPTIONS, "HEAD", "--")
-        return Wanted(keys, self._notes_folder).removed_by_patch(patch)
+        patch = self.git.patch("diff", "--unified=0", "HEAD", "--")
+        return Wanted(keys, self._notes_folder).removed_by(split_patch(patch))
 
     def commits(self, *selection: str) -> list[Commit]:
         """The selected commits, newest first, and `_MAX_COMMITS` of them at most."""
         options = ("--first-parent", f"--max-count={_MAX_COMMITS}", _COMMIT_FORMAT)
-        return _commits_in(self._output("log", *options, *selection, "--"))
+        return _commits_in(self.git.output("log", *options, *selection, "--"))
 
     def last_removals(self, commits: list[Commit], since: Mapping[str, int]) -> dict[str, Removal]:
         """For each key, its newest removal among `commits`, looking back to the time in `since`."""
@@ -157,7 +154,7 @@ class History:
                 break
             wanted = Wanted(keys, self._notes_folder)
             for commit, patch in zip(batch, self._patches(batch), strict=True):
-                for key, removal in wanted.removed_by_patch(patch).items():
+                for key, removal in wanted.removed_by(split_patch(patch)).items():
                     dated = removal._replace(commit=commit.id, authored_at=commit.authored_at)
                     removals.setdefault(key, dated)
         return removals
@@ -166,20 +163,16 @@ class History:
         """What became of a file or a folder that went some time after `commit`."""
         selection = ("--first-parent", "--max-count=1", _COMMIT_FORMAT, f"{commit}..HEAD")
         key = f"path:{path}"
-        last_change = _commits_in(self._output("log", *selection, "--", path))
+        last_change = _commits_in(self.git.output("log", *selection, "--", path))
         return self.last_removals(last_change, {key: 0}).get(key)
 
     def _patches(self, commits: list[Commit]) -> list[str]:
-        options = ("--no-walk=unsorted", "--first-parent", "--format=%x00", *DIFF_OPTIONS)
-        output = self._output("log", *options, *(commit.id for commit in commits), "--")
+        options = ("--no-walk=unsorted", "--first-parent", "--format=%x00", "--unified=0")
+        output = self.git.patch("log", *options, *(commit.id for commit in commits), "--")
         return f"\n{output}\n".split("\n\0")[1:]
 
     def file_at(self, commit: str, path: str) -> str:
-        return self._git.try_output("cat-file", "blob", f"{commit}:{path}")
-
-    def _output(self, *arguments: str) -> str:
-        # In a partial clone git would fetch the old files, and only `sync` may use the network.
-        return self._git.output("-c", "protocol.allow=never", *arguments)
+        return self.git.try_output("cat-file", "blob", f"{commit}:{path}")
 
 
 def _commits_in(log: str) -> list[Commit]:
@@ -251,7 +244,7 @@ class Gone:
         """The removal with the place where the file is now, which may be several moves away."""
         moved_to = removal.moved_to
         for _ in range(_MAX_MOVES):
-            if not moved_to or (self._checkout.folder / moved_to).exists():
+            if not moved_to or _exists(self.history.git, moved_to):
                 return removal._replace(moved_to=moved_to)
             later = self.history.next_move(removal.commit or "HEAD", moved_to)
             moved_to = later.moved_to if later else ""
@@ -264,31 +257,63 @@ def missing_after(
     """The keys that are missing once the changes are made. They may or may not be made already."""
     new_paths = {change.path for change in changes if change.path}
     old_paths = {change.old_path for change in changes} - new_paths
-    tails = _missing_paths(checkout, _texts_of(keys, "path"), new_paths, old_paths)
+    git = Git(checkout.folder)
+    tails = _missing_paths(checkout, git, _texts_of(keys, "path"), new_paths, old_paths)
     names = _texts_of(keys, "name")
     for change in changes:
         if names and change.path and is_code(change.path, notes_folder):
-            remaining = _lines_after(checkout.folder, change)
-            words = _words_in(b"\n".join(remaining), {name.encode() for name in names})
+            words = words_in(
+                _text_after(checkout.folder, change), {name.encode() for name in names}
+            )
             names -= {word.decode() for word in words}
     changed = old_paths | new_paths
     unchanged_code = (
         path for path in checkout.paths if path not in changed and is_code(path, notes_folder)
     )
     names = _missing_names(checkout.folder, unchanged_code, names)
-    return {f"path:{tail}" for tail in tails} | {f"name:{name}" for name in names}
+    if names and git.sparse_paths:
+        names = _missing_outside_cone(git, names, git.sparse_paths - changed, notes_folder)
+    missing = {f"path:{tail}" for tail in tails} | {f"name:{name}" for name in names}
+    for scope in _texts_of(keys, "scope"):
+        paths = (path for path in (*new_paths, *checkout.paths) if _is_in_scope(scope, path))
+        if not any(
+            path in new_paths or (path not in old_paths and _exists(git, path)) for path in paths
+        ):
+            missing.add(f"scope:{scope}")
+    return missing
 
 
-def _lines_after(folder: Path, change: FileChange) -> list[bytes]:
+def _exists(git: Git, path: str) -> bool:
+    """Whether a file or a folder is on disk, or is only left out by a sparse checkout."""
+    return os.path.lexists(f"{git.folder}/{path}") or any(
+        f"{left_out}/".startswith(f"{path}/") for left_out in git.sparse_paths
+    )
+
+
+def _missing_outside_cone(
+    git: Git, names: set[str], paths: set[str], notes_folder: str
+) -> set[str]:
+    """Those of `names` that git finds in none of the files. A partial clone cannot tell."""
+    result = git.run("grep", "--cached", "-zowIF", "-f", "-", stdin="\n".join(names).encode())
+    found = re.findall(r"([^\0]+)\0(.*)\n", os.fsdecode(result.stdout))
+    kept = {name for path, name in found if path in paths and is_code(path, notes_folder)}
+    return set() if result.stderr else names - kept
+
+
+def _text_after(folder: Path, change: FileChange) -> bytes:
     """A file's lines, without those that the change removes and with those that it adds."""
     on_disk = contents(folder, change.path) or contents(folder, change.old_path)
     lines = Counter(line.rstrip() for line in on_disk.split(b"\n"))
     lines -= Counter(map(os.fsencode, change.removed))
-    return [*lines, *(os.fsencode(line.text) for line in change.added)]
+    return b"\n".join([*lines, *map(os.fsencode, change.added)])
 
 
 def _missing_paths(
-    checkout: Checkout, tails: Iterable[str], added: Collection[str], deleted: Collection[str]
+    checkout: Checkout,
+    git: Git,
+    tails: Iterable[str],
+    added: Collection[str],
+    deleted: Collection[str],
 ) -> set[str]:
     """Those of `tails` that end no file's or folder's path, once files are added and deleted."""
     paths_by_name: dict[str, list[str]] = defaultdict(list)
@@ -303,9 +328,7 @@ def _missing_paths(
     def is_there(tail: str) -> bool:
         namesakes = paths_by_name.get(tail.rpartition("/")[2], ())
         candidates = [path for path in namesakes if f"/{path}".endswith(f"/{tail}")]
-        if any(
-            path in added or os.path.lexists(f"{checkout.folder}/{path}") for path in candidates
-        ):
+        if any(path in added or _exists(git, path) for path in candidates):
             return True
         # Git does not list a file that it ignores. A folder with only such files counts as gone.
         return tail not in deleted and os.path.isfile(f"{checkout.folder}/{tail}")
@@ -323,17 +346,8 @@ def _missing_names(folder: Path, paths: Iterable[str], names: Iterable[str]) -> 
     for path in paths:
         if not missing:
             break
-        missing -= _words_in(contents(folder, path), missing)
+        missing -= words_in(contents(folder, path), missing)
     return {name.decode() for name in missing}
-
-
-def contents(folder: Path, path: str) -> bytes:
-    """A file's bytes, or none if it is huge, a link, or cannot be read."""
-    with contextlib.suppress(OSError):
-        status = (folder / path).lstat()
-        if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_FILE_BYTES:
-            return (folder / path).read_bytes()
-    return b""
 
 
 def is_binary(data: bytes) -> bool:
@@ -341,7 +355,7 @@ def is_binary(data: bytes) -> bool:
     return b"\0" in data[:8000]
 
 
-def _words_in(data: bytes, wanted: set[bytes]) -> set[bytes]:
+def words_in(data: bytes, wanted: set[bytes]) -> set[bytes]:
     """Those of the `wanted` words that stand in a text. `git grep` would read it once for each."""
     if is_binary(data) or (len(wanted) <= _FEW_NAMES and not any(word in data for word in wanted)):
         return set()

@@ -1,4 +1,4 @@
-"""Finding the notes that quote a path or a symbol that went after their last review.
+"""Finding the notes whose quoted path or symbol, or whole scope, went after their last review.
 
 A commit counts by its author's date, which a rebase keeps, and a merge from the day on which it
 came in. A removal that is older than the review counts only if it was rebased onto the note.
@@ -29,11 +29,29 @@ from memory.workspace import Workspace
 _DAY_SECONDS = 86400
 
 
+def anchors_to_check(view: View) -> list[anchor_table.Row]:
+    """The paths and symbols of the active notes, and the scopes of the binding rules."""
+    store = view.catalog.store
+    folder = store.root.relative_to(store.top).as_posix()
+    rows = anchor_table.paths_and_symbols(view.catalog)
+    for rule in view.with_conditions():
+        # Another store's rule serves many checkouts, and may have its files in any of them.
+        if rule.binding and rule.applies_to and rule.store == store.name:
+            number, *_ = view.catalog.column("select number from notes where id = ?", [rule.id])
+            scope = "\n".join([folder, *rule.applies_to])
+            rows.append(anchor_table.Row(int(number), "scope", "", scope, 0, False))
+    return rows
+
+
 def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) -> StaleReason:
     """The finding for a note whose `anchor` went. `when` ends its message."""
     kind, _, text = key.partition(":")
     if kind == "name":
         what = f"`{text}` was removed from {removal.path}"
+    elif kind == "scope":
+        anchor = note.applies_to[0]
+        went = f"moved to {removal.moved_to}" if removal.moved_to else "was deleted"
+        what = f"its paths `{', '.join(note.applies_to)}` match no file: {removal.path} {went}"
     elif removal.moved_to:
         what = f"`{anchor}` moved to {removal.moved_to}"
     else:
@@ -72,7 +90,7 @@ class CodeCheck:
         self._gone = Gone(checkout, self._notes_folder, cache.setdefault("gone", {}))
 
     def findings(self) -> Iterator[tuple[Note, StaleReason]]:
-        rows = anchor_table.paths_and_symbols(self._view.catalog)
+        rows = anchors_to_check(self._view)
         removals = self._removals(rows) if rows else {}
         earlier_verdicts = self._cache.get("verdicts", {})
         verdicts = self._cache["verdicts"] = {}

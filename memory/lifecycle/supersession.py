@@ -7,7 +7,7 @@ from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes import ids
 from memory.notes.model import Event, Note, Record
-from memory.notes.schema import PERSONAL, RULE_TYPES
+from memory.notes.schema import KEYS, PERSONAL, RULE_TYPES
 from memory.support.text import fold
 from memory.workspace import Workspace
 
@@ -39,12 +39,58 @@ def stamp_predecessors(
     file is enough to supersede them and is written first, so a crash in between loses nothing.
     """
     events: list[Event] = []
+    ended = []
     for position, old in enumerate(replaced):
         if position == 0:
             workspace.reread(successor)  # It may have been written without the workspace.
         with workspace.skipping_on_failure(old):
             events += _stamp(workspace, successor, old)
+        if old.forbids and old.binding and not workspace.reread(old).binding:
+            ended.append(old)
+    if ended:
+        _pass_on_refusals(workspace, successor, ended)
     return events
+
+
+def lost_refusals(old: Note, new: Note) -> str:
+    """What `new` no longer refuses that `old` did, as the rest of a sentence, or else ""."""
+    kept = new.forbids if new.type in RULE_TYPES else {}
+    lost = [
+        one for part, globs in old.forbids.items() for one in globs if one not in kept.get(part, ())
+    ]
+    if lost:
+        return f"does not forbid `{'`, `'.join(lost)}`"
+    before, after = set(old.applies_to), set(new.applies_to)
+    # A glob that starts with `!` takes paths away, and no other glob at all stands for every path.
+    was, now = ({glob for glob in globs if glob[:1] != "!"} for globs in (before, after))
+    if "code" in kept and (after - now - before or (now and not (was and was <= now))):
+        return f"applies only to `{', '.join(new.applies_to)}`"
+    if new.audience and not (old.audience and set(old.audience) <= set(new.audience)):
+        return f"holds only for {', '.join(new.audience)}"
+    return "holds in other projects" if new.projects and new.projects != old.projects else ""
+
+
+def _pass_on_refusals(workspace: Workspace, successor: Note, ended: list[Note]) -> None:
+    """Give a rule that states no `forbids` those of the rules that it ends, and say what holds."""
+    heir = workspace.reread(successor)
+    if heir.binding and not heir.forbids:
+        globs = {
+            part: tuple(dict.fromkeys(glob for old in ended for glob in old.forbids.get(part, ())))
+            for part in KEYS["forbids"].parts
+        }
+        fields: dict[str, object] = {"forbids": {part: one for part, one in globs.items() if one}}
+        # Without the paths, the code would be refused everywhere.
+        if globs["code"] and not heir.applies_to and all(old.applies_to for old in ended):
+            fields["applies_to"] = tuple(
+                dict.fromkeys(one for old in ended for one in old.applies_to)
+            )
+        names = ", ".join(old.id for old in ended)
+        workspace.change_note(heir, "edited", f"inherited from {names}", fields=fields)
+        heir = workspace.reread(heir)
+        workspace.warn(f"{heir.id} inherits `{'` and `'.join(fields)}` from {names}.")
+    for old in ended:
+        if lost := lost_refusals(old, heir):
+            workspace.warn(f"The refusals of {old.id} end, and its successor {lost}.")
 
 
 def _stamp(workspace: Workspace, successor: Note, old: Note) -> list[Event]:

@@ -14,8 +14,22 @@ MIN_VERSION_FOR_SYNC = (2, 38)
 _TIMEOUT_SECONDS = 600
 _LOCK_WAIT_SECONDS = 5.0
 
-# These keep the user's configuration from changing the form of git's output.
-_SETTINGS = ("-c", "core.quotepath=off", "-c", "log.showSignature=false")
+_SETTINGS = (
+    "core.quotepath=off core.fsmonitor= submodule.recurse=false i18n.logOutputEncoding=UTF-8"
+    " color.ui=never color.diff=never color.grep=never color.status=never"
+    " log.showSignature=false log.follow=false log.showRoot=true diff.relative=false"
+    " diff.suppressBlankEmpty=false grep.lineNumber=false grep.column=false grep.fullName=false"
+)
+"""These keep the user's configuration from changing what git does and prints."""
+MAX_DIFFED_BYTES = 8 * 2**20
+_PATCH_SETTINGS = f"diff.autoRefreshIndex=false core.bigFileThreshold={MAX_DIFFED_BYTES}"
+"""Git is not to write its index, nor to read a data file into a patch."""
+_PATCH_OPTIONS = (
+    "--patch --unified=3 --find-renames --full-index --no-ext-diff --no-textconv"
+    " --src-prefix=a/ --dst-prefix=b/ --submodule=short --ignore-submodules=dirty"
+)
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+"""A partial clone would fetch what it lacks. An old git knows only the second variable."""
 
 _OPERATION_MARKERS = {
     "MERGE_HEAD": "merge",
@@ -44,6 +58,8 @@ class Git:
     With `literal_paths`, a path that holds `*` or starts with `:` is only a path.
     """
 
+    may_fetch = False
+
     def __init__(
         self, folder: Path, *, literal_paths: bool = True, timeout: float = _TIMEOUT_SECONDS
     ) -> None:
@@ -59,13 +75,15 @@ class Git:
         """Run one command. `index` is a file to use in place of the user's index.
 
         Git gets a session of its own, so that it finishes its step and removes its lock files
-        even if this process is killed. Pass `terminal` where it may have to ask for a password.
+        even if this process is killed. Pass `terminal` where it may have to ask for a password,
+        or runs the user's hooks.
         """
+        environment = self._environment | ({} if self.may_fetch or terminal else _OFFLINE)
         try:
             process = subprocess.Popen(
-                ["git", *_SETTINGS, *arguments],
+                ["git", *_as_options(_SETTINGS), *arguments],
                 cwd=self.folder,
-                env=self._environment | ({"GIT_INDEX_FILE": str(index)} if index else {}),
+                env=environment | ({"GIT_INDEX_FILE": str(index)} if index else {}),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -104,6 +122,11 @@ class Git:
         """The paths that a command lists. Its arguments must include `-z`."""
         return [path for path in self.output(*arguments, index=index).split("\0") if path]
 
+    def patch(self, command: str, *arguments: str, index: Path | None = None) -> str:
+        """The patch that `diff` or `log` writes, always in the same form."""
+        options = (*_as_options(_PATCH_SETTINGS), command, *_PATCH_OPTIONS.split())
+        return self.output(*options, *arguments, index=index)
+
     def try_bytes(self, *arguments: str, stdin: bytes = b"") -> bytes:
         """Git's output, or nothing if git is missing or fails. A store works without git."""
         try:
@@ -135,6 +158,13 @@ class Git:
         """The full name of the branch that HEAD was on when first asked. It is empty if none."""
         return self.try_output("symbolic-ref", "--quiet", "HEAD")
 
+    @cached_property
+    def sparse_paths(self) -> set[str]:
+        """The tracked files that a sparse checkout leaves out."""
+        entries = self.try_output("ls-files", "-z", "-t").split("\0")
+        paths = (entry[2:] for entry in entries if entry.startswith("S "))
+        return {path for path in paths if not os.path.lexists(f"{self.folder}/{path}")}
+
     def unfinished_work(self) -> HalflifeError | None:
         """The error to raise if a merge or the like is under way, or HEAD is on no branch."""
         for name, operation in _OPERATION_MARKERS.items():
@@ -162,4 +192,9 @@ class Git:
         }
         # Inside a git hook, this variable names the index of the commit that is being made.
         environment.pop("GIT_INDEX_FILE", None)
+        environment.pop("GIT_DIFF_OPTS", None)
         return environment
+
+
+def _as_options(settings: str) -> list[str]:
+    return [word for setting in settings.split() for word in ("-c", setting)]

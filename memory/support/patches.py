@@ -1,18 +1,17 @@
 """Reading a patch, as `git diff` and `diff -u` write it."""
 
 import codecs
+import contextlib
 import os
 import re
-from functools import cached_property
-from typing import NamedTuple
+import stat
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from memory.errors import HalflifeError
 
-DIFF_OPTIONS = (
-    *("--patch", "--unified=0", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv"),
-    *("--no-relative", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
-)
-"""With these, git writes the same patch whatever the user has configured."""
+if TYPE_CHECKING:
+    from unidiff.patch import PatchSet
 
 _NO_FILE = "/dev/null"
 
@@ -20,52 +19,90 @@ _NO_FILE = "/dev/null"
 class Line(NamedTuple):
     number: int
     text: str
+    edit: int
+    """The same for the lines that replace each other, and 0 for a line that stays."""
 
 
-class FileChange(NamedTuple):
-    """One file's change. `old_path` is empty if the file is new, and `path` if it is deleted."""
-
-    old_path: str
-    path: str
-    added: list[Line]
-    removed: list[str]
+Sides = tuple[list[Line], list[Line]]
 
 
-class FilePatch:
-    """The part of git's patch that is about one file. Its lines are parsed only when asked for."""
+class FileChange:
+    """One file's change. `old_path` is empty if the file is new, and `path` if it is deleted.
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    Parsing takes many times a patch's size in memory, so look into `text` before using the lines.
+    """
 
-    @cached_property
-    def _hunks_start(self) -> int:
-        position = self.text.find("\n@@ ")
-        return len(self.text) if position < 0 else position + 1
+    def __init__(self, old_path: str, path: str, hunks: str = "", header: str = "") -> None:
+        self.old_path, self.path, self._hunks, self.header = old_path, path, hunks, header
 
-    @cached_property
-    def paths(self) -> tuple[str, str]:
-        """The old path and the new one."""
-        names, *lines = self.text[: self._hunks_start].replace("\r\n", "\n").split("\n")
-        facts = dict(line.partition(" ")[::2] for line in lines)
-        moves = [line.split(" ", 2)[2] for line in lines if line.startswith(("rename ", "copy "))]
-        if len(moves) == 2:
-            return "" if "copy" in facts else _unquoted(moves[0]), _unquoted(moves[1])
-        # Both names in the first line are the same, so the line is split in the middle.
-        middle = len(names) // 2
-        _, path = _without_prefixes(_unquoted(names[:middle]), _unquoted(names[middle + 1 :]))
-        is_new = facts.get("new", "").startswith("file")
-        return "" if is_new else path, "" if "deleted" in facts else path
+    @property
+    def text(self) -> str:
+        return self._hunks
 
-    def change(self) -> FileChange:
-        hunks = self.text[self._hunks_start :]
+    def sides(self) -> Sides:
+        """The lines of the hunks before the change, and after it."""
+        before: list[Line] = []
+        after: list[Line] = []
+        edit = 0
         # The library would misread some names with spaces, so it is given plain ones.
-        parsed = _parse(f"--- file\n+++ file\n{hunks}")[0] if hunks else FileChange("", "", [], [])
-        return FileChange(*self.paths, parsed.added, parsed.removed)
+        for hunk in _parse(f"--- file\n+++ file\n{self.text}")[0] if self.text else ():
+            for line in hunk:
+                edit += line.is_context
+                mark = 0 if line.is_context else edit + 1
+                for side, number in ((before, line.source_line_no), (after, line.target_line_no)):
+                    side += [Line(number, line.value.rstrip(), mark)] if number else []
+            edit += 1
+            for side in (before, after):
+                side.append(Line(0, ";", 0))  # No statement goes on into the next hunk.
+        return before, after
+
+    @property
+    def added(self) -> list[str]:
+        return self._marked("+")
+
+    @property
+    def removed(self) -> list[str]:
+        return self._marked("-")
+
+    def _marked(self, sign: str) -> list[str]:
+        return [line.rstrip() for line in re.findall(rf"(?m)^[{sign}](.*)", self.text)]
 
 
-def split_patch(patch: str) -> list[FilePatch]:
+def numbered(text: str) -> list[Line]:
+    """The lines of a text that is added or removed as a whole."""
+    return [Line(number, line, 1) for number, line in enumerate(text.split("\n"), 1)]
+
+
+def contents(folder: Path, path: str, limit: int = 16 * 2**20) -> bytes:
+    """A file's bytes, or none if it is too large, a link or a device, or cannot be read."""
+    with contextlib.suppress(OSError):
+        status = (folder / path).lstat()
+        if stat.S_ISREG(status.st_mode) and status.st_size <= limit:
+            return (folder / path).read_bytes()
+    return b""
+
+
+def split_patch(patch: str) -> list[FileChange]:
     """Split git's patch by file. A line of content never looks like a header: it has a prefix."""
-    return [FilePatch(f"{part}\n") for part in f"\n{patch}".split("\ndiff --git ")[1:]]
+    changes = []
+    for part in f"\n{patch}".split("\ndiff --git ")[1:]:
+        header, mark, hunks = f"{part}\n".partition("\n@@ ")
+        changes.append(FileChange(*_paths_in(header), mark[1:] + hunks, header))
+    return changes
+
+
+def _paths_in(header: str) -> tuple[str, str]:
+    """The old path and the new one."""
+    names, *lines = f"{header}\n".replace("\r\n", "\n").split("\n")
+    facts = dict(line.partition(" ")[::2] for line in lines)
+    moves = [line.split(" ", 2)[2] for line in lines if line.startswith(("rename ", "copy "))]
+    if len(moves) == 2:
+        return "" if "copy" in facts else _unquoted(moves[0]), _unquoted(moves[1])
+    # Both names in the first line are the same, so the line is split in the middle.
+    middle = len(names) // 2
+    _, path = _without_prefixes(_unquoted(names[:middle]), _unquoted(names[middle + 1 :]))
+    is_new = facts.get("new", "").startswith("file")
+    return "" if is_new else path, "" if "deleted" in facts else path
 
 
 def read_patch(patch: str) -> list[FileChange]:
@@ -75,31 +112,26 @@ def read_patch(patch: str) -> list[FileChange]:
             "The patch is a merge's, against several parents. Give one against a single commit."
         )
         raise HalflifeError("usage", message)
-    changes = [part.change() for part in split_patch(patch)] or _parse(patch)
+    changes = split_patch(patch)
+    if changes:
+        changes[-1].sides()  # This refuses a patch that was cut short.
+    for file in () if changes else _parse(patch):
+        names = (_unquoted(name.rstrip("\r")) for name in (file.source_file, file.target_file))
+        changes.append(FileChange(*_without_prefixes(*names), "".join(map(str, file))))
     if patch.strip() and not changes:
         message = "That is no patch. Give the output of `git diff --no-color` or of `diff -u`."
         raise HalflifeError("usage", message)
     return changes
 
 
-def _parse(patch: str) -> list[FileChange]:
+def _parse(patch: str) -> "PatchSet":
     from unidiff.errors import UnidiffParseError
     from unidiff.patch import PatchSet
 
     try:
-        files = PatchSet(patch if patch.endswith("\n") else f"{patch}\n")
+        return PatchSet(patch if patch.endswith("\n") else f"{patch}\n")
     except UnidiffParseError as error:
         raise HalflifeError("usage", f"The patch is damaged or cut short: {error}") from None
-    changes = []
-    for file in files:
-        lines = [line for hunk in file for line in hunk]
-        added = [
-            Line(line.target_line_no or 0, line.value.rstrip()) for line in lines if line.is_added
-        ]
-        removed = [line.value.rstrip() for line in lines if line.is_removed]
-        names = (_unquoted(name.rstrip("\r")) for name in (file.source_file, file.target_file))
-        changes.append(FileChange(*_without_prefixes(*names), added, removed))
-    return changes
 
 
 def _without_prefixes(old_name: str, new_name: str) -> tuple[str, str]:

@@ -1,7 +1,9 @@
 """`forbids`: in the hook before a call, and in `check --diff`."""
 
+import json
 import os
 import subprocess
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -68,7 +70,7 @@ def test_only_what_an_edit_adds_within_the_rules_paths_counts(rule, refusal, tmp
     assert not refusal("Write", file_path=old, content="import os\nstart = utcnow()\n")
     assert refusal("Write", file_path=old, content="start = utcnow()\nend = utcnow()\n")
     assert refusal(
-        "MultiEdit", file_path=old, edits=[{"old_string": "a", "new_string": "now( tz=None)"}]
+        "MultiEdit", file_path=old, edits=[{"old_string": "start", "new_string": "now( tz=None)"}]
     )
     elsewhere = tmp_path_factory.mktemp("scratch") / "billing/x.py"
     for path in ("web/app.py", "billing/legacy/a.py", str(elsewhere)):
@@ -237,8 +239,260 @@ def test_a_move_counts_only_if_it_brings_a_file_under_the_rule(project, rule, cl
     assert "?? billing/older.py" in git("status", "--short")
 
 
-def test_check_names_a_rule_that_it_cannot_enforce(project, cli):
-    write_note("conventions/typo", title="A", forbid="{code: x}")
-    write_note("conventions/broken", title="[", forbids="{code: x}")
-    complaints = cli("check", "--diff", "HEAD").err
-    assert "typo.md" in complaints and "broken.md" in complaints
+@pytest.mark.parametrize(
+    ("glob", "code", "is_refused"),
+    [
+        ("print(", "bp = Blueprint(name)", False),
+        ("print(", "if loud: print(name)", True),
+        ("eval", "evaluate(ast.literal_eval(text))", False),
+        ("*eval*", "evaluate(text)", True),
+        ("except*: pass", "try:\n    x()\nexcept Exception:\n    pass", True),
+        ("except*: pass", "except (\n    A,\n    B,\n):\n    pass", True),
+        ("except*: pass", "except A:\n    log()\n\nclass B:\n    pass", False),
+        ("except*: pass", "except A:\n    password = None", False),
+        ("run(*shell=True", "run(\n    line,\n    shell=True,\n)", True),
+        ("run(*shell=True", "run(line)\nother(shell=True)", False),
+        ("sleep(0)", "sleep(\n    0,\n)", True),
+        ("db.drop(", "await db\n  .drop(table)", True),
+        ("catch (*) {}", "} catch (error) {\n}", True),
+        ("from ? import", "from a  import b", True),
+        ("*a*a*a*a*a*a*b", "a" * 3000, False),
+    ],
+)
+def test_code_is_matched_by_whole_words_and_across_a_formatters_breaks(
+    project, refusal, glob, code, is_refused
+):
+    write_note("conventions/no", title="No", forbids=json.dumps({"code": [glob]}))
+    assert bool(refusal("Write", file_path="a.py", content=code)) == is_refused
+    project.write("a.py", code)
+    assert bool(project.memory.check_diff("HEAD").violations) == is_refused
+
+
+FILLER = "".join(f"x{number} = {number}\n" for number in range(4))
+
+
+def test_only_a_new_use_counts_wherever_the_old_ones_go(project, rule, cli, refusal):
+    project.write("billing/old.py", f"start = utcnow()\n{FILLER}")
+    project.write("billing/zone.py", "now(\n    day,\n    tz=UTC,\n)\n")
+    project.write(".gitattributes", "zone.py -diff\n")
+    project.commit("03-01")
+    project.write("billing/old.py", f"begin = utcnow()\n{FILLER}")
+    assert not places(cli.json("check", "--diff", "HEAD"))
+    project.write("billing/old.py", FILLER)
+    project.write("billing/new.py", "if late:\n    start = utcnow()\n")
+    assert not places(cli.json("check", "--diff", "HEAD"))
+    Path("billing/new.py").unlink()
+    project.write("billing/old.py", f"start = aware()\n{FILLER}end = utcnow()\n")
+    assert refusal("Edit", file_path="billing/zone.py", old_string="UTC", new_string="None")
+    project.write("billing/zone.py", "now(\n    day,\n    tz=None,\n)\n")
+    found = places(cli.json("check", "--diff", "HEAD", status=3))
+    assert found == [("billing/old.py", 6), ("billing/zone.py", 3)]
+
+
+def test_a_branch_answers_for_its_own_work_and_not_for_what_a_merge_brings(project, rule, cli):
+    git("branch", "work")
+    project.write("billing/old.py", "start = aware()\n")
+    project.write("billing/theirs.py", "theirs = utcnow()\n")
+    project.commit("03-01")
+    git("checkout", "-q", "work")
+    project.write("billing/mine.py", "one = utcnow()\n")
+    project.commit("03-02")
+    project.write("billing/open.py", "two = utcnow()\n")
+    committed, uncommitted = ("billing/mine.py", 1), ("billing/open.py", 1)
+    for revision in ("main", "main..."):
+        assert places(cli.json("check", "--diff", revision, status=3)) == [committed, uncommitted]
+    assert places(cli.json("check", "--diff", "main...HEAD", status=3)) == [committed]
+    git("merge", "--no-commit", "main")
+    git("add", "-A")
+    for form in (["--staged"], ["--staged", "billing/mine.py"], ["--diff", "HEAD"]):
+        assert places(cli.json("check", *form, status=3)) == [uncommitted]
+
+
+def test_under_pre_commit_it_checks_the_range_or_the_files(project, rule, cli, monkeypatch):
+    project.write("billing/new.py", "end = utcnow()\n")
+    project.commit("03-01")
+    assert not places(cli.json("check", "--staged"))
+    named = ("--staged", "billing/old.py", "billing/clock.py")
+    assert places(cli.json("check", *named, status=3)) == [("billing/old.py", 1)]
+    monkeypatch.setenv("PRE_COMMIT_FROM_REF", "HEAD~1")
+    monkeypatch.setenv("PRE_COMMIT_TO_REF", "HEAD")
+    assert places(cli.json("check", *named, status=3)) == [("billing/new.py", 1)]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "title: [\nforbids: {code: x}",
+        "forbid: {code: x}",
+        "forbidden_commands: [x]",
+        "forbids: [x]",
+        "forbids:\ncode: [x]",
+        "forbids:\n  code: x(, y(",
+        "triggers:\n  forbids: {code: x}",
+        "status: enforced\nforbids: {code: x}",
+        "type: lesson\nforbids: {code: x}",
+        "applies_to: {a: b}\nforbids: {code: x}",
+    ],
+)
+def test_check_fails_while_a_rule_cannot_be_read(project, cli, keys):
+    project.write("knowledge/lessons/other.md", "---\ntitle: [\n---\n")
+    write_note("conventions/ended", status="archived", forbids="[x]")
+    cli("check", "--diff", "HEAD")
+    project.write("knowledge/conventions/slip.md", f"---\n{keys}\n---\nWhy.\n")
+    complaint = cli("check", "--diff", "HEAD", status=1).err.splitlines()[-1]
+    assert "was not checked" in complaint and "slip.md" in complaint
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "why"),
+    [
+        ("", "", "it is deleted"),
+        ("status: accepted", "status: archived", "it is archived"),
+        ("utcnow(", "today(", "it does not forbid `utcnow(`"),
+        ("billing/**", "web/**", "it applies only to `web/**"),
+        ("legacy/**", "*.py", "it applies only to"),
+        ("owner:", "audience: [nobody]\nowner:", "it holds only for nobody"),
+    ],
+)
+def test_a_change_is_held_against_the_rule_that_it_weakens(project, rule, cli, old, new, why):
+    file = Path(rule.path)
+    if old:
+        file.write_text(file.read_text().replace(old, new))
+    else:
+        file.unlink()
+    assert cli.json("check", "--diff", "HEAD")["weakened"][0]["why"].startswith(why)
+    project.write("billing/new.py", "end = utcnow()\n")
+    project.commit("03-01")
+    output = cli("check", "--diff", "HEAD~1..HEAD", status=3).out
+    assert "billing/new.py:1" in output and "ends or weakens" in output
+
+
+def test_a_rule_that_is_moved_or_widened_is_not_reported(project, rule, cli):
+    project.memory.edit(rule.id, applies_to="web/**", forbid_code="today(")
+    Path(rule.path).rename("knowledge/decisions/zones.md")
+    assert not cli.json("check", "--diff", "HEAD")["weakened"]
+    git("add", "-A")
+    assert not cli.json("check", "--staged")["weakened"]
+
+
+def test_forgetting_a_rule_ends_it_and_says_so(project, rule, cli):
+    assert "refusals" in cli("forget", rule.id, "--reason", "Over").err
+    project.write("billing/new.py", "end = utcnow()\n")
+    assert [one["why"] for one in cli.json("check", "--diff", "HEAD")["weakened"]] == [
+        "it is archived"
+    ]
+
+
+def test_a_successor_inherits_the_refusals_or_says_which_end(project, rule, cli, refusal):
+    proposal = project.memory.add("decision", "Store UTC", supersedes=rule.id).note
+    assert "inherits `forbids` and `applies_to`" in cli("accept", proposal.id).err
+    assert proposal.id in refusal("Write", file_path="billing/a.py", content="utcnow()")
+    assert not refusal("Write", file_path="web/a.py", content="utcnow()")
+    assert not cli.json("check", "--diff", "HEAD")["weakened"]
+    keys = ("--owner", "o", "--source", "s", "--status", "accepted", "--forbid-code", "today(")
+    said = cli("add", "decision", "Any clock", *keys, "--supersedes", proposal.id).err
+    assert "does not forbid `git push *--force`, `utcnow(`" in said
+    project.write("billing/new.py", "end = utcnow()\n")
+    assert "its successor" in cli.json("check", "--diff", "HEAD")["weakened"][0]["why"]
+
+
+def test_a_rule_whose_files_have_all_gone_is_stale(project, rule, cli):
+    project.memory.add("convention", "For later", applies_to="mobile/**")
+    project.commit("02-01")
+    git("mv", "billing/old.py", "old.py")
+    project.commit("03-01")
+    assert not project.reasons()
+    git("mv", "billing", "payments")
+    assert [note["id"] for note in cli.json("check", "--staged")["stale"]] == [rule.id]
+    project.commit("04-01")
+    assert list(project.reasons()) == [rule.title]
+    assert "match no file" in project.reasons()[rule.title][0]
+    project.memory.edit(rule.id, applies_to="payments/**", unset=["applies_to"])
+    assert not project.memory.show(rule.id).reasons and not project.reasons()
+
+
+def test_a_rule_can_follow_its_folder_in_one_change(project, rule, cli):
+    git("mv", "billing", "payments")
+    project.memory.edit(rule.id, applies_to="payments/**", unset=["applies_to"])
+    assert not places(cli.json("check", "--diff", "HEAD"))
+
+
+def test_check_writes_nothing_under_git_and_passes_over_devices(project, rule, cli):
+    project.write("billing/new.py", "end = utcnow()\n")
+    os.utime("billing/clock.py", (1, 1))
+    os.mkfifo("billing/.bashrc")
+    os.symlink(os.devnull, "billing/.gitconfig")
+
+    def state():
+        return {path: path.stat().st_mtime_ns for path in Path(".git").rglob("*")}
+
+    before = state()
+    assert places(cli.json("check", "--diff", "HEAD", status=3)) == [("billing/new.py", 1)]
+    assert state() == before
+
+
+def test_the_users_git_settings_change_no_answer(project, rule, cli):
+    settings = "submodule.recurse=true color.ui=always color.grep=always grep.lineNumber=true"
+    for setting in f"{settings} i18n.logOutputEncoding=UTF-16 core.fsmonitor=false".split():
+        git("config", *setting.split("="))
+    lesson = project.memory.add("lesson", "Seats", "Mind `count_seats()` and `naive_now()`.").note
+    assert "1 existing line" in cli("add", "convention", "No", "--forbid-code", "getcwd(").err
+    project.write("billing/new.py", "count_seats(1)\n")
+    assert lesson.id in cli("check", "--diff", "HEAD").out
+    project.commit("02-01")
+    project.write("billing/clock.py", "")
+    project.commit("03-01")
+    assert list(project.reasons()) == ["Seats"]
+
+
+def test_what_a_sparse_checkout_leaves_out_is_not_gone(project, rule, cli):
+    project.memory.add("lesson", "Clock", "See `naive_now()` in `billing/clock.py`.")
+    project.write("web/clock.py", "def naive_now():\n    pass\n")
+    project.commit("02-01")
+    Path("web/clock.py").rename("web/gone.txt")
+    project.commit("03-01")
+    git("sparse-checkout", "set", "knowledge", "web")
+    assert not project.reasons()
+    git("sparse-checkout", "set", "billing")
+    project.write("billing/new.py", "end = utcnow()\n")
+    assert places(cli.json("check", "--diff", "HEAD", status=3)) == [("billing/new.py", 1)]
+
+
+def test_in_a_partial_clone_only_sync_fetches(project, rule, cli, monkeypatch, tmp_path_factory):
+    project.write("billing/old.py", "start = aware()\n")
+    project.commit("03-01")
+    origin, clone = tmp_path_factory.mktemp("origin"), tmp_path_factory.mktemp("clone")
+    git("clone", "--bare", "--config", "uploadpack.allowFilter=true", ".", origin)
+    git("clone", "--filter=blob:none", origin.as_uri(), clone)
+    project.memory.edit(rule.id, tags="time")
+    project.commit("03-02")
+    git("push", origin, "main")
+    monkeypatch.chdir(clone)
+    project.write("billing/new.py", "end = utcnow()\n")
+    packs = set(Path(".git/objects/pack").iterdir())
+    assert places(cli.json("check", "--diff", "HEAD", status=3)) == [("billing/new.py", 1)]
+    assert "partial" in cli("check", "--diff", "HEAD~1", status=1).err
+    cli("log")
+    assert set(Path(".git/objects/pack").iterdir()) == packs
+    cli("edit", rule.id, "--owner", "payments")
+    cli("sync")
+    assert cli.json("show", rule.id)["note"]["tags"] == ["time"]
+
+
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_a_large_data_file_is_not_read(project, rule, cli, is_tracked):
+    project.write("billing/export.csv", "1234,abcd,56789,efgh\n" * 1_000_000)
+    if is_tracked:
+        git("add", "-A")
+    tracemalloc.start()
+    said = cli("check", "--diff", "HEAD").err
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 15 * 2**20 and "export.csv is too large" in said
+
+
+def test_a_symbol_that_many_notes_quote_brings_none_of_them(project, cli):
+    for number in range(9):
+        write_note(f"conventions/n{number}", "Mind `onClick()`.", title=f"Note {number}")
+    project.write("web/button.js", "onClick()\n")
+    assert not cli.json("check", "--diff", "HEAD")["notes"]

@@ -309,7 +309,9 @@ def test_a_deletion_that_is_older_than_the_note_but_rebased_onto_it_counts(proje
 )
 def test_only_a_definition_makes_a_name_the_repositorys_own(line, name, is_own):
     wanted = gone.Wanted([f"name:{name}"], "knowledge/")
-    assert bool(wanted.removed_by([FileChange("a.c", "a.c", [], [line])])) == is_own
+    assert (
+        bool(wanted.removed_by([FileChange("a.c", "a.c", f"@@ -1 +0,0 @@\n-{line}\n")])) == is_own
+    )
 
 
 def test_a_reverted_original_and_a_deleted_section_get_commands_that_settle_them(project, cli):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -22,13 +23,13 @@ _MAX_LISTED = 50
 
 @command(
     "check",
-    example='memory check "Queue the emails in a Redis list"\nmemory check --diff origin/main...\n'
+    example='memory check "Queue the emails in a Redis list"\nmemory check --diff origin/main\n'
     "git show | memory check --diff -",
 )
 @click.argument("plan", metavar="[PLAN]", nargs=-1)
 @click.option("-k", type=click.IntRange(min=1), default=10, metavar="N", help="At most N rules.")
 @click.option(
-    "--diff", "revision", metavar="REV", help="The working tree against REV; - reads a patch."
+    "--diff", "revision", metavar="REV", help="Your work since it left REV; - reads a patch."
 )
 @click.option("--staged", is_flag=True, help="The change that is staged for a commit.")
 def check(run: Run, plan: tuple[str, ...], k: int, revision: str | None, staged: bool) -> int:
@@ -39,17 +40,18 @@ def check(run: Run, plan: tuple[str, ...], k: int, revision: str | None, staged:
 
     For a change, it lists the lines that a rule forbids, the notes on the changed files and
     symbols, and the notes that the change makes stale. Only a forbidden line exits with 3. REV may
-    be a range such as A...B. In a series of patches, each counts by itself.
+    be a range such as A...B. Files named after --staged count as new unless they are staged.
     """
-    if [bool(plan), revision is not None, staged].count(True) != 1:
+    is_plan = bool(plan) and not (staged and all(map(os.path.lexists, plan)))
+    if [is_plan, revision is not None, staged].count(True) != 1:
         raise click.UsageError("Give one of PLAN, --diff and --staged.")
-    if plan:
+    if is_plan:
         _check_plan(run, text_or_stdin(" ".join(plan)), k)
         return 0
     if revision == "-":
         checked = run.memory.check_diff(patch=text_or_stdin(revision, _MAX_PATCH_BYTES))
     else:
-        checked = run.memory.check_diff(revision)
+        checked = run.memory.check_diff(revision, files=plan)
     run.emit(checked, list(_change_lines(run, checked, k)) or "No note bears on this change.")
     return FOUND_SOMETHING if checked.violations else 0
 
@@ -90,11 +92,14 @@ def _change_lines(run: Run, checked: CheckedChange, k: int) -> Iterator[Line]:
                 yield from detail_lines(details)
             yield from doubt_lines(note)
         yield from _rest(checked.notes, limit)
-    if checked.stale:
-        yield Span("Notes that the change makes stale:", "yellow")
-        for concerned in checked.stale[:_MAX_LISTED]:
+    for heading, listed in (
+        ("Rules that the change ends or weakens:", checked.weakened),
+        ("Notes that the change makes stale:", checked.stale),
+    ):
+        yield from [Span(heading, "yellow")] if listed else []
+        for concerned in listed[:_MAX_LISTED]:
             yield from _concerned_lines(run, concerned)
-        yield from _rest(checked.stale, _MAX_LISTED)
+        yield from _rest(listed, _MAX_LISTED)
 
 
 def _concerned_lines(run: Run, concerned: Concerned) -> list[Line]:
