@@ -89,8 +89,8 @@ class Memory:
 
         Warnings go to `on_warning`, or else to the `memory` logger. A `passive` memory never
         downloads a model, builds the index or waits for it, which suits a hook. With
-        `recover_settings`, a mistake in the settings is a warning, and their last good version in
-        git is used, so that `sync` can pull the correction.
+        `recover_settings`, a mistake in the settings is a warning. A wrong value then has its
+        default, and a file that cannot be parsed gives way to its last good version in git.
         """
         root = find_root(store)
         warn = on_warning or _log
@@ -326,15 +326,19 @@ class Memory:
         """The binding rules and the rejections that bear on a plan, closest first."""
         return check(self.workspace, self.workspace.view(), plan, k)
 
-    def check_diff(self, revision: str | None = None, *, patch: str | None = None) -> CheckedChange:
+    def check_diff(
+        self, revision: str | None = None, *, patch: str | None = None, files: Sequence[str] = ()
+    ) -> CheckedChange:
         """What a change violates, the notes that bear on it, and those that it makes stale.
 
-        The change is the working tree against `revision`, or `patch`, or else what is staged.
+        The change is the working tree against where it left `revision`, or `patch`, or else what is
+        staged. In the last case, those of `files` that have no staged change count as new.
         """
-        from memory.findings.check_diff import asked_for, check_changes
+        from memory.findings.changes import asked_for
+        from memory.findings.check_diff import check_changes
 
-        asked = asked_for(self.settings.repository(), revision, patch)
-        return check_changes(self.workspace, asked)
+        asked = asked_for(self.settings.repository(), revision, patch, files)
+        return check_changes(self.workspace, *asked)
 
     def check_title(self, title: str, *, proposal: bool = False) -> None:
         """Raise `not_allowed` if a new note with this title would change which rules bind.

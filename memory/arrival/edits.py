@@ -1,7 +1,6 @@
-"""The lines that a tool call adds to each file, and those that it removes."""
+"""The text that a tool call puts into each file, and the text that this replaces."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -31,7 +30,7 @@ def file_edits(event: Event, folder: Path) -> Iterator[FileEdit]:
             yield FileEdit(file, added, present)
         # A replacement may be only a part of a line, so it is tried on the file if it can be.
         elif present and removed.strip("\n") and (edited := _after(edits, present)) is not None:
-            yield FileEdit(file, *_differing_lines(edited, present))
+            yield FileEdit(file, edited, present)
         else:
             yield FileEdit(file, added, removed)
 
@@ -51,9 +50,3 @@ def _after(edits: Sequence[Edit], text: str) -> str | None:
                 return None
             text = text.replace(edit.old, edit.new, -1 if edit.replaces == "all" else 1)
     return text
-
-
-def _differing_lines(new_text: str, old_text: str) -> tuple[str, str]:
-    """The lines that only the new text has, and those that only the old one has."""
-    new, old = Counter(new_text.split("\n")), Counter(old_text.split("\n"))
-    return "\n".join((new - old).elements()), "\n".join((old - new).elements())

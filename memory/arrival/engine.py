@@ -195,13 +195,15 @@ class Engine:
         rules = forbids.enforced(self._workspace, notes)
         for rule, glob in forbids.forbidding_command(rules, call.command):
             yield Refusal(rule, f"it forbids the command `{glob}`")
+        edits = []
         for edit in file_edits(call, self._folder) if rules else ():
             checkout = worktree_of(edit.file, self.checkout.folder)
             file = forbids.GovernedFile(self._workspace.store, checkout, str(edit.file))
-            added = edit.added.split("\n")
-            for breach in file.breaches(rules, added, edit.removed.split("\n")):
-                line = one_line(added[breach.position], 120)
-                yield Refusal(breach.rule, f"it forbids `{breach.glob}`, which this adds: {line}")
+            edits.append((file, edit))
+        for rule in rules:
+            for glob, use in forbids.new_in_edits(rule, edits):
+                line = one_line(use.line.text, 120)
+                yield Refusal(rule, f"it forbids `{glob}`, which this adds: {line}")
 
     # Commands
 
