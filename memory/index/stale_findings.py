@@ -108,7 +108,7 @@ class StaleNotes:
 def _quotes(record: Record, text: str) -> bool:
     """Whether the note has `text`, and not only as a part of a longer name or path."""
     pieces = f"{record.title}\n{record.body}".replace("\\", "/").split(text)
-    return any(
+    return text in record.applies_to or any(
         not re.search(r"[\w-]/?\Z", before[-2:]) and not re.match(r"[\w-]", after)
         for before, after in pairwise(pieces)
     )

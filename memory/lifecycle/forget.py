@@ -21,6 +21,8 @@ def forget(workspace: Workspace, reference: str, reason: str) -> list[Event]:
             workspace.warn(f"{note.id} is {note.status} already.")
             return []
         _warn_of_linked_skill(workspace, view, note)
+        if note.binding and note.forbids:
+            workspace.warn(f"The refusals of {note.id} end: what it forbids is allowed again.")
         if note.binding:
             for old in filter(None, map(view.resolve, note.supersedes)):
                 command = f"memory restore {id_word(old.id)} --as-new"

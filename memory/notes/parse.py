@@ -95,6 +95,13 @@ def _complete(
     if values.get("forbids") and note_type not in RULE_TYPES:
         message = f"a {note_type} forbids nothing. Make it a decision or a convention."
         reader.report("forbids", "error", message)
+    written = document.fields.get("forbids")
+    if written is not None and document.fields.keys() & KEYS["forbids"].parts:
+        reader.report("forbids", "error", "`forbids`: indent `commands` and `code` below it.")
+    for globs in written.values() if isinstance(written, dict) else ():
+        if isinstance(globs, str) and ", " in re.sub(r"\([^()]*\)", "", globs):
+            message = f'`forbids`: `{globs}` is one glob. Write a list: ["one", "another"].'
+            reader.report("forbids", "error", message)
 
 
 def _default_title(values: dict[str, Any], body: str, name: str) -> str:
