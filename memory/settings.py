@@ -1,5 +1,6 @@
 """`memory.toml`: the file that marks a store, and its optional settings."""
 
+import json
 import os
 import re
 import tomllib
@@ -92,6 +93,8 @@ class Settings:
     root: Path
     values: Mapping[str, Any]
     warnings: tuple[Problem, ...] = ()
+    mistake: str = ""
+    """What is wrong in the file, and what stands in for it. Only hooks and jobs go on like that."""
 
     def __getitem__(self, key: str) -> Any:
         return self.values.get(key, DEFAULTS[key])
@@ -138,13 +141,14 @@ class Settings:
             ) from None
 
 
-def load_settings(root: Path) -> Settings:
+def load_settings(root: Path, *, forgiving: bool = False) -> Settings:
     path = require_inside(root, root / FILE_NAME)
     with open(path, "rb") as file:
-        return parse_settings(root, file.read(MAX_BYTES + 1))
+        return parse_settings(root, file.read(MAX_BYTES + 1), forgiving=forgiving)
 
 
-def parse_settings(root: Path, data: bytes) -> Settings:
+def parse_settings(root: Path, data: bytes, *, forgiving: bool = False) -> Settings:
+    """If `forgiving`, a setting with a wrong value has its default, but for the notes' folder."""
     path = root / FILE_NAME
     if len(data) > MAX_BYTES:
         raise _invalid(path, "it is over 64 KiB. Remove what is not a setting.")
@@ -160,15 +164,21 @@ def parse_settings(root: Path, data: bytes) -> Settings:
             f"{path} has format {file_format}, and this Halflife reads format {FORMAT}. "
             "Upgrade halflife-memory. Nothing was changed.",
         )
-    values = {
-        key: _checked_value(path, key, value) for key, value in written.items() if key in DEFAULTS
-    }
-    warnings = []
-    for key in written:
+    values, warnings, mistake = {}, [], ""
+    for key, value in written.items():
         if key not in DEFAULTS:
             message = f"unknown key `{key}` is ignored.{suggestion(key, DEFAULTS)}"
             warnings.append(Problem(FILE_NAME, None, "warning", message))
-    return Settings(root, values, tuple(warnings))
+            continue
+        try:
+            values[key] = _checked_value(path, key, value)
+        except HalflifeError as error:
+            if not forgiving or key == "paths.knowledge":
+                raise
+            # Whoever wrote this key most likely meant to keep their conversations unread.
+            values[key] = False if key == "conversations.enabled" else DEFAULTS[key]
+            mistake = f"{error} Meanwhile, it is {json.dumps(values[key])}."
+    return Settings(root, values, tuple(warnings), mistake)
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
