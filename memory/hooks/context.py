@@ -70,7 +70,9 @@ class AgentContext:
         # The next prompt can only bring the briefing if the ledger could be written.
         can_wait = not takes_context and self._peek().unbriefed
         briefing = "" if can_wait else self._brief(state, f"at {source}")
-        if missing := self._workspace.news_of_missing_stores("hooks"):
+        if mistake := self._workspace.settings.mistake:
+            self.hold_notice(f"Halflife: {mistake}")
+        elif missing := self._workspace.news_of_missing_stores("hooks"):
             self.hold_notice(f"Halflife: {missing}")
         elif source == "startup" and _lacks_vectors(self._workspace):
             self.hold_notice("Halflife: prompts will miss notes until you run `memory index`.")

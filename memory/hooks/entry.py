@@ -14,14 +14,16 @@ from memory.harnesses.event import Event
 from memory.harnesses.harness import Harness
 from memory.hooks.context import fit_briefing
 from memory.hooks.hook import respond
-from memory.notes.store import Store, find_root
+from memory.notes.store import find_root
 from memory.setup.hook_failures import log_failure
 from memory.setup.our_hooks import installed_commands
 from memory.support.json_records import parsed
 from memory.support.text import decode
+from memory.sync.repository import open_store
 from memory.workspace import Workspace
 
 _OPTIONS = ("--store", "--today", "--json", "--spill")
+_FAULTS_OF_SETTINGS = ("bad_settings", "newer_format", "outside_store")
 
 
 # From the third search on, the vectors are kept in memory and the folders are watched.
@@ -68,6 +70,9 @@ class HookCall:
             return json.dumps(reply, ensure_ascii=False) + "\n" if reply else silence
         except Exception as error:
             self.record_failure(getattr(error, "message", f"{type(error).__name__}: {error}"))
+            if getattr(error, "code", "") in _FAULTS_OF_SETTINGS and event.kind == "start":
+                line = f"Halflife gives no notes and refuses nothing. {error}"
+                return json.dumps(harness.notice(line)) + "\n"
             return silence
 
     def record_failure(self, message: str) -> None:
@@ -93,7 +98,8 @@ class HookCall:
         return None
 
     def _open(self, stack: contextlib.ExitStack) -> Workspace:
-        store = Store(self._store_folder() or find_root(self._options.get("--store")))
+        root = self._store_folder() or find_root(self._options.get("--store"))
+        store = open_store(root, self.record_failure)
         workspace = Workspace(store, warn=self.record_failure, passive=True)
         stack.callback(workspace.catalog.close)
         return workspace

@@ -163,13 +163,13 @@ def _read_raw_log(store: Store, *command: str) -> list[Revision]:
     return revisions
 
 
-def blobs(store: Store, names: Iterable[str]) -> dict[str, bytes]:
+def blobs(store: Store, names: Iterable[str], git: Git | None = None) -> dict[str, bytes]:
     """The contents of the blobs that this clone has, read in one call."""
     # A name of all zeros is git's way of saying that there is no blob.
     request = "".join(f"{name}\n" for name in dict.fromkeys(names) if name.strip("0"))
     if not request:
         return {}
-    output = Git(store.root).try_bytes("cat-file", "--batch", stdin=request.encode())
+    output = (git or Git(store.root)).try_bytes("cat-file", "--batch", stdin=request.encode())
     contents = {}
     start = 0
     # Each answer is a line `NAME missing`, or a line `NAME TYPE SIZE` and then the contents.

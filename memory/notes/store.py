@@ -188,7 +188,8 @@ def personal_root() -> Path:
 def personal_setting(key: str) -> Any:
     """A setting that only the user may choose. A repository's own value for it never counts."""
     root = personal_root()
-    return load_settings(root)[key] if (root / FILE_NAME).is_file() else DEFAULTS[key]
+    has_file = (root / FILE_NAME).is_file()
+    return load_settings(root, forgiving=True)[key] if has_file else DEFAULTS[key]
 
 
 def read_settings_file(root: Path) -> bytes:
@@ -230,7 +231,7 @@ class Store:
         """The folder in which its originals have to lie."""
         self._base = root.as_posix() if name else ""
         self._settings_bytes = read_settings_file(root)
-        self.settings = settings or load_settings(root)
+        self.settings = settings or load_settings(root, forgiving=bool(name))
         self.knowledge = folder_inside_store(
             root, "paths.knowledge", self.settings["paths.knowledge"]
         )

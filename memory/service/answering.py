@@ -47,7 +47,7 @@ class Answerer:
         self._handlers = handlers
         self._installation_id = protocol.installation_id()
         self._for_commands = OpenStore(root, passive=False)
-        self._for_hooks = OpenStore(root, passive=True)
+        self._for_hooks = OpenStore(root, passive=True, recover_settings=True)
 
     def serve(self, connection: socket.socket) -> None:
         """Answer one client. After a failure it gets no answer."""

@@ -6,6 +6,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from memory.errors import HalflifeError
 from memory.notes import identity, ids
 from memory.notes.git_history import blobs
 from memory.notes.store import Store
-from memory.settings import FILE_NAME, MAX_BYTES, parse_settings
+from memory.settings import FILE_NAME, MAX_BYTES, load_settings, parse_settings
 from memory.support.files import require_inside
 from memory.support.git import MIN_VERSION_FOR_SYNC, Git, GitFailed
 
@@ -59,6 +60,8 @@ def new_entries(changes: Iterable[TreeChange]) -> dict[str, Entry]:
 
 class Repository(Git):
     """A store's repository. Paths are relative to `folder`, the root of the working tree."""
+
+    may_fetch = True
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -147,7 +150,7 @@ class Repository(Git):
         """The bytes of the files before and after these changes, by blob."""
         entries = [entry for change in changes for entry in (change.old, change.new)]
         names = {entry.blob for entry in entries if entry.is_file}
-        contents = blobs(self.store, names)
+        contents = blobs(self.store, names, self)
         if missing := names - contents.keys():
             raise GitFailed("cat-file", self.folder, f"the object {min(missing)} cannot be read.")
         return contents
@@ -206,9 +209,17 @@ def is_merged_by_key(path: str) -> bool:
 
 
 def open_store(root: Path, warn: Callable[[str], None]) -> Store:
-    """The store with its settings or, if they don't load, with the last committed ones that do."""
+    """The store despite a mistake in its settings. It warns of the mistake."""
+    store = _open_despite_mistake(root)
+    if store.settings.mistake:
+        warn(store.settings.mistake)
+    return store
+
+
+def _open_despite_mistake(root: Path) -> Store:
+    """A wrong value gives way to its default, and a broken file to its last good version in git."""
     try:
-        return Store(root)
+        return Store(root, load_settings(root, forgiving=True))
     except HalflifeError as error:
         if error.code == "newer_format":
             raise
@@ -223,12 +234,12 @@ def open_store(root: Path, warn: Callable[[str], None]) -> Store:
     for commit in commits:
         version = git.run("cat-file", "blob", f"{commit}:./{FILE_NAME}")
         if version.returncode == 0 and (store := _try_open(root, version.stdout)):
-            warn(f"{mistake} Meanwhile, the settings of commit {commit[:8]} are used.")
-            return store
+            said = f"{mistake} Meanwhile, the settings of commit {commit[:8]} are used."
+            return Store(root, replace(store.settings, mistake=said))
     # The defaults would name the wrong files if the settings put the notes elsewhere.
     if commits and not re.search(rb"(?i)paths|knowledge", written.replace(b"\0", b"")):
-        warn(f"{mistake} Meanwhile, the default settings are used.")
-        return Store(root, parse_settings(root, b""))
+        said = f"{mistake} Meanwhile, the default settings are used."
+        return Store(root, replace(parse_settings(root, b""), mistake=said))
     raise mistake
 
 

@@ -103,7 +103,7 @@ def test_with_a_locked_index(memory):
 
 def test_with_broken_settings(memory):
     configure("[hooks")
-    assert installed_hook(start()) == {}
+    assert "refuses nothing" in installed_hook(start())["systemMessage"]
     assert "memory.toml" in reported(memory.root)
 
 

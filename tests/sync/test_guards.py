@@ -166,7 +166,7 @@ def test_a_mistake_in_the_settings_is_not_published_and_does_not_block_its_corre
     ben.sync()
     ana.git("revert", "--no-edit", "HEAD")
     ana.git("push", "-q")
-    assert "Meanwhile, the settings of commit" in cli("--store", ben.root, "sync").err
+    assert "Meanwhile, it is 2000" in cli("--store", ben.root, "sync").err
     assert ben.files() == ana.files()
     (ben.root / "memory.toml").write_text("format = 2\nsomething new\n")
     assert cli.json("--store", ben.root, "sync", status=1)["error"]["code"] == "newer_format"

@@ -44,6 +44,7 @@ def cron(run: Run, install: bool, remove: bool, no_prune: bool, job: str | None)
 
 def _run_job(run: Run, job: str) -> int:
     """Run one job. It prints nothing if all is well, because cron mails whatever a job prints."""
+    run.recover_settings = True
     result = run.memory.run_job(job)
     if result.outcome == "failed":
         message = f"{result.job} failed in {run.memory.root}: {result.message}"
