@@ -38,7 +38,9 @@ class Ages:
             time, *changed = commit.split("\0")
             for path in changed:
                 self._committed_at.setdefault(path.lstrip("\n"), int(time))
-        for path in self._git.try_output("diff", *names, "HEAD", "--", *paths).split("\0"):
+        # Git would refresh its index. Without that, only `-G` leaves out what was merely touched.
+        diff = ("-c", "diff.autoRefreshIndex=false", "diff", "-G.", "--no-textconv")
+        for path in self._git.try_output(*diff, *names, "HEAD", "--", *paths).split("\0"):
             self._committed_at.pop(path, None)
 
     def of_file(self, path: str) -> float:
