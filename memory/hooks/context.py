@@ -73,7 +73,9 @@ class AgentContext:
         # The next prompt can only bring the briefing if the ledger could be written.
         can_wait = not takes_context and self._peek().unbriefed
         briefing = "" if can_wait else self._brief(state, f"at {source}")
-        if missing := self._workspace.news_of_missing_stores("hooks"):
+        if mistake := self._workspace.settings.mistake:
+            self.hold_notice(f"Halflife: {mistake}")
+        elif missing := self._workspace.news_of_missing_stores("hooks"):
             self.hold_notice(f"Halflife: {missing}")
         elif self._is_behind(with_anchors=True):
             self.hold_notice(_BEHIND)

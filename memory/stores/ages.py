@@ -34,7 +34,9 @@ class Ages:
             time, *changed = commit.split("\0")
             for path in changed:
                 times.setdefault(path.lstrip("\n"), int(time))
-        for path in self._ask("diff", *names, "HEAD", "--", *paths).split("\0"):
+        # Git would refresh its index. Without that, only `-G` leaves out what was merely touched.
+        diff = ("-c", "diff.autoRefreshIndex=false", "diff", "-G.", "--no-textconv")
+        for path in self._ask(*diff, *names, "HEAD", "--", *paths).split("\0"):
             times.pop(path, None)
         return times
 

@@ -282,4 +282,5 @@ def test_a_deletion_that_is_older_than_the_note_but_rebased_onto_it_counts(proje
 )
 def test_only_a_definition_makes_a_name_the_repositorys_own(line, name, is_own):
     wanted = gone.Wanted([f"name:{name}"], "knowledge/")
-    assert bool(wanted.removed_by([FileChange("a.c", "a.c", [], [line])])) == is_own
+    change = FileChange("a.c", "a.c", f"@@ -1 +0,0 @@\n-{line}\n")
+    assert bool(wanted.removed_by([change])) == is_own
