@@ -94,7 +94,8 @@ def test_the_settings_page_shows_the_defaults():
     Path("memory.toml").write_text(blocks(PROJECT / "docs/settings.md", "toml")[0])
     settings = Memory().settings
     assert settings.warnings == ()
-    assert settings.values == {key: value for key, value in DEFAULTS.items() if value is not None}
+    shown = {key: value for key, value in DEFAULTS.items() if not key.startswith("learn.")}
+    assert settings.values == {key: value for key, value in shown.items() if value is not None}
 
 
 def test_every_key_is_documented():

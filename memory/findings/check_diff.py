@@ -78,7 +78,8 @@ def check_changes(
     bearing = {one.id: Concerned(by_id[one.id], f"it forbids `{one.glob}`") for one in in_order}
     for offer in sorted(check.offers(), key=lambda offer: not offer.note.binding):
         bearing.setdefault(offer.note.id, Concerned(offer.note, offer.why))
-    made_stale = tuple(Concerned(note, finding.detail) for note, finding in check.made_stale())
+    stale = (Concerned(note, finding.detail) for note, finding in check.made_stale())
+    made_stale = tuple(sorted(stale, key=lambda one: (one.note.id, one.why)))
     return CheckedChange(tuple(in_order), tuple(bearing.values()), made_stale, tuple(weakened))
 
 

@@ -131,12 +131,11 @@ class Tools:
         forbid_code: Globs = (),
         personal: bool = False,
     ) -> str:
-        """Record one thing. `title` states it in a line and `body` says why. A fact takes entity,
-        attribute and value instead. When the user decides or corrects something, give their exact
-        words as `said`. `examples` are two requests that would need the note, by someone who does
-        not know it. Rules are proposals until a person accepts them. `on_*` are globs that say when
-        it is due, such as `git commit`. `forbid_*` are globs that a rule refuses. `personal` keeps
-        it from the team: this user's tastes and machine."""
+        """Record one thing: `title` states it, `body` says why. A fact takes entity, attribute and
+        value instead. When the user decides or corrects something, give their exact words as
+        `said`. `examples`: two requests that need the note, by someone unaware of it. A rule is a
+        proposal until a person accepts it. `on_*` globs say when it is due (`git commit`), and
+        `forbid_*` what a rule refuses. `personal` is for this user's tastes and machine."""
         memory = self._memory
         if type == "fact":
             if not (entity and attribute and value) or supersedes or body:

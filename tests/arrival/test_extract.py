@@ -52,4 +52,4 @@ def test_show_lists_what_a_note_quotes(cli, memory, body, expected):
     ],
 )
 def test_an_error_is_known_by_its_fixed_words_in_order(printed, matches):
-    assert Output(f"ok\n{printed}\n").has_error(fixed_words(IN_USE)) is matches
+    assert Output(f"ok\n{printed}\n").has_error(IN_USE, fixed_words(IN_USE)) is matches

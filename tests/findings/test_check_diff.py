@@ -141,8 +141,8 @@ def test_check_lists_violations_then_notes_then_what_goes_stale(project, rule, c
     assert checked["violations"][0]["id"] == checked["notes"][0]["id"] == rule.id
     assert {note["id"] for note in checked["notes"]} == {rule.id, on_symbol.id, going.id}
     assert [note["why"] for note in checked["stale"]] == [
-        "`naive_now` was removed from billing/clock.py by this change",
         "`billing/invoice.py` moved to billing/bill.py by this change",
+        "`naive_now` was removed from billing/clock.py by this change",
     ]
     output = cli("check", "--diff", "HEAD", status=3).out
     assert output.startswith(f"2 violations:\nbilling/clock.py:3: return utcnow()  [{rule.id}]")
@@ -458,7 +458,9 @@ def test_what_a_sparse_checkout_leaves_out_is_not_gone(project, rule, cli):
     assert places(cli.json("check", "--diff", "HEAD", status=3)) == [("billing/new.py", 1)]
 
 
-def test_in_a_partial_clone_only_sync_fetches(project, rule, cli, monkeypatch, tmp_path_factory):
+def test_a_partial_clone_fetches_only_when_it_must(
+    project, rule, cli, monkeypatch, tmp_path_factory
+):
     project.write("billing/old.py", "start = aware()\n")
     project.commit("03-01")
     origin, clone = tmp_path_factory.mktemp("origin"), tmp_path_factory.mktemp("clone")
@@ -471,9 +473,9 @@ def test_in_a_partial_clone_only_sync_fetches(project, rule, cli, monkeypatch, t
     project.write("billing/new.py", "end = utcnow()\n")
     packs = set(Path(".git/objects/pack").iterdir())
     assert places(cli.json("check", "--diff", "HEAD", status=3)) == [("billing/new.py", 1)]
-    assert "partial" in cli("check", "--diff", "HEAD~1", status=1).err
     cli("log")
     assert set(Path(".git/objects/pack").iterdir()) == packs
+    assert places(cli.json("check", "--diff", "HEAD~1", status=3)) == [("billing/new.py", 1)]
     cli("edit", rule.id, "--owner", "payments")
     cli("sync")
     assert cli.json("show", rule.id)["note"]["tags"] == ["time"]

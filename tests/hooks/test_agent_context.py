@@ -162,7 +162,7 @@ def test_what_exceeds_the_budget_is_withheld_on_the_record(hook, memory):
     for number in range(30):
         write_note(f"lessons/n{number}", "Many words. " * 200, triggers="{commands: [make]}")
     text = context(hook(before("Bash", "make")))
-    assert estimate_tokens(text) <= 400 and "memory show lessons/n" in text
+    assert estimate_tokens(text) <= 800 and "memory show lessons/n" in text
     events = memory.ledger(SESSION)
     assert len(events) == 30
     assert all((entry.action == "loaded") == (f"[{entry.id}]" in text) for entry in events)

@@ -52,10 +52,10 @@ def test_a_wrong_flag_is_noted_and_the_event_still_answered(memory, flags):
     assert f"{flags[0]}" in reported(memory.root)
 
 
-def test_without_a_model_or_an_index_nothing_is_fetched_or_built(memory, own_cache):
+def test_without_a_model_nothing_is_fetched(memory, own_cache):
     write_note("lessons/reset", "Raise the pool size.", title="ECONNRESET means the pool is full")
     assert "Raise the pool size." in context(installed_hook(prompt("ECONNRESET")))
-    assert not list(own_cache.iterdir()) and not Path("index/memory.db").exists()
+    assert not list(own_cache.iterdir())
     assert "memory index" in reported(memory.root)
 
 
@@ -70,7 +70,7 @@ def test_a_tool_call_sees_the_working_tree_of_a_large_store(hook, memory):
     assert "Pass -j." in said and "Pass -k." not in said
 
 
-def test_without_an_index_only_a_new_match_has_every_note_parsed(hook, memory, monkeypatch):
+def test_only_the_first_hook_parses_the_notes(hook, memory, monkeypatch):
     for number in range(250):
         write_note(f"lessons/n{number}", "Text.")
     write_note("lessons/make", "Pass -j.", triggers="{commands: [make]}")
@@ -81,15 +81,7 @@ def test_without_an_index_only_a_new_match_has_every_note_parsed(hook, memory, m
     parsed, parse = set(), Store.parse
     monkeypatch.setattr(Store, "parse", lambda *given: parsed.add(given[1]) or parse(*given))
     assert hook(before("Bash", "ls")) == hook(before("Bash", "make")) == {}
-    assert parsed == {"knowledge/lessons/make.md", "knowledge/conventions/old.md"}
-    assert not Path("index/memory.db").exists()
-
-
-def test_a_store_too_large_to_parse_in_time_waits_for_its_index(hook, memory, monkeypatch):
-    monkeypatch.setattr("memory.arrival.engine._MAX_UNINDEXED_NOTES", 0)
-    write_note("lessons/make", "Pass -j.", triggers="{commands: [make]}")
-    assert hook(before("Bash", "make")) == {}
-    assert "There is no index" in reported(memory.root)
+    assert not parsed
 
 
 def test_with_a_locked_index(memory):

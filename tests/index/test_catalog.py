@@ -1,7 +1,9 @@
 """Every command sees the working tree as it is, whatever has happened to the index."""
 
+import contextlib
 import os
 import shutil
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -98,19 +100,20 @@ def test_a_locked_index_still_gives_the_current_answer(memory):
     assert "locked" in warnings[0]
 
 
-def test_a_passive_memory_makes_no_index(memory):
+def test_a_passive_memory_makes_the_index(memory):
     write_note("lessons/a", "# Seen")
     assert [note.title for note in Memory(passive=True).list()] == ["Seen"]
-    assert not DATABASE.exists()
+    assert DATABASE.exists()
 
 
-def test_a_passive_memory_deletes_an_outdated_index_and_makes_none(memory):
+def test_a_passive_memory_replaces_an_outdated_index(memory):
     write_note("lessons/a", "# Seen")
     memory.list()
     memory.close()
     run_sql("pragma user_version = 1")
     assert [note.title for note in Memory(passive=True).list()] == ["Seen"]
-    assert not DATABASE.exists()
+    with contextlib.closing(sqlite3.connect(DATABASE)) as db:
+        assert db.execute("pragma user_version").fetchone() != (1,)
 
 
 @pytest.mark.parametrize("command", ["report", "list", "overlap"])

@@ -27,9 +27,10 @@ def test_a_note_is_added_and_shown(memory, cli):
     assert [(event["action"], event["by"]) for event in note["history"]] == [("created", "tester")]
 
 
-def test_a_decision_needs_an_owner_and_a_source(memory, cli):
-    assert "--source" in cli("add", "decision", "Use X", "--owner", "a", status=1).err
-    assert "--owner" in cli("add", "decision", "Use X", "--source", "a", status=1).err
+def test_an_accepted_decision_needs_an_owner_and_a_source(memory, cli):
+    accepted = ("add", "decision", "Use X", "--status", "accepted")
+    assert "--source" in cli(*accepted, "--owner", "a", status=1).err
+    assert "--owner" in cli(*accepted, "--source", "a", status=1).err
     assert not files()
 
 

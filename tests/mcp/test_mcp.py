@@ -89,7 +89,6 @@ def test_no_route_makes_or_unseats_a_binding_note(memory):
         assert "(proposed)" in await call("record", **rule)
         await call("record", fails=True, **rule, status="active")
         successor = {"type": "decision", "title": "Use Kafka", "supersedes": ["queue"]}
-        assert "`owner`" in await call("record", fails=True, **successor)
         assert "memory accept" in await call("record", **successor, **provenance)
         await call("forget", id="use-kafka", reason="A proposal may be withdrawn")
         await call("record", fails=True, type="lesson", title="Kafka", supersedes=["queue"])

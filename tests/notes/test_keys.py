@@ -29,6 +29,7 @@ SAMPLES = {
     "flag": (True, False),
     "days": (7.0, 8.0),
     "list": (("first",), ("second",)),
+    "said": tuple({"quote": quote, "by": "a", "date": "2031-01-01"} for quote in ("No", "Yes")),
     "history": tuple((event,) for event in EVENTS),
 }
 SETTABLE = [
@@ -52,7 +53,7 @@ def joined(first, second):
 
 def file_with(name, value):
     written = [event.as_written() for event in value] if name == "history" else value
-    return Document.new({name: written}, "Text").to_bytes()
+    return Document.new({name: written}, "" if name == "original" else "Text").to_bytes()
 
 
 def read(data):
@@ -89,7 +90,7 @@ def test_a_key_that_two_clones_set_is_merged_as_the_table_says(name):
     merged = merge_note(file_with("", None), file_with(name, first), file_with(name, second))
     if key.merge:
         expected = second if key.merge == "later" else first
-    elif isinstance(first, tuple | dict):
+    elif isinstance(first, tuple) or key.parts:
         expected = joined(first, second)
     elif key.kind == "flag":
         expected = True

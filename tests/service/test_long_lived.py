@@ -51,7 +51,7 @@ def test_a_library_memory_writes_nothing_to_a_newer_or_moved_store(root):
 @pytest.fixture
 def held(root, monkeypatch):
     monkeypatch.setattr(claim, "_SETTLE_SECONDS", 0)
-    with contextlib.closing(claim.Claim(root, print)) as first:
+    with contextlib.closing(claim.Claim(root, print, attached=False)) as first:
         assert not first.renew()
         yield first
 
@@ -61,12 +61,12 @@ def test_the_service_makes_its_lock_and_socket_again(root, held, lost):
     shutil.rmtree(root / lost)
     assert held.renew()
     assert is_serving(root) and protocol.has_socket(str(root))
-    assert error_code(lambda: claim.Claim(root, print)) == "already_serving"
+    assert error_code(lambda: claim.Claim(root, print, attached=False)) == "already_serving"
 
 
 def test_the_service_gives_way_to_one_that_started_meanwhile(root, held):
     shutil.rmtree(root / ".memory")
-    with contextlib.closing(claim.Claim(root, print)):
+    with contextlib.closing(claim.Claim(root, print, attached=False)):
         assert error_code(held.renew) == "already_serving"
         assert protocol.has_socket(str(root))
 

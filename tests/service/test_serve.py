@@ -141,7 +141,7 @@ def test_a_hung_older_or_dead_service_only_costs_a_fall_back(root, ask):
         process.send_signal(signal.SIGSTOP)
         try:
             assert ask(*search, served=False, PATIENCE="0.1") == answer
-            assert "Restart it" in service_problems(root)[0].message
+            assert "Restart `memory serve`" in service_problems(root)[0].message
         finally:
             process.kill()
     assert (ask(*search, served=False), service_problems(root)) == (answer, [])

@@ -70,10 +70,11 @@ def _first_day(run: Run, options: dict[str, Any]) -> None:
         folder = run.store or os.environ.get("MEMORY_STORE") or project_folder(Path.cwd())
         Memory.init(os.path.expanduser(folder)).close()
     memory = run.memory
-    imported = memory.import_notes(())
-    originals = list(dict.fromkeys(note.origin.partition("#")[0] for note in imported.notes))
     names = harnesses_in_use(Path(options["project"] or project_folder(memory.root)))
     results = [memory.setup(name, **options) for name in names]
+    # This comes second, so that it also lists an instruction file that was just made.
+    imported = memory.import_notes(())
+    originals = list(dict.fromkeys(note.origin.partition("#")[0] for note in imported.notes))
     try:
         memory.index(progress=progress_line())
     except HalflifeError as error:
@@ -94,7 +95,7 @@ def _first_day(run: Run, options: dict[str, Any]) -> None:
     if not results:
         lines.append(f"Found no harness. Name yours: memory setup {'|'.join(HARNESSES)}")
     lines += ["", Span("At the start of a conversation, an agent is now told:", "bold")]
-    lines.append(briefing.text.strip() or "Nothing yet.")
+    lines.append(briefing.text.strip() or "Nothing more than its instruction files say.")
     if waiting:
         lines += [
             "",

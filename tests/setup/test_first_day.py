@@ -1,0 +1,49 @@
+"""`memory setup` with no harness named."""
+
+from pathlib import Path
+
+import pytest
+from helpers import git
+
+
+@pytest.fixture(autouse=True)
+def repository():
+    git("init", "-q")
+    Path("docs/adr").mkdir(parents=True)
+    Path("docs/adr/0001-jobs.md").write_text("# Jobs run on PostgreSQL\n\nStatus: accepted\n")
+    Path("CLAUDE.md").write_text("# Rules\n\nRun `make test` before you commit.\n")
+
+
+def test_it_does_it_all_from_any_folder_and_again_changes_nothing(cli, monkeypatch, tmp_path):
+    (Path.home() / ".codex").mkdir()
+    monkeypatch.chdir("docs")
+    done = cli.json("setup")
+    assert done["store"] == str(tmp_path)
+    assert sorted(done["originals"]) == ["CLAUDE.md", "docs/adr/0001-jobs.md"]
+    assert [one["harness"] for one in done["harnesses"]] == ["claude-code", "codex"]
+    assert "Jobs run on PostgreSQL" in done["briefing"]
+    monkeypatch.chdir(tmp_path)
+    assert cli.json("index")["embedded"] == 0
+    git("add", "-A")
+    git("commit", "-qm", "Set up")
+    assert "Jobs run on PostgreSQL" in cli("setup").out
+    assert git("status", "--porcelain") == ""
+
+
+def test_it_says_so_if_it_finds_no_harness(cli):
+    Path("CLAUDE.md").unlink()
+    assert "Found no harness" in cli("setup").out
+
+
+def test_it_works_without_the_model(cli, monkeypatch, tmp_path_factory):
+    for name in ("MEMORY_CACHE", "HF_HOME"):
+        monkeypatch.setenv(name, str(tmp_path_factory.mktemp("empty")))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert "all works but search by meaning" in cli("setup").err
+    assert "Jobs run on PostgreSQL" in cli("search", "jobs").out
+
+
+@pytest.mark.parametrize("option", ["--dry-run", "--remove"])
+def test_these_options_need_a_harness(cli, option):
+    assert "Name a harness" in cli("setup", option, status=2).err
+    assert not Path("memory.toml").exists()
