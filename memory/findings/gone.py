@@ -175,7 +175,7 @@ class History:
         return f"\n{output}\n".split("\n\0")[1:]
 
     def file_at(self, commit: str, path: str) -> str:
-        return self._git.try_output("cat-file", "blob", f"{commit}:{path}")
+        return self._git.try_output("cat-file", "-p", f"{commit}:{path}")
 
     def _output(self, *arguments: str) -> str:
         # In a partial clone git would fetch the old files, and only `sync` may use the network.

@@ -1,7 +1,7 @@
 """Finding the notes that quote a path or a symbol that went after their last review.
 
 A commit counts by its author's date, which a rebase keeps, and a merge from the day on which it
-came in. A removal that is older than the review counts only if it was rebased onto the note.
+came in. A removal that is older than the review counts only if the note's branch lacked it.
 """
 
 import contextlib
@@ -27,6 +27,8 @@ from memory.support.text import plural
 from memory.workspace import Workspace
 
 _DAY_SECONDS = 86400
+_BRANCH_SECONDS = 30 * _DAY_SECONDS
+"""A note may have been written on a branch that was this far behind."""
 
 
 def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) -> StaleReason:
@@ -86,7 +88,7 @@ class CodeCheck:
                     continue
                 if (subject := f"{note.id} {key}") in verdicts:
                     continue
-                verdict = self._judge(note, removal, earlier_verdicts.get(subject))
+                verdict = self._judge(note, key, removal, earlier_verdicts.get(subject))
                 verdicts[subject] = [review_stamp(note), removal.commit, verdict]
                 if verdict == "stale":
                     yield note, finding_for(note, row.text, key, removal, _when(removal))
@@ -96,7 +98,8 @@ class CodeCheck:
         since: dict[str, int] = {}
         for row in rows:
             for key in keys_of(row.kind, row.text):
-                since[key] = min(clocks[row.number], since.get(key, clocks[row.number]))
+                start = max(0, clocks[row.number] - _BRANCH_SECONDS)
+                since[key] = min(start, since.get(key, start))
         if repository_of(self._checkout) is None:
             self._report_blind(f"{self._checkout} is not in git")
             return {}
@@ -125,7 +128,7 @@ class CodeCheck:
         query = "select number, max(0, coalesce(unixepoch(clock), 0)) from notes"
         return index.run(lambda: dict(index.db.execute(query)))
 
-    def _judge(self, note: Note, removal: Removal, earlier: list[Any] | None) -> str:
+    def _judge(self, note: Note, key: str, removal: Removal, earlier: list[Any] | None) -> str:
         """`stale` if the removal came after the note's last review, else `before` or `seen`.
 
         `seen` means that the note was reviewed while this clone already lacked the code. That
@@ -141,7 +144,8 @@ class CodeCheck:
         if removal.commit and removal.authored_at < int(reviewed):
             # It was made before the review, but a rebase may have put it after that.
             had_review, _ = self._has_review(note, removal.commit)
-            return "stale" if had_review and last_review(note) else "before"
+            is_later = last_review(note) and (had_review or self._was_there(note, key, removal))
+            return "stale" if is_later else "before"
         removed_at = _changed_at(self._checkout / removal.path, removal.authored_at)
         if removed_at <= reviewed:
             return "seen"
@@ -151,6 +155,15 @@ class CodeCheck:
             if has_review and not had_review:
                 return "before"  # They came together, as a lesson and its own fix do.
         return "stale"
+
+    def _was_there(self, note: Note, key: str, removal: Removal) -> bool:
+        """Whether the review was committed beside the code, also before a rebase or a merge."""
+        file = str(self._store.root / (note.placement.keys_file or note.path))
+        git, name = Git(self._checkout), key.removeprefix("name:") if key[:5] == "name:" else ""
+        search = ("log", "--reflog", "HEAD", "--format=%H", f"-S{review_as_written(note)}")
+        commits = git.try_output("-c", "protocol.allow=never", *search, "--", file).split()
+        texts = (self._gone.history.file_at(commit, removal.path) for commit in commits)
+        return any(text and re.search(rf"\b{name}\b", text) for text in texts)
 
     def _has_review(self, note: Note, commit: str) -> tuple[bool, bool]:
         """Whether the note had its last review just before a commit, and just after it."""

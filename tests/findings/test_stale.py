@@ -253,6 +253,23 @@ def test_a_second_look_reads_only_new_commits(project, monkeypatch):
     assert len(commits) == 1
 
 
+@pytest.mark.parametrize("join", ["rebase", "merge"])
+@pytest.mark.parametrize("quoted", ["billing/clock.py", "naive_now()"])
+def test_a_note_from_a_branch_goes_stale_by_what_main_had_lost(project, join, quoted):
+    git("branch", "work")
+    git("rm", "-q", "billing/clock.py")
+    project.commit("01-20")
+    git("switch", "-q", "work")
+    git("rm", "-q", "billing/invoice.py")
+    project.commit("01-25")
+    project.on("02-01")
+    lesson(project, "Clock", f"See `{quoted}`.")
+    lesson(project, "Knowing", "We deleted `billing/invoice.py`.")
+    project.commit("02-01")
+    git(join, "-q", "main")
+    assert list(project.reasons()) == ["Clock"]
+
+
 def test_a_deletion_that_is_older_than_the_note_but_rebased_onto_it_counts(project):
     git("switch", "-qc", "cleanup")
     git("rm", "-q", "billing/usage.py")
