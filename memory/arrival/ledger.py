@@ -18,6 +18,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from memory.errors import HalflifeError
+from memory.notes.credentials import masked
 from memory.notes.model import Event
 from memory.notes.store import SPILL_FOLDER, Store
 from memory.support.files import (
@@ -139,7 +140,7 @@ class Ledger:
     def record(self, subject: str, action: str, reason: str) -> None:
         """Note an event, inside `changing`. `subject` is a note's id, a tool's name or `goal`."""
         prefix = f"subagent {self.agent}: " if self.agent else ""
-        self._events.append(self.workspace.event(subject, action, prefix + reason))
+        self._events.append(self.workspace.event(subject, action, prefix + masked(reason)))
 
     def tie_to(self, transcript: Path) -> None:
         """Have the ledger deleted when this transcript is gone. Call it inside `changing`."""

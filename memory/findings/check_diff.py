@@ -25,6 +25,7 @@ from memory.findings.gone import (
     missing_after,
 )
 from memory.index.stale_findings import StaleReason
+from memory.notes.credentials import masked
 from memory.notes.model import Note
 from memory.notes.standing import review_as_written
 from memory.support.git import Git, GitFailed
@@ -122,7 +123,8 @@ class _Check:
                 added, removed = [Line(*numbered) for numbered in lines], []
         for _, glob, position in file.breaches([rule], [line.text for line in added], removed):
             number, text = added[position]
-            yield Violation(rule.id, change.path, number, one_line(text, _MAX_LINE_LENGTH), glob)
+            quoted = one_line(masked(text), _MAX_LINE_LENGTH)
+            yield Violation(rule.id, change.path, number, quoted, glob)
 
     def offers(self) -> list[Offer]:
         """The notes that bear on the changed files and on the changed lines of code."""

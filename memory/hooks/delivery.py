@@ -8,6 +8,7 @@ from memory.arrival.offer import Offer, Refusal
 from memory.findings import conflicts
 from memory.language import chunks
 from memory.notes import display, markdown
+from memory.notes.credentials import masked
 from memory.notes.model import Note
 from memory.support.text import id_word, plural, shell_word
 from memory.tokens import Budget, estimate_tokens
@@ -112,7 +113,7 @@ def refusal_text(refused: list[Refusal]) -> str:
     lines = ["This call was refused by the team's memory:"]
     for rule, why in refused[:MAX_NOTES]:
         reason, _ = _passage(rule, 0, _MAX_REASON_TOKENS)
-        lines.append(display.hook_heading(rule, why))
+        lines.append(display.hook_heading(rule, masked(why)))
         lines += [f"  {line}" for line in reason.split("\n") if line.strip()]
     first_id = id_word(refused[0].rule.id)
     lines.append(

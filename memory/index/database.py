@@ -23,7 +23,7 @@ from memory.support.files import IGNORE_ALL, file_identity, ignored_folder, lock
 T = TypeVar("T")
 
 FILE_NAME = "memory.db"
-VERSION = 2
+VERSION = 3
 """Raise this when anything that an index holds would now be computed differently.
 
 That covers parsing, passages, anchors, transcripts and every cached value. Each index is then built
