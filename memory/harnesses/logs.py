@@ -13,7 +13,7 @@ from typing import IO, Literal, NamedTuple
 from memory.harnesses.api_shapes import Block, ReportedUsage
 from memory.harnesses.event import Event
 from memory.support.json_records import Json, Skim, Warn, parsed, records, string
-from memory.support.project import repository_of
+from memory.support.project import outer_checkout
 
 Detail = Literal["talk", "commands", "window"]
 """How much a caller needs. A reader may leave out the rest: for `window`, the events."""
@@ -142,7 +142,8 @@ def utc(value: object) -> str:
 class Project:
     """The checkouts of one repository, which tell its transcripts from those of all others.
 
-    `removed` are worktrees that it once had. Another repository may lie in such a folder now.
+    `removed` are worktrees that it once had. Another repository in or below one of these
+    folders is a project of its own, unless it is a submodule.
     """
 
     def __init__(self, checkouts: Sequence[Path], removed: Sequence[Path] = ()) -> None:
@@ -154,11 +155,12 @@ class Project:
     def _holds(self, folder: str) -> bool:
         with contextlib.suppress(ValueError, OSError):
             forms = [Path(folder), Path(os.path.realpath(folder))] if os.path.isabs(folder) else []
+            roots = [root for root in self.roots for form in forms if form.is_relative_to(root)]
+            nearest = outer_checkout(forms[-1]) if roots else None
+            # A repository around a root, such as a home folder that is kept in git, does not count.
             return any(
-                root in self._present or not (repository_of(form) or Path()).is_relative_to(root)
-                for form in forms
-                for root in self.roots
-                if form.is_relative_to(root)
+                nearest in self._present or not (nearest and nearest.is_relative_to(root.resolve()))
+                for root in roots
             )
         return False
 

@@ -35,7 +35,7 @@ class Transcript(NamedTuple):
     is_subagent: bool
     log: Log
     only_in: Project | None = None
-    """Set if the conversation began above the project, so that only some of its turns count."""
+    """Set if only some of its turns count, as when the conversation began above the project."""
 
     def records(self, detail: Detail) -> Iterator[Record]:
         header = Header(self.conversation, self.folder, self.is_subagent)
@@ -115,7 +115,9 @@ def transcripts_of(project: Project, warn: Warn) -> Iterator[Transcript]:
             if start in project.above and not project.holds(start):
                 yield transcript._replace(folder=folder, only_in=project)
             elif project.holds(folder):
-                yield transcript._replace(folder=folder)
+                # From the home folder, a conversation may go on into any of the user's projects.
+                only_in = project if Path.home().resolve() in project.roots else None
+                yield transcript._replace(folder=folder, only_in=only_in)
         if packed:
             warn(f"Skipped {plural(packed, 'packed transcript')} (.zst) of {harness.title}.")
 

@@ -22,11 +22,17 @@ def checkout_folder(root: Path, folder: Path) -> Path:
     That may be any worktree or clone, since a store of its own serves them all. A submodule counts
     as part of the checkout around it. Outside any checkout, it is the store's project.
     """
-    checkout = repository_of(Path(os.path.realpath(folder)))
-    while checkout and (outer := repository_of(checkout.parent)) and _is_submodule(checkout):
-        checkout = outer
+    checkout = outer_checkout(Path(os.path.realpath(folder)))
     if checkout is None or checkout == Path.home().resolve():
         return project_folder(root)
+    return checkout
+
+
+def outer_checkout(folder: Path) -> Path | None:
+    """The nearest checkout that holds `folder` and is no submodule."""
+    checkout = repository_of(folder)
+    while checkout and (outer := repository_of(checkout.parent)) and _is_submodule(checkout):
+        checkout = outer
     return checkout
 
 

@@ -125,3 +125,28 @@ def test_of_a_conversation_that_began_above_only_the_turns_in_the_project_count(
     time.sleep(0.05)  # So that the index trusts the file's stamp.
     assert memory.recall("Theirs", sources=path)[0].text == "Theirs."
     assert {hit.text for hit in memory.recall("Theirs or ours")} == {"Ours."}
+
+
+def test_a_repository_inside_the_checkout_counts_only_as_a_submodule(found, tmp_path_factory):
+    library = tmp_path_factory.mktemp("library")
+    (library / "a.py").touch()
+    commit_all(cwd=library)
+    commit_all()
+    git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "library")
+    git("init", "-q", "clients/acme")
+    for name in ("library", "clients", "clients/acme", "clients/acme/src"):
+        claude(Path.home() / ".claude", Path.cwd() / name, name.replace("/", "-"))
+    assert set(found()) == {"library", "clients"}
+
+
+def test_a_store_in_the_home_folder_takes_no_talk_from_a_repository(found, monkeypatch):
+    home = Path.cwd()
+    monkeypatch.setenv("HOME", str(home))
+    git("init", "-q", "private")
+    claude(home / ".claude", home / "private", "private")
+    visits = [(home, "Ours."), (home / "private", "Theirs.")]
+    lines = [user(str(n), str(n - 1), text, cwd=str(at)) for n, (at, text) in enumerate(visits)]
+    save(
+        *lines, name=home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(home)) / "a.jsonl"
+    )
+    assert [turn.text for one in found().values() for turn in one.turns()] == ["Ours."]
