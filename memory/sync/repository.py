@@ -232,6 +232,25 @@ def open_store(root: Path, warn: Callable[[str], None]) -> Store:
     raise mistake
 
 
+def left_in_former_folders(root: Path) -> Iterator[str]:
+    """The notes in an earlier knowledge folder that are not in the present one."""
+    git = Git(root)
+    moves = git.try_output(
+        "log", "--format=%H", "--no-show-signature", "-Gknowledge", "--", FILE_NAME
+    )
+    versions = (git.try_bytes("cat-file", "blob", f"{one}^:./{FILE_NAME}") for one in moves.split())
+    with contextlib.suppress(HalflifeError, OSError):
+        present = Store(root)
+        former = {old.prefix: old for one in versions if one and (old := _try_open(root, one))}
+        former.pop(present.prefix, None)
+        names = (
+            {ids.id_under(present.prefix, path) for path in present.scan().stamps} if former else ()
+        )
+        for prefix, old in former.items():
+            paths = (path for path in old.scan().stamps if not ids.id_under(present.prefix, path))
+            yield from sorted(path for path in paths if ids.id_under(prefix, path) not in names)
+
+
 def _try_open(root: Path, settings: bytes) -> Store | None:
     """The store with these settings, or `None` if they have a mistake. A newer format raises."""
     try:

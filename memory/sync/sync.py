@@ -25,7 +25,13 @@ from memory.sync import checkout
 from memory.sync.checkout import PlannedCheckout
 from memory.sync.merge_trees import Conflicts, merge_commits
 from memory.sync.remote import Remote
-from memory.sync.repository import Repository, TreeChange, clear_stale_locks, is_merged_by_key
+from memory.sync.repository import (
+    Repository,
+    TreeChange,
+    clear_stale_locks,
+    is_merged_by_key,
+    left_in_former_folders,
+)
 from memory.sync.snapshot import (
     Flags,
     after_pre_commit_hook,
@@ -65,11 +71,17 @@ def sync(workspace: Workspace, message: str | None, *, force: bool = False) -> S
         remote = Remote.for_current_branch(repository)
         clear_stale_locks(repository, remote.tracking_ref if remote else "")
         try:
-            return _Sync(workspace, repository, remote, flagged(repository), message, force).run()
+            result = _Sync(workspace, repository, remote, flagged(repository), message, force).run()
         except Conflicts as error:
             raise _conflict_error(repository, remote, error.by_path) from None
         finally:
             shutil.rmtree(repository.scratch.parent, ignore_errors=True)
+    if stranded := one_line(", ".join(left_in_former_folders(workspace.store.root)), 500):
+        advice = "Move them into the present one with `git mv`, commit and push"
+        workspace.warn(
+            f"Nothing reads these notes in a former knowledge folder. {advice}: {stranded}"
+        )
+    return result
 
 
 @dataclass
