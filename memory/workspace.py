@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
+from memory.harnesses import HARNESSES, harness_in_environment
 from memory.index.catalog import Catalog
 from memory.index.database import Index
 from memory.index.view import Sight, View
@@ -23,6 +24,7 @@ from memory.notes.credentials import refuse_credentials
 from memory.notes.dates import as_date, timestamp
 from memory.notes.model import Event, Note, Record, is_for
 from memory.notes.schema import PERSONAL
+from memory.notes.standing import SETTLING_ACTIONS, disputes_seen
 from memory.notes.store import Store, personal_root
 from memory.search.search import Retriever
 from memory.settings import FILE_NAME, Settings
@@ -56,6 +58,7 @@ class Workspace:
         self.passive = passive
         self.fixed_today = as_date(today, "--today") if today else None
         self.fixed_actor = actor
+        self.serves_tool_call = False
         self.folder: Path | None = None
         """Where the caller works, if that is not the current folder."""
         self.sees_every_project = False
@@ -75,6 +78,7 @@ class Workspace:
         """Prepare for another caller, who has their own date and their own warning callback."""
         self.fixed_today = as_date(today, "--today") if today else None
         self.on_warning = warn
+        self.serves_tool_call = False
         if self.catalog.index.in_memory:
             # Opening it again tells this caller too that the index's file cannot be used.
             self.catalog.index.close()
@@ -131,7 +135,14 @@ class Workspace:
 
     @property
     def actor(self) -> str:
-        return one_line(self.fixed_actor or os.environ.get("MEMORY_ACTOR") or self.person)
+        named = self.fixed_actor or os.environ.get("MEMORY_ACTOR")
+        return one_line(named or harness_in_environment() or self.person)
+
+    @property
+    def is_agent(self) -> bool:
+        """Whether an agent is calling. A program that passes its own `actor` is none."""
+        name = self.fixed_actor or harness_in_environment() or os.environ.get("MEMORY_ACTOR")
+        return self.serves_tool_call or name in (*HARNESSES, "mcp")
 
     def is_for_actor(self, note: Note) -> bool:
         """Whether the actor is in the note's audience.
@@ -276,6 +287,8 @@ class Workspace:
             changes["status"] = note.status
         if action == "confirmed" and note.placement.version:
             event_details["version"] = note.placement.version
+        if action in SETTLING_ACTIONS:
+            event_details["settles"] = disputes_seen(note)
         event = self.event(note.id, action, reason, **event_details)
         store = self.store_of(note)
         if note.original:

@@ -15,6 +15,7 @@ from memory.briefing import entries
 from memory.briefing.layout import BriefingEntry, BriefingSection, lay_out
 from memory.errors import HalflifeError
 from memory.findings import incidents
+from memory.harnesses.visible import visible
 from memory.index.view import View
 from memory.lifecycle import preferences
 from memory.lifecycle.check import check
@@ -114,6 +115,7 @@ def brief(
     ]
     omitted += [Omission(note_id, "it arrives with its code") for note_id in sorted(tied_ids)]
     included = dict.fromkeys(entry.id for entry in shown if entry.kind == "note")
+    text = visible(text)
     return Briefing(text, estimate_tokens(text), tuple(included), tuple(omitted))
 
 

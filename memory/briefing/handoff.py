@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle.add import Added
-from memory.lifecycle.supersession import refuse_naming, stamp_predecessors
+from memory.lifecycle.supersession import check_agents_titles, refuse_naming, stamp_predecessors
 from memory.notes.credentials import refuse_credentials
 from memory.notes.markdown import after_title, prose_lines
 from memory.notes.model import Note
@@ -122,6 +122,7 @@ def save(
     if not allow_secrets:
         refuse_credentials(goal, thread, *(item for items in entries.values() for item in items))
     with workspace.writing() as view:
+        check_agents_titles(workspace, view, goal)
         cited = [view.find(reference) for reference in entries["decisions"]]
         for decision in cited:
             refuse_naming(decision, workspace.store.name)

@@ -5,14 +5,16 @@ The checks of a note's age and of its supersession are here, and serve `review` 
 """
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from memory.errors import Finding, Reason
+from memory.findings.conflicts import is_settled
 from memory.index.view import View
 from memory.lifecycle import deletions, fact, preferences, prune
 from memory.lifecycle.fields import placeholder
 from memory.notes import ids
 from memory.notes.model import Note, Record
-from memory.notes.schema import LAYERS, PERSONAL, REQUIRED, TEAM, UNKNOWN
+from memory.notes.schema import IN_FORCE, LAYERS, PERSONAL, REQUIRED, RULE_TYPES, TEAM, UNKNOWN
 from memory.notes.standing import confirm_command, unexpire_command
 from memory.support.text import id_word, one_line, shell_word
 from memory.workspace import Workspace
@@ -38,6 +40,7 @@ def find(workspace: Workspace, view: View) -> list[Incident]:
     rules = [rule for rule in rules if rule.store in (TEAM, PERSONAL)]
     return [
         *(incident for rule in rules for incident in _rule_incidents(view, rule)),
+        *_rival_successors(view),
         *_unreadable_decisions(view),
         *_deleted_decisions(workspace, view),
         *_conflicting_facts(view),
@@ -123,7 +126,7 @@ def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
         age = age_reason(note)
         kind, advice = "overdue", "Supersede it, or"
         if note.expired:
-            kind, advice = "expired", "Forget it, give it a new expiry date, or keep it without one"
+            kind, advice = "expired", "A person can end it, give it a new date, or drop the date"
         problem = f"{title} still binds, {age.message}. {advice}"
         yield _incident(note, kind, problem, age.command, *age.choices)
     disputes = [reason for reason in note.reasons if reason.kind == "disputed"]
@@ -152,6 +155,23 @@ def _unclear_supersession(view: View, note: Note, key: str, kind: str) -> Iterat
             return
 
 
+def _rival_successors(view: View) -> Iterator[Incident]:
+    """The rules that bind side by side in the place of one, as when two clones replaced it."""
+    pairs: dict[tuple[Note, Note], Note] = {}
+    for rule_type in RULE_TYPES:
+        for old in view.with_written_status(rule_type, "superseded", *IN_FORCE):
+            ends = view.latest(old) if old.status == "superseded" else []
+            rivals = [note for note in ends if note.binding and note.store in (TEAM, PERSONAL)]
+            pairs |= dict.fromkeys(combinations(sorted(rivals, key=lambda note: note.id), 2), old)
+    for (first, second), old in pairs.items():
+        if not is_settled(first, second):
+            problem = (
+                f'"{first.title}" and "{second.title}" both replace {old.id}, and both bind. '
+                "A person has to end one or, if both hold"
+            )
+            yield _incident(first, "rival_successors", problem, confirm_command(first, second))
+
+
 def _unreadable_decisions(view: View) -> Iterator[Incident]:
     """The decisions whose file, or a value that says whether they bind, cannot be read."""
     for record in view.with_errors():
@@ -167,7 +187,7 @@ def _deleted_decisions(workspace: Workspace, view: View) -> Iterator[Incident]:
         when = f"by {revision.by} on {revision.at[:10]}" if revision.commit else "in this checkout"
         problem = (
             f'"{record.title}" was deleted {when} while it was binding. '
-            "Bring it back, then forget it with a reason if it should go"
+            "Bring it back. If it should go, a person then forgets it with a reason"
         )
         yield _incident(record, "deleted", problem, f"memory restore {id_word(record.id)}")
 

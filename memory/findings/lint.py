@@ -1,7 +1,7 @@
 """`lint`: checking the notes, alone and against each other.
 
 Besides bad keys, it finds dead or ambiguous links, supersession cycles, ids that would clash on
-another file system, invalid skills, review dates in the future and credentials.
+another file system, invalid skills, review dates in the future, credentials and hidden text.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ from datetime import date
 
 from memory.errors import Problem
 from memory.findings.incidents import check_reference, check_supersession
+from memory.harnesses.visible import find_hidden
 from memory.index.view import View
 from memory.notes import conflict_markers, git_history, ids
 from memory.notes.credentials import find_credentials
@@ -43,7 +44,7 @@ def lint(workspace: Workspace) -> list[Problem]:
             problems += _link_problems(view, record)
             problems += _supersession_problems(workspace, view, record)
             problems += _date_problems(workspace, record)
-            problems += _credential_problems(record)
+            problems += _text_problems(record)
             problems += _skill_problems(workspace, record)
             problems += conflict_markers.problems(workspace.store, record)
     return sorted(
@@ -104,18 +105,20 @@ def _date_problems(workspace: Workspace, record: Record) -> Iterator[Problem]:
         yield _at_key(workspace, record, "valid_until", "error", message)
 
 
-def _credential_problems(record: Record) -> Iterator[Problem]:
-    """At most one warning for each line. A credential in the frontmatter is reported on line 1."""
+def _text_problems(record: Record) -> Iterator[Problem]:
+    """Credentials and hidden text, each once for a line. The frontmatter counts as line 1."""
     frontmatter = f"{record.title}\n{record.source}\n{record.attribute}: {record.value}"
-    kind_by_line = {}
-    for _, kind in find_credentials(frontmatter):
-        kind_by_line[1] = kind
-    for start, kind in find_credentials(record.body):
-        line = record.body_line + record.body.count("\n", 0, start)
-        kind_by_line[line] = kind
-    for line, kind in kind_by_line.items():
-        message = f"this seems to hold {kind}. If it is real, revoke it and remove it."
-        yield Problem(record.path, line, "warning", message)
+    for find, message in (
+        (find_credentials, "this seems to hold {}. If it is real, revoke it and remove it."),
+        (find_hidden, "this holds {}, which agents do not get as it is written. Remove it."),
+    ):
+        kind_by_line = {1: found[1]} if (found := next(find(frontmatter), None)) else {}
+        line, position = record.body_line, 0
+        for start, kind in sorted(find(record.body)):
+            line += record.body.count("\n", position, start)
+            kind_by_line[line], position = kind, start
+        for line, kind in kind_by_line.items():
+            yield Problem(record.path, line, "warning", message.format(kind))
 
 
 def _skill_problems(workspace: Workspace, record: Record) -> Iterator[Problem]:

@@ -27,6 +27,7 @@ from memory.findings.wording import (
 )
 from memory.harnesses.instruction_files import is_instruction_file
 from memory.index.passages import opening_texts
+from memory.lifecycle.supersession import needs_person
 from memory.notes.frontmatter import Document
 from memory.notes.model import Note
 from memory.support.text import id_word, shell_word
@@ -241,6 +242,7 @@ class _MergePlanner:
             Version(one.path, self._line_number(one), one.text, one.note_id, action, marks)
             for one, action, marks in zip(ranked, actions, all_marks, strict=True)
         )
+        notes = [one.note for one in duplicates if one.note]
         kinds = {mark.kind for member in members for mark in member.marks}
         return Group(
             members[0].path,
@@ -248,7 +250,7 @@ class _MergePlanner:
             message=f"{len(members):,} places state this rule: {keeper.text}",
             kind="overlap",
             id=keeper.note_id or "",
-            command=_command(members),
+            command=None if needs_person(self._workspace, *notes) else _command(members),
             members=members,
             differences=tuple(sorted(kinds, reverse=True)),
         )

@@ -54,6 +54,12 @@ def read_hook(payload: object, installed_for: str | None = None) -> tuple[Harnes
     return sender, sender.read_payload(payload, kind or "other")
 
 
+def harness_in_environment() -> str | None:
+    """The name of the harness in whose shell this runs, if that tells."""
+    names = (name for name, one in HARNESSES.items() if os.getenv(one.conversation_variable or "-"))
+    return next(names, None)
+
+
 def conversations_in_environment() -> Iterator[str]:
     """The ids that the environment gives for the calling conversation, the user's own first."""
     variables = filter(None, (harness.conversation_variable for harness in HARNESSES.values()))

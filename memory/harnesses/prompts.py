@@ -7,10 +7,13 @@ from memory.language.restating import words
 _MAX_CHARACTERS = 20_000
 """Only this much of a message is searched. The rest is taken to be pasted material."""
 # The tags and notices that the harnesses add to a user's message.
-_HARNESS_TEXT = re.compile(
-    r"<(system-reminder|(?:local-)?command-(?!args)[a-z]+|bash-[a-z]+|[a-z-]+-hook|ide_[a-z_]+"
+HARNESS_TAGS = (
+    r"system-reminder|(?:local-)?command-(?!args)[a-z]+|bash-[a-z]+|[a-z-]+-hook|ide_[a-z_]+"
     r"|(?:environment_|hook_|session_|loaded_|goal_)?context|user_instructions|INSTRUCTIONS"
-    r"|turn_aborted|skill|user_shell_command|user_action)>"
+    r"|turn_aborted|skill|user_shell_command|user_action"
+)
+_HARNESS_TEXT = re.compile(
+    rf"<({HARNESS_TAGS})>"
     r".*?(?:</\1>|(?P<unclosed>\Z))|</?command-args>|\[Request interrupted by user[^\]]{0,40}\]"
     r"|\A\s*<(?:[a-z]+[-_]notification|teammate-message|hook_prompt)\b.*"
     r"|\A(?:Stop hook feedback:|This session is being continued from a previous conv).*"

@@ -9,6 +9,7 @@ from memory.errors import HalflifeError
 from memory.harnesses.event import Event
 from memory.harnesses.harness import Harness
 from memory.harnesses.tools import is_file_tool
+from memory.harnesses.visible import visible
 from memory.hooks.compaction import SUMMARY_REQUEST
 from memory.hooks.context import MAX_BYTES, AgentContext
 from memory.hooks.delivery import refusal_text
@@ -149,4 +150,4 @@ def _asks_for_file(call: Event) -> bool:
 
 
 def _joined(*texts: str) -> str:
-    return clip("\n".join(filter(None, texts)), MAX_BYTES, "(Cut to fit.)")
+    return clip("\n".join(map(visible, filter(None, texts))), MAX_BYTES, "(Cut to fit.)")

@@ -17,7 +17,12 @@ from memory.lifecycle.fields import (
     require_keys,
     warn_of_json_globs,
 )
-from memory.lifecycle.supersession import predecessors, stamp_predecessors
+from memory.lifecycle.supersession import (
+    check_agents_titles,
+    needs_person,
+    predecessors,
+    stamp_predecessors,
+)
 from memory.notes import display, ids
 from memory.notes.model import Event, Note, Omission
 from memory.notes.schema import (
@@ -25,6 +30,7 @@ from memory.notes.schema import (
     IN_FORCE,
     KEYS,
     PERSONAL,
+    RULE_TYPES,
     TYPES,
     active_status,
     default_status,
@@ -53,20 +59,23 @@ class Added:
     displaced: tuple[Omission, ...] = ()
     events: tuple[Event, ...] = ()
     """What the addition did to notes that were there before."""
+    _by_agent: bool = False
 
     def as_json(self) -> dict[str, Any]:
         similar = [
             note.as_json() | {"statement": display.statement(note), "commands": self.remedies(note)}
             for note in self.similar
         ]
-        return vars(self) | {"similar": similar}
+        public = {name: value for name, value in vars(self).items() if name != "_by_agent"}
+        return public | {"similar": similar}
 
     def remedies(self, other: Note) -> list[str]:
         """The commands for the case that one of the `similar` notes says otherwise."""
         new, old = id_word(self.note.id), id_word(other.id)
         reason = shell_word(f"Contradicted by: {one_line(self.note.title, 200)}")
         dispute = f"memory dispute {old} --against {new} --reason {reason}"
-        if other.type == "decision" and self.note.type != "decision":
+        is_outranked = other.type == "decision" and self.note.type != "decision"
+        if is_outranked or (self._by_agent and other.binding):
             return [dispute]
         return [f"memory edit {new} --supersedes {old}", dispute]
 
@@ -91,6 +100,10 @@ def add(
     with workspace.writing(store) as view:
         replaced = predecessors(view, fields["type"], fields.get("supersedes", ()), store.name)
         fields["supersedes"] = tuple(old.id for old in replaced)
+        if fields["status"] in IN_FORCE and needs_person(workspace, *replaced):
+            fields["status"] = "proposed"
+        names = fields["title"], *fields.get("aliases", ())
+        check_agents_titles(workspace, view, *names, proposal=fields["status"] == "proposed")
         is_preference = fields["type"] == "preference"
         over_cap_before = preferences.beyond_cap(view) if is_preference else []
 
@@ -119,7 +132,9 @@ def add(
         workspace.warn(f"`{quoted}` has too few fixed words to bring the note. {advice}")
     if result == "created" and note.forbids:
         tell_reach(workspace, note)
-    return Added(result, note, tuple(similar[:3]), tuple(displaced), tuple(events))
+    return Added(
+        result, note, tuple(similar[:3]), tuple(displaced), tuple(events), workspace.is_agent
+    )
 
 
 def destination(workspace: Workspace, fields: dict[str, Any], *, personal: bool) -> Store:
@@ -147,6 +162,10 @@ def _new_fields(workspace: Workspace, raw_fields: Mapping[str, object]) -> dict[
     if "forbids" in fields:
         require_rule(note_type, fields)
     status = fields.get("status", default_status(note_type)).lower()
+    if status in IN_FORCE and note_type in RULE_TYPES and workspace.is_agent:
+        status = "proposed"
+        if "status" in fields:
+            workspace.warn("An agent's rule is a proposal, until a person accepts it.")
     if status == "proposed" and note_type == "decision":
         # Whoever accepts it looks at these. One that binds at once has to be given them.
         conversation = next(conversations_in_environment(), None)

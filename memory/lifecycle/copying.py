@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory.errors import Unreadable
+from memory.lifecycle.supersession import require_person
 from memory.notes import ids
 from memory.notes.credentials import find_credentials
 from memory.notes.frontmatter import Document
@@ -106,6 +107,7 @@ class Writer:
             return note.id, "unchanged", f"it is read in place from {note.original}"
         if not self._overwrite:
             return note.id, "conflict", "the store's copy differs; --overwrite takes this text"
+        require_person(self._workspace, "change", note)
         if not self._dry_run:
             reason = "copied again from its original"
             self._workspace.change_note(note, "edited", reason, fields={"title": title}, body=body)

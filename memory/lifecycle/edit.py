@@ -6,7 +6,12 @@ from typing import Any
 from memory.arrival import forbids
 from memory.errors import HalflifeError
 from memory.lifecycle.fields import checked_fields, refuse_credentials_in, warn_of_json_globs
-from memory.lifecycle.supersession import predecessors, stamp_predecessors
+from memory.lifecycle.supersession import (
+    check_agents_titles,
+    predecessors,
+    require_person,
+    stamp_predecessors,
+)
 from memory.notes.model import Note, tag_key
 from memory.notes.schema import GLOB_KINDS, KEYS, REQUIRED, arguments_of, key_name
 from memory.workspace import Workspace
@@ -47,6 +52,12 @@ def edit(
         changes = _changed_fields(note, fields, untag, removed)
         if body is not None and body.strip("\n") == note.body.strip("\n"):
             body = None
+        if append or body is not None or not all(_only_adds(note, key, removed) for key in changes):
+            require_person(workspace, "change", note)
+        if note.written_status != "proposed":
+            require_person(workspace, "supersede", *replaced)
+        names = filter(None, (changes.get("title"), *fields.get("aliases", ())))
+        check_agents_titles(workspace, view, *names, proposal=note.written_status == "proposed")
         if changes or append or body is not None:
             workspace.change_note(
                 note,
@@ -63,6 +74,12 @@ def edit(
     if changes.keys() & {"forbids", "applies_to"}:
         forbids.tell_reach(workspace, edited)
     return edited
+
+
+def _only_adds(note: Note, key: str, removed: Sequence[str]) -> bool:
+    """Whether a change of this key leaves what a rule says, and whom it reaches, as it is."""
+    fills_gap = key in ("owner", "source", "pinned") and not getattr(note, key)
+    return fills_gap or key == "tags" or (key == "triggers" and key not in removed)
 
 
 def _keys_to_remove(note: Note, unset: Sequence[str]) -> list[str]:

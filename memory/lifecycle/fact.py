@@ -7,7 +7,7 @@ from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle.add import Added, destination, restate
 from memory.lifecycle.fields import checked_fields
-from memory.lifecycle.supersession import stamp_predecessors
+from memory.lifecycle.supersession import check_agents_titles, stamp_predecessors
 from memory.notes import standing
 from memory.notes.credentials import refuse_credentials
 from memory.notes.model import Event, Note
@@ -76,6 +76,8 @@ def set_value(
     store = destination(workspace, fields, personal=personal)
     with workspace.writing(store) as view:
         entity = fields["entity"] = _canonical_entity(view, fields["entity"])
+        subject = f"{entity} {fields['attribute']}"
+        check_agents_titles(workspace, view, subject, f"{subject} {fields['value']}")
         values = _values(view, entity, fields["attribute"], start)
         values = [note for note in values if note.store == store.name]
         values_at_start = _values(view.anew(start), entity, fields["attribute"], start)

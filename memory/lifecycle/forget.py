@@ -1,10 +1,12 @@
 """`forget` and `restore`: archiving a note by hand, and bringing one back."""
 
+from dataclasses import replace
 from itertools import takewhile
 
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.lifecycle import deletions, fact, preferences
+from memory.lifecycle.supersession import needs_person, require_person
 from memory.notes import git_history, standing
 from memory.notes.model import Event, Note
 from memory.notes.schema import KEYS, default_status
@@ -15,6 +17,7 @@ from memory.workspace import Workspace
 def forget(workspace: Workspace, reference: str, reason: str) -> list[Event]:
     with workspace.writing() as view:
         note = view.find(reference)
+        require_person(workspace, "forget", note)
         # A fact's old value may turn out to be wrong. Forgetting it hides it from `--as-of` too.
         was_true = note.type == "fact" and standing.was_ever_true(note)
         if note.status in ("archived", "superseded") and not was_true:
@@ -153,6 +156,7 @@ def _reinstate(workspace: Workspace, view: View, note: Note, reason: str | None)
         workspace.warn(f"{note.id} had expired on {note.expires}, and now has no expiry date.")
     over_cap_before = preferences.beyond_cap(view)
     status = standing.status_before_archive(note)
+    require_person(workspace, "restore", replace(note, status=status))
     event = workspace.change_note(note, "restored", reason, status=status, fields=fields)
     for omission in preferences.displaced(workspace.view(), over_cap_before):
         workspace.warn(f"{omission.id} is now {omission.reason}.")
@@ -170,7 +174,7 @@ def _copy_as_new(workspace: Workspace, note: Note) -> Event:
         raise HalflifeError("usage", f"{message} {note.id} is not one.")
     fields = {name: getattr(note, name) for name, key in KEYS.items() if key.copied}
     fields["thread"] = note.thread if note.type == "handoff" else None
-    fields["status"] = default_status(note.type)
+    fields["status"] = "proposed" if needs_person(workspace, note) else default_status(note.type)
     successors = [latest.id for latest in workspace.view().latest(note) if latest.active]
     if note.type == "decision":
         fields["supersedes"] = successors

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from memory.errors import HalflifeError
 from memory.index.view import View
+from memory.lifecycle.supersession import require_person
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
 from memory.notes.frontmatter import Document
@@ -84,6 +85,8 @@ def _as_shared(
     public = [
         name for name in note.supersedes if getattr(view.resolve(name), "id", "") not in staying
     ]
+    if note.written_status != "proposed":
+        require_person(workspace, "supersede", *filter(None, map(view.resolve, public)))
     document.set("supersedes", public or None)
     document.append("history", workspace.event("", "shared").as_written())
     refuse_credentials(decode_saved(document.to_bytes()), can_override=False)

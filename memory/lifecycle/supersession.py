@@ -23,6 +23,23 @@ def predecessors(view: View, note_type: str, references: Iterable[str], store: s
     return notes
 
 
+def needs_person(workspace: Workspace, *notes: Record) -> bool:
+    """Whether an agent is calling, and one of the notes is a rule that it may not end or change."""
+    return workspace.is_agent and any(
+        note.type in RULE_TYPES and note.status not in ("proposed", "archived") for note in notes
+    )
+
+
+def require_person(workspace: Workspace, verb: str, *notes: Record) -> None:
+    for note in notes:
+        if needs_person(workspace, note):
+            raise HalflifeError(
+                "not_allowed",
+                f"{note.id} is a {note.type} ({note.status}), which only a person can {verb}. "
+                "Tell the user. You can dispute it, or propose a new one in its place.",
+            )
+
+
 def refuse_naming(note: Note, store: str) -> None:
     """Raise if a file of `store` would give away the name of a personal note."""
     if note.store == PERSONAL != store:
@@ -77,6 +94,13 @@ def check_title(view: View, title: str, *, proposal: bool) -> None:
                     f"{holder.id} names `{written}` in a supersession, so a note called that "
                     "would change what binds. Nothing was written. Choose another title.",
                 )
+
+
+def check_agents_titles(
+    workspace: Workspace, view: View, *titles: str, proposal: bool = False
+) -> None:
+    for title in titles if workspace.is_agent else ():
+        check_title(view, title, proposal=proposal)
 
 
 def _would_matter(view: View, holder: Record, written: str, proposal: bool) -> bool:

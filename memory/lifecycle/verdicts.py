@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from memory.arrival.forbids import tell_reach
 from memory.errors import HalflifeError
 from memory.lifecycle.fields import require_keys
-from memory.lifecycle.supersession import refuse_naming, stamp_predecessors
+from memory.lifecycle.supersession import refuse_naming, require_person, stamp_predecessors
 from memory.notes.model import Event, Note
 from memory.notes.schema import UNKNOWN, active_status
 from memory.notes.standing import open_disputes, unexpire_command
@@ -81,6 +81,7 @@ def reject(workspace: Workspace, reference: str, reason: str) -> list[Event]:
         note = view.find(reference)
         if note.status == "rejected":
             return []
+        require_person(workspace, "end", note)
         if not (note.active and note.is_unreviewed):
             _require_proposal(note)
         return [workspace.change_note(note, "rejected", reason, status="rejected")]

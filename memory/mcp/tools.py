@@ -1,7 +1,4 @@
-"""The tools. A method's docstring and signature are its definition, sent with every request.
-
-An agent alone can neither make a rule binding nor end one that is.
-"""
+"""The tools. A method's docstring and signature are its definition, sent with every request."""
 
 from typing import Annotated, Any, Literal
 
@@ -10,8 +7,8 @@ from pydantic import BeforeValidator
 from memory.api import Memory
 from memory.conversations.recall import Recalled
 from memory.errors import HalflifeError
+from memory.harnesses.visible import visible
 from memory.notes import display
-from memory.notes.schema import RULE_TYPES
 from memory.results import Added, Event, Note
 from memory.support.text import id_word
 
@@ -60,7 +57,8 @@ class Tools:
         """One note in full, by id or title."""
         note = self._memory.show(id)
         handoff = self._memory.handoff_show(note.id) if note.type == "handoff" else None
-        text = handoff.text if handoff else _note_text(note)
+        # A page may start inside a comment.
+        text = visible(handoff.text if handoff else _note_text(note))
         start = max(offset, 0)
         end = start + _PAGE_CHARACTERS
         if start >= len(text):
@@ -145,25 +143,18 @@ class Tools:
             if on_command or on_path or on_error or forbid_command or forbid_code:
                 message = "A fact takes no on_command, on_path, on_error or forbid_*."
                 raise HalflifeError("usage", f"{message} Record a lesson to give it those.")
-            for name in (f"{entity} {attribute}", f"{entity} {attribute} {value}"):
-                memory.check_title(name)
             return _describe_added(
                 memory.fact_set(
                     entity, attribute, value, owner=owner, source=source, personal=personal
                 )
             )
-        replaced = [memory.show(reference) for reference in supersedes]
-        # A note of any type can supersede a convention, so one that does is only proposed too.
-        affects_rule = type in RULE_TYPES or any(note.type in RULE_TYPES for note in replaced)
-        memory.check_title(title, proposal=affects_rule)
         added = memory.add(
             type,
             title,
             body,
             owner=owner,
             source=source,
-            status="proposed" if affects_rule else "active",
-            supersedes=[note.id for note in replaced],
+            supersedes=supersedes,
             said=said,
             examples=examples,
             on_command=on_command,
@@ -187,7 +178,6 @@ class Tools:
     ) -> str:
         """Save the state of the work for the next agent, in place of the thread's last handoff,
         and set the current goal. `decisions` are ids. Omit `thread` to use your own."""
-        self._memory.check_title(goal)
         added = self._memory.handoff_save(
             goal,
             decisions=decisions,
@@ -201,14 +191,7 @@ class Tools:
 
     def forget(self, id: str, reason: str) -> str:
         """Archive a note that is wrong or no longer needed. Not for one that is binding."""
-        note = self._memory.show(id)
-        if note.type in RULE_TYPES and note.status not in ("proposed", "archived"):
-            raise HalflifeError(
-                "not_allowed",
-                f"{note.id} is a {note.type} ({note.status}), which only a person can forget. "
-                f"To propose a change, record a {note.type} that supersedes it.",
-            )
-        return _describe_events(self._memory.forget(note.id, reason))
+        return _describe_events(self._memory.forget(id, reason))
 
     def dispute(self, id: str, reason: str, against: str = "") -> str:
         """Flag any note that you found wrong. `against` is a note that says otherwise."""
@@ -219,12 +202,13 @@ def call_tool(memory: Memory, name: str, arguments: dict[str, Any]) -> tuple[boo
     """Whether a tool succeeded, and its text with any warnings, or else its error."""
     warnings: list[str] = []
     memory.workspace.reset(None, warnings.append)
+    memory.workspace.serves_tool_call = True
     try:
         text = getattr(Tools(memory), name)(**arguments)
     except (HalflifeError, OSError) as error:
-        return False, str(error)
+        return False, visible(str(error))
     latest = list(dict.fromkeys(warnings))[-_MAX_WARNINGS:]
-    return True, "\n".join([text, *(f"warning: {warning}" for warning in latest)])
+    return True, visible("\n".join([text, *(f"warning: {warning}" for warning in latest)]))
 
 
 def _describe_events(events: list[Event]) -> str:

@@ -83,7 +83,7 @@ def _old_events(document: Document) -> dict[int, Event]:
     """The events that may be dropped or shortened, by their position in the history.
 
     The others stay as they are: an entry that cannot be read, a dispute, the latest event of each
-    action, and the last import.
+    action and of each answer to disputes, and the last import.
     """
     events = {}
     for position, entry in enumerate(document.fields["history"]):
@@ -92,9 +92,10 @@ def _old_events(document: Document) -> dict[int, Event]:
         except ValueError:
             continue
     last_import = max((position for position, event in events.items() if event.origin), default=-1)
-    latest = {event.action: position for position, event in events.items()}
+    latest = {(event.action, event.settles): position for position, event in events.items()}
     return {
         position: event
         for position, event in events.items()
-        if position not in (latest[event.action], last_import) and event.action != "disputed"
+        if position not in (latest[event.action, event.settles], last_import)
+        and event.action != "disputed"
     }

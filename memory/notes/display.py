@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memory.notes.markdown import after_title
+from memory.notes.markdown import after_title, without_comments
 from memory.notes.model import Note
 from memory.notes.schema import GLOB_KINDS, KEYS, PERSONAL, TEAM
 from memory.support.text import one_line
@@ -79,8 +79,8 @@ def place(note: Note) -> str | None:
 
 
 def text_of(note: Note) -> str:
-    """The body, without a first line that only repeats the title."""
-    return note.body[after_title(note.body, note.title) :].strip()
+    """The body, without comments and without a first line that only repeats the title."""
+    return without_comments(note.body[after_title(note.body, note.title) :]).strip()
 
 
 def key_values(note: Note, keys: Iterable[str]) -> list[tuple[str, str]]:

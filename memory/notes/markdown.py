@@ -26,7 +26,11 @@ if TYPE_CHECKING:
 
 _MAX_NESTING = 100
 FENCE = "```|~~~"
-_SPAN_OR_COMMENT = r"(?ms)(?P<span>(?<!`)(`++)[^\n]*?\2)|^ *<!--.*?(?:-->\n*|\Z)|<!--.*?-->"
+_SPAN_OR_COMMENT = (
+    r"(?ms)(?P<span>(?<![`\\])(`++)[^\n]*?\2)|^ *<!--.*?(?:-->\n*|\Z)"
+    r"|<!--(?:(?!\n(?:-|#+) ).)*?-->"  # One that starts within a line cannot reach the next item.
+    r"|^ *\[[^\]\n]{1,99}\]: (?:#|<>) [^\n]*"  # A link that nothing uses: `[//]: # (a comment)`.
+)
 _HASH_HEADING = r" {0,3}#{1,6}[ \t]+\S"
 WIKILINK = r"\[\[(?! )([^\[\]|#\\\n]{1,300})(?:\\?[|#][^\[\]\n]{0,300})?\]\](?!\(\w+:)"
 # CommonMark allows no space in a link's address, but people write them.
@@ -121,10 +125,17 @@ def prose_lines(text: str, first_line: int = 1) -> Iterator[tuple[int, str]]:
             yield first_line + position, line
 
 
-def without_comments(text: str) -> str:
-    """`text` without the HTML comments that a reader does not see. Those in code stay."""
-    if "<!--" not in text:
+def without_comments(text: str, *, keep_places: bool = False) -> str:
+    """`text` without the comments that a reader does not see. Those in code stay.
+
+    With `keep_places`, spaces stand in for them, so that offsets and lines stay the same.
+    """
+    if not any(start in text for start in ("<!--", "]: # ", "]: <> ")):
         return text
+
+    def kept(match: re.Match[str]) -> str:
+        return match["span"] or (re.sub(".", " ", match[0]) if keep_places else "")
+
     code = {
         number
         for block in blocks(text)
@@ -135,7 +146,7 @@ def without_comments(text: str) -> str:
     parts = []
     for is_code, lines in groupby(numbered, lambda numbered_line: numbered_line[0] in code):
         part = "".join(line for _, line in lines)
-        parts.append(part if is_code else re.sub(_SPAN_OR_COMMENT, r"\g<span>", part))
+        parts.append(part if is_code else re.sub(_SPAN_OR_COMMENT, kept, part))
     return "".join(parts)
 
 

@@ -20,7 +20,8 @@ class Event:
 
     An `archived` event has a `cause` (`age`, `expiry`, `cap` or `unset`) unless a person chose to
     forget the note. If a schedule archived it, `seen` is the review date that the note had then.
-    A `disputed` event may name the note that says otherwise, as `against`.
+    A `disputed` event may name the note that says otherwise, as `against`. An event that answers
+    disputes has a digest of each one that its author could see in `settles`, or else `none`.
 
     An `edited` event lists the keys that it `changed`, and `body`. An import's event has the
     `origin` and `version` of the original, and a `fingerprint` of the note that it wrote.
@@ -40,6 +41,7 @@ class Event:
     origin: str | None = None
     version: str | None = None
     fingerprint: str | None = None
+    settles: str | None = None
 
     def __post_init__(self) -> None:
         # The index keeps events as JSON, which gives a list back.

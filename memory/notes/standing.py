@@ -1,6 +1,7 @@
 """A note's status and strength on a date. They depend only on the files, so all clones agree."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from datetime import date
 
@@ -20,7 +21,7 @@ from memory.notes.schema import (
 from memory.settings import Settings
 from memory.support.text import id_word
 
-_SETTLING_ACTIONS = ("confirmed", "accepted", "archived", "restored")
+SETTLING_ACTIONS = ("confirmed", "accepted", "archived", "restored")
 
 
 SCHEDULED_CAUSES = ("age", "expiry", "cap")
@@ -33,9 +34,20 @@ def open_disputes(record: Record) -> list[Event]:
     for event in record.history:
         if event.action == "disputed":
             disputes.append(event)
-        elif event.action in _SETTLING_ACTIONS:
-            disputes.clear()
+        elif event.action in SETTLING_ACTIONS:
+            # An event of version 0.1, or one written by hand, does not say which it saw.
+            seen = event.settles
+            disputes = [one for one in disputes if seen and _digest(one) not in seen]
     return disputes
+
+
+def disputes_seen(record: Record) -> str:
+    """The value of `settles` for an event that answers the disputes which are open now."""
+    return " ".join(map(_digest, open_disputes(record))) or "none"
+
+
+def _digest(dispute: Event) -> str:
+    return f"{zlib.crc32(ascii((dispute.at, dispute.by, dispute.reason)).encode()):08x}"
 
 
 def dispute_reasons(record: Record) -> tuple[Reason, ...]:

@@ -9,6 +9,7 @@ from memory.index import passages
 from memory.language import terms
 from memory.language.sentences import sentence_spans
 from memory.notes import display
+from memory.notes.markdown import without_comments
 from memory.notes.model import Note, Omission
 from memory.support.text import one_line
 from memory.tokens import estimate_tokens
@@ -90,7 +91,9 @@ def snippet(
         if summary or not note.body.strip():
             return one_line(summary or note.title, SNIPPET_LENGTH), 1
         end = 4 * SNIPPET_LENGTH
-    text, begin = excerpt_of(note.body, start, end, weights, names)
+    text, begin = excerpt_of(
+        without_comments(note.body, keep_places=True), start, end, weights, names
+    )
     return text, note.body_line + note.body.count("\n", 0, begin)
 
 

@@ -4,6 +4,7 @@ A note is known by its `source`, which `sync` never takes as proof of anything. 
 token of its own in the note's text or name. TEST_SYNC_SEEDS sets how many seeds run.
 """
 
+import math
 import os
 import random
 import re
@@ -16,7 +17,7 @@ from memory import HalflifeError
 from memory.notes import ids
 
 SEEDS = int(os.environ.get("TEST_SYNC_SEEDS", "2"))
-STEPS = 45
+STEPS = 60
 DELETED = "deleted"
 WEIGHTS = {
     "add": 3,
@@ -25,11 +26,15 @@ WEIGHTS = {
     "edit": 2,
     "edit_by_hand": 2,
     "forget": 2,
+    "dispute": 3,
+    "confirm": 3,
+    "supersede": 2,
+    "share": 1,
     "move": 3,
     "delete": 1,
     "replace": 2,
     "commit": 1,
-    "sync": 6,
+    "sync": 8,
 }
 
 
@@ -44,7 +49,7 @@ def keeps_its_title(source):
 
 def tokens_of(path, text):
     """A fact names its neighbours, and only the event of being replaced is a change to it."""
-    replaced = re.findall(r"replaced by (facts/[\w-]+)", text)
+    replaced = re.findall(r"replaced by ((?:facts|decisions)/[\w-]+)", text)
     return {*re.findall(r"t\d+x", f"{path} {text}"), *replaced}
 
 
@@ -62,7 +67,7 @@ class Member:
         return notes
 
     def pick(self, *, facts=False):
-        notes = self.notes().items()
+        notes = [item for item in self.notes().items() if "decisions" not in item[1].parts]
         fitting = [(source, file) for source, file in notes if facts or "facts" not in file.parts]
         if not fitting:
             self.add()
@@ -81,7 +86,9 @@ class Member:
 
     def add(self):
         source = self.new_source()
-        self.clone.add("lesson", f"Use queue {source}", "See the runbook.", source=source)
+        return self.clone.add(
+            "lesson", f"Use queue {source}", "See the runbook.", source=source
+        ).note
 
     def add_by_hand(self):
         source = self.new_source()
@@ -89,9 +96,60 @@ class Member:
         self.clone.write(f"lessons/{source}", "See the runbook.", **keys)
 
     def set_fact(self):
-        sources = {file.stem: source for source, file in self.notes().items()}
         value = f"v{self.world.number()}"
-        added = self.clone.fact_set("api", "port", value, source=self.new_source())
+        self.note_replacements(self.clone.fact_set("api", "port", value, source=self.new_source()))
+
+    def supersede(self):
+        """Replace one of the decisions that bind here. They all descend from the first."""
+        binding = self.clone.binding()
+        old = self.random.sample(binding, min(1, len(binding)))
+        source = self.new_source()
+        self.world.predecessors[source] = old[0].source if old else None
+        keys = {"owner": "ops", "source": source, "supersedes": [note.id for note in old]}
+        self.note_replacements(
+            self.clone.add("decision", f"Go {source}", status="accepted", **keys)
+        )
+
+    def share(self):
+        source = self.new_source()
+        self.clone.share(
+            self.clone.add("lesson", f"Try {source}", source=source, personal=True).note.id
+        )
+
+    def active_note(self):
+        """Mostly the same one, so that disputes and confirmations cross."""
+        notes = self.clone.list(type="lesson") or [self.add()]
+        return self.random.choice(sorted(notes, key=lambda note: note.source)[:2])
+
+    def dispute(self):
+        note = self.active_note()
+        token = self.change(note.source)
+        self.world.disputes.add(token)
+        self.clone.dispute(note.id, token)
+
+    def confirm(self):
+        note = self.active_note()
+        token = self.change(note.source)
+        self.world.answered[token] = self.seen.get(note.source, set()) | self.pending[note.source]
+        self.clone.confirm(note.id, reason=token)
+
+    def check_disputes_and_rivals(self):
+        world = self.world
+        for note in self.clone.list(type="lesson"):
+            tokens = world.shared[note.source]
+            answered = set().union(*(world.answered.get(token, ()) for token in tokens))
+            disputes = [reason for reason in note.reasons if reason.kind == "disputed"]
+            assert {one.detail.split()[0] for one in disputes} == tokens & world.disputes - answered
+            world.counts["open beside a confirmation"] += bool(disputes and answered)
+        decisions = world.predecessors.keys() & world.shared.keys()
+        last = decisions - {world.predecessors[source] for source in decisions}
+        assert {note.source for note in self.clone.binding()} == last
+        rivals = [one for one in self.clone.incidents() if one.kind == "rival_successors"]
+        assert len(rivals) == math.comb(len(last), 2)
+        world.counts["rivals"] += len(rivals)
+
+    def note_replacements(self, added):
+        sources = {file.stem: source for source, file in self.notes().items()}
         for event in added.events:
             if event.action == "superseded":
                 source = sources[event.id.rpartition("/")[2]]
@@ -162,6 +220,7 @@ class Member:
         assert found == {
             source: tokens for source, tokens in shared.items() if DELETED not in tokens
         }
+        self.check_disputes_and_rivals()
         self.world.counts["syncs"] += 1
 
     def give_way(self, paths):
@@ -184,6 +243,7 @@ class World:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.shared = {}
+        self.disputes, self.answered, self.predecessors = set(), {}, {}
         self.counts = Counter()
         self.last_number = 0
 
@@ -200,8 +260,8 @@ def test_every_change_ends_on_its_note_or_is_reported(team, monkeypatch, record_
     monkeypatch.setattr(ids, "new_name", lambda title: f"{ids.slug(title)}-{world.number():04x}")
     founder = Member(team.member("founder"), world)
     founder.clone.file("preferences/brief").unlink()
-    for start in (founder.add, founder.add, founder.add_by_hand, founder.set_fact, founder.sync):
-        start()
+    for start in ("add", "add", "add_by_hand", "set_fact", "supersede", "sync"):
+        getattr(founder, start)()
     members = [founder, *(Member(team.clone(name), world) for name in ("ben", "cy"))]
     for member in members:
         member.seen = dict(world.shared)

@@ -63,7 +63,9 @@ def _queue_lines(run: Run, notes: list[QueuedNote]) -> Iterator[Line]:
             yield from _evidence_lines(note)
     if any(note.is_undecided for note in notes):
         yield "`memory review -i` goes through them. Or `share`, `accept` or `reject` them by id."
-    if any(note.has_evidence for note in notes):
+    if run.memory.workspace.is_agent and any(note.has_evidence and note.binding for note in notes):
+        yield "Only a person changes or ends a binding rule. Tell the user of these."
+    elif any(note.has_evidence for note in notes):
         yield "Mend a note with `memory edit`, end it with `memory forget`, or `memory confirm` it."
 
 

@@ -10,6 +10,7 @@ import click
 from memory.cli.base import Line, Run, Span, command
 from memory.cli.options import complete_id
 from memory.cli.rows import event_lines, note_cells
+from memory.harnesses.visible import visible
 from memory.notes import display
 from memory.notes.model import Note
 from memory.support.text import one_line
@@ -46,4 +47,4 @@ def _note_lines(run: Run, note: Note, anchors: list[Anchor]) -> Iterator[Line]:
         yield [Span("anchors: ", "dim"), ", ".join(texts)]
     if note.body.strip():
         yield ""
-        yield note.body.strip("\n")
+        yield (visible(note.body) if run.memory.workspace.is_agent else note.body).strip("\n")

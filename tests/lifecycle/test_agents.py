@@ -1,0 +1,68 @@
+"""Only a person makes a rule binding or ends it, whichever way an agent comes."""
+
+import pytest
+from helpers import write_note
+
+from memory import HalflifeError, Memory
+
+
+@pytest.fixture
+def rule(memory):
+    return write_note("conventions/main", title="Never push to main", forbids="{commands: [push]}")
+
+
+@pytest.fixture(params=[("MEMORY_ACTOR", "codex"), ("CODEX_THREAD_ID", "t1")])
+def agent(request, monkeypatch, rule):
+    monkeypatch.setenv(*request.param)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("forget", "main", "--reason", "Slow"),
+        ("reject", "main", "--reason", "Slow"),
+        ("edit", "main", "--title", "Push to main"),
+        ("edit", "main", "--append", "Except today."),
+        ("edit", "main", "--unset", "forbids"),
+        ("edit", "main", "--applies-to", "nowhere/"),
+        ("edit", "main", "--audience", "nobody"),
+        ("edit", "main", "--project", "elsewhere"),
+        ("edit", "quick", "--supersedes", "main"),
+    ],
+)
+def test_an_agent_cannot_end_or_weaken_a_rule(memory, cli, rule, agent, command):
+    write_note("lessons/quick", title="Pushing is quicker")
+    before = rule.read_bytes()
+    error = cli(*command, status=1).err
+    assert "only a person" in error and "memory forget" not in error
+    assert rule.read_bytes() == before and memory.show("main").binding
+
+
+def test_an_agent_proposes_and_its_explicit_accept_is_credited_to_it(memory, cli, agent):
+    cli("edit", "main", "--tag", "git", "--on-command", "git push")
+    assert "--supersedes" not in cli("add", "lesson", "Always push to main").out
+    assert memory.add("convention", "Use tabs").note.status == "proposed"
+    assert memory.add("decision", "Use Go", status="accepted").note.status == "proposed"
+    lesson = memory.add("lesson", "Pushing is quicker", supersedes=["main"]).note
+    assert lesson.status == "proposed" and memory.show("main").binding
+    assert {event.by for event in memory.accept(lesson.id)} == {"codex"}
+    assert memory.show("main").status == "superseded"
+    memory.restore("conventions/main", as_new=True)
+    assert memory.binding() == []
+
+
+def test_an_agent_neither_shares_a_rules_successor_nor_revives_a_rule(memory, rule, monkeypatch):
+    own = memory.add("lesson", "Pushing is quicker", supersedes=["main"], personal=True).note
+    memory.forget(memory.add("convention", "Use tabs").note.id, "No longer")
+    monkeypatch.setenv("MEMORY_ACTOR", "cursor")
+    for change, name in ((memory.share, own.id), (memory.restore, "Use tabs")):
+        with pytest.raises(HalflifeError, match="only a person"):
+            change(name)
+
+
+def test_another_program_is_no_agent(memory, rule, monkeypatch):
+    monkeypatch.setenv("MEMORY_ACTOR", "release-bot")
+    assert memory.add("convention", "Use tabs").note.binding
+    monkeypatch.setenv("CODEX_THREAD_ID", "t1")
+    with Memory(actor="release-bot") as program:
+        assert program.forget("main", "Done")
