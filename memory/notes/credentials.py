@@ -44,7 +44,7 @@ _LINK = (
 )
 _VALUE = (
     r"(?:(?P<quote>[\"'`])(?![\s,]))?"
-    r"(?P<value>(?(quote)[^\"'`\n]{1,200}|[^\s\"'`\u3000-\uffef]{1,200}))"
+    r"(?P<value>(?(quote)[^\"'`\n]{1,200}|[!#-&(-_a-~\xa1-\u052f]{1,200}))"
 )
 # The text before a value, its kind, and whether even a plain word is masked there.
 # A value without a kind is only masked, and never refused.
