@@ -25,6 +25,7 @@ from memory.harnesses.harness import Harness
 from memory.index.view import View
 from memory.language import command_output
 from memory.language.shell import printed_files
+from memory.notes.credentials import masked
 from memory.notes.model import Note
 from memory.support.globs import matching_glob, relative_path, store_path
 from memory.support.json_records import parsed
@@ -216,7 +217,7 @@ class Engine:
             edits.append((file, edit))
         for rule in rules:
             for glob, use in forbids.new_in_edits(rule, edits):
-                line = one_line(use.line.text, 120)
+                line = one_line(masked(use.line.text), 120)
                 yield Refusal(rule, f"it forbids `{glob}`, which this adds: {line}")
 
     # Commands

@@ -10,6 +10,7 @@ import click
 
 from memory.api import Memory
 from memory.errors import HalflifeError
+from memory.harnesses.visible import visible
 from memory.support.jsonable import dumps
 from memory.support.text import decode_saved, printable
 
@@ -63,12 +64,18 @@ class Run:
             self.print_lines(lines)
 
     def print_lines(self, lines: str | Iterable[Line]) -> None:
-        """Print text with its control characters made harmless, and in colour on a terminal."""
+        """Print text with its control characters made harmless, and in colour on a terminal.
+
+        An agent gets only what a reviewer could see.
+        """
+        is_for_agent = self._memory is not None and self._memory.workspace.is_agent
         use_colour = self.terminal and not os.environ.get("NO_COLOR")
         if isinstance(lines, str):
             lines = [lines]
         for line in lines:
             cells = [line] if isinstance(line, str | Span) else line
+            if is_for_agent:
+                cells = [visible("".join(map(_plain_text, cells)))]
             sys.stdout.write("".join(_styled_text(cell, use_colour) for cell in cells) + "\n")
 
     def warn(self, message: str) -> None:

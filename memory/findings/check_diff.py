@@ -16,6 +16,7 @@ from memory.findings.changes import NewFile
 from memory.findings.gone import GIT_SECONDS, Wanted, is_code, keys_of, missing_after, words_in
 from memory.index.stale_findings import StaleReason
 from memory.lifecycle.supersession import lost_refusals
+from memory.notes.credentials import masked
 from memory.notes.model import Note
 from memory.notes.schema import IN_FORCE, UNKNOWN
 from memory.notes.standing import last_archive, note_on_date, review_as_written
@@ -188,7 +189,7 @@ class _Check:
                     before += forbids.uses(glob, change.path, old_lines)
                     after += forbids.uses(glob, change.path, new_lines)
                 for path, line, _ in forbids.new_uses(before, after):
-                    text = one_line(line.text, _MAX_LINE_LENGTH)
+                    text = one_line(masked(line.text), _MAX_LINE_LENGTH)
                     yield Violation(rule.id, path, line.number, text, glob)
 
     def _governed_lines(self, rule: Note, glob: str, change: FileChange) -> Sides:

@@ -172,7 +172,7 @@ class History:
         return f"\n{output}\n".split("\n\0")[1:]
 
     def file_at(self, commit: str, path: str) -> str:
-        return self.git.try_output("cat-file", "blob", f"{commit}:{path}")
+        return self.git.try_output("cat-file", "-p", f"{commit}:{path}")
 
 
 def _commits_in(log: str) -> list[Commit]:

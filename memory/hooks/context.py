@@ -21,6 +21,7 @@ from memory.hooks.delivery import deliver
 from memory.index.indexer import MAX_PASSIVE_BACKLOG
 from memory.index.view import View
 from memory.notes import display
+from memory.notes.credentials import masked
 from memory.support.text import clip
 from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
@@ -101,7 +102,7 @@ class AgentContext:
         """Save the text of a coming tool call, so that a goal which it sets finds this context."""
         if goal.is_about_goal(self._call_text):
             with self._state() as state:
-                state.calling = self._call_text[:4096]
+                state.calling = masked(self._call_text[:4096])
 
     def notes(self, room: int = MAX_TOKENS) -> str:
         """The notes that this event calls for, unless their text is here already.
