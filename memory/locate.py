@@ -5,6 +5,8 @@ import os
 SETTINGS_FILE = "memory.toml"
 STORE_VARIABLES = ("MEMORY_HOME", "XDG_DATA_HOME")
 """The variables that say where the personal store is."""
+MODEL_PATH_VARIABLES = ("MEMORY_CACHE", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+"""The variables that say where the model is."""
 
 
 def find_store(

@@ -163,7 +163,13 @@ class Workspace:
         return self._retriever()
 
     def _new_retriever(self) -> Retriever:
-        return Retriever(self.catalog, self.settings, warn=self.warn, passive=self.passive)
+        return Retriever(
+            self.catalog,
+            self.settings,
+            warn=self.warn,
+            passive=self.passive,
+            is_for_agent=lambda: self.is_agent,
+        )
 
     def view(self, as_of: date | str | None = None, *, quiet: bool = False) -> View:
         """A view of the notes as they are now. Unless `quiet`, it warns of what is unreadable."""

@@ -38,8 +38,15 @@ class Indexer:
     """Updates the index. Hooks use a `passive` one, which does only quick work."""
 
     def __init__(
-        self, catalog: Catalog, settings: Settings, *, warn: Callable[[str], None], passive: bool
+        self,
+        catalog: Catalog,
+        settings: Settings,
+        *,
+        warn: Callable[[str], None],
+        passive: bool,
+        is_for_agent: Callable[[], bool] = lambda: False,
     ) -> None:
+        self._is_for_agent = is_for_agent
         self.catalog = catalog
         self.index = catalog.index
         self.settings = settings
@@ -50,8 +57,11 @@ class Indexer:
         self._download_failure: tuple[float, HalflifeError] | None = None
         """When a failed download may be tried again, and the error that it raised."""
 
-    def embedder(self, *, build: bool = True) -> Embedder:
-        """The store's model, or `HalflifeError("no_model")`. `build` allows a first download."""
+    def embedder(self, *, build: bool = True, for_index: bool = False) -> Embedder:
+        """The store's model, or `HalflifeError("no_model")`. `build` allows a first download.
+
+        An agent is made to wait for that only if it has asked for the index.
+        """
         if self._embedder is None:
             name, backend = self.settings.model, self.settings.backend
             if self.passive and embedding.known_key(name, backend) is None:
@@ -59,7 +69,7 @@ class Indexer:
             try:
                 self._embedder = embedding.load(name, backend, build=False)
             except HalflifeError:
-                if self.passive or not build:
+                if self.passive or not build or (self._is_for_agent() and not for_index):
                     raise
                 self._embedder = self._download_model(name, backend)
         return self._embedder
@@ -127,12 +137,12 @@ class Indexer:
 
     def _embed_all(self, model: str | None, progress: vectors.Progress | None) -> int:
         if model is None or not embedding.status().ready:
-            model = self.embedder().key
+            model = self.embedder(for_index=True).key
         self.update_passages()
         embedded = 0
         if waiting := self.backlog(model):
             embedded = vectors.embed_backlog(
-                self.catalog, self.embedder(), waiting, progress=progress
+                self.catalog, self.embedder(for_index=True), waiting, progress=progress
             )
             # This records that the backlog is empty, so the next search need not check.
             self.backlog(model)

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from memory.errors import HalflifeError, Problem
 from memory.harnesses import HOME_VARIABLES
+from memory.locate import MODEL_PATH_VARIABLES
 from memory.notes.store import Store, personal_setting
 from memory.schedules import jobs
 from memory.settings import FILE_NAME, Settings
@@ -24,8 +25,6 @@ from memory.support.text import one_line
 
 PROGRAM = (sys.executable, "-P", "-m", "memory")
 """The command that runs this installation. -P stops Python from importing a folder `~/memory`."""
-MODEL_PATH_VARIABLES = ("MEMORY_CACHE", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
-"""The variables that say where the model is."""
 _CRON_PATH = "/usr/bin:/bin"
 _MAX_DELAY = timedelta(days=1)
 

@@ -18,7 +18,7 @@ from memory.notes import ids
 from memory.notes.dates import timestamp
 from memory.notes.schema import LAYERS
 from memory.notes.store import Store, personal_root, personal_setting
-from memory.schedules.timetable import Schedule, parse, trigger
+from memory.schedules.timetable import Schedule, local_zone, parse, trigger
 from memory.settings import DEFAULTS, FILE_NAME, Settings
 from memory.support.files import locked, write_atomic
 from memory.support.git import Git
@@ -196,7 +196,7 @@ class Scheduler:
         self._run = run
         self._prune = prune
         job_defaults = {"misfire_grace_time": None, "coalesce": True}
-        self._scheduler = BackgroundScheduler(job_defaults=job_defaults)
+        self._scheduler = BackgroundScheduler(job_defaults=job_defaults, timezone=local_zone())
         self._scheduler.start()
 
     def load_schedules(self, store: Store) -> None:

@@ -1,7 +1,7 @@
 """Reading a schedule, and writing it for cron or for APScheduler so that both run it alike."""
 
 import re
-from datetime import tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
 
@@ -128,6 +128,16 @@ def _format_ranges(values: set[int]) -> str:
     )
 
 
+def local_zone() -> tzinfo:
+    """This machine's time zone. If it has no name, as with `TZ=JST-9`, its present offset."""
+    from tzlocal import get_localzone
+
+    try:
+        return get_localzone()
+    except (LookupError, ValueError):
+        return datetime.now().astimezone().tzinfo or UTC
+
+
 def trigger(schedule: Schedule, zone: tzinfo | None = None) -> Any:
     """The APScheduler trigger that fires when cron would.
 
@@ -138,7 +148,7 @@ def trigger(schedule: Schedule, zone: tzinfo | None = None) -> Any:
 
     from_monday = schedule._replace(weekdays={(weekday - 1) % 7 for weekday in schedule.weekdays})
     minutes, hours, days, months, weekdays = map(_format_ranges, from_monday)
-    shared = {"minute": minutes, "hour": hours, "month": months, "timezone": zone}
+    shared = {"minute": minutes, "hour": hours, "month": months, "timezone": zone or local_zone()}
     if not schedule.either_day:
         return CronTrigger(day=days, day_of_week=weekdays, **shared)
     return OrTrigger([CronTrigger(day=days, **shared), CronTrigger(day_of_week=weekdays, **shared)])

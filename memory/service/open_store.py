@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from memory.api import Memory
+from memory.locate import MODEL_PATH_VARIABLES
 from memory.notes.store import read_settings_file
-from memory.schedules.cron import MODEL_PATH_VARIABLES
 
 _MODEL_VARIABLES = ("MEMORY_MODEL", "HOME", *MODEL_PATH_VARIABLES)
 

@@ -81,6 +81,15 @@ def test_nothing_is_built_unless_allowed(monkeypatch, tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
+def test_an_agents_search_does_not_wait_for_the_model(memory, cli, monkeypatch, tmp_path):
+    memory.add("lesson", "Kilns cool slowly")
+    monkeypatch.setenv("MEMORY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("MEMORY_ACTOR", "codex")
+    found = cli("search", "kiln")
+    assert "Kilns cool slowly" in found.out and "memory index" in found.err
+    assert not (tmp_path / "cache").exists()
+
+
 def test_being_offline_is_said_plainly(monkeypatch, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -1,6 +1,7 @@
 """A quick, seeded turn of each part of the fault run."""
 
 import pytest
+from faults.agents import harness_deaths
 from faults.crowd import crowd
 from faults.kills import VICTIMS, kills
 from faults.mishaps import MISHAPS, can_unshare, mishap
@@ -23,6 +24,11 @@ def test_a_kill_leaves_every_note_whole(tmp_path, victim):
     count = 1 if "compile" in victim else 3
     tally = kills(tmp_path, 1, victim, count)
     assert (tally.tried, tally.lost, tally.failed) == (count, [], [])
+
+
+def test_nothing_outlives_a_harness(tmp_path):
+    tally = harness_deaths(tmp_path, seed=1, count=2)
+    assert (tally.lost, tally.failed) == ([], [])
 
 
 @pytest.mark.parametrize("name", MISHAPS)

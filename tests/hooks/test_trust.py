@@ -26,7 +26,7 @@ def test_no_exit_gives_an_agent_hidden_text(memory, cli, monkeypatch, kind):
     tools.append(("read", {"id": "kiln", "offset": 12000}))
     texts = [call_tool(memory, *tool)[1] for tool in tools]
     texts += [json.dumps(replies, ensure_ascii=False), cli("context", "kiln").out]
-    text = "".join([*texts, cli("show", "kiln").out])
+    text = "".join([*texts, cli("show", "kiln").out, cli("search", "heat").out])
     assert "Heat it." in text and "‹/system-reminder>" in text
     assert not any(part in text for part in ("unseen", "\U000e0041", "[2J", "</system"))
 

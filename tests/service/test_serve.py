@@ -147,3 +147,9 @@ def test_a_hung_older_or_dead_service_only_costs_a_fall_back(root, ask):
     assert (ask(*search, served=False), service_problems(root)) == (answer, [])
     with serving(root):
         assert ask(*search, served=True) == answer
+
+
+def test_it_runs_in_a_time_zone_without_a_name(root, monkeypatch):
+    monkeypatch.setenv("TZ", "JST-9")
+    with serving(root) as service:
+        assert service.poll() is None

@@ -20,12 +20,16 @@ from memory.harnesses.harness import (
     home_folder,
 )
 from memory.harnesses.logs import Detail, Header, Log, Project, Record, folders_named
-from memory.locate import STORE_VARIABLES
+from memory.locate import MODEL_PATH_VARIABLES, STORE_VARIABLES
 from memory.support.json_records import Json, mapping, string
 
 _RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _HEAD_BYTES = 4096
 
+_OTHER_VARIABLES = (
+    "CODEX_HOME CLAUDE_CONFIG_DIR MEMORY_MODEL HF_ENDPOINT HF_HUB_OFFLINE SSL_CERT_FILE"
+    " HTTPS_PROXY https_proxy ALL_PROXY NO_PROXY no_proxy"
+)
 _FEATURES_OF_AN_AGENT = """
     hooks plugins apps memories shell_tool unified_exec multi_agent view_image image_generation
     browser_use computer_use sleep_tool goals
@@ -42,7 +46,9 @@ class Codex(Harness):
     hook_file = HookFile(".codex/hooks.json", windows_field="commandWindows")
     mcp_servers = ConfigTable(".codex/config.toml", ("mcp_servers",))
     # Codex gives a server only a few variables, unless others are named.
-    mcp_server_fields: ClassVar[Json] = {"env_vars": [*STORE_VARIABLES, "CODEX_HOME"]}
+    mcp_server_fields: ClassVar[Json] = {
+        "env_vars": [*STORE_VARIABLES, *MODEL_PATH_VARIABLES, *_OTHER_VARIABLES.split()]
+    }
     shell_variables = ConfigTable(".codex/config.toml", ("shell_environment_policy", "set"))
     instructions = Instructions(
         ("AGENTS.override.md", "AGENTS.md"),
