@@ -1,14 +1,12 @@
 """One scripted 40-step agent, played naively and through `Window`, and an audit of each.
 
-    python examples/agent_loop.py [FOLDER]
-
 It needs no API key. The model is a script, and the provider is a stand-in that reports usage as a
-prefix cache would. FOLDER keeps the two captures, for `memory audit`.
+prefix cache would.
 """
 
+import argparse
 import itertools
 import json
-import sys
 import tempfile
 from pathlib import Path
 
@@ -180,5 +178,8 @@ def main(folder):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", help="where to keep the captures, for `memory audit`")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1] if sys.argv[1:] else scratch))
+        main(Path(options.folder or scratch))
