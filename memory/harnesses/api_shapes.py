@@ -23,6 +23,8 @@ class Block(NamedTuple):
     text: str
     tool: str = ""
     call_id: str = ""
+    has_media: bool = False
+    """It holds a picture or a file, which takes tokens that `text` does not show."""
 
 
 class ReportedUsage(NamedTuple):
@@ -103,7 +105,8 @@ def blocks(message: Json) -> Iterator[Block]:
         return
     if role in ("tool", "function"):
         name = string(message.get("name"))
-        yield Block("result", text_of(content), name, string(message.get("tool_call_id")))
+        call_id = string(message.get("tool_call_id"))
+        yield Block("result", text_of(content), name, call_id, holds_media(content))
         return
     parts = sequence(content)
     if content and not isinstance(content, list):
@@ -138,10 +141,17 @@ def _block_of(part: Json, text_kind: Kind) -> Block:
         return Block("call", arguments, tool, call_id_of(part))
     if part_type.endswith(("tool_result", "_call_output", "search_output")):
         body = part.get("content") or part.get("output") or part.get("tools")
-        return Block("result", text_of(body), "", call_id_of(part))
+        return Block("result", text_of(body), "", call_id_of(part), holds_media(body))
     if part_type in ("thinking", "redacted_thinking", "reasoning"):
         return Block("thinking", text_of(part))
-    return Block("summary" if part_type == "compaction" else text_kind, text_of(part))
+    kind = "summary" if part_type == "compaction" else text_kind
+    return Block(kind, text_of(part), has_media=holds_media(part))
+
+
+def holds_media(content: object) -> bool:
+    parts = _dicts_in(content if isinstance(content, list) else [content])
+    kinds = (string(part.get("type")) for part in parts)
+    return any(media in kind for kind in kinds for media in (*_MEDIA_TYPES, "document"))
 
 
 def call_id_of(part: Json) -> str:

@@ -128,6 +128,8 @@ class Harness:
     no_context_at: tuple[Kind, ...] = ()
     """The kinds of event at which text would not reach the agent, or would do harm."""
     hides_automatic_compaction_notice = False
+    unspilled_tools = ""
+    """A pattern for the names of the tools whose results always stay whole."""
     can_spill = False
     silence = ""
     """What a hook prints when it has nothing to say."""

@@ -202,18 +202,12 @@ def _error_lines(block: bytes) -> Iterator[str]:
 
 
 def _error_word_positions(block: bytes) -> list[int]:
-    """Where the error words are, in order. A frequent word is only looked for near both ends."""
+    """Where the error words are, in order. Of a frequent word, only those near both ends."""
     lowered = block.lower()
     positions: set[int] = set()
     for word in _ERROR_WORDS:
-        start, end = 0, len(block)
-        for _ in range(_MAX_HITS_FROM_EACH_END):
-            first_hit = lowered.find(word, start, end)
-            if first_hit < 0:
-                break
-            last_hit = lowered.rfind(word, first_hit, end)
-            positions |= {first_hit, last_hit}
-            start, end = first_hit + 1, last_hit
+        hits = [match.start() for match in re.finditer(word, lowered)]
+        positions.update(hits[:_MAX_HITS_FROM_EACH_END], hits[-_MAX_HITS_FROM_EACH_END:])
     return sorted(positions)
 
 

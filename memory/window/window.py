@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import HalflifeError
-from memory.harnesses import api_shapes, prompts
+from memory.harnesses import api_shapes
 from memory.support.json_records import Json, mapping, parsed, string
 from memory.support.text import one_line
 from memory.tokens import estimate_tokens
@@ -84,8 +84,12 @@ class Window:
         self._sent_value_lines: dict[str, str] = {}
         self._value_lines: dict[str, str] = {}
         self._goal_every = goal_every
-        self._user_goal = ""
-        self._steps_since_goal = self._find_goal()
+        # Given the first history and each message of the user, it knows the latest goal.
+        self._talk = Conversation(self._shape)
+        for _, block in api_shapes.split_request(self._body)[1]:
+            self._talk.add(block, "")
+        since = self._talk.since_goal()
+        self._steps_since_goal = since.steps if since else 0
         self._block_reasons: dict[str, str] = {}
         self._calls: dict[str, OpenCall] = {}
         self._user_messages: list[str] = []
@@ -179,7 +183,8 @@ class Window:
     def say(self, text: str) -> None:
         """Add a message from the user to the next request that can hold one."""
         self._user_messages.append(text)
-        if self._note_goal(text) and self.goal is None:
+        message = self._talk.add(api_shapes.Block("user", text), "")
+        if message.states_goal and self.goal is None:
             self._steps_since_goal = 0
 
     def block(self, tool: str, reason: str) -> None:
@@ -189,34 +194,12 @@ class Window:
     def unblock(self, tool: str) -> None:
         self._block_reasons.pop(tool, None)
 
-    def _find_goal(self) -> int:
-        """Note the user's goal in the first request, and return the steps since it was stated."""
-        conversation = Conversation(self._shape)
-        _, history = api_shapes.split_request(self._body)
-        for _, block in history:
-            if block.kind == "user":
-                self._note_goal(block.text)
-            conversation.add(block, "")
-        since = conversation.since_goal()
-        return since.steps if since else 0
-
-    def _note_goal(self, text: str) -> bool:
-        """Take a user's message as the goal if it asks for something, and return whether it did."""
-        typed = prompts.typed_text(text)
-        if not typed:
-            return False
-        is_nudge = len(prompts.content_words(typed)) < 2
-        if is_nudge and self._user_goal:
-            return False
-        self._user_goal = typed
-        return True
-
     def _take_context(self) -> str:
         """The changed values and, if it is due, the goal. From now on they count as sent."""
         sent = self._sent_value_lines
         lines = [line for name, line in self._value_lines.items() if line != sent.get(name)]
         sent.update(self._value_lines)
-        goal = self.goal or self._user_goal
+        goal = self.goal or self._talk.goal
         if goal and 0 < self._goal_every <= self._steps_since_goal:
             lines.append(f"Current goal: {one_line(goal, _GOAL_CHARACTERS)}")
             self._steps_since_goal = 0

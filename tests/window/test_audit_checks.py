@@ -2,6 +2,7 @@ import pytest
 from captures import (
     GOAL,
     SHAPES,
+    claude_step,
     exchange,
     filler,
     kinds,
@@ -10,6 +11,7 @@ from captures import (
     step,
     steps,
     tool,
+    user_line,
 )
 
 from memory.window import audit
@@ -264,3 +266,54 @@ def test_several_runs_of_the_model_add_up_but_are_not_one_prompt():
 @pytest.mark.parametrize("name", ["TaskCreate", "TaskUpdate"])
 def test_a_task_tool_states_the_goal(name):
     assert kinds(audit(save(request([*steps(9), *step(9, name=name)])))) == []
+
+
+PICTURE = {"type": "image", "source": {"type": "base64", "data": "QUJD"}}
+
+
+def history_parts(result, thought="Hm."):
+    """The split of a transcript that grows by 1,500 tokens with each of four such results."""
+    lines = [user_line(GOAL)]
+    for number in range(5):
+        lines += claude_step(number, 0, 20_000 + 1500 * number, result)
+        lines[-3]["message"]["content"][0]["thinking"] = thought
+    return audit(save(*lines)).history_parts
+
+
+@pytest.mark.parametrize(
+    ("result", "thought", "part"),
+    [
+        ([PICTURE], "Hm.", "results"),
+        ([{"type": "text", "text": "Clicked."}, PICTURE], "Hm.", "results"),
+        (filler(1200), "", "results"),
+        ("ok", "", "messages"),
+        ([PICTURE], "", "unknown"),
+        ("ok", "Hm.", "unknown"),
+    ],
+    ids=range(6),
+)
+def test_growth_is_booked_to_what_caused_it_or_is_unknown(result, thought, part):
+    assert history_parts(result, thought)[part] == pytest.approx(6000, rel=0.02)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_pictures_in_one_request_count_only_with_usage(shape):
+    body = request(steps(4, result=[PICTURE], shape=shape), shape=shape)
+    reported, bare = audit(save(exchange(body, 0, 6000))), audit(save(body))
+    assert reported.history_parts["results"] == pytest.approx(6000, rel=0.02)
+    assert bare.history_parts == {} and "Pictures" in bare.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "advice"),
+    [
+        ("Read", {"file_path": "a.py"}, "Read only the lines"),
+        ("Bash", {"command": "cat Makefile"}, "Read only the lines"),
+        ("Agent", {}, "shorter at its source"),
+        ("Bash", {"command": "pytest"}, "memory spill"),
+    ],
+)
+def test_spilling_is_advised_only_where_hooks_spill(name, arguments, advice):
+    lines = claude_step(1, 0, 20_000, filler(3000))
+    lines[1]["message"]["content"][0] |= {"name": name, "input": arguments}
+    assert advice in only(audit(save(user_line(GOAL), *lines)), "fat_result").fix

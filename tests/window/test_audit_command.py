@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from browser import NARROW, WIDE, chromium, contrast, luminance, overflows
-from captures import claude_transcript, filler, request, save, step, steps
+from captures import claude_step, claude_transcript, filler, request, save, step, steps
 
 from memory import window
 
@@ -58,6 +58,18 @@ def test_the_page_divides_the_history(cli):
     assert results + calls + messages == audit.turns[-1].history
     cli("audit", path, "--html", "a.html")
     assert "went to tool results" in Path("a.html").read_text()
+
+
+def test_the_page_of_a_folder_names_every_miss_and_the_charted_conversation(cli):
+    for name, count in (("long", 41), ("short", 2)):
+        lines = [line for step in range(count) for line in claude_step(step, 0, 9000 + step)]
+        save(*lines, name=f"run/{name}.jsonl")
+    misses = cli.json("audit", "run", "--html", "a.html")["cache_misses"]
+    page = Path("a.html").read_text()
+    table = page.partition("Where the cache broke")[2].partition("What to fix")[0]
+    assert len(misses) == 41 and all(f">{miss['place']}<" in table for miss in misses)
+    assert "The largest conversation, request by request" in page
+    assert f"It starts at {Path('run/long.jsonl')}:1." in page
 
 
 def test_the_package_is_lazy_and_whole():

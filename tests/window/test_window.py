@@ -181,6 +181,14 @@ def test_the_example_goes_from_seven_findings_to_none():
     assert tuple(dict.fromkeys(kinds(naive))) == tuple(KINDS)
     assert (managed.findings, managed.unchecked) == ((), ())
     assert managed.usage.sent <= naive.usage.sent / 4
+    assert len({(turn.system, turn.tools, turn.other) for turn in managed.turns}) == 1
+
+
+def test_the_examples_help_writes_nothing(tmp_path):
+    (folder := tmp_path / "empty").mkdir()
+    command = [sys.executable, PROJECT / "examples/agent_loop.py", "--help"]
+    assert subprocess.check_output(command, cwd=folder, text=True).startswith("usage:")
+    assert not any(folder.iterdir())
 
 
 @pytest.mark.parametrize("shape", SHAPES)

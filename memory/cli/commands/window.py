@@ -87,6 +87,7 @@ def _lines(result: Audit) -> Iterator[Line]:
     yield from _finding_lines(result.findings)
     for compaction in result.compactions:
         yield str(compaction)
+        yield [Span(f"   at {compaction.place}", "dim")]
         lost = compaction.lost or ()
         yield from (f"   - {one_line(instruction, 160)}" for instruction in lost[:_MAX_LOST_SHOWN])
         if len(lost) > _MAX_LOST_SHOWN:
@@ -120,7 +121,7 @@ def _finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
             yield [f"{number}. ", Span(kind, "yellow"), f"{saves}: {finding.message}"]
             yield [Span(f"   at {finding.place}", "dim")]
             yield from (f"   {line}" for line in (finding.detail or "").splitlines())
-            if position == 0 or kind != "fat_result":
+            if position == 0 or finding.fix != group[position - 1][1].fix:
                 yield f"   Fix: {finding.fix}"
         if hidden := group[_MAX_FINDINGS_SHOWN:]:
             saved = sum(finding.tokens_saved for _, finding in hidden)

@@ -73,6 +73,7 @@ class ClaudeCode(Harness):
         "SessionEnd": "end",
     }
     hides_automatic_compaction_notice = True
+    unspilled_tools = _UNSPILLED_TOOLS
     can_spill = True
     project_variable = "CLAUDE_PROJECT_DIR"
     conversation_variable = "CLAUDE_CODE_SESSION_ID"

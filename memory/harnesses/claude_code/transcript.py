@@ -7,6 +7,7 @@ from memory.harnesses import logs, prompts
 from memory.harnesses.api_shapes import (
     Block,
     blocks,
+    holds_media,
     loaded_tools,
     reported_usage,
     seconds_in,
@@ -200,7 +201,10 @@ class _Reader:
         self._keep(typed)
         if not self._wants_window:
             yield from turns
-        yield from self._shown([Block("result", text.replace(typed, "", 1), "", call_id)])
+        has_media = holds_media(part.get("content"))
+        yield from self._shown(
+            [Block("result", text.replace(typed, "", 1), "", call_id, has_media)]
+        )
         if typed:
             yield from self._shown([Block("user", typed)])
 

@@ -61,6 +61,7 @@ class Gemini(Harness):
     # It drops a start's text after `/clear`. With `-p`, it puts that text before the prompt,
     # and then takes both for a hook's and drops them when the conversation is resumed.
     no_context_at = ("start",)
+    unspilled_tools = _UNSPILLED_TOOLS
     can_spill = True
     project_variable = "GEMINI_PROJECT_DIR"
 

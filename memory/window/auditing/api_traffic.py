@@ -34,7 +34,6 @@ class _Thread:
     def __init__(self, format: str) -> None:
         self.conversation = Conversation(format)
         self.blocks: list[Block] = []
-        self.tools: list[tuple[str, str]] = []
         self.ids: set[str] = set()
         self.reply: list[tuple[Block, str]] = []
 
@@ -52,7 +51,6 @@ class _Thread:
             self._extend_history(placed_blocks)
         else:
             changes += self._replace_history(placed_blocks, place)
-        self.tools = tools
         self.reply = []
         request = conversation.add_request(place, string(body.get("model")), time)
         request.changes = changes
@@ -107,7 +105,8 @@ class _Thread:
         if new_texts and len(new_blocks) < len(old_blocks) and looks_compacted:
             conversation.record_compaction(removed, "\n".join(new_texts), place)
         where = changed_place.removeprefix(place).strip()
-        return [PrefixChange("messages", where, "", sum(item.tokens for item in removed))]
+        lost = sum(item.tokens for item in removed)
+        return [PrefixChange(len(conversation.requests), "messages", where, "", lost)]
 
 
 class ApiTraffic:
@@ -169,10 +168,12 @@ class ApiTraffic:
         tools = api_shapes.loaded_tools(body.get("tools"))
 
         def same_agent(thread: _Thread) -> bool:
-            return (bool(tools) and tools == thread.tools) or system == thread.conversation.system
+            known = thread.conversation
+            return (bool(tools) and tools == known.tools) or system == known.system
 
         def similarity(thread: _Thread) -> int:
-            if not has_replies and not same_agent(thread) and bool(tools) != bool(thread.tools):
+            has_tools = bool(thread.conversation.tools)
+            if not has_replies and not same_agent(thread) and bool(tools) != has_tools:
                 return 0  # This is a side call on the same prompt, such as one for a title.
             shared = blocks_with_text.intersection(thread.blocks)
             extends_thread = thread.blocks and blocks[: len(thread.blocks)] == thread.blocks

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import Counter
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +12,14 @@ from memory.errors import HalflifeError
 from memory.support.files import Paths, as_paths
 from memory.support.text import first_few, plural
 from memory.window.auditing.checks import KINDS, CacheMiss, Finding, find_misses, findings
-from memory.window.auditing.conversation import Conversation, Request
+from memory.window.auditing.conversation import Conversation, Item, Request
 from memory.window.auditing.reading import read
 
 CACHE_PRICE = 0.1
 # The estimator's own error keeps the reported size, divided by the estimate, within this range.
 _MIN_PLAUSIBLE_RATIO = 0.7
 _MAX_PLAUSIBLE_RATIO = 1.6
+_PART_OF_KIND = {"result": "results", "call": "calls"}
 _MAX_WARNINGS = 20
 _ONLY_ON_THE_PAGE = ("turns", "history_parts")
 
@@ -75,6 +76,7 @@ class Compaction:
 class Turn:
     """The make-up of one request. `other` is what was reported but is not in the capture."""
 
+    place: str
     system: int
     tools: int
     other: int
@@ -106,7 +108,7 @@ class Audit:
     turns: tuple[Turn, ...]
     vs: Audit | None = None
     history_parts: dict[str, int] = dataclasses.field(default_factory=dict, hash=False)
-    """The last request's history as `results`, `calls` and `messages`, if that can be told."""
+    """The last request's history as `results`, `calls`, `messages` and any `unknown` rest."""
 
     def as_json(self) -> dict[str, object]:
         names = (field.name for field in dataclasses.fields(self))
@@ -116,7 +118,10 @@ class Audit:
 def headline(audit: Audit) -> str:
     text = f"{audit.format}, {plural(audit.usage.requests, 'request')}"
     if audit.conversations > 1:
-        text += f" in {audit.conversations:,} conversations (the window is the largest one's)"
+        start = f", from {audit.turns[0].place}" if audit.turns else ""
+        text += (
+            f" in {audit.conversations:,} conversations (the window is the largest one's{start})"
+        )
     return text
 
 
@@ -143,17 +148,16 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
         warnings[_MAX_WARNINGS:] = ["More were left out."]
     misses = {one: list(find_misses(one, cache_price)) for one in conversations}
     turns = {one: _turns(one, misses[one]) for one in conversations}
-    sent = {one: _tokens_sent(one, turns[one]) for one in conversations}
+    sent = {one: sum(turn.total for turn in turns[one]) for one in conversations}
     found = [finding for one in conversations for finding in findings(one, misses[one])]
     found.sort(key=lambda finding: (list(KINDS).index(finding.kind), -finding.tokens_saved))
     compactions = [event for one in conversations for event in _compactions(one, turns[one])]
     requests = [request for one in conversations for request in one.requests]
-    cache_reads = [
-        request.usage.cache_read + request.usage.other_cache_reads
-        for request in requests
-        if request.usage and request.usage.cache_read is not None
-    ]
+    usages = [request.usage for request in requests if request.usage]
+    reads = [one.cache_read + one.other_cache_reads for one in usages if one.cache_read is not None]
     largest = max(conversations, key=sent.__getitem__)
+    if _has_uncounted_media(largest):
+        warnings.append("Pictures and files are not counted, because the capture lacks usage.")
     tokens = _final_tokens(largest, turns[largest])
     return Audit(
         source=first_few([str(file) for file in files], 3),
@@ -162,14 +166,14 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
         tokens=tokens,
         usage=Usage(
             requests=len(requests),
-            cache_read=sum(cache_reads) if cache_reads else None,
+            cache_read=sum(reads) if reads else None,
             compactions=len(compactions),
-            sent=sum(sent.values()),
+            sent=sum(sent.values()) + sum(usage.other_prompts for usage in usages),
             last_request=turns[largest][-1].total if largest.requests else None,
         ),
         estimated=_estimated_figures(tokens, requests, largest),
         findings=tuple(found),
-        unchecked=_unchecked(largest, bool(cache_reads)),
+        unchecked=_unchecked(largest, bool(reads)),
         compactions=tuple(compactions),
         cache_misses=tuple(miss for one in conversations for miss in misses[one]),
         warnings=tuple(warnings),
@@ -179,27 +183,51 @@ def audit(paths: Paths, *, vs: Paths | None = None, cache_price: float = CACHE_P
     )
 
 
-def _tokens_sent(conversation: Conversation, turns: list[Turn]) -> int:
-    usages = [request.usage for request in conversation.requests if request.usage]
-    return sum(turn.total for turn in turns) + sum(usage.other_prompts for usage in usages)
+def _has_uncounted_media(conversation: Conversation) -> bool:
+    is_reported = conversation.requests and conversation.requests[-1].usage
+    return not is_reported and any(item.has_media for item in conversation.window)
 
 
 def _history_parts(conversation: Conversation, turns: list[Turn]) -> dict[str, int]:
-    """Split the last request's history into results, calls and messages, by their estimates."""
-    count = len(conversation.requests)
-    is_replaced = any(summary.entered >= count for summary in conversation.summaries)
-    if not turns or is_replaced or conversation.requests[-1].rewound:
+    """Split the last request's history by what each request added. Empty if that cannot be told."""
+    requests = conversation.requests
+    is_replaced = any(summary.entered >= len(requests) for summary in conversation.summaries)
+    if not turns or is_replaced or requests[-1].rewound:
         return {}  # The window no longer holds what that request sent.
-    estimates: Counter[str] = Counter()
-    for item in conversation.window:
-        if item.entered < count:
-            estimates[item.kind] += item.tokens
-    if not conversation.whole_history or not estimates.total():
+    if not conversation.whole_history or _has_uncounted_media(conversation):
         return {}
+    gaps = [turn.history - one.history_tokens for turn, one in zip(turns, requests, strict=True)]
+    sizes = dict.fromkeys(("results", "calls", "messages"), 0.0)
+    sent = [item for item in conversation.window if item.entered < len(requests)]
+    sent.sort(key=lambda item: item.entered)
+    for index, items in itertools.groupby(sent, lambda item: item.entered):
+        for part, size in _shares(list(items), gaps[index] - (gaps[index - 1] if index else 0)):
+            sizes[part] += size
     history = turns[-1].history
-    results = history * estimates["result"] // estimates.total()
-    calls = history * estimates["call"] // estimates.total()
-    return {"results": results, "calls": calls, "messages": history - results - calls}
+    scale = min(1, history / max(1, sum(sizes.values())))
+    parts = {part: int(size * scale) for part, size in sizes.items()}
+    unknown = history - sum(parts.values())
+    return parts | {"unknown": unknown} if unknown else parts
+
+
+def _shares(items: list[Item], surplus: int) -> Iterator[tuple[str, float]]:
+    """The part and size of the items that one request added, `surplus` tokens over their estimate.
+
+    Text takes what the estimator's error explains. The rest goes to the part that holds pictures
+    or hidden reasoning, if there is only one.
+    """
+    estimate = sum(item.tokens for item in items)
+    ratio = min(1 + surplus / max(1, estimate), _MAX_PLAUSIBLE_RATIO)
+    if ratio < _MIN_PLAUSIBLE_RATIO:
+        ratio = 1  # Something left the window, so the growth says nothing about these items.
+    opaque = set()
+    for item in items:
+        part = _PART_OF_KIND.get(item.kind, "messages")
+        yield part, item.tokens * ratio
+        if item.has_media or (item.kind == "thinking" and not item.tokens):
+            opaque.add(part)
+    if len(opaque) == 1:
+        yield opaque.pop(), max(0, surplus - estimate * (ratio - 1))
 
 
 def _estimated_figures(
@@ -217,12 +245,11 @@ def _estimated_figures(
 def _turns(conversation: Conversation, misses: list[CacheMiss]) -> list[Turn]:
     missed = {miss.request - 1 for miss in misses}
     compacted = {summary.entered for summary in conversation.summaries}
-    # Part of the first reported prompt may be missing: an older transcript has no system prompt.
-    gaps = (one.usage.prompt - one.estimate for one in conversation.requests if one.usage)
-    uncaptured = max(0, next(gaps, 0)) if conversation.whole_history else 0
+    scale, uncaptured = _calibration(conversation)
     return [
         Turn(
-            *_parts(request, uncaptured),
+            request.place,
+            *_parts(request, scale, uncaptured),
             cache_read=request.usage.cache_read if request.usage else None,
             missed=index in missed,
             compacted=index in compacted,
@@ -231,32 +258,36 @@ def _turns(conversation: Conversation, misses: list[CacheMiss]) -> list[Turn]:
     ]
 
 
-def _parts(request: Request, uncaptured: int) -> tuple[int, int, int, int]:
-    """The tokens of system, tools, other and history, made to add up to any reported size.
+def _calibration(conversation: Conversation) -> tuple[float, int]:
+    """The factor for estimates of the prefix, and the tokens that the capture leaves out.
 
-    `uncaptured` is the part of the first request that the capture leaves out. Whatever the prompt
-    has grown by since then is history.
+    Both come from the first reported size, so a prefix that never changes keeps one size.
     """
-    system = request.system_tokens or 0
-    tools = request.tools_tokens or 0
-    history = request.history_tokens
+    first = next((request for request in conversation.requests if request.usage), None)
+    if not (first and first.usage and conversation.whole_history):
+        return 1, 0
+    if first.tools_tokens is not None:
+        if conversation.opens_with_media:
+            return 1, 0
+        ratio = first.usage.prompt / max(1, first.estimate)
+        if _MIN_PLAUSIBLE_RATIO <= ratio <= _MAX_PLAUSIBLE_RATIO:
+            return ratio, 0
+    return 1, max(0, first.usage.prompt - first.estimate)
+
+
+def _parts(request: Request, scale: float, uncaptured: int) -> tuple[int, int, int, int]:
+    """The tokens of system, tools, other and history, made to add up to any reported size."""
+    system = round((request.system_tokens or 0) * scale)
+    tools = round((request.tools_tokens or 0) * scale)
     if request.usage is None:
-        return system, tools, 0, history
-    prompt = request.usage.prompt
-    ratio = prompt / max(1, request.estimate)
-    if request.tools_tokens is not None and _MIN_PLAUSIBLE_RATIO <= ratio <= _MAX_PLAUSIBLE_RATIO:
-        system = round(system * ratio)
-        tools = round(tools * ratio)
-        return system, tools, 0, max(0, prompt - system - tools)
-    reported_history = prompt - uncaptured - system - tools
-    if reported_history >= history * _MIN_PLAUSIBLE_RATIO:
-        history = reported_history
-    estimate = system + tools + history
-    if estimate > prompt:
-        system = system * prompt // estimate
-        tools = tools * prompt // estimate
-        history = prompt - system - tools
-    return system, tools, prompt - system - tools - history, history
+        return system, tools, 0, request.history_tokens
+    system = min(system, request.usage.prompt)
+    tools = min(tools, request.usage.prompt - system)
+    rest = request.usage.prompt - system - tools
+    history = rest - uncaptured
+    if history < request.history_tokens * _MIN_PLAUSIBLE_RATIO:
+        history = min(rest, request.history_tokens)
+    return system, tools, rest - history, history
 
 
 def _final_tokens(conversation: Conversation, turns: list[Turn]) -> Tokens:
@@ -266,7 +297,8 @@ def _final_tokens(conversation: Conversation, turns: list[Turn]) -> Tokens:
     history = conversation.history_tokens
     history_known = conversation.whole_history
     live = [index for index, request in enumerate(conversation.requests) if not request.rewound]
-    if live and not conversation.requests[live[-1]].is_underreported:
+    # A proxy may report a size that is too small to correct estimates by.
+    if live and turns[live[-1]].total >= conversation.requests[live[-1]].estimate / 2:
         last_turn, last_request = turns[live[-1]], conversation.requests[live[-1]]
         if last_request.system_tokens:
             system = last_turn.system

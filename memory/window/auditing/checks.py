@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from memory.harnesses.api_shapes import FROM_MODEL
 from memory.support.text import first_few, one_line, plural
+from memory.tokens import estimate_tokens
 from memory.window.auditing.conversation import Conversation, Item, PrefixChange, Request
 from memory.window.digesting import PAGE_TOKENS
 from memory.window.spill import MAX_RESULT_TOKENS
@@ -130,8 +131,17 @@ def _fat_results(conversation: Conversation) -> Iterator[Finding]:
                 f"~{item.tokens * turns:,} over {plural(turns, 'turn')}"
             )
             message += "." if item.left is None else f", until it left at request {item.left + 1}."
-            fix = "Save it to a file and send the path with a receipt (`memory spill`)."
-            yield Finding("fat_result", message, item.place, fix, item.tokens - _RECEIPT_TOKENS)
+            fix, kept = _fix_for_result(conversation, item)
+            yield Finding("fat_result", message, item.place, fix, item.tokens - kept)
+
+
+def _fix_for_result(conversation: Conversation, item: Item) -> tuple[str, int]:
+    """How to shorten a large result, and the tokens left then. Hooks do not spill every result."""
+    if item.is_large_file or item.files:
+        return "Read only the lines that are needed, or ask `memory digest` for them.", PAGE_TOKENS
+    if item.tool and re.fullmatch(conversation.unspilled_tools, item.tool):
+        return "The agent needs this result whole, so make it shorter at its source.", PAGE_TOKENS
+    return "Save it to a file and send the path with a receipt (`memory spill`).", _RECEIPT_TOKENS
 
 
 def _steps_after(conversation: Conversation, item: Item) -> int:
@@ -147,7 +157,7 @@ def _steps_after(conversation: Conversation, item: Item) -> int:
 
 
 def _tool_search(conversation: Conversation) -> Iterator[Finding]:
-    tools = conversation.tools or []
+    tools = [(name, estimate_tokens(text)) for name, text in conversation.tools or []]
     sizes = dict(tools)
     total = conversation.tools_tokens or 0
     if not conversation.requests or not needs_search([tokens for _, tokens in tools]):
@@ -166,33 +176,21 @@ def _tool_search(conversation: Conversation) -> Iterator[Finding]:
 def _dynamic_system(conversation: Conversation) -> Iterator[Finding]:
     requests = conversation.requests
     values = _dynamic_values(conversation.system or "")
-    changes = _changes(conversation, "system")
-    if not requests or not (values or changes):
-        return
-    sentences = []
-    if changes:
-        index, first = changes[0]
-        sentences.append(
-            f"The system prompt changed {plural(len(changes), 'time')}, "
-            f"first in request {index + 1}."
-        )
-        place = f"{requests[index].place} {first.where}"
-        detail = first.detail
-        saved = sum(change.tokens for _, change in changes) // (len(requests) - 1)
-    else:
-        line_number, _ = values[0]
-        place = f"{requests[-1].place} system prompt, line {line_number}"
-        detail = None
+    examples = first_few([description for _, description in values], 5)
+    holds = f"The system prompt holds values that change: {examples}."
+    fix = "Freeze the system prompt, and append changing values to the history."
+    if changes := _changes(conversation, "system"):
+        when, place, saved = _sum_up(conversation, changes)
+        message = f"The system prompt {when}." + (f" {holds}" if values else "")
+        yield Finding("dynamic_system", message, place, fix, saved, changes[0].detail)
+    elif values and requests:
+        place = f"{requests[-1].place} system prompt, line {values[0][0]}"
         # If the prompt stayed the same over several requests, only the next conversation misses
         # the cache. With one request, the history is assumed to miss it too.
         saved = conversation.system_tokens or 0
         if len(requests) == 1:
             saved += conversation.history_tokens
-    if values:
-        examples = first_few([description for _, description in values], 5)
-        sentences.append(f"The system prompt holds values that change: {examples}.")
-    fix = "Freeze the system prompt, and append changing values to the history."
-    yield Finding("dynamic_system", " ".join(sentences), place, fix, saved, detail)
+        yield Finding("dynamic_system", holds, place, fix, saved)
 
 
 def _dynamic_values(system: str) -> list[tuple[int, str]]:
@@ -210,30 +208,23 @@ def _dynamic_values(system: str) -> list[tuple[int, str]]:
 
 def _tools_changed(conversation: Conversation) -> Iterator[Finding]:
     if changes := _changes(conversation, "tools"):
-        first_index, first = changes[0]
-        message = (
-            f"The tool list changed {plural(len(changes), 'time')}, "
-            f"first in request {first_index + 1}: {one_line(first.detail, 200)}."
-        )
-        later = [f"request {index + 1}: {change.detail}" for index, change in changes[1:10]]
-        yield Finding(
-            "tools_changed",
-            message,
-            f"{conversation.requests[first_index].place} {first.where}",
-            "Send one list in one order. Leave a blocked tool in it, and refuse its calls.",
-            sum(change.tokens for _, change in changes) // (len(conversation.requests) - 1),
-            "\n".join(later) or None,
-        )
+        when, place, saved = _sum_up(conversation, changes)
+        message = f"The tool list {when}: {one_line(changes[0].detail, 200)}."
+        fix = "Send one list in one order. Leave a blocked tool in it, and refuse its calls."
+        later = [f"request {change.request + 1}: {change.detail}" for change in changes[1:10]]
+        yield Finding("tools_changed", message, place, fix, saved, "\n".join(later) or None)
 
 
-def _changes(conversation: Conversation, part: str) -> list[tuple[int, PrefixChange]]:
-    """Each change to one part of the prefix, with the index of its request."""
-    return [
-        (index, change)
-        for index, request in enumerate(conversation.requests)
-        for change in request.changes
-        if change.part == part
-    ]
+def _sum_up(conversation: Conversation, changes: list[PrefixChange]) -> tuple[str, str, int]:
+    """How often a part of the prefix changed, where it first did, and the tokens lost a turn."""
+    first = changes[0]
+    when = f"changed {plural(len(changes), 'time')}, first in request {first.request + 1}"
+    lost = sum(change.tokens for change in changes) // max(1, len(conversation.requests) - 1)
+    return when, f"{conversation.requests[first.request].place} {first.where}", lost
+
+
+def _changes(conversation: Conversation, part: str) -> list[PrefixChange]:
+    return [one for request in conversation.requests for one in request.changes if one.part == part]
 
 
 def _goal_drift(conversation: Conversation) -> Iterator[Finding]:
@@ -366,17 +357,12 @@ def _cache_findings(conversation: Conversation, misses: list[CacheMiss]) -> Iter
         if not group:
             continue
         first = group[0]
-        usages = [conversation.requests[miss.request - 1].usage for miss in group]
-        message = f"{plural(len(group), 'request')} of {len(conversation.requests):,} "
-        if any(usage and usage.cache_read for usage in usages):
-            message += f"lost {sum(miss.tokens for miss in group):,} cached tokens"
-        elif usages[0]:
-            message += "read nothing from the cache"
-        else:
-            message += "cannot have hit the cache in full"
-        message += f": {reason}. Request {first.request}"
+        lost = sum(miss.tokens for miss in group)
+        about = "" if conversation.requests[first.request - 1].usage else "~"
+        message = f"{plural(len(group), 'request')} of {len(conversation.requests):,} paid again "
+        message += f"for {about}{lost:,} tokens: {reason}. Request {first.request}"
         if first.differs_at:
             message += f" first differs at {first.differs_at}, and"
         message += f" cost {first.cost_multiple}× a cached one."
-        saved = sum(miss.tokens for miss in group) // (len(conversation.requests) - 1)
+        saved = lost // (len(conversation.requests) - 1)
         yield Finding("cache_miss", message, first.place, fix, saved)

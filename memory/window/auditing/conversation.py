@@ -1,6 +1,7 @@
 """The model of a conversation in any format. It keeps sizes and places, but not bulky text."""
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,12 +9,30 @@ from typing import NamedTuple
 
 from memory.harnesses import prompts
 from memory.harnesses.api_shapes import FROM_MODEL, Block, Kind, ReportedUsage
+from memory.harnesses.event import Event
 from memory.harnesses.logs import epoch_seconds
-from memory.language.restating import missing
+from memory.harnesses.tools import is_file_tool, with_call
+from memory.language.command_output import prints_a_file
+from memory.language.restating import missing, says, words
+from memory.language.sentences import split_sentences
+from memory.language.shell import printed_files
+from memory.notes.markdown import without_code
 from memory.support.files import SPILL_SUFFIX
+from memory.support.json_records import mapping, parsed
 from memory.support.text import shared_length
 from memory.tokens import estimate_tokens
-from memory.window.auditing.blocks import files_touched, instructions, restates_goal
+from memory.window.spill import MAX_RESULT_TOKENS
+
+# A label such as "Current goal:" at the start of a line or after a tag, or a <goal> tag.
+_GOAL_LABEL = r"(?im)(?:^|>)\W{0,4}(?:\w+:? ){0,3}(?:goal|objective)(?: \w+)?\**:|<goal>"
+_GOAL_PHRASE = r"(?i)\b(?:goal|objective) (?:is|remains)\b"
+_PLANNING_TOOLS = (
+    *("todowrite", "todo_write", "write_todos", "update_plan"),
+    *("taskcreate", "taskupdate"),
+)
+
+_READING_TOOL = re.compile(r"(?:^|_)(?:read|view|open|cat)(?:_|$|file)|get_?file")
+_WRITING_TOOL = re.compile(r"edit|write|replace|patch")
 
 
 @dataclass(slots=True, eq=False)
@@ -29,7 +48,9 @@ class Item:
     entered: int
     origin: str
     call_id: str = ""
+    has_media: bool = False
     tool: str = ""
+    is_large_file: bool = False
     files: tuple[str, ...] = ()
     instructions: tuple[str, ...] = ()
     states_goal: bool = False
@@ -37,8 +58,9 @@ class Item:
 
 
 class PrefixChange(NamedTuple):
-    """How a request's prefix differs from the one before, and the tokens that lose the cache."""
+    """How the prefix of `request` differs from the last, and the tokens that lose the cache."""
 
+    request: int
     part: str
     where: str
     detail: str
@@ -69,11 +91,6 @@ class Request:
     def estimate(self) -> int:
         return (self.system_tokens or 0) + (self.tools_tokens or 0) + self.history_tokens
 
-    @property
-    def is_underreported(self) -> bool:
-        """Whether the reported size is too small to correct estimates by, as a proxy's may be."""
-        return self.usage is not None and self.usage.prompt < self.estimate / 2
-
 
 class Summary(NamedTuple):
     """A compaction, which took effect at request `entered`."""
@@ -98,18 +115,20 @@ class SinceGoal(NamedTuple):
 class Conversation:
     """The current window of a conversation, and the requests and compactions that led to it.
 
-    `tools` holds the name and the tokens of each tool. `whole_history` is false if part of the
-    history is stored with the provider and missing from the capture.
+    `tools` holds each tool's name and definition. `goal` is the user's latest request.
+    `whole_history` is false if part of the history is missing from the capture.
     """
 
     def __init__(self, format: str) -> None:
         self.format = format
         self.system: str | None = None
         self.system_tokens: int | None = None
-        self.tools: list[tuple[str, int]] | None = None
+        self.tools: list[tuple[str, str]] | None = None
         self.tools_tokens: int | None = None
         self.whole_history = True
+        self.opens_with_media = False
         self.subagent = False
+        self.unspilled_tools = ""
         self.window: list[Item] = []
         self.history_tokens = 0
         self.results: list[Item] = []
@@ -117,10 +136,9 @@ class Conversation:
         self.summaries: list[Summary] = []
         self.calls: Counter[str] = Counter()
         self.edited: set[str] = set()
-        self._definitions: list[tuple[str, str]] | None = None
-        self._goal_words: frozenset[str] | None = None
-        # For the id of each call that has no result yet: its tool, and the files that it reads.
-        self._open_calls: dict[str, tuple[str, list[str]]] = {}
+        self.goal = ""
+        self._goal_words: frozenset[str] = frozenset()
+        self._open_calls: dict[str, Event] = {}
         self._surviving_instructions: list[str] = []
 
     def set_prefix(
@@ -131,19 +149,19 @@ class Conversation:
         A prompt is cached in the order tools, system, history. A change loses all that follows it.
         """
         system_and_history = (self.system_tokens or 0) + self.history_tokens
+        index = len(self.requests)
         changes = []
-        if tools is not None and tools != self._definitions:
-            if self._definitions is not None:
-                where, detail = tools_change(self._definitions, tools)
+        if tools is not None and tools != self.tools:
+            if self.tools is not None:
+                where, detail = tools_change(self.tools, tools)
                 lost = (self.tools_tokens or 0) + system_and_history
-                changes.append(PrefixChange("tools", where, detail, lost))
-            self._definitions = tools
-            self.tools = [(name, estimate_tokens(text)) for name, text in tools]
-            self.tools_tokens = sum(tokens for _, tokens in self.tools)
+                changes.append(PrefixChange(index, "tools", where, detail, lost))
+            self.tools = tools
+            self.tools_tokens = sum(estimate_tokens(text) for _, text in tools)
         if system is not None and system != self.system:
             if self.system is not None:
                 where, detail = system_change(self.system, system)
-                changes.append(PrefixChange("system", where, detail, system_and_history))
+                changes.append(PrefixChange(index, "system", where, detail, system_and_history))
             self.system = system
             self.system_tokens = estimate_tokens(system)
         return changes
@@ -152,24 +170,28 @@ class Conversation:
         """Put a new block at the end of the window."""
         tokens = estimate_tokens(block.text)
         item = Item(block.kind, tokens, place, len(self.requests), origin, block.call_id)
+        item.has_media = block.has_media
+        self.opens_with_media |= block.has_media and not self.requests
         if block.kind == "call":
-            files_read, files_changed = files_touched(block)
-            self._open_calls[block.call_id] = (block.tool, files_read)
-            self.edited.update(files_changed)
+            call = self._open_calls[block.call_id] = _call_in(block)
+            self.edited.update(_files_touched(call)[1])
             self.calls[block.tool] += 1
         elif block.kind == "result":
-            item.tool, files_read = self._open_calls.pop(block.call_id, (block.tool, []))
+            call = self._open_calls.pop(block.call_id, Event("call", tool=block.tool))
             spilled = block.text.startswith("Saved ") and SPILL_SUFFIX in block.text[:1000]
-            item.files = () if spilled else tuple(files_read)
+            item.tool = call.tool
+            if tokens > MAX_RESULT_TOKENS:
+                item.is_large_file = is_file_tool(call.tool) or prints_a_file(call.command)
+            item.files = () if spilled else tuple(_files_touched(call)[0])
             self.results.append(item)
         elif block.kind == "user" and (typed := prompts.typed_text(block.text)):
-            item.instructions = tuple(instructions(typed))
-            words = prompts.content_words(typed)
-            if len(words) >= 2 or self._goal_words is None:
-                self._goal_words = words
+            item.instructions = tuple(_instructions(typed))
+            content = prompts.content_words(typed)
+            if len(content) >= 2 or not self.goal:
+                self.goal, self._goal_words = typed, content
                 item.states_goal = True
         if not item.states_goal:
-            item.states_goal = restates_goal(block, self._goal_words or frozenset())
+            item.states_goal = _restates_goal(block, self._goal_words)
         self.keep([item])
         return item
 
@@ -206,11 +228,11 @@ class Conversation:
         sizes = sum(item.tokens for item in old_items), self.history_tokens
 
         gone = [one for item in removed if item.left is not None for one in item.instructions]
-        instructions = list(dict.fromkeys(self._surviving_instructions + gone))
-        lost = tuple(missing(instructions, text)) if text else None
+        given = list(dict.fromkeys(self._surviving_instructions + gone))
+        lost = tuple(missing(given, text)) if text else None
         if lost and not is_readable:
             lost = None  # They may be in the part that is encrypted.
-        self._surviving_instructions = [one for one in instructions if one not in (lost or ())]
+        self._surviving_instructions = [one for one in given if one not in (lost or ())]
         self.summaries.append(Summary(place, entered, trigger, reported_before, *sizes, lost))
 
     def add_request(self, place: str, model: str, timestamp: object) -> Request:
@@ -277,3 +299,53 @@ def _lines_from(text: str, line_number: int, column: int) -> list[str]:
     if column > 100:
         lines[0] = "…" + lines[0][column - 100 :]
     return lines
+
+
+def _instructions(text: str) -> list[str]:
+    """The sentences of a typed message that a summary should keep: no questions and no code."""
+    # A line that starts in lower case continues the sentence before it.
+    prose = re.sub(r"\n[ \t]*(?=[a-z])", " ", without_code(text))
+    return [
+        sentence
+        for sentence in split_sentences(prose)
+        if len(prompts.content_words(sentence)) >= 2 and not sentence.endswith("?")
+    ]
+
+
+def _restates_goal(block: Block, goal: frozenset[str]) -> bool:
+    """Whether a block that the user did not type brings the goal back to the end of the window."""
+    if block.kind == "call":
+        is_planning_script = block.tool == "exec" and "tools.update_plan(" in block.text
+        return is_planning_script or block.tool.lower() in _PLANNING_TOOLS
+    if block.kind == "summary":
+        return True
+    if block.kind == "thinking":
+        return False
+    tail = block.text[-600:]
+    lower_tail = tail.lower()
+    names_goal = "goal" in lower_tail or "objective" in lower_tail
+    if names_goal and re.search(_GOAL_LABEL, tail):
+        return True
+    if block.kind == "result":
+        return False
+    if names_goal and re.search(_GOAL_PHRASE, tail):
+        return True
+    return len(goal) >= 3 and says(goal, words(tail))
+
+
+def _call_in(block: Block) -> Event:
+    """A block's tool call, with the command and the paths that its arguments name."""
+    arguments = mapping(parsed(block.text))
+    if not arguments and "*** Begin Patch" in block.text:
+        arguments = {"command": block.text}
+    return with_call(Event("call"), block.tool, arguments)
+
+
+def _files_touched(call: Event) -> tuple[list[str], list[str]]:
+    """The files that a tool call reads whole or in part, and those that it changes."""
+    paths, tool = list(call.paths), call.tool.lower()
+    if paths and (_READING_TOOL.search(tool) or call.command == "view"):
+        return paths, []
+    if paths and (call.edits or _WRITING_TOOL.search(tool)):
+        return [], paths
+    return (paths + printed_files(call.command) if call.command else []), []

@@ -2,17 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from memory.support.html_page import Content, Html, page, tag, with_code, write_page
 from memory.support.text import plural
 from memory.window.auditing.audit import Audit, Turn, figure, headline
 from memory.window.auditing.checks import CAUSES, KINDS, CacheMiss, Finding
 
-_MAX_MISSES = 20
+_T = TypeVar("_T")
+
+# This many misses, and findings of each kind, are shown. The others are folded away.
+_OPEN_MISSES = 20
 _OPEN_FINDINGS = 3
-"""This many findings of each kind are shown. The others are folded away."""
 
 _PARTS = {
     "system": "the system prompt",
@@ -22,9 +25,9 @@ _PARTS = {
     "results": "tool results",
     "calls": "tool calls",
     "messages": "messages and reasoning",
+    "unknown": "history of an unknown kind",
 }
 _COLUMN_PARTS = ("system", "tools", "other", "history")
-_MAX_COLUMNS = 400
 _TOP_MARGIN = 22
 _PLOT_HEIGHT = 200
 
@@ -32,16 +35,16 @@ _STYLE = """
 svg { display: block; width: 100%; overflow: visible; }
 svg text { fill: var(--muted); font-size: 12px; }
 .system { fill: var(--amber); } .tools { fill: var(--teal); }
-.other { fill: var(--grey); } .history { fill: var(--blue); }
+.unknown { fill: var(--muted); } .other { fill: var(--grey); } .history { fill: var(--blue); }
 .results { fill: var(--blue); } .calls { fill: var(--violet); } .messages { fill: var(--green); }
 .miss { fill: var(--red); } .grid { stroke: var(--rule); }
 .compaction { stroke: var(--violet); stroke-width: 2; stroke-dasharray: 4 3; }
-.cached { fill: none; stroke: var(--text); stroke-width: 1.5; vector-effect: non-scaling-stroke; }
+.cached { stroke: var(--text); stroke-width: 1.5; }
 .chart { padding-left: 2.5rem; }
 .legend { display: flex; flex-wrap: wrap; gap: .1rem 1rem; margin: .5rem 0; font-size: .875rem; }
 .legend svg, td svg { display: inline; width: 12px; height: 12px; margin-right: .35rem; }
 .card > svg { margin: .5rem 0; }
-.fixable { color: var(--red); }
+.fixable { color: var(--red); } td p { overflow-wrap: anywhere; }
 .finding h3 span { float: right; color: var(--green); font-size: .875rem; font-weight: normal; }
 @media (max-width: 30rem) {
   .card { padding: .6rem; } td, th { font-size: .8rem; overflow-wrap: normal; }
@@ -62,7 +65,9 @@ def write_audit(audit: Audit, path: Path) -> None:
     if audit.vs:
         totals.append(_remark(f"Earlier: {_totals(audit.vs)}"))
     body += [tag("h2", "All requests together"), tag("div", totals, class_="card")]
-    body.append(_growth(audit.turns) if audit.turns else None)
+    if audit.turns:
+        which = "The largest conversation" if audit.conversations > 1 else "The conversation"
+        body += [tag("h2", f"{which}, request by request"), _growth(audit.turns)]
     body += [tag("h2", "Where the cache broke"), tag("div", _cache(audit), class_="card")]
     heading = "What to fix, in this order" if audit.findings else "Nothing to fix was found"
     body += [tag("h2", heading), _findings(audit.findings)]
@@ -154,23 +159,31 @@ def _totals(audit: Audit) -> str:
 
 
 def _cache(audit: Audit) -> Content:
-    """The misses that lost the most, in the order in which they came."""
+    """Every miss, with its place in the capture."""
     misses = audit.cache_misses
     if not misses and "cache_miss" in audit.unchecked:
         return tag("p", "The capture holds too little to tell.")
     if not misses:
         return tag("p", "Nowhere: no request lost much of what was cached before it.")
-    largest = set(sorted(misses, key=lambda miss: -miss.tokens)[:_MAX_MISSES])
-    rows: list[list[Content]] = [["request", "why", "tokens lost", "cost"]]
-    for miss in filter(largest.__contains__, misses):
-        request = tag("span", miss.request, title=miss.place)
-        rows.append([request, _cause(miss), f"{miss.tokens:,}", f"{miss.cost_multiple}×"])
     lost = sum(miss.tokens for miss in misses)
     text = f"{plural(len(misses), 'request')} paid again for {lost:,} tokens that were sent before."
     legend = "The cost is that of the request, against one that found the cache."
-    if len(misses) > _MAX_MISSES:
-        legend += f" These are the {_MAX_MISSES} largest."
-    return [tag("p", text), _table(rows, text_columns=2), _remark(legend)]
+    return [tag("p", text), _folded(misses, _OPEN_MISSES, _miss_table), _remark(legend)]
+
+
+def _miss_table(misses: Sequence[CacheMiss]) -> Html:
+    rows: list[list[Content]] = [["request", "why", "tokens lost", "cost"]]
+    for miss in misses:
+        why = [_cause(miss), _remark(miss.place)]
+        rows.append([miss.request, why, f"{miss.tokens:,}", f"{miss.cost_multiple}×"])
+    return _table(rows, text_columns=2)
+
+
+def _folded(entries: Sequence[_T], shown: int, draw: Callable[[Sequence[_T]], Content]) -> Content:
+    """Draw the first entries, and the others in a part that opens on a click."""
+    rest = entries[shown:]
+    more = tag("details", tag("summary", f"{len(rest):,} more"), draw(rest)) if rest else None
+    return [draw(entries[:shown]), more]
 
 
 def _cause(miss: CacheMiss) -> Html:
@@ -184,9 +197,7 @@ def _cause(miss: CacheMiss) -> Html:
 def _findings(findings: Sequence[Finding]) -> Iterator[Content]:
     for _, group in itertools.groupby(enumerate(findings, 1), lambda numbered: numbered[1].kind):
         cards = [_finding(number, finding) for number, finding in group]
-        yield cards[:_OPEN_FINDINGS]
-        if folded := cards[_OPEN_FINDINGS:]:
-            yield tag("details", tag("summary", f"{len(folded):,} more like this"), folded)
+        yield _folded(cards, _OPEN_FINDINGS, list)
 
 
 def _finding(number: int, finding: Finding) -> Html:
@@ -210,47 +221,40 @@ def _compactions(audit: Audit) -> Iterator[Html]:
 
 
 def _growth(turns: Sequence[Turn]) -> Html:
-    """A chart of the size of each request. In a long conversation, several share a column.
+    """A chart of the size of each request.
 
     Horizontal positions are percentages and text is in pixels, so labels stay legible at any width.
     """
     largest = max(turn.total for turn in turns)
-    step = _round_step(largest / 4)
+    steps = (digit * 10**power for power in itertools.count() for digit in (1, 2, 5))
+    step = next(step for step in steps if step >= largest / 4)
     axis_max = max(1, math.ceil(largest / step)) * step
-    per_column = math.ceil(len(turns) / _MAX_COLUMNS)
-    groups = [turns[start : start + per_column] for start in range(0, len(turns), per_column)]
     # A few columns have gaps between them. Many overlap a little, so that no seams show.
-    width = _percent(0.9 if len(groups) <= 60 else 1.1, len(groups))
+    width = _percent(0.9 if len(turns) <= 60 else 1.1, len(turns))
 
     shapes: list[Content] = list(_grid(axis_max, step))
     marks: list[Content] = []
-    cache_points = []
-    for column, group in enumerate(groups):
-        tallest = max(group, key=lambda turn: turn.total)
-        number = column * per_column + group.index(tallest) + 1
-        x = _percent(column, len(groups))
-        shapes.append(_column(tallest, number, x, width, axis_max))
-        if tallest.cache_read is not None:
-            y = _y(tallest.cache_read, axis_max)
-            cache_points.append(f"{column},{y} {column + 1},{y}")
-        if any(turn.compacted for turn in group):
+    for index, turn in enumerate(turns):
+        x, middle, end = (_percent(index + offset, len(turns)) for offset in (0, 0.5, 1))
+        shapes.append(_column(turn, index + 1, x, width, axis_max))
+        if turn.cache_read is not None:
+            y = _y(turn.cache_read, axis_max)
+            marks.append(tag("line", class_="cached", x1=x, x2=end, y1=y, y2=y))
+        if turn.compacted:
             top, bottom = _TOP_MARGIN - 8, _y(0, axis_max)
             marks.append(tag("line", class_="compaction", x1=x, x2=x, y1=top, y2=bottom))
-        if any(turn.missed for turn in group):
-            middle = _percent(column + 0.5, len(groups))
+        if turn.missed:
             marks.append(tag("circle", class_="miss", cx=middle, cy=_TOP_MARGIN - 14, r=3.5))
 
     height = _TOP_MARGIN + _PLOT_HEIGHT + 20
-    cache_line = tag("polyline", class_="cached", points=" ".join(cache_points))
-    view_box = f"0 0 {len(groups)} {height}"
-    shapes += [tag("svg", cache_line, viewBox=view_box, preserveAspectRatio="none"), marks]
     shapes.append(tag("text", "request 1", y=height - 2))
     if len(turns) > 1:
         shapes.append(tag("text", f"{len(turns):,}", x="100%", y=height - 2, text_anchor="end"))
     description = f"Tokens in each of {plural(len(turns), 'request')}"
-    svg = tag("svg", shapes, height=height, role="img", aria_label=description)
+    svg = tag("svg", shapes, marks, height=height, role="img", aria_label=description)
     legend = tag("div", _legend(turns), class_="legend")
-    return tag("div", tag("div", svg, class_="chart"), legend, class_="card")
+    start = _remark(f"It starts at {turns[0].place}.")
+    return tag("div", tag("div", svg, class_="chart"), legend, start, class_="card")
 
 
 def _y(tokens: float, axis_max: int) -> float:
@@ -303,10 +307,4 @@ def _part_label(part: str) -> Html:
 
 
 def _percent(part: float, whole: float) -> str:
-    return f"{100 * part / whole:.2f}%"
-
-
-def _round_step(rough: float) -> int:
-    """The first of 1, 2, 5, 10, 20 and so on that is at least `rough`."""
-    steps = (digit * int(10**power) for power in itertools.count() for digit in (1, 2, 5))
-    return next(step for step in steps if step >= rough)
+    return f"{100 * part / whole:.4f}%"

@@ -122,6 +122,7 @@ class _Builder:
     def __init__(self, transcript: Transcript, requests_seen: set[str]) -> None:
         self.conversation = Conversation(transcript.harness.name)
         self.conversation.subagent = transcript.is_subagent
+        self.conversation.unspilled_tools = transcript.harness.unspilled_tools
         self._system: str | None = None
         self._tools: list[tuple[str, str]] | None = None
         self._transcript = transcript
