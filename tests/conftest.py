@@ -20,7 +20,8 @@ CACHES = {
 def isolated(monkeypatch, tmp_path, tmp_path_factory):
     """No test sees the user's settings, the project's own store or the real date."""
     for name in list(os.environ):
-        if name.startswith(("MEMORY_", "GIT_", "CLAUDE", "CODEX_", "XDG_")) or name == "CI":
+        prefixes = ("MEMORY_", "GIT_", "CLAUDE", "CODEX_", "COPILOT_", "XDG_")
+        if name.startswith(prefixes) or name == "CI":
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     (home / ".gitconfig").write_text(

@@ -15,7 +15,7 @@ SUMMARY = "The goal is to port the mailer."
 """The answer once the script has run out, and to a request that offers no tools."""
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return {"type": "tool_use", "name": name, "input": arguments}
 
 
@@ -175,13 +175,38 @@ def codex(program, url, *arguments):
     return run([program, "exec", "--dangerously-bypass-hook-trust", *arguments], environment())
 
 
+def copilot(program, url, *arguments):
+    """The same for Copilot CLI."""
+    return run([program, *arguments], copilot_variables(url))
+
+
+def copilot_in_terminal(program, url, *arguments):
+    return in_terminal([program, *arguments], copilot_variables(url), "open sidebar")
+
+
+def copilot_variables(url):
+    return environment(
+        COPILOT_OFFLINE="true",
+        COPILOT_AUTO_UPDATE="false",
+        COPILOT_PROVIDER_BASE_URL=url,
+        COPILOT_PROVIDER_TYPE="anthropic",
+        COPILOT_PROVIDER_API_KEY="dummy",
+        COPILOT_MODEL="claude-sonnet-4.5",
+        COPILOT_ALLOW_ALL="true",  # This also trusts the folder.
+    )
+
+
 def gemini(program, url, *arguments):
     """The same for Gemini CLI."""
     return run([program, "--yolo", *arguments], _prepare_gemini(url))
 
 
-@contextlib.contextmanager
 def gemini_in_terminal(program, url, *arguments):
+    return in_terminal([program, "--yolo", *arguments], _prepare_gemini(url), "Type your message")
+
+
+@contextlib.contextmanager
+def in_terminal(command, variables, greeting):
     """Yields a function that enters a line, and waits until the screen shows some text."""
     import pty
     import termios
@@ -189,7 +214,7 @@ def gemini_in_terminal(program, url, *arguments):
     keyboard, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (50, 160))
     streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
-    variables = _prepare_gemini(url) | {"TERM": "xterm-256color"}
+    variables = variables | {"TERM": "xterm-256color"}
 
     def wait_for(text):
         screen = b""
@@ -208,10 +233,9 @@ def gemini_in_terminal(program, url, *arguments):
         os.write(keyboard, b"\r")
         wait_for(until)
 
-    command = [program, "--yolo", *arguments]
     with subprocess.Popen(command, env=variables, start_new_session=True, **streams) as process:
         try:
-            wait_for("Type your message")
+            wait_for(greeting)
             yield enter
         finally:
             os.killpg(process.pid, signal.SIGKILL)

@@ -9,16 +9,17 @@ from collections.abc import Iterator
 from memory.errors import HalflifeError
 from memory.harnesses.claude_code import ClaudeCode
 from memory.harnesses.codex import Codex
+from memory.harnesses.copilot import Copilot
 from memory.harnesses.cursor import Cursor
 from memory.harnesses.event import Event
 from memory.harnesses.gemini import Gemini
 from memory.harnesses.harness import Harness
 from memory.locate import STORE_VARIABLES
-from memory.support.json_records import string
+from memory.support.json_records import mapping
 from memory.support.text import suggestion_or_choices
 
 HARNESSES: dict[str, Harness] = {
-    harness.name: harness for harness in (ClaudeCode(), Codex(), Cursor(), Gemini())
+    harness.name: harness for harness in (ClaudeCode(), Codex(), Cursor(), Gemini(), Copilot())
 }
 
 HOME_VARIABLES = (
@@ -41,17 +42,29 @@ def read_hook(payload: object, installed_for: str | None = None) -> tuple[Harnes
     A harness may run another's hooks, so one that signs its payloads outranks `installed_for`.
     Without either, the sender is taken for the first harness that has an event of this name.
     """
-    name = string(payload.get("hook_event_name")) if isinstance(payload, dict) else ""
+    harnesses = HARNESSES.values()
+    name = next(filter(None, (harness.event_name(mapping(payload)) for harness in harnesses)), "")
     if not isinstance(payload, dict) or not name:
         message = "That was not a hook event: a JSON object with `hook_event_name`."
         raise HalflifeError("bad_event", message)
-    harnesses = HARNESSES.values()
     signers = [harness for harness in harnesses if harness.signed(payload)]
     named = [harness_named(installed_for)] if installed_for else []
     knowing = [harness for harness in harnesses if harness.kind_of(name)]
     sender, *_ = *signers, *named, *knowing, *harnesses
-    kind = knowing[0].kind_of(name) if knowing else None
+    kind = sender.kind_of(name) or (knowing[0].kind_of(name) if knowing else None)
     return sender, sender.read_payload(payload, kind or "other")
+
+
+def sharing_server_with(harness: Harness) -> list[Harness]:
+    """The other harnesses that take their MCP servers from the same file."""
+    place = harness.mcp_servers
+    return [one for one in HARNESSES.values() if one != harness and one.mcp_servers == place]
+
+
+def actor_for_client(actor: str, client: str) -> str:
+    """Who calls the MCP server. An entry that harnesses share can name only one as its actor."""
+    sharing = sharing_server_with(HARNESSES[actor]) if actor in HARNESSES else []
+    return next((one.name for one in sharing if client.startswith(one.name)), actor)
 
 
 def conversations_in_environment() -> Iterator[str]:

@@ -142,6 +142,9 @@ class Harness:
         """Whether only this harness sends such a payload, whatever `--harness` says."""
         return False
 
+    def event_name(self, payload: Json) -> str:
+        return first_text(payload, "hook_event_name")
+
     def kind_of(self, name: str) -> Kind | None:
         """The kind of the event with this name, if the harness has one."""
         return self.events.get(name) or self.unsubscribed_events.get(name)

@@ -21,7 +21,7 @@ from memory.support.walk import is_generated, walk
 EXPORT_RECEIPT = ".halflife-export.json"
 """The file that marks a skill's folder as a copy that `memory skill export` made."""
 
-# GitHub Copilot, Windsurf and Kiro have no record among the harnesses. Their rules are still read.
+# Rule files that no harness is sure to load. They are still read.
 _OTHER_RULE_FILES = {
     ".github": r"copilot-instructions\.md|[^/]+\.instructions\.md",
     ".windsurf": r"\.windsurfrules|\.windsurf/rules/.+\.md",

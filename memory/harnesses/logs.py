@@ -19,6 +19,7 @@ Detail = Literal["talk", "commands", "window"]
 """How much a caller needs. A reader may leave out the rest: for `window`, the events."""
 
 _BLOCK_BYTES = 2**20
+_HEAD_BYTES = 4096
 _FOLDER_FIELD = rb'"cwd": ?("(?:[^"\\]|\\.)*+")'
 
 
@@ -161,6 +162,17 @@ class Project:
                 if form.is_relative_to(root)
             )
         return False
+
+    def may_hold(self, transcript: Path) -> bool:
+        """False if a file's first bytes name another folder, unless it went on in the project."""
+        try:
+            with open(transcript, "rb") as file:
+                folders = folders_named(file.read(_HEAD_BYTES))
+        except OSError:
+            return True  # Reading it will give the reason.
+        if not folders or self.holds(folders[0]):
+            return True
+        return folders[0] in self.above and self.was_entered(transcript)
 
     def was_entered(self, transcript: Path) -> bool:
         """Whether any line of a transcript was written in the project. This parses none."""

@@ -13,6 +13,7 @@ from mcp.types import ToolAnnotations
 
 from memory import __version__
 from memory.errors import HalflifeError
+from memory.harnesses import actor_for_client
 from memory.mcp.tools import MODEL_TOOLS, READING_TOOLS, WRITING_TOOLS, Tools, call_tool
 from memory.notes.store import find_root
 from memory.service.attached import AttachedService
@@ -30,6 +31,9 @@ class _StrictServer(MCPServer):
     """A server that refuses an unknown argument, which the SDK would drop without a word."""
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        if client := context and context.session.client_params:
+            actor = os.environ["MEMORY_ACTOR"]
+            os.environ["MEMORY_ACTOR"] = actor_for_client(actor, client.client_info.name)
         for tool in await self.list_tools():
             if tool.name == name:
                 _refuse_unknown(name, arguments, tool.input_schema["properties"])

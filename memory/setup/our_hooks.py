@@ -15,6 +15,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from memory.harnesses import sharing_server_with
 from memory.harnesses.harness import Harness, HookFile
 from memory.setup.edits import Table, table
 from memory.support.json_records import mapping, string
@@ -77,7 +78,7 @@ class OurHooks:
     def __init__(self, project: Path, harness: Harness, *programs: str) -> None:
         place = harness.mcp_servers
         servers = mapping(read_setting(project / place.path, *place.keys))
-        our_servers = our_server_names(servers, harness.name)
+        our_servers = our_server_names(servers, harness, *sharing_server_with(harness))
         self._programs = [*programs, *(servers[name].get("command") for name in our_servers)]
 
     def commands(self, settings: object) -> list[str]:
@@ -132,10 +133,11 @@ class OurHooks:
         return False
 
 
-def our_server_names(servers: Table, harness: str) -> list[str]:
+def our_server_names(servers: Table, *harnesses: Harness) -> list[str]:
     """Other servers are called `memory` too, so ours is known by its actor, not by its name."""
     variables = {name: mapping(mapping(servers.get(name)).get("env")) for name in OWN_NAMES}
-    return [name for name in OWN_NAMES if variables[name].get("MEMORY_ACTOR") == harness]
+    actors = [harness.name for harness in harnesses]
+    return [name for name in OWN_NAMES if variables[name].get("MEMORY_ACTOR") in actors]
 
 
 def installed_commands(project: Path, harness: Harness) -> list[str]:

@@ -236,9 +236,10 @@ def _advice(
         yield harness.caveat
     for borrower, lender in itertools.permutations([harness, *others], 2):
         if borrower.also_runs_hooks_of == lender.name and harness in (borrower, lender):
+            remedy = " If it then blocks tool calls, turn off its third-party hooks."
             yield (
                 f"{borrower.title} may also run the hooks in {lender.hook_file.path}. Nothing "
-                "comes twice. If it then blocks tool calls, turn off its third-party hooks."
+                f"comes twice.{remedy if borrower.unsubscribed_events else ''}"
             )
     if harness.hook_file.only_where_started:
         yield (

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memory.harnesses import sharing_server_with
 from memory.harnesses.harness import ConfigTable, Harness
 from memory.setup import edits
 from memory.setup.edits import Table
@@ -12,6 +13,7 @@ from memory.setup.our_hooks import (
     OWN_NAMES,
     OurHooks,
     command_fields,
+    is_set_up,
     our_server_names,
     read_setting,
     read_text,
@@ -128,12 +130,19 @@ class Wiring(NamedTuple):
         if harness.mcp_project_path:
             store_option = ["--store", f"{harness.mcp_project_path}/{self.store or '.'}"]
         call = {"command": self.program, "args": [*store_option, "mcp"]}
-        our_names = our_server_names(servers, harness.name)
+        our_names = our_server_names(servers, harness)
+        sharing = sharing_server_with(harness)
         if not self.wanted:
+            heir = next((other for other in sharing if is_set_up(self.project, other)), None)
             for name in our_names:
-                del servers[name]
+                if heir:
+                    servers[name]["env"]["MEMORY_ACTOR"] = heir.name
+                else:
+                    del servers[name]
         elif our_names:
             servers[our_names[0]].update(call)
+        elif our_server_names(servers, *sharing):
+            return  # One entry serves both. With two, each harness would have every tool twice.
         elif free_names := [name for name in OWN_NAMES if name not in servers]:
             actor = {"MEMORY_ACTOR": harness.name}
             servers[free_names[0]] = {**call, "env": actor, **harness.mcp_server_fields}

@@ -216,7 +216,7 @@ def test_fuzzed_events_get_an_answer_or_a_plain_refusal(cli, memory, monkeypatch
         if chance.random() < 0.15:
             at = chance.randrange(len(data))
             data[at : at + chance.choice([1, 9999])] = chance.choice([b"\xff", b"[" * 9999, b""])
-        harness = chance.choice(["claude-code", "codex", "cursor", "gemini"])
+        harness = chance.choice(["claude-code", "codex", "cursor", "gemini", "copilot"])
         out = cli("hook", "--spill", "--harness", harness, stdin=bytes(data)).out
         assert isinstance(json.loads(out or "{}"), dict)
         assert '"allow"' not in out

@@ -1,7 +1,8 @@
 """One conversation in each real harness, against a stand-in for the model.
 
-Each runs only if CLAUDE_CLI, CODEX_CLI or GEMINI_CLI names the harness's program. None needs an
-account, and each gets a HOME of its own. For example:
+Each runs only if CLAUDE_CLI, CODEX_CLI, GEMINI_CLI or COPILOT_PROGRAM names the harness's program.
+(Copilot sets COPILOT_CLI itself.) None needs an account, and each gets a HOME of its own. For
+example:
 
     CODEX_CLI=$(command -v codex) pytest tests/hooks/test_trials.py
 """
@@ -16,6 +17,8 @@ import pytest
 import standin
 from helpers import MEMORY, commit_all, git, write_note
 from standin import call, say
+
+from memory.setup.hook_failures import recent_failures
 
 CONSTRAINT = "Never mail real customers from a test."
 
@@ -82,12 +85,33 @@ class Gemini:
             enter("Go on", until="Type your message")
 
 
+class Copilot:
+    name = "copilot"
+    program = os.environ.get("COPILOT_PROGRAM")
+
+    def shell(self, command):
+        return call("bash", command=command, description="Run it")
+
+    def write(self, path, line):
+        Path(path).parent.mkdir(exist_ok=True)
+        return call("create", path=os.path.abspath(path), file_text=f"{line}\n")
+
+    def start(self, url, prompt):
+        return standin.copilot(self.program, url, "-p", prompt)
+
+    def compact_and_go_on(self, url):
+        # Without a terminal, it waits for a minute after `/compact`.
+        with standin.copilot_in_terminal(self.program, url, "--continue") as enter:
+            enter("/compact", until="Compaction completed")
+            enter("Go on", until="open sidebar")
+
+
 def trial(harness):
     skip = pytest.mark.skipif(not harness.program, reason=f"no program is named for {harness.name}")
     return pytest.param(harness, id=harness.name, marks=skip)
 
 
-TRIALS = [trial(ClaudeCode()), trial(Codex()), trial(Gemini())]
+TRIALS = [trial(ClaudeCode()), trial(Codex()), trial(Gemini()), trial(Copilot())]
 
 
 def installed(*arguments):
@@ -113,6 +137,43 @@ def notes(memory, on_path):
 @pytest.mark.parametrize("harness", TRIALS)
 def test_what_the_harness_sends_to_the_model(notes, harness):
     installed("setup", harness.name, "--spill")
+    converse(harness)
+
+
+@pytest.mark.skipif(not Copilot.program, reason="no program is named for copilot")
+@pytest.mark.parametrize("names", [["claude-code"], ["claude-code", "copilot"]], ids="+".join)
+def test_copilot_with_claude_codes_hooks(notes, names):
+    for name in names:
+        installed("setup", name)
+    converse(Copilot())
+
+
+@pytest.mark.skipif(not Copilot.program, reason="no program is named for copilot")
+def test_copilot_in_a_subfolder_briefs_a_subagent_and_records_what_was_typed(
+    notes, memory, monkeypatch
+):
+    for name in ("claude-code", "copilot"):
+        installed("setup", name)
+    monkeypatch.chdir("knowledge")
+    script = [
+        call("task", agent_type="general-purpose", name="a", description="Look", prompt="Look"),
+        say("Nothing."),
+        Copilot().shell(f"memory add convention 'Mail nobody' --said '{CONSTRAINT}'"),
+        call("memory-record", type="lesson", title="The mailer is slow", body="It polls."),
+        say("All recorded."),
+    ]
+    with (
+        standin.model(script) as (url, requests),
+        standin.copilot_in_terminal(Copilot.program, url) as enter,
+    ):
+        enter(CONSTRAINT, until="open sidebar")
+    assert [json.dumps(sent).count("Jobs run on PostgreSQL") for sent in requests[:2]] == [1, 1]
+    assert CONSTRAINT in Path(memory.show("mail-nobody").path).read_text()
+    assert "by: copilot" in Path(memory.show("the-mailer-is-slow").path).read_text()
+    assert not recent_failures(memory.workspace.store.root)
+
+
+def converse(harness):
     script = [
         harness.write("billing/usage.py", "RATE = 3"),
         harness.shell("sh reset.sh"),
@@ -130,6 +191,7 @@ def test_what_the_harness_sends_to_the_model(notes, harness):
         return next((number for number, request in enumerate(sent) if text in request), None)
 
     assert first_request_with("Jobs run on PostgreSQL") == 0
+    assert sent[0].count("Jobs run on PostgreSQL") == 1
     assert first_request_with("This project keeps its long-term memory") == 0
     assert first_request_with("tenths of a cent") == 1
     assert "list<int>" in sent[1] or "stand for plain angle brackets" in sent[1]
@@ -142,7 +204,9 @@ def test_what_the_harness_sends_to_the_model(notes, harness):
     compacted = json.dumps(requests[-1])
     assert standin.SUMMARY in compacted and "RATE = 3" not in compacted
     assert "Jobs run on PostgreSQL" in compacted
-    assert compacted.count(json.dumps(f'- "Port the mailer. {CONSTRAINT}"')[1:-1]) == 1
+    # Copilot puts the person's messages into its summary, so ours would be a repetition.
+    restated = compacted.count(json.dumps(f'- "Port the mailer. {CONSTRAINT}"')[1:-1])
+    assert restated == (harness.name != "copilot") and CONSTRAINT in compacted
 
 
 @pytest.mark.skipif(not ClaudeCode.program, reason="no program is named for claude-code")

@@ -11,7 +11,7 @@ from memory.setup.health import problems
 
 pytestmark = pytest.mark.usefixtures("memory", "on_path")
 
-HARNESSES = ["claude-code", "codex", "cursor", "gemini"]
+HARNESSES = ["claude-code", "codex", "cursor", "gemini", "copilot"]
 THEIRS = {
     ".claude/settings.json": '{\n\t"permissions": {"allow": ["Bash(ls)", "Größe"]},\n\t"hooks": {\n'
     '\t\t"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint"}]}]'
@@ -83,6 +83,29 @@ def test_what_was_there_keeps_working(cli):
     assert "memory goal" in Path("TEAM.md").read_text() and not Path("GEMINI.md").exists()
     assert b"\n" not in Path("CLAUDE.md").read_bytes().replace(b"\r\n", b"")
     assert "memory digest" in Path(".claude/agents/memory-digest.md").read_text()
+
+
+@pytest.mark.parametrize("removed", ["claude-code", "copilot"])
+@pytest.mark.parametrize("pair", [("claude-code", "copilot"), ("copilot", "claude-code")])
+def test_two_harnesses_share_one_server_until_both_are_removed(cli, pair, removed):
+    (kept,) = set(pair) - {removed}
+    original = tree()
+    cli("setup", kept)
+    alone = tree()
+    cli("setup", removed, "--remove")
+    assert tree() == alone
+    cli("setup", kept, "--remove")
+    for harness in pair:
+        cli("setup", harness)
+    both = tree()
+    for harness in pair:
+        assert "third-party" not in cli("setup", harness).out
+        assert tree() == both
+    assert list(read(".mcp.json")["mcpServers"]) == ["memory"] and problems(Path.cwd()) == []
+    cli("setup", removed, "--remove")
+    assert tree() == alone
+    cli("setup", kept, "--remove")
+    assert tree() == original
 
 
 def test_later_edits_survive_removal(cli):

@@ -31,11 +31,12 @@ def loaders(memory, note):
 @pytest.mark.parametrize(
     ("name", "head", "expected"),
     [
-        ("CLAUDE.md", "", "claude-code"),
+        ("CLAUDE.md", "", "claude-code copilot"),
         ("shop/CLAUDE.md", "", "claude-code"),
         (".claude/rules/ovens.md", "", "claude-code"),
-        ("AGENTS.md", "", "claude-code codex cursor"),
-        ("GEMINI.md", "", "gemini"),
+        ("AGENTS.md", "", "claude-code codex cursor copilot"),
+        ("GEMINI.md", "", "gemini copilot"),
+        (".github/copilot-instructions.md", "", "copilot"),
         ("docs/ovens.md", "", ""),
         (".cursorrules", "", "cursor"),
         (".cursor/rules/a.mdc", "---\nglobs: *.py\n---\n", "cursor"),
@@ -55,11 +56,11 @@ def test_one_instruction_file_hides_or_brings_another(memory):
     note = note_from(memory, "AGENTS.md")
     put("AGENTS.override.md", "Nothing.")
     put("CLAUDE.md", "Write `@AGENTS.md` to import it. @CLAUDE.md")
-    assert loaders(memory, note) == "cursor"
+    assert loaders(memory, note) == "cursor copilot"
     put("CLAUDE.md", "See @docs/more.md.")
     put("docs/more.md", "@../AGENTS.md")
     Path("GEMINI.md").symlink_to("AGENTS.md")
-    assert loaders(memory, note) == "claude-code cursor gemini"
+    assert loaders(memory, note) == "claude-code cursor gemini copilot"
 
 
 def test_what_lies_past_the_size_limit_is_not_loaded(memory):

@@ -19,12 +19,11 @@ from memory.harnesses.harness import (
     Instructions,
     home_folder,
 )
-from memory.harnesses.logs import Detail, Header, Log, Project, Record, folders_named
+from memory.harnesses.logs import Detail, Header, Log, Project, Record
 from memory.locate import STORE_VARIABLES
 from memory.support.json_records import Json, mapping, string
 
 _RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
-_HEAD_BYTES = 4096
 
 _FEATURES_OF_AN_AGENT = """
     hooks plugins apps memories shell_tool unified_exec multi_agent view_image image_generation
@@ -108,7 +107,7 @@ class Codex(Harness):
         rollouts = sorted(
             home_folder(self.home_variable, ".codex").glob("*sessions/**/rollout-*.jsonl*")
         )
-        return ((path, "") for path in rollouts if _may_have_run_in(project, path))
+        return ((path, "") for path in rollouts if project.may_hold(path))
 
 
 def _folder_in_first_message(log: Log) -> str:
@@ -119,15 +118,3 @@ def _folder_in_first_message(log: Log) -> str:
             named = re.search(r"(?:<cwd>|Current working directory: )([^<\n]+)", text)
             return named[1] if named else ""
     return ""
-
-
-def _may_have_run_in(project: Project, path: Path) -> bool:
-    """False if the first bytes of a file name another folder, unless it went on in the project."""
-    try:
-        with open(path, "rb") as file:
-            folders = folders_named(file.read(_HEAD_BYTES))
-    except OSError:
-        return True  # Reading it will give the reason.
-    if not folders or project.holds(folders[0]):
-        return True
-    return folders[0] in project.above and project.was_entered(path)
