@@ -117,7 +117,7 @@ def model(script):
 
 def environment(**more):
     """What a harness needs of the test's environment. It has none of the user's keys."""
-    kept = ("PATH", "HOME", "HF_HOME", "MEMORY_CACHE", "MEMORY_TODAY")
+    kept = ("PATH", "PYTHONPATH", "HOME", "HF_HOME", "MEMORY_CACHE", "MEMORY_TODAY")
     return {name: os.environ[name] for name in kept if name in os.environ} | more
 
 

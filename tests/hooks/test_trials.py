@@ -167,7 +167,7 @@ def test_copilot_in_a_subfolder_briefs_a_subagent_and_records_what_was_typed(
         standin.copilot_in_terminal(Copilot.program, url) as enter,
     ):
         enter(CONSTRAINT, until="open sidebar")
-    assert [json.dumps(sent).count("Jobs run on PostgreSQL") for sent in requests[:2]] == [1, 1]
+    assert [json.dumps(sent).count("## Binding") for sent in requests[:2]] == [1, 1]
     assert CONSTRAINT in Path(memory.show("mail-nobody").path).read_text()
     assert "by: copilot" in Path(memory.show("the-mailer-is-slow").path).read_text()
     assert not recent_failures(memory.workspace.store.root)
@@ -191,7 +191,7 @@ def converse(harness):
         return next((number for number, request in enumerate(sent) if text in request), None)
 
     assert first_request_with("Jobs run on PostgreSQL") == 0
-    assert sent[0].count("Jobs run on PostgreSQL") == 1
+    assert sent[0].count("## Binding") == 1
     assert first_request_with("This project keeps its long-term memory") == 0
     assert first_request_with("tenths of a cent") == 1
     assert "list<int>" in sent[1] or "stand for plain angle brackets" in sent[1]

@@ -113,7 +113,7 @@ def try_skills(run: Run, names: tuple[str, ...]) -> int:
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @click.option("--remove", is_flag=True, help="Take away every copy that this store made.")
 def export(run: Run, harnesses: tuple[str, ...], **options: Any) -> None:
-    """Copy the active skills to where claude-code, codex, cursor and gemini look for them.
+    """Copy the active skills to where the harnesses look for them.
 
     Copies of retired skills are removed. Other skills, and copies edited since, are left alone.
     """
