@@ -167,6 +167,7 @@ def test_copilot_in_a_subfolder_briefs_a_subagent_and_records_what_was_typed(
         standin.copilot_in_terminal(Copilot.program, url) as enter,
     ):
         enter(CONSTRAINT, until="open sidebar")
+    monkeypatch.chdir("..")
     assert [json.dumps(sent).count("## Binding") for sent in requests[:2]] == [1, 1]
     assert CONSTRAINT in Path(memory.show("mail-nobody").path).read_text()
     assert "by: copilot" in Path(memory.show("the-mailer-is-slow").path).read_text()
