@@ -103,6 +103,8 @@ class Harness:
     """A pattern for the rule files that it loads only if they have `alwaysApply` or `globs`."""
     folders: tuple[str, ...]
     """The hidden folders in which it keeps rules and skills."""
+    own_folder = ""
+    """The folder that shows it to be in use, if that is not the first of `folders`."""
     skills_folder = ".agents/skills"
     subagent_file: str | None = None
     subagent_head = ""
@@ -143,6 +145,9 @@ class Harness:
     def signed(self, payload: Json) -> bool:
         """Whether only this harness sends such a payload, whatever `--harness` says."""
         return False
+
+    def event_name(self, payload: Json) -> str:
+        return first_text(payload, "hook_event_name")
 
     def kind_of(self, name: str) -> Kind | None:
         """The kind of the event with this name, if the harness has one."""

@@ -32,6 +32,7 @@ def test_it_does_it_all_from_any_folder_and_again_changes_nothing(cli, monkeypat
 
 def test_it_says_so_if_it_finds_no_harness(cli):
     Path("CLAUDE.md").unlink()
+    Path(".github").mkdir()
     assert "Found no harness" in cli("setup").out
 
 
