@@ -132,12 +132,16 @@ def by_output(view: View, text: str, *, failed: bool = False) -> list[Anchored]:
 def sharing_anchors(view: View, note: Note) -> Iterator[Note]:
     """The other active notes that quote something that this note quotes."""
     for own in anchor_table.of_note(view.catalog, note.id):
-        if not own.is_listed and own.kind != "message":
-            rows = anchor_table.with_keys(view.catalog, own.kind, [own.key])
-            same = [row for row in rows if _is_same_anchor(own, row)]
-            yield from (
-                match.note for match in telling_matches(view, same) if match.note.id != note.id
-            )
+        yield from (other for other in notes_quoting(view, own) if other.id != note.id)
+
+
+def notes_quoting(view: View, anchor: Row) -> list[Note]:
+    """The active notes that quote the same thing as `anchor`, unless it says little."""
+    if anchor.is_listed or anchor.kind == "message":
+        return []
+    rows = anchor_table.with_keys(view.catalog, anchor.kind, [anchor.key])
+    same = [row for row in rows if _is_same_anchor(anchor, row)]
+    return [match.note for match in telling_matches(view, same)]
 
 
 def _is_same_anchor(first: Row, second: Row) -> bool:

@@ -107,21 +107,30 @@ def _incident(
     )
 
 
-def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
-    name = id_word(note.id)
-    title = f'"{note.title}"'
-    missing = {
+def _missing_options(note: Note) -> dict[str, str]:
+    """For each key that the note needs and lacks, the option of `edit` that gives it."""
+    return {
         key: f"--{key} {shell_word(placeholder(key))}"
         for key in REQUIRED.get(note.type, ())
         if not getattr(note, key) and not note.original
     }
+
+
+def accepting_steps(note: Note) -> tuple[str, ...]:
+    """The commands that put a note into force. It may first need an owner or a source."""
+    name, options = id_word(note.id), " ".join(_missing_options(note).values())
+    accept = f"memory accept {name}"
+    return (f"memory edit {name} {options}", accept) if options else (accept,)
+
+
+def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
+    name = id_word(note.id)
+    title = f'"{note.title}"'
     if note.status == UNKNOWN:
         problem = f"{title} has an unknown status, so it does not bind. Reject it, or accept it"
-        accept = f"memory accept {name}"
-        fill = f"memory edit {name} {' '.join(missing.values())}"
         reject = f"memory reject {name} --reason 'It was never agreed'"
-        accepting = (fill, accept) if missing else (accept,)
-        yield _incident(note, "unknown_status", problem, accept, accepting, (reject,))
+        accepting = accepting_steps(note)
+        yield _incident(note, "unknown_status", problem, accepting[-1], accepting, (reject,))
     if note.overdue and (note.expired or not note.original):
         age = age_reason(note)
         kind, advice = "overdue", "Supersede it, or"
@@ -133,12 +142,12 @@ def _rule_incidents(view: View, note: Note) -> Iterator[Incident]:
     if note.binding and disputes:
         latest = one_line(disputes[0].message, _MAX_DISPUTE_LENGTH)
         problem = f"{title} still binds, but is disputed: {latest}. Supersede it, or"
-        yield _incident(note, "disputed", problem, disputes[0].command)
+        yield _incident(note, "disputed", problem, disputes[0].command, *disputes[0].choices)
     if note.active:
         yield from _unclear_supersession(view, note, "supersedes", "ambiguous")
     yield from _unclear_supersession(view, note, "superseded_by", "cycle")
     if note.status != "superseded":
-        for key, option in missing.items():
+        for key, option in _missing_options(note).items():
             problem = f"{title} has no {key}. Give it one"
             yield _incident(note, f"no_{key}", problem, f"memory edit {name} {option}")
 

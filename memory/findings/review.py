@@ -75,21 +75,23 @@ def queue(
     for note in active.values():
         if not wanted.admits(note) or (owner and fold(owner) != fold(note.answerable or "")):
             continue
+        name = id_word(note.id)
         reasons = [*note.reasons, *conflict_reasons.get(note.id, ())]
         if note.status == "proposed" or note.is_unreviewed:
             detail = display.quotation(note) or "a model noted it, without anybody's words"
-            reasons.append(Reason("undecided", detail, f"memory accept {id_word(note.id)}"))
+            reasons.append(Reason("undecided", detail, f"memory accept {name}"))
         own = used.of(note.id)
         if used.is_in_most(note.id) and not note.pinned:
             detail = (
                 f"it arrived in {own.conversations} of {used.conversations} conversations; narrow "
                 "what it quotes or its triggers, or pin it if it should"
             )
-            reasons.append(Reason("frequent", detail, f"memory show {id_word(note.id)}"))
+            pin = [(f"memory edit {name} --pinned",)]
+            reasons.append(Reason("frequent", detail, f"memory show {name}", choices=pin))
         if note.id in over_cap:
             note = replace(note, due=True, archive_on=view.today)
             # Confirming it would only push out another.
-            command = f"memory forget {id_word(note.id)} --reason 'Over the cap'"
+            command = f"memory forget {name} --reason 'Over the cap'"
             reasons.append(Reason("age", preferences.cap_reason(view), command))
         elif note.due and note.store in (TEAM, PERSONAL):
             reasons.append(age_reason(note))

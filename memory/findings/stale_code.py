@@ -23,7 +23,7 @@ from memory.notes.standing import confirm_command, last_review, review_as_writte
 from memory.notes.store import Store
 from memory.support.git import Git
 from memory.support.project import notes_folder_in, repository_of
-from memory.support.text import plural
+from memory.support.text import id_word, plural, shell_word
 from memory.workspace import Workspace
 
 _DAY_SECONDS = 86400
@@ -48,6 +48,7 @@ def anchors_to_check(view: View) -> list[anchor_table.Row]:
 def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) -> StaleReason:
     """The finding for a note whose `anchor` went. `when` ends its message."""
     kind, _, text = key.partition(":")
+    choices = []
     if kind == "name":
         what = f"`{text}` was removed from {removal.path}"
     elif kind == "scope":
@@ -56,11 +57,15 @@ def finding_for(note: Note, anchor: str, key: str, removal: Removal, when: str) 
         what = f"its paths `{', '.join(note.applies_to)}` match no file: {removal.path} {went}"
     elif removal.moved_to:
         what = f"`{anchor}` moved to {removal.moved_to}"
+        if not note.original and anchor in f"{note.title}\n{note.body}":
+            paths = f"{shell_word(anchor)} {shell_word(removal.moved_to)}"
+            choices.append((f"memory edit {id_word(note.id)} --replace {paths}",))
     else:
         what = f"`{anchor}` was deleted"
     return StaleReason(
         message=f"{what} {when}",
         command=confirm_command(note),
+        choices=tuple(choices),
         review_stamp=review_stamp(note),
         quoted=note.as_quoted(anchor),
         file=removal.path,

@@ -67,7 +67,6 @@ create table anchors (number integer, kind text, key text, text text, offset int
     is_listed integer);
 create index anchors_key on anchors (kind, key);
 create index anchors_number on anchors (number);
-create table rendered (number integer primary key, html text);
 
 -- The index of conversations is a file of its own, where these take the catalog's place.
 create table files (id integer primary key, path blob unique, size integer, stamp text,

@@ -68,7 +68,7 @@ class StaleNotes:
             return ()
         findings = (StaleReason(**fields) for fields in self._findings[record.id])
         return tuple(
-            Reason(finding.kind, finding.detail, finding.command)
+            Reason(finding.kind, finding.detail, finding.command, choices=finding.choices)
             for finding in findings
             if self._still_holds(finding, record)
         )

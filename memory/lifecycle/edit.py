@@ -1,5 +1,6 @@
 """`edit`: changing a note's fields or its body."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ def edit(
     *,
     body: str | None,
     append: str | None,
+    replace: tuple[str, str] | None,
     untag: Sequence[str],
     unset: Sequence[str],
     reason: str | None,
@@ -31,10 +33,13 @@ def edit(
 ) -> Note:
     fields = checked_fields(raw_fields)
     if not allow_secrets:
-        refuse_credentials_in(fields, body, append, reason)
+        refuse_credentials_in(fields, body, append, reason, *(replace or ()))
     warn_of_json_globs(workspace, fields)
     with workspace.writing() as view:
         note = view.find(reference)
+        if replace:
+            texts = fields.get("title", note.title), note.body if body is None else body
+            fields["title"], body = _replaced(texts, *replace)
         if not (fields or append or untag or unset or body is not None):
             message = f"Nothing to change. Give an option, or edit {note.path} by hand."
             raise HalflifeError("usage", message)
@@ -74,6 +79,14 @@ def edit(
     if changes.keys() & {"forbids", "applies_to"}:
         forbids.tell_reach(workspace, edited)
     return edited
+
+
+def _replaced(texts: Sequence[str], old: str, new: str) -> list[str]:
+    """The texts with `new` wherever `old` is not only a part of a longer name or path."""
+    whole = re.compile(rf"(?<![\w-])(?<![\w-][/.]){re.escape(old)}(?!\.?[\w-])")
+    if not old or not any(map(whole.search, texts)):
+        raise HalflifeError("not_found", f"The note has no `{old}`, so nothing was written.")
+    return [new.join(whole.split(text)) for text in texts]
 
 
 def _only_adds(note: Note, key: str, removed: Sequence[str]) -> bool:

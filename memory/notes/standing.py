@@ -191,7 +191,10 @@ def _is_rule_in_force(record: Record) -> bool:
 def _challenge(other: Record) -> Reason:
     words = other.said["quote"] if other.said else other.title
     detail = f'the {other.store} note {other.id} says otherwise: "{words}"'
-    return Reason("disputed", detail, f"memory show {id_word(other.id)}")
+    name = id_word(other.id)
+    verdicts = (f"memory reject {name} --reason 'The rule holds'",), (f"memory accept {name}",)
+    choices = verdicts if other.status == "proposed" and other.store == TEAM else ()
+    return Reason("disputed", detail, f"memory show {name}", choices=choices)
 
 
 def _fact_end(fact: Record, replacements: list[Record]) -> date | None:

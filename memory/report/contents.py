@@ -5,28 +5,29 @@ Python writes only the list's controls. The page's script draws it from `entries
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from memory.findings.review import QueuedNote
 from memory.notes import display
-from memory.notes.model import Event, Note
+from memory.notes.model import Note
 from memory.notes.schema import LAYERS, TYPES
 from memory.report.overview import Overview
 from memory.report.parts import (
     address,
     badge,
     dated,
+    event_line,
+    evidence,
     facts,
     folded,
-    keeping_steps,
     list_link,
     note_link,
     nothing,
+    queue_of,
     section,
     store_option,
+    verdicts,
 )
-from memory.search.graph import Edge
 from memory.support.html_page import Content, Html, tag
 from memory.support.text import id_word, plural, printable
 
@@ -45,20 +46,21 @@ _EDGE_WORDS = {
 _MAX_INDENT = 4
 _MAX_ROWS_PER_TREE = 12
 
-_QUEUES = {"evidence": "May be wrong", "age": "Due for review"}
+_QUEUES = {"undecided": "To decide", "evidence": "May be wrong", "age": "Due for review"}
 _STATES = ("due", "overdue", "proposed", "rejected", "superseded", "archived")
-_SCALAR_DETAILS = ("source", "value", "valid_from", "valid_until", "created", "reviewed", "expires")
-_LIST_DETAILS = ("tags", "aliases", "applies_to", "audience")
+_DETAILS = (
+    *("source", "value", "valid_from", "valid_until", "created", "reviewed", "expires"),
+    *("tags", "aliases", "applies_to", "audience", "forbids"),
+)
 _MAX_EVENTS = 10
 _FILTER_HINT = 'Has all these words, or "this phrase"'
 
 
 def always_loaded(overview: Overview) -> Html:
-    notes = {note.id: note for note in overview.notes}
     sizes = {**overview.left_out, **overview.loaded}
 
     def row(note_id: str) -> Html:
-        note = notes[note_id]
+        note = overview.by_id[note_id]
         marker = None
         if note_id in overview.left_out:
             marker = badge("left_out")
@@ -67,31 +69,20 @@ def always_loaded(overview: Overview) -> Html:
         size = tag("span", plural(sizes[note_id], "token"), class_="muted")
         return tag("p", note_link(note), marker, size, class_="row")
 
-    usage = f"{sum(overview.loaded.values()):,} of {overview.cap:,} tokens"
+    used = sum(overview.loaded.values())
+    usage = f"Preferences take {used:,} of their {overview.cap:,} tokens"
     count = plural(len(overview.loaded), "preference")
     if overview.left_out:
         count += f", and {len(overview.left_out):,} left out"
     see_all = list_link(type="preference")
-    bars = _meter_bars(overview, notes)
     card = [
-        tag("div", tag("h3", usage), tag("span", count, class_="muted"), class_="row"),
-        tag("svg", bars, height=14, class_="meter", role="img", aria_label=usage),
+        tag("div", tag("h3", usage), facts(count), class_="row"),
+        tag("meter", value=used, max=overview.cap, aria_label=usage),
         folded(list(sizes), row, min(5, len(overview.left_out)), see_all, "stack"),
     ]
-    remark = "What every briefing carries."
+    size = plural(overview.briefing_tokens, "token")
+    remark = f"The briefing has {size} of rules, preferences and incidents."
     return section("loaded", "Always loaded", remark, tag("div", card, class_="card"))
-
-
-def _meter_bars(overview: Overview, notes: dict[str, Note]) -> list[Html]:
-    """A track as wide as the cap, and on it one bar for each preference that is loaded."""
-    bars = [tag("rect", width="100%", height=14, rx=3, class_="track")]
-    start = 0.0
-    for note_id, tokens in overview.loaded.items():
-        width = 100 * tokens / overview.cap
-        tooltip = tag("title", f"{notes[note_id].title}: {tokens} tokens")
-        bars.append(tag("rect", tooltip, x=f"{start:.2f}%", width=f"{width:.2f}%", height=14))
-        start += width
-    return bars
 
 
 def decay(overview: Overview) -> Html:
@@ -202,9 +193,7 @@ def decisions(overview: Overview) -> Html:
 
 
 def _draw_tree(rows: list[_TreeRow]) -> Html:
-    hidden_count = len(rows) - _MAX_ROWS_PER_TREE
-    more = tag("li", f"{hidden_count:,} more", class_="muted") if hidden_count > 0 else None
-    return tag("ul", map(_draw_tree_row, rows[:_MAX_ROWS_PER_TREE]), more, class_="tree")
+    return tag("div", folded(rows, _draw_tree_row, _MAX_ROWS_PER_TREE, None, "tree"))
 
 
 def _draw_tree_row(row: _TreeRow) -> Html:
@@ -220,7 +209,7 @@ def _draw_tree_row(row: _TreeRow) -> Html:
         badge(note.label) if note.label else None,
         badge(note.status),
     ]
-    return tag("li", cells, class_=f"row depth-{min(row.depth, _MAX_INDENT)}")
+    return tag("p", cells, class_=f"row depth-{min(row.depth, _MAX_INDENT)}")
 
 
 def _trees(overview: Overview, by_id: dict[str, Note]) -> Iterator[list[_TreeRow]]:
@@ -288,24 +277,18 @@ def entries(overview: Overview) -> list[dict[str, object]]:
 
 def _entry(overview: Overview, note: Note, positions: Mapping[str, int]) -> dict[str, object]:
     """One note's data for the script. Empty values are left out to keep the page small."""
-    evidence = [reason for reason in note.reasons if reason.kind != "age"]
-    details = {name: str(value) for name in _SCALAR_DETAILS if (value := getattr(note, name))}
-    details |= {name: ", ".join(items) for name in _LIST_DETAILS if (items := getattr(note, name))}
-    if note.forbids:
-        details |= dict(display.key_values(note, ["forbids"]))
-    queue = None
-    if isinstance(note, QueuedNote):
-        queue = "evidence" if evidence else "age"
-        if original := note.original:
-            details["imported_from"] = original
+    details = dict(display.key_values(note, _DETAILS))
+    if note.original:
+        details["imported_from"] = note.original
     entry = {
         "id": note.id,
         "type": note.type,
         "layer": note.layer,
         "status": note.status,
         "label": note.label,
-        "queue": queue,
-        "evidence": [(reason.kind, printable(reason.detail)) for reason in evidence],
+        "queue": queue_of(note),
+        "said": printable(display.quotation(note)),
+        "evidence": [(reason.kind, printable(reason.detail)) for reason in evidence(note)],
         "active": note.active,
         "due": note.due,
         "overdue": note.overdue,
@@ -315,31 +298,21 @@ def _entry(overview: Overview, note: Note, positions: Mapping[str, int]) -> dict
         "strength": None if note.strength is None else f"{note.strength:.2f}",
         "html": overview.html.get(note.id),
         "details": {name: printable(value) for name, value in details.items()},
-        "events": [printable(_event_line(event)) for event in note.history[-_MAX_EVENTS:]],
-        "command": printable(_suggested_command(note)),
-        "edges": [_edge_entry(edge, positions) for edge in overview.edges[note.id]],
+        "events": [
+            printable(event_line(event, event.reason)) for event in note.history[-_MAX_EVENTS:]
+        ],
+        "commands": [list(map(printable, steps)) for steps in _commands(overview, note)],
+        "edges": [
+            (positions[edge.id], edge.kind, edge.written or "") for edge in overview.edges[note.id]
+        ],
+        "latest": [positions[end] for end in overview.latest.get(note.id, ()) if end in positions],
     }
     return {name: value for name, value in entry.items() if value}
 
 
-def _event_line(event: Event) -> str:
-    line = f"{event.day} {event.action}"
-    if event.by:
-        line += f" by {event.by}"
-    if event.reason:
-        line += f": {event.reason}"
-    return line
-
-
-def _suggested_command(note: Note) -> str:
-    if note.active and (note.due or note.reasons):
-        return keeping_steps(note)[0]
-    return f"memory {'restore' if note.status == 'archived' else 'show'} {id_word(note.id)}"
-
-
-def _edge_entry(edge: Edge, positions: Mapping[str, int]) -> list[int | str]:
-    """The target's position in the list, the edge's kind and, for a link, its written target."""
-    entry: list[int | str] = [positions[edge.id], edge.kind]
-    if edge.written:
-        entry.append(edge.written)
-    return entry
+def _commands(overview: Overview, note: Note) -> Iterable[Sequence[str]]:
+    if queue_of(note) == "age":
+        return note.reasons[0].ways_to_settle()
+    if queue_of(note):
+        return verdicts(overview, note).values()
+    return [[f"memory {'restore' if note.status == 'archived' else 'show'} {id_word(note.id)}"]]

@@ -1,21 +1,19 @@
 """Gathering everything that the report shows."""
 
+import functools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from memory.arrival import anchor_table
-from memory.arrival.anchor_table import Row
-from memory.arrival.matching import telling_matches
+from memory.arrival.matching import notes_quoting
 from memory.arrival.usage import Usage, usage
+from memory.briefing.context import brief
 from memory.errors import HalflifeError
 from memory.findings import incidents
 from memory.findings.review import QueuedNote, queue
-from memory.index.catalog import Catalog
 from memory.index.view import View
 from memory.lifecycle import log, preferences
 from memory.notes import git_history
@@ -30,7 +28,6 @@ RECENT_DAYS = 90
 _MAX_SIMILAR_NOTES = 3
 _MAX_SAME_ENTITY_EDGES = 8
 _MAX_EDGES_PER_ANCHOR = 16
-_NOTES_PER_TRANSACTION = 500
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,8 @@ class Overview:
     same for the preferences that do not fit within `cap` there. `due` is the review queue, and
     `forgotten` is sorted newest first. `half_lives` gives each layer's half-life in days.
     `html` has each note's text, rendered. `root` is the store's folder, and `checkout` that of the
-    code which the notes were held against.
+    code which the notes were held against. `briefing_tokens` is the size of the briefing without
+    a task. `latest` has, for each superseded note, the ids of those in which its supersession ends.
     """
 
     name: str
@@ -69,10 +67,19 @@ class Overview:
     root: Path = Path()
     checkout: Path = Path()
     usage: Usage = field(default_factory=lambda: Usage(0, "", "", 0, {}))
+    briefing_tokens: int = 0
+    latest: Mapping[str, list[str]] = field(default_factory=dict)
+
+    @functools.cached_property
+    def by_id(self) -> dict[str, Note]:
+        return {note.id: note for note in self.notes}
 
 
 def overview(workspace: Workspace, *, personal: bool) -> Overview:
-    workspace = workspace.for_upkeep(personal=personal)
+    from memory.report.rendering import render
+
+    reader = workspace if personal else workspace.without_personal()
+    workspace = reader.for_upkeep()
     nearest = _similar_notes(workspace)
     # The review queue also knows which preferences are due because they exceed the cap.
     queued = queue(workspace)
@@ -82,7 +89,6 @@ def overview(workspace: Workspace, *, personal: bool) -> Overview:
     by_reader = preferences.by_reader(view.active("preference"))
     fullest = max(by_reader, key=lambda briefing: sum(map(preferences.token_count, briefing)))
     loaded = preferences.within_cap(fullest, preferences.cap(view))
-    rendered = view.catalog.index.run(lambda: _rendered_texts(view.catalog))
     return Overview(
         name=workspace.store.root.name,
         today=view.today,
@@ -98,10 +104,16 @@ def overview(workspace: Workspace, *, personal: bool) -> Overview:
         forgotten=_forgotten(workspace, notes),
         edges=_edges(view, notes, nearest),
         unreadable=tuple(record.path for record in view.with_errors() if record.broken),
-        html={note.id: rendered[note.id] for note in notes if note.id in rendered},
+        html={note.id: render(note) for note in notes},
         root=workspace.store.root,
         checkout=workspace.settings.repository(),
         usage=usage(workspace.store),
+        briefing_tokens=brief(reader, None, None).tokens,
+        latest={
+            note.id: [end.id for end in view.latest(note) if end.id != note.id]
+            for note in notes
+            if note.status == "superseded"
+        },
     )
 
 
@@ -145,12 +157,13 @@ def _edges(
     """Every note's edges, the written ones first."""
     graph = Graph(view, notes)
     known_ids = {note.id for note in notes}
-    state = f"{view.catalog.generation} {view.today}"
-    by_anchor = view.catalog.index.cached_json("anchor edges", state, lambda: _anchor_edges(view))
+    state = f"{view.catalog.generation} {view.today} {len(notes)}"
+    index = view.catalog.index
+    anchored = index.cached_json("anchor edges", state, lambda: _by_anchor(view, notes))
     edges = {}
     for note in notes:
         similar = [Edge(similar_id, "similar") for similar_id, _ in nearest.get(note.id, ())]
-        quoting = [Edge(other_id, "anchor") for other_id in by_anchor.get(note.id, ())]
+        quoting = [Edge(other_id, "anchor") for other_id in anchored.get(note.id, ())]
         # Without a limit, the edges between an entity's facts would grow with their square.
         candidates = [*graph.edges(note, _MAX_SAME_ENTITY_EDGES), *quoting, *similar]
         edges[note.id] = tuple(
@@ -159,72 +172,12 @@ def _edges(
     return edges
 
 
-def _anchor_edges(view: View) -> dict[str, list[str]]:
-    """The `anchor` edges of `related`, for all notes at once: those that quote the same thing."""
-    numbered: Any = view.catalog.index.db.execute("select number, id from notes")
-    ids: dict[int, str] = dict(numbered)
-    edges: dict[str, dict[str, None]] = defaultdict(dict)
-    for rows in _rows_by_key(view):
-        quoting = _notes_quoting(view, rows)
-        for row in rows:
-            others = (other for other in quoting[_identity(row)] if other != ids[row.number])
-            edges[ids[row.number]] |= dict.fromkeys(islice(others, _MAX_EDGES_PER_ANCHOR))
-    return {note_id: list(others) for note_id, others in edges.items() if others}
-
-
-def _rows_by_key(view: View) -> Iterator[list[Row]]:
-    """The anchors under each key that several notes have."""
-    catalog = view.catalog
-    keys = {row.key for row in anchor_table.paths_and_symbols(catalog)}
-    rows = anchor_table.errors(catalog)
-    for kind in ("path", "symbol"):
-        rows += anchor_table.with_keys(catalog, kind, sorted(keys))
-    by_key = defaultdict(list)
-    for row in rows:
-        if not row.is_listed:
-            by_key[row.kind, row.key].append(row)
-    return (same for same in by_key.values() if len({row.number for row in same}) > 1)
-
-
-def _identity(row: Row) -> str:
-    """What two anchors have in common if they quote the same thing."""
-    return row.key if row.kind == "error" else row.text
-
-
-def _notes_quoting(view: View, rows: list[Row]) -> dict[str, list[str]]:
-    """For each anchor of one key, the notes that quote it, a tail of it, or what ends in it."""
-    exact: dict[str, list[str]] = {_identity(row): [] for row in rows}
-    for match in telling_matches(view, rows):
-        exact[_identity(match.row)].append(match.note.id)
-    quoting = {text: list(note_ids) for text, note_ids in exact.items()}
-    for text, note_ids in exact.items():
-        for tail in (text[start:] for start in range(1, len(text))):
-            if tail in exact:
-                quoting[text] += exact[tail]
-                quoting[tail] += note_ids
-    return quoting
-
-
-def _rendered_texts(catalog: Catalog) -> dict[str, str]:
-    """The HTML of every readable note, by id. The index keeps it until the note changes."""
-    index = catalog.index
-    new_numbers = catalog.column(
-        "select number from notes where status != 'broken'"
-        " and number not in (select number from rendered)"
-    )
-    orphans = "from rendered where number not in (select number from notes)"
-    if index.db.execute(f"select 1 {orphans}").get:
-        with index.write() as db:
-            db.execute(f"delete {orphans}")
-    for start in range(0, len(new_numbers), _NOTES_PER_TRANSACTION):
-        from memory.report.rendering import render
-
-        # Rendering comes before the transaction, so that other commands do not wait for it.
-        rows = [
-            (number, render(record))
-            for number in new_numbers[start : start + _NOTES_PER_TRANSACTION]
-            for record in catalog.select("number = ?", (number,))
-        ]
-        with index.write() as db:
-            db.executemany("insert or replace into rendered values (?, ?)", rows)
-    return dict(index.db.execute("select id, html from rendered join notes using (number)"))
+def _by_anchor(view: View, notes: list[Note]) -> dict[str, list[str]]:
+    """The `anchor` edges of `related`. What many notes quote is looked up only once."""
+    quoting = functools.cache(functools.partial(notes_quoting, view))
+    edges: dict[str, list[str]] = defaultdict(list)
+    for note in notes:
+        for row in anchor_table.of_note(view.catalog, note.id):
+            others = quoting(row._replace(number=0, offset=0))[:_MAX_EDGES_PER_ANCHOR]
+            edges[note.id] += [other.id for other in others]
+    return edges

@@ -1,11 +1,12 @@
 """The report's page, and its sections on what needs a person. `contents` has the other sections."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+from memory.errors import Reason
 from memory.findings.incidents import Incident
 from memory.findings.review import QueuedNote
 from memory.notes import display
@@ -17,17 +18,20 @@ from memory.report.parts import (
     badge,
     command,
     dated,
+    event_line,
+    evidence,
     facts,
     folded,
-    keeping_steps,
     list_link,
     note_link,
     nothing,
+    queue_of,
     section,
     settling_commands,
+    verdicts,
 )
 from memory.support.html_page import Content, Html, page, page_file, tag, with_code, write_page
-from memory.support.text import id_word, plural
+from memory.support.text import plural
 
 _ROWS_PER_OWNER = 3
 _MAX_REASONS = 3
@@ -63,18 +67,19 @@ def write_report(overview: Overview, path: str | os.PathLike[str]) -> Path:
 def _header(overview: Overview) -> Html:
     incident_count = len(overview.incidents)
     incident_noun = "incident" if incident_count == 1 else "incidents"
-    evidence_count = sum(note.has_evidence for note in overview.due)
-    old_count = sum(not (note.has_evidence or note.is_undecided) for note in overview.due)
+    waiting = Counter(map(queue_of, overview.notes))
     decision_count = sum(note.binding for note in overview.notes if note.type == "decision")
     decision_noun = "decision" if decision_count == 1 else "decisions"
     active_count = sum(note.active for note in overview.notes)
     tiles = [
         _tile("incidents", incident_count, incident_noun, "overdue"),
-        _tile("evidence", evidence_count, "may be wrong", "overdue"),
-        _tile("reviews", old_count, "due for review", "due"),
+        _tile("evidence", waiting["evidence"], "may be wrong", "overdue"),
+        _tile("reviews", waiting["age"], "due for review", "due"),
         _tile("decisions", decision_count, f"{decision_noun} in force", ""),
         _tile("notes", active_count, f"active of {plural(len(overview.notes), 'note')}", ""),
     ]
+    if waiting["undecided"]:
+        tiles.insert(2, _tile("proposals", waiting["undecided"], "to decide", "due"))
     if overview.unreadable:
         tiles.insert(1, _tile("unreadable", len(overview.unreadable), "unreadable", "overdue"))
     title = [
@@ -91,12 +96,10 @@ def _tile(section_id: str, count: int, label: str, class_: str) -> Html:
 
 
 def _incidents(overview: Overview) -> Html:
-    known_ids = {note.id for note in overview.notes}
-
     def row(incident: Incident) -> Html:
         text = incident.message.removesuffix(f": `{incident.command}`")
         link = None
-        if incident.id in known_ids:
+        if incident.id in overview.by_id:
             link = tag("a", "read the note", href=address(note=incident.id))
         heading = tag("p", badge(incident.kind), tag("b", incident.owner), link, class_="line")
         body = [tag("p", with_code(f"{text}:")), settling_commands(overview, incident)]
@@ -118,7 +121,7 @@ def _unreadable(overview: Overview) -> Html | None:
 
 
 def _evidence(overview: Overview) -> Html:
-    notes = [note for note in overview.due if note.has_evidence]
+    notes = [note for note in overview.due if queue_of(note) == "evidence"]
     # The queue has the notes of one imported file next to each other.
     groups = [
         list(group) for _, group in groupby(notes, lambda note: note.origin_file or note.path)
@@ -132,57 +135,42 @@ def _evidence(overview: Overview) -> Html:
 
 def _evidence_card(overview: Overview, notes: list[QueuedNote]) -> Html:
     """A note, or several from one file."""
-    if len(notes) == 1:
-        row = _evidence_row(overview, notes[0])
-        return tag("div", tag("div", row, class_="ruled"), class_="card")
-    heading = tag("h3", f"{len(notes):,} notes from {notes[0].origin_file}")
+    heading = None
+    if len(notes) > 1:
+        heading = tag("h3", f"{len(notes):,} notes from {notes[0].origin_file}")
     see_all = list_link(state="evidence")
-    rows = folded(
-        notes, partial(_evidence_row, overview), _NOTES_SHOWN_PER_ORIGINAL, see_all, "ruled"
-    )
+    rows = folded(notes, partial(_case, overview), _NOTES_SHOWN_PER_ORIGINAL, see_all, "ruled")
     return tag("div", heading, rows, class_="card")
 
 
-def _evidence_row(overview: Overview, note: QueuedNote) -> Html:
-    reasons = [reason for reason in note.reasons if reason.kind != "age"]
-    last_review = dated("reviewed", note.reviewed) or dated("created", note.created)
-    about = facts(note.answerable, last_review, _deliveries(note))
-    lines = [tag("p", note_link(note), about, class_="row")]
-    for reason in reasons[:_MAX_REASONS]:
-        detail = tag("span", with_code(reason.detail))
-        lines.append(tag("p", badge(reason.kind), detail, class_="reason"))
-    if len(reasons) > _MAX_REASONS:
-        more = plural(len(reasons) - _MAX_REASONS, "more reason")
-        lines.append(tag("p", tag("a", more, href=address(note=note.id), class_="muted")))
-    has_rival = any(reason.kind == "conflict" for reason in reasons)
-    holds = "If both hold" if has_rival else "If it still holds"
-    forget = f"memory forget {id_word(note.id)} --reason 'Found wrong'"
-    lines.append(command(overview, *keeping_steps(note), label=holds))
-    lines.append(command(overview, forget, label="If it is wrong"))
-    return tag("div", lines, class_="item")
+def _case(overview: Overview, note: Note) -> Html:
+    """A note to judge: what speaks for it and against it, and the command for either verdict."""
+
+    def reason_line(reason: Reason) -> Html:
+        return tag("p", badge(reason.kind), tag("span", with_code(reason.detail)), class_="reason")
+
+    review = "noted by a model" if note.is_unreviewed else dated("reviewed", note.reviewed)
+    about = facts(note.type, note.answerable, review, _deliveries(note))
+    lines: list[Content] = [tag("p", note_link(note)), tag("p", about)]
+    if queue_of(note) == "undecided":
+        lines.append(tag("blockquote", display.quotation(note)))
+        lines.append(tag("p", with_code(display.statement(note))))
+    for edge in overview.edges[note.id]:
+        if edge.kind == "would_replace":
+            lines.append(tag("p", "Replaces: ", note_link(overview.by_id[edge.id]), class_="muted"))
+    lines += folded(evidence(note), reason_line, _MAX_REASONS, None, "stack")
+    for label, steps in verdicts(overview, note).items():
+        lines.append(command(overview, *steps, label=label))
+    return tag("div", lines, class_="item case")
 
 
 def _proposals(overview: Overview) -> Html | None:
-    def card(note: Note) -> Html:
-        name = id_word(note.id)
-        heading = tag("p", note_link(note), facts(note.type, *display.remarks(note)), class_="row")
-        words = tag("p", display.quotation(note)) if note.said else None
-        says = tag("p", with_code(display.statement(note)), class_="muted")
-        accept = command(overview, f"memory accept {name}", label="If it holds")
-        reject = command(overview, f"memory reject {name} --reason 'Not agreed'", label="If not")
-        return tag("div", heading, words, says, accept, reject, class_="card")
-
-    waiting = [
-        note
-        for note in overview.notes
-        if note.written_status == note.status == "proposed" or (note.active and note.is_unreviewed)
-    ]
-    waiting.sort(key=lambda note: not note.arrives)
-    cards = folded(waiting, card, 5, list_link(state="proposed"), "stack")
-    remark = (
-        "Proposals, and lessons that a model noted. Those with a person's words arrive already."
-    )
-    return section("proposals", "To decide", remark, cards) if cards else None
+    waiting = [note for note in overview.notes if queue_of(note) == "undecided"]
+    waiting.sort(key=lambda note: (not evidence(note), not note.arrives))
+    rows = folded(waiting, partial(_case, overview), 5, list_link(state="undecided"), "ruled")
+    remark = "Proposals, and lessons that a model noted. Those with a quotation arrive already."
+    card = tag("div", rows, class_="card")
+    return section("proposals", "To decide", remark, card) if waiting else None
 
 
 def _usage(overview: Overview) -> Html | None:
@@ -211,7 +199,7 @@ def _usage(overview: Overview) -> Html | None:
 def _old_notes(overview: Overview) -> Html:
     by_owner: dict[str, list[QueuedNote]] = defaultdict(list)
     for note in overview.due:
-        if not note.has_evidence and not note.is_undecided:
+        if queue_of(note) == "age":
             by_owner[note.answerable or ""].append(note)
     see_all = list_link(state="age")
     cards = folded(list(by_owner.values()), partial(_owner_card, overview), 6, see_all, "grid")
@@ -223,12 +211,13 @@ def _owner_card(overview: Overview, notes: list[QueuedNote]) -> Html:
     owner = notes[0].answerable
     # In the list's filter, a space stands for no owner.
     full_list = address(state="age", owner=owner or " ")
-    count = tag("a", plural(len(notes), "note"), href=full_list, class_="muted")
-    hidden_count = len(notes) - _ROWS_PER_OWNER
-    more = tag("a", f"{hidden_count:,} more", href=full_list) if hidden_count > 0 else None
+    label = (
+        f"See all {len(notes):,}" if len(notes) > _ROWS_PER_OWNER else plural(len(notes), "note")
+    )
+    count = tag("a", label, href=full_list, class_="muted")
     heading = tag("div", tag("h3", owner or "No owner"), count, class_="row")
     rows = (_age_row(overview, note) for note in notes[:_ROWS_PER_OWNER])
-    return tag("div", heading, tag("div", rows, class_="ruled"), more, class_="card")
+    return tag("div", heading, tag("div", rows, class_="ruled"), class_="card")
 
 
 def _age_row(overview: Overview, note: QueuedNote) -> Html:
@@ -238,28 +227,35 @@ def _age_row(overview: Overview, note: QueuedNote) -> Html:
     return tag("div", heading, tag("p", why), settling_commands(overview, reason), class_="item")
 
 
-def _deliveries(note: QueuedNote) -> str | None:
-    return f"delivered {note.delivered:,}×" if note.delivered else None
+def _deliveries(note: Note) -> str | None:
+    count = note.delivered if isinstance(note, QueuedNote) else 0
+    return f"delivered {count:,}×" if count else None
 
 
 def _forgotten(overview: Overview) -> Html:
-    notes = {note.id: note for note in overview.notes}
+    """A card for what went together, so that one large prune hides nothing else."""
 
     def row(departure: Departure) -> Html:
-        event = departure.event
-        name = note_link(notes[event.id]) if event.id in notes else tag("span", departure.title)
-        when = f"{event.action} {event.day}"
-        if event.by:
-            when += f" by {event.by}"
-        heading = tag("p", name, tag("span", when, class_="muted"), class_="row")
+        note = overview.by_id.get(departure.event.id)
+        name = tag("p", note_link(note) if note else tag("span", departure.title), class_="row")
         # The log starts a deletion's reason with the title, which stands above it here.
-        why = (event.reason or "No reason was given.").removeprefix(f'"{departure.title}": ')
-        return tag(
-            "div", heading, tag("p", why, class_="muted"), command(overview, departure.command)
-        )
+        why = (departure.event.reason or "No reason given.").removeprefix(f'"{departure.title}": ')
+        return tag("div", name, tag("p", facts(why)), command(overview, departure.command))
 
-    content: Content = nothing("Nothing was archived or deleted.")
-    if overview.forgotten:
-        see_all = with_code("`memory log` lists all.")
-        content = tag("div", folded(overview.forgotten, row, 5, see_all, "ruled"), class_="card")
-    return section("forgotten", "Forgotten lately", f"In the last {RECENT_DAYS} days.", content)
+    def card(departures: list[Departure]) -> Html:
+        event = departures[0].event
+        when = event_line(event)
+        see_all = list_link(state="archived", q=f'"{when}"') if event.action == "archived" else log
+        rows = folded(departures, row, 2, see_all, "ruled")
+        return tag("div", tag("h3", when), rows, class_="card")
+
+    together = defaultdict(list)
+    for departure in overview.forgotten:
+        event = departure.event
+        together[event.day, event.action, event.by, event.cause].append(departure)
+    log = with_code("`memory log` lists all.")
+    cards = folded(list(together.values()), card, 5, log, "stack")
+    content = cards or nothing("Nothing was archived or deleted.")
+    archive = tag("a", "Filter the archive.", href=address(state="archived"))
+    remark = [f"In the last {RECENT_DAYS} days. ", archive]
+    return section("forgotten", "Forgotten lately", remark, content)

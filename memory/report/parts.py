@@ -6,10 +6,13 @@ from datetime import date
 from typing import TypeVar
 from urllib.parse import quote, urlencode
 
-from memory.errors import Finding
-from memory.notes.model import Note
-from memory.notes.standing import unexpire_command
+from memory.errors import Finding, Reason
+from memory.findings.incidents import accepting_steps
+from memory.findings.review import QueuedNote
+from memory.notes.model import Event, Note
+from memory.notes.standing import confirm_command, unexpire_command
 from memory.report.overview import Overview
+from memory.search.graph import CLAIMS
 from memory.support.html_page import Content, Html, tag
 from memory.support.text import id_word, shell_word
 
@@ -45,7 +48,12 @@ def dated(label: str, day: date | None) -> str | None:
     return f"{label} {day}" if day else None
 
 
-def section(name: str, title: str, remark: str, *content: Content) -> Html:
+def event_line(event: Event, reason: str | None = None) -> str:
+    who = f" by {event.by}" if event.by else ""
+    return f"{event.day} {event.action}{who}" + (f": {reason}" if reason else "")
+
+
+def section(name: str, title: str, remark: Content, *content: Content) -> Html:
     heading = tag("header", tag("h2", title), tag("p", remark, class_="muted"))
     return tag("section", heading, content, id=name)
 
@@ -93,19 +101,50 @@ def store_option(overview: Overview) -> str:
     return f"--store {shell_word(str(overview.root))}"
 
 
-def keeping_steps(note: Note) -> list[str]:
-    """The commands that confirm a note, with those that it conflicts with: a pair needs both."""
-    words = [id_word(note.id)]
-    for reason in note.reasons:
-        if reason.kind == "conflict":
-            words += map(shell_word, shlex.split(reason.command)[2:])
-    confirming = " ".join(["memory confirm", *dict.fromkeys(words)])
-    return [unexpire_command(note), confirming] if note.expired else [confirming]
-
-
 def _for_any_folder(overview: Overview, line: str) -> Content:
     """A command with the store's path, so that it works in any folder."""
     store = tag("span", f" {store_option(overview)}")
     if line.startswith("memory fact set -- "):
         return ["memory fact set", store, line.removeprefix("memory fact set")]
     return [line, store]
+
+
+def queue_of(note: Note) -> str | None:
+    """Why a note waits for a person: `undecided`, `evidence` or `age`. It is shown only there."""
+    if note.written_status == note.status == "proposed" or (note.active and note.is_unreviewed):
+        return "undecided"
+    if isinstance(note, QueuedNote):
+        return "evidence" if note.has_evidence else "age"
+    return None
+
+
+def evidence(note: Note) -> list[Reason]:
+    return [reason for reason in note.reasons if reason.kind not in ("undecided", "age")]
+
+
+def verdicts(overview: Overview, note: Note) -> dict[str, Sequence[str]]:
+    """The commands that keep a waiting note, and those that end it, each under a label."""
+    name = id_word(note.id)
+    # Accepting a note ends what it supersedes, which then cannot be confirmed.
+    claims = {edge.id for edge in overview.edges[note.id] if edge.kind in CLAIMS["proposed"]}
+    rivals = [overview.by_id[rival] for rival in sorted(_conflicting_ids(note) - claims)]
+    kept = [note, *rivals]
+    steps = [step for one in evidence(note) if one.choices for step in one.choices[0]]
+    if note.expired:
+        steps.append(unexpire_command(note))
+    steps += [step for one in kept if queue_of(one) == "undecided" for step in accepting_steps(one)]
+    is_undecided = queue_of(note) == "undecided"
+    if evidence(note) or not is_undecided:
+        steps.append(confirm_command(*kept))
+    verb = "reject" if is_undecided else "forget"
+    return {
+        "If both hold" if rivals else "If it holds": steps,
+        "If it is wrong": [f"memory {verb} {name} --reason 'Found wrong'"],
+    }
+
+
+def _conflicting_ids(note: Note) -> set[str]:
+    """The notes that it conflicts with. The command of each conflict names both."""
+    commands = (reason.command for reason in note.reasons if reason.kind == "conflict")
+    ids = {word.removeprefix("./") for line in commands for word in shlex.split(line)[2:]}
+    return ids - {note.id}

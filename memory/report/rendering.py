@@ -1,17 +1,17 @@
 """A note's markdown as HTML in which nothing runs or loads.
 
-A link to a note keeps its target as written, in `data-note`. The page's script resolves that, so
-the HTML depends on no other note and can be cached.
+A link to a note keeps its target as written, in `data-note`. The page's script resolves that.
 """
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_inline import StateInline, newline
 from markdown_it.token import Token
 
@@ -20,6 +20,7 @@ from memory.notes.model import Record
 from memory.support.text import printable
 
 _NARROWEST_WRAP = 60
+_FOOTNOTE = r"\[\^([^\[\]\s]{1,100})\]:?"
 _COMMAND = r"\$ |[a-z./~][\w./~-]* (?:.* )?(?:--?[a-zA-Z]|&&|\| )"
 _END_OF_SENTENCE = r"\S[.,:;!?。][\"'’”)*_]*(?:\s|$)"
 
@@ -28,19 +29,22 @@ def render(record: Record) -> str:
     """A skill's description and the body, without a first line that only repeats the title."""
     body = record.body[after_title(record.body, record.title) :]
     text = "\n\n".join(filter(None, (record.description, body)))
-    return printable(_parser().render(text).strip())
+    # The page's policy forbids `style` attributes, so a table's cells are aligned by a class.
+    return printable(_parser().render(text).strip().replace('style="text-align:', 'class="'))
 
 
 @functools.cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("js-default")  # CommonMark with tables and strikethrough, and no raw HTML.
+    # CommonMark with tables and strikethrough, and no raw HTML.
+    parser = MarkdownIt("js-default", {"tasklists": True, "alerts": True})
+    parser.block.ruler.at("reference", _reference)
     parser.inline.ruler.at("newline", _line_break)
-    parser.inline.ruler.before("link", "wikilink", _wikilink)
-    parser.inline.ruler.after("link", "link_with_spaces", _link_with_spaces)
+    parser.inline.ruler.before("link", "wikilink", _rule("wikilink", WIKILINK))
+    parser.inline.ruler.after("link", "spaced", _rule("link_with_spaces", LINK_WITH_SPACES))
+    parser.inline.ruler.after("spaced", "footnote", _rule("footnote", _FOOTNOTE))
     for token_type in ("wikilink", "link_with_spaces"):
         parser.add_render_rule(token_type, _render_named_link)
-    for token_type in ("th_open", "td_open"):
-        parser.add_render_rule(token_type, _render_cell)
+    parser.add_render_rule("footnote", _render_footnote)
     parser.add_render_rule("link_open", _render_link)
     parser.add_render_rule("image", _render_image)
     return parser
@@ -63,7 +67,7 @@ def _is_wrapping(paragraph: str, position: int) -> bool:
     after = paragraph[position + 1 : end if end >= 0 else None].strip()
     next_word = re.match(r"\[[^\]]*\]\S*|\S*", after)  # Editors keep a link in one piece.
     assert next_word is not None
-    if len(before) + len(next_word[0]) < _NARROWEST_WRAP:
+    if len(before) + len(next_word[0]) < _NARROWEST_WRAP or after.startswith("[^"):
         return False
     return _is_prose(paragraph) and not _is_command(before) and not _is_command(after)
 
@@ -78,36 +82,39 @@ def _is_command(line: str) -> bool:
     return bool(is_code_span or re.match(_COMMAND, line.partition("`")[0]))
 
 
-def _wikilink(state: StateInline, silent: bool) -> bool:
-    match = re.compile(WIKILINK).match(state.src, state.pos, state.posMax)
-    if match is None:
-        return False
-    if not silent:
-        inside = match[0][2:-2]
-        _push_link(state, "wikilink", match[1], inside.partition("|")[2] or inside)
-    state.pos = match.end()
-    return True
+def _reference(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A link's definition. A footnote of one word would pass for one, and vanish."""
+    is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
+    return not is_footnote and reference(state, line, end, silent)
 
 
-def _link_with_spaces(state: StateInline, silent: bool) -> bool:
-    match = re.compile(LINK_WITH_SPACES).match(state.src, state.pos, state.posMax)
-    if match is None:
-        return False
-    if not silent:
-        _push_link(state, "link_with_spaces", match[1], match[0][1:].partition("]")[0])
-    state.pos = match.end()
-    return True
+def _rule(token_type: str, pattern: str) -> Callable[[StateInline, bool], bool]:
+    """An inline rule that makes a token of each match, with the first group as its content."""
+    compiled = re.compile(pattern)
+
+    def rule(state: StateInline, silent: bool) -> bool:
+        match = compiled.match(state.src, state.pos, state.posMax)
+        if match is None:
+            return False
+        if not silent:
+            token = state.push(token_type, "", 0)
+            token.markup, token.content = match[0], match[1]
+        state.pos = match.end()
+        return True
+
+    return rule
 
 
-def _push_link(state: StateInline, token_type: str, target: str, label: str) -> None:
-    token = state.push(token_type, "", 0)
-    token.content = target
-    token.meta["label"] = label
+def _render_footnote(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    return f"<sup>{escape(tokens[index].content)}</sup>"
 
 
 def _render_named_link(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
     token = tokens[index]
-    return f"{_opening(token, token.content)}{escape(token.meta['label'])}</a>"
+    label = token.markup.lstrip("[").partition("]")[0]
+    if token.type == "wikilink":
+        label = label.partition("|")[2] or label
+    return f"{_opening(token, token.content)}{escape(label)}</a>"
 
 
 def _render_link(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
@@ -129,10 +136,3 @@ def _render_image(renderer: RendererHTML, tokens: Sequence[Token], index: int, *
     token = tokens[index]
     words = renderer.renderInlineAsText(token.children, *rest) or str(token.attrGet("src"))
     return f'<span class="image">{escape(words)}</span>'
-
-
-def _render_cell(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    """A table cell, aligned by a class because the page's policy forbids `style` attributes."""
-    token = tokens[index]
-    side = str(token.attrGet("style") or "").removeprefix("text-align:")
-    return f'<{token.tag} class="{side}">' if side else f"<{token.tag}>"

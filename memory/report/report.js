@@ -38,7 +38,8 @@ for (const note of notes) note.heading = fold(note.title ?? "");
 function words(note) {
   if (note.words === undefined) {
     const parts = [note.id, note.title, note.owner, ...Object.values(note.details ?? {})];
-    parts.push(...(note.evidence ?? []).flat(), withoutMarkup(note.html ?? ""));
+    parts.push(note.said, ...(note.evidence ?? []).flat(), withoutMarkup(note.html ?? ""));
+    if (note.status === "archived") parts.push(...(note.events ?? []));
     note.words = fold(parts.join(" · "));
   }
   return note.words;
@@ -51,7 +52,7 @@ function terms(query) {
 }
 
 function inState(note, state) {
-  if (state === "evidence" || state === "age") return note.queue === state;
+  if (["undecided", "evidence", "age"].includes(state)) return note.queue === state;
   if (state === "due" || state === "overdue") return note[state];
   return state ? state === "all" || note.status === state : note.active;
 }
@@ -112,10 +113,10 @@ const EDGES = {
   similar: "similar",
 };
 const TEXT_ELEMENTS =
-  /^(p|br|hr|h[1-6]|[uo]l|li|blockquote|pre|code|em|strong|s|span|table|thead|tbody|t[rhd])$/;
+  /^(p|br|hr|h[1-6]|[uo]l|li|blockquote|pre|code|em|strong|s|sup|div|span|table|thead|tbody|t[rhd])$/;
 
-// The rendered text comes from the index, which may have come with a clone. So it is parsed where
-// nothing runs or loads, and only what markdown can make is copied into the page.
+// The rendered text is parsed where nothing runs or loads, and only what markdown can make is
+// copied into the page.
 function text(note) {
   const links = (note.edges ?? []).filter((edge) => edge[2]);
   const targets = new Map(links.map(([number, , written]) => [written, notes[number]]));
@@ -124,6 +125,7 @@ function text(note) {
     if (node.nodeType === Node.TEXT_NODE) return node.data;
     const children = [...node.childNodes].map(copy);
     if (node.localName === "a") return textLink(node, children, targets);
+    if (node.localName === "input") return node.hasAttribute("checked") ? "☑" : "☐";
     if (!TEXT_ELEMENTS.test(node.localName)) return null;
     const kept = [...node.attributes].filter(({ name }) => name === "class" || name === "start");
     const attributes = Object.fromEntries(kept.map(({ name, value }) => [name, value]));
@@ -150,6 +152,7 @@ function neighbours(note) {
   const kinds = new Map();
   for (const [number, kind] of note.edges ?? []) if (!kinds.has(number)) kinds.set(number, kind);
   if (!kinds.size) return muted("None.");
+  const row = ([number, kind]) => html("li", {}, muted(EDGES[kind]), link(notes[number]));
   const shown = [...kinds].slice(0, NEIGHBOURS);
   const height = shown.length * ROW;
   const centre = height / 2;
@@ -161,22 +164,41 @@ function neighbours(note) {
       svg("path", { class: kind, d: `M10 ${centre}C46 ${centre} 40 ${y} 76 ${y}` }),
       svg("circle", { class: other.active ? other.layer : "gone", cx: 76, cy: y, r: 4.5 }),
     );
-    return html("li", {}, muted(EDGES[kind]), link(other));
+    return row([number, kind]);
   });
   picture.append(svg("circle", { class: note.layer, cx: 10, cy: centre, r: 8 }));
-  const rest = kinds.size - shown.length;
   const graph = html("div", { class: "graph" }, picture, html("ul", {}, rows));
-  return [graph, rest && muted(`${rest.toLocaleString("en")} more`)];
+  const rest = [...kinds].slice(NEIGHBOURS);
+  const others = html("details", {}, html("summary", {}, `${rest.length.toLocaleString("en")} more`));
+  const fillOthers = () => others.append(html("ul", { class: "others" }, rest.map(row)));
+  others.addEventListener("toggle", fillOthers, { once: true });
+  return [graph, rest.length && others];
+}
+
+function commandLine(steps) {
+  const words = steps.flatMap((step, place) => [
+    place && " && ",
+    step,
+    html("span", {}, ` ${reader.dataset.store}`),
+  ]);
+  const copy = html("button", { class: "copy" }, "Copy");
+  return html("p", { class: "command" }, html("code", {}, words), copy);
+}
+
+function successor(number) {
+  const note = notes[number];
+  const label = note.active ? "In force instead: " : `Replaced by a note that is ${note.status}: `;
+  return html("p", { class: "successor" }, label, link(note));
 }
 
 function show(title, ...content) {
   const close = html("button", { autofocus: "" }, "Close");
   close.onclick = () => reader.close();
-  const header = html("header", {}, html("h2", { id: "reading" }, title), close);
-  reader.replaceChildren(html("article", {}, header, ...content));
+  const heading = html("h2", { id: "reading" }, title);
+  reader.replaceChildren(html("article", {}, close, heading, ...content));
   if (!reader.open) reader.showModal();
   close.focus();
-  reader.scrollTop = 0;
+  reader.scrollTop = history.state.top ?? 0;
 }
 
 function read(note) {
@@ -186,20 +208,21 @@ function read(note) {
   ]);
   const strength = note.strength && `strength ${note.strength}`;
   const standing = [note.status, note.label].filter(Boolean).map(badge);
-  const line = html("code", {}, note.command, html("span", {}, ` ${reader.dataset.store}`));
   show(
     note.title,
     html("p", { class: "line" }, standing, muted(note.type, note.owner, strength)),
     (note.evidence ?? []).map(([kind, detail]) =>
       html("p", { class: "reason" }, badge(kind), html("span", {}, withCode(detail))),
     ),
+    (note.latest ?? []).map(successor),
+    note.said && html("blockquote", {}, note.said),
     text(note),
     html("h3", {}, "Neighbours"),
     neighbours(note),
     html("h3", {}, "Record"),
     html("dl", {}, details),
     (note.events ?? []).map((event) => html("p", { class: "muted" }, event)),
-    html("p", { class: "command" }, line, html("button", { class: "copy" }, "Copy")),
+    note.commands.map(commandLine),
   );
 }
 
@@ -225,13 +248,18 @@ async function copyCommand(button) {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
+// A selection that is dragged out of the note also ends in a click on the backdrop.
+let pressed = null;
+addEventListener("pointerdown", ({ target }) => (pressed = target));
+
 addEventListener("click", ({ target }) => {
-  if (target === reader) reader.close();
+  if (target === reader && pressed === reader) reader.close();
   if (target.matches("button.copy")) copyCommand(target);
 });
 
 // The address holds the filter and the open note, so that both survive a reload and can be shared.
-// Each step in the history records how many notes were opened to reach it, for Close to undo.
+// Each step in the history records how many notes were opened to reach it, for Close to undo,
+// and how far its note was scrolled, for Back.
 
 let openedNotes = history.state?.openedNotes ?? 0;
 let isClosing = false;
@@ -294,15 +322,15 @@ addEventListener("click", (event) => {
   const choices = new URLSearchParams(href.slice(1));
   event.preventDefault();
   if (choices.has("note")) {
+    if (reader.open) history.replaceState({ openedNotes, top: reader.scrollTop }, "");
     history.pushState({ openedNotes: openedNotes + 1 }, "", addressOf(choices.get("note")));
     followAddress();
-  } else if (hasFilter(choices)) {
-    if (setControls(choices)) history.pushState({ openedNotes: 0 }, "", addressOf());
-    filter();
-    showList();
-  } else {
-    document.getElementById(href.slice(1)).scrollIntoView();
+    return;
   }
+  const isList = hasFilter(choices);
+  if (isList && setControls(choices)) filter();
+  history.pushState({ openedNotes: 0 }, "", addressOf());
+  document.getElementById(isList ? "notes" : href.slice(1)).scrollIntoView();
 });
 
 reader.onclose = () => {

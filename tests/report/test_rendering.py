@@ -1,5 +1,4 @@
 import pytest
-from helpers import write_note
 
 from memory.notes.model import Record
 from memory.report import rendering
@@ -39,6 +38,7 @@ def test_only_wrapped_prose_flows(text, breaks):
         ("[[b#part|<a>]]", '<a data-note="b">&lt;a&gt;</a>'),
         ("[a](my note.md)", '<a data-note="my note.md">a</a>'),
         ("[a][b]\n\n[b]: ../b%20c.md", '<a data-note="../b c.md">a</a>'),
+        ('style="text-align:', "style=&quot;text-align:"),
         ("`[[b]]`", "<code>[[b]]</code>"),
     ],
 )
@@ -46,10 +46,7 @@ def test_inline_markup(text, html):
     assert render(text) == f"<p>{html}</p>"
 
 
-def test_a_text_is_rendered_again_only_when_it_has_changed(no_model, memory, monkeypatch):
-    write_note("lessons/a", "Old")
-    write_note("lessons/b", "Same")
-    memory.overview()
-    write_note("lessons/a", "Newer")
-    monkeypatch.setattr(rendering, "render", lambda record: f"again: {record.body.strip()}")
-    assert memory.overview().html == {"lessons/a": "again: Newer", "lessons/b": "<p>Same</p>"}
+def test_footnotes_keep_their_text_and_their_lines():
+    html = render(f"A[^1] b[^n]\n\n[^1]: Ibid.\n[^n]: {WRAPPED}\n[^o]: More.")
+    assert html.startswith("<p>A<sup>1</sup> b<sup>n</sup></p>\n<p><sup>1</sup> Ibid.<br>")
+    assert html.count("<br>") == 2

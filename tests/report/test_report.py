@@ -57,7 +57,8 @@ def test_it_opens_with_what_needs_a_person(store, cli, open_page):
     assert texts(page, "#top b") == ["1", "0", "4", "1", "6"]
     assert texts(page, "#reviews h3") == ["platform", "payments", "No owner"]
     assert texts(page, "#reviews .card:last-child .badge") == ["due", "undated"]
-    assert texts(page, "#loaded h3") == [f"{sum(store.overview().loaded.values())} of 1,000 tokens"]
+    assert f"{sum(store.overview().loaded.values())} of their 1,000" in page.inner_text("#loaded")
+    assert f"The briefing has {store.context().tokens} tokens" in page.inner_text("#loaded")
     assert texts(page, "#loaded .row:has(.left_out) .note") == ["Too long"]
     assert texts(page, ".curve:last-child .key") == ["1 fresh", "1 due", "1 overdue", "1 undated"]
     dots = [
@@ -106,6 +107,42 @@ def test_the_address_holds_the_filter_and_the_open_note(store, cli, open_page):
     page.goto(page.url.partition("#")[0] + "#note=lessons/never")
     page.wait_for_selector("#reader :text('no note lessons/never')")
     assert page.problems == []
+
+
+def test_a_reader_keeps_their_place(store, cli, open_page):
+    write_note("lessons/long", "Words.\n\n" * 80 + "[[cron|Go on]]", title="A long one")
+    cli("report")
+    page = open_page(REPORT, width=NARROW)
+    page.click("#top [href='#notes']")
+    page.go_back()
+    page.wait_for_function("() => scrollY === 0 && location.protocol === 'file:'")
+    open_note(page, "A long one")
+    page.get_by_text("Go on").click()
+    assert texts(page, ".successor") == ["In force instead: On SQL"]
+    page.go_back()
+    page.wait_for_function("() => reader.scrollTop > 1000")
+    page.mouse.move(100, 300)
+    page.mouse.down()
+    page.mouse.move(2, 2)
+    page.mouse.up()
+    assert page.is_visible("#reader")
+    page.mouse.click(2, 2)
+    assert not page.is_visible("#reader")
+
+
+def test_a_large_prune_hides_no_other_departure(no_model, memory, cli, open_page):
+    write_note("lessons/earlier", title="Earlier", created=day(-3))
+    memory.forget("earlier", "It was wrong")
+    for number in range(8):
+        write_note(f"preferences/{number}", created=day(-900))
+    memory.prune()
+    cli("report")
+    page = open_page(REPORT)
+    assert page.locator("#forgotten .card").count() == 2
+    assert page.is_visible("#forgotten .note:text('Earlier')")
+    page.get_by_text("Filter the archive").click()
+    page.fill("[name=q]", '"was wrong"')
+    assert texts(page, "#list .note") == ["Earlier"]
 
 
 def test_decisions_are_drawn_as_they_stand(no_model, memory, cli, open_page):
@@ -160,6 +197,7 @@ def test_the_list_filters_and_a_note_opens_to_its_neighbours(store, cli, open_pa
 
 def test_titles_match_first_and_a_note_looks_like_one(no_model, memory, cli, open_page):
     body = f"- [Docs](https://example.org)\n\n| a |\n|--:|\n| 1 |\n\n```\n{'wide ' * 80}\n```"
+    body += "\n\n- [x] Done\n- [ ] Open\n\n> [!WARNING]\n> Hot"
     write_note("lessons/a", "It mentions the queue.", title="Newer", created=day(0))
     write_note("lessons/b", body, title="Queue", created=day(-9))
     cli("report")
@@ -169,6 +207,8 @@ def test_titles_match_first_and_a_note_looks_like_one(no_model, memory, cli, ope
     assert texts(page, "#list .note") == ["Queue", "Newer"]
     open_note(page, "Queue")
     assert page.get_attribute(".text li a", "rel") == "noreferrer"
+    assert texts(page, ".task-list-item") == ["☑ Done", "☐ Open"]
+    assert texts(page, ".markdown-alert-warning p") == ["Warning", "Hot"]
     assert texts(page, ".text td.right") == ["1"]
     assert page.locator(".text pre").evaluate("it => it.scrollWidth > it.clientWidth")
     assert page.problems == []
@@ -250,5 +290,6 @@ def test_ten_thousand_notes_make_a_small_page_that_finds_each(no_model, memory, 
     page.fill("[name=q]", "w9999x")
     open_note(page, "Note 9999")
     page.locator(".graph .note").click()
-    page.wait_for_selector("#reader :text('9,989 more')")
+    page.get_by_text("9,989 more").click()
+    page.wait_for_selector(".others li:nth-child(9989)")
     assert (overflows(page), page.problems) == (False, [])

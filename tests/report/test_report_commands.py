@@ -29,7 +29,7 @@ def commands(cli, section):
     part = re.search(
         rf'(?s)<section id="{section}">.*?</section>', Path("../page.html").read_text()
     )
-    lines = re.findall(r"<code>((?:(?!<code>).)*?)</code><button", part[0])
+    lines = re.findall(r"<code>((?:(?!<code>).)*?)</code><button", part[0] if part else "")
     return [html.unescape(re.sub(r"<.*?>", "", line)) for line in lines]
 
 
@@ -86,6 +86,35 @@ def code_gone(memory):
     commit_all()
 
 
+def code_moved(memory):
+    Path("usage.py").write_text("def count_seats(team): pass\n")
+    body = "See `usage.py`, not old_usage.py or usage.py.bak."
+    write_note("lessons/a", body, title="Mind usage.py", created=day(-9))
+    commit_all()
+    Path("usage.py").rename("seats.py")
+    commit_all()
+
+
+def said(name, **keys):
+    quotation = "{quote: Retry it more often, by: Ann}"
+    write_note(f"conventions/{name}", status="proposed", said=quotation, created=day(0), **keys)
+
+
+def proposal_in_conflict(memory):
+    write_note("conventions/old", title="Retry a failed charge 3 times", created=day(0))
+    said("new", title="Retry a failed charge 5 times")
+
+
+def challenged_rule(memory):
+    write_note("conventions/old", title="Retry a failed charge 3 times", created=day(0))
+    said("new", title="Retry a failed charge 5 times", supersedes="old")
+
+
+def challenged_decision(memory):
+    decision("old")
+    decision("new", status="proposed", said="{quote: Drop that, by: Ann}", supersedes="old")
+
+
 def disputed_original(memory):
     Path("my rules").mkdir()
     Path("my rules/AGENTS.md").write_text("# Tests\n\nRun the fast ones.\n")
@@ -111,6 +140,13 @@ ITEMS = {
     "mass archive": ("incidents", mass_archive, 1),
     "disputed and expired": ("evidence", disputed_and_expired, 2),
     "code gone": ("evidence", code_gone, 2),
+    "code moved": ("evidence", code_moved, 2),
+    "rule against a proposal": ("evidence", proposal_in_conflict, 2),
+    "challenged rule": ("evidence", challenged_rule, 2),
+    "challenged decision": ("incidents", challenged_decision, 2),
+    "challenge": ("proposals", challenged_rule, 2),
+    "proposal in conflict": ("proposals", proposal_in_conflict, 2),
+    "proposal": ("proposals", lambda _: decision("a", status="proposed", owner="", source=""), 2),
     "disputed original": ("evidence", disputed_original, 2),
     "old": ("reviews", lambda _: write_note("lessons/a", created=day(-400)), 1),
     "undated": ("reviews", lambda _: write_note("lessons/a"), 1),
@@ -131,8 +167,25 @@ def test_each_command_settles_its_item(memory, cli, name, choice):
     assert len(offered) == count
     paste(cli, offered[choice])
     assert commands(cli, section) == []
-    if section == "evidence":
+    if section == "proposals" or (section == "evidence" and choice == 0):
         assert memory.review() == []
+    elif section == "evidence":
+        assert not any(note.has_evidence for note in memory.review())
+
+
+def test_keeping_a_note_mends_the_path_that_moved(memory, cli):
+    code_moved(memory)
+    paste(cli, commands(cli, "evidence")[0])
+    note = memory.show("a")
+    assert note.title == "Mind seats.py"
+    assert note.body.strip() == "See `seats.py`, not old_usage.py or usage.py.bak."
+    assert "has no `usage.py`" in cli("edit", "a", "--replace", "usage.py", "b", status=None).err
+
+
+def test_a_proposal_in_conflict_comes_with_its_quotation(memory, cli):
+    proposal_in_conflict(memory)
+    assert len(commands(cli, "proposals")) == 2
+    assert "<blockquote>Ann said: &quot;Retry it more often" in Path("../page.html").read_text()
 
 
 def test_one_command_settles_all_the_conflicts_of_a_note(memory, cli):

@@ -118,6 +118,7 @@ def _note_lines(run: Run, note: Note, anchors: list[Anchor]) -> Iterator[Line]:
 @click.argument("note_id", metavar="ID", shell_complete=complete_id)
 @click.option("--body", metavar="TEXT", help="A new text; - reads standard input.")
 @click.option("--append", metavar="TEXT", help="A paragraph to add; - reads standard input.")
+@click.option("--replace", nargs=2, metavar="OLD NEW", help="A name to change in title and text.")
 @click.option("--untag", multiple=True, metavar="TAG", help="A label to remove.")
 @click.option("--unset", multiple=True, metavar="KEY", help="A key to remove.")
 @click.option("--reason", help="Why, for the log.")
