@@ -14,7 +14,7 @@ from memory.embedding import Embedder
 from memory.embedding.models import Vectors
 from memory.index import passages
 from memory.index.catalog import Catalog
-from memory.index.database import FILE_NAME, Index
+from memory.index.database import FILE_NAME, VERSION, Index
 from memory.support.files import cache_folder
 
 Progress = Callable[[int, int], None]
@@ -54,7 +54,7 @@ def backlog(index: Index, model: str) -> list[int]:
 
 def _note_vectors_folder() -> Path:
     """This is apart from the compiled model, which people copy into images and CI caches."""
-    return user_cache_path("halflife", appauthor=False, opinion=False) / "note-vectors"
+    return user_cache_path("halflife", appauthor=False, opinion=False) / f"note-vectors-{VERSION}"
 
 
 def take_from_other_clones(index: Index, model: str) -> None:
@@ -177,7 +177,8 @@ def of_note(index: Index, embedder: Embedder, note_id: str) -> tuple[list[range]
 
 def cached_for_user(embedder: Embedder, texts: Sequence[str]) -> Vectors:
     """A matrix for texts that belong to no store. The user's cache keeps the latest vectors."""
-    with _users_vectors(cache_folder() / "vectors") as index:
+    # Two installed versions would otherwise each keep deleting what the other wrote.
+    with _users_vectors(cache_folder() / f"vectors-{VERSION}") as index:
         return cached(index, embedder, texts)
 
 
