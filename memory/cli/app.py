@@ -98,7 +98,7 @@ _SHARED_MODULES = {
 
 _FIXES_BY_ERRNO = {
     errno.ENOSPC: "Free some disk space and try again.",
-    errno.EROFS: "In an agent's sandbox, use the MCP tools, which run outside it.",
+    errno.EROFS: "It is read-only. In an agent's sandbox, use the MCP tools, which run outside.",
     errno.EACCES: "Check its permissions.",
     errno.ENOENT: "Check the path.",
 }
