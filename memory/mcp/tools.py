@@ -68,7 +68,7 @@ class Tools:
         return text[start:]
 
     def context(self, task: str = "") -> str:
-        """The briefing: preferences, what binds, what bears on `task`, and the latest handoff."""
+        """The briefing: preferences, rules, notes on `task` and the last handoff."""
         handoff = self._memory.handoff_show()
         text = self._memory.context(task or None).text
         if handoff:
@@ -76,7 +76,7 @@ class Tools:
         return text.strip() or "Nothing is recorded yet."
 
     def facts(self, entity: str, attribute: str = "", as_of: str = "") -> str:
-        """What holds for an entity today, or on the date `as_of`."""
+        """The facts of an entity today, or `as_of` a date."""
         notes = self._memory.fact_get(entity, attribute or None, as_of=as_of or None)
         lines = (
             display.with_remarks(f"{note.attribute}: {note.value} (since {note.valid_from})", note)
@@ -175,7 +175,7 @@ class Tools:
         dead_ends: tuple[str, ...] = (),
         thread: str = "",
     ) -> str:
-        """Save the state of the work for the next agent, in place of the thread's last handoff,
+        """Save the work's state for the next agent, in place of the thread's last handoff,
         and set the current goal. `decisions` are ids. Omit `thread` to use your own."""
         added = self._memory.handoff_save(
             goal,
@@ -189,7 +189,7 @@ class Tools:
         return _describe_added(added)
 
     def forget(self, id: str, reason: str) -> str:
-        """Archive a note that is wrong or no longer needed. Not for one that is binding."""
+        """Archive a wrong or needless note, unless it binds."""
         return _describe_events(self._memory.forget(id, reason))
 
     def dispute(self, id: str, reason: str, against: str = "") -> str:
