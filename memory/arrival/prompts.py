@@ -79,10 +79,11 @@ def matching_notes(workspace: Workspace, view: View, prompt: str) -> list[Offer]
 def _stands_out(hit: Hit, margins: Mapping[str, float]) -> bool:
     """Whether a note leads the others, or has the prompt's own words.
 
-    A team's notes and its prompts are all on one subject, so some note is always close.
+    Examples read like prompts on the team's one subject, so some note's are always close. A note
+    without them has had a harder time at the gate, and is spared this test.
     """
     ranked = sorted(margins.values(), reverse=True)
-    if len(ranked) < _RIVALS.stop or not hit.explanation:
+    if len(ranked) < _RIVALS.stop or not hit.explanation or "examples" not in hit.note.triggers:
         return True
     lead = margins[hit.note.id] - float(np.mean(ranked[_RIVALS]))
     return lead + _LEAD_FOR_COVERAGE * hit.explanation.coverage >= _MIN_LEAD
