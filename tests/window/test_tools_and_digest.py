@@ -9,6 +9,7 @@ from captures import SHAPES, request, save
 
 from memory import embedding
 from memory.errors import HalflifeError
+from memory.index.database import VERSION
 from memory.tokens import estimate_tokens
 from memory.window import ToolSearch, digest
 from memory.window.digesting import MAX_BYTES
@@ -85,7 +86,7 @@ def test_vectors_are_cached_by_text_and_by_model(monkeypatch):
         return model.texts
 
     assert [embedded(MCP[:3]), embedded(MCP[:3]), embedded(MCP)] == [3, 0, 1]
-    Path("cache/vectors/memory.db").write_bytes(b"damaged" * 100)
+    Path(f"cache/vectors-{VERSION}/memory.db").write_bytes(b"damaged" * 100)
     assert embedded(MCP) == 4
     model.key = "another model"
     assert embedded(MCP) == 4
