@@ -24,7 +24,6 @@ from memory.lifecycle.list import binding, list_notes
 from memory.lifecycle.log import events
 from memory.lifecycle.prune import prune
 from memory.lifecycle.related import neighbours
-from memory.lifecycle.supersession import check_title
 from memory.notes.dates import as_date
 from memory.notes.schema import type_named
 from memory.notes.store import Store, find_root
@@ -344,13 +343,6 @@ class Memory:
 
         asked = asked_for(self.settings.repository(), revision, patch, files)
         return check_changes(self.workspace, *asked)
-
-    def check_title(self, title: str, *, proposal: bool = False) -> None:
-        """Raise `not_allowed` if a new note with this title would change which rules bind.
-
-        That can happen where a supersession was written by hand, and names a note by its title.
-        """
-        check_title(self.workspace.view(), title, proposal=proposal)
 
     def accept(self, id: str | Iterable[str], reason: str | None = None) -> builtins.list[Event]:
         """Put a proposal, or several, into force. What they supersede goes out of force."""

@@ -29,6 +29,10 @@ HOME_VARIABLES = (
     *filter(None, (harness.home_variable for harness in HARNESSES.values())),
 )
 """The variables that say where the personal store and the harnesses' own folders are."""
+CONVERSATION_VARIABLES = tuple(
+    filter(None, (harness.conversation_variable for harness in HARNESSES.values()))
+)
+"""The variables in which harnesses give an agent's shell the conversation's id."""
 
 
 def harness_named(name: str) -> Harness:
@@ -90,5 +94,4 @@ def actor_for_client(actor: str, client: str) -> str:
 
 def conversations_in_environment() -> Iterator[str]:
     """The ids that the environment gives for the calling conversation, the user's own first."""
-    variables = filter(None, (harness.conversation_variable for harness in HARNESSES.values()))
-    return filter(None, map(os.environ.get, ("MEMORY_CONVERSATION", *variables)))
+    return filter(None, map(os.environ.get, ("MEMORY_CONVERSATION", *CONVERSATION_VARIABLES)))

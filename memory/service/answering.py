@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from memory import embedding
 from memory.api import Memory
-from memory.harnesses import HARNESSES, HOME_VARIABLES
+from memory.harnesses import CONVERSATION_VARIABLES, HARNESSES, HOME_VARIABLES
 from memory.service import protocol
 from memory.service.open_store import OpenStore
 
@@ -20,7 +20,7 @@ _CLIENT_VARIABLES = (
     *("MEMORY_", "GIT_", "HF_", "XDG_", "HOME", "PATH", "NO_COLOR", "USER", "LOGNAME", "CI"),
     *HOME_VARIABLES,
     *filter(None, (harness.project_variable for harness in HARNESSES.values())),
-    *filter(None, (harness.conversation_variable for harness in HARNESSES.values())),
+    *CONVERSATION_VARIABLES,
 )
 """How the names of the environment variables start that can change an answer."""
 
