@@ -131,7 +131,8 @@ def _served_reply(options: dict[str, str], data: bytes, seconds: float) -> str |
     root = next(filter(None, roots), None)
     if root is None or seconds <= 0:
         return None
-    reply = protocol.hand_over(root, {"options": options, "event": data}, seconds)
+    request: dict[str, object] = {"options": options, "event": data}
+    reply = protocol.hand_over(root, request, seconds, protocol.ACCEPT_TIMEOUT_SECONDS)
     return reply if isinstance(reply, str) else None
 
 

@@ -99,14 +99,13 @@ def has_socket(root: str) -> bool:
 def exchange(root: str, request: dict[str, object]) -> object:
     """Send a request that is safe to repeat. Return its answer, or `None` on any failure."""
     try:
-        return hand_over(root, request, ACCEPT_TIMEOUT_SECONDS + ANSWER_TIMEOUT_SECONDS)
+        seconds = ACCEPT_TIMEOUT_SECONDS + ANSWER_TIMEOUT_SECONDS
+        return hand_over(root, request, seconds, ACCEPT_TIMEOUT_SECONDS)
     except Unanswered:
         return None
 
 
-def hand_over(
-    root: str, request: dict[str, object], seconds: float, patience: float = ACCEPT_TIMEOUT_SECONDS
-) -> object:
+def hand_over(root: str, request: dict[str, object], seconds: float, patience: float) -> object:
     """Send a request to the store's service, and wait about `seconds` in all for its answer.
 
     It has `patience` seconds to take the request. `None` means that the service has done nothing.

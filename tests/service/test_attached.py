@@ -5,22 +5,12 @@ import json
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 from helpers import MEMORY, write_note
-from services import serving
+from services import eventually, serving
 
 from memory.service import protocol
-
-
-def eventually(question):
-    """The first answer that is not empty. It gives up after a minute."""
-    deadline = time.monotonic() + 60
-    while not (answer := question()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return answer
 
 
 def service_pid():

@@ -8,11 +8,10 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 
 import pytest
 from helpers import day, write_note
-from services import serving
+from services import eventually, serving
 
 from memory import Memory
 from memory.notes.store import Store
@@ -68,13 +67,6 @@ def ask(root, tmp_path):
         return status, output.decode()
 
     return ask
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_answers_are_the_same_with_and_without_it(root, ask):

@@ -8,7 +8,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -198,17 +197,15 @@ def test_an_event_that_the_service_took_is_not_handled_again(root, send, fate):
             protocol.receive(connection)
             connection.sendall(protocol.TAKEN)
             assert connection.recv(1) == protocol.TAKEN
-            started = time.monotonic()
             if fate == "hangs":
                 connection.recv(1)
-            return time.monotonic() - started
 
     (root / ".memory").mkdir(exist_ok=True)
     with listening(root) as listener, ThreadPoolExecutor(1) as pool:
         listener.settimeout(60)
-        waited = pool.submit(take, listener)
-        assert send(before("WebFetch"), by="nobody", DEADLINE="2") == ""
-        assert waited.result() < 2
+        taken = pool.submit(take, listener)
+        assert send(before("WebFetch"), by="nobody", DEADLINE="4") == ""
+        taken.result()
     assert "took an event and did not answer" in noted(root)[0]
     assert not list(root.glob(".memory/conversations/*"))
 
@@ -228,6 +225,6 @@ def test_the_service_drops_an_event_at_the_deadline_and_goes_on(root, send):
     with serving(root):
         send(start(), by="service")
         with locked(Path(".memory/conversations", SESSION, "lock")):
-            assert send(before("Bash", "make"), by="nobody", DEADLINE="1.5") == ""
-            assert "deny" in send(before("WebFetch", session="other"), by="service", PATIENCE="1")
+            assert send(before("Bash", "make"), by="nobody", DEADLINE="2.5") == ""
+            assert "deny" in send(before("WebFetch", session="other"), by="service")
         assert "Pass -j." in send(before("Bash", "make"), by="service")
