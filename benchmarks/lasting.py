@@ -14,7 +14,7 @@ import numpy as np
 from harness import HERE
 
 from memory import embedding
-from memory.arrival.gate import every_prompt
+from memory.arrival.gate import ordinary_prompts
 from memory.conversations.constraints import WEIGHTS_FILE, features
 
 MIN_OCCURRENCES = 4
@@ -27,7 +27,7 @@ def examples(kind):
 
 
 def main():
-    lasting, passing = examples("lasting"), [*examples("passing"), *every_prompt()]
+    lasting, passing = examples("lasting"), [*examples("passing"), *ordinary_prompts()]
     sentences = lasting + passing
     labels = np.array([1.0] * len(lasting) + [-1.0] * len(passing))
     held = [features(sentence) for sentence in sentences]

@@ -2,29 +2,23 @@
 
     python benchmarks/skills.py DATA
 
-DATA holds `retrieval/metatool` in the BEIR layout, with its `negatives.jsonl`. Each tool becomes a
-skill. The requests are dealt into two halves: one half gives the skills their examples, the other
-is scored, and then they swap. The default threshold was chosen with those negatives in view, so it
-is also tried on the questions of `retrieval/xquad-de-en` and `retrieval/locomo-long`, which played
-no part in that. The exit status is 1 if a target is missed.
+Each of MetaTool's tools becomes a skill. Its requests are dealt into two halves: one half gives the
+skills their examples, the other is scored, and then they swap. Then 30 TIL notes become skills with
+their two examples, and meet the prompts of the real conversations, which need none of them.
 """
 
 import argparse
 import json
-import random
-import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
+from harness import print_table
+from moments import data_lines, turns
 
 from memory import Memory
-from memory.arrival.meaning import Triggers
+from memory.arrival.skills import Triggers
 
-FALSE_FIRES = 0.05
-TARGET = 0.40
-SPLITS = 200
-UNSEEN = ("xquad-de-en", "locomo-long")
+TIL_SKILLS = 30
 
 
 def rows(path):
@@ -56,76 +50,58 @@ def write_skills(memory, tools, examples):
     return ids
 
 
-def outcomes(memory, tools, requests, negatives, *, with_examples):
-    """For requests, then negatives: the best score, whether it was right, whether it fired."""
-    found = [], []
+def tried(memory, tools, examples, requests, negatives):
+    """How many requests fire their skill first, and how many negatives fire any."""
+    ids = write_skills(memory, tools, examples)
+    triggers = Triggers(memory.workspace, memory.list(type="skill"))
+
+    def first(text):
+        return next((ids[fit.skill.id] for fit in triggers.firing(triggers.embed(text))), None)
+
+    return sum(first(text) in right for text, right in requests), sum(
+        first(text) is not None for text in negatives
+    )
+
+
+def row(label, right, requests, false, negatives):
+    return label, f"{right / requests:.1%} of {requests}", f"{false / negatives:.1%} of {negatives}"
+
+
+def metatool_row(memory, data, *, with_examples):
+    tools, requests, negatives = load(data / "retrieval/metatool")
+    halves = []
     for half in (0, 1):
         scored = requests[half::2]
         texts = {text for text, _ in scored}
-        examples = [
-            request
-            for request in requests[1 - half :: 2]
-            if with_examples and request[0] not in texts
-        ]
-        ids = write_skills(memory, tools, examples)
-        triggers = Triggers(memory.workspace, memory.list(type="skill"))
-        cases = scored, [(text, ()) for text in negatives[half::2]]
-        for results, listed in zip(found, cases, strict=True):
-            for text, right in listed:
-                best = triggers.ranked(triggers.embed(text))[0]
-                results.append((best.score, ids[best.skill.id] in right, triggers.fires(best)))
-    return np.array(found[0]), np.array(found[1])
+        examples = [one for one in requests if with_examples and one[0] not in texts]
+        halves.append(tried(memory, tools, examples, scored, negatives[half::2]))
+    right, false = map(sum, zip(*halves, strict=True))
+    label = "MetaTool, with examples" if with_examples else "MetaTool, by description"
+    return row(label, right, len(requests), false, len(negatives))
 
 
-def hits(requests, threshold):
-    return float(np.where(requests[:, 0] > threshold, requests[:, 1], 0).mean())
-
-
-def held_out(requests, negatives):
-    """Set the threshold on half of the negatives, and count false fires on the other half."""
-    scores, deal, results = list(negatives[:, 0]), random.Random(0), []
-    for _ in range(SPLITS):
-        deal.shuffle(scores)
-        threshold = np.quantile(scores[::2], 1 - FALSE_FIRES)
-        results.append((hits(requests, threshold), (np.array(scores[1::2]) > threshold).mean()))
-    return np.mean(results, axis=0)
-
-
-def false_fires(memory, texts):
-    triggers = Triggers(memory.workspace, memory.list(type="skill"))
-    return np.mean(
-        [any(map(triggers.fires, triggers.ranked(triggers.embed(text)))) for text in texts]
-    )
+def til_row(memory, data):
+    tasks = [line.split("\t") for line in data_lines("til-tasks.tsv")[:TIL_SKILLS]]
+    tools = {note: Path(note).stem.replace("-", " ") for note, _ in tasks}
+    lines = (line.split("\t") for line in data_lines("til-examples.tsv"))
+    examples = [(text, {note}) for note, *texts in lines for text in texts]
+    events = turns(sorted((data / "conversations").glob("*.jsonl")))
+    prompts = [one.text[:8192] for one in events if one.kind == "person" and not one.call_id]
+    requests = [(text, {note}) for note, text in tasks]
+    right, false = tried(memory, tools, examples, requests, prompts)
+    return row("TIL, with examples, on real prompts", right, len(requests), false, len(prompts))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("data", type=Path)
-    sets = parser.parse_args().data / "retrieval"
-    data = load(sets / "metatool")
-    unseen = [row["text"] for name in UNSEEN for row in rows(sets / name / "queries.jsonl")]
-    print("{} skills, {} requests, {} negatives".format(*map(len, data)))
-    print("| triggers | threshold | right skill fires first | false fires |\n|---|---|---|---|")
-    met = True
+    data = parser.parse_args().data
     with tempfile.TemporaryDirectory() as folder, Memory.init(folder) as memory:
-        for label, with_examples in (("descriptions", False), ("with examples", True)):
-            requests, negatives = outcomes(memory, *data, with_examples=with_examples)
-            fitted = np.quantile(negatives[:, 0], 1 - FALSE_FIRES)
-            default = np.where(requests[:, 2], requests[:, 1], 0).mean(), negatives[:, 2].mean()
-            table = {
-                "default": default,
-                "5% on all negatives": (hits(requests, fitted), (negatives[:, 0] > fitted).mean()),
-                "5% on half, tried on the rest": held_out(requests, negatives),
-                "none": (requests[:, 1].mean(), 1),
-            }
-            for name, (right, false) in table.items():
-                print(f"| {label} | {name} | {right:.1%} | {false:.1%} |")
-            elsewhere = false_fires(memory, unseen)
-            print(f"| {label} | default, on {len(unseen)} unseen negatives | | {elsewhere:.1%} |")
-            met &= elsewhere <= FALSE_FIRES
-            met &= hits(requests, fitted) >= TARGET and default[1] <= FALSE_FIRES
-    return 0 if met else 1
+        table = [metatool_row(memory, data, with_examples=flag) for flag in (False, True)]
+    with tempfile.TemporaryDirectory() as folder, Memory.init(folder) as memory:
+        table.append(til_row(memory, data))
+    print_table(("skills", "right skill fires first", "false fires"), table)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

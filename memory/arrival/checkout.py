@@ -12,7 +12,7 @@ PROSE_SUFFIXES = (".md", ".mdx", ".mdc", ".rst", ".txt")
 """A symbol in such a file is only spoken of."""
 _RECENT_COMMITS = 300
 _BUSY_COMMITS = 9
-_COMMON_FILES = 10
+_COMMON_FILES = 5
 _MAX_CHANGED = 500
 _GIT_SECONDS = 1.5
 _KEYWORDS = "def|defp|func|function|fn|fun|class|type|struct|interface|enum|trait|module|const|var"
@@ -61,10 +61,11 @@ class Checkout:
         commits = Counter(self._git("log", *options, "-z").split("\0"))
         return [path for path, count in commits.items() if count >= _BUSY_COMMITS]
 
-    def is_common(self, name: str) -> bool:
-        """Whether a name is in so many files that using it says little about the work."""
-        files = self._git("grep", "-lIwFz", "-e", name, "--", ":!*.md", ":!*.mdx").count("\0")
-        return files >= _COMMON_FILES
+    def are_common(self, names: Collection[str]) -> bool:
+        """Whether so many files have all these names that using them says little about the work."""
+        patterns = [f"-e{name}" for name in names]
+        files = self._git("grep", "-lIwFz", "--all-match", *patterns, "--", ":!*.md", ":!*.mdx")
+        return files.count("\0") >= _COMMON_FILES
 
     def has_file(self, tail: str) -> bool:
         """Whether the path of some file ends in `tail`."""

@@ -104,14 +104,13 @@ class Engine:
         erring = list(map(_offer_of, matching.by_output(self.view, text)))
         if isinstance(parsed(text), dict | list):
             return erring  # A program sent this, and its words ask for nothing.
-        from memory.arrival import prompts
+        from memory.arrival.prompts import matching_notes
+        from memory.arrival.skills import closest_skills
 
         prompt = text[:_MAX_PROMPT_LENGTH].strip()
-        return [
-            *erring,
-            *prompts.fitting_skills(self._workspace, self.view, prompt),
-            *prompts.matching_notes(self._workspace, self.view, prompt),
-        ]
+        fits = closest_skills(self._workspace, self.view.active("skill"), prompt)
+        skills = [Offer(fit.skill, "it fits the prompt") for fit in fits]
+        return [*erring, *skills, *matching_notes(self._workspace, self.view, prompt)]
 
     def _for_call(self, harness: Harness, event: Event, state: ContextState) -> list[Offer]:
         # A harness that takes no text before a call gets the answer to its input afterwards.
@@ -263,9 +262,9 @@ class Engine:
         exact = fired(skills, command=command, paths=paths, error=error)
         matches = {hit.note.id: SkillMatch(hit.note, 1.0, hit.reason) for hit in exact}
         if text and len(matches) < min(MAX_SKILLS, len(skills)):
-            from memory.arrival.meaning import closest_skills
+            from memory.arrival.skills import closest_skills
 
-            for skill, score, closest, _ in closest_skills(self._workspace, skills, text):
+            for skill, score, _, closest, _ in closest_skills(self._workspace, skills, text):
                 kind = "example" if closest in skill.triggers.get("examples", ()) else "description"
                 reason = f'the text is close to its {kind} "{one_line(closest, 80)}"'
                 matches.setdefault(skill.id, SkillMatch(skill, score, reason))
@@ -286,8 +285,6 @@ class Engine:
     def _checkout_of(self, file: Path) -> Checkout:
         folder = worktree_of(file, self.checkout.folder)
         return self.checkout if folder == self.checkout.folder else Checkout(folder)
-
-    # A hook in a store that has no index yet must parse the notes at every event.
 
 
 def _offer_of(match: Anchored, path: str = "") -> Offer:

@@ -19,56 +19,15 @@ from memory.search.fusion import meaning_score
 _MAX_WHOLE_LENGTH = 280
 _MIN_SENTENCE_BYTES = 40
 _MAX_SENTENCES = 24
-_TEXTS_IN_USUAL_NOTE = 3
 _NEIGHBOURS = 10
 _TEXT_WEIGHT = 0.5
 _PROMPT_WEIGHT = 0.75
+_USUAL_ORDINARINESS = 0.35
 _LOWEST_BAR = -0.03
 _BAR_PER_TENFOLD = 0.051
 
 
-REQUESTS = (
-    "Yes, go ahead.",
-    "Thanks, that works.",
-    "No, that is not what I meant. Try again.",
-    "Continue where you left off.",
-    "Hello, what can you do for me?",
-    "Can you help me with something?",
-    "Summarise what you have done so far.",
-    "What do you think we should do next?",
-    "Explain what this function does.",
-    "Where in the code is this handled?",
-    "Rename this variable to something clearer.",
-    "Fix the typo in the second paragraph.",
-    "Add a parameter to this method and update its callers.",
-    "Make the button a little larger and move it to the left.",
-    "Show me the files in this folder.",
-    "Why did you choose that approach?",
-    "Write a function that sorts a list of numbers.",
-    "How do I loop over an array?",
-    "Remove the unused code.",
-    "Can you make this shorter and simpler?",
-    "How do I change a setting in this app?",
-    "What is the difference between these two options?",
-    "Give me three ideas for a name.",
-    "Rewrite this sentence so that it sounds more polite.",
-    "Write a short story about an old lighthouse keeper.",
-    "Draft a message to my colleague about tomorrow.",
-    "Why is the sky blue?",
-    "Who was the first person to climb that mountain, and when?",
-    "What is 17 times 23?",
-    "Is this statement true or false? Give your reasons.",
-    "Explain the idea to me as if I were a beginner.",
-    "I am tired today and cannot decide. What would you do?",
-    "What do people usually keep in a drawer?",
-    "List some advantages and disadvantages of living in a small town.",
-    "Tell me something interesting.",
-    "What does this word mean?",
-)
-"""Model-written prompts that call for no note in particular. A match is measured against them."""
-
-
-def _bar(pair_count: float) -> float:
+def bar(pair_count: float) -> float:
     """The score that a match needs. Among more pairs of texts, the best chance match is closer."""
     return _LOWEST_BAR + _BAR_PER_TENFOLD * math.log10(max(pair_count, 1))
 
@@ -90,38 +49,37 @@ def parts_of(prompt: str) -> list[str]:
 
 
 class Gate:
+    """Notes and skills pass it alike: their score must reach the `bar`."""
+
     def __init__(self, embedder: Embedder) -> None:
         self._calibration = embedder.calibration
-        self._ordinary = cached_for_user(embedder, every_prompt())
+        self._ordinary = cached_for_user(embedder, ordinary_prompts())
 
-    def margins(self, parts: Vectors, texts: Vectors, rivals: int) -> Vectors:
-        """By how much each of a note's texts passes the gate, with the prompt's closest part.
+    def closeness(self, parts: Vectors, texts: Vectors) -> Vectors:
+        """From 0 for unrelated to 1 for equal: a row for each part, a column for each text."""
+        table: Vectors = meaning_score(np.einsum("ij,kj->ik", parts, texts), self._calibration)
+        return table
 
-        Below 0, it does not. `rivals` is the number of notes of that type, so that a few decisions
-        are not lost among many lessons.
+    def scores(self, parts: Vectors, texts: Vectors, *, are_routine: bool = False) -> Vectors:
+        """The score of each text, with the part of the prompt that suits it best.
+
+        Texts that `are_routine` are meant to be ordinary, as a skill's example "commit this" is.
         """
-        closeness = meaning_score(np.einsum("ij,kj->ik", parts, texts), self._calibration)
-        scores = (
-            closeness
+        ceiling = _USUAL_ORDINARINESS if are_routine else 1
+        scores: Vectors = (
+            self.closeness(parts, texts)
             - _PROMPT_WEIGHT * self._ordinariness(parts)[:, None]
-            - _TEXT_WEIGHT * self._ordinariness(texts)[None, :]
-        )
-        # A long document on the team's own subject has something near every prompt.
-        breadth = max(1, len(texts) / _TEXTS_IN_USUAL_NOTE) ** 2
-        margins: Vectors = scores.max(axis=0) - _bar(rivals * scores.size * breadth)
-        return margins
+            - _TEXT_WEIGHT * np.minimum(self._ordinariness(texts), ceiling)[None, :]
+        ).max(axis=0)
+        return scores
 
     def _ordinariness(self, texts: Vectors) -> Vectors:
         """How close each text is to the ordinary prompts that are most like it."""
-        cosines = np.einsum("ij,kj->ik", texts, self._ordinary)
-        nearest = np.sort(cosines, axis=1)[:, -_NEIGHBOURS:].mean(axis=1)
-        scores: Vectors = meaning_score(nearest, self._calibration)
-        return scores
+        nearest = np.sort(self.closeness(texts, self._ordinary), axis=1)[:, -_NEIGHBOURS:]
+        means: Vectors = nearest.mean(axis=1)
+        return means
 
 
-def every_prompt() -> list[str]:
-    """`REQUESTS`, and the terse things that people type to a coding agent in the middle of work."""
-    return [
-        *REQUESTS,
-        *Path(__file__).with_name("ordinary_prompts.txt").read_text("utf-8").splitlines(),
-    ]
+def ordinary_prompts() -> list[str]:
+    """Model-written prompts that call for no note, general ones and those to a coding agent."""
+    return Path(__file__).with_name("ordinary_prompts.txt").read_text("utf-8").splitlines()

@@ -22,6 +22,8 @@ _MAX_NOTES = 8
 """An anchor that more active notes quote says little about any of them."""
 _MAX_NOTES_FOR_FILE_NAME = 3
 """The same for a file name without a folder, which many a project has: `README.md`."""
+_MAX_SUBJECTS = 2
+"""A note with more symbols names most of them in passing."""
 _MAX_CODE_LENGTH = 2**20
 _MAX_SYMBOL_CANDIDATES = 6
 
@@ -56,30 +58,47 @@ def by_path(
         is_weak = is_busy or match.row.is_listed or not is_distinctive(match.row.text, "path")
         if not is_weak or match.note.pinned:
             found.append(match)
-        elif code and (evidence := _evidence_in(view, match, code)):
-            found.append(match._replace(row=match.row._replace(offset=evidence.offset)))
+        elif code and (offset := _evidence_in(view, checkout, match, code)) is not None:
+            found.append(match._replace(row=match.row._replace(offset=offset)))
     return found
 
 
-def _evidence_in(view: View, match: Anchored, code: str) -> Row | None:
-    """Another of the note's symbols that the code has. If it has none, its title's words count."""
-    rows = anchor_table.of_note(view.catalog, match.note.id)
-    symbols = [row for row in rows if row.kind == "symbol" and row.key != match.row.key]
-    if not symbols and match.row.kind == "path":
-        return match.row if says(words(match.note.title), words(code[:20_000]), 0.4) else None
-    return next((row for row in symbols if _uses(row.text, code)), None)
+def _evidence_in(view: View, checkout: Checkout, match: Anchored, code: str) -> int | None:
+    """Where the note on a file speaks of the code at hand, if it does."""
+    symbols = _symbols(view, match.note)
+    if not symbols:
+        return match.row.offset if _has_title_words(match.note, code) else None
+    used = [row for row in symbols if _uses(row.text, code)]
+    return used[0].offset if used and _are_telling(checkout, match.note, used) else None
 
 
 def _says_enough(view: View, checkout: Checkout, match: Anchored, code: str) -> bool:
-    """Whether a symbol is rare or has company. A rule on a common one holds at each use of it."""
-    note, symbol = match.note, match.row.text
+    """Whether code that uses one of a note's symbols is what the note is about."""
+    note = match.note
     if not _is_about_checkout(view, checkout, note):
         return False
-    if note.pinned or _evidence_in(view, match, code):
-        return True
-    return is_distinctive(symbol, "symbol") and (
-        note.binding or not checkout.is_common(match.row.key)
+    symbols = _symbols(view, note)
+    used = [row for row in symbols if _uses(row.text, code)]
+    is_subject = note.binding or len(symbols) <= _MAX_SUBJECTS or match.row.key in note.title
+    stands_alone = is_subject and is_distinctive(match.row.text, "symbol")
+    return note.pinned or (
+        (stands_alone or len({row.key for row in used}) > 1) and _are_telling(checkout, note, used)
     )
+
+
+def _symbols(view: View, note: Note) -> list[Row]:
+    rows = anchor_table.of_note(view.catalog, note.id)
+    return [row for row in rows if row.kind == "symbol"]
+
+
+def _are_telling(checkout: Checkout, note: Note, used: list[Row]) -> bool:
+    """A rule holds wherever its symbols are used. Another note's must be rare, taken together."""
+    is_in_title = any(row.text in note.title for row in used)
+    return note.binding or is_in_title or not checkout.are_common({row.key for row in used})
+
+
+def _has_title_words(note: Note, code: str) -> bool:
+    return says(words(note.title), words(code[:20_000]), 0.4)
 
 
 def naming_ids(view: View, checkout: Checkout, path: str) -> set[str]:

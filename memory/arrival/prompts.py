@@ -1,13 +1,12 @@
-"""The notes and skills that are close to a prompt in meaning. Most prompts have none."""
+"""The notes that are close to a prompt in meaning. Most prompts have none."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from memory.arrival.gate import Gate, parts_of
-from memory.arrival.meaning import closest_skills, positive_phrases
+from memory.arrival.gate import Gate, bar, parts_of
 from memory.arrival.offer import Offer
 from memory.index.view import View
 from memory.language.restating import words
@@ -23,6 +22,7 @@ _MAX_GAP = 0.08
 """A note that trails the best by this much is left out, since it merely shares the subject."""
 _RIVALS = slice(2, 7)
 """Among the closest notes, those that show how close a mere neighbour comes to this prompt."""
+_TEXTS_IN_USUAL_NOTE = 3
 _MIN_LEAD = 0.3
 _LEAD_FOR_COVERAGE = 0.25
 _MIN_WORDS_WITHOUT_MODEL = 3
@@ -35,21 +35,6 @@ class _Closest(NamedTuple):
 
     margin: float
     place: range
-
-
-def fitting_skills(workspace: Workspace, view: View, prompt: str) -> Iterator[Offer]:
-    """The skills that fire. One that has only a description has to pass the gate as well.
-
-    An author's examples are spared that, because they may well be ordinary prompts: "commit this".
-    """
-    retriever, skills = workspace.retriever, view.active("skill")
-    for skill, *_ in closest_skills(workspace, skills, prompt):
-        if not skill.triggers.keys() & {"examples", "when"}:
-            phrases = retriever.vectors(positive_phrases(skill))
-            request = retriever.query_vector(prompt)[None]
-            if Gate(retriever.embedder()).margins(request, phrases, len(skills)).max() < 0:
-                continue
-        yield Offer(skill, "it fits the prompt")
 
 
 def matching_notes(workspace: Workspace, view: View, prompt: str) -> list[Offer]:
@@ -108,13 +93,17 @@ def _closest_passages(
     retriever = workspace.retriever
     part_vectors = np.array([retriever.query_vector(part) for part in parts])
     types = {hit.note.type for hit in embedded}
+    # Only notes of one type compete, so that a few decisions are not lost among many lessons.
     rivals = {note_type: workspace.catalog.count_active(note_type) for note_type in types}
     gate = Gate(retriever.embedder())
     closest = {}
     for hit in embedded:
         places, vectors = retriever.passage_vectors(hit.via or hit.note.id)
         if places:
-            margins = gate.margins(part_vectors, vectors, rivals[hit.note.type])
+            # A long document on the team's own subject has something near every prompt.
+            breadth = max(1, len(vectors) / _TEXTS_IN_USUAL_NOTE) ** 2
+            pairs = rivals[hit.note.type] * len(parts) * len(vectors) * breadth
+            margins = gate.scores(part_vectors, vectors) - bar(pairs)
             closest[hit.note.id] = _Closest(float(margins.max()), places[margins.argmax()])
     return closest
 

@@ -88,6 +88,6 @@ def known_conflicts(view: View) -> list[list[str]]:
 def _embed_skill_phrases(workspace: Workspace) -> None:
     """Embed the skills' phrases ahead of time, so that a hook does not have to."""
     if skills := workspace.view(quiet=True).active("skill"):
-        from memory.arrival.meaning import Triggers
+        from memory.arrival.skills import Triggers
 
         Triggers(workspace, skills)

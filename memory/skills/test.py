@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from memory.arrival.meaning import Triggers, positive_phrases
+from memory.arrival.skills import Triggers, positive_phrases
 from memory.errors import HalflifeError
 from memory.index.view import View
 from memory.notes.ids import name_of
@@ -80,8 +80,8 @@ def _check_skill(triggers: Triggers, skill: Note) -> Iterator[SkillCheck]:
 
 def _find_rival(triggers: Triggers, skill: Note, text: str, score: float) -> str | None:
     """The name of another skill that fires on `text` with this score or a higher one."""
-    for fit in triggers.ranked(triggers.vectors[text]):
-        if triggers.fires(fit) and fit.skill != skill and fit.score >= score:
+    for fit in triggers.firing(triggers.vectors[text][None]):
+        if fit.skill != skill and fit.score >= score:
             return name_of(fit.skill.id)
     return None
 
@@ -99,19 +99,16 @@ def _check_description(triggers: Triggers, skill: Note) -> SkillCheck:
 
 def _check_example(triggers: Triggers, skill: Note, text: str) -> SkillCheck:
     """Check that the skill's other phrases make it fire on an example, ahead of other skills."""
-    fit = triggers.fit(skill, triggers.vectors[text], without=text)
+    fit = triggers.fit(skill, triggers.vectors[text][None], without=text)
     if rival := _find_rival(triggers, skill, text, fit.score):
         message = f"{rival} steals it. Add an example like it, or list it under `not` in {rival}."
     elif fit.veto:
         message = f'the counter-example "{fit.veto}" silences it. Reword one of the two.'
-    elif not triggers.fires(fit):
-        message = (
-            f"it scores {fit.score:.2f} when left out, and needs {triggers.threshold:.2f}. "
-            "Add another example like it."
-        )
+    elif not fit.fires:
+        message = "it does not fire when left out. Add another example like it."
     else:
         message = f"fires at {fit.score:.2f}"
-    passed = triggers.fires(fit) and not rival
+    passed = fit.fires and not rival
     return SkillCheck(name_of(skill.id), "example", text, passed, message, rival)
 
 
@@ -120,14 +117,14 @@ def _check_counter_example(triggers: Triggers, skill: Note, text: str) -> SkillC
 
     Listing a phrase under `not` always silences it, so the silence alone would prove nothing.
     """
-    fit = triggers.fit(skill, triggers.vectors[text], without=text)
-    similarity = triggers.vectors[fit.closest] @ triggers.vectors[text]
-    is_near_duplicate = bool(similarity >= _SAME_PHRASE_SIMILARITY)
+    fit = triggers.fit(skill, triggers.vectors[text][None], without=text)
+    pair = (triggers.vectors[phrase][None] for phrase in (text, fit.closest))
+    is_near_duplicate = bool(triggers.gate.closeness(*pair).max() >= _SAME_PHRASE_SIMILARITY)
     contradicts = is_near_duplicate or text in positive_phrases(skill)
     if contradicts:
         twin = fit.closest if is_near_duplicate else text
         message = f'it cannot be told from "{twin}", on which the skill should fire. Remove one.'
-    elif triggers.fires(fit):
+    elif fit.fires:
         message = "silent only because it is listed"
     else:
         message = "silent"

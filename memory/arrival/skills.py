@@ -1,6 +1,5 @@
-"""How well a request fits a skill's description and examples."""
+"""The skills whose description and examples pass the gate for a request."""
 
-import math
 import re
 import time
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.arrival.gate import REQUESTS
+from memory.arrival.gate import Gate, bar, parts_of
 from memory.arrival.offer import MAX_SKILLS
 from memory.errors import HalflifeError
 from memory.notes.ids import name_of
@@ -18,20 +17,12 @@ from memory.workspace import Workspace
 
 Vectors = NDArray[np.float32]
 
-_MAX_SCORE_GAP = 0.25
+_MAX_SCORE_GAP = 0.2
 """A skill that trails the best by this much is left out, since it merely shares the subject."""
 _BATCH_SIZE = 16
 _HOOK_EMBEDDING_SECONDS = 0.5
 _STARTS_WITH_USE = re.compile(r"(?i)(?:you \w+ )?use\b")
 """Matches the start of a description such as "Use when..." or "You must use this when..."."""
-
-
-def threshold(phrase_count: int) -> float:
-    """The lowest score at which a skill fires.
-
-    It rises slowly beyond about 40 phrases, because each is one more chance of a false match.
-    """
-    return max(0.42, 0.25 + 0.045 * math.log(max(phrase_count, 1)))
 
 
 def positive_phrases(skill: Note) -> list[str]:
@@ -61,62 +52,67 @@ class Fit(NamedTuple):
 
     skill: Note
     score: float
+    margin: float
+    """By how much it passes the gate. Below 0, it does not."""
     closest: str
     """The skill's phrase that is most like the request."""
     veto: str | None
     """A counter-example that is at least as close as that phrase, and stops the skill firing."""
 
+    @property
+    def fires(self) -> bool:
+        return self.veto is None and self.margin >= 0
+
 
 class Triggers:
-    """The phrases of some skills, as vectors.
-
-    Raw cosines lie close together, because all requests resemble each other. So the mean of some
-    ordinary requests is subtracted from every vector, which leaves what is particular about it.
-    """
+    """The phrases of some skills, as vectors."""
 
     def __init__(self, workspace: Workspace, skills: Sequence[Note]) -> None:
-        self.skills = skills
-        self.threshold = threshold(sum(len(positive_phrases(skill)) for skill in skills))
+        self._skills = skills
         self._retriever = workspace.retriever
-        phrases: list[str] = []
-        for skill in skills:
-            phrases += positive_phrases(skill)
-            phrases += _counter_examples(skill)
-        rows = _embed_phrases(workspace, [*REQUESTS, *phrases])
-        self._center = rows[: len(REQUESTS)].mean(axis=0)
-        phrase_rows = _normalize(rows[len(REQUESTS) :] - self._center)
-        self.vectors = dict(zip(phrases, phrase_rows, strict=True))
+        positives = [phrase for skill in skills for phrase in positive_phrases(skill)]
+        phrases = positives + [phrase for skill in skills for phrase in _counter_examples(skill)]
+        self.vectors = dict(zip(phrases, _embed_phrases(workspace, phrases), strict=True))
+        self.gate = Gate(self._retriever.embedder())
+        self._rivals = 2 * len(positives)  # Each is compared alone, and as part of a mean.
 
     def embed(self, request: str) -> Vectors:
-        return _normalize(self._retriever.query_vector(request.strip()) - self._center)
+        """The vectors of a request's parts."""
+        return np.array([self._retriever.query_vector(part) for part in parts_of(request.strip())])
 
     def fit(self, skill: Note, request: Vectors, without: str | None = None) -> Fit:
-        """Score a request, halfway between its similarity to the closest phrase and to their mean.
+        """Score a request halfway between the closest phrase and the mean of all.
 
         `without` is a phrase to leave out, so that it can be tested as if it were a new request.
         """
         positives = positive_phrases(skill)
         phrases = [phrase for phrase in positives if phrase != without] or positives
         rows = np.array([self.vectors[phrase] for phrase in phrases])
-        similarities = rows @ request
-        score = (similarities.max() + _normalize(rows.sum(axis=0)) @ request) / 2
-        # The small margin lets a counter-example win a tie despite rounding errors.
-        veto_threshold = similarities.max() - 1e-5
-        veto = None
-        for counter_example in _counter_examples(skill):
-            is_left_out = counter_example == without and counter_example not in positives
-            if not is_left_out and self.vectors[counter_example] @ request >= veto_threshold:
-                veto = counter_example
-                break
-        return Fit(skill, round(float(score), 3), phrases[int(similarities.argmax())], veto)
+        total = rows.sum(axis=0)
+        texts = np.vstack([rows, total / np.linalg.norm(total)])
+        *closeness, to_mean = self.gate.closeness(request, texts).max(axis=0).tolist()
+        are_routine = bool(skill.triggers.keys() & {"examples", "when"})
+        *scores, of_mean = self.gate.scores(request, texts, are_routine=are_routine).tolist()
+        best = max(closeness)
+        vetoes = (
+            phrase
+            for phrase in _counter_examples(skill)
+            if phrase != without or phrase in positives
+            # The small allowance lets a counter-example win a tie despite rounding errors.
+            if self.gate.closeness(request, self.vectors[phrase][None]).max() >= best - 1e-5
+        )
+        return Fit(
+            skill,
+            score=round((best + to_mean) / 2, 3),
+            margin=(max(scores) + of_mean) / 2 - bar(self._rivals * len(request)),
+            closest=phrases[closeness.index(best)],
+            veto=next(vetoes, None),
+        )
 
-    def ranked(self, request: Vectors) -> list[Fit]:
-        """Every skill, the best fit first."""
-        fits = [self.fit(skill, request) for skill in self.skills]
-        return sorted(fits, key=lambda fit: -fit.score)
-
-    def fires(self, fit: Fit) -> bool:
-        return fit.veto is None and fit.score >= self.threshold
+    def firing(self, request: Vectors) -> list[Fit]:
+        """The skills that fire, the best fit first."""
+        fits = (self.fit(skill, request) for skill in self._skills)
+        return sorted((fit for fit in fits if fit.fires), key=lambda fit: -fit.score)
 
 
 def _counter_examples(skill: Note) -> tuple[str, ...]:
@@ -140,11 +136,6 @@ def _embed_phrases(workspace: Workspace, texts: list[str]) -> Vectors:
     return np.concatenate(batches)
 
 
-def _normalize(rows: Vectors) -> Vectors:
-    unit: Vectors = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)
-    return unit
-
-
 def closest_skills(workspace: Workspace, skills: Sequence[Note], text: str) -> list[Fit]:
     """The few skills that fire on a text, the best first. Without a model there are none."""
     if not skills or not any(map(str.isalnum, text)):
@@ -156,5 +147,5 @@ def closest_skills(workspace: Workspace, skills: Sequence[Note], text: str) -> l
             raise
         workspace.warn(f"Skills were matched by their exact conditions only. {error.message}")
         return []
-    firing = list(filter(triggers.fires, triggers.ranked(triggers.embed(text))))
+    firing = triggers.firing(triggers.embed(text))
     return [fit for fit in firing if fit.score > firing[0].score - _MAX_SCORE_GAP][:MAX_SKILLS]
