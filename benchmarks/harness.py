@@ -13,6 +13,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from faults.agents import greet_and_search
+
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parent
 QUERY = "find out which process is hogging a port"
@@ -114,18 +116,11 @@ def serving(programs, root):
 @contextlib.contextmanager
 def connected(programs, root):
     """Keep `memory mcp` running, as a harness does, from its first answer to a search on."""
-    client = {"name": "benchmark", "version": "1"}
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-    search = {"name": "search", "arguments": {"query": QUERY}}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([programs / "memory", "mcp"], cwd=root, text=True, **pipes) as server:
-        for message in (
-            {"id": 1, "method": "initialize", "params": hello},
-            {"method": "notifications/initialized"},
-            {"id": 2, "method": "tools/call", "params": search},
-        ):
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
-            if "id" in message and "result" not in (reply := json.loads(server.stdout.readline())):
+        greet_and_search(server, QUERY)
+        for _ in range(2):
+            if "result" not in (reply := json.loads(server.stdout.readline())):
                 sys.exit(f"`memory mcp` answered {reply}")
         yield server
 

@@ -14,8 +14,19 @@ from faults.stage import COMMAND, Stage, Tally
 _HELLO = {
     "protocolVersion": "2025-06-18",
     "capabilities": {},
-    "clientInfo": {"name": "fault-run", "version": "1"},
+    "clientInfo": {"name": "benchmark", "version": "1"},
 }
+
+
+def greet_and_search(server: subprocess.Popen[str], query: str) -> None:
+    """Send `memory mcp` the handshake and a search. Its two replies are left to be read."""
+    search = {"name": "search", "arguments": {"query": query}}
+    for message in (
+        {"id": 1, "method": "initialize", "params": _HELLO},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": search},
+    ):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
 
 
 def _connect(stage: Stage, query: str) -> subprocess.Popen[str]:
@@ -30,13 +41,7 @@ def _connect(stage: Stage, query: str) -> subprocess.Popen[str]:
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
-    search = {"name": "search", "arguments": {"query": query}}
-    for message in (
-        {"id": 1, "method": "initialize", "params": _HELLO},
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": search},
-    ):
-        print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+    greet_and_search(server, query)
     return server
 
 
