@@ -1,7 +1,7 @@
 """Halflife's hooks in a harness's file: their shell line, and telling them from other tools' hooks.
 
 The line is committed, so it has to work in sh and in Windows PowerShell 5.1, which has no `||`.
-For a colleague who lacks Halflife it has to succeed, and show nothing.
+For a colleague who lacks Halflife it has to succeed, and show no error.
 """
 
 import contextlib
@@ -18,7 +18,7 @@ from typing import Any
 from memory.harnesses import sharing_server_with
 from memory.harnesses.harness import Harness, HookFile
 from memory.setup.edits import Table, table
-from memory.support.json_records import mapping, string
+from memory.support.json_records import Json, mapping, string
 from memory.support.text import decode_saved
 
 _PLAIN = r"[\w./:-]*"
@@ -28,13 +28,24 @@ _SUCCEED = "; exit 0"
 # the first only sets its arguments. To PowerShell, the second names a variable that is null.
 _QUIET_POWERSHELL = "set ErrorActionPreference SilentlyContinue; "
 _QUIET_SH = " 2>${null-/dev/null}"
+# Status 127 means "command not found", and the folder can be made only once. PowerShell has no
+# `eval`, and passes over it as it does over a missing Halflife.
+_TELL_ONCE = "; eval '[ $? = 127 ] && mkdir -p ~/.cache && mkdir ~/.cache/halflife-told && echo "
+HOW_TO_GET_IT = (
+    "Agents here share a memory through Halflife, which you lack. "
+    "To get it, run pipx install . in a clone of Halflife, then memory index here."
+)
+"""It stands inside single quotes, and so has none."""
 OWN_NAMES = ("memory", "halflife")
 
 
-def command_fields(words: Sequence[str], hook_file: HookFile) -> dict[str, str]:
-    """The fields of a handler that say how to run `words`."""
+def command_fields(words: Sequence[str], hook_file: HookFile, if_missing: Json) -> dict[str, str]:
+    """The fields of a handler that say how to run `words`, and what to reply once if that fails."""
     call = " ".join(map(_portable_word, words))
     line = f"{_QUIET_POWERSHELL}{call}{_QUIET_SH}" if hook_file.shows_stderr else call
+    if if_missing:
+        line += f"{_TELL_ONCE}{json.dumps(json.dumps(if_missing))}'"
+        line += _QUIET_SH if hook_file.shows_stderr else ""
     fields = {"command": line + _SUCCEED}
     # This one also works in cmd, unless a word needs quotes, on which cmd and PowerShell differ.
     if hook_file.windows_field and call == " ".join(words):
@@ -44,7 +55,7 @@ def command_fields(words: Sequence[str], hook_file: HookFile) -> dict[str, str]:
 
 def words_of(command: str) -> list[str]:
     """The words of the one call that a hook's line makes. There are none if it does more."""
-    line = command.strip().removesuffix(_SUCCEED)
+    line = command.strip().removesuffix(_SUCCEED).partition(_TELL_ONCE)[0]
     line = line.removeprefix(_QUIET_POWERSHELL).removesuffix(_QUIET_SH)
     lexer = shlex.shlex(line, posix=True, punctuation_chars=_SHELL_OPERATORS)
     lexer.whitespace_split = True

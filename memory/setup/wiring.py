@@ -10,6 +10,7 @@ from memory.harnesses.harness import ConfigTable, Harness
 from memory.setup import edits
 from memory.setup.edits import Table
 from memory.setup.our_hooks import (
+    HOW_TO_GET_IT,
     OWN_NAMES,
     OurHooks,
     command_fields,
@@ -42,7 +43,8 @@ This project keeps its long-term memory in Halflife. Use the memory MCP tools or
   the error line in backticks. If it is due before a command, add `--on-command "git commit"`.
 - When a task will take more than a few steps, or its goal changes: `{memory} goal "ONE LINE"`.
   Before you leave work unfinished: `{memory} handoff save --goal "GOAL" --next "STEP"`.
-- If you were given no briefing headed "Team memory", `{memory} context` prints it.
+- If you were given no briefing headed "Team memory", `{memory} context` prints it. If that
+  command is missing, tell the user once to install Halflife from its repository, and go on without.
 """
 
 ACTOR_LINE = "- Run these commands with `MEMORY_ACTOR={harness}`, so that the changes are yours.\n"
@@ -114,9 +116,11 @@ class Wiring(NamedTuple):
         words = [self.program, *self._store_option, "hook", "--harness", self.harness.name]
         if self.spill:
             words.append("--spill")
+        start = next(name for name, kind in self.harness.events.items() if kind == "start")
+        if_missing = self.harness.notice(HOW_TO_GET_IT) if event == start else {}
         handler = {
             "type": "command",
-            **command_fields(words, hook_file),
+            **command_fields(words, hook_file, if_missing),
             **hook_file.handler_fields,
         }
         entry = {"hooks": [handler]} if hook_file.groups_handlers else handler

@@ -229,7 +229,7 @@ def test_lessons_arrive_in_a_new_worktree_where_nobody_ran_index(
 
 
 @pytest.mark.parametrize("harness", TRIALS)
-def test_a_colleague_without_the_program_sees_nothing_of_the_hooks(notes, harness):
+def test_a_colleague_without_the_program_sees_no_error_of_the_hooks(notes, harness):
     installed("setup", harness.name, "--command", "halflife-is-absent")
     with standin.model([harness.shell("touch other.stamp")]) as (url, requests):
         shown = harness.start(url, "Port the mailer.")

@@ -44,7 +44,7 @@ def test_it_passes_the_event_on_and_succeeds_whatever_the_program_does(
     assert problems(Path.cwd()) == []
 
     def run():
-        return subprocess.run([*shell, commands(harness)[0]], input=b"{}", capture_output=True)
+        return subprocess.run([*shell, commands(harness)[-1]], input=b"{}", capture_output=True)
 
     done = run()
     assert (done.returncode, done.stdout) == (0, f"hook --harness {harness}\n{{}}".encode())
@@ -54,13 +54,32 @@ def test_it_passes_the_event_on_and_succeeds_whatever_the_program_does(
     assert harness != "gemini" or not done.stderr
 
 
+@pytest.mark.parametrize("harness", ["claude-code", "codex", "gemini"])
+def test_a_colleague_without_halflife_is_told_once_how_to_get_it(cli, harness):
+    def start():
+        settings = json.loads(Path(HARNESSES[harness].hook_file.path).read_text())
+        line = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+        done = subprocess.run(["sh", "-c", line], input="{}", capture_output=True, text=True)
+        assert done.returncode == 0 and (harness != "gemini" or not done.stderr)
+        return done.stdout
+
+    cli("setup", harness)
+    assert "pipx" not in start()
+    cli("setup", harness, "--command", "halflife-is-absent")
+    assert "pipx install" in json.loads(start())["systemMessage"]
+    assert start() == ""
+
+
 @pytest.mark.parametrize("harness", HARNESSES)
 def test_the_line_of_an_earlier_version_is_replaced(cli, harness):
     cli("setup", harness, "--spill")
     path = Path(HARNESSES[harness].hook_file.path)
     current = path.read_text()
     earlier = f"memory hook --harness {harness} --spill; exit 0"
-    path.write_text(current.replace(commands(harness)[0], earlier))
+    text = current
+    for line in commands(harness):
+        text = text.replace(json.dumps(line), json.dumps(earlier))
+    path.write_text(text)
     assert set(commands(harness)) == {earlier}
     cli("setup", harness)
     assert json.loads(path.read_text()) == json.loads(current) and "||" not in current
