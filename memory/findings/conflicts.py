@@ -171,6 +171,10 @@ def _differs_only_in_name(
         return False
     if any(mark.kind != "name" for own_marks in marks for mark in own_marks):
         return False  # "Use pnpm" and "Never use npm" agree.
+    for claim, own_marks in zip((first, second), marks, strict=True):
+        is_topic = not _is_short(claim.note) and not wording.is_directive(claim.text)
+        if is_topic and any(wording.is_plain_word(mark.text, claim.text) for mark in own_marks):
+            return False  # "Directory structure" and "Data structure" head two subjects.
     names = [wording.words(" ".join(mark.text for mark in own_marks)).stems for own_marks in marks]
     subject = first.stems - names[0]
     # A title may be all name, as "Use pnpm" is. The sentence "That is in `a.py`" has no subject.

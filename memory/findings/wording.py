@@ -257,6 +257,16 @@ def _looks_like_name(match: re.Match[str]) -> bool:
     return word[0].isupper() and not is_title_case and not starts_sentence
 
 
+def is_plain_word(word: str, text: str) -> bool:
+    """Whether nothing marks a word of a text as a name."""
+    found = re.search(re.escape(word), text)
+    return bool(found and not _looks_like_name(found)) and f"`{word}`" not in text
+
+
+def is_directive(text: str) -> bool:
+    return bool(re.match(_DIRECTIVE, text))
+
+
 def _swapped_words(text: str, other_text: str) -> Iterator[str]:
     """The words of `text` that each replace one word of `other_text`, as `npm` does `pnpm`.
 
@@ -397,7 +407,7 @@ def _says_enough(text: str, min_stems: int) -> bool:
     """
     if len(text) > _MAX_STATEMENT_LENGTH:
         return False
-    if re.match(_DIRECTIVE, text):
+    if is_directive(text):
         min_stems = 1
     return len(words(re.sub(_REFERENCE, " ", re.sub(_LINK, " ", text))).stems - {"#"}) >= min_stems
 

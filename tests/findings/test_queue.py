@@ -176,6 +176,20 @@ def test_notes_whose_paths_overlap_can_be_a_pair(memory):
     assert len(conflicts(memory)) == 2
 
 
+def test_the_titles_of_long_records_conflict_by_their_names_and_not_by_their_subjects(memory):
+    titles = {
+        "folders": "Helm folder structure",
+        "values": "Helm Value Structure",
+        "redis": "Jobs run on Redis",
+        "sqs": "Jobs run on SQS",
+    }
+    for name, title in titles.items():
+        keys = {"title": title, "status": "accepted", "owner": "a", "source": "b"}
+        write_note(f"decisions/{name}", f"{name} " * 120, **keys)
+    pairs = {note.id for note in memory.review() for one in note.reasons if one.kind == "conflict"}
+    assert pairs == {"decisions/redis", "decisions/sqs"}
+
+
 def test_sentences_that_only_point_at_different_files_are_no_conflict(memory):
     write_note("lessons/pipes", "That is in `app/window/spill.py`.", title="Read pipes unbuffered")
     write_note("lessons/model", "That is in `app/model/graph.py`.", title="Compile the model once")
