@@ -12,7 +12,7 @@ PROSE_SUFFIXES = (".md", ".mdx", ".mdc", ".rst", ".txt")
 """A symbol in such a file is only spoken of."""
 _RECENT_COMMITS = 300
 _BUSY_COMMITS = 9
-_COMMON_FILES = 5
+_COMMON_FILES = 10
 _MAX_CHANGED = 500
 _GIT_SECONDS = 1.5
 _KEYWORDS = "def|defp|func|function|fn|fun|class|type|struct|interface|enum|trait|module|const|var"

@@ -32,8 +32,7 @@ from memory.workspace import Workspace
 
 FOLDER = "conversations"
 LEDGER_FILE = "ledger.jsonl"
-_TRANSCRIPT_FILE = "transcript"
-"""Holds the path of the transcript that a ledger quotes. Most ledgers quote none."""
+_MAIN_STATE = "main.json"
 _LOCK_TIMEOUT_SECONDS = 3.0
 
 
@@ -55,6 +54,8 @@ class ContextState:
     skipped: list[str] = field(default_factory=list)
     """The loaded notes that matched again and were withheld. The ledger records each once."""
     transcript: str = ""
+    quoted_transcript: str = ""
+    """The transcript whose words the ledger holds, if any. The ledger is deleted with it."""
     goal: str = ""
     thread: str = ""
     steps: int = 0
@@ -142,17 +143,9 @@ class Ledger:
         prefix = f"subagent {self.agent}: " if self.agent else ""
         self._events.append(self.workspace.event(subject, action, prefix + masked(reason)))
 
-    def tie_to(self, transcript: Path) -> None:
-        """Have the ledger deleted when this transcript is gone. Call it inside `changing`."""
-        path = self.workspace.store.state_path(
-            FOLDER, _file_name(self.conversation), _TRANSCRIPT_FILE
-        )
-        with open_private(path, "w") as file:
-            json.dump(str(transcript), file)
-
     @property
     def _state_name(self) -> str:
-        return f"agent-{_file_name(self.agent)}.json" if self.agent else "main.json"
+        return f"agent-{_file_name(self.agent)}.json" if self.agent else _MAIN_STATE
 
 
 def _file_name(identifier: str) -> str:
@@ -225,14 +218,10 @@ def expire(store: Store) -> None:
     delete_older_than([*ledgers, *spills], store.settings["hooks.keep_days"])
     may_quote = store.settings["conversations.enabled"]
     for folder in ledgers:
-        transcript = _quoted_transcript(folder)
-        if transcript and not (may_quote and os.path.exists(transcript)):
+        state = _read_state(folder / _MAIN_STATE)
+        if (
+            state
+            and state.quoted_transcript
+            and not (may_quote and os.path.exists(state.quoted_transcript))
+        ):
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def _quoted_transcript(folder: Path) -> str:
-    try:
-        with open(os.path.join(folder, _TRANSCRIPT_FILE), "rb") as file:
-            return str(json.load(file))
-    except (OSError, ValueError):
-        return ""

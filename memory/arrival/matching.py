@@ -23,7 +23,7 @@ _MAX_NOTES = 8
 _MAX_NOTES_FOR_FILE_NAME = 3
 """The same for a file name without a folder, which many a project has: `README.md`."""
 _MAX_SUBJECTS = 2
-"""A note with more symbols names most of them in passing."""
+"""A note that no person has reviewed names most of its symbols in passing if it has more."""
 _MAX_CODE_LENGTH = 2**20
 _MAX_SYMBOL_CANDIDATES = 6
 
@@ -79,7 +79,8 @@ def _says_enough(view: View, checkout: Checkout, match: Anchored, code: str) -> 
         return False
     symbols = _symbols(view, note)
     used = [row for row in symbols if _uses(row.text, code)]
-    is_subject = note.binding or len(symbols) <= _MAX_SUBJECTS or match.row.key in note.title
+    is_chosen = note.active and not note.is_unreviewed
+    is_subject = is_chosen or len(symbols) <= _MAX_SUBJECTS or match.row.key in note.title
     stands_alone = is_subject and is_distinctive(match.row.text, "symbol")
     return note.pinned or (
         (stands_alone or len({row.key for row in used}) > 1) and _are_telling(checkout, note, used)

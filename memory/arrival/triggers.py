@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from memory.arrival.errors import MAX_OUTPUT_LENGTH
@@ -41,45 +40,30 @@ def fired(
 
     `paths` are as `globs.store_path` gives them. `applies_to` counts as a condition on paths.
     """
-    activity = _Activity(command or "", paths, error or "")
-    best_per_note = []
-    for note in notes:
-        if matches := list(activity.conditions_met(note)):
-            best_per_note.append(min(matches, key=_most_specific_first))
-    return sorted(best_per_note, key=_most_specific_first)
+    shell_line = ShellLine(command or "")
+    paths = [path for path in paths if len(path) <= _MAX_PATH_LENGTH]
+    error_text = fold(re.sub(COLOUR_CODE, "", both_ends(error or "", MAX_OUTPUT_LENGTH)))
+
+    def conditions_met(note: Note) -> Iterator[Fired]:
+        for glob in filter(shell_line.runs, note.triggers.get("commands", ())):
+            yield Fired(note, "command", glob)
+        for glob in note.triggers.get("errors", ()):
+            if error and contains(error_text, fold(glob)):
+                yield Fired(note, "error", glob)
+        for globs in filter(None, (note.triggers.get("paths"), note.applies_to)):
+            longest_first = sorted(globs, key=lambda glob: -len(glob.replace("*", "")))
+            for path in paths:
+                if covering := matching_glob(longest_first, path):
+                    yield Fired(note, "path", covering, path)
+                    break
+
+    best = (min(conditions_met(note), key=_most_specific_first, default=None) for note in notes)
+    return sorted(filter(None, best), key=_most_specific_first)
 
 
 def _most_specific_first(match: Fired) -> tuple[int, str]:
     """A sort key. A glob is more specific the more characters it has besides `*`."""
     return -len(match.glob.replace("*", "")), match.note.id
-
-
-class _Activity:
-    """What an agent did. Each part is prepared only if some note has a glob for it."""
-
-    def __init__(self, command: str, paths: Sequence[str], error: str) -> None:
-        self._shell_line = ShellLine(command)
-        self._paths = [path for path in paths if len(path) <= _MAX_PATH_LENGTH]
-        self._error = both_ends(error, MAX_OUTPUT_LENGTH)
-
-    @cached_property
-    def _error_text(self) -> str:
-        """The error's text, folded for comparison and without ANSI colour codes."""
-        return fold(re.sub(COLOUR_CODE, "", self._error))
-
-    def conditions_met(self, note: Note) -> Iterator[Fired]:
-        for glob in note.triggers.get("commands", ()):
-            if self._shell_line.runs(glob):
-                yield Fired(note, "command", glob)
-        for glob in note.triggers.get("errors", ()):
-            if self._error and contains(self._error_text, fold(glob)):
-                yield Fired(note, "error", glob)
-        for globs in filter(None, (note.triggers.get("paths"), note.applies_to)):
-            longest_first = sorted(globs, key=lambda glob: -len(glob.replace("*", "")))
-            for path in self._paths:
-                if covering := matching_glob(longest_first, path):
-                    yield Fired(note, "path", covering, path)
-                    break
 
 
 def is_user_only(store: Store, note: Note) -> bool:

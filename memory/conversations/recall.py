@@ -133,7 +133,11 @@ def index_all(
     def work(index: Index) -> IndexedConversations:
         update = recall_index.update(index, found, workspace.warn)
         numbers = recall_index.numbers_in(index, update.files)
-        embedded = _embed_all(workspace, index, numbers, progress) if numbers else 0
+        embedded = 0
+        if numbers:
+            embedder = workspace.retriever.embedder()
+            waiting = recall_index.without_vectors(index, embedder, numbers)
+            embedded = recall_index.embed(index, embedder, waiting, progress=progress)
         conversations = {transcript.conversation for transcript in found}
         return IndexedConversations(
             len(conversations), len(numbers), update.added, update.removed, embedded
@@ -161,20 +165,6 @@ def _embedder(workspace: Workspace) -> Embedder | None:
             raise
         workspace.warn(f"Searched by keywords only. {error.message}")
         return None
-
-
-def _embed_all(
-    workspace: Workspace, index: Index, numbers: list[int], progress: Progress | None
-) -> int:
-    try:
-        embedder = workspace.retriever.embedder()
-    except HalflifeError as error:
-        if error.code != "no_model":
-            raise
-        message = f"{error.message} Until then, conversations are found by keywords only."
-        raise HalflifeError(error.code, message) from None
-    waiting = recall_index.without_vectors(index, embedder, numbers)
-    return recall_index.embed(index, embedder, waiting, progress=progress) if waiting else 0
 
 
 def _warn_of_backlog(

@@ -33,23 +33,18 @@ def index_store(
     index.run(lambda: anchor_table.update(catalog))
     update_stale(workspace, view)
     known_conflicts(view)
-    model = index.get("model")
-
-    def embed_ordinary_prompts() -> None:
-        from memory.arrival.gate import Gate
-
-        Gate(workspace.retriever.embedder())
-
-    if model and result.notes:
-        # A hook then finds the vectors of the ordinary prompts in the user's cache.
-        index.cached_json("gate built", model, embed_ordinary_prompts)
-
-    def embed_phrases() -> None:
-        _embed_skill_phrases(workspace)
-
-    if view.active("skill"):
-        index.cached_json("skills embedded", f"{catalog.generation} {model}", embed_phrases)
+    if result.notes and (model := index.get("model")):
+        skills = view.active("skill")
+        version = f"{catalog.generation if skills else ''} {model}"
+        index.cached_json("gate built", version, lambda: _build_gate(workspace, skills))
     return result
+
+
+def _build_gate(workspace: Workspace, skills: list[Note]) -> None:
+    """Embed the ordinary prompts and the skills' phrases, so that a hook does not have to."""
+    from memory.arrival.skills import Triggers
+
+    Triggers(workspace, skills)
 
 
 def update_stale(workspace: Workspace, view: View) -> list[str]:
@@ -83,11 +78,3 @@ def known_conflicts(view: View) -> list[list[str]]:
 
     checksum = index.cached_json("wordings", view.catalog.generation, checksum_of_wordings)
     return list(index.cached_json("conflicts", checksum, lambda: conflicts.find(notes())))
-
-
-def _embed_skill_phrases(workspace: Workspace) -> None:
-    """Embed the skills' phrases ahead of time, so that a hook does not have to."""
-    if skills := workspace.view(quiet=True).active("skill"):
-        from memory.arrival.skills import Triggers
-
-        Triggers(workspace, skills)

@@ -82,7 +82,7 @@ class Compaction:
 
     def record_restatement(self, ledger: Ledger, state: ContextState) -> None:
         """Record what became of each statement in the briefing."""
-        self._tie(ledger)
+        self._tie(state)
         dropped, given = set(self._dropped), set(self._given)
         for said in self._found:
             if said in given:
@@ -96,7 +96,7 @@ class Compaction:
 
     def record_losses(self, ledger: Ledger, state: ContextState) -> str:
         """Record what the summary kept and lost, and return a line for the person, or none."""
-        self._tie(ledger)
+        self._tie(state)
         why_lost = "no summary to compare" if self._summary is None else "not in the summary"
         kept_notes = self._kept(state.replaced)
         for subject, statement in state.replaced.items():
@@ -154,9 +154,9 @@ class Compaction:
                 kept.add(subject)
         return kept
 
-    def _tie(self, ledger: Ledger) -> None:
+    def _tie(self, state: ContextState) -> None:
         if self._found:
-            ledger.tie_to(self._transcript)
+            state.quoted_transcript = str(self._transcript)
 
     def _notice(self, returned: int, conversation: str) -> str:
         verb = "may have dropped" if self._summary is None else "dropped"

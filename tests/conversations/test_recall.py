@@ -216,7 +216,7 @@ def test_without_the_model_it_answers_by_keywords(cli, memory, monkeypatch):
     talk("oven", OVEN)
     result = cli("recall", "sourdough", "--from", "talks")
     assert OVEN[0] in result.out and "keywords only" in result.err
-    assert "keywords only" in cli("index", "--conversations", "--from", "talks", status=1).err
+    assert "no model" in cli("index", "--conversations", "--from", "talks", status=1).err
 
 
 def test_only_the_transcripts_asked_for_are_searched(ask):

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import write_note
+from helpers import commit_all, write_note
 from payloads import after, before, context, decision, failed, prompt, shell, start
 
 from memory.notes.store import Store
@@ -83,6 +83,16 @@ def test_a_symbol_counts_when_an_edit_adds_a_use_and_the_note_is_about_this_code
         before("Write", rewritten),
     ):
         assert ask(event) == ""
+
+
+def test_common_symbols_are_no_evidence_for_each_other(ask):
+    for number in range(10):
+        Path(f"src/job{number}.py").write_text("def run_job(job_id): pass\n")
+    Path("src/lease.py").write_text("def renew_lease(): pass\n")
+    write_note("lessons/lease", "`run_job` must call `renew_lease` with its `job_id`.")
+    commit_all()
+    assert ask(edit("a.py", "run_job(job_id)")) == ""
+    assert "lessons/lease" in ask(edit("a.py", "run_job(renew_lease())"))
 
 
 def test_an_error_counts_when_it_is_met_and_not_when_it_is_read(ask):

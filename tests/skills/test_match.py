@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from helpers import write_note
+from payloads import prompt
 
 from memory import Memory
 
@@ -39,6 +40,13 @@ def test_most_requests_fire_nothing(cli, memory, two_skills):
     ]
     assert [request for request in requests if memory.skill_match(request)] == []
     assert cli("skill", "match", "ok").out == "No skill fires.\n"
+
+
+def test_hooks_and_the_command_agree_and_everyday_prompts_fire_nothing(memory, hook, two_skills):
+    prompts = ["undo the commit I just made", "run the tests", "commit and push", "CI is green"]
+    matched = [bool(memory.skill_match(text)) for text in prompts]
+    given = [bool(hook(prompt(text) | {"session_id": text})) for text in prompts]
+    assert matched == given == [True, False, False, False]
 
 
 def test_a_skill_written_elsewhere_fires_on_its_description(memory, write_skill):
