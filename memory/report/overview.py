@@ -1,7 +1,6 @@
 """Gathering everything that the report shows."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -48,7 +47,7 @@ class Overview:
     `forgotten` is sorted newest first. `half_lives` gives each layer's half-life in days.
     `html` has each note's text, rendered. `root` is the store's folder, and `checkout` that of the
     code which the notes were held against. `briefing_tokens` is the size of the briefing without
-    a task. `latest` has, for each superseded note, the ids of those in which its supersession ends.
+    a task. `latest` gives each superseded note the ids of its last successors.
     """
 
     name: str
@@ -157,27 +156,17 @@ def _edges(
     """Every note's edges, the written ones first."""
     graph = Graph(view, notes)
     known_ids = {note.id for note in notes}
-    state = f"{view.catalog.generation} {view.today} {len(notes)}"
-    index = view.catalog.index
-    anchored = index.cached_json("anchor edges", state, lambda: _by_anchor(view, notes))
+    # What many notes quote is looked up only once.
+    quoting = functools.cache(functools.partial(notes_quoting, view))
     edges = {}
     for note in notes:
-        similar = [Edge(similar_id, "similar") for similar_id, _ in nearest.get(note.id, ())]
-        quoting = [Edge(other_id, "anchor") for other_id in anchored.get(note.id, ())]
         # Without a limit, the edges between an entity's facts would grow with their square.
-        candidates = [*graph.edges(note, _MAX_SAME_ENTITY_EDGES), *quoting, *similar]
+        candidates = graph.edges(note, _MAX_SAME_ENTITY_EDGES)
+        for row in anchor_table.of_note(view.catalog, note.id):
+            others = quoting(row._replace(number=0, offset=0))[:_MAX_EDGES_PER_ANCHOR]
+            candidates += [Edge(other.id, "anchor") for other in others]
+        candidates += [Edge(similar_id, "similar") for similar_id, _ in nearest.get(note.id, ())]
         edges[note.id] = tuple(
             edge for edge in candidates if edge.id in known_ids and edge.id != note.id
         )
-    return edges
-
-
-def _by_anchor(view: View, notes: list[Note]) -> dict[str, list[str]]:
-    """The `anchor` edges of `related`. What many notes quote is looked up only once."""
-    quoting = functools.cache(functools.partial(notes_quoting, view))
-    edges: dict[str, list[str]] = defaultdict(list)
-    for note in notes:
-        for row in anchor_table.of_note(view.catalog, note.id):
-            others = quoting(row._replace(number=0, offset=0))[:_MAX_EDGES_PER_ANCHOR]
-            edges[note.id] += [other.id for other in others]
     return edges

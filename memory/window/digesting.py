@@ -5,11 +5,10 @@ import os
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from memory.embedding import Embedder
 from memory.errors import HalflifeError
@@ -40,20 +39,14 @@ _NUMBER_OR_ID = re.compile(r"\b(?:[^\W\d]*+\d\w*+|[a-f]{4,}+\b)")
 """Matches a word with a digit, or four or more of a to f, as part of a hexadecimal id can be."""
 
 
-class Piece(NamedTuple):
+@dataclass(frozen=True)
+class Passage:
     """Adjacent lines of a file, from `line` on."""
 
     path: str
     line: int
     text: str
-
-
-@dataclass(frozen=True)
-class Passage:
-    path: str
-    line: int
-    text: str
-    score: float
+    score: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -84,8 +77,8 @@ def digest(
     skipped: list[Skipped] = []
     files = _list_files(as_paths(paths), skipped)
     texts = dict(_read_texts(files, skipped))
-    pieces, repeats = _without_repeats(question, texts)
-    candidates, narrowed = _candidates(question, pieces, min(_PASSAGE_TOKENS, budget // 4))
+    parts, repeats = _without_repeats(question, texts)
+    candidates, narrowed = _candidates(question, parts, min(_PASSAGE_TOKENS, budget // 4))
     embedder = loaded_model(model) if candidates else None
     ranked, match = _ranked(question, candidates, embedder, repeats)
 
@@ -183,84 +176,78 @@ def _too_large() -> HalflifeError:
     return HalflifeError("too_large", f"A digest reads at most {limit}. Name fewer or cut them.")
 
 
-def _candidates(
-    question: str, pieces: list[Piece], passage_tokens: int
-) -> tuple[list[tuple[Piece, float]], bool]:
+def _candidates(question: str, parts: list[Passage], max_tokens: int) -> tuple[list[Passage], bool]:
     """Return the passages to rank with their keyword scores, and whether any were left out."""
-    all_blocks = [block for piece in pieces for block in _blocks(piece)]
-    blocks = all_blocks
+    blocks = all_blocks = [block for part in parts for block in _blocks(part)]
     if sum(len(block.text) for block in all_blocks) > _MAX_BLOCKS * _BLOCK_CHARACTERS:
-        blocks = [block for block, _ in _best_by_keywords(question, all_blocks, _MAX_BLOCKS)]
-    passages = [
-        Piece(path, line + text.count("\n", 0, chunk.start), text[chunk.start : chunk.end].rstrip())
-        for path, line, text in blocks
-        for chunk in chunks.split(text, passage_tokens)
-    ]
+        blocks = _best_by_keywords(question, all_blocks, _MAX_BLOCKS)
+    passages = []
+    for block in blocks:
+        for chunk in chunks.split(block.text, max_tokens):
+            line = block.line + block.text.count("\n", 0, chunk.start)
+            passages.append(Passage(block.path, line, block.text[chunk.start : chunk.end].rstrip()))
     candidates = _best_by_keywords(question, passages, _MAX_PASSAGES)
     narrowed = len(blocks) < len(all_blocks) or len(candidates) < len(passages)
     return candidates, narrowed
 
 
-def _blocks(piece: Piece) -> Iterator[Piece]:
-    """Cut a piece into blocks. Each ends at a paragraph, line or word break in its second half."""
-    path, line, text = piece
+def _blocks(part: Passage) -> Iterator[Passage]:
+    """Cut a text into blocks. Each ends at a paragraph, line or word break in its second half."""
+    line, text = part.line, part.text
     start = 0
     while start < len(text):
         middle, end = start + _BLOCK_CHARACTERS // 2, start + _BLOCK_CHARACTERS
         if end < len(text):
             breaks = (text.rfind(separator, middle, end) for separator in ("\n\n", "\n", " "))
             end = next((position + 1 for position in breaks if position >= 0), end)
-        yield Piece(path, line, text[start:end])
+        yield Passage(part.path, line, text[start:end])
         line += text.count("\n", start, end)
         start = end
 
 
-def _best_by_keywords(question: str, pieces: list[Piece], limit: int) -> list[tuple[Piece, float]]:
-    """The `limit` pieces with the best keyword scores, each with its score.
+def _best_by_keywords(question: str, passages: list[Passage], limit: int) -> list[Passage]:
+    """The `limit` passages with the best keyword scores, each with its score.
 
-    If too few match, the spare places are filled with one piece from each file in turn.
+    If too few match, the spare places are filled with one passage from each file in turn.
     """
-    scores = keyword_scores(question, (piece.text for piece in pieces))
-    unmatched: dict[str, list[int]] = defaultdict(list)
-    for index, piece in enumerate(pieces):
+    scores = keyword_scores(question, (passage.text for passage in passages))
+    unmatched: dict[str, list[Passage]] = defaultdict(list)
+    for index, passage in enumerate(passages):
         if index not in scores:
-            unmatched[piece.path].append(index)
-    order = sorted(scores, key=lambda index: -scores[index])
+            unmatched[passage.path].append(passage)
+    order = sorted(scores, key=lambda index: -scores[index])[:limit]
+    best = [replace(passages[index], score=scores[index]) for index in order]
     for one_per_file in itertools.zip_longest(*unmatched.values()):
-        order += [index for index in one_per_file if index is not None]
-    return [(pieces[index], scores.get(index, 0.0)) for index in order[:limit]]
+        best += filter(None, one_per_file)
+    return best[:limit]
 
 
 def _ranked(
-    question: str,
-    candidates: list[tuple[Piece, float]],
-    model: Embedder | None,
-    repeats: Counter[str],
+    question: str, candidates: list[Passage], model: Embedder | None, repeats: Counter[str]
 ) -> tuple[list[Passage], str]:
     """The passages that score close to the best one, and whether that is "strong" or "weak".
 
     What is left of a thinned log is kept whatever its score, because a rare line seldom uses the
     words of the question.
     """
-    scores = [score for _, score in candidates]
+    scores = [passage.score for passage in candidates]
     if model is None:
         floor = max(scores, default=0.0) / 3
         is_strong = any(scores)
     else:
-        vectors = model.embed([piece.text for piece, _ in candidates])
+        vectors = model.embed([passage.text for passage in candidates])
         scores = fused_scores(model, question, vectors, scores)
         calibration = model.calibration
         floor = max(scores) - (calibration.strong - calibration.unrelated) * 2 / 3
         is_strong = max(scores) >= calibration.strong
     distinct: dict[str, Passage] = {}
-    for index in sorted(range(len(scores)), key=lambda index: -scores[index]):
-        piece, _ = candidates[index]
-        if scores[index] > floor or repeats[piece.path]:
-            distinct.setdefault(piece.text, Passage(*piece, round(scores[index], 4)))
+    for score, passage in sorted(zip(scores, candidates, strict=True), key=lambda pair: -pair[0]):
+        if score > floor or repeats[passage.path]:
+            distinct.setdefault(passage.text, replace(passage, score=round(score, 4)))
     return list(distinct.values()), "strong" if is_strong else "weak"
 
 
-def _without_repeats(question: str, texts: Mapping[str, str]) -> tuple[list[Piece], Counter[str]]:
+def _without_repeats(question: str, texts: dict[str, str]) -> tuple[list[Passage], Counter[str]]:
     """Return what is left of the files without their routine lines, and how many each one lost.
 
     Most lines of a log repeat a few patterns, and the rare ones are what matters.
@@ -268,7 +255,7 @@ def _without_repeats(question: str, texts: Mapping[str, str]) -> tuple[list[Piec
     mostly routine, such as code, stays whole.
     """
     if sum(map(len, texts.values())) <= _MAX_UNTHINNED_CHARACTERS:
-        return [Piece(path, 1, text) for path, text in texts.items()], Counter()
+        return [Passage(path, 1, text) for path, text in texts.items()], Counter()
     question_ids = _question_ids(question, texts.values())
     patterns = {path: _line_patterns(text.lower(), question_ids) for path, text in texts.items()}
     total = Counter(itertools.chain.from_iterable(patterns.values()))
@@ -276,7 +263,7 @@ def _without_repeats(question: str, texts: Mapping[str, str]) -> tuple[list[Piec
         pattern for pattern, times in total.items() if times > _MAX_REPEATS and pattern is not None
     }
     seen: Counter[int | None] = Counter()
-    pieces: list[Piece] = []
+    parts: list[Passage] = []
     dropped: Counter[str] = Counter()
     for path, text in texts.items():
         non_blank = [pattern for pattern in patterns[path] if pattern is not None]
@@ -288,10 +275,10 @@ def _without_repeats(question: str, texts: Mapping[str, str]) -> tuple[list[Piec
             if is_log and pattern in routine and 1 < seen[pattern] < total[pattern]:
                 dropped[path] += 1
                 if number > start:
-                    pieces.append(Piece(path, start + 1, "\n".join(lines[start:number])))
+                    parts.append(Passage(path, start + 1, "\n".join(lines[start:number])))
                 start = number + 1
-        pieces.append(Piece(path, start + 1, "\n".join(lines[start:])))
-    return [piece for piece in pieces if piece.text.strip()], dropped
+        parts.append(Passage(path, start + 1, "\n".join(lines[start:])))
+    return [part for part in parts if part.text.strip()], dropped
 
 
 def _question_ids(question: str, texts: Collection[str]) -> set[str]:

@@ -84,7 +84,7 @@ class Window:
         self._sent_value_lines: dict[str, str] = {}
         self._value_lines: dict[str, str] = {}
         self._goal_every = goal_every
-        # Given the first history and each message of the user, it knows the latest goal.
+        # This is fed the first history and the user's later messages, to find the latest goal.
         self._talk = Conversation(self._shape)
         for _, block in api_shapes.split_request(self._body)[1]:
             self._talk.add(block, "")

@@ -52,8 +52,7 @@ class _Thread:
         else:
             changes += self._replace_history(placed_blocks, place)
         self.reply = []
-        request = conversation.add_request(place, string(body.get("model")), time)
-        request.changes = changes
+        request = conversation.add_request(place, string(body.get("model")), time, changes)
         if conversation.format == "anthropic":
             marks = list(api_shapes.cache_marks(body))
             request.asks_for_cache = bool(marks)

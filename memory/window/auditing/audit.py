@@ -211,10 +211,11 @@ def _history_parts(conversation: Conversation, turns: list[Turn]) -> dict[str, i
 
 
 def _shares(items: list[Item], surplus: int) -> Iterator[tuple[str, float]]:
-    """The part and size of the items that one request added, `surplus` tokens over their estimate.
+    """Divide a request's growth among results, calls and messages.
 
-    Text takes what the estimator's error explains. The rest goes to the part that holds pictures
-    or hidden reasoning, if there is only one.
+    The request added `items`, and grew by `surplus` tokens more than their estimate. Their text is
+    scaled up as far as the estimator's error can explain. The rest goes to the part that holds
+    pictures or hidden reasoning, if there is only one.
     """
     estimate = sum(item.tokens for item in items)
     ratio = min(1 + surplus / max(1, estimate), _MAX_PLAUSIBLE_RATIO)
@@ -324,7 +325,7 @@ def _compactions(conversation: Conversation, turns: list[Turn]) -> Iterator[Comp
     """Each compaction, with the size of the whole prompt before and after it."""
     for summary in conversation.summaries:
         index = summary.entered
-        prefix, before = 0, summary.history_before
+        prefix, before = 0, summary.removed_tokens
         if index:
             before = turns[index - 1].total
             prefix = before - turns[index - 1].history

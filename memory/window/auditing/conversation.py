@@ -4,7 +4,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from memory.harnesses import prompts
@@ -77,8 +77,8 @@ class Request:
     system_tokens: int | None
     tools_tokens: int | None
     history_tokens: int
+    changes: list[PrefixChange]
     usage: ReportedUsage | None = None
-    changes: list[PrefixChange] = field(default_factory=list)
     asks_for_cache: bool = True
     cache_seconds: int | None = None
     """How long the request asked the cache to last, if it did."""
@@ -99,7 +99,7 @@ class Summary(NamedTuple):
     entered: int
     trigger: str | None
     reported_before: int | None
-    history_before: int
+    removed_tokens: int
     history_after: int
     lost: tuple[str, ...] | None
 
@@ -153,14 +153,14 @@ class Conversation:
         changes = []
         if tools is not None and tools != self.tools:
             if self.tools is not None:
-                where, detail = tools_change(self.tools, tools)
+                where, detail = _tools_change(self.tools, tools)
                 lost = (self.tools_tokens or 0) + system_and_history
                 changes.append(PrefixChange(index, "tools", where, detail, lost))
             self.tools = tools
             self.tools_tokens = sum(estimate_tokens(text) for _, text in tools)
         if system is not None and system != self.system:
             if self.system is not None:
-                where, detail = system_change(self.system, system)
+                where, detail = _system_change(self.system, system)
                 changes.append(PrefixChange(index, "system", where, detail, system_and_history))
             self.system = system
             self.system_tokens = estimate_tokens(system)
@@ -222,23 +222,22 @@ class Conversation:
         is_readable: bool = True,
     ) -> None:
         """Record that the summary `text`, which is already in the window, replaces `removed`."""
-        entered = len(self.requests)
-        # An item that was cut and then put back is in both lists, and must count once.
-        old_items = {*removed, *(item for item in self.window if item.entered < entered)}
-        sizes = sum(item.tokens for item in old_items), self.history_tokens
-
         gone = [one for item in removed if item.left is not None for one in item.instructions]
         given = list(dict.fromkeys(self._surviving_instructions + gone))
         lost = tuple(missing(given, text)) if text else None
         if lost and not is_readable:
             lost = None  # They may be in the part that is encrypted.
         self._surviving_instructions = [one for one in given if one not in (lost or ())]
+        entered = len(self.requests)
+        sizes = sum(item.tokens for item in removed), self.history_tokens
         self.summaries.append(Summary(place, entered, trigger, reported_before, *sizes, lost))
 
-    def add_request(self, place: str, model: str, timestamp: object) -> Request:
+    def add_request(
+        self, place: str, model: str, timestamp: object, changes: list[PrefixChange]
+    ) -> Request:
         """Record that the window as it stands was sent to the model."""
         sizes = self.system_tokens, self.tools_tokens, self.history_tokens
-        request = Request(place, model, epoch_seconds(timestamp), *sizes)
+        request = Request(place, model, epoch_seconds(timestamp), *sizes, changes)
         self.requests.append(request)
         return request
 
@@ -261,7 +260,7 @@ class Conversation:
         return None
 
 
-def tools_change(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> tuple[str, str]:
+def _tools_change(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> tuple[str, str]:
     """Where two lists of tool names and definitions first differ, and what changed."""
     before, after = dict(old), dict(new)
     names_by_verb = {
@@ -277,7 +276,7 @@ def tools_change(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> tupl
     return f"tools[{shared_length(old, new)}]", "; ".join(changes)
 
 
-def system_change(old: str, new: str) -> tuple[str, str]:
+def _system_change(old: str, new: str) -> tuple[str, str]:
     """Where two system prompts first differ, and a short diff.
 
     The first difference is what breaks the cache, so the diff shows only the text near it.

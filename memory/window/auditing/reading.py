@@ -15,7 +15,7 @@ from memory.harnesses.logs import Log
 from memory.harnesses.transcripts import READABLE, Transcript, captures_in, recognise
 from memory.support.json_records import Warn, mapping, records
 from memory.window.auditing.api_traffic import ApiTraffic
-from memory.window.auditing.conversation import Conversation, Request
+from memory.window.auditing.conversation import Conversation
 
 _MAX_UNKNOWN_RECORDS = 1000
 """A file is given up if it starts with more than this many records of no known kind."""
@@ -42,7 +42,7 @@ def read(paths: list[Path], warn: Warn) -> list[Conversation]:
         try:
             with _log_at(file, warn) as log:
                 if transcript := recognise(log):
-                    from_transcripts.append(_Builder(transcript, requests_seen).build())
+                    from_transcripts.append(_read_transcript(transcript, requests_seen))
                 else:
                     _read_traffic(log, traffic)
         except RecursionError:
@@ -79,7 +79,7 @@ def _read_traffic(log: Log, traffic: ApiTraffic) -> None:
 
 @contextlib.contextmanager
 def _log_at(path: Path, warn: Warn) -> Iterator[Log]:
-    """The file, or an unnamed copy if it is a pipe: to follow rewinds takes two readings."""
+    """Open a file. A pipe is copied first, because finding rewinds takes two passes."""
     if str(path) != "-" and path.is_file():
         yield Log(path, warn)
         return
@@ -113,86 +113,66 @@ def _prompt_size(response: Path) -> int:
     return 0
 
 
-class _Builder:
-    """Makes a conversation of a transcript's records.
-
-    `requests_seen` is shared between files, so that a copy's requests count only once.
-    """
-
-    def __init__(self, transcript: Transcript, requests_seen: set[str]) -> None:
-        self.conversation = Conversation(transcript.harness.name)
-        self.conversation.subagent = transcript.is_subagent
-        self.conversation.unspilled_tools = transcript.harness.unspilled_tools
-        self._system: str | None = None
-        self._tools: list[tuple[str, str]] | None = None
-        self._transcript = transcript
-        self._requests_seen = requests_seen
-        self._request: Request | None = None
-        self._files_read: list[str] = []
-        self._has_cleared = False
-
-    def build(self) -> Conversation:
-        for event in self._transcript.records("window"):
-            self._apply(event)
-        self.conversation.set_prefix(self._tools, self._system)
-        return self.conversation
-
-    def _apply(self, event: logs.Record) -> None:
-        match event:
+def _read_transcript(transcript: Transcript, requests_seen: set[str]) -> Conversation:
+    """`requests_seen` is shared between files, so that a copy's requests count only once."""
+    conversation = Conversation(transcript.harness.name)
+    conversation.subagent = transcript.is_subagent
+    conversation.unspilled_tools = transcript.harness.unspilled_tools
+    system = tools = request = None
+    files_read: list[str] = []
+    has_cleared = False
+    for record in transcript.records("window"):
+        match record:
             case logs.Shown(block, line, origin):
-                item = self.conversation.add(block, f"{self._transcript.path}:{line}", origin)
+                item = conversation.add(block, f"{transcript.path}:{line}", origin)
                 if block.kind == "result":
-                    item.files += tuple(self._files_read)
-                    self._files_read = []
-            case logs.Prefix(system, tools):
-                self._system = self._system if system is None else system
-                self._tools = self._tools if tools is None else tools
-            case logs.Requested():
-                self._request = self._add_request(event)
-            case logs.Counted(usage) if self._request:
-                self._request.usage = usage
+                    item.files += tuple(files_read)
+                    files_read = []
+            case logs.Prefix():
+                system = system if record.system is None else record.system
+                tools = tools if record.tools is None else record.tools
+            case logs.Requested() if record.id and record.id in requests_seen:
+                request = None
+            case logs.Requested(line, model, timestamp):
+                requests_seen.add(record.id)
+                changes = conversation.set_prefix(tools, system)
+                place = f"{transcript.path}:{line}"
+                request = conversation.add_request(place, model, timestamp, changes)
+                request.cache_seconds = record.cache_seconds
+                request.rewound = record.rewound
+                request.follows_clearing = has_cleared
+                has_cleared = False
+            case logs.Counted(usage) if request:
+                request.usage = usage
             case logs.Touched(read, edited):
-                self._files_read += read
-                self.conversation.edited.update(edited)
-            case logs.Compacted():
-                self._compact(event)
+                files_read += read
+                conversation.edited.update(edited)
+            case logs.Compacted(line):
+                _compact(conversation, record, f"{transcript.path}:{line}")
             case logs.Cleared(call_ids):
-                items = self.conversation.cut(0)
-                self.conversation.keep(
+                items = conversation.cut(0)
+                conversation.keep(
                     item for item in items if item.kind != "result" or item.call_id not in call_ids
                 )
-                self._has_cleared = True
+                has_cleared = True
             case logs.Gap():
-                self.conversation.whole_history = False
+                conversation.whole_history = False
+    conversation.set_prefix(tools, system)
+    return conversation
 
-    def _add_request(self, event: logs.Requested) -> Request | None:
-        if event.id in self._requests_seen:
-            return None
-        if event.id:
-            self._requests_seen.add(event.id)
-        changes = self.conversation.set_prefix(self._tools, self._system)
-        place = f"{self._transcript.path}:{event.line}"
-        request = self.conversation.add_request(place, event.model, event.timestamp)
-        request.changes = changes
-        request.cache_seconds = event.cache_seconds
-        request.rewound = event.rewound
-        request.follows_clearing = self._has_cleared
-        self._has_cleared = False
-        return request
 
-    def _compact(self, event: logs.Compacted) -> None:
-        place = f"{self._transcript.path}:{event.line}"
-        removed = self.conversation.cut(0)
-        for block in event.blocks:
-            self.conversation.add(block, place)
-        self.conversation.keep(item for item in removed if item.origin in event.kept)
-        # A resumed or forked conversation can open with a compaction that was its parent's.
-        if removed:
-            self.conversation.record_compaction(
-                removed,
-                "\n".join(block.text for block in event.blocks).strip(),
-                place,
-                trigger=event.trigger,
-                reported_before=event.reported_before,
-                is_readable=event.is_readable,
-            )
+def _compact(conversation: Conversation, record: logs.Compacted, place: str) -> None:
+    removed = conversation.cut(0)
+    for block in record.blocks:
+        conversation.add(block, place)
+    conversation.keep(item for item in removed if item.origin in record.kept)
+    # A resumed or forked conversation can open with a compaction that was its parent's.
+    if removed:
+        conversation.record_compaction(
+            removed,
+            "\n".join(block.text for block in record.blocks).strip(),
+            place,
+            trigger=record.trigger,
+            reported_before=record.reported_before,
+            is_readable=record.is_readable,
+        )
