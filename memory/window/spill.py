@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -97,10 +98,11 @@ def spill_command(
     keep_days: int = KEEP_DAYS,
 ) -> Spill:
     """Run a command, without a shell, and spill its output and errors in their own order."""
+    arguments = _for_windows(command) if sys.platform == "win32" else command
     try:
         # Unbuffered, because a buffered read would not return to handle a signal.
         process = subprocess.Popen(
-            command, bufsize=0, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            arguments, bufsize=0, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
     except OSError as error:
         raise HalflifeError(
@@ -116,6 +118,29 @@ def spill_command(
     with _passing_on_signals(process.terminate), process:
         assert process.stdout is not None
         return _spill(process.stdout, folder, limit, keep_days, exit_status)
+
+
+def _for_windows(command: Sequence[str]) -> str | Sequence[str]:
+    """The command as it is or, for a batch file such as `npm.cmd`, as a line that is safe to run.
+
+    Windows does not find a batch file by its bare name, and runs one through `cmd.exe`, which
+    takes `&`, `|` and the like for its own syntax unless they are quoted.
+    """
+    program = shutil.which(command[0]) or command[0]
+    if not program.rstrip(". ").lower().endswith((".bat", ".cmd")):
+        return command
+    words = []
+    for word in (os.path.normpath(program), *command[1:]):
+        if special := re.search(r'["%!\r\n]', word):
+            raise HalflifeError(
+                "command_not_runnable",
+                f"Cannot pass {word!r} to the batch file {program}: cmd.exe would interpret "
+                f"{special[0]!r}, even in quotes. Run the program that the batch file starts.",
+            )
+        is_plain = re.fullmatch(r"[\w@+:./\\-]+", word)
+        # A backslash before the closing quote would escape it, so those are doubled.
+        words.append(word if is_plain else '"' + re.sub(r"(\\+)$", r"\1\1", word) + '"')
+    return " ".join(words)
 
 
 @contextlib.contextmanager

@@ -1,15 +1,18 @@
 import io
 import os
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from helpers import MEMORY, git
 
+from memory.errors import HalflifeError
 from memory.language.restating import missing
-from memory.window import spill_stream, spill_text
+from memory.window import spill, spill_command, spill_stream, spill_text
 
 LONG = "".join(f"line {number} is fine\n" for number in range(3000))
 
@@ -74,6 +77,39 @@ def test_a_stopped_command_still_reports_its_output():
 def test_arguments_reach_the_command_as_they_are(cli):
     assert cli("spill", "echo", "--json", "$HOME; x").out == "--json $HOME; x\n"
     assert "Cannot run" in cli("spill", "--", "no-such-program", status=127).err
+
+
+@pytest.fixture
+def started_on_windows(monkeypatch):
+    """What `spill` would have Windows start. Nothing is run but an empty Python program."""
+    started, popen = [], subprocess.Popen
+    programs = {"npm": r"C:\Program Files\npm.CMD", "node": r".\node.JS"}
+
+    def record(arguments, **options):
+        started.append(arguments)
+        return popen([sys.executable, "-c", ""], **options)
+
+    monkeypatch.setattr(spill, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(shutil, "which", programs.get)
+    monkeypatch.setattr(subprocess, "Popen", record)
+    return started
+
+
+def test_windows_finds_a_batch_file_and_quotes_its_arguments(started_on_windows):
+    spill_command(["npm", "-D", "react@^18", "a&b", "", "my folder\\"])
+    spill_command(["node", '"100%"'])
+    assert started_on_windows == [
+        r'"C:\Program Files\npm.CMD" -D "react@^18" "a&b" "" "my folder\\"',
+        ["node", '"100%"'],
+    ]
+
+
+@pytest.mark.parametrize("program", ["npm", "build.bat"])
+@pytest.mark.parametrize("word", ["%PATH%", "!PATH!", 'say "hi"', "two\nlines"])
+def test_windows_refuses_what_a_batch_file_would_interpret(started_on_windows, program, word):
+    with pytest.raises(HalflifeError, match="would interpret") as refusal:
+        spill_command([program, word])
+    assert (refusal.value.code, started_on_windows) == ("command_not_runnable", [])
 
 
 def test_a_receipt_is_one_short_line_with_the_first_and_last_errors():
