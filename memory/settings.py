@@ -94,7 +94,7 @@ class Settings:
     values: Mapping[str, Any]
     warnings: tuple[Problem, ...] = ()
     mistake: str = ""
-    """What is wrong in the file, and what stands in for it. Only hooks and jobs go on like that."""
+    """The wrong values in a file that was read with `forgiving`, and what stands in for each."""
 
     def __getitem__(self, key: str) -> Any:
         return self.values.get(key, DEFAULTS[key])
@@ -148,7 +148,7 @@ def load_settings(root: Path, *, forgiving: bool = False) -> Settings:
 
 
 def parse_settings(root: Path, data: bytes, *, forgiving: bool = False) -> Settings:
-    """If `forgiving`, a setting with a wrong value has its default, but for the notes' folder."""
+    """If `forgiving`, a wrong value gives way to its default, except in `paths.knowledge`."""
     path = root / FILE_NAME
     if len(data) > MAX_BYTES:
         raise _invalid(path, "it is over 64 KiB. Remove what is not a setting.")
@@ -164,7 +164,7 @@ def parse_settings(root: Path, data: bytes, *, forgiving: bool = False) -> Setti
             f"{path} has format {file_format}, and this Halflife reads format {FORMAT}. "
             "Upgrade halflife-memory. Nothing was changed.",
         )
-    values, warnings, mistake = {}, [], ""
+    values, warnings, mistakes = {}, [], []
     for key, value in written.items():
         if key not in DEFAULTS:
             message = f"unknown key `{key}` is ignored.{suggestion(key, DEFAULTS)}"
@@ -177,8 +177,8 @@ def parse_settings(root: Path, data: bytes, *, forgiving: bool = False) -> Setti
                 raise
             # Whoever wrote this key most likely meant to keep their conversations unread.
             values[key] = False if key == "conversations.enabled" else DEFAULTS[key]
-            mistake = f"{error} Meanwhile, it is {json.dumps(values[key])}."
-    return Settings(root, values, tuple(warnings), mistake)
+            mistakes.append(f"{error} Meanwhile, it is {json.dumps(values[key])}.")
+    return Settings(root, values, tuple(warnings), " ".join(mistakes))
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -47,6 +47,9 @@ class Stores:
                 self.problems.append(Problem(str(self._personal_root), None, "warning", message))
         for written in main.settings["stores.include"]:
             self._include(written)
+        for store in self.by_name.values():
+            if store is not main:
+                self.problems += _settings_problems(store)
         sources = [
             Source(store, store.path_of(written), options, store.top)
             for store in self.by_name.values()
@@ -169,6 +172,14 @@ class Stores:
     def contents(self, path: str) -> tuple[bytes, bytes]:
         """The bytes of a file that a scan found and, for a store's skill, those of its keys."""
         return self.main.contents(path, with_keys=self.holder_of(path) is not None)
+
+
+def _settings_problems(store: Store) -> list[Problem]:
+    """The unknown keys and wrong values in the settings of a personal or included store."""
+    file = str(store.root / FILE_NAME)
+    messages = [warning.message for warning in store.settings.warnings]
+    messages.append(store.settings.mistake.replace(f"{file}: ", ""))
+    return [Problem(file, None, "warning", message) for message in messages if message]
 
 
 def _settings_file(root: Path) -> bytes | None:

@@ -90,3 +90,10 @@ def test_it_brings_in_nothing_from_outside_itself(memory, cli):
     put("../acme/memory.toml", 'format = 2\n[sources]\n"../private.md" = {}\n')
     write_note("lessons/a", "", "../acme", original="../private.md")
     assert [note.title for note in memory.list(all=True)] == ["Use npm"]
+
+
+def test_a_wrong_value_in_its_settings_is_a_warning_that_names_the_file(memory, cli, told):
+    put("../acme/memory.toml", 'format = 2\nsources = "adr"\n')
+    warning = f"{Path('../acme/memory.toml').resolve()}: warning: `sources` is 'adr'"
+    assert warning in cli("list").err and warning in cli("lint").out
+    assert "deny" in told(before("Bash", "yarn add x"))

@@ -245,3 +245,16 @@ def test_share_replaces_no_file_and_publishes_no_credential(memory):
 def test_a_personal_store_that_cannot_be_opened_stops_nothing(memory, cli):
     put(personal_root() / "memory.toml", "format = 99\n")
     assert "personal notes are left out" in cli("list").err
+
+
+def test_each_mistake_in_its_settings_is_a_warning_that_names_the_file(memory, cli):
+    write_personal("lessons/mine", "Mine.")
+    file = personal_root() / "memory.toml"
+    put(file, "[learn]\nshare = 'maybe'\nmax_tokens = 0\nwiht = 'codex'\n")
+    listing = cli("list")
+    assert "lessons/mine" in listing.out
+    assert f"{file}: warning: `learn.share` is 'maybe'" in listing.err
+    assert "Meanwhile, it is 200000." in listing.err
+    assert f"{file}: warning: unknown key `learn.wiht`" in listing.err
+    put(file, "format = 2\n")
+    assert "memory.toml" not in cli("list").err
