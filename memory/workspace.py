@@ -90,11 +90,11 @@ class Workspace:
         workspace.fixed_actor = self.fixed_actor or os.environ.get("MEMORY_ACTOR") or name
         return workspace
 
-    def for_upkeep(self, *, personal: bool = True) -> Workspace:
+    def for_upkeep(self) -> Workspace:
         """The same workspace for looking after the store: it sees the notes of every project."""
         workspace = copy.copy(self)
         workspace.sees_every_project = True
-        return workspace if personal else workspace.without_personal()
+        return workspace
 
     def without_personal(self) -> Workspace:
         workspace = copy.copy(self)

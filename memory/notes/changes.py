@@ -1,16 +1,16 @@
 """Changing a note's file safely: what a change must not destroy, and room for its event."""
 
+import contextlib
 from collections.abc import Collection, Mapping
 
 from memory.errors import HalflifeError
 from memory.notes.frontmatter import Document
 from memory.notes.model import Event, Note, Record
-from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES, key_name
+from memory.notes.schema import KEYS, MAX_FRONTMATTER_BYTES
 from memory.notes.values import read_value
 from memory.support.files import saved_meanwhile
 
 MAX_EVENTS = 200
-_ROUTINE_ACTIONS = ("confirmed", "edited")
 _ROOMY_BYTES = MAX_FRONTMATTER_BYTES * 3 // 4
 """Routine events go from this size on, which leaves room for a merge of two clones' events."""
 
@@ -44,58 +44,36 @@ def refuse_stale_change(seen: Note, saved: Record, changes: Mapping[str, object]
 
 
 def trim_history(document: Document) -> None:
-    """Keep a history within its limits. Git still has what is left out.
-
-    The oldest routine events go first and, if that is not enough, the oldest reasons.
-    """
-    entries = document.fields["history"]
-    surplus_events = len(entries) - MAX_EVENTS
+    """Keep a history within its limits. The oldest routine events go, and git still has them."""
+    surplus_events = len(document.fields["history"]) - MAX_EVENTS
     surplus_bytes = document.frontmatter_size - _ROOMY_BYTES
     if surplus_events <= 0 and surplus_bytes <= 0:
         return
     sizes = document.item_sizes("history")
-    dropped: dict[int, object] = {}
-    for position, event in _old_events(document).items():
+    dropped: list[int] = []
+    for position in _droppable(document.fields["history"]):
         if len(dropped) >= surplus_events and surplus_bytes <= 0:
             break
-        if event.action in _ROUTINE_ACTIONS and not (event.from_status or event.to_status):
-            dropped[position] = None
-            surplus_bytes -= sizes[position]
-    document.replace_items("history", dropped)
-    if document.frontmatter_size > MAX_FRONTMATTER_BYTES:
-        _drop_reasons(document)
+        dropped.append(position)
+        surplus_bytes -= sizes[position]
+    document.remove_items("history", dropped)
 
 
-def _drop_reasons(document: Document) -> None:
-    """Take the reasons out of the oldest events. No note's status depends on a reason."""
-    entries = document.fields["history"]
-    surplus_bytes = document.frontmatter_size - _ROOMY_BYTES
-    shortened: dict[int, object] = {}
-    for position, event in _old_events(document).items():
-        if event.reason and surplus_bytes > 0:
-            entry = entries[position]
-            shortened[position] = {key: entry[key] for key in entry if key_name(key) != "reason"}
-            surplus_bytes -= len(event.reason.encode())
-    document.replace_items("history", shortened)
+def _droppable(entries: list[object]) -> list[int]:
+    """The positions of the confirmations and edits that changed no status.
 
-
-def _old_events(document: Document) -> dict[int, Event]:
-    """The events that may be dropped or shortened, by their position in the history.
-
-    The others stay as they are: an entry that cannot be read, a dispute, the latest event of each
-    action and of each answer to disputes, and the last import.
+    The latest event of each action and of each answer to disputes stays, as does the last import.
     """
-    events = {}
-    for position, entry in enumerate(document.fields["history"]):
-        try:
+    events: dict[int, Event] = {}
+    for position, entry in enumerate(entries):
+        with contextlib.suppress(ValueError):
             (events[position],) = read_value("history", [entry])
-        except ValueError:
-            continue
     last_import = max((position for position, event in events.items() if event.origin), default=-1)
     latest = {(event.action, event.settles): position for position, event in events.items()}
-    return {
-        position: event
+    return [
+        position
         for position, event in events.items()
-        if position not in (latest[event.action, event.settles], last_import)
-        and event.action != "disputed"
-    }
+        if event.action in ("confirmed", "edited")
+        and not (event.from_status or event.to_status)
+        and position not in (latest[event.action, event.settles], last_import)
+    ]

@@ -31,9 +31,7 @@ class Columns(NamedTuple):
 
 
 def columns(note: Note) -> Columns:
-    labels = ", ".join(
-        filter(None, (_store_label(note), _review_label(note), *note.doubts, note.label))
-    )
+    labels = ", ".join(filter(None, (*_provenance(note), *note.doubts, note.label)))
     status = f"{note.status} ({labels})" if labels else note.status
     return Columns(note.id, note.type, status, str(note.clock or "undated"), note.title)
 
@@ -48,20 +46,19 @@ def doubts(note: Note) -> list[str]:
     return lines
 
 
-def _store_label(note: Note) -> str:
-    """The team's store goes without saying."""
-    if note.store == TEAM:
-        return ""
-    return PERSONAL if note.store == PERSONAL else f"from {note.store}"
-
-
-def _review_label(note: Note) -> str:
-    return "noted by a model" if note.is_unreviewed and note.arrives else ""
+def _provenance(note: Note) -> list[str]:
+    """A note's store, unless that is the team's, and whether only a model vouches for it."""
+    labels = []
+    if note.store != TEAM:
+        labels.append(PERSONAL if note.store == PERSONAL else f"from {note.store}")
+    if note.is_unreviewed and note.arrives:
+        labels.append("noted by a model")
+    return labels
 
 
 def remarks(note: Note) -> list[str]:
     """What has to be said wherever the note is: whose it is, and any doubt about it."""
-    return list(filter(None, (_store_label(note), _review_label(note), *doubts(note))))
+    return [*_provenance(note), *doubts(note)]
 
 
 def quotation(note: Note, max_length: int | None = None) -> str:
@@ -142,19 +139,10 @@ def hook_heading(note: Note, why: str) -> str:
     kind = f"binding {note.type}" if note.binding else note.type
     if note.status == "proposed":
         kind = f"{note.type}, not yet accepted"
-    decay = note.label if note.overdue else None
-    labels = filter(
-        None,
-        [
-            kind if note.said else f"{kind}, {note.clock or 'undated'}",
-            None if note.said else note.owner,
-            decay,
-            why,
-            place(note),
-            *remarks(note),
-        ],
-    )
-    line = f"- {one_line(note.title, 200)} ({'; '.join(labels)}) [{note.id}]"
+    # A quotation has its own date and name.
+    labels = [kind] if note.said else [f"{kind}, {note.clock or 'undated'}", note.owner]
+    labels += [note.label if note.overdue else None, why, place(note), *remarks(note)]
+    line = f"- {one_line(note.title, 200)} ({'; '.join(filter(None, labels))}) [{note.id}]"
     if note.said:
         return f"{line}\n  {quotation(note, 240)}"
     return f"{line}: {one_line(note.description, 300)}" if note.description else line

@@ -19,8 +19,6 @@ from memory.support.text import encoding_warning, saved_text, shared_length
 
 # A line that starts with a key of one or two words, which may be quoted or follow a `{`.
 _KEY_LINE = re.compile(r"""\s*(?:\{\s*)?["']?([\w-]+(?: [\w-]+)?)["']?\s*:""")
-
-
 # One line with its line end, which the last line may lack.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _CONFLICT_MESSAGE = (
@@ -44,7 +42,8 @@ def frontmatter_span(lines: list[str]) -> Span | None:
     opening = next((number for number, line in enumerate(lines) if line.strip()), None)
     if opening is None or lines[opening].strip() != "---":
         return None
-    closing = _closing_mark(lines, opening + 1)
+    below = range(opening + 1, len(lines))
+    closing = next((number for number in below if lines[number].rstrip() in ("---", "...")), None)
     content = [line for line in lines[opening + 1 : closing] if line.strip()]
     key_matches = [_KEY_LINE.match(line) for line in content if not line.lstrip().startswith("#")]
     starts_with_key = bool(key_matches and key_matches[0])
@@ -66,13 +65,6 @@ def frontmatter_text(text: str) -> str:
     except Unreadable:
         return ""
     return "\n".join(lines[: span.end + 1]) if span else ""
-
-
-def _closing_mark(lines: list[str], start: int) -> int | None:
-    for number in range(start, len(lines)):
-        if lines[number].rstrip() in ("---", "..."):
-            return number
-    return None
 
 
 class _Entry(NamedTuple):
@@ -221,18 +213,13 @@ class Document:
         """The bytes that each item takes in a list that has one item a line."""
         return [self._size(*span) for span in self._item_spans(name)]
 
-    def replace_items(self, name: str, items: Mapping[int, object]) -> None:
-        """Replace items of such a list by their position. `None` removes one."""
-        node = self._entries[name].value
-        indent = self._lines[node.start_line].partition("-")[0]
-        first = node.start_line
-        lines = [line.rstrip("\r\n") for line in self._lines[first : node.last_line + 1]]
+    def remove_items(self, name: str, positions: Sequence[int]) -> None:
+        """Remove items of such a list, given their positions in rising order."""
         spans = self._item_spans(name)
-        for position in sorted(items, reverse=True):
-            item, (start, end) = items[position], spans[position]
-            new = [] if item is None else [f"{indent}- {inline(item)}"]
-            lines[start - first : end - first] = new
-        self._splice(first, node.last_line + 1, lines, name)
+        lines = [line.rstrip("\r\n") for line in self._lines[: spans[-1].end]]
+        for position in reversed(positions):
+            del lines[slice(*spans[position])]
+        self._splice(spans[0].start, spans[-1].end, lines[spans[0].start :], name)
 
     def _item_spans(self, name: str) -> list[Span]:
         spans = []
@@ -277,13 +264,10 @@ class Document:
     def _set_items(self, name: str, items: Sequence[object]) -> None:
         """Change a list that has one item a line. Items that stay keep their lines and comments."""
         for item in items:
-            # Each edit parses the file again, so the node must be looked up each time.
-            node = self._entries[name].value
-            if item not in node.value:
+            if item not in self.fields[name]:
                 self.append(name, item)
-        stored = enumerate(self._entries[name].value.value)
-        if unwanted := [position for position, item in stored if item not in items]:
-            self.replace_items(name, dict.fromkeys(unwanted))
+        if unwanted := [at for at, item in enumerate(self.fields[name]) if item not in items]:
+            self.remove_items(name, unwanted)
 
     def _put_one_key_a_line(self) -> None:
         """Rewrite frontmatter that is in braces, as JSON is, so that single lines can be edited."""

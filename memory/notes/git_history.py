@@ -85,36 +85,27 @@ def _revisions(store: Store, kinds: str, *command: str) -> list[Revision]:
     Git only guesses at renames, so they are found among its additions and deletions instead.
     """
     reported = _read_raw_log(store, *command, f"--diff-filter={kinds}AD")
-    commits = [list(group) for _, group in groupby(reported, lambda revision: revision.commit)]
-    candidates = [_possible_moves(revisions) for revisions in commits]
-    names = (name for found in candidates for one in found for name in (one.old_blob, one.blob))
-    contents = blobs(store, names)
-    checked = []
-    for revisions, possible in zip(commits, candidates, strict=True):
-        moved = _moves(store, possible, contents) if possible else {}
-        by_path = {revision.path: revision for revision in possible}
-        sources = {target: by_path[source] for source, target in moved.items()}
-        for revision in revisions:
-            if source := sources.get(revision.path):
-                checked.append(
-                    revision._replace(kind="R", old_path=source.path, old_blob=source.old_blob)
-                )
-            elif revision.path not in moved:
-                checked.append(revision)
+    gone_in = {revision.commit for revision in reported if revision.kind == "D"}
+    added_in = {revision.commit for revision in reported if revision.kind == "A"}
+    with_both = gone_in & added_in
+    candidates = [one for one in reported if one.commit in with_both and one.kind in "AD"]
+    contents = blobs(store, (name for one in candidates for name in (one.old_blob, one.blob)))
+    renamed: dict[Revision, Revision] = {}
+    moved_away = set()
+    for _, group in groupby(candidates, lambda revision: revision.commit):
+        by_path = {revision.path: revision for revision in group}
+        for old, new in _moves(store, by_path.values(), contents).items():
+            source, target = by_path[old], by_path[new]
+            renamed[target] = target._replace(kind="R", old_path=old, old_blob=source.old_blob)
+            moved_away.add(source)
+    checked = (renamed.get(one, one) for one in reported if one not in moved_away)
     return [revision for revision in checked if revision.kind in kinds]
 
 
-def _possible_moves(revisions: list[Revision]) -> list[Revision]:
-    """One commit's additions and deletions, if it has both."""
-    if not {"A", "D"} <= {revision.kind for revision in revisions}:
-        return []
-    return [revision for revision in revisions if revision.kind in "AD"]
-
-
-def _moves(store: Store, revisions: list[Revision], contents: dict[str, bytes]) -> dict[str, str]:
-    """The moves among one commit's changes. One that changes a note's type ends that note."""
+def _moves(store: Store, changes: Iterable[Revision], contents: dict[str, bytes]) -> dict[str, str]:
+    """The moves among one commit's changes. A note whose type changes counts as deleted."""
     gone, added = {}, {}
-    for revision in revisions:
+    for revision in changes:
         if revision.kind == "D":
             gone[revision.path] = contents.get(revision.old_blob, b"")
         elif revision.commit:

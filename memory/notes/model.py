@@ -87,7 +87,7 @@ class Placement(NamedTuple):
 
     section: str = ""
     names: Sequence[str] = ()
-    """What stands for it in the supersession of other originals."""
+    """The names by which other originals may supersede it."""
     status: str = ""
     """The status that the original gives it."""
     states_status: bool = False
@@ -98,7 +98,7 @@ class Placement(NamedTuple):
     added: Sequence[str] = ()
     """The keys that come from that file."""
     harness: str = ""
-    """The harness whose own memory it is."""
+    """If the original is part of a harness's own memory, that harness."""
     is_left_to_harness: bool = False
     nearby: Mapping[str, str] = {}
     """For each entry of its own folder that it names, the path in the checkout."""

@@ -91,7 +91,9 @@ def _complete(
         values.setdefault("valid_from", values.get("created"))
     if not values.get("title"):
         values["title"] = _default_title(values, document.body, name)
-    reader.require(values, REQUIRED.get(note_type, ()))
+    for key in REQUIRED.get(note_type, ()):
+        if not values.get(key):
+            reader.report(key, "error", f"a {note_type} needs `{key}`. Add `{key}: …`.")
     if values.get("forbids") and note_type not in RULE_TYPES:
         message = f"a {note_type} forbids nothing. Make it a decision or a convention."
         reader.report("forbids", "error", message)
@@ -191,8 +193,3 @@ class _KeyReader:
             return UNKNOWN
         self.report("status", "warning", f"unknown status `{written}` is read as active.{hint}")
         return "active"
-
-    def require(self, values: dict[str, Any], keys: tuple[str, ...]) -> None:
-        for key in keys:
-            if not values.get(key):
-                self.report(key, "error", f"a {values['type']} needs `{key}`. Add `{key}: …`.")

@@ -45,8 +45,6 @@ LEARNED = "learned"
 FACT_KEYS = ("entity", "attribute", "value")
 REQUIRED = {"decision": ("owner", "source"), "fact": FACT_KEYS}
 
-MARK_OPENING = "imported from "
-"""How the reason of an import's event starts."""
 MAX_NOTE_BYTES = 2**20
 MAX_FRONTMATTER_BYTES = 64 * 2**10
 MAX_DEPTH = 8

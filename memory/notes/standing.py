@@ -21,9 +21,9 @@ from memory.notes.schema import (
 from memory.settings import Settings
 from memory.support.text import id_word
 
+_REVIEWING_ACTIONS = ("created", "confirmed", "accepted", "restored")
 SETTLING_ACTIONS = ("confirmed", "accepted", "archived", "restored")
-
-
+"""The actions that answer disputes."""
 SCHEDULED_CAUSES = ("age", "expiry", "cap")
 """The causes for which a schedule archives."""
 
@@ -50,7 +50,7 @@ def _digest(dispute: Event) -> str:
     return f"{zlib.crc32(ascii((dispute.at, dispute.by, dispute.reason)).encode()):08x}"
 
 
-def dispute_reasons(record: Record) -> tuple[Reason, ...]:
+def _dispute_reasons(record: Record) -> tuple[Reason, ...]:
     """The open disputes as reasons for a review, newest first."""
     reasons = []
     for event in reversed(open_disputes(record)):
@@ -89,18 +89,13 @@ def review_stamp(record: Record) -> str:
 
 
 def _reviews(record: Record) -> list[Event]:
-    """The events that set the note's clock to the day on which it stands."""
+    """The events that set the note's clock to its present day. Of edits, only an import does."""
     return [
         event
         for event in record.history
-        if event.day == str(record.clock) and _restarts_clock(event)
+        if event.day == str(record.clock)
+        and (event.action in _REVIEWING_ACTIONS or (event.action == "edited" and event.origin))
     ]
-
-
-def _restarts_clock(event: Event) -> bool:
-    if event.action == "edited":
-        return bool(event.origin)  # An import restarts it, and no other edit does.
-    return event.action in ("created", "confirmed", "accepted", "restored")
 
 
 def half_life(record: Record, settings: Settings) -> float:
@@ -155,7 +150,7 @@ def note_on_date(
     if drift := record.placement.drift:
         stale = (Reason("stale", drift, confirm_command(record)), *stale)
     if (stale or record.history or challengers) and (active or status == "proposed") and not rewind:
-        reasons = (*dispute_reasons(record), *map(_challenge, challengers), *stale)
+        reasons = (*_dispute_reasons(record), *map(_challenge, challengers), *stale)
     return extend(
         record,
         Note,
@@ -240,40 +235,30 @@ def last_archive(record: Record) -> Event | None:
 
 def status_before_archive(record: Record) -> str:
     """The status to which an archived note returns."""
-    status = _recorded_status_before_archive(record)
-    if status is None:
-        # No command makes a decision binding on a guess.
-        return default_status(record.type)
-    return (
-        status if status in ("proposed", "rejected", "superseded") else active_status(record.type)
-    )
-
-
-def _recorded_status_before_archive(record: Record) -> str | None:
     archive = last_archive(record)
-    if archive and archive.from_status:
-        return archive.from_status
-    for event in reversed(record.history):
-        if event.to_status and event.to_status != "archived":
-            return event.to_status
-    return None
+    given = (event.to_status for event in reversed(record.history))
+    last_given = next((status for status in given if status and status != "archived"), None)
+    # No command makes a decision binding on a guess.
+    status = (archive and archive.from_status) or last_given or default_status(record.type)
+    if status in ("proposed", "rejected", "superseded"):
+        return status
+    return active_status(record.type)
 
 
 def was_ever_true(fact: Note) -> bool:
     """Whether a fact is true between its dates.
 
-    A fact that was archived for its age was still true then. One that a person forgot as wrong
-    never was.
+    A fact that was archived for a cause, such as its age, was still true then. One that a person
+    forgot as wrong never was.
     """
     if fact.written_status == "archived":
-        return _was_true(fact)
+        return _archive_cause(fact) is not None
     return fact.written_status in ("active", "superseded")
 
 
-def _was_true(archived: Record) -> bool:
-    """Whether a fact was archived for a cause, such as its age, and not because it was wrong."""
-    archive = last_archive(archived)
-    return archive is not None and archive.cause is not None
+def _archive_cause(record: Record) -> str | None:
+    archive = last_archive(record)
+    return archive.cause if archive else None
 
 
 def own_status(record: Record) -> str:
@@ -287,7 +272,7 @@ def own_status(record: Record) -> str:
 def _status_on(record: Record, day: date) -> str:
     """The note's own status as it was on `day`. For a fact, `_fact_status` applies its dates."""
     if record.type == "fact":
-        return "active" if record.status == "archived" and _was_true(record) else record.status
+        return "active" if record.status == "archived" and _archive_cause(record) else record.status
     if record.created and record.created > day:
         return "proposed"
     # The first change of status after that day says which status the note had until then.
@@ -309,10 +294,8 @@ def _came_into_force(record: Record) -> bool:
     If its history does not say, it is assumed to have been in force.
     """
     retired = ("archived", "superseded")
-    superseded_without_event = record.status == "superseded" and all(
-        event.to_status != "superseded" for event in record.history
-    )
-    if superseded_without_event:
+    has_event = any(event.to_status == "superseded" for event in record.history)
+    if record.status == "superseded" and not has_event:
         return True
     if record.status and record.status not in retired:
         return record.status in IN_FORCE
@@ -333,15 +316,8 @@ def _supersedes(successor: Record, record: Record, as_of: date | None) -> bool:
         return not _is_rule_in_force(record)
     if not _came_into_force(successor):
         return False
-    return as_of is None or _first_day_in_force(successor) <= as_of.isoformat()
-
-
-def _first_day_in_force(record: Record) -> str:
-    """The day on which a note was accepted or else created. It is empty if neither is known."""
-    for event in record.history:
-        if event.action == "accepted":
-            return event.day
-    return str(record.created or "")
+    acceptances = (event.day for event in successor.history if event.action == "accepted")
+    return as_of is None or next(acceptances, str(successor.created or "")) <= as_of.isoformat()
 
 
 def _ends_fact(successor: Record, fact: Record) -> bool:
@@ -353,12 +329,8 @@ def _ends_fact(successor: Record, fact: Record) -> bool:
     if start and fact.valid_from and start < fact.valid_from:
         return False
     archive = last_archive(successor) if successor.status == "archived" else None
-    if (
-        start
-        and archive
-        and archive.cause not in SCHEDULED_CAUSES
-        and archive.day < start.isoformat()
-    ):
+    withdrawn_on = archive.day if archive and archive.cause not in SCHEDULED_CAUSES else None
+    if start and withdrawn_on and withdrawn_on < start.isoformat():
         return False
     return _came_into_force(successor)
 
@@ -368,8 +340,7 @@ def _fact_status(record: Record, status: str, valid_until: date | None, day: dat
 
     A value that has not begun to hold shows as proposed. One that has ended shows as superseded.
     """
-    archive = last_archive(record) if status == "archived" else None
-    aged_out = archive is not None and archive.cause in SCHEDULED_CAUSES
+    aged_out = status == "archived" and _archive_cause(record) in SCHEDULED_CAUSES
     has_ended = valid_until is not None and valid_until <= day
     if has_ended and (aged_out or status in ("active", "superseded")):
         return "superseded"

@@ -49,13 +49,13 @@ EVAL_FILE = "eval.yaml"
 
 
 Visit = Callable[[str, bool], None]
-"""Hears of each folder before it is listed, and whether only the names in it matter."""
+"""Called before a folder is listed, with its path and whether only the names in it matter."""
 
 
 class Scan:
     """A listing of every note. Links are never followed, so nothing outside the store is read."""
 
-    def __init__(self, folder: Path, prefix: str, visit: Visit | None) -> None:
+    def __init__(self, folder: Path, prefix: str, visit: Visit) -> None:
         self.stamps: dict[str, str] = {}
         """For each note's path in the store, a text that changes when its file does."""
         self.skipped: list[Problem] = []
@@ -63,28 +63,21 @@ class Scan:
         pending = [(str(folder), self._prefix)]
         while pending:
             path, base = pending.pop()
-            if visit:
-                visit(path, False)
-            pending += self._scan_folder(path, base)
+            visit(path, False)
+            try:
+                pending += self._scan_folder(path, base)
+            except (FileNotFoundError, NotADirectoryError):
+                pass
+            except OSError as error:
+                self.skip(base, f"{error.strerror}. Check the folder's permissions.")
 
     def _scan_folder(self, folder: str, base: str) -> list[tuple[str, str]]:
         """Stamp the notes in one folder, whose path in the store is `base`.
 
         Returns each subfolder's path on disk and its path in the store.
         """
-        try:
-            with os.scandir(folder) as listing:
-                entries = [entry for entry in listing if not entry.name.startswith(".")]
-            return self._take_entries(folder, base, entries)
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        except OSError as error:
-            self.skip(base, f"{error.strerror}. Check the folder's permissions.")
-            return []
-
-    def _take_entries(
-        self, folder: str, base: str, entries: list[os.DirEntry[str]]
-    ) -> list[tuple[str, str]]:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if not entry.name.startswith(".")]
         skills_folder = self._prefix + "skills/"
         in_skill = base.startswith(skills_folder) and base != skills_folder
         subfolders = []
@@ -288,7 +281,7 @@ class Store:
             ignored_folder(folder, mode=0o700)
         return require_inside(folder, folder.joinpath(*parts))
 
-    def scan(self, visit: Visit | None = None) -> Scan:
+    def scan(self, visit: Visit = lambda *_: None) -> Scan:
         return Scan(self.knowledge, self.prefix, visit)
 
     def id_of(self, path: str) -> str | None:

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from memory.notes.dates import parse_date, parse_timestamp
 from memory.notes.model import EVENT_KEYS, Event
-from memory.notes.schema import GLOB_KINDS, KEYS, MARK_OPENING, REQUIRED, STATUSES, TYPES, key_name
+from memory.notes.schema import GLOB_KINDS, KEYS, REQUIRED, STATUSES, TYPES, key_name
 from memory.settings import positive_number
 from memory.support.globs import MAX_ALTERNATIVES, MAX_LENGTH, is_too_large, split_globs
 from memory.support.text import flag_in, json_list, one_line, suggestion
 
 _NULL_WORDS = ("~", "null", "Null", "NULL")
-_IMPORT_REASON = MARK_OPENING + (
-    r"(?P<origin>.+) \((?P<version>[0-9a-f]{10})/(?P<fingerprint>[0-9a-f]{10})\)"
+_IMPORT_REASON = (
+    r"imported from (?P<origin>.+) \((?P<version>[0-9a-f]{10})/(?P<fingerprint>[0-9a-f]{10})\)"
 )
 
 
@@ -130,11 +130,8 @@ def _lists_by_part(name: str, what: str) -> "_Kind":
 
 
 def _said(written: Any) -> dict[str, str]:
-    given = (
-        {key_name(key): value for key, value in written.items()}
-        if isinstance(written, dict)
-        else {}
-    )
+    pairs = written.items() if isinstance(written, dict) else ()
+    given = {key_name(key): value for key, value in pairs}
     said = {key: text for key in _SAID["properties"] if (text := _text(given.get(key, "")))}
     if "quote" not in said:
         raise ValueError("the words are missing. Write `{quote: WORDS, by: NAME, date: DATE}`.")

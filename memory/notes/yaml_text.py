@@ -46,7 +46,6 @@ _PLAIN_IN_BLOCK = r"[^\W\d](?:[^:#]|:(?=\S)|(?<=\S)#)*(?<!\s)"
 _DATE_OR_TIMESTAMP = r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?"
 # Without quotes, other YAML readers would take these for booleans or null.
 _NOT_STRINGS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
-_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
 @dataclass
@@ -251,7 +250,7 @@ def inline(value: object, *, nested: bool = False) -> str:
         is_plain = re.fullmatch(plain_pattern, value)
         if is_plain and value.lower() not in _NOT_STRINGS and value.isprintable():
             return value
-        return '"' + "".join(_escaped(character) for character in value) + '"'
+        return _quoted(value)
     if isinstance(value, Mapping):
         pairs = (
             f"{inline(key, nested=True)}: {_mapping_value(key, item)}"
@@ -317,13 +316,7 @@ def _as_it_was(node: Node) -> str:
     return inline(node.value, nested=True)
 
 
-def _escaped(character: str) -> str:
-    if character in _ESCAPES:
-        return _ESCAPES[character]
-    if character.isprintable():
-        return character
-    code = ord(character)
-    if 0xD800 <= code <= 0xDFFF:
-        # A lone surrogate is not valid YAML, so it becomes the replacement character.
-        code = 0xFFFD
-    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
+def _quoted(text: str) -> str:
+    """YAML has Python's escapes, but no lone surrogates. Those become the replacement character."""
+    valid = re.sub("[\ud800-\udfff]", "\ufffd", text).replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(char if char.isprintable() else ascii(char)[1:-1] for char in valid) + '"'

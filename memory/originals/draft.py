@@ -1,6 +1,5 @@
-"""What reading an original takes and gives, and which files are none. No parser is imported."""
+"""The options and the result of reading an original, and the files that are never read."""
 
-import functools
 import hashlib
 import os
 import re
@@ -20,7 +19,6 @@ TEMPLATE = (
     r"(template|vorlage|modèle|plantilla|テンプレート)([_. -](adr|[a-z]{2}|bare|minimal|short))*"
 )
 """A template's name has no subject, unlike `0007-use-a-template-engine`."""
-_slug = functools.lru_cache(maxsize=64)(ids.slug)  # The files of a folder repeat its names.
 
 
 class SkipFile(Exception):
@@ -36,7 +34,7 @@ class Options(NamedTuple):
 
     type: str | None = None
     status: str | None = None
-    """Only for a decision that surely states none."""
+    """Applies only to a decision that surely states no status."""
     owner: str | None = None
     tags: tuple[str, ...] = ()
     map_status: Mapping[str, str] = {}
@@ -75,7 +73,7 @@ def note_id(path: str, section: str, note_type: str) -> str:
     """The id of an original's note. Stores hold these ids, so the result must never change."""
     file = PurePosixPath(path)
     parts = [*file.parent.parts, file.stem, section]
-    *folders, name = (_slug(part) for part in parts if part)
+    *folders, name = (ids.slug(part) for part in parts if part)
     folders = [f"{each}-notes" if re.fullmatch(_WINDOWS_DEVICE, each) else each for each in folders]
     if folders[:1] != [f"{note_type}s"]:
         folders.insert(0, f"{note_type}s")

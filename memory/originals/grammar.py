@@ -158,7 +158,7 @@ def first_date(value: str) -> date:
     return parse_date(re.sub(r"(?<=\d)er\b", "", written))
 
 
-def date_in(value: str) -> date | None:
+def _date_in(value: str) -> date | None:
     with contextlib.suppress(ValueError):
         return first_date(value)
     return None
@@ -166,7 +166,7 @@ def date_in(value: str) -> date | None:
 
 def date_in_name(name: str) -> date | None:
     match = re.search(r"(?<![^\W_])((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?!\d)", name)
-    return date_in(f"{match[1]}-{match[3]}-{match[4]}") if match else None
+    return _date_in(f"{match[1]}-{match[3]}-{match[4]}") if match else None
 
 
 @dataclass
@@ -231,7 +231,7 @@ def read_line(line: str, mapped: Mapping[str, str]) -> Status | None:
         elif kind == "reference" and relation:
             read.references.setdefault(relation, []).append(text)
         elif kind == "date" and (relation or not read.day):
-            read.day = read.day or date_in(text)
+            read.day = read.day or _date_in(text)
         elif kind != "joiner":
             return None
     if "superseded_by" in read.references and read.word != "rejected":

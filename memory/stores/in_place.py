@@ -173,7 +173,7 @@ def _nearby(source: Source, relative: str, text: str) -> dict[str, str]:
 
 
 def _joined(store: Store, original: Record, addition: Record) -> Record:
-    """One note of an original's, with the file that names it."""
+    """An original's note with the keys of `addition`, or the copy itself if that was edited."""
     if addition.original:
         added = {name: getattr(addition, name) for name in KEYS}
     elif (is_unedited := _is_unedited(store, addition)) or _says_the_same(original, addition):

@@ -12,7 +12,7 @@ from memory.notes.store import Scan, Store, Visit, stamp_of
 from memory.support.walk import LINK
 
 _ENDINGS = (".md", ".markdown", ".mdx", ".mdown", ".mdc", "rules")
-"""Of the files that may be originals. The readers tell which are, and only when one changes."""
+"""A file with such an ending may be an original. The readers decide, when it changes."""
 
 
 class Source(NamedTuple):
@@ -28,11 +28,11 @@ class Source(NamedTuple):
     projects: tuple[str, ...] = ()
     """The projects for which its notes hold, if they do not for all."""
     is_read_whole: bool = True
-    """If it is not listed, only the sections that some note's file names are read."""
+    """False for an unlisted one, of which only the sections that notes name are read."""
 
     @property
     def stamp_ending(self) -> str:
-        """Ends its files' stamps, so that they change when the files would be read differently."""
+        """Added to its files' stamps, so that they change when the files are read differently."""
         settings = (sorted(self.options.items()), self.projects, self.is_read_whole)
         return f" |{zlib.crc32(ascii(settings).encode()):x}"
 

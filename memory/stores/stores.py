@@ -23,7 +23,7 @@ from memory.support.project import main_checkout, project_name, project_names
 class Stores:
     """The stores as their settings were when this was made. `is_current` tells if they still are.
 
-    `checkouts` are those that the index has served. Personal notes for no other are taken in.
+    `checkouts` are those that the index has served. Notes for other projects are left out.
     """
 
     def __init__(self, main: Store, checkouts: Collection[Path] = ()) -> None:
@@ -92,7 +92,7 @@ class Stores:
             for harness in HARNESSES.values():
                 if folder := harness.memory_folder(checkout):
                     folder = Path(os.path.realpath(folder))
-                    # The personal store need not exist, so the main one lends its way to read.
+                    # A source needs a store to resolve paths, and the personal one may not exist.
                     store = self.by_name.get(PERSONAL, self.main)
                     projects = (project_names(checkout)[0],)
                     top = folder.parent.parent
@@ -151,7 +151,7 @@ class Stores:
         return path if (is_near or is_memory) and not self.holder_of(path) else None
 
     def read(self, path: str, contents: tuple[bytes, bytes] | OSError) -> tuple[str, list[Record]]:
-        """The family of a file that a scan found and, if it is a family by itself, its note."""
+        """A scanned file's path and note. For a file of an original, only the original's path."""
         holder = self.holder_of(path)
         record = holder.parse(path, contents) if holder else None
         if record is None or not self._is_for_served_project(record):

@@ -189,16 +189,6 @@ def test_a_full_history_loses_only_its_oldest_routine_events(memory):
     assert path.stat().st_size < MAX_FRONTMATTER_BYTES * 0.8
 
 
-def test_a_history_full_of_changes_of_status_loses_only_reasons(memory):
-    entry = f"{{at: {day(-9)}, action: restored, from: archived, to: active, reason: {'x' * 400}}}"
-    write_note("lessons/kiln", "Text", history=filled([], entry))
-    count = len(memory.show("kiln").history)
-    memory.forget("kiln", "y" * 600)
-    history = memory.show("kiln").history
-    assert len(history) == count + 1
-    assert history[0].reason is None and history[-2].reason
-
-
 def test_a_note_with_no_room_for_an_event_can_be_forgotten(memory, cli):
     write_note("lessons/kiln", "Text", history=filled([], "fired"))
     assert "no room" in cli("forget", "kiln", "--reason", "Wrong").err
