@@ -1,10 +1,14 @@
 """Getting a model's files: from a folder, the hub's local cache, or the hub."""
 
+import contextlib
 import os
 import ssl
 import urllib.parse
 import urllib.request
+from collections.abc import Iterator
+from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
 from memory.embedding.models import DEFAULT_MODEL, DEFAULT_REVISION, Notify, silence_telemetry
 from memory.errors import HalflifeError
@@ -16,8 +20,6 @@ DATA_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 """Configuration, weights and vocabularies. Code and pickles are never fetched."""
 _OTHER_RUNTIMES = ("onnx/*", "openvino/*")
 _PROBE_TIMEOUT_SECONDS = 5.0
-_PROXY_WANTS_LOGIN = 407
-_TOO_MANY_REQUESTS = 429
 _RETRY = "then run `memory index`."
 _CHECK_PROXY = f"Check HTTPS_PROXY and ALL_PROXY, {_RETRY}"
 
@@ -40,25 +42,28 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
         probe = get_session().head(
             f"{constants.ENDPOINT}/api/models/{name}", timeout=_PROBE_TIMEOUT_SECONDS
         )
-        if probe.status_code == _PROXY_WANTS_LOGIN:
+        if probe.status_code == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
             probe.raise_for_status()
     except Exception as error:
         cause = _connection_failure(error, constants.ENDPOINT)
         raise HalflifeError("no_model", f"{name} is not on this machine, and {cause}") from error
-    if probe.status_code == _TOO_MANY_REQUESTS or probe.status_code >= 500:
-        cause = f"the model hub answers {probe.status_code}. Wait a while, {_RETRY}"
+    if cause := _busy(probe):
         raise HalflifeError("no_model", f"{name} is not on this machine, and {cause}")
     if notify:
         notify(f"Downloading {name}. This happens once.")
     try:
-        downloaded = snapshot_download(
-            name,
-            revision=_REVISIONS.get(name),
-            allow_patterns=list(DATA_FILES),
-            ignore_patterns=list(_OTHER_RUNTIMES),
-            force_download=fresh,
-            token=False if name in _REVISIONS else None,  # Our own models are public.
-        )
+        with _failing_at_once(name):
+            downloaded = snapshot_download(
+                name,
+                revision=_REVISIONS.get(name),
+                allow_patterns=list(DATA_FILES),
+                ignore_patterns=list(_OTHER_RUNTIMES),
+                force_download=fresh,
+                token=False if name in _REVISIONS else None,  # Our own models are public.
+                max_workers=1,  # A failure would otherwise wait for the other files.
+            )
+    except HalflifeError:
+        raise
     except Exception as error:
         # The files come from other hosts than the one that answered above.
         cause = _proxy_or_tls_failure(error) or (
@@ -67,6 +72,49 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
         )
         raise HalflifeError("no_model", f"Could not download {name}: {cause}") from error
     return Path(downloaded)
+
+
+@contextlib.contextmanager
+def _failing_at_once(name: str) -> Iterator[None]:
+    """End a download at the hub's first refusal. Its client would wait and retry for minutes."""
+    from huggingface_hub import constants, get_session
+
+    cause = ""
+
+    def check(response: Any) -> None:
+        nonlocal cause  # It is kept, since the next file may start before the failure is seen.
+        if cause := cause or _busy(response) or _unauthorised(name, response):
+            raise HalflifeError("no_model", f"Could not download {name}: {cause}")
+
+    hooks = get_session().event_hooks["response"]
+    hooks.append(check)
+    # Xet, the hub's other protocol, has a client of its own, which retries and calls no hook.
+    was_disabled, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_XET = was_disabled
+        hooks.remove(check)
+
+
+def _busy(response: Any) -> str:
+    """The cause and the fix, if the hub limits requests or has a fault of its own."""
+    status = response.status_code
+    is_busy = status == HTTPStatus.TOO_MANY_REQUESTS or status >= 500
+    return f"the model hub answers {status}. Wait a while, {_RETRY}" if is_busy else ""
+
+
+def _unauthorised(name: str, response: Any) -> str:
+    """The cause and the fix of a 401. Without a token, the hub also says that of a wrong name."""
+    if response.status_code != HTTPStatus.UNAUTHORIZED:
+        return ""
+    if name in _REVISIONS:
+        fix = "This model is public, so no token is sent. Check HF_ENDPOINT and any proxy"
+    elif "Authorization" in response.request.headers:
+        fix = "Renew HF_TOKEN or your `hf auth login`"
+    else:
+        fix = "No token was sent. Set HF_TOKEN if the model is private, or else check its name"
+    return f"the model hub refused the credentials (401). {fix}, {_RETRY}"
 
 
 def _cached(name: str) -> Path | None:
