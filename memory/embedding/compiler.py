@@ -14,6 +14,7 @@ import ml_dtypes  # noqa: F401  (importing it teaches NumPy to read bfloat16)
 import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from onnx.external_data_helper import set_external_data
 from safetensors import safe_open
 
 from memory.embedding import cache, hub
@@ -205,26 +206,15 @@ class _Builder:
         return output
 
     def integers(self, *values: int) -> str:
-        name = f"c{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.array(values, np.int64), name))
-        return name
+        return self.constant(np.array(values, np.int64))
 
     def constant(self, array: NDArray[Any]) -> str:
         """Add a constant. A small one is stored in the graph, a large one in the weights file."""
-        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
-        tensor = TensorProto(name=f"c{len(self.constants)}", data_type=kind, dims=array.shape)
-        if array.nbytes < _ALIGNMENT:
-            tensor.raw_data = array.tobytes()
-        else:
+        tensor = numpy_helper.from_array(array, f"c{len(self.constants)}")
+        if array.nbytes >= _ALIGNMENT:
             self.file.write(bytes(-self.file.tell() % _ALIGNMENT))
-            location = {
-                "location": cache.WEIGHTS,
-                "offset": self.file.tell(),
-                "length": array.nbytes,
-            }
-            self.file.write(array.tobytes())
-            tensor.data_location = TensorProto.EXTERNAL
-            for key, value in location.items():
-                tensor.external_data.add(key=key, value=str(value))
+            set_external_data(tensor, cache.WEIGHTS, self.file.tell(), array.nbytes)
+            self.file.write(tensor.raw_data)
+            tensor.ClearField("raw_data")
         self.constants.append(tensor)
         return str(tensor.name)

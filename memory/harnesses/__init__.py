@@ -15,7 +15,7 @@ from memory.harnesses.copilot import Copilot
 from memory.harnesses.cursor import Cursor
 from memory.harnesses.event import Event
 from memory.harnesses.gemini import Gemini
-from memory.harnesses.harness import Harness, home_folder
+from memory.harnesses.harness import Harness
 from memory.locate import STORE_VARIABLES
 from memory.support.json_records import mapping
 from memory.support.text import suggestion_or_choices
@@ -50,7 +50,7 @@ def harnesses_in_use(project: Path) -> list[str]:
         folder = harness.own_folder or harness.folders[0]
         own_files = [file for file in harness.instructions.files if readers[file] == 1]
         signs = [project / path for path in (folder, harness.hook_file.path, *own_files)]
-        if any(map(Path.exists, (*signs, home_folder(harness.home_variable, folder)))):
+        if any(map(Path.exists, (*signs, harness.home))):
             found.append(name)
     return found
 

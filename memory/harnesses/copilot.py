@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from memory.harnesses import logs, prompts
 from memory.harnesses.api_shapes import Block, ReportedUsage, compact_json
 from memory.harnesses.claude_code import ClaudeCode
 from memory.harnesses.event import Event, Kind
-from memory.harnesses.harness import Harness, HookFile, Instructions, home_folder
+from memory.harnesses.harness import Harness, HookFile, Instructions
 from memory.harnesses.logs import Detail, Header, Log, Project, Record
 from memory.harnesses.tools import first_text, with_call
 from memory.support.json_records import Json, count, mapping, string
@@ -50,12 +50,7 @@ class Copilot(Harness):
     next_step = "Start Copilot CLI here, and trust the folder."
     caveat = "Copilot CLI now ignores `.github/mcp.json`. Move any servers in it to `.mcp.json`."
 
-    events: ClassVar[Mapping[str, Kind]] = {
-        "SessionStart": "start",
-        "SubagentStart": "start",
-        "UserPromptSubmit": "person",
-        "PreToolUse": "call",
-        "PostToolUse": "result",
+    events = Harness.events | {
         "PostToolUseFailure": "result",
         "PreCompact": "compaction",
         "SessionEnd": "end",
@@ -121,8 +116,7 @@ class Copilot(Harness):
 
     def find_transcripts(self, project: Project) -> Iterator[tuple[Path, str]]:
         """All projects' sessions lie together."""
-        home = home_folder(self.home_variable, ".copilot")
-        sessions = sorted(home.glob(f"session-state/*/{_TRANSCRIPT}"))
+        sessions = sorted(self.home.glob(f"session-state/*/{_TRANSCRIPT}"))
         return ((path, "") for path in sessions if project.may_hold(path))
 
 
@@ -203,9 +197,8 @@ class _Reader:
                 yield logs.Shown(Block("assistant", text), here.line)
             case "tool.execution_start":
                 tool, arguments = _in_common_terms(data.get("toolName"), data.get("arguments"))
-                self._open_calls[call_id] = with_call(
-                    here._replace(call_id=call_id), tool, arguments
-                )
+                here = here._replace(call_id=call_id)
+                self._open_calls[call_id] = with_call(here, tool, arguments)
                 yield self._open_calls[call_id]
                 yield logs.Shown(Block("call", compact_json(arguments), tool, call_id), here.line)
             case "tool.execution_complete" if call := self._open_calls.pop(call_id, None):

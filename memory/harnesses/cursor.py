@@ -5,13 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from memory.harnesses.event import Event, Kind
-from memory.harnesses.harness import (
-    OUR_SERVER,
-    ConfigTable,
-    Harness,
-    HookFile,
-    Instructions,
-)
+from memory.harnesses.harness import OUR_SERVER, ConfigTable, Harness, HookFile, Instructions
 from memory.harnesses.logs import Header, Log
 from memory.harnesses.tools import mcp_content, result_text, with_receipt
 from memory.support.json_records import Json, mapping, parsed, sequence, string
@@ -38,7 +32,7 @@ class Cursor(Harness):
     next_step = "Open a new chat in Cursor, and enable the MCP server in its settings."
     caveat = "Halflife is untried in Cursor. There, prompts bring no notes and nothing is refused."
 
-    events: ClassVar[Mapping[str, Kind]] = {
+    events: ClassVar[dict[str, Kind]] = {
         "sessionStart": "start",
         "postToolUse": "result",
         "postToolUseFailure": "result",

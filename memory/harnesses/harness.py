@@ -87,6 +87,12 @@ class Harness:
     home_variable = ""
     """The environment variable that moves its own folder."""
 
+    @property
+    def home(self) -> Path:
+        """Its own folder, with the user's settings, login and transcripts."""
+        usual = Path.home() / (self.own_folder or self.folders[0])
+        return Path(os.environ.get(self.home_variable) or usual).expanduser()
+
     # Its files in a project
 
     hook_file: HookFile
@@ -119,7 +125,13 @@ class Harness:
 
     # Its hooks
 
-    events: ClassVar[Mapping[str, Kind]]
+    events: ClassVar[dict[str, Kind]] = {
+        "SessionStart": "start",
+        "SubagentStart": "start",
+        "UserPromptSubmit": "person",
+        "PreToolUse": "call",
+        "PostToolUse": "result",
+    }
     """The events that `setup` subscribes to, by their names."""
     unsubscribed_events: ClassVar[Mapping[str, Kind]] = {}
     """Events that are answered if they come, but that are not safe to ask for."""
@@ -131,7 +143,7 @@ class Harness:
     """The kinds of event at which text would not reach the agent, or would do harm."""
     hides_automatic_compaction_notice = False
     unspilled_tools = ""
-    """A pattern for the names of the tools whose results always stay whole."""
+    """A pattern for the tools whose results stay whole: skills, subagents and Halflife's own."""
     can_spill = False
     silence = ""
     """What a hook prints when it has nothing to say."""
@@ -225,7 +237,8 @@ class Harness:
 
     def text_to_spill(self, event: Event) -> str:
         """All of a result's text, or "" if a receipt in its place would harm the agent's work."""
-        return ""
+        may_spill = self.can_spill and not re.fullmatch(self.unspilled_tools, event.tool)
+        return event.text if may_spill else ""
 
     def replacement(self, event: Event, receipt: str, text: str) -> Json:
         """Put a receipt in place of a result, and give the agent `text` with it."""
@@ -260,8 +273,3 @@ class Harness:
     def find_transcripts(self, project: Project) -> Iterator[tuple[Path, str]]:
         """The files that may be a project's, each with its folder if only its place tells that."""
         return iter(())
-
-
-def home_folder(variable: str, name: str) -> Path:
-    """A harness's own folder: the one that `variable` names, or else `name` in the user's home."""
-    return Path(os.environ.get(variable) or Path.home() / name).expanduser()

@@ -251,8 +251,5 @@ def holds_no_rules(path: Path) -> str | None:
     return "a folder of generated files" if is_generated(path) else None
 
 
-_MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx", ".mdown")
-
-
 def is_markdown(file: PurePath) -> bool:
-    return file.suffix.lower() in _MARKDOWN_SUFFIXES
+    return file.suffix.lower() in (".md", ".markdown", ".mdx", ".mdown")

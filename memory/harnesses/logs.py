@@ -102,9 +102,6 @@ class Log(NamedTuple):
     warn: Warn
     copy: IO[bytes] | None = None
 
-    def size(self) -> int:
-        return self.copy.seek(0, os.SEEK_END) if self.copy else self.path.stat().st_size
-
     def read(self, skim: Skim | None = None) -> Iterator[tuple[int, Json]]:
         return records(self.path, self.warn, skim, self.copy)
 

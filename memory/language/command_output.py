@@ -38,7 +38,7 @@ def may_hide_failure(command: str, status: int | None) -> bool:
 
 
 def shows_trouble(command: str, output: str, status: int | None) -> bool:
-    """Whether a command that was not reported as failed seems to have. It loads nothing."""
+    """Whether the output suggests a failure that was not reported. No parser is loaded."""
     if not may_hide_failure(command, status):
         return False
     text = both_ends(output, _MAX_GLANCED_LENGTH)
@@ -62,12 +62,8 @@ def _may_be_complaint(line: str) -> bool:
     return not re.match(_SEARCH_HIT, line)
 
 
-def programs(command: str) -> list[list[str]]:
-    return list(shell.programs(command[:_MAX_COMMAND_LENGTH]))
-
-
-def shows_text(words: list[str]) -> bool:
-    """Whether one of a line's `programs` does nothing but show what is written somewhere."""
+def _shows_text(words: list[str]) -> bool:
+    """Whether a command does nothing but show what is written somewhere."""
     program, *arguments = words
     is_git_reading = program == "git" and bool(arguments) and arguments[0] in _GIT_READERS
     is_gh_reading = program == "gh" and not {"view", "diff", "api"}.isdisjoint(arguments[:2])
@@ -75,8 +71,8 @@ def shows_text(words: list[str]) -> bool:
 
 
 def only_shows_text(command: str) -> bool:
-    """Whether an error in this line's output is one that the agent reads about, and not meets."""
-    return all(map(shows_text, programs(command)))
+    """Whether an error in this line's output is only text that the agent reads."""
+    return all(map(_shows_text, shell.programs(command[:_MAX_COMMAND_LENGTH])))
 
 
 def own_complaints(command: str, output: str) -> str:
@@ -94,10 +90,8 @@ def prints_a_file(command: str) -> bool:
     printers = (*_FILE_PRINTERS, "sed", "git", "memory")
     if not any(shell.may_run(line.lower(), program) for program in printers):
         return False
-    for program, *arguments in filter(None, map(str.split, shell.commands(line))):
-        if _prints_operand(program, arguments):
-            return True
-    return False
+    commands = filter(None, map(str.split, shell.commands(line)))
+    return any(_prints_operand(program, arguments) for program, *arguments in commands)
 
 
 def _prints_operand(program: str, arguments: list[str]) -> bool:

@@ -20,14 +20,9 @@ The stemmer knows only English, and this stands in for it in other languages.
 """
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which spaces do not mark the words.
-_UNSPACED_SCRIPTS = (
-    (0x0E00, 0x0EFF),
-    (0x1000, 0x109F),
-    (0x1780, 0x17FF),
-    (0x3040, 0x30FF),
-    (0x3400, 0x9FFF),
-    (0xAC00, 0xD7AF),
-    (0x20000, 0x3FFFF),
+_UNSPACED_RUN = (
+    r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    r"\U00020000-\U0003ffff]+"
 )
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "æ": "ae"})
 _CAMEL_CASE_BOUNDARY = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
@@ -96,16 +91,6 @@ def _tokenizer(arguments: tuple[str, ...]) -> apsw.FTS5Tokenizer:
     return apsw.Connection(":memory:").fts5_tokenizer(arguments[0], list(arguments[1:]))
 
 
-@functools.cache
-def _unspaced_run() -> re.Pattern[str]:
-    return re.compile(f"[{''.join(f'{chr(low)}-{chr(high)}' for low, high in _UNSPACED_SCRIPTS)}]+")
-
-
-@functools.cache
-def _is_unspaced(character: str) -> bool:
-    return any(low <= ord(character) <= high for low, high in _UNSPACED_SCRIPTS)
-
-
 def _with_spellings(text: str, *, indexing: bool) -> str:
     """`text` with umlauts written out, camel case also in parts, and unspaced scripts in pairs."""
 
@@ -126,7 +111,5 @@ def _with_spellings(text: str, *, indexing: bool) -> str:
 
     if not text.isascii():
         text = unicodedata.normalize("NFKC", well_formed(text))
-        # Compiling the pattern takes milliseconds, which most texts need not pay.
-        if any(map(_is_unspaced, set(text))):
-            text = _unspaced_run().sub(character_pairs, text)
+        text = re.sub(_UNSPACED_RUN, character_pairs, text)
     return re.sub(_UNUSUAL_WORD, spellings_of, text)

@@ -23,12 +23,6 @@ REWOUND = [
 ]
 
 
-@pytest.fixture(autouse=True, params=["held in memory", "read twice"])
-def both_ways_of_reading(request, monkeypatch):
-    if request.param == "read twice":
-        monkeypatch.setattr("memory.harnesses.claude_code.transcript._MAX_HELD_BYTES", 0)
-
-
 def test_a_rewound_branch_is_neither_said_nor_in_the_window_but_was_paid_for(cli):
     path = save(*REWOUND)
     assert [text for _, text in talk(path)] == [

@@ -5,6 +5,7 @@ import pytest
 from captures import filler, kinds, save
 from logs import GEMINI_START, gemini, gemini_ran, outcomes, talk, turns, typed
 
+from memory.harnesses import harnesses_in_use
 from memory.window import audit
 
 RULE = gemini("u1", "user", "Never touch the billing tables.")
@@ -102,3 +103,10 @@ def test_answers_to_a_question_are_picked_or_typed():
     assert talk(path)[2:] == [("choice", "Old"), ("person", "8080")]
     assert turns(path, commands=False)[2].question == "Queue?"
     assert audit(path).usage.requests == 1
+
+
+def test_a_moved_home_shows_its_use_only_by_its_own_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path))
+    assert "gemini" not in harnesses_in_use(tmp_path / "project")
+    (tmp_path / ".gemini").mkdir()
+    assert "gemini" in harnesses_in_use(tmp_path / "project")

@@ -4,13 +4,13 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
 from memory.harnesses.claude_code import transcript
 from memory.harnesses.claude_code.lines import is_sidechain, status_of_success
-from memory.harnesses.event import Event, Kind
+from memory.harnesses.event import Event
 from memory.harnesses.harness import (
     OUR_SERVER,
     PLAIN_TEXT,
@@ -19,15 +19,12 @@ from memory.harnesses.harness import (
     Headless,
     HookFile,
     Instructions,
-    home_folder,
 )
 from memory.harnesses.logs import Detail, Header, Log, Project, Record
 from memory.harnesses.tools import mcp_content, result_text, with_receipt
 from memory.support.json_records import Json, mapping, parsed, string
 from memory.support.text import decode_saved
 
-_UNSPILLED_TOOLS = f"Skill|Agent|Task|TaskOutput|SendMessage|Workflow|mcp__{OUR_SERVER}__.+"
-"""These load a skill, bring a subagent's report, or are Halflife's own."""
 _MAX_COMPARED_NAME = 100
 """A long path is cut short when it is made into a folder's name."""
 
@@ -61,31 +58,25 @@ class ClaudeCode(Harness):
     )
     next_step = "Start Claude Code here, and approve the project's MCP server when it asks."
 
-    events: ClassVar[Mapping[str, Kind]] = {
-        "SessionStart": "start",
-        "SubagentStart": "start",
-        "UserPromptSubmit": "person",
-        "PreToolUse": "call",
-        "PostToolUse": "result",
+    events = Harness.events | {
         "PostToolUseFailure": "result",
         "PreCompact": "summarising",
         "PostCompact": "compaction",
         "SessionEnd": "end",
     }
     hides_automatic_compaction_notice = True
-    unspilled_tools = _UNSPILLED_TOOLS
+    unspilled_tools = f"Skill|Agent|Task|TaskOutput|SendMessage|Workflow|mcp__{OUR_SERVER}__.+"
     can_spill = True
     project_variable = "CLAUDE_PROJECT_DIR"
     conversation_variable = "CLAUDE_CODE_SESSION_ID"
 
     def memory_folder(self, checkout: Path) -> Path:
-        home = home_folder(self.home_variable, ".claude")
         # Only the user's own settings count, since a project's may come from a stranger.
         with contextlib.suppress(OSError):
-            settings = mapping(parsed(decode_saved((home / "settings.json").read_bytes())))
+            settings = mapping(parsed(decode_saved((self.home / "settings.json").read_bytes())))
             if moved := string(settings.get("autoMemoryDirectory")):
-                return home / os.path.expanduser(moved)
-        return home / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(checkout)) / "memory"
+                return self.home / os.path.expanduser(moved)
+        return self.home / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(checkout)) / "memory"
 
     def read_result(self, call: Event, text: str, response: Json, *, failed: bool) -> Event:
         if "stdout" in response and not response.keys() & {"exit_code", "exitCode"}:
@@ -96,7 +87,7 @@ class ClaudeCode(Harness):
         return {PLAIN_TEXT: text}
 
     def text_to_spill(self, event: Event) -> str:
-        if re.fullmatch(_UNSPILLED_TOOLS, event.tool):
+        if re.fullmatch(self.unspilled_tools, event.tool):
             return ""
         response = self.response_in(event.payload)
         # A hook gets only the start of a command's long output, and the path of the whole.
@@ -113,11 +104,12 @@ class ClaudeCode(Harness):
         return self._nested(event, updatedToolOutput=result, additionalContext=text)
 
     def headless(self, schema: Path) -> Headless:
-        home = home_folder(self.home_variable, ".claude")
         # On macOS the login is in the keychain, and only the account shows in a file.
-        accounts = filter(Path.is_file, (home / ".claude.json", home.parent / ".claude.json"))
+        accounts = filter(
+            Path.is_file, (self.home / ".claude.json", self.home.parent / ".claude.json")
+        )
         has_login = (
-            (home / ".credentials.json").is_file()
+            (self.home / ".credentials.json").is_file()
             or "CLAUDE_CODE_OAUTH_TOKEN" in os.environ
             or any(b'"oauthAccount"' in file.read_bytes() for file in accounts)
         )
@@ -151,7 +143,7 @@ class ClaudeCode(Harness):
     def find_transcripts(self, project: Project) -> Iterator[tuple[Path, str]]:
         """Each folder of transcripts is named after the path in which they began."""
         names = tuple(_letters(str(root))[:_MAX_COMPARED_NAME] for root in project.roots)
-        groups = sorted(home_folder(self.home_variable, ".claude").glob("projects/*"))
+        groups = sorted(self.home.glob("projects/*"))
         for group in groups:
             if _letters(group.name).startswith(names):
                 yield from ((path, "") for path in sorted(group.glob("**/*.jsonl")))

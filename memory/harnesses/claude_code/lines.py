@@ -67,10 +67,6 @@ def _place_in_tree(line: str, line_type: str) -> Json | None:
     }
 
 
-def outline_progress(line: str) -> Json | None:
-    return _place_in_tree(line, "progress") if _kind(line) == "progress" else None
-
-
 def skip_progress(line: str) -> Json | None:
     return {} if _kind(line) == "progress" else None
 

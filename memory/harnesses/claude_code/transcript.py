@@ -1,7 +1,7 @@
 """Reading a Claude Code transcript, which has a line for each block of each message."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from memory.harnesses import logs, prompts
 from memory.harnesses.api_shapes import (
@@ -22,21 +22,15 @@ from memory.harnesses.tools import answer_events, with_call
 from memory.support.json_records import Json, count, mapping, sequence, string
 
 _MAX_OPEN_REPLIES = 32
-_MAX_HELD_BYTES = 8 * 2**20
 _MAX_OPEN_REQUESTS = 32
 
 
 def read(log: Log, header: Header, detail: Detail) -> Iterator[Record]:
-    """The tree must be known before the first event, so a large file is read twice."""
-    records: Iterable[tuple[int, Json]]
-    outlines: Iterable[tuple[int, Json]]
-    if detail != "talk" and log.size() <= _MAX_HELD_BYTES:
-        outlines = records = list(log.read(lines.outline_progress))
-    else:
-        records = log.read(lines.skip_all_but_talk if detail == "talk" else lines.skip_progress)
-        outlines = log.preview(lines.outline)
-    reader = _Reader(Tree((record for _, record in outlines), header.is_subagent), header, detail)
-    for line, record in records:
+    """The tree must be known before the first event, so the file is read twice."""
+    tree = Tree((record for _, record in log.preview(lines.outline)), header.is_subagent)
+    reader = _Reader(tree, header, detail)
+    skim = lines.skip_all_but_talk if detail == "talk" else lines.skip_progress
+    for line, record in log.read(skim):
         if record and record.get("type") != "progress":
             yield from reader.read(line, record)
     yield from reader.finish_compaction()

@@ -3,22 +3,15 @@
 import contextlib
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
 from memory.harnesses.api_shapes import text_of
 from memory.harnesses.codex import transcript
 from memory.harnesses.codex.calls import split_output
-from memory.harnesses.event import Event, Kind
-from memory.harnesses.harness import (
-    ConfigTable,
-    Harness,
-    Headless,
-    HookFile,
-    Instructions,
-    home_folder,
-)
+from memory.harnesses.event import Event
+from memory.harnesses.harness import ConfigTable, Harness, Headless, HookFile, Instructions
 from memory.harnesses.logs import Detail, Header, Log, Project, Record
 from memory.locate import MODEL_PATH_VARIABLES, STORE_VARIABLES
 from memory.support.json_records import Json, mapping, string
@@ -59,14 +52,7 @@ class Codex(Harness):
     folders = (".codex", ".agents")
     next_step = "Start Codex here, trust the project, and approve the new hooks with /hooks."
 
-    events: ClassVar[Mapping[str, Kind]] = {
-        "SessionStart": "start",
-        "SubagentStart": "start",
-        "UserPromptSubmit": "person",
-        "PreToolUse": "call",
-        "PostToolUse": "result",
-        "PostCompact": "compaction",
-    }
+    events = Harness.events | {"PostCompact": "compaction"}
     conversation_variable = "CODEX_THREAD_ID"
 
     def read_result(self, call: Event, text: str, response: Json, *, failed: bool) -> Event:
@@ -82,15 +68,12 @@ class Codex(Harness):
             words += ["-c", f"features.{feature}=false"]
         words += ["-c", 'web_search="disabled"']
         words += ["-c", "project_doc_max_bytes=0", "--output-schema", str(schema)]
-        home = home_folder(self.home_variable, ".codex")
         # The user's configuration has their model and provider, but also their MCP servers.
         with contextlib.suppress(OSError, ValueError):
-            servers = tomllib.loads((home / "config.toml").read_text("utf-8")).get(
-                "mcp_servers", {}
-            )
-            for name in servers:
+            config = tomllib.loads((self.home / "config.toml").read_text("utf-8"))
+            for name in config.get("mcp_servers", {}):
                 words += ["-c", f"mcp_servers.{name}.enabled=false"]
-        return Headless([*words, "-"], ("CODEX_API_KEY",), (home / "auth.json").is_file())
+        return Headless([*words, "-"], ("CODEX_API_KEY",), (self.home / "auth.json").is_file())
 
     def header_in(self, record: Json, log: Log) -> Header | None:
         if record.keys() >= {"id", "timestamp", "instructions"} and "model" not in record:
@@ -106,13 +89,11 @@ class Codex(Harness):
         return Header(string(conversation), string(meta.get("cwd")), is_subagent)
 
     def read_transcript(self, log: Log, header: Header, detail: Detail) -> Iterator[Record]:
-        return transcript.read(log, header, detail)
+        return transcript.Reader(log, header, detail).read()
 
     def find_transcripts(self, project: Project) -> Iterator[tuple[Path, str]]:
         """All projects' rollouts lie together, by date."""
-        rollouts = sorted(
-            home_folder(self.home_variable, ".codex").glob("*sessions/**/rollout-*.jsonl*")
-        )
+        rollouts = sorted(self.home.glob("*sessions/**/rollout-*.jsonl*"))
         return ((path, "") for path in rollouts if project.may_hold(path))
 
 

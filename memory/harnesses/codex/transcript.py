@@ -21,11 +21,7 @@ from memory.support.json_records import Json, count, mapping, parsed, sequence, 
 _MAX_ANCESTORS = 20
 
 
-def read(log: Log, header: Header, detail: Detail) -> Iterator[Record]:
-    return _Reader(log, header, detail).read()
-
-
-class _Reader:
+class Reader:
     def __init__(self, log: Log, header: Header, detail: Detail, depth: int = 0) -> None:
         self._log = log
         self._header = header
@@ -118,7 +114,7 @@ class _Reader:
         if path is None or path == self._log.path or self._depth == _MAX_ANCESTORS:
             yield logs.Gap()
             return
-        parent = _Reader(Log(path, self._log.warn), self._header, "window", self._depth + 1)
+        parent = Reader(Log(path, self._log.warn), self._header, "window", self._depth + 1)
         for event in parent.read(count(base.get("end_ordinal_exclusive"))):
             if isinstance(event, logs.Shown | logs.Compacted):
                 yield event._replace(line=self._line)

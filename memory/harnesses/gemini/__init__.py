@@ -3,8 +3,7 @@
 import contextlib
 import hashlib
 import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
@@ -17,16 +16,10 @@ from memory.harnesses.harness import (
     Harness,
     HookFile,
     Instructions,
-    home_folder,
 )
 from memory.harnesses.logs import Detail, Header, Log, Project, Record
 from memory.support.json_records import Json, sequence, string
 
-_UNSPILLED_TOOLS = (
-    "activate_skill|(?:invoke|delegate_to)_agent|complete_task"
-    f"|codebase_investigator|generalist|cli_help|mcp_+{OUR_SERVER}_.+"
-)
-"""These load a skill, bring a subagent's report, or are Halflife's own."""
 _ON_ESCAPES = "(Above, &lt; and &gt; stand for plain angle brackets. Write those in code.)"
 
 
@@ -48,7 +41,7 @@ class Gemini(Harness):
     folders = (".gemini", ".agents")
     next_step = "Start Gemini CLI here, and trust the folder."
 
-    events: ClassVar[Mapping[str, Kind]] = {
+    events: ClassVar[dict[str, Kind]] = {
         "SessionStart": "start",
         "BeforeAgent": "person",
         "BeforeTool": "call",
@@ -61,9 +54,17 @@ class Gemini(Harness):
     # It drops a start's text after `/clear`. With `-p`, it puts that text before the prompt,
     # and then takes both for a hook's and drops them when the conversation is resumed.
     no_context_at = ("start",)
-    unspilled_tools = _UNSPILLED_TOOLS
+    unspilled_tools = (
+        "activate_skill|(?:invoke|delegate_to)_agent|complete_task"
+        f"|codebase_investigator|generalist|cli_help|mcp_+{OUR_SERVER}_.+"
+    )
     can_spill = True
     project_variable = "GEMINI_PROJECT_DIR"
+
+    @property
+    def home(self) -> Path:
+        """Its variable stands for the user's home, and not for its own folder."""
+        return Path(os.environ.get(self.home_variable) or Path.home()).expanduser() / ".gemini"
 
     def read_result(self, call: Event, text: str, response: Json, *, failed: bool) -> Event:
         return transcript.result_of(call, text, failed)
@@ -75,9 +76,6 @@ class Gemini(Harness):
 
     def refusal(self, event: Event, reason: str) -> Json:
         return {"decision": "deny", "reason": reason}
-
-    def text_to_spill(self, event: Event) -> str:
-        return "" if re.fullmatch(_UNSPILLED_TOOLS, event.tool) else event.text
 
     def replacement(self, event: Event, receipt: str, text: str) -> Json:
         """A hook can only withhold a result. The agent then gets the reason in its place."""
@@ -109,7 +107,7 @@ class Gemini(Harness):
         # A hash cannot be undone, so of the folders inside only those on the way here are known.
         here = Path.cwd()
         by_hash = {_hash(str(path)): str(path) for path in (*project.roots, here, *here.parents)}
-        for group in sorted(home_folder(self.home_variable, "").glob(".gemini/tmp/*")):
+        for group in sorted(self.home.glob("tmp/*")):
             folder = _project_of(group) or by_hash.get(group.name, "")
             if project.holds(folder):
                 yield from ((path, folder) for path in sorted(group.glob("chats/**/*.json*")))

@@ -1,7 +1,7 @@
 """The messages of a Gemini CLI session, as its later records leave them.
 
 A message is written again whenever it changes, and `$set`, `$patch` and `$rewindTo` edit the list.
-A first reading follows all that without keeping the texts, and a second yields each message once.
+So the whole file is read before the first message is given out.
 """
 
 import re
@@ -20,11 +20,7 @@ _MASKED_TAG = "<tool_output_masked>"
 OUTPUT_FRAME = ("<untrusted_context>\n", "\n</untrusted_context>")
 _STILL_RUNS = r"Command (?:moved to|is running in) (?:the )?background"
 _ATTACHED_FILES = "--- Content from referenced files ---"
-_FROM_HARNESS = (
-    "System: ",
-    "<state_snapshot>",
-    "This is the Gemini CLI. We are setting up the context",
-)
+_FROM_HARNESS = ("System: ", _SUMMARY_TAG, "This is the Gemini CLI. We are setting up the context")
 _TRAILER_LABELS = ("Exit Code", "Signal", "Error", "Background PIDs", "Process Group PGID")
 _NEVER_FINISHED = (
     r"\[Operation Cancelled\]|Command was cancelled|User (?:denied|did not allow)"
@@ -39,10 +35,9 @@ class Message:
 
     id: str
     position: int
-    written: int = 0
-    """The number of its last version, among all the messages written."""
-    prose_hash: int = 0
-    edited_prose: str | None = None
+    line: int
+    fields: Json
+    """Its last version, which `line` holds, with any later edit of its text."""
     is_rewound: bool = False
     is_copy: bool = False
     """A compression wrote it, to stand after its summary."""
@@ -71,41 +66,26 @@ def _written_in(record: Json) -> list[Json]:
 
 class History:
     def __init__(self, log: Log) -> None:
-        self._log = log
         self._all: list[Message] = []
         self._window: dict[str, Message] = {}
-        self._written = 0
         self._summary: Message | None = None
         self._last_compression = -1
         self.survivors: set[str] = set()
         """The messages that lived through a compression under their own id."""
-        for _, record in log.preview():
-            self._apply(record)
+        for line, record in log.read():
+            self._apply(line, record)
 
-    def messages(self) -> Iterator[tuple[Message, int, Json]]:
-        """Each message in order, with its line and its fields."""
-        waiting = sorted(self._all, key=lambda message: message.position, reverse=True)
-        wanted = {message.written for message in waiting}
-        found: dict[int, tuple[int, Json]] = {}
-        written = 0
-        for line, record in self._log.read():
-            for fields in _written_in(record):
-                written += 1
-                if written in wanted:
-                    found[written] = line, fields
-                while waiting and waiting[-1].written in found:
-                    message = waiting.pop()
-                    yield message, *found.pop(message.written)
+    def messages(self) -> list[Message]:
+        return sorted(self._all, key=lambda message: message.position)
 
-    def _apply(self, record: Json) -> None:
+    def _apply(self, line: int, record: Json) -> None:
         listed = mapping(record.get("$set")).get("messages")
         written = _written_in(record)
         for fields in written:
-            self._written += 1
             if listed and fields["id"] in self._window:
                 self._edit(fields)
             else:
-                self._write(fields)
+                self._write(line, fields)
         if record.get("tokens"):
             self._summary = None  # The model answered, so that was a prompt.
         if isinstance(listed, list):
@@ -122,28 +102,26 @@ class History:
             window = self._window.values()
             self._remove([message.id for message in window if message.position >= target.position])
 
-    def _write(self, fields: Json) -> None:
-        prose = prose_of(fields.get("content"))
-        message = self._window.get(fields["id"])
-        if message is None:
-            message = self._window[fields["id"]] = Message(fields["id"], len(self._all))
-            self._all.append(message)
-            if fields.get("type") == "user" and _SUMMARY_TAG in prose and not self._summary:
-                self._summary = message
-        message.written = self._written
-        message.prose_hash = hash(prose)
-        message.edited_prose = None
+    def _write(self, line: int, fields: Json) -> None:
+        if message := self._window.get(fields["id"]):
+            message.line, message.fields = line, fields
+            return
+        message = self._window[fields["id"]] = Message(fields["id"], len(self._all), line, fields)
+        self._all.append(message)
+        if fields.get("type") == "user" and _SUMMARY_TAG in prose_of(fields.get("content")):
+            self._summary = self._summary or message
 
     def _edit(self, update: Json) -> None:
         message = self._window.get(string(update.get("id")))
         if message is None:
             return
-        if "content" in update:
-            prose = prose_of(update["content"])
-            message.edited_prose = None if hash(prose) == message.prose_hash else prose
+        old = message.fields.get("content")
+        if "content" in update and (prose := prose_of(update["content"])) != prose_of(old):
+            others = [part for part in parts_of(old) if "text" not in part]
+            message.fields["content"] = [{"text": prose}, *others]
         results = [mapping(call).get("result") for call in sequence(update.get("toolCalls"))]
         for content in (update.get("content"), *results):
-            for response in (mapping(part.get("functionResponse")) for part in parts_of(content)):
+            for response in _parts_under("functionResponse", content):
                 if _MASKED_TAG in string(mapping(response.get("response")).get("output"))[:100]:
                     self._all[-1].cleared_calls += (string(response.get("id")),)
 
@@ -179,8 +157,8 @@ class History:
 def read(log: Log, header: Header) -> Iterator[Record]:
     history = History(log)
     reader = _Reader(header, history.survivors)
-    for message, line, fields in history.messages():
-        yield from reader.read(message, line, fields)
+    for message in history.messages():
+        yield from reader.read(message)
         if message.cleared_calls:
             yield logs.Cleared(frozenset(message.cleared_calls))
 
@@ -194,28 +172,26 @@ class _Reader:
         self._compression: Event | None = None
         self._kept: list[Block] = []
 
-    def read(self, message: Message, line: int, fields: Json) -> Iterator[Record]:
-        if message.edited_prose is not None:
-            others = [part for part in parts_of(fields.get("content")) if "text" not in part]
-            fields = fields | {"content": [{"text": message.edited_prose}, *others]}
+    def read(self, message: Message) -> Iterator[Record]:
+        line, fields = message.line, message.fields
         at = logs.utc(fields.get("timestamp"))
         here = Event("agent", folder=self._header.folder, id=message.id, line=line, at=at)
         if message.is_copy:
-            yield from self._copy(message, fields, here)
+            yield from self._copy(message, here)
         elif fields.get("type") == "gemini":
-            yield from _request(message, fields, line)
+            yield from _request(message)
             if not message.is_rewound:
                 yield from self._reply(fields, here)
         elif fields.get("type") == "user" and not message.is_rewound:
             yield from self._users_message(fields, here)
 
-    def _copy(self, message: Message, fields: Json, here: Event) -> Iterator[Record]:
+    def _copy(self, message: Message, here: Event) -> Iterator[Record]:
         """Collect a summary and the messages that were written again after it."""
         if self._compression is None:
             self._compression = here._replace(kind="compaction")
-            self._kept = [Block("summary", prose_of(fields.get("content")))]
+            self._kept = [Block("summary", prose_of(message.fields.get("content")))]
         elif not message.is_rewound:
-            self._kept += _blocks(fields)
+            self._kept += _blocks(message.fields)
         if message.survivors is None:
             return
         talk = [block.text for block in self._kept if block.kind not in ("call", "result")]
@@ -230,14 +206,14 @@ class _Reader:
             yield self._said(here._replace(text=prose.strip()))
             yield logs.Shown(Block("assistant", prose), here.line, here.id)
         calls = [mapping(call) for call in sequence(fields.get("toolCalls"))]
-        parts = parts_of(fields.get("content"))
-        calls = calls or [mapping(part["functionCall"]) for part in parts if "functionCall" in part]
+        calls = calls or _parts_under("functionCall", fields.get("content"))
         for call in calls:
             yield self._call(call, here)
             yield logs.Shown(_call_block(call), here.line, here.id)
         for call in calls:
             # A call may list the responses of those that ran beside it too.
-            own = [one for one in _responses(call.get("result")) if _answers(one, call)]
+            responses = _parts_under("functionResponse", call.get("result"))
+            own = [one for one in responses if one.get("id", call.get("id")) == call.get("id")]
             if own or call.get("status") in ("success", "error", "cancelled"):
                 response = own[0] if own else {"response": {"output": text_of(call.get("result"))}}
                 yield from self._result(response | {"id": call.get("id")}, call.get("status"), here)
@@ -245,12 +221,10 @@ class _Reader:
     def _call(self, call: Json, here: Event) -> Event:
         call_id = string(call.get("id"))
         here = here._replace(id=f"{here.id}:{call_id}", call_id=call_id)
-        self._open_calls[call_id] = with_call(
-            here, string(call.get("name")), mapping(call.get("args"))
-        )
-        if call.get("name") == "ask_user":
-            questions = sequence(mapping(call.get("args")).get("questions"))
-            self._questions[call_id] = list(map(mapping, questions))
+        tool, arguments = string(call.get("name")), mapping(call.get("args"))
+        self._open_calls[call_id] = with_call(here, tool, arguments)
+        if tool == "ask_user":
+            self._questions[call_id] = list(map(mapping, sequence(arguments.get("questions"))))
         return self._open_calls[call_id]
 
     def _result(self, response: Json, state: object, here: Event) -> Iterator[Record]:
@@ -270,7 +244,7 @@ class _Reader:
         yield logs.Shown(block, here.line, here.id)
 
     def _users_message(self, fields: Json, here: Event) -> Iterator[Record]:
-        responses = _responses(fields.get("content"))
+        responses = _parts_under("functionResponse", fields.get("content"))
         for response in responses:
             yield from self._result(response, None, here)
         prose = prose_of(fields.get("content"))
@@ -287,8 +261,9 @@ class _Reader:
         return turn
 
 
-def _request(message: Message, fields: Json, line: int) -> Iterator[Record]:
+def _request(message: Message) -> Iterator[Record]:
     """The request behind a reply. Older versions log the calls of a reply as a second message."""
+    line, fields = message.line, message.fields
     tokens = mapping(fields.get("tokens"))
     prompt = count(tokens.get("input"))
     if prompt or (fields.get("model") and prose_of(fields.get("content"))):
@@ -343,13 +318,9 @@ def _command_outcome(text: str, failed: bool) -> tuple[str, int | None, bool]:
     return output, (None if failed or "Exit Code" in trailer else 0), failed
 
 
-def _responses(content: object) -> list[Json]:
-    parts = parts_of(content)
-    return [mapping(part["functionResponse"]) for part in parts if "functionResponse" in part]
-
-
-def _answers(response: Json, call: Json) -> bool:
-    return response.get("id", call.get("id")) == call.get("id")
+def _parts_under(key: str, content: object) -> list[Json]:
+    """The calls in a message's content, or the responses."""
+    return [mapping(part[key]) for part in parts_of(content) if key in part]
 
 
 def _call_block(call: Json) -> Block:
@@ -366,6 +337,6 @@ def _result_block(response: Json) -> Block:
 def _blocks(fields: Json) -> list[Block]:
     """The blocks of a message that a compression wrote again."""
     content = fields.get("content")
-    calls = [mapping(part["functionCall"]) for part in parts_of(content) if "functionCall" in part]
+    calls, responses = (_parts_under(key, content) for key in ("functionCall", "functionResponse"))
     prose = Block("user" if fields.get("type") == "user" else "assistant", prose_of(content))
-    return [prose, *map(_call_block, calls), *map(_result_block, _responses(content))]
+    return [prose, *map(_call_block, calls), *map(_result_block, responses)]
