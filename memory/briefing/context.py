@@ -5,10 +5,10 @@ cached prompt prefix.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
 
 from memory.arrival import anchor_table
 from memory.briefing import entries
@@ -24,7 +24,7 @@ from memory.notes import display
 from memory.notes.dates import days_after
 from memory.notes.model import Note, Omission
 from memory.notes.standing import may_be_archived
-from memory.support.text import fold, one_line
+from memory.support.text import first_few, fold, one_line
 from memory.tokens import estimate_tokens
 from memory.workspace import Workspace
 
@@ -34,20 +34,8 @@ _MAX_IDS_IN_NOTICE = 5
 _BINDING = "Binding"
 _TOPICS = "Topics (`memory show ID` prints one)"
 
-_RelevantNotes = dict[str, tuple[Note, BriefingEntry]]
-"""The notes that bear on a task, by id and best first, each with its entry for the briefing."""
-
-
-class _RuleGroups(NamedTuple):
-    """The entries of the binding rules, in the order in which they are given room."""
-
-    decisions: list[BriefingEntry]
-    for_task: list[BriefingEntry]
-    """The conventions for everywhere that bear on the task and were not imported."""
-    everywhere: list[BriefingEntry]
-    topics: list[BriefingEntry]
-    scoped: list[BriefingEntry]
-    scoped_topics: list[BriefingEntry]
+_RelevantNotes = dict[str, tuple[Note, str]]
+"""The notes that bear on a task, by id and best first, each with its entry unless it binds."""
 
 
 @dataclass(frozen=True)
@@ -90,24 +78,20 @@ def brief(
         or (leave_out and leave_out(note))
     }
     tied_ids = _arriving_with_code(view, rules) - relevant.keys() - known_ids
-    elsewhere = known_ids | tied_ids
-    sections = [
-        section._replace(
-            entries=[
-                entry
-                for entry in section.entries
-                if entry.kind != "note" or entry.id not in elsewhere
-            ]
-        )
-        for section in _sections(workspace, view, loaded, rules, relevant)
-    ]
+    sections = _sections(workspace, view, loaded, rules, relevant, known_ids | tied_ids)
     leaving = _leaving_soon(view, own_preferences, loaded_ids)
-    text, shown, cut = lay_out(
+    text, shown = lay_out(
         sections,
         limit,
         lambda cut_count: _notices(cut_count + len(over_cap) + len(tied_ids), leaving),
     )
-    omitted = over_cap + [Omission(entry.id, f"{reason} ({entry.kind})") for entry, reason in cut]
+    has_room = set(shown)
+    omitted = over_cap + [
+        Omission(entry.id, f"no room in the budget of {limit:,} tokens ({entry.kind})")
+        for section in sections
+        for entry in section.entries
+        if entry not in has_room
+    ]
     if omitted and not text:
         workspace.warn(
             f"Nothing fits a budget of {limit}. `memory context --omitted` lists what was cut."
@@ -147,62 +131,57 @@ def _sections(
     loaded_preferences: list[Note],
     rules: list[Note],
     relevant: _RelevantNotes,
+    elsewhere: set[str],
 ) -> list[BriefingSection]:
-    """The briefing's sections, with every entry that would be shown if there were room."""
-    preference_entries = [
-        BriefingEntry(note.id, entries.preference_entry(note))
+    """The briefing's sections, in the order in which they are given room.
+
+    They have every entry that is to be shown, which leaves out the notes with an id in `elsewhere`.
+    """
+    lines = [
+        ("preference", note, entries.preference_entry(note))
         for note in sorted(loaded_preferences, key=_newest_first)
     ]
-    groups = _rule_groups(_in_order(rules, relevant), relevant)
-    facts = [entry for note, entry in relevant.values() if note.type == "fact"]
-    lessons = [entry for note, entry in relevant.values() if note.type == "lesson"]
-    rejections = [entry for note, entry in relevant.values() if note.status == "rejected"]
-    incident_entries = [_incident_entry(incident) for incident in incidents.find(workspace, view)]
-    facts_cap = workspace.settings.layer("facts").max_tokens
-    conventions_cap = workspace.settings.layer("conventions").max_tokens
+    for note in _in_order(rules, relevant):
+        text, is_pointer = entries.rule_entry(note)
+        lines.append((_rule_group(note, is_pointer, relevant), note, text))
+    for note, text in relevant.values():
+        if not note.binding:
+            lines.append(("rejected" if note.status == "rejected" else note.type, note, text))
+    groups = defaultdict(list)
+    for group, note, text in lines:
+        if note.id not in elsewhere:
+            groups[group].append(BriefingEntry(note.id, text))
+    if not groups["for the task"]:
+        # The conventions for everywhere then get what the decisions leave of their share.
+        groups["decision"] += groups.pop("everywhere", [])
+    incident_entries = [
+        BriefingEntry(found.id, f"- For {found.owner}: {one_line(found.message)}", "incident")
+        for found in incidents.find(workspace, view)
+    ]
+    cap = workspace.settings.layer("conventions").max_tokens
     return [
         BriefingSection("Incidents", 1.0, incident_entries),
-        BriefingSection("Preferences", 6.0, preference_entries),
-        *_leading_rules(groups, conventions_cap),
-        BriefingSection("Rejected before", 0.4, rejections),
-        BriefingSection("Facts", 0.6, facts, facts_cap),
-        BriefingSection("Lessons", 1.0, lessons, conventions_cap),
-        BriefingSection(_TOPICS, 0, groups.topics, conventions_cap),
-        BriefingSection(_BINDING, 0, groups.scoped, conventions_cap),
-        BriefingSection(_TOPICS, 0, groups.scoped_topics, conventions_cap),
+        BriefingSection("Preferences", 6.0, groups["preference"]),
+        BriefingSection(_BINDING, 2.0, groups["decision"], cap),
+        BriefingSection(_BINDING, 1.0, groups["for the task"], cap),
+        BriefingSection(_BINDING, 0, groups["everywhere"], cap),
+        BriefingSection("Rejected before", 0.4, groups["rejected"]),
+        BriefingSection("Facts", 0.6, groups["fact"], workspace.settings.layer("facts").max_tokens),
+        BriefingSection("Lessons", 1.0, groups["lesson"], cap),
+        BriefingSection(_TOPICS, 0, groups["topic"], cap),
+        BriefingSection(_BINDING, 0, groups["scoped"], cap),
+        BriefingSection(_TOPICS, 0, groups["scoped topic"], cap),
     ]
 
 
-def _leading_rules(groups: _RuleGroups, cap: int | None) -> list[BriefingSection]:
-    """The decisions and the conventions for everywhere, which have a share of the budget.
-
-    A convention takes only what the decisions leave of it, unless it is one of `for_task`.
-    """
-    if not groups.for_task:
-        return [BriefingSection(_BINDING, 2.0, groups.decisions + groups.everywhere, cap)]
-    return [
-        BriefingSection(_BINDING, 2.0, groups.decisions, cap),
-        BriefingSection(_BINDING, 1.0, groups.for_task, cap),
-        BriefingSection(_BINDING, 0, groups.everywhere, cap),
-    ]
-
-
-def _rule_groups(rules: list[Note], relevant: _RelevantNotes) -> _RuleGroups:
-    groups = _RuleGroups([], [], [], [], [], [])
-    for note in rules:
-        text, is_pointer = entries.rule_entry(note)
-        if note.type == "decision":
-            group = groups.decisions
-        elif not entries.applies_everywhere(note):
-            group = groups.scoped_topics if is_pointer else groups.scoped
-        elif is_pointer:
-            group = groups.topics
-        elif note.id in relevant and not note.origin:
-            group = groups.for_task
-        else:
-            group = groups.everywhere
-        group.append(BriefingEntry(note.id, text))
-    return groups
+def _rule_group(note: Note, is_pointer: bool, relevant: _RelevantNotes) -> str:
+    if note.type == "decision":
+        return "decision"
+    if not entries.applies_everywhere(note):
+        return "scoped topic" if is_pointer else "scoped"
+    if is_pointer:
+        return "topic"
+    return "for the task" if note.id in relevant and not note.origin else "everywhere"
 
 
 def _in_order(rules: list[Note], relevant: _RelevantNotes) -> list[Note]:
@@ -229,43 +208,23 @@ def _newest_first(note: Note) -> tuple[bool, int, bool, int]:
     return not note.pinned, -day, note.type != "decision", preferences.tie_break(note)
 
 
-def _incident_entry(incident: incidents.Incident) -> BriefingEntry:
-    return BriefingEntry(
-        incident.id, f"- For {incident.owner}: {one_line(incident.message)}", "incident"
-    )
-
-
-def _rule_entry(note: Note) -> BriefingEntry:
-    return BriefingEntry(note.id, entries.rule_entry(note).text)
-
-
-def _fact_entry(note: Note) -> BriefingEntry:
-    return BriefingEntry(
-        note.id, one_line(display.with_remarks(f"- {display.fact_statement(note)}", note))
-    )
-
-
 def _relevant_notes(workspace: Workspace, view: View, task: str) -> _RelevantNotes:
     """The facts on entities that the task names, then strong matches, best first."""
-    relevant = {note.id: (note, _fact_entry(note)) for note in _facts_on_named_entities(view, task)}
+    found = [(note, entries.fact_entry(note)) for note in _facts_on_named_entities(view, task)]
     for bearing in check(workspace, view, task):
         note = bearing.note
         if note.binding:
-            relevant[note.id] = note, _rule_entry(note)
+            found.append((note, ""))
         elif bearing.match == "strong" and note.status == "rejected":
-            line = display.short_entry(note, bearing.rejection or "no reason given")
-            relevant[note.id] = note, BriefingEntry(note.id, line)
+            found.append((note, display.short_entry(note, bearing.rejection or "no reason given")))
     for hit in workspace.retriever.search(view, task, k=10, types=("fact", "lesson")).hits:
-        if hit.match == "strong" and hit.note.active:
-            note = hit.note
-            if note.value:
-                entry = _fact_entry(note)
-            else:
-                entry = BriefingEntry(note.id, entries.lesson_entry(note, hit.snippet))
-            relevant.setdefault(note.id, (note, entry))
-    return {
-        note.id: (note, entry) for note, entry in relevant.values() if workspace.is_for_actor(note)
-    }
+        note = hit.note
+        if hit.strong and note.active:
+            text = (
+                entries.fact_entry(note) if note.value else entries.lesson_entry(note, hit.snippet)
+            )
+            found.append((note, text))
+    return {note.id: (note, text) for note, text in found if workspace.is_for_actor(note)}
 
 
 def _facts_on_named_entities(view: View, task: str) -> Iterator[Note]:
@@ -294,11 +253,8 @@ def _notices(left_out: int, leaving: list[str]) -> list[str]:
     if not leaving:
         return [omitted, shortest]
     warning = "Preferences archived within a week unless confirmed (`memory confirm ID`): "
-    id_list = ", ".join(leaving[:_MAX_IDS_IN_NOTICE])
-    if len(leaving) > _MAX_IDS_IN_NOTICE:
-        id_list += f" and {len(leaving) - _MAX_IDS_IN_NOTICE} more"
     return [
-        f"{omitted}{warning}{id_list}.\n",
+        f"{omitted}{warning}{first_few(leaving, _MAX_IDS_IN_NOTICE)}.\n",
         f"{omitted}{warning}{len(leaving)}; see `memory review`.\n",
         omitted,
         shortest,

@@ -14,14 +14,6 @@ _MIN_WRAPPED_LINE_LENGTH = 60
 _STEM_LENGTH = 4
 _EVERYWHERE = frozenset({".", "*", "**", "**/*", "**/**", "**/*.*"})
 
-_COMMAND = (
-    r"(?i)(?:always|never|do not|don['’]t|avoid|prefer|keep|ensure|use(?! cases?\b| of\b))"
-    r" \S|(?:run|write|add|put|call|make|follow|ask) (?:the|a|an|all|every|each|no|only) "
-)
-_STATEMENT = (
-    r"(?i)(?!(?:how|what|when|where|which|who|why|if|before|after)\b)"
-    r"(?!.*\b(?:that|which|you)\b).+ (?:is|are|must|should|shall|cannot|never|always) \S"
-)
 _NOT_PROSE = rf"(?m){markdown.FENCE}|!\[|^[ >]*(?:\||</?\w+[ >]|:?-+:? *\|)"
 """A code fence, an image, a row of a table, or a line that opens with an HTML tag."""
 
@@ -45,7 +37,7 @@ def rule_entry(note: Note) -> RuleEntry:
     decay = note.label if note.overdue else None
     scope = None if applies_everywhere(note) else f"for {', '.join(note.applies_to)}"
     labels = (note.type, note.owner, decay, scope)
-    text = _visible_text(note) if _names_topic(note, origin) else ""
+    text = _visible_text(note) if _names_topic(note) else ""
     if not text:
         return RuleEntry(_line(note, title, *labels))
     is_untitled = _is_titled_by_first_rule(title, origin, text)
@@ -64,6 +56,10 @@ def preference_entry(note: Note) -> str:
     text = one_line(_visible_text(note))
     entry = f"- {note.title}: {text}" if text and text != note.title else f"- {note.title}"
     return display.with_remarks(entry, note)
+
+
+def fact_entry(note: Note) -> str:
+    return one_line(display.with_remarks(f"- {display.fact_statement(note)}", note))
 
 
 def lesson_entry(note: Note, snippet: str) -> str:
@@ -88,24 +84,14 @@ def _line(note: Note, wording: str, *labels: str | None) -> str:
     return f"- {wording} ({remarks}) [{note.id}]" if remarks else f"- {wording} [{note.id}]"
 
 
-def _names_topic(note: Note, origin: str) -> bool:
+def _names_topic(note: Note) -> bool:
     """Whether the title only names a subject, as "Code style" does, so the rule is in the text.
 
     People title a note or a decision record with what it says, and a section with what it covers.
     """
-    heading = note.title.rpartition(": ")[2].strip("*_")
-    if origin.endswith(f"#{TOP_SECTION}"):
+    if note.origin.endswith(f"#{TOP_SECTION}") or (note.origin and note.type != "decision"):
         return True
-    if origin and note.type != "decision":
-        return not _is_sentence(heading)
-    is_label = len(heading.split()) <= _MAX_WORDS_IN_LABEL
-    return is_label and not (note.type == "decision" and _is_sentence(heading))
-
-
-def _is_sentence(heading: str) -> bool:
-    if heading.endswith("?"):
-        return False
-    return bool(re.match(_COMMAND, heading) or re.match(_STATEMENT, heading))
+    return len(note.title.rpartition(": ")[2].split()) <= _MAX_WORDS_IN_LABEL
 
 
 def _file_name(origin: str) -> str:

@@ -40,8 +40,8 @@ class _Fill(NamedTuple):
 
 def lay_out(
     sections: Sequence[BriefingSection], budget: int, notices: Callable[[int], list[str]]
-) -> tuple[str, list[BriefingEntry], list[tuple[BriefingEntry, str]]]:
-    """Return the briefing's text, the entries in it, and each entry that was cut with the reason.
+) -> tuple[str, list[BriefingEntry]]:
+    """Return the briefing's text, and the entries that are in it.
 
     `notices` takes the number of entries that were cut, and returns the possible wordings of the
     opening notice, longest first.
@@ -63,17 +63,11 @@ def lay_out(
         body = "".join(_heading(title) + lines for title, lines in by_title.items() if lines)
         text = HEADING + notice + body if shown else notice
         excess = estimate_tokens(text) - budget
-        if excess <= 0 or not shown:
-            break
+        if excess <= 0:
+            return text, shown
+        if not shown:
+            return "", []
         room -= excess
-    if excess > 0:
-        text = ""
-    reason = f"no room in the budget of {budget:,} tokens"
-    cut = []
-    for section, entries in zip(sections, chosen, strict=True):
-        included = set(entries)
-        cut += [(entry, reason) for entry in section.entries if entry not in included]
-    return text, shown, cut
 
 
 def _heading(title: str) -> str:
