@@ -19,7 +19,7 @@ from dataclasses import astuple, replace
 from datetime import date
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import apsw
 
@@ -34,6 +34,9 @@ from memory.notes.watcher import Watcher
 from memory.stores.stores import Stores
 from memory.support.project import main_checkout
 from memory.support.text import fold
+
+ChangeCounts = Counter[str]
+"""How many notes were `added`, `changed` and `removed`."""
 
 _DEFAULTS = vars(Record("", ""))
 _DECODERS: dict[str, Callable[[Any], Any]] = {
@@ -80,12 +83,6 @@ def unpack(packed: str, body: str = "") -> Record:
         raise apsw.CorruptError("a note's row is unreadable") from None
 
 
-class ChangeCounts(NamedTuple):
-    added: int = 0
-    changed: int = 0
-    removed: int = 0
-
-
 def names_of(record: Record) -> set[tuple[str, int]]:
     """Every name by which a note can be referred to, each with its rank."""
     titles = {
@@ -115,7 +112,7 @@ def _refs_of(record: Record) -> set[tuple[str, str]]:
 
 
 def _digest(contents: tuple[bytes, bytes] | OSError, stamp: str) -> bytes:
-    """Covers a file's bytes, and the end of its stamp, which says how it is read."""
+    """A hash of a file's bytes and of the end of its stamp, which says how the file is read."""
     parts = contents if isinstance(contents, tuple) else (os.urandom(8),)
     hashed = b"\0".join([*parts, stamp.partition("|")[2].encode()])
     return blake2b(hashed, digest_size=16).digest()
@@ -159,14 +156,21 @@ class Catalog:
         index = self.index
         return index.path.exists() and bool(index.run(lambda: index.get("generation")))
 
-    def refresh(self, *, rebuild: bool = False, checkout: Path | None = None) -> ChangeCounts:
-        """Bring the catalog up to date with the files. `rebuild` reads all of them again.
+    def refresh(self, *, checkout: Path | None = None) -> ChangeCounts:
+        """Bring the catalog up to date with the files.
 
         `checkout` is the caller's. From then on, the catalog has the personal notes for it.
         """
         self.store.require_usable()
         caller = main_checkout(checkout or self.store.settings.repository())
-        return self.index.run(lambda: self._refresh(rebuild, caller))
+        return self.index.run(lambda: self._refresh(caller))
+
+    def clear(self) -> None:
+        """Forget every file, so that the next refresh reads all of them again."""
+        with self.index.write() as db:
+            for table in ("stamps", "notes", "names", "refs"):
+                db.execute(f"delete from {table}")
+            self.index.put("generation", "")
 
     def refresh_files(self, paths: Iterable[str]) -> None:
         """Take in the notes at `paths`, which were just written, without a look at the others."""
@@ -174,14 +178,13 @@ class Catalog:
 
     def _refresh_files(self, paths: Iterable[str]) -> None:
         if not self.index.get("generation"):
-            self._refresh(False, main_checkout(self.store.settings.repository()))
+            self.refresh()
             return
         with self.index.write() as db:
-            if any(self._store_files(db, dict.fromkeys(paths, ""))):
-                self.index.put("generation", os.urandom(8).hex())
+            self._store_files(db, dict.fromkeys(paths, ""))
         self.generation = self.index.get("generation")
 
-    def _refresh(self, rebuild: bool, checkout: Path) -> ChangeCounts:
+    def _refresh(self, checkout: Path) -> ChangeCounts:
         self.index.revalidate()
         self._refresh_count += 1
         self.unread = 0
@@ -194,13 +197,7 @@ class Catalog:
             needs_scan = True
         generation = self.index.get("generation")
         changes = ChangeCounts()
-        if rebuild or not generation:
-            with self.index.write() as db:
-                for table in ("stamps", "notes", "names", "refs") if rebuild else ():
-                    db.execute(f"delete from {table}")
-                changes = self._store_files(db, self._changed_files())
-                self.index.put("generation", os.urandom(8).hex())
-        elif needs_scan or generation != scanned_generation:
+        if needs_scan or not generation or generation != scanned_generation:
             changes = self._update(generation)
         self.generation = self.index.get("generation")
         # A changed file may name an original that is not watched yet, so one more scan follows.
@@ -212,8 +209,7 @@ class Catalog:
         served = set(map(Path, loads(self.index.get("checkouts") or "[]")))
         if checkout not in served:
             served = {checkout, *filter(Path.is_dir, served)}
-            with self.index.write():
-                self.index.put("checkouts", json.dumps(sorted(map(str, served))))
+            self.index.put("checkouts", json.dumps(sorted(map(str, served))))
         if sorted(served) == self.stores.checkouts and self.stores.is_current():
             return False
         self.stores = Stores(self.store, served)
@@ -243,20 +239,17 @@ class Catalog:
     def _update(self, generation: str) -> ChangeCounts:
         """Scan the files, and take the write lock only if they differ from the catalog."""
         changed = self._changed_files()
-        if not changed:
+        if generation and not changed:
             return ChangeCounts()
         with self.index.write() as db:
             if self.index.get("generation") != generation:
                 # Another process came first. An older scan must not overwrite what it stored.
                 changed = self._changed_files()
-            changes = self._store_files(db, changed)
-            if any(changes):
-                self.index.put("generation", os.urandom(8).hex())
-        return changes
+            return self._store_files(db, changed)
 
     def _store_files(self, db: apsw.Connection, changed: Mapping[str, str | None]) -> ChangeCounts:
         """Read the files that are new or changed, and the other files of their families."""
-        counts: Counter[str] = Counter()
+        counts = ChangeCounts()
         last_number = db.execute("select coalesce(max(number), 0) from notes").get
         families: set[str] = set()
         is_hurried = self.index.passive and len(changed) > _FEW_FILES
@@ -269,7 +262,9 @@ class Catalog:
             families |= self._store_file(db, path, changed[path], counts)
         self._store_originals(db, families, counts)
         self._rename_namesakes(db, last_number)
-        return ChangeCounts(**counts)
+        if counts.total() or not self.index.get("generation"):
+            self.index.put("generation", os.urandom(8).hex())
+        return counts
 
     def _may_refuse(self, path: str) -> bool:
         """Whether a file has gone, or may hold a rule that refuses or a note that ends one."""
@@ -281,7 +276,7 @@ class Catalog:
         return b"forbids" in text or b"supersedes" in text
 
     def _store_file(
-        self, db: apsw.Connection, path: str, stamp: str | None, counts: Counter[str]
+        self, db: apsw.Connection, path: str, stamp: str | None, counts: ChangeCounts
     ) -> set[str]:
         """Store a file's stamp and its own note. Returns the families that are still to be read."""
         old = db.execute("select digest, family, is_rough from stamps where path = ?", (path,))
@@ -309,7 +304,7 @@ class Catalog:
         except OSError as error:
             return error
 
-    def _store_originals(self, db: apsw.Connection, paths: set[str], counts: Counter[str]) -> None:
+    def _store_originals(self, db: apsw.Connection, paths: set[str], counts: ChangeCounts) -> None:
         additions = {}
         for path in sorted(paths):
             members = "select path from stamps where family = ? and family != path"
@@ -331,7 +326,7 @@ class Catalog:
                 self._store_family(db, path, records, counts)
 
     def _store_family(
-        self, db: apsw.Connection, family: str, records: list[Record], counts: Counter[str]
+        self, db: apsw.Connection, family: str, records: list[Record], counts: ChangeCounts
     ) -> None:
         """Put `records` in place of a family's notes. One that has not changed keeps its number."""
         query = "select record, body, number, id from notes where family = ?"
@@ -345,7 +340,7 @@ class Catalog:
         counts.update(added=len(new) - changed, changed=changed, removed=len(old) - changed)
 
     def _rename_namesakes(self, db: apsw.Connection, last_number: int) -> None:
-        """Give each note an id of its own again, now that those after `last_number` are new."""
+        """Rename notes until no id is shared with a new one. New ones come after `last_number`."""
         query = (
             "select distinct id from notes as new where number > ? and exists"
             " (select 1 from notes where id = new.id and number != new.number)"
@@ -375,9 +370,7 @@ class Catalog:
     @staticmethod
     def _insert(db: apsw.Connection, family: str, record: Record) -> None:
         status = "broken" if record.broken else own_status(record)
-        has_errors = record.broken or any(
-            problem.severity == "error" for problem in record.problems
-        )
+        has_errors = any(problem.severity == "error" for problem in record.problems)
         db.execute(
             "insert into notes values (null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
@@ -386,12 +379,12 @@ class Catalog:
                 record.id,
                 record.type,
                 status,
-                fold(record.entity) if record.entity else record.entity,
-                fold(record.attribute) if record.attribute else record.attribute,
+                record.entity and fold(record.entity),
+                record.attribute and fold(record.attribute),
                 str(record.clock) if record.clock else None,
                 record.half_life,
                 str(record.expires) if record.expires else None,
-                has_errors,
+                record.broken or has_errors,
                 pack(record),
                 record.body,
             ),
@@ -459,9 +452,8 @@ class Catalog:
 
     def count_active(self, note_type: str) -> int:
         """The number of notes of a type whose own file says that they are in force or proposed."""
-        statuses = "('active', 'accepted', 'proposed')"
-        sql = f"select count(*) from notes where type = ? and status in {statuses}"
-        return int(self.column(sql, (note_type,))[0])
+        where = "type = ? and status in ('active', 'accepted', 'proposed')"
+        return int(self.column(f"select count(*) from notes where {where}", (note_type,))[0])
 
     def named(self, name: str, rank: int) -> list[Record]:
         where = "number in (select number from names where name = ? and rank = ?)"

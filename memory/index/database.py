@@ -243,10 +243,10 @@ class Index:
             if db.in_transaction:
                 db.execute("rollback")
 
-    def _create_tables(self, sql: str) -> None:
-        """Create tables, and mark the database as one of this version."""
+    def _create_tables(self) -> None:
+        """Create the tables, and mark the database as one of this version."""
         with self.db:
-            self.db.execute(sql)
+            self.db.execute(_TABLES)
             self.db.pragma("user_version", _USER_VERSION)
 
     def get(self, key: str) -> Any:
@@ -254,7 +254,8 @@ class Index:
         return self.db.execute("select value from meta where key = ?", (key,)).get
 
     def put(self, key: str, value: str | int) -> None:
-        self.db.execute("insert or replace into meta values (?, ?)", (key, value))
+        with self.write() as db:
+            db.execute("insert or replace into meta values (?, ?)", (key, value))
 
     def cached_json(self, name: str, key: str, compute: Callable[[], Any]) -> Any:
         """The JSON value that `compute` returns, cached under `name` until `key` changes."""
@@ -263,8 +264,7 @@ class Index:
             cached_key, _, value_json = (self.get(name) or "").partition("\n")
             if cached_key != key:
                 value_json = json.dumps(compute())
-                with self.write():
-                    self.put(name, f"{key}\n{value_json}")
+                self.put(name, f"{key}\n{value_json}")
             return loads(value_json)
 
         return self.run(work)
@@ -298,7 +298,7 @@ class Index:
         db.pragma("synchronous", "normal")
         if not db.pragma("schema_version"):
             db.pragma("journal_mode", "wal")
-            self._create_tables(_TABLES)
+            self._create_tables()
         if db.pragma("user_version") != _USER_VERSION:
             raise apsw.CorruptError("another version wrote it")
         return db
@@ -309,7 +309,7 @@ class Index:
         db = self._open(":memory:")
         self.in_memory_reason = reason
         if not (copy and self._copy_file_into(db)):
-            self._create_tables(_TABLES)
+            self._create_tables()
         return db
 
     def _copy_file_into(self, db: apsw.Connection) -> bool:

@@ -18,8 +18,6 @@ from memory.support.text import one_line, plural
 _DOWNLOAD_RETRY_SECONDS = 60.0
 MAX_PASSIVE_BACKLOG = 8
 """The largest backlog that a hook embeds by itself."""
-
-
 _REBUILD = "Run `memory index --rebuild`."
 
 
@@ -60,7 +58,7 @@ class Indexer:
     def embedder(self, *, build: bool = True, for_index: bool = False) -> Embedder:
         """The store's model, or `HalflifeError("no_model")`. `build` allows a first download.
 
-        An agent is made to wait for that only if it has asked for the index.
+        An agent waits for a download only with `for_index`, which `memory index` sets.
         """
         if self._embedder is None:
             name, backend = self.settings.model, self.settings.backend
@@ -107,10 +105,9 @@ class Indexer:
         """Index every note and embed what is new. An interrupted run is resumed."""
         self._download_failure = None
         model = embedding.known_key(self.settings.model, self.settings.backend)
-        if rebuild:
-            changes = self.index.run(lambda: self._rebuild(model))
-        else:
-            changes = self.index.run(self.catalog.refresh)
+        changes = (
+            self.index.run(lambda: self._rebuild(model)) if rebuild else self.catalog.refresh()
+        )
         self.index.run(self.update_passages)
         try:
             embedded = self.index.run(lambda: self._embed_all(model, progress)) if embed else 0
@@ -119,7 +116,8 @@ class Indexer:
                 raise error from None
             message = f"{error.message} Until then, notes are found by keywords only."
             raise HalflifeError(error.code, message) from None
-        return IndexResult(self.catalog.count(), *changes, embedded)
+        added, changed, removed = changes["added"], changes["changed"], changes["removed"]
+        return IndexResult(self.catalog.count(), added, changed, removed, embedded)
 
     def _rebuild(self, model: str | None) -> ChangeCounts:
         """Rebuild in one transaction, so that searches see the old index until it is done."""
@@ -128,7 +126,8 @@ class Indexer:
             verdict = db.execute("pragma quick_check(1)").get
             if verdict != "ok":
                 raise apsw.CorruptError(one_line(verdict, 80))
-            changes = self.catalog.refresh(rebuild=True)
+            self.catalog.clear()
+            changes = self.catalog.refresh()
             db.execute("delete from passages")
             db.execute("insert into keywords (keywords) values ('delete-all')")
             passages.update(self.catalog)
@@ -139,13 +138,12 @@ class Indexer:
         if model is None or not embedding.status().ready:
             model = self.embedder(for_index=True).key
         self.update_passages()
-        embedded = 0
-        if waiting := self.backlog(model):
-            embedded = vectors.embed_backlog(
-                self.catalog, self.embedder(for_index=True), waiting, progress=progress
-            )
-            # This records that the backlog is empty, so the next search need not check.
-            self.backlog(model)
+        if not (waiting := self.backlog(model)):
+            return 0
+        embedder = self.embedder(for_index=True)
+        embedded = vectors.embed_backlog(self.catalog, embedder, waiting, progress=progress)
+        # This records that the backlog is empty, so the next search need not check.
+        self.backlog(model)
         return embedded
 
     def backlog(self, model: str) -> list[int]:
@@ -160,16 +158,14 @@ class Indexer:
                     f"The model changed from {previous_model} to {model}: "
                     f"embedding {plural(len(waiting), 'note')} again."
                 )
-            with self.index.write():
-                self.index.put("model", model)
+            self.index.put("model", model)
         return waiting
 
 
 def problems(indexer: Indexer) -> list[Problem]:
-    index = indexer.index
-    path = index.path.relative_to(indexer.catalog.store.root).as_posix()
+    path = indexer.index.path.relative_to(indexer.catalog.store.root).as_posix()
     indexer.catalog.refresh()
-    faults = index.run(lambda: list(_faults(indexer)))
+    faults = indexer.index.run(lambda: list(_faults(indexer)))
     return [Problem(path, None, severity, message) for severity, message in faults]
 
 
@@ -183,9 +179,8 @@ def _faults(indexer: Indexer) -> Iterator[tuple[str, str]]:
     if verdict != "ok":
         yield "error", f"it is damaged ({one_line(verdict, 80)}). {_REBUILD}"
         return
-    own = (record for record in indexer.catalog.select("store = ?", [store.name]))
-    records = (record for record in own if not record.broken and not record.origin)
-    differing = [record.path for record in records if store.read(record.path) != record]
+    own = indexer.catalog.select("store = ? and status != 'broken'", [store.name])
+    differing = [one.path for one in own if not one.origin and store.read(one.path) != one]
     if differing:
         count = plural(len(differing), "note")
         yield "error", f"it disagrees with {count}, such as {differing[0]}. {_REBUILD}"

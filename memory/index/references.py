@@ -7,7 +7,7 @@ otherwise be read again for each of its notes.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Generic, TypeVar
 
 from memory.index.catalog import FILE_NAME, SLUG, TITLE, Catalog, names_of
@@ -30,19 +30,20 @@ class References:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._named: dict[tuple[str, int], list[Record]] = {}
-        self._tails: dict[tuple[str, int], dict[str, list[Record]]] = {}
-        self._referents: dict[str, list[Record]] = {}
-        self._resolved: dict[str, Record | None] = {}
-        self._claims: dict[str, dict[str, list[Record]]] = {}
+        self._with_name = cache(catalog.named)
+        self._by_tail = cache(self._group_by_tail)
+        self._claimants = cache(self._group_claimants)
+        self.referents = cache(self._referents)
+        self.resolve = cache(self._resolve)
+        self.claimed = Chains(self.successors)
+        """The chains of every claim to replace a note, whether it is in force or not."""
 
     def candidates(self, written: str) -> list[Record]:
         """The notes that a reference may mean, by the closest kind of match that finds any."""
         name = ids.reference(written).removeprefix(fold(self._catalog.store.prefix) + "/")
-        by_file = self._ending_in(name, FILE_NAME)
         return (
             self._with_whole_id(name, written)
-            or by_file
+            or self._ending_in(name, FILE_NAME)
             or self._ending_in(name, SLUG)
             or self._with_name(ids.reference(written), TITLE)
             # A long title's slug is cut short in its file name, and may be typed out in full.
@@ -60,54 +61,43 @@ class References:
     def _ending_in(self, name: str, rank: int) -> list[Record]:
         return self._by_tail(ids.name_of(name), rank).get(name, [])
 
-    def _by_tail(self, last_part: str, rank: int) -> dict[str, list[Record]]:
+    def _group_by_tail(self, last_part: str, rank: int) -> dict[str, list[Record]]:
         """The notes of one file name or slug, under each tail of their ids.
 
         `a/b` is under `b`, `a/b` and `/a/b`. For a slug, the id lacks what follows its last dash.
         """
-        if (last_part, rank) not in self._tails:
-            by_tail = defaultdict(list)
-            for record in self._with_name(last_part, rank):
-                path = f"/{fold(record.id)}"
-                parts = (path.rpartition("-")[0] if rank == SLUG else path).split("/")
-                for start in range(len(parts)):
-                    by_tail["/".join(parts[start:])].append(record)
-            self._tails[last_part, rank] = by_tail
-        return self._tails[last_part, rank]
+        by_tail = defaultdict(list)
+        for record in self._with_name(last_part, rank):
+            path = f"/{fold(record.id)}"
+            parts = (path.rpartition("-")[0] if rank == SLUG else path).split("/")
+            for start in range(len(parts)):
+                by_tail["/".join(parts[start:])].append(record)
+        return by_tail
 
-    def _with_name(self, name: str, rank: int) -> list[Record]:
-        if (name, rank) not in self._named:
-            self._named[name, rank] = self._catalog.named(name, rank)
-        return self._named[name, rank]
-
-    def referents(self, written: str) -> list[Record]:
+    def _referents(self, written: str) -> list[Record]:
         """The notes that a stored reference may mean. If its path is gone, its file name counts."""
-        if written not in self._referents:
-            name = ids.reference(written)
-            file_name = ids.name_of(name)
-            records = self.candidates(written) or self._with_name(file_name, FILE_NAME)
-            if records and ids.name_of(fold(records[0].id)) != file_name:
-                # The match was not by file name, so notes with this title fit as well.
-                records = list(dict.fromkeys([*records, *self._with_name(name, TITLE)]))
-            self._referents[written] = records
-        return self._referents[written]
+        name = ids.reference(written)
+        file_name = ids.name_of(name)
+        records = self.candidates(written) or self._with_name(file_name, FILE_NAME)
+        if records and ids.name_of(fold(records[0].id)) != file_name:
+            # The match was not by file name, so notes with this title fit as well.
+            return list(dict.fromkeys([*records, *self._with_name(name, TITLE)]))
+        return records
 
-    def resolve(self, written: str) -> Record | None:
+    def _resolve(self, written: str) -> Record | None:
         """The note that a stored reference means, or `None` if that is not clear.
 
         If several notes fit, the oldest wins, so that a new note cannot change what an old
         reference means.
         """
-        if written not in self._resolved:
-            records = self.referents(written)
-            # What one person keeps must not change what the team's references mean.
-            shared = [record for record in records if record.store != PERSONAL]
-            oldest = sorted(shared or records, key=_creation_time)[:2]
-            is_tied = len(oldest) > 1 and _creation_time(oldest[0]) == _creation_time(oldest[1])
-            # Two records with one number do not tell which is meant, whatever their age.
-            is_tied |= len(oldest) > 1 and all(written in one.placement.names for one in oldest)
-            self._resolved[written] = oldest[0] if oldest and not is_tied else None
-        return self._resolved[written]
+        records = self.referents(written)
+        # What one person keeps must not change what the team's references mean.
+        shared = [record for record in records if record.store != PERSONAL]
+        oldest = sorted(shared or records, key=_creation_time)[:2]
+        is_tied = len(oldest) > 1 and _creation_time(oldest[0]) == _creation_time(oldest[1])
+        # Two records with one number do not tell which is meant, whatever their age.
+        is_tied |= len(oldest) > 1 and all(written in one.placement.names for one in oldest)
+        return oldest[0] if oldest and not is_tied else None
 
     @cached_property
     def _superseded_names(self) -> set[str]:
@@ -119,21 +109,19 @@ class References:
         records = [self.resolve(written) for written in record.superseded_by]
         if self._superseded_names:
             names = self._superseded_names.intersection(name for name, _ in names_of(record))
-            claimants = [other for name in names for other in self._claimants(name, record.id)]
+            claimants = [other for name in names for other in self._claimants(name)[record.id]]
             records += sorted(claimants, key=lambda other: (other.id, other.path))
         by_id = {other.id: other for other in records if other and other.id != record.id}
         return list(by_id.values())
 
-    def _claimants(self, name: str, note_id: str) -> list[Record]:
-        """Of the notes that list `name` under `supersedes`, those that replace `note_id`."""
-        if name not in self._claims:
-            by_target = defaultdict(list)
-            where = "number in (select number from refs where kind = 'supersedes' and name = ?)"
-            for claimant in self._catalog.select(where, (name,)):
-                for target in filter(None, map(self.resolve, claimant.supersedes)):
-                    by_target[target.id].append(claimant)
-            self._claims[name] = by_target
-        return self._claims[name].get(note_id, [])
+    def _group_claimants(self, name: str) -> defaultdict[str, list[Record]]:
+        """The notes that list `name` under `supersedes`, by the id of each one they replace."""
+        by_target = defaultdict(list)
+        where = "number in (select number from refs where kind = 'supersedes' and name = ?)"
+        for claimant in self._catalog.select(where, (name,)):
+            for target in filter(None, map(self.resolve, claimant.supersedes)):
+                by_target[target.id].append(claimant)
+        return by_target
 
 
 class Chains(Generic[R]):

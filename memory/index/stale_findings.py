@@ -50,7 +50,7 @@ def save(index: Index, name: str, checkout: Path, value: object) -> None:
 
     def work() -> None:
         if updated() != index.get(name):
-            with index.write():
+            with index.write():  # It is read again under the lock, so no other checkout's is lost.
                 index.put(name, updated())
 
     index.run(work)

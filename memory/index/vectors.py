@@ -2,9 +2,12 @@
 
 import contextlib
 import json
+import math
+import re
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 import apsw
@@ -14,23 +17,23 @@ from memory.embedding import Embedder
 from memory.embedding.models import Vectors
 from memory.index import passages
 from memory.index.catalog import Catalog
-from memory.index.database import FILE_NAME, VERSION, Index
-from memory.support.files import cache_folder
+from memory.index.database import FILE_NAME, VERSION, Index, is_free_for_index
+from memory.support.files import cache_folder, delete_older_than
 
 Progress = Callable[[int, int], None]
 """A callback that receives the number of notes done and the total."""
 Numbered = Iterable[tuple[int, list[passages.IndexedPassage]]]
 """The number of each note, with its passages."""
 
-_KEEP_UNUSED_SECONDS = 30 * 24 * 3600
-"""How many seconds an unused vector is kept, in case its branch is checked out again."""
+_KEEP_UNUSED_DAYS = 30
+"""How long an unused vector or cache is kept, in case its branch or its version comes back."""
+_KEEP_UNUSED_SECONDS = _KEEP_UNUSED_DAYS * 24 * 3600
 _MAX_USER_VECTORS = 100_000
 """This many take about 200 MB with the default model. The oldest go first."""
 _LACKS_VECTOR = (
     "key is not null and"
     " not exists (select 1 from vectors where model = ? and vectors.key = passages.key)"
 )
-_SELECT_VECTOR = "select vector, checksum from vectors where model = ? and key = ?"
 
 
 def backlog(index: Index, model: str) -> list[int]:
@@ -47,13 +50,12 @@ def backlog(index: Index, model: str) -> list[int]:
     )
     waiting = [number for (number,) in rows]
     if not waiting and not index.passive:
-        with index.write():
-            index.put("embedded", state)
+        index.put("embedded", state)
     return waiting
 
 
 def _note_vectors_folder() -> Path:
-    """This is apart from the compiled model, which people copy into images and CI caches."""
+    """It does not follow `MEMORY_CACHE`, a folder that people copy into images and CI caches."""
     return user_cache_path("halflife", appauthor=False, opinion=False) / f"note-vectors-{VERSION}"
 
 
@@ -63,19 +65,15 @@ def take_from_other_clones(index: Index, model: str) -> None:
     if index.get("vectors taken") == state or not file.exists():
         return
     missing = index.db.execute(f"select distinct key from passages where {_LACKS_VECTOR}", (model,))
-    keys = json.dumps([key for (key,) in missing])
-    query = (
-        "select model, key, checksum, vector from vectors"
-        " where model = ? and key in (select value from json_each(?))"
-    )
-    rows = []
+    keys = [key for (key,) in missing]
+    found = {}
     with (
         contextlib.suppress(apsw.Error),
         contextlib.closing(apsw.Connection(str(file), apsw.SQLITE_OPEN_READONLY)) as kept,
     ):
-        rows = [row for row in kept.execute(query, (model, keys)) if _is_intact(row[3], row[2])]
-    with index.write() as db:
-        db.executemany("insert or replace into vectors values (?, ?, ?, null, ?)", rows)
+        found = _read(kept, model, keys)
+    with index.write():
+        _save(index, model, found)
         index.put("vectors taken", state)
 
 
@@ -117,33 +115,26 @@ def embed_passages(
 
     `kept` has the vectors that the user's other clones have made, and gets the new ones.
     """
-    deadline = None if seconds is None else time.monotonic() + seconds
+    deadline = math.inf if seconds is None else time.monotonic() + seconds
     batch_size = 128 if seconds is None else 16
+    texts = (
+        (notes_done, number, passage.meaning)
+        for notes_done, (number, note_passages) in enumerate(numbered)
+        for passage in note_passages
+        if passage.meaning
+    )
     embedded: set[int] = set()
-    for notes_done, batch in _batches(numbered, total, batch_size):
-        number_by_text = {text: number for number, text in batch}
+    while batch := list(islice(texts, batch_size)):
+        number_by_text = {text: number for _, number, text in batch}
         _, computed = _fetch(index, embedder, list(number_by_text), kept)
         embedded.update(number_by_text[text] for text in computed)
         if progress:
-            progress(notes_done, total)
-        if deadline is not None and time.monotonic() > deadline:
-            break
+            progress(batch[-1][0], total)
+        if time.monotonic() > deadline:
+            return len(embedded)
+    if progress:
+        progress(total, total)
     return len(embedded)
-
-
-def _batches(
-    numbered: Numbered, total: int, size: int
-) -> Iterator[tuple[int, list[tuple[int, str]]]]:
-    """Batches of (note number, text to embed), each with the count of notes finished so far."""
-    batch: list[tuple[int, str]] = []
-    for notes_done, (number, note_passages) in enumerate(numbered):
-        for passage in note_passages:
-            if len(batch) == size:
-                yield notes_done, batch
-                batch = []
-            if passage.meaning:
-                batch.append((number, passage.meaning))
-    yield total, batch
 
 
 def cached(index: Index, embedder: Embedder, texts: Sequence[str]) -> Vectors:
@@ -184,11 +175,25 @@ def cached_for_user(embedder: Embedder, texts: Sequence[str]) -> Vectors:
 
 @contextlib.contextmanager
 def _users_vectors(folder: Path) -> Iterator[Index]:
+    """Open one of the user's caches. Afterwards, trim it and delete abandoned ones beside it."""
     index = Index(folder, warn=lambda _: None, private=True)
     with contextlib.closing(index):
         yield index
         delete_oldest = "delete from vectors where rowid <= (select max(rowid) from vectors) - ?"
         index.run(lambda: index.db.execute(delete_oldest, (_MAX_USER_VECTORS,)))
+    abandoned = filter(_is_abandoned_cache, folder.parent.glob("*vectors*"))
+    delete_older_than(abandoned, _KEEP_UNUSED_DAYS)
+
+
+def _is_abandoned_cache(folder: Path) -> bool:
+    """Whether `folder` is a cache of vectors, of any version, that nobody has opened for long.
+
+    A reader may change no file, but SQLite makes its side files, which changes the folder's time.
+    """
+    with contextlib.suppress(OSError):
+        if re.fullmatch(r"(note-)?vectors(-[0-9]+)?", folder.name) and is_free_for_index(folder):
+            return folder.stat().st_mtime < time.time() - _KEEP_UNUSED_SECONDS
+    return False
 
 
 def _fetch(
@@ -199,7 +204,8 @@ def _fetch(
     A vector comes from `index`, else from `kept`, else from the model. New ones are saved.
     """
     keys = {text: passages.content_key(text) for text in texts}
-    stored = _read(index.db, embedder.key, keys)
+    by_key = _read(index.db, embedder.key, list(keys.values()))
+    stored = {text: by_key[key] for text, key in keys.items() if key in by_key}
     # The longest texts go first, so that no thread is still busy with a long one at the end.
     missing = sorted(keys.keys() - stored.keys(), key=lambda text: (-len(text), text))
     if not missing:
@@ -209,26 +215,24 @@ def _fetch(
     else:
         rows = zip(missing, embedder.embed(missing), strict=True)
         new, computed = {text: row.tobytes() for text, row in rows}, missing
-    with index.write() as db:
-        db.executemany(
-            "insert or replace into vectors values (?, ?, ?, null, ?)",
-            [
-                (embedder.key, keys[text], zlib.crc32(vector), vector)
-                for text, vector in new.items()
-            ],
-        )
+    _save(index, embedder.key, {keys[text]: vector for text, vector in new.items()})
     return stored | new, computed
 
 
-def _read(db: apsw.Connection, model: str, keys: Mapping[str, int]) -> dict[str, bytes]:
-    """The stored vector of each text that has an intact one."""
-    vectors = {}
-    for text, key in keys.items():
-        if row := db.execute(_SELECT_VECTOR, (model, key)).get:
-            vector, checksum = row
-            if _is_intact(vector, checksum):
-                vectors[text] = vector
-    return vectors
+def _read(db: apsw.Connection, model: str, keys: list[int]) -> dict[int, bytes]:
+    """The stored vector of each key that has an intact one."""
+    rows = db.execute(
+        "select key, vector, checksum from vectors"
+        " where model = ? and key in (select value from json_each(?))",
+        (model, json.dumps(keys)),
+    )
+    return {key: vector for key, vector, checksum in rows if _is_intact(vector, checksum)}
+
+
+def _save(index: Index, model: str, vectors: Mapping[int, bytes]) -> None:
+    rows = [(model, key, zlib.crc32(vector), vector) for key, vector in vectors.items()]
+    with index.write() as db:
+        db.executemany("insert or replace into vectors values (?, ?, ?, null, ?)", rows)
 
 
 def _is_intact(vector: object, checksum: object) -> bool:

@@ -45,8 +45,6 @@ class _Lookups(NamedTuple):
 
     generation: str
     references: References
-    claimed: Chains[Record]
-    """The chains of every claim to replace a note, whether it is in force or not."""
     in_force: Chains[Note]
 
 
@@ -103,20 +101,16 @@ class View:
         generation = self.catalog.generation
         if self._remembered is None or self._remembered.generation != generation:
             references = References(self.catalog)
-            self._remembered = _Lookups(
-                generation, references, Chains(references.successors), Chains(self._replacements)
-            )
+            self._remembered = _Lookups(generation, references, Chains(self._replacements))
         return self._remembered
 
     def as_note(self, record: Record) -> Note:
-        day = self.as_of or self.today
-        rewind = self.as_of is not None
         return standing.note_on_date(
             record,
-            list(filter(self._sight.has, self.successors(record))),
-            day,
+            list(filter(self._sight.has, self._lookups.references.successors(record))),
+            self.as_of or self.today,
             self.settings_of(record),
-            rewind=rewind,
+            rewind=self.as_of is not None,
             stale=self._stale_notes.reasons(record),
         )
 
@@ -124,9 +118,12 @@ class View:
         seen = filter(self._sight.has, records)
         return [self.as_note(record) for record in seen if not record.broken]
 
+    def _select(self, where: str, *bindings: str | int | float) -> list[Note]:
+        return self.as_notes(self.catalog.select(where, bindings))
+
     def notes(self, *types: str) -> list[Note]:
         """Every note of these types (or of any type), whatever its status, sorted by id."""
-        return self.as_notes(self.catalog.select(_type_condition(types), types))
+        return self._select(_type_condition(types), *types)
 
     def active(self, *types: str) -> list[Note]:
         """The active notes of these types. Notes that their own status rules out are not read."""
@@ -137,31 +134,27 @@ class View:
                 "(status in ('active', 'accepted') or ((type, status) = ('fact', 'superseded')"
                 f" and {_not_over_by(self.today)}))"
             )
-            records = self.catalog.select(f"{_type_condition(types)} and {may_be_active}", types)
-            self._active[types] = [note for note in self.as_notes(records) if note.active]
+            notes = self._select(f"{_type_condition(types)} and {may_be_active}", *types)
+            self._active[types] = [note for note in notes if note.active]
         return list(self._active[types])
 
     def proposals(self) -> list[Note]:
         """The proposed notes, with the facts that do not hold yet. No others are read."""
-        notes = self.as_notes(self.catalog.select("status = 'proposed' or type = 'fact'"))
+        notes = self._select("status = 'proposed' or type = 'fact'")
         return [note for note in notes if note.status == "proposed"]
 
     def get(self, note_id: str) -> Note | None:
         """The note with exactly this id."""
-        return self._first_note("id = ?", note_id)
+        return next(iter(self._select("id = ?", note_id)), None)
 
     def numbered(self, number: int) -> Note | None:
         """The note with this `number` in the catalog."""
-        return self._first_note("number = ?", number)
-
-    def _first_note(self, where: str, value: str | int) -> Note | None:
-        notes = self.as_notes(self.catalog.select(where, (value,)))
-        return notes[0] if notes else None
+        return next(iter(self._select("number = ?", number)), None)
 
     def with_conditions(self) -> list[Note]:
         """The notes that may arrive, and that have `triggers` or `applies_to`."""
-        records = self.catalog.select("number in (select number from refs where kind = 'trigger')")
-        return [note for note in self.as_notes(records) if note.arrives]
+        notes = self._select("number in (select number from refs where kind = 'trigger')")
+        return [note for note in notes if note.arrives]
 
     def notes_about(self, entity: str, since: date | None = None) -> list[Note]:
         """The notes on an entity, named in any letter case or by an alias of one of its facts.
@@ -169,7 +162,7 @@ class View:
         With `since`, the values whose own files say that they had ended by then are not read.
         """
         where = f"{_ABOUT_ENTITY} and {_not_over_by(since)}" if since else _ABOUT_ENTITY
-        return self.as_notes(self.catalog.select(where, (fold(entity),)))
+        return self._select(where, fold(entity))
 
     def entity_spellings(self, entity: str) -> list[str]:
         """The `entity` of each fact on an entity, as written, by attribute and then by date."""
@@ -189,13 +182,13 @@ class View:
             "number in (select number from notes where type = ? and status = 'active' and"
             " (expires < ?2 or julianday(?2) - julianday(clock) >= 2 * coalesce(half_life, ?3)))"
         )
-        records = []
+        notes = []
         for note_type in types:
             if note_type in PERISHABLE_TYPES:
                 stores = self.catalog.stores.by_name.values()
                 half_life = min(standing.type_half_life(note_type, one.settings) for one in stores)
-                records += self.catalog.select(where, (note_type, str(self.today), half_life))
-        return [note for note in self.as_notes(records) if note.archive_on and note.overdue]
+                notes += self._select(where, note_type, str(self.today), half_life)
+        return [note for note in notes if note.archive_on and note.overdue]
 
     def with_errors(self) -> list[Record]:
         """The notes that are broken or have an error."""
@@ -205,14 +198,10 @@ class View:
         """Placeholder records for the files that cannot be read."""
         return [record for record in self.with_errors() if record.broken]
 
-    def all_ids(self) -> list[str]:
-        """The id of every file, broken ones included."""
-        return self.catalog.column("select id from notes")
-
     def with_written_status(self, note_type: str, *statuses: str) -> list[Note]:
         """The notes of a type whose own file gives them one of these statuses."""
         where = f"type = ? and status in ({', '.join('?' * len(statuses))})"
-        return self.as_notes(self.catalog.select(where, (note_type, *statuses)))
+        return self._select(where, note_type, *statuses)
 
     def with_supersession(self) -> list[Record]:
         """The notes that have `supersedes` or `superseded_by`."""
@@ -226,7 +215,7 @@ class View:
             "type = 'fact' and (entity, attribute) in (select entity, attribute from notes"
             " where entity is not null and status = 'active' group by 1, 2 having count(*) > 1)"
         )
-        return [note for note in self.as_notes(self.catalog.select(where)) if note.active]
+        return [note for note in self._select(where) if note.active]
 
     def referrers(self, record: Record) -> list[Note]:
         """The notes with a link or a supersession that might mean `record`."""
@@ -285,20 +274,17 @@ class View:
             return f" Did you mean `{containing[0]}`?"
         return suggestion(written, self.catalog.column("select id from notes limit 5000"))
 
-    def successors(self, record: Record) -> list[Record]:
-        """The notes that claim to replace `record`, whether they are active or not."""
-        return self._lookups.references.successors(record)
-
     def cycle_of(self, record: Record) -> frozenset[str]:
         """The id of `record`, and those of the notes in a cycle of supersession with it."""
-        return self._lookups.claimed.cycle(record)
+        return self._lookups.references.claimed.cycle(record)
 
     def lineage(self, record: Record) -> set[str]:
         """The ids of `record`, of its successors, of their successors, and so on."""
+        successors = self._lookups.references.successors
         seen = {record.id}
         pending = [record]
         while pending:
-            unseen = [other for other in self.successors(pending.pop()) if other.id not in seen]
+            unseen = [other for other in successors(pending.pop()) if other.id not in seen]
             seen.update(other.id for other in unseen)
             pending += unseen
         return seen

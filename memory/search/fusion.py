@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 KEYWORD_WEIGHT = 0.021
 _USUAL_IDEAL = 15.0
-_COVERAGE_CREDIT = 0.1
 
 
 def meaning_score(cosine: Score, calibration: Calibration) -> Score:
@@ -39,16 +38,6 @@ def keyword_score(bm25: Score, ideal: float) -> Score:
     """
     weight: float = KEYWORD_WEIGHT * (_USUAL_IDEAL / ideal) ** 0.25
     return weight * bm25
-
-
-def as_cosine(score: float, calibration: Calibration) -> float:
-    """A score on the scale of the model's cosines, where its thresholds apply."""
-    return calibration.unrelated + score * (1 - calibration.unrelated)
-
-
-def closeness(cosine: float, coverage: float, calibration: Calibration) -> float:
-    """A cosine, with some credit for the share of the query's words that the text has."""
-    return cosine + _COVERAGE_CREDIT * coverage * (1 - calibration.unrelated)
 
 
 def keyword_scores(query: str, texts: Iterable[str]) -> dict[int, float]:
@@ -72,6 +61,6 @@ def fused_scores(
     calibration = embedder.calibration
     meanings = meaning_score(vectors @ embedder.embed_query(query), calibration).tolist()
     return [
-        as_cosine(meaning + keyword, calibration)
+        calibration.unrelated + (meaning + keyword) * (1 - calibration.unrelated)
         for meaning, keyword in zip(meanings, keywords, strict=True)
     ]

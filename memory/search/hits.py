@@ -91,9 +91,8 @@ def snippet(
         if summary or not note.body.strip():
             return one_line(summary or note.title, SNIPPET_LENGTH), 1
         end = 4 * SNIPPET_LENGTH
-    text, begin = excerpt_of(
-        without_comments(note.body, keep_places=True), start, end, weights, names
-    )
+    body = without_comments(note.body, keep_places=True)
+    text, begin = excerpt_of(body, start, end, weights, names)
     return text, note.body_line + note.body.count("\n", 0, begin)
 
 

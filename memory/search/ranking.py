@@ -31,6 +31,8 @@ TITLE_SHARE = 0.25
 EXACT_BONUS = 2.0
 """The bonus for an exact match, which is more than meaning and keywords can add up to."""
 _STRONG_COVERAGE = 0.5
+_COVERAGE_CREDIT = 0.1
+"""What having all the query's words adds to the meaning, in judging whether a match is strong."""
 _MIN_BATCH_SIZE = 20
 _SAME_SUBJECT_CANDIDATES = 20
 _SAMPLE_SIZE = 512
@@ -95,11 +97,14 @@ class Ranker:
         by_number = dict(zip(corpus.numbers.tolist(), scores.tolist(), strict=True))
         return sorted(numbers, key=lambda number: (-by_number.get(number, 0), -number))
 
-    def all_neighbours(self, embedder: Embedder, k: int) -> Iterator[tuple[int, int, float]]:
-        """Yield (number, neighbour's number, cosine) for up to `k` neighbours of every note."""
+    def all_neighbours(self, embedder: Embedder, k: int) -> dict[str, list[tuple[str, float]]]:
+        """By a note's id, the ids and cosines of up to `k` notes that are related to it."""
         corpus = self._current_keywords().corpus
         if not len(corpus.ids):
-            return
+            return {}
+        id_by_number = dict(self._index.db.execute("select number, id from notes"))
+        ids = [id_by_number[number] for number in corpus.numbers.tolist()]
+        neighbours = {}
         rows = np.nan_to_num(corpus.vectors(embedder.key, embedder.dimensions, corpus.ids))
         note_vectors = np.add.reduceat(rows, corpus.first_rows)
         note_vectors /= np.maximum(np.linalg.norm(note_vectors, axis=1, keepdims=True), 1e-9)
@@ -108,9 +113,10 @@ class Ranker:
             for note, cosines in enumerate(block @ note_vectors.T, start):
                 cosines[note] = -1  # A note is not its own neighbour.
                 related = np.flatnonzero(cosines >= embedder.calibration.related)
-                for neighbour in related[np.argsort(-cosines[related], kind="stable")[:k]]:
-                    number, neighbour_number = corpus.numbers[[note, neighbour]].tolist()
-                    yield number, neighbour_number, round(float(cosines[neighbour]), 4)
+                best = related[np.argsort(-cosines[related], kind="stable")[:k]]
+                if len(best):
+                    neighbours[ids[note]] = [(ids[at], round(float(cosines[at]), 4)) for at in best]
+        return neighbours
 
     def _current_keywords(self) -> Keywords:
         if not self._keywords or self._keywords.corpus.version != passages.version(self._index):
@@ -146,7 +152,7 @@ class Ranking:
         else:
             cosines = np.full(len(corpus.ids), np.nan, np.float32)
         bm25 = matches.scores
-        by_row = self._meaning_scores(cosines, bm25) + self._keyword_scores(bm25)
+        by_row = self._meaning_scores(cosines, bm25) + fusion.keyword_score(bm25, matches.ideal)
         by_note = corpus.max_by_note(by_row)
         with_bonus = np.fmax(by_note, 0) + EXACT_BONUS * self._exact_shares
         self._rough_scores = np.where(self._exact_shares > 0, with_bonus, by_note)
@@ -172,10 +178,8 @@ class Ranking:
 
     def same_subject(self) -> Iterator[Candidate]:
         """Of the best candidates, those that are about the same thing as the query."""
-        min_cosine = 1.0
-        if self._query:
-            # This only advises a writer, so a miss costs more than a false alarm.
-            min_cosine = (self._calibration.strong + self._calibration.same_subject) / 2
+        # This only advises a writer, so a miss costs more than a false alarm.
+        min_cosine = (self._calibration.strong + self._calibration.same_subject) / 2
         for candidate in islice(self.candidates(), _SAME_SUBJECT_CANDIDATES):
             explanation = candidate.explanation
             if explanation.cosine:
@@ -184,9 +188,6 @@ class Ranking:
                 is_close = explanation.coverage >= _STRONG_COVERAGE
             if is_close:
                 yield candidate
-
-    def _keyword_scores(self, bm25: Floats) -> Floats:
-        return fusion.keyword_score(bm25, self._matches.ideal)
 
     def _meaning_scores(self, cosines: Floats, bm25: Floats) -> Floats:
         """The score for meaning of each row.
@@ -208,15 +209,15 @@ class Ranking:
         title_cosines, row_cosines = cosines[: len(notes)], cosines[len(notes) :]
 
         row_meaning = self._meaning_scores(row_cosines, bm25)
-        by_row = row_meaning + self._keyword_scores(bm25)
+        row_keywords = fusion.keyword_score(bm25, self._matches.ideal)
         # Sorting by note and then by falling score puts each note's best row at its start.
         note_index = np.repeat(np.arange(len(notes)), corpus.row_counts[notes])
-        best = np.lexsort((-by_row, note_index))[starts]
+        best = np.lexsort((-(row_meaning + row_keywords), note_index))[starts]
         closest = np.fmax.reduceat(row_cosines, starts)
-        title_lead = _nan_to_zero(title_cosines - closest)
+        title_lead = np.nan_to_num(title_cosines - closest)
         title_adjustment = TITLE_SHARE * title_lead / (1 - self._calibration.unrelated)
-        meaning = _nan_to_zero(row_meaning[best]) + title_adjustment
-        keywords = self._keyword_scores(bm25[best])
+        meaning = np.nan_to_num(row_meaning[best]) + title_adjustment
+        keywords = row_keywords[best]
         exact = EXACT_BONUS * self._exact_shares[notes].astype(np.float64)
         scores = np.round(meaning + keywords + exact, 4)
 
@@ -225,7 +226,10 @@ class Ranking:
         coverage = np.minimum(bm25[best] / self._matches.ideal, 1)
         parts = np.round([meaning - estimated, keywords + estimated, exact, coverage, closest], 4)
         for index in np.argsort(-scores, kind="stable").tolist():
-            explanation = _explanation(*parts[:, index].tolist())
+            values = parts[:, index].tolist()
+            if math.isnan(values[-1]):
+                values[-1] = None  # A note without a vector has no cosine.
+            explanation = Explanation(*values)
             yield Candidate(
                 number=int(corpus.numbers[notes[index]]),
                 passage=int(corpus.ids[rows[best[index]]]),
@@ -245,17 +249,7 @@ class Ranking:
     def _is_strong(self, explanation: Explanation) -> bool:
         if explanation.exact >= 0.99 * EXACT_BONUS:
             return True
-        if not self._query or explanation.cosine is None:
+        if explanation.cosine is None:
             return explanation.coverage >= _STRONG_COVERAGE
-        closeness = fusion.closeness(explanation.cosine, explanation.coverage, self._calibration)
-        return closeness >= self._calibration.strong
-
-
-def _explanation(
-    meaning: float, keywords: float, exact: float, coverage: float, cosine: float
-) -> Explanation:
-    return Explanation(meaning, keywords, exact, coverage, None if math.isnan(cosine) else cosine)
-
-
-def _nan_to_zero(values: Floats) -> Floats:
-    return np.where(np.isnan(values), 0, values)
+        credit = _COVERAGE_CREDIT * explanation.coverage * (1 - self._calibration.unrelated)
+        return explanation.cosine + credit >= self._calibration.strong

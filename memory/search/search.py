@@ -83,9 +83,9 @@ class Retriever(Indexer):
             warnings: list[str] = []
             embedder = None
             if mode != "keyword":
-                embedder = self._prepare_embedder(query, warnings, _SEARCH_EMBED_SECONDS)
+                embedder = self._prepare_embedder(query, warnings.append, _SEARCH_EMBED_SECONDS)
             vector = self.query_vector(query) if embedder else None
-            with self._snapshot(warnings):
+            with self._snapshot(warnings.append):
                 # A warning means that vectors are missing, and then every mode needs keywords.
                 use_keywords = mode != "semantic" or bool(warnings)
                 ranking = self._ranker.rank(query if use_keywords else "", embedder, vector)
@@ -115,9 +115,9 @@ class Retriever(Indexer):
 
         def work() -> list[Note]:
             warnings: list[str] = []
-            embedder = self._prepare_embedder(text, warnings, _SIMILAR_SECONDS, build=False)
+            embedder = self._prepare_embedder(text, warnings.append, _SIMILAR_SECONDS, build=False)
             vector = embedder.embed([text])[0] if embedder else None
-            with self._snapshot(warnings):
+            with self._snapshot(warnings.append):
                 # Keywords are used only if vectors are missing.
                 ranking = self._ranker.rank(text if warnings else "", embedder, vector)
                 candidates = ranking.same_subject()
@@ -132,25 +132,21 @@ class Retriever(Indexer):
         """The `k` notes that are closest to `note` in meaning, each with its cosine to it."""
 
         def work() -> list[tuple[Note, float]]:
-            warnings: list[str] = []
-            embedder = self._prepare_embedder(note.title, warnings, _SEARCH_EMBED_SECONDS)
-            for warning in warnings:
-                self.warn(warning)
+            embedder = self._prepare_embedder(note.title, self.warn, _SEARCH_EMBED_SECONDS)
             if embedder is None:
                 return []
             note_vector = self._note_vector(note)
             title = passages.meaningful_title(note)
             title_vector = self.vectors([title])[0] if title else note_vector
             others = NoteFilter(where=lambda other: other.id != note.id and (all or other.active))
-            with self._snapshot(warnings):
+            with self._snapshot():
                 ranking = self._ranker.rank_by_contrast(embedder, note_vector + title_vector)
                 choices, _ = _choose(view, ranking.candidates(k), k, others, inactive=True)
             related = []
-            for choice in choices:
-                other_vector = self._note_vector(choice.note)
-                cosine = round(float(other_vector @ note_vector), 4)
+            for other, _, _ in choices:
+                cosine = round(float(self._note_vector(other) @ note_vector), 4)
                 if cosine >= embedder.calibration.related:
-                    related.append((choice.note, cosine))
+                    related.append((other, cosine))
             return related
 
         return self.index.run(work)
@@ -171,17 +167,9 @@ class Retriever(Indexer):
         self.catalog.refresh()
 
         def work() -> dict[str, list[tuple[str, float]]]:
-            warnings: list[str] = []
-            embedder = self._prepare_embedder("", warnings, _SEARCH_EMBED_SECONDS, build=False)
-            nearest: dict[str, list[tuple[str, float]]] = {}
-            with self._snapshot(warnings):
-                ids = dict(self.index.db.execute("select number, id from notes"))
-                if embedder:
-                    for number, neighbour, cosine in self._ranker.all_neighbours(embedder, k):
-                        nearest.setdefault(ids[number], []).append((ids[neighbour], cosine))
-            for warning in warnings:
-                self.warn(warning)
-            return nearest
+            embedder = self._prepare_embedder("", self.warn, _SEARCH_EMBED_SECONDS, build=False)
+            with self._snapshot(self.warn):
+                return self._ranker.all_neighbours(embedder, k) if embedder else {}
 
         return self.index.run(work)
 
@@ -206,12 +194,12 @@ class Retriever(Indexer):
         return Reranker(self.warn)
 
     def _prepare_embedder(
-        self, query: str, warnings: list[str], seconds: float, *, build: bool = True
+        self, query: str, warn: Callable[[str], None], seconds: float, *, build: bool = True
     ) -> Embedder | None:
         """Load the model, and spend up to `seconds` on embedding notes that have no vector yet.
 
         It returns `None` if there are no notes or no model. If the model or some vectors are
-        missing, it adds a line to `warnings`.
+        missing, it calls `warn`.
         """
         self.update_passages()
         if not self.index.db.execute("select 1 from passages limit 1").get:
@@ -221,25 +209,25 @@ class Retriever(Indexer):
         except HalflifeError as error:
             if error.code != "no_model":
                 raise
-            warnings.append(f"Searched by keywords only. {error.message}")
+            warn(f"Searched by keywords only. {error.message}")
             return None
         waiting = self.backlog(embedder.key)
         if waiting and (not self.passive or len(waiting) <= MAX_PASSIVE_BACKLOG):
             if len(waiting) > MAX_PASSIVE_BACKLOG:
-                with self._snapshot([]):
+                with self._snapshot():
                     waiting = self._ranker.likeliest_first(query, waiting)
             time_limit = _PASSIVE_SECONDS if self.passive else seconds
             vectors.embed_backlog(self.catalog, embedder, waiting, seconds=time_limit)
             waiting = self.backlog(embedder.key)
         if waiting:
-            warnings.append(
-                f"{plural(len(waiting), 'note')} could be searched by keywords only. "
-                "Run `memory index` to embed the rest."
+            count = plural(len(waiting), "note")
+            warn(
+                f"{count} could be searched by keywords only. Run `memory index` to embed the rest."
             )
         return embedder
 
     @contextlib.contextmanager
-    def _snapshot(self, warnings: list[str]) -> Iterator[None]:
+    def _snapshot(self, warn: Callable[[str], None] = lambda _: None) -> Iterator[None]:
         """Open a read transaction in which the passages are up to date with the catalog.
 
         Another process can change the catalog just before it opens, so this tries three times.
@@ -247,7 +235,7 @@ class Retriever(Indexer):
         for tries_left in (2, 1, 0):
             finished = self.update_passages()
             if not finished:
-                warnings.append("Some notes are not indexed yet. Run `memory index`.")
+                warn("Some notes are not indexed yet. Run `memory index`.")
             with self.index.db:
                 if not finished or tries_left == 0 or self.catalog.is_derived_current("passages"):
                     yield
@@ -315,7 +303,7 @@ def _choose(
                 omitted.append(Omission(matched.id, _why_inactive(view, matched)))
         if len(chosen) >= k:
             break
-    return list(chosen.values())[:k], omitted[:k]
+    return list(chosen.values())[:k], omitted
 
 
 def _is_open(view: View, note: Note) -> bool:
@@ -326,11 +314,8 @@ def _is_open(view: View, note: Note) -> bool:
 def _in_order(view: View, candidates: Iterable[Candidate]) -> Iterator[tuple[Note, Candidate]]:
     """Each candidate with its note. Among equal scores, active and then stronger notes go first."""
     for _, tied in groupby(candidates, lambda candidate: candidate.score):
-        pairs = []
-        for candidate in tied:
-            if note := view.numbered(candidate.number):
-                pairs.append((note, candidate))
-        yield from sorted(pairs, key=_tie_break)
+        by_note = [(note, one) for one in tied if (note := view.numbered(one.number))]
+        yield from sorted(by_note, key=_tie_break)
 
 
 def _tie_break(pair: tuple[Note, Candidate]) -> tuple[bool, float, str]:

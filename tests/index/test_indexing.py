@@ -1,9 +1,12 @@
 """Passages and vectors: what is embedded when, and what happens without a model."""
 
+import os
 import shutil
 import subprocess
 import sys
 import threading
+import time
+from contextlib import closing
 from pathlib import Path
 
 import apsw
@@ -12,6 +15,7 @@ from helpers import commit_all, git, write_note
 
 from memory import HalflifeError, Memory
 from memory.index import vectors
+from memory.index.database import VERSION, Index
 
 
 def fill(count):
@@ -176,6 +180,28 @@ def test_another_clone_embeds_only_what_is_new(memory, tmp_path_factory):
     with Memory(linked) as other:
         assert other.index().embedded == 1
         assert other.search("valve 1").warnings == ()
+
+
+def test_vector_caches_that_nobody_has_used_for_a_month_are_deleted(memory):
+    cache = vectors._note_vectors_folder().parent
+    long_ago = time.time() - 31 * 24 * 3600
+    for name in ("vectors", "vectors-1", "note-vectors-1", "note-vectors-2", "note-vectors-3"):
+        with closing(Index(cache / name, warn=print, private=True)) as index:
+            index.put("model", "any")
+    (cache / "vectors-2").mkdir()
+    (cache / "vectors-2/drawing.svg").write_text("Not Halflife's.")
+    for path in cache.rglob("*"):
+        if "note-vectors-3" not in path.parts:
+            os.utime(path, (long_ago, long_ago))
+    # Another installed version only reads its cache.
+    file = str(cache / "note-vectors-2/memory.db")
+    with closing(apsw.Connection(file, apsw.SQLITE_OPEN_READONLY)) as reader:
+        assert reader.execute("select count(*) from vectors").get == 0
+
+    fill(1)
+    memory.index()
+    kept = {"vectors-2", "note-vectors-2", "note-vectors-3", f"note-vectors-{VERSION}"}
+    assert {path.name for path in cache.glob("*vectors*")} == kept
 
 
 def test_an_index_with_nothing_to_do_loads_neither_numpy_nor_the_model(memory):
