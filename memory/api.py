@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import builtins
 import logging
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from memory.errors import HalflifeError
+from memory.errors import HalflifeError, Problem
+from memory.harnesses import harness_named, read_hook
 from memory.index import indexer
 from memory.lifecycle import add, edit, fact, verdicts
 from memory.lifecycle.check import check
@@ -25,50 +25,18 @@ from memory.lifecycle.log import events
 from memory.lifecycle.prune import prune
 from memory.lifecycle.related import neighbours
 from memory.notes.dates import as_date
+from memory.notes.model import Event, Note
 from memory.notes.schema import type_named
 from memory.notes.store import Store, find_root
 from memory.search.filters import make_filter
 from memory.settings import Settings
-from memory.support.files import Paths, as_paths
+from memory.support.files import Paths, StrPath, as_paths
 from memory.support.globs import store_path
 from memory.support.text import as_list
 from memory.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memory.results import (
-        Added,
-        Anchor,
-        Bearing,
-        Briefing,
-        Candidate,
-        CheckedChange,
-        Evaluation,
-        Event,
-        Exported,
-        Goal,
-        Group,
-        Handoff,
-        Imported,
-        Incident,
-        IndexedConversations,
-        IndexResult,
-        JobRun,
-        Learned,
-        Neighbour,
-        Note,
-        Overview,
-        Problem,
-        QueuedNote,
-        Recalled,
-        RecalledTalk,
-        Replay,
-        SearchResult,
-        SetUp,
-        SkillMatch,
-        SkillReport,
-        SyncResult,
-        Usage,
-    )
+    from memory import results
 
 
 class Memory:
@@ -78,7 +46,7 @@ class Memory:
 
     def __init__(
         self,
-        store: str | os.PathLike[str] | None = None,
+        store: StrPath | None = None,
         *,
         today: date | str | None = None,
         actor: str | None = None,
@@ -105,11 +73,7 @@ class Memory:
 
     @classmethod
     def init(
-        cls,
-        folder: str | os.PathLike[str] = ".",
-        *,
-        knowledge: str | None = None,
-        index: str | None = None,
+        cls, folder: StrPath = ".", *, knowledge: str | None = None, index: str | None = None
     ) -> Self:
         """Create a store in `folder`, unless it is one already, and open it."""
         return cls(create_store(Path(folder), knowledge, index))
@@ -147,7 +111,7 @@ class Memory:
         personal: bool = False,
         allow_secrets: bool = False,
         **keys: Any,
-    ) -> Added:
+    ) -> results.Added:
         """Write a note, unless an active one says exactly the same.
 
         `keys` are the options of `memory add`, such as `owner`, `tags` or `on_command`. One that
@@ -172,7 +136,7 @@ class Memory:
         """One note, by its id, a unique tail of that, its slug, its title or an alias."""
         return self.workspace.view().find(id)
 
-    def anchors(self, id: str | Note) -> builtins.list[Anchor]:
+    def anchors(self, id: str | Note) -> builtins.list[results.Anchor]:
         """The paths, symbols and errors that a note quotes. Pass the note or its id."""
         from memory.arrival.anchors import mentions
 
@@ -219,7 +183,7 @@ class Memory:
         owner: str | None = None,
         entity: str | None = None,
         all: bool = False,
-        path: str | os.PathLike[str] | None = None,
+        path: StrPath | None = None,
     ) -> builtins.list[Note]:
         """The active notes that pass every filter; with `all` or `status`, others too.
 
@@ -245,7 +209,7 @@ class Memory:
         tags: Sequence[str] = (),
         personal: bool = False,
         allow_secrets: bool = False,
-    ) -> Added:
+    ) -> results.Added:
         """State a value, from today or `valid_from`. It closes the one that held before."""
         fields: dict[str, object] = {"entity": entity, "attribute": attribute, "value": value}
         fields |= {"valid_from": valid_from, "owner": owner, "source": source}
@@ -286,7 +250,7 @@ class Memory:
         mode: str = "hybrid",
         rerank: bool = False,
         explain: bool = False,
-    ) -> SearchResult:
+    ) -> results.SearchResult:
         """The `k` active notes that best match `query`, by meaning and by keyword.
 
         Filters apply before the best are chosen. A superseded note's successor takes its place,
@@ -309,12 +273,12 @@ class Memory:
 
     def related(
         self, id: str, *, depth: int = 1, k: int = 8, all: bool = False
-    ) -> builtins.list[Neighbour]:
+    ) -> builtins.list[results.Neighbour]:
         """The notes joined to one by links, supersession, an entity or meaning (`k` at most)."""
         view = self.workspace.view()
         return neighbours(self.workspace.retriever, view, view.find(id), depth, k, all=all)
 
-    def context(self, task: str | None = None, *, budget: int | None = None) -> Briefing:
+    def context(self, task: str | None = None, *, budget: int | None = None) -> results.Briefing:
         """The briefing for an agent, within `budget` tokens. Without a task it loads no model."""
         from memory.briefing.context import brief
 
@@ -322,17 +286,17 @@ class Memory:
 
     # Decisions
 
-    def binding(self, path: str | os.PathLike[str] | None = None) -> builtins.list[Note]:
+    def binding(self, path: StrPath | None = None) -> builtins.list[Note]:
         """The accepted decisions and active conventions; with `path`, those that govern it."""
         return binding(self.workspace.view(), store_path(self.root, path) if path else None)
 
-    def check(self, plan: str, k: int = 10) -> builtins.list[Bearing]:
+    def check(self, plan: str, k: int = 10) -> builtins.list[results.Bearing]:
         """The binding rules and the rejections that bear on a plan, closest first."""
         return check(self.workspace, self.workspace.view(), plan, k)
 
     def check_diff(
         self, revision: str | None = None, *, patch: str | None = None, files: Sequence[str] = ()
-    ) -> CheckedChange:
+    ) -> results.CheckedChange:
         """What a change violates, the notes that bear on it, and those that it makes stale.
 
         The change is the working tree against where it left `revision`, or `patch`, or else what is
@@ -352,7 +316,7 @@ class Memory:
         """Turn a proposal down. `check` goes on answering with the reason."""
         return verdicts.reject(self.workspace, id, _required_reason(reason))
 
-    def incidents(self) -> builtins.list[Incident]:
+    def incidents(self) -> builtins.list[results.Incident]:
         """What needs a person now."""
         from memory.findings.incidents import find
 
@@ -362,7 +326,7 @@ class Memory:
 
     def review(
         self, *, layer: str | None = None, owner: str | None = None
-    ) -> builtins.list[QueuedNote]:
+    ) -> builtins.list[results.QueuedNote]:
         """The notes that are disputed, stale or in conflict, and then those due for their age.
 
         For `owner`, a note that names none counts as its author's.
@@ -371,7 +335,7 @@ class Memory:
 
         return queue(self.workspace, layer=layer, owner=owner)
 
-    def usage(self) -> Usage:
+    def usage(self) -> results.Usage:
         """How often each note arrived or refused on this machine lately, and what that cost."""
         from memory.arrival.usage import usage
 
@@ -383,9 +347,7 @@ class Memory:
 
     def confirm(self, *ids: str, reason: str | None = None) -> builtins.list[Event]:
         """Say that notes still hold, which restarts their clocks."""
-        return verdicts.confirm(
-            self.workspace, [one_id for given in ids for one_id in as_list(given)], reason
-        )
+        return verdicts.confirm(self.workspace, _flat(ids), reason)
 
     def forget(self, id: str, reason: str) -> builtins.list[Event]:
         """Archive a note. Its file stays."""
@@ -434,15 +396,15 @@ class Memory:
         text: str | None = None,
         *,
         command: str | None = None,
-        path: str | os.PathLike[str] | None = None,
+        path: StrPath | None = None,
         error: str | None = None,
-    ) -> builtins.list[SkillMatch]:
+    ) -> builtins.list[results.SkillMatch]:
         """At most three skills that fire, exact conditions first. Only `text` loads the model."""
         from memory.arrival.engine import Engine
 
         return Engine(self.workspace).skills(text, command, path, error)
 
-    def skill_test(self, *names: str) -> SkillReport:
+    def skill_test(self, *names: str) -> results.SkillReport:
         """Try the triggers of these skills, or of all, on their examples and counter-examples."""
         from memory.skills.test import run_checks
 
@@ -452,10 +414,10 @@ class Memory:
         self,
         harnesses: Sequence[str] = (),
         *,
-        to: str | os.PathLike[str] | None = None,
+        to: StrPath | None = None,
         dry_run: bool = False,
         remove: bool = False,
-    ) -> builtins.list[Exported]:
+    ) -> builtins.list[results.Exported]:
         """Copy the active skills to where these harnesses look, and take retired copies away.
 
         `to` is the project, by default the repository that holds the store. `remove` takes away
@@ -469,10 +431,10 @@ class Memory:
 
     def overlap(
         self,
-        *paths: str | os.PathLike[str],
+        *paths: StrPath,
         loose: bool = False,
         progress: Callable[[int, int], None] | None = None,
-    ) -> builtins.list[Group]:
+    ) -> builtins.list[results.Group]:
         """Rules stated more than once in the notes, the project's instruction files and `paths`.
 
         `loose` finds freer rewordings, with more false alarms. `progress` is called with the number
@@ -495,7 +457,7 @@ class Memory:
         overwrite: bool = False,
         allow_secrets: bool = False,
         dry_run: bool = False,
-    ) -> Imported:
+    ) -> results.Imported:
         """List files or folders of the repository as sources, whose notes are read in place.
 
         Without a `path`, it takes the repository's instruction files, rules, skills and decision
@@ -522,10 +484,9 @@ class Memory:
         """
         from memory.lifecycle.share import share
 
-        references = [one_id for given in ids for one_id in as_list(given)]
-        return share(self.workspace, references, every=all, dry_run=dry_run)
+        return share(self.workspace, _flat(ids), every=all, dry_run=dry_run)
 
-    def sync(self, message: str | None = None, *, force: bool = False) -> SyncResult:
+    def sync(self, message: str | None = None, *, force: bool = False) -> results.SyncResult:
         """Commit the store's files, integrate the remote and push. A conflict changes nothing.
 
         It needs `force` to delete many notes, or to bring back what others deleted.
@@ -555,7 +516,7 @@ class Memory:
         thread: str | None = None,
         conversation: str | None = None,
         allow_secrets: bool = False,
-    ) -> Added:
+    ) -> results.Added:
         """Write a handoff in place of its thread's last one, and make `goal` the current goal.
 
         Inside a conversation, the thread is that conversation's own unless one is named. Outside
@@ -569,7 +530,9 @@ class Memory:
             self.workspace, goal, lists, thread, conversation, allow_secrets=allow_secrets
         )
 
-    def handoff_show(self, id: str | None = None, *, thread: str | None = None) -> Handoff | None:
+    def handoff_show(
+        self, id: str | None = None, *, thread: str | None = None
+    ) -> results.Handoff | None:
         """The latest handoff, or the one named, with its decisions as they stand today.
 
         A conversation gets its own, if it has one. By naming a `thread`, it takes that one over.
@@ -578,7 +541,7 @@ class Memory:
 
         return threads.show(self.workspace, self.workspace.view(), id, thread)
 
-    def goal(self, text: str | None = None, *, conversation: str | None = None) -> Goal:
+    def goal(self, text: str | None = None, *, conversation: str | None = None) -> results.Goal:
         """The goal that hooks restate. `text` sets it first, and an empty one ends it."""
         from memory.briefing import goal as goals
 
@@ -594,7 +557,9 @@ class Memory:
         events = ledger.events(self.workspace, conversation)
         return [event for event in events if event.at >= first_day]
 
-    def recall(self, query: str, k: int = 5, *, sources: Paths = ()) -> builtins.list[Recalled]:
+    def recall(
+        self, query: str, k: int = 5, *, sources: Paths = ()
+    ) -> builtins.list[results.Recalled]:
         """The `k` exchanges of past conversations that best match `query`. They are not rules.
 
         `sources` are transcripts or folders of them, by default this repository's on this machine.
@@ -605,7 +570,7 @@ class Memory:
 
     def recall_read(
         self, conversation: str, query: str = "", *, budget: int = 2000, sources: Paths = ()
-    ) -> RecalledTalk:
+    ) -> results.RecalledTalk:
         """The talk of the conversation with this id, or this start of one, in `budget` tokens.
 
         If not all fits, it is the turns around the best match for `query`, or else the person's.
@@ -622,13 +587,13 @@ class Memory:
 
     def index_conversations(
         self, *, sources: Paths = (), progress: Callable[[int, int], None] | None = None
-    ) -> IndexedConversations:
+    ) -> results.IndexedConversations:
         """Index and embed all that `recall` does not have yet, and drop what has gone."""
         from memory.conversations.recall import index_all
 
         return index_all(self.workspace, as_paths(sources), progress)
 
-    def learn(self, k: int = 10, *, sources: Paths = ()) -> builtins.list[Candidate]:
+    def learn(self, k: int = 10, *, sources: Paths = ()) -> builtins.list[results.Candidate]:
         """The failures that recur across conversations, and that no note covers."""
         from memory.conversations.recurring import learn
 
@@ -642,7 +607,7 @@ class Memory:
         dry_run: bool = False,
         share: bool = False,
         max_tokens: int | None = None,
-    ) -> Learned:
+    ) -> results.Learned:
         """Send the conversations that no model has read to this one, and keep the notes that pass.
 
         `model` is `claude-code`, `codex`, or a command line that gets the request on standard
@@ -669,24 +634,23 @@ class Memory:
         """Keep `learn` and the hooks on this machine from bringing up these candidates again."""
         from memory.conversations.recurring import dismiss
 
-        dismiss(self.workspace, [key for given in keys for key in as_list(given)])
+        dismiss(self.workspace, _flat(keys))
 
     def setup(
         self,
         harness: str,
         *,
-        project: str | os.PathLike[str] | None = None,
+        project: StrPath | None = None,
         command: str | None = None,
         spill: bool | None = None,
         dry_run: bool = False,
         remove: bool = False,
-    ) -> SetUp:
+    ) -> results.SetUp:
         """Install hooks, the MCP server, skills and instructions in a project's harness files.
 
         `project` is by default the repository that holds the store. `command` is where the harness
         finds `memory`.
         """
-        from memory.harnesses import harness_named
         from memory.setup.setup import set_up
 
         return set_up(
@@ -703,7 +667,6 @@ class Memory:
         self, event: dict[str, Any], *, harness: str | None = None, spill: bool = False
     ) -> dict[str, Any]:
         """The reply to one of a harness's hook events. It is empty if there is nothing to say."""
-        from memory.harnesses import read_hook
         from memory.hooks.hook import respond
 
         return respond(self.workspace, *read_hook(event, harness), spill=spill)
@@ -712,7 +675,7 @@ class Memory:
 
     def index(
         self, *, rebuild: bool = False, progress: Callable[[int, int], None] | None = None
-    ) -> IndexResult:
+    ) -> results.IndexResult:
         """Index and embed what has changed, and find what is stale.
 
         `progress` is called with the number of notes done, and the total.
@@ -734,12 +697,8 @@ class Memory:
         return lint.lint(self.workspace)
 
     def evaluate(
-        self,
-        file: str | os.PathLike[str] | None = None,
-        *,
-        mode: str = "hybrid",
-        rerank: bool = False,
-    ) -> Evaluation:
+        self, file: StrPath | None = None, *, mode: str = "hybrid", rerank: bool = False
+    ) -> results.Evaluation:
         """Ask the questions in `file`, or else in `eval.yaml` in the knowledge folder."""
         from memory.search import eval
 
@@ -751,13 +710,13 @@ class Memory:
     @classmethod
     def evaluate_beir(
         cls,
-        folder: str | os.PathLike[str],
+        folder: StrPath,
         *,
         mode: str = "hybrid",
         rerank: bool = False,
         on_warning: Callable[[str], None] | None = None,
         progress: Callable[[int, int], None] | None = None,
-    ) -> Evaluation:
+    ) -> results.Evaluation:
         """Write a set in the BEIR layout into a temporary store, index it and search it."""
         from memory.search import eval
 
@@ -767,7 +726,7 @@ class Memory:
             view = memory.workspace.view()
             return eval.run(retriever, view, suite, mode=mode, rerank=rerank)
 
-    def replay(self, paths: Paths) -> Replay:
+    def replay(self, paths: Paths) -> results.Replay:
         """Play transcripts, or folders of them, through the hooks, and tell what they would say."""
         from memory.hooks.replay import replay
 
@@ -782,13 +741,13 @@ class Memory:
             return cron.install(self.workspace.store, prune=prune)
         return cron.lines(self.settings, prune=prune)
 
-    def run_job(self, name: str) -> JobRun:
+    def run_job(self, name: str) -> results.JobRun:
         """Run one scheduled job now, and record how it went. A failure is its outcome."""
         from memory.schedules.jobs import run
 
         return run(self.workspace, name)
 
-    def overview(self, *, personal: bool = False) -> Overview:
+    def overview(self, *, personal: bool = False) -> results.Overview:
         """All that `memory report` shows. It downloads no model, and works without one.
 
         `memory.report.write_report(overview, path)` writes it as the page.
@@ -806,3 +765,8 @@ def _required_reason(reason: str) -> str:
     if not reason.strip():
         raise HalflifeError("usage", "The reason is empty. Say why, for whoever asks later.")
     return reason
+
+
+def _flat(arguments: Iterable[str]) -> list[str]:
+    """Positional arguments as one list, since a caller may pass a list in place of any."""
+    return [text for argument in arguments for text in as_list(argument)]

@@ -25,8 +25,8 @@ def eventually(question):
 
 
 @contextlib.contextmanager
-def serving(root):
-    command = [sys.executable, "-c", PATIENT, "--store", root, "serve", "--json"]
+def serving(root, *options):
+    command = [sys.executable, "-c", PATIENT, "--store", root, "serve", "--json", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
             assert json.loads(process.stdout.readline())["pid"] == process.pid

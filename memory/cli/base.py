@@ -44,13 +44,12 @@ class Run:
     @property
     def memory(self) -> Memory:
         if self._memory is None:
-            self._memory = Memory(
-                self.store,
-                today=self.today,
-                on_warning=self.warn,
-                recover_settings=self.recover_settings,
-            )
+            self._memory = self._open()
         return self._memory
+
+    def _open(self) -> Memory:
+        recover = self.recover_settings
+        return Memory(self.store, today=self.today, on_warning=self.warn, recover_settings=recover)
 
     @property
     def terminal(self) -> bool:

@@ -31,9 +31,10 @@ def ask_service(arguments: list[str], store: str | None) -> int | None:
     answer = protocol.exchange(find_store(store, folder) or folder, request)
     if not isinstance(answer, tuple):
         return None
-    status, writes = answer
+    status, output, warnings = answer
     try:
-        for descriptor, data in writes:
+        for descriptor, text in ((2, warnings), (1, output)):
+            data = text.encode(errors="replace")
             while data:
                 written = os.write(descriptor, data)
                 data = data[written:]

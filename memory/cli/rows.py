@@ -47,21 +47,9 @@ def doubt_lines(note: Note) -> list[Line]:
     return [f"  {display.quotation(note, 300)}", *doubts] if note.said else doubts
 
 
-def emit_notes(run: Run, notes: Sequence[Note], empty: str) -> None:
-    """Print a list of notes, or the message `empty` if there are none.
-
-    On a terminal the title has a line of its own, since a whole row seldom fits.
-    """
-    lines: list[Line] = []
-    for note in notes:
-        cells = note_cells(note)
-        if run.terminal:
-            *labels, title = cells
-            lines += run.table([[title]])
-            lines += run.table([[" ", *labels]])
-        else:
-            lines += run.table([cells])
-    run.emit({"notes": notes}, lines or empty)
+def rest_line(items: Sequence[object], shown: int) -> list[Line]:
+    """The line that ends a list which is cut after `shown` items, or none if all are shown."""
+    return [f"… and {len(items) - shown:,} more, which --json lists."] if len(items) > shown else []
 
 
 def event_lines(run: Run, events: Sequence[Event]) -> list[Line]:

@@ -27,17 +27,60 @@ _INSTRUCTIONS = (
 _MAX_COMPLAINTS = 5
 
 
-class _StrictServer(MCPServer):
-    """A server that refuses an unknown argument, which the SDK would drop without a word."""
+class _Server(MCPServer):
+    """Serves the tools to one client. The service runs those that need the model, if it can."""
+
+    def __init__(self, opened: OpenStore, service: AttachedService, today: str | None) -> None:
+        super().__init__(
+            "memory", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR"
+        )
+        self._opened, self._service, self._today = opened, service, today
+        # Without a name of its own, an agent's change would be credited to git's user.
+        self._actor = os.environ.get("MEMORY_ACTOR") or "mcp"
+        self._turn = threading.Lock()
+        # The SDK would emit a span for each message, if the environment held an exporter.
+        self.middleware[:] = [
+            layer for layer in self.middleware if "Telemetry" not in type(layer).__name__
+        ]
+        for name in (*READING_TOOLS, *WRITING_TOOLS):
+            hints = ToolAnnotations(
+                read_only_hint=name in READING_TOOLS,
+                destructive_hint=None if name in READING_TOOLS else name == "forget",
+                open_world_hint=False,
+            )
+            self.add_tool(self._wrap_tool(name), annotations=hints, structured_output=False)
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """Note who calls, and refuse an unknown argument, which the SDK would silently drop."""
         if client := context and context.session.client_params:
-            actor = os.environ["MEMORY_ACTOR"]
-            os.environ["MEMORY_ACTOR"] = actor_for_client(actor, client.client_info.name)
+            self._actor = actor_for_client(self._actor, client.client_info.name)
         for tool in await self.list_tools():
             if tool.name == name:
                 _refuse_unknown(name, arguments, tool.input_schema["properties"])
         return await super().call_tool(name, arguments, context)
+
+    def _wrap_tool(self, name: str) -> Callable[..., str]:
+        """Wrap a tool so that calls take turns, and so that its errors reach the agent.
+
+        The SDK calls tools from several threads, and hides the message of any but a `ToolError`.
+        """
+
+        @functools.wraps(getattr(Tools(self._opened.memory()), name))
+        def answer(**arguments: Any) -> str:
+            call = (name, arguments, self._actor, self._today)
+            with self._turn:
+                served = self._service.ask({"tool": call}) if name in MODEL_TOOLS else None
+                try:
+                    if not isinstance(served, tuple):
+                        served = call_tool(self._opened.memory(), *call)
+                except (HalflifeError, OSError) as error:
+                    served = False, str(error)
+            succeeded, text = served
+            if not succeeded:
+                raise ToolError(text)
+            return str(text)
+
+        return answer
 
 
 def _refuse_unknown(tool: str, given: Iterable[str], known: Collection[str]) -> None:
@@ -52,58 +95,9 @@ def _refuse_unknown(tool: str, given: Iterable[str], known: Collection[str]) -> 
 
 def serve(store: str | None, today: str | None) -> None:
     root = find_root(store)
-    # The service gets these with each request. Without a name of its own, an agent's change would
-    # be credited to git's user.
-    os.environ["MEMORY_ACTOR"] = os.environ.get("MEMORY_ACTOR") or "mcp"
-    os.environ.update({"MEMORY_TODAY": today} if today else {})
     with (
         contextlib.closing(OpenStore(root)) as opened,
-        contextlib.closing(AttachedService(root)) as service,
+        contextlib.closing(AttachedService(root, today)) as service,
+        contextlib.suppress(BrokenPipeError),
     ):
-        app = _StrictServer(
-            "memory", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR"
-        )
-        # The SDK would emit a span for each message, if the environment held an exporter.
-        app.middleware[:] = [
-            layer for layer in app.middleware if "Telemetry" not in type(layer).__name__
-        ]
-        lock = threading.Lock()
-        for name in (*READING_TOOLS, *WRITING_TOOLS):
-            tool = _wrap_tool(name, opened, service, lock)
-            app.add_tool(tool, annotations=_annotations(name), structured_output=False)
-        with contextlib.suppress(BrokenPipeError):
-            app.run()
-
-
-def _annotations(name: str) -> ToolAnnotations:
-    read_only = name in READING_TOOLS
-    return ToolAnnotations(
-        read_only_hint=read_only,
-        destructive_hint=None if read_only else name == "forget",
-        open_world_hint=False,
-    )
-
-
-def _wrap_tool(
-    name: str, opened: OpenStore, service: AttachedService, lock: threading.Lock
-) -> Callable[..., str]:
-    """Wrap a tool so that calls take turns, and so that its errors reach the agent.
-
-    The SDK calls tools from several threads, and hides the message of any error but `ToolError`.
-    """
-
-    @functools.wraps(getattr(Tools(opened.memory()), name))
-    def answer(**arguments: Any) -> str:
-        with lock:
-            served = service.ask({"tool": (name, arguments)}) if name in MODEL_TOOLS else None
-            try:
-                if not isinstance(served, tuple):
-                    served = call_tool(opened.memory(), name, arguments)
-            except (HalflifeError, OSError) as error:
-                served = False, str(error)
-        succeeded, text = served
-        if not succeeded:
-            raise ToolError(text)
-        return str(text)
-
-    return answer
+        _Server(opened, service, today).run()

@@ -134,36 +134,19 @@ class Tools:
         `said`. `examples`: two requests that need the note, by someone unaware of it. A rule is a
         proposal until a person accepts it. `on_*` globs say when it is due (`git commit`), and
         `forbid_*` what a rule refuses. `personal` is for this user's tastes and machine."""
-        memory = self._memory
-        if type == "fact":
-            if not (entity and attribute and value) or supersedes or body:
-                message = "A fact takes entity, attribute and value, and no body or supersedes."
-                raise HalflifeError("usage", f"{message} It replaces the last value by itself.")
-            if on_command or on_path or on_error or forbid_command or forbid_code:
-                message = "A fact takes no on_command, on_path, on_error or forbid_*."
-                raise HalflifeError("usage", f"{message} Record a lesson to give it those.")
-            return _describe_added(
-                memory.fact_set(
-                    entity, attribute, value, owner=owner, source=source, personal=personal
-                )
-            )
-        added = memory.add(
-            type,
-            title,
-            body,
-            owner=owner,
-            source=source,
-            supersedes=supersedes,
-            said=said,
-            examples=examples,
-            on_command=on_command,
-            on_path=on_path,
-            on_error=on_error,
-            forbid_command=forbid_command,
-            forbid_code=forbid_code,
-            personal=personal,
-        )
-        return _describe_added(added)
+        keys: dict[str, Any] = {"owner": owner, "source": source, "personal": personal}
+        globs: dict[str, Any] = {"on_command": on_command, "on_path": on_path, "on_error": on_error}
+        globs |= {"forbid_command": forbid_command, "forbid_code": forbid_code}
+        if type != "fact":
+            keys |= {"said": said, "supersedes": supersedes, "examples": examples}
+            return _describe_added(self._memory.add(type, title, body, **keys, **globs))
+        if not (entity and attribute and value) or supersedes or body:
+            message = "A fact takes entity, attribute and value, and no body or supersedes."
+            raise HalflifeError("usage", f"{message} It replaces the last value by itself.")
+        if any(globs.values()):
+            message = "A fact takes no on_command, on_path, on_error or forbid_*."
+            raise HalflifeError("usage", f"{message} Record a lesson to give it those.")
+        return _describe_added(self._memory.fact_set(entity, attribute, value, **keys))
 
     def handoff(
         self,
@@ -197,15 +180,25 @@ class Tools:
         return _describe_events(self._memory.dispute(id, reason, against=against or None))
 
 
-def call_tool(memory: Memory, name: str, arguments: dict[str, Any]) -> tuple[bool, str]:
+def call_tool(
+    memory: Memory,
+    name: str,
+    arguments: dict[str, Any],
+    actor: str | None = None,
+    today: str | None = None,
+) -> tuple[bool, str]:
     """Whether a tool succeeded, and its text with any warnings, or else its error."""
     warnings: list[str] = []
-    memory.workspace.reset(None, warnings.append)
-    memory.workspace.serves_tool_call = True
+    workspace, own_actor = memory.workspace, memory.workspace.fixed_actor
     try:
+        workspace.reset(today, warnings.append)
+        workspace.serves_tool_call = True
+        workspace.fixed_actor = actor or own_actor
         text = getattr(Tools(memory), name)(**arguments)
     except (HalflifeError, OSError) as error:
         return False, visible(str(error))
+    finally:
+        workspace.fixed_actor = own_actor  # The service's next client may be a person.
     latest = list(dict.fromkeys(warnings))[-_MAX_WARNINGS:]
     return True, visible("\n".join([text, *(f"warning: {warning}" for warning in latest)]))
 

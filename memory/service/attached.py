@@ -6,7 +6,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
@@ -24,18 +24,18 @@ _TOOL_SECONDS = 20.0
 
 def start_child(
     root: Path,
+    today: str | None,
     arguments: Sequence[str],
-    variables: Mapping[str, str],
     output: IO[bytes] | int = subprocess.DEVNULL,
     errors: IO[bytes] | int = subprocess.DEVNULL,
 ) -> subprocess.Popen[bytes]:
     """Run a command on a store. In a session of its own, it can tidy up if its parent is killed."""
     return subprocess.Popen(
-        [*PROGRAM, "--store", str(root), *arguments],
+        [*PROGRAM, "--store", str(root), *(["--today", today] if today else []), *arguments],
         stdin=subprocess.PIPE,
         stdout=output,
         stderr=errors,
-        env={**variables, protocol.ATTACHED: "1"},
+        env={**os.environ, protocol.ATTACHED: "1"},
         start_new_session=True,
     )
 
@@ -50,8 +50,9 @@ def stop_child(child: subprocess.Popen[bytes]) -> None:
 class AttachedService:
     """Starts the store's service whenever none runs, for as long as this is open."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, today: str | None) -> None:
         self._root = root
+        self._today = today
         self._closed = threading.Event()
         self._may_be_starting = hasattr(socket, "AF_UNIX")
         self._thread = threading.Thread(target=self._keep_running, daemon=True)
@@ -69,7 +70,7 @@ class AttachedService:
             self._closed.wait(pause)
 
     def _run_service(self) -> int:
-        child = start_child(self._root, ["serve", "--attached"], os.environ)
+        child = start_child(self._root, self._today, ["serve", "--attached"])
         while child.poll() is None and not self._closed.wait(_POLL_SECONDS):
             pass
         stop_child(child)

@@ -14,19 +14,20 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 from memory.errors import HalflifeError
 from memory.notes.store import Store
 from memory.notes.watcher import Watcher
 from memory.schedules import jobs
-from memory.service.answering import Answerer, Handlers
 from memory.service.attached import start_child, stop_child
 from memory.service.claim import Claim, is_serving
 from memory.settings import FILE_NAME
 from memory.stores.stores import Stores
 from memory.support.git import Git
+from memory.support.text import printable
 
 _TICK_SECONDS = 0.2
 _SCAN_PAUSE_SECONDS = 1.0
@@ -37,30 +38,34 @@ _CLOCK_CHECK_SECONDS = 10.0
 _NICENESS = 10
 
 
-def serve(
+class Answers(Protocol):
+    """What answers the clients. It runs commands, so it belongs to the command line."""
+
+    def serve(self, connection: socket.socket) -> None: ...
+    def warm_up(self) -> None: ...
+
+
+def run_service(
     root: Path,
-    handlers: Handlers,
+    answerer: Answers,
+    ready: Callable[[], None],
     *,
+    today: str | None,
     prune: bool,
     attached: bool,
-    ready: Callable[[], None],
-    log: Callable[[str], None],
 ) -> None:
     """Run until SIGINT, SIGTERM or SIGHUP. `ready` is called once the index is current."""
     if not attached:
         jobs.scheduled(Store(root).settings, prune=prune)  # This refuses a faulty schedule.
     with contextlib.ExitStack() as stack:
-        stop_signals = stack.enter_context(_stop_signals())
-        claim = stack.enter_context(contextlib.closing(Claim(root, log, attached=attached)))
-        answerer = stack.enter_context(contextlib.closing(Answerer(root, handlers)))
-        background = stack.enter_context(contextlib.closing(_Background(root, log)))
+        claim = stack.enter_context(contextlib.closing(Claim(root, _log, attached=attached)))
+        stop_signals = _catch_stop_signals()
+        background = stack.enter_context(contextlib.closing(_Background(root, today)))
         scheduler = None
         if not attached:
-            scheduler = jobs.Scheduler(
-                lambda job: background.add("cron", "--run", job), prune=prune
-            )
+            scheduler = jobs.Scheduler(background.add_job, prune=prune)
             stack.callback(scheduler.close)
-        upkeep = stack.enter_context(contextlib.closing(_Upkeep(root, background, scheduler, log)))
+        upkeep = stack.enter_context(contextlib.closing(_Upkeep(root, background, scheduler)))
         announced = False
         while not stop_signals and not (attached and is_serving(root)):
             upkeep.refresh()
@@ -74,7 +79,11 @@ def serve(
             _wait_for_client(claim.listener, answerer)
 
 
-def _wait_for_client(listener: socket.socket | None, answerer: Answerer) -> None:
+def _log(message: str) -> None:
+    sys.stderr.write(printable(message) + "\n")
+
+
+def _wait_for_client(listener: socket.socket | None, answerer: Answers) -> None:
     """Wait for one tick, and answer a client if one connects."""
     if listener is None:
         time.sleep(_TICK_SECONDS)
@@ -86,9 +95,8 @@ def _wait_for_client(listener: socket.socket | None, answerer: Answerer) -> None
             answerer.serve(connection)
 
 
-@contextlib.contextmanager
-def _stop_signals() -> Iterator[list[int]]:
-    """Catch the signals that stop the service, and yield a list of those received so far.
+def _catch_stop_signals() -> list[int]:
+    """Return a list to which each signal that stops the service is added from now on.
 
     If SIGHUP is ignored, as under nohup, it stays ignored.
     """
@@ -96,16 +104,9 @@ def _stop_signals() -> Iterator[list[int]]:
     numbers = [signal.SIGINT, signal.SIGTERM]
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         numbers.append(signal.SIGHUP)
-
-    def record(number: int, _frame: object) -> None:
-        received.append(number)
-
-    previous_handlers = {number: signal.signal(number, record) for number in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in previous_handlers.items():
-            signal.signal(number, handler)
+    for number in numbers:
+        signal.signal(number, lambda caught, _frame: received.append(caught))
+    return received
 
 
 class _Background:
@@ -114,11 +115,9 @@ class _Background:
     Any thread may `add`, and one calls `advance`.
     """
 
-    def __init__(self, root: Path, log: Callable[[str], None]) -> None:
+    def __init__(self, root: Path, today: str | None) -> None:
         self._root = root
-        self._log = log
-        # This is a copy, because `os.environ` holds a client's variables while it is answered.
-        self._variables = dict(os.environ)
+        self._today = today
         self._waiting: list[tuple[str, ...]] = []
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
@@ -130,6 +129,9 @@ class _Background:
         with self._lock:
             if arguments not in self._waiting:
                 self._waiting.append(arguments)
+
+    def add_job(self, job: str) -> None:
+        self.add("cron", "--run", job)
 
     def advance(self) -> bool:
         """Start the next command if none is running. Return whether one has just ended."""
@@ -148,9 +150,7 @@ class _Background:
 
     def _start(self, arguments: tuple[str, ...]) -> None:
         output = self._output_file if "--run" in arguments else subprocess.DEVNULL
-        self._process = start_child(
-            self._root, arguments, self._variables, output, self._output_file
-        )
+        self._process = start_child(self._root, self._today, arguments, output, self._output_file)
         if sys.platform != "win32":
             with contextlib.suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, self._process.pid, _NICENESS)
@@ -164,7 +164,7 @@ class _Background:
         is_new = output != self._last_output.get(command)
         is_scheduled_job = "--run" in command
         if output and (is_new or is_scheduled_job):
-            self._log(output.decode(errors="replace"))
+            _log(output.decode(errors="replace"))
         self._last_output[command] = output
 
     def close(self) -> None:
@@ -181,23 +181,18 @@ class _Upkeep:
     """The watcher and the schedules, kept in line with `memory.toml` as it changes."""
 
     def __init__(
-        self,
-        root: Path,
-        background: _Background,
-        scheduler: jobs.Scheduler | None,
-        log: Callable[[str], None],
+        self, root: Path, background: _Background, scheduler: jobs.Scheduler | None
     ) -> None:
         self._root = root
         self._background = background
-        self._log = log
         self._scheduler = scheduler
         self._settings_bytes: bytes | None = None
         self._watcher = Watcher()
         self._scan = Stores(Store(root)).scan
-        self._stamps = self._scan(self._watcher.watch).stamps
+        self._stamps: dict[str, str] = {}
         self._next_scan_at = 0.0
         self._clock_checked_at = time.time()
-        self._commits = self._commit_stamp()
+        self._head = self._current_head()
 
     def refresh(self) -> None:
         """Catch up with changes to the clock, the settings and the notes."""
@@ -219,14 +214,14 @@ class _Upkeep:
 
     def _check_commits_and_conversations(self) -> None:
         """A commit may make notes stale, and a conversation may have come to rest."""
-        if (commits := self._commit_stamp()) != self._commits:
-            self._commits = commits
+        if (head := self._current_head()) != self._head:
+            self._head = head
             self._background.add("index")
         with contextlib.suppress(HalflifeError, OSError):
             if jobs.is_learning_due(Store(self._root)):
-                self._background.add("cron", "--run", jobs.LEARN)
+                self._background.add_job(jobs.LEARN)
 
-    def _commit_stamp(self) -> str:
+    def _current_head(self) -> str:
         return Git(self._root).try_output("rev-parse", "HEAD")
 
     def _reconfigure(self) -> None:
@@ -240,7 +235,7 @@ class _Upkeep:
         except (HalflifeError, OSError) as error:
             if isinstance(error, HalflifeError) and error.code == "newer_format":
                 raise
-            self._log(f"{error} The schedules stay as they were.")
+            _log(f"{error} The schedules stay as they were.")
 
     def _index_changed_notes(self) -> None:
         """Have new and changed notes embedded before anyone searches for them."""

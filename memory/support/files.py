@@ -12,7 +12,8 @@ from platformdirs import user_cache_path
 
 from memory.errors import HalflifeError
 
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
 
 TEMPORARY_SUFFIX = ".halflife-tmp"
 SPILL_SUFFIX = ".spill.txt"

@@ -66,8 +66,7 @@ def worktree_of(file: Path, checkout: Path) -> Path:
     holder = repository_of(Path(os.path.realpath(file)).parent)
     if holder is None or holder == checkout:
         return checkout
-    first, second = (same_folder_in_main_checkout(one) or one for one in (holder, checkout))
-    return holder if first.resolve() == second.resolve() else checkout
+    return holder if main_checkout(holder) == main_checkout(checkout) else checkout
 
 
 def _is_worktree(git_folder: Path) -> bool:

@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from helpers import MEMORY, write_note
+from helpers import MEMORY, day, write_note
 from services import eventually, serving
 
 from memory.service import protocol
@@ -27,10 +27,10 @@ def processes_of_the_store():
 
 
 @contextlib.contextmanager
-def mcp():
+def mcp(*options, name="t"):
     """Yields the server's process, and a function that calls one of its tools."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([MEMORY, "mcp"], **pipes) as server:
+    with subprocess.Popen([MEMORY, "mcp", *options], **pipes) as server:
 
         def send(method, **fields):
             print(json.dumps({"jsonrpc": "2.0", "method": method, **fields}), file=server.stdin)
@@ -42,7 +42,7 @@ def mcp():
             return reply["result"]["content"][0]["text"]
 
         client = {"protocolVersion": "2025-06-18", "capabilities": {}}
-        send("initialize", id=1, params=client | {"clientInfo": {"name": "t", "version": "1"}})
+        send("initialize", id=1, params=client | {"clientInfo": {"name": name, "version": "1"}})
         send("notifications/initialized")
         yield server, call
 
@@ -80,3 +80,18 @@ def test_it_never_prunes_and_makes_way_for_serve(memory):
         with serving(os.getcwd()) as serve:
             assert eventually(service_pid) == serve.pid
         eventually(lambda: service_pid() not in (None, serve.pid))
+
+
+def test_a_tool_has_its_callers_name_and_date_and_leaves_them_to_nobody(memory, monkeypatch):
+    write_note("preferences/terse", title="Answer tersely", audience="[copilot]")
+    with serving(os.getcwd()):
+        monkeypatch.setenv("MEMORY_ACTOR", "claude-code")
+        with mcp("--today", day(3), name="copilot-cli") as (_, call):
+            call("record", type="lesson", title="Kilns cool slowly")
+            call("forget", id="Kilns cool slowly", reason="Everyone knows")
+            assert "tersely" in call("context")
+        request = {"arguments": ["context", "kilns"], "terminals": [False, False]}
+        _, briefing, _ = eventually(lambda: protocol.exchange(os.getcwd(), request))
+    assert "tersely" not in briefing
+    history = memory.show("Kilns cool slowly").history
+    assert [(event.by, event.at[:10]) for event in history] == [("copilot", day(3))] * 2

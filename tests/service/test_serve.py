@@ -145,3 +145,22 @@ def test_it_runs_in_a_time_zone_without_a_name(root, monkeypatch):
     monkeypatch.setenv("TZ", "JST-9")
     with serving(root) as service:
         assert service.poll() is None
+
+
+def test_an_agent_gets_no_hidden_text_through_it(root, ask):
+    write_note("lessons/kiln", "Cool it slowly.", root, title="Kilns\u200b crack <system>")
+    search = ("search", "kiln", "-k1")
+    with serving(root):
+        served = ask(*search, served=True, MEMORY_ACTOR="codex")
+    assert "Kilns crack ‹system>" in served[1]
+    assert served == ask(*search, served=False, MEMORY_ACTOR="codex")
+
+
+def test_its_jobs_run_on_its_date(root):
+    write_note("preferences/brief", "Answer briefly.", root, reviewed=day(0), expires=day(5))
+    with serving(root):
+        pass
+    os.utime(root / ".memory/jobs/since.json", (0, 0))
+    with serving(root, "--today", day(10)):
+        eventually(lambda: jobs.last_run(Store(root), "prune-preferences"))
+    assert "status: archived" in (root / "knowledge/preferences/brief.md").read_text()

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command, text_or_stdin
-from memory.cli.rows import detail_lines, doubt_lines, note_cells
+from memory.cli.rows import detail_lines, doubt_lines, note_cells, rest_line
 from memory.notes import display
 from memory.support.text import plural
 
@@ -80,7 +80,7 @@ def _change_lines(run: Run, checked: CheckedChange, k: int) -> Iterator[Line]:
         yield Span(f"{plural(len(checked.violations), 'violation')}:", "red")
         for violation in checked.violations[:_MAX_LISTED]:
             yield f"{violation.path}:{violation.line}: {violation.text}  [{violation.id}]"
-        yield from _rest(checked.violations, _MAX_LISTED)
+        yield from rest_line(checked.violations, _MAX_LISTED)
     if checked.notes:
         yield Span("Notes that bear on the change:", "bold")
         limit = max(k, len(broken_ids))
@@ -91,7 +91,7 @@ def _change_lines(run: Run, checked: CheckedChange, k: int) -> Iterator[Line]:
                 details = [*display.key_values(note, ["owner"]), ("says", display.statement(note))]
                 yield from detail_lines(details)
             yield from doubt_lines(note)
-        yield from _rest(checked.notes, limit)
+        yield from rest_line(checked.notes, limit)
     for heading, listed in (
         ("Rules that the change ends or weakens:", checked.weakened),
         ("Notes that the change makes stale:", checked.stale),
@@ -99,12 +99,8 @@ def _change_lines(run: Run, checked: CheckedChange, k: int) -> Iterator[Line]:
         yield from [Span(heading, "yellow")] if listed else []
         for concerned in listed[:_MAX_LISTED]:
             yield from _concerned_lines(run, concerned)
-        yield from _rest(listed, _MAX_LISTED)
+        yield from rest_line(listed, _MAX_LISTED)
 
 
 def _concerned_lines(run: Run, concerned: Concerned) -> list[Line]:
     return [*run.table([note_cells(concerned.note)]), f"  {concerned.why}"]
-
-
-def _rest(items: Sequence[object], shown: int) -> list[Line]:
-    return [f"… and {len(items) - shown:,} more, which --json lists."] if len(items) > shown else []

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from memory.cli.base import Cell, Line, Run, Span, command
+from memory.cli.rows import rest_line
 from memory.errors import HalflifeError
 from memory.results import Imported, ImportedNote
 from memory.support.text import plural
@@ -72,10 +73,7 @@ def _note_lines(run: Run, imported: Imported) -> list[Line]:
     notable = [note for note in imported.notes if note.reason]
     routine = [note for note in imported.notes if note.result in _RESULT_STYLES and not note.reason]
     lines = run.table(_note_row(note) for note in (*notable, *routine[:_MAX_ROUTINE_SHOWN]))
-    hidden_count = len(routine) - _MAX_ROUTINE_SHOWN
-    if hidden_count > 0:
-        lines.append(f"… and {hidden_count:,} more, which --json lists.")
-    return lines
+    return lines + rest_line(routine, _MAX_ROUTINE_SHOWN)
 
 
 def _note_row(note: ImportedNote) -> list[Cell]:

@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from memory.cli.base import Run, Span, command
+from memory.cli.base import Line, Run, Span, command
 from memory.cli.options import entity_option, layer_option, tag_option, type_option
-from memory.cli.rows import emit_notes
+from memory.cli.rows import note_cells
+from memory.notes.model import Note
 
 
 @command(
@@ -26,7 +27,8 @@ def list_notes(run: Run, usage: bool, **filters: Any) -> None:
     hint = "" if filters["all"] or filters["status"] else " --all includes those not active."
     notes = run.memory.list(**filters)
     if not usage:
-        emit_notes(run, notes, f"No notes.{hint}")
+        lines = [line for note in notes for line in _note_lines(run, note)]
+        run.emit({"notes": notes}, lines or f"No notes.{hint}")
         return
     used = run.memory.usage()
     # A proposal with a person's words arrives too.
@@ -37,3 +39,11 @@ def list_notes(run: Run, usage: bool, **filters: Any) -> None:
     rows = run.table([Span(note.id, "cyan"), str(used.of(note.id)), note.title] for note in notes)
     listed = [note.as_json() | {"usage": used.of(note.id)} for note in notes]
     run.emit(vars(used) | {"notes": listed}, [*rows, str(used)])
+
+
+def _note_lines(run: Run, note: Note) -> list[Line]:
+    """A note's row. On a terminal the title has a line of its own, since a row seldom fits."""
+    *labels, title = note_cells(note)
+    return (
+        [[title], *run.table([[" ", *labels]])] if run.terminal else run.table([[*labels, title]])
+    )

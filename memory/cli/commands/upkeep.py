@@ -12,7 +12,7 @@ from click.shell_completion import get_completion_class
 from memory.api import Memory
 from memory.cli.base import FOUND_SOMETHING, Line, Run, Span, command
 from memory.cli.options import mode_option, rerank_option, transcripts_option
-from memory.cli.rows import progress_line
+from memory.cli.rows import progress_line, rest_line
 from memory.errors import HalflifeError
 from memory.notes.values import json_schema
 from memory.support.jsonable import dumps
@@ -134,8 +134,7 @@ def _evaluation_lines(result: Evaluation, max_misses: int) -> Iterator[Line]:
         yield [Span("miss", "yellow"), f"  {one_line(miss.query, 100)}"]
         yield f"  wanted: {', '.join(miss.missing) or 'nothing'}"
         yield f"  found:  {', '.join(miss.found[:3]) or 'nothing'}"
-    if len(result.misses) > max_misses:
-        yield f"… and {len(result.misses) - max_misses} more misses; --json lists them all."
+    yield from rest_line(result.misses, max_misses)
     measures = {
         f"recall@{result.k}": result.recall,
         "MRR": result.mrr,
@@ -161,8 +160,7 @@ def _replay_lines(result: Replay) -> Iterator[Line]:
     yield f"{plural(result.tokens, 'token')} in {plural(result.conversations, 'conversation')}"
     for note in result.notes[:_NOTES_SHOWN]:
         yield f"{note.count:>6}  {note.id}"
-    if len(result.notes) > _NOTES_SHOWN:
-        yield f"… and {len(result.notes) - _NOTES_SHOWN} more notes; --json lists them all."
+    yield from rest_line(result.notes, _NOTES_SHOWN)
 
 
 @command("completion", example='eval "$(memory completion bash)"')
