@@ -624,11 +624,11 @@ class Memory:
             max_tokens=max_tokens,
         )
 
-    def unread_conversations(self, *, sources: Paths = ()) -> int:
-        """How many conversations wait for `learn_with`."""
-        from memory.learning.learn import count_waiting
+    def unread_conversations(self, *, sources: Paths = ()) -> dict[str, int]:
+        """The conversations that wait for `learn_with`, each with the tokens of its unread talk."""
+        from memory.learning.learn import waiting
 
-        return count_waiting(self.workspace, as_paths(sources))
+        return waiting(self.workspace, as_paths(sources))
 
     def dismiss(self, *keys: str) -> None:
         """Keep `learn` and the hooks on this machine from bringing up these candidates again."""

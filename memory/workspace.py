@@ -199,11 +199,7 @@ class Workspace:
         if index.run(lambda: index.get(key) or "") == news:
             return ""
 
-        def remember() -> None:
-            with index.write():
-                index.put(key, news)
-
-        index.run(remember)
+        index.run(lambda: index.put(key, news))
         return news
 
     @contextlib.contextmanager

@@ -14,6 +14,14 @@ _MIN_WRAPPED_LINE_LENGTH = 60
 _STEM_LENGTH = 4
 _EVERYWHERE = frozenset({".", "*", "**", "**/*", "**/**", "**/*.*"})
 
+_COMMAND = (
+    r"(?i)(?:always|never|do not|don['’]t|avoid|prefer|keep|ensure|use(?! cases?\b| of\b))"
+    r" \S|(?:run|write|add|put|call|make|follow|ask) (?:the|a|an|all|every|each|no|only) "
+)
+_STATEMENT = (
+    r"(?i)(?!(?:how|what|when|where|which|who|why|if|before|after)\b)"
+    r"(?!.*\b(?:that|which|you)\b).+ (?:is|are|must|should|shall|cannot|never|always) \S"
+)
 _NOT_PROSE = rf"(?m){markdown.FENCE}|!\[|^[ >]*(?:\||</?\w+[ >]|:?-+:? *\|)"
 """A code fence, an image, a row of a table, or a line that opens with an HTML tag."""
 
@@ -89,9 +97,19 @@ def _names_topic(note: Note) -> bool:
 
     People title a note or a decision record with what it says, and a section with what it covers.
     """
-    if note.origin.endswith(f"#{TOP_SECTION}") or (note.origin and note.type != "decision"):
+    heading = note.title.rpartition(": ")[2].strip("*_")
+    if note.origin.endswith(f"#{TOP_SECTION}"):
         return True
-    return len(note.title.rpartition(": ")[2].split()) <= _MAX_WORDS_IN_LABEL
+    if note.origin and note.type != "decision":
+        return not _is_sentence(heading)
+    is_label = len(heading.split()) <= _MAX_WORDS_IN_LABEL
+    return is_label and not (note.type == "decision" and _is_sentence(heading))
+
+
+def _is_sentence(heading: str) -> bool:
+    if heading.endswith("?"):
+        return False
+    return bool(re.match(_COMMAND, heading) or re.match(_STATEMENT, heading))
 
 
 def _file_name(origin: str) -> str:

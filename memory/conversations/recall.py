@@ -114,7 +114,7 @@ def recall(workspace: Workspace, query: str, k: int, sources: Sequence[str]) -> 
         _warn_of_backlog(workspace, sources, update.unread, len(waiting))
         if numbers:
             vector = embedder.embed_query(query) if embedder else None
-            ranker = Ranker(index, Source("exchanges", "char(10) || said", has_names=False))
+            ranker = Ranker(index, Source("exchanges", "char(10) || said"))
             with index.db:
                 ranking = ranker.rank(query, embedder, vector)
                 return choose(index, ranking, query, k, update.files, numbers)

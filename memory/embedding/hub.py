@@ -12,6 +12,7 @@ from typing import Any
 
 from memory.embedding.models import DEFAULT_MODEL, DEFAULT_REVISION, Notify, silence_telemetry
 from memory.errors import HalflifeError
+from memory.support.files import cache_folder, write_atomic
 from memory.support.text import one_line
 
 RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
@@ -31,7 +32,9 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
             raise HalflifeError("no_model", f"There is no model folder {name}. Check [model] name.")
         return Path(name)
     silence_telemetry()
-    if not fresh and (folder := _cached(name)):
+    # The hub's cache does not tell whether a download that broke off has all the files.
+    unfinished = cache_folder() / "downloading" / urllib.parse.quote(name, safe="")
+    if not (fresh or unfinished.exists()) and (folder := _cached(name)):
         return folder
     if not download:
         raise HalflifeError("no_model", f"{name} is not downloaded yet. Run `memory index`.")
@@ -52,6 +55,8 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
     if notify:
         notify(f"Downloading {name}. This happens once.")
     try:
+        if not _cached(name):
+            write_atomic(unfinished, b"")
         with _failing_at_once(name):
             downloaded = snapshot_download(
                 name,
@@ -71,6 +76,7 @@ def fetch(name: str, *, download: bool, notify: Notify | None = None, fresh: boo
             "Check [model] name and the connection, then run `memory index`."
         )
         raise HalflifeError("no_model", f"Could not download {name}: {cause}") from error
+    unfinished.unlink(missing_ok=True)
     return Path(downloaded)
 
 

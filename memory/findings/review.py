@@ -116,12 +116,13 @@ def _conflict_reasons(view: View, active: dict[str, Note]) -> dict[str, list[Rea
             command = confirm_command(first, second)
             for note, other, text in ((first, second, second_text), (second, first, first_text)):
                 detail = f'{other.id} differs in a {difference}: "{text}"'
-                reasons[note.id].append(Reason("conflict", detail, command))
+                reasons[note.id].append(Reason("conflict", detail, command, id=other.id))
     for rivals in fact.conflicts(view.contested_facts()):
         for note, other in permutations(rivals, 2):
             if note.store != other.store and note.id not in reasons and not is_settled(note, other):
                 detail = f'the {other.store} note {other.id} has another value: "{other.value}"'
-                reasons[note.id].append(Reason("conflict", detail, confirm_command(note, other)))
+                command = confirm_command(note, other)
+                reasons[note.id].append(Reason("conflict", detail, command, id=other.id))
     return reasons
 
 

@@ -68,6 +68,8 @@ class Instructions(NamedTuple):
     """Whether it is sure to read only the first of `files` at the root, and none in a subfolder."""
     follows_imports: bool = False
     """Whether it also reads a file that one of them names as `@path`."""
+    also_reads: tuple[str, ...] = ()
+    """Other harnesses' files that it always reads too."""
 
 
 class Headless(NamedTuple):
@@ -250,9 +252,12 @@ class Harness:
 
     # Asking its model
 
-    def headless(self, schema: Path) -> Headless | None:
-        """The call for an answer that follows the JSON Schema in a file, if there is one."""
-        return None
+    can_be_asked = False
+    """Whether it has a `headless` call."""
+
+    def headless(self, schema: Path) -> Headless:
+        """The call for an answer that follows the JSON Schema in a file."""
+        raise NotImplementedError
 
     def answer_in(self, output: str) -> str:
         """The answer, of all that such a call printed. A failure raises `ValueError`."""

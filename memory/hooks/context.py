@@ -74,7 +74,8 @@ class AgentContext:
         # The next prompt can only bring the briefing if the ledger could be written.
         can_wait = not takes_context and self._peek().unbriefed
         briefing = "" if can_wait else self._brief(state, f"at {source}")
-        if mistake := self._workspace.settings.mistake:
+        stores = self._workspace.catalog.stores.by_name.values()
+        if mistake := " ".join(filter(None, (one.settings.mistake for one in stores))):
             self.hold_notice(f"Halflife: {mistake}")
         elif missing := self._workspace.news_of_missing_stores("hooks"):
             self.hold_notice(f"Halflife: {missing}")

@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 from bisect import bisect
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
@@ -65,8 +65,15 @@ class _Unread(NamedTuple):
     completes: tuple[Path, int] | None
 
 
-def count_waiting(workspace: Workspace, sources: Sequence[str]) -> int:
-    return len({one.conversation for one in _changed(workspace, sources, Progress())})
+def waiting(workspace: Workspace, sources: Sequence[str]) -> dict[str, int]:
+    """The tokens of each conversation's unread talk, by its id."""
+    progress, sizes = Progress(), Counter[str]()
+    known = set(progress.turns)
+    for transcript in _changed(workspace, sources, progress):
+        for excerpt in condense(transcript, known, _MAX_TALK_TOKENS):
+            known.update(excerpt.keys)
+            sizes[excerpt.conversation] += excerpt.tokens
+    return dict(sizes)
 
 
 def learn(
@@ -187,8 +194,8 @@ class _Run:
 
     def finish(self, *, share: bool) -> None:
         """Count what still waits, and give each new note the standing that it has by now."""
-        waiting = self._going_on | {one.excerpt.conversation for one in self._queue}
-        self.learned.waiting = len(waiting)
+        left = self._going_on | {one.excerpt.conversation for one in self._queue}
+        self.learned.waiting = len(left)
         for path, size in () if self._queue else self._without_news:
             self.progress.mark_transcript(path, self._project, size)
         view = self._workspace.view(quiet=True)

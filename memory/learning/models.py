@@ -27,14 +27,14 @@ def ask(model: str, request: str, folder: Path | None, warn: Callable[[str], Non
     harness = HARNESSES.get(model.strip())
     if harness is None:
         return _notes_in(model, _run(model, model, request, folder, variables))
+    if not harness.can_be_asked:
+        advice = "Give a command line that reads the request and prints the answer."
+        raise HalflifeError("usage", f"{harness.title} cannot be asked safely. {advice}")
     # In an empty folder, the harness finds no project's instructions, hooks or servers.
     with tempfile.TemporaryDirectory() as empty:
         schema = Path(empty, "schema.json")
         schema.write_text(json.dumps(SCHEMA), "utf-8")
         call = harness.headless(schema)
-        if call is None:
-            advice = "Give a command line that reads the request and prints the answer."
-            raise HalflifeError("usage", f"{harness.title} cannot be asked safely. {advice}")
         program = shutil.which(call.words[0])
         if program is None:
             raise _failed(model, f"`{call.words[0]}` is not on PATH")

@@ -307,14 +307,14 @@ def _link_parser() -> MarkdownIt:
 
     parser = _new_parser().disable("emphasis")
     rules = parser.inline.ruler
-    rules.before("link", "wikilink", _located(_pattern_rule("wikilink", WIKILINK)))
+    rules.before("link", "wikilink", _located(pattern_rule("wikilink", WIKILINK)))
     rules.at("link", _located(link))
-    rules.after("link", "spaces", _located(_pattern_rule("link_with_spaces", LINK_WITH_SPACES)))
+    rules.after("link", "spaces", _located(pattern_rule("link_with_spaces", LINK_WITH_SPACES)))
     rules.at("image", _located(image))
     return parser
 
 
-def _pattern_rule(token_type: str, pattern: str) -> InlineRule:
+def pattern_rule(token_type: str, pattern: str) -> InlineRule:
     """A rule that makes a token of each match, with the match's first group as its content."""
     compiled = re.compile(pattern)
 
@@ -323,7 +323,8 @@ def _pattern_rule(token_type: str, pattern: str) -> InlineRule:
         if match is None:
             return False
         if not silent:
-            state.push(token_type, "", 0).content = match[1]
+            token = state.push(token_type, "", 0)
+            token.markup, token.content = match[0], match[1]
         state.pos = match.end()
         return True
 

@@ -161,7 +161,7 @@ class Record(Frontmatter):
 
     @property
     def origin_file(self) -> str:
-        return re.sub(r"#[^/.]*$", "", self.origin)
+        return file_of(self.origin)
 
     def as_quoted(self, path: str) -> str:
         """A path in the checkout as the note writes it, which may be from its own folder."""
@@ -267,3 +267,8 @@ class Omission:
 
     id: str
     reason: str
+
+
+def file_of(origin: str) -> str:
+    """An origin without its section."""
+    return re.sub(r"#[^/.]*$", "", origin)

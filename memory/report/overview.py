@@ -102,7 +102,7 @@ def overview(workspace: Workspace, *, personal: bool) -> Overview:
         },
         forgotten=_forgotten(workspace, notes),
         edges=_edges(view, notes, nearest),
-        unreadable=tuple(record.path for record in view.with_errors() if record.broken),
+        unreadable=tuple(record.path for record in view.broken()),
         html={note.id: render(note) for note in notes},
         root=workspace.store.root,
         checkout=workspace.settings.repository(),

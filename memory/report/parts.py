@@ -1,6 +1,5 @@
 """What the report's sections share: links, labels, lists, and commands to paste anywhere."""
 
-import shlex
 from collections.abc import Callable, Sequence
 from datetime import date
 from typing import TypeVar
@@ -144,7 +143,4 @@ def verdicts(overview: Overview, note: Note) -> dict[str, Sequence[str]]:
 
 
 def _conflicting_ids(note: Note) -> set[str]:
-    """The notes that it conflicts with. The command of each conflict names both."""
-    commands = (reason.command for reason in note.reasons if reason.kind == "conflict")
-    ids = {word.removeprefix("./") for line in commands for word in shlex.split(line)[2:]}
-    return ids - {note.id}
+    return {reason.id for reason in note.reasons if reason.kind == "conflict"}

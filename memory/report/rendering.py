@@ -5,7 +5,7 @@ A link to a note keeps its target as written, in `data-note`. The page's script 
 
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
@@ -15,7 +15,7 @@ from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_inline import StateInline, newline
 from markdown_it.token import Token
 
-from memory.notes.markdown import LINK_WITH_SPACES, WIKILINK, after_title, link_target
+from memory.notes.markdown import LINK_WITH_SPACES, WIKILINK, after_title, link_target, pattern_rule
 from memory.notes.model import Record
 from memory.support.text import printable
 
@@ -39,9 +39,9 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("js-default", {"tasklists": True, "alerts": True})
     parser.block.ruler.at("reference", _reference)
     parser.inline.ruler.at("newline", _line_break)
-    parser.inline.ruler.before("link", "wikilink", _rule("wikilink", WIKILINK))
-    parser.inline.ruler.after("link", "spaced", _rule("link_with_spaces", LINK_WITH_SPACES))
-    parser.inline.ruler.after("spaced", "footnote", _rule("footnote", _FOOTNOTE))
+    parser.inline.ruler.before("link", "wikilink", pattern_rule("wikilink", WIKILINK))
+    parser.inline.ruler.after("link", "spaced", pattern_rule("link_with_spaces", LINK_WITH_SPACES))
+    parser.inline.ruler.after("spaced", "footnote", pattern_rule("footnote", _FOOTNOTE))
     for token_type in ("wikilink", "link_with_spaces"):
         parser.add_render_rule(token_type, _render_named_link)
     parser.add_render_rule("footnote", _render_footnote)
@@ -86,23 +86,6 @@ def _reference(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     """A link's definition. A footnote of one word would pass for one, and vanish."""
     is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
     return not is_footnote and reference(state, line, end, silent)
-
-
-def _rule(token_type: str, pattern: str) -> Callable[[StateInline, bool], bool]:
-    """An inline rule that makes a token of each match, with the first group as its content."""
-    compiled = re.compile(pattern)
-
-    def rule(state: StateInline, silent: bool) -> bool:
-        match = compiled.match(state.src, state.pos, state.posMax)
-        if match is None:
-            return False
-        if not silent:
-            token = state.push(token_type, "", 0)
-            token.markup, token.content = match[0], match[1]
-        state.pos = match.end()
-        return True
-
-    return rule
 
 
 def _render_footnote(_: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:

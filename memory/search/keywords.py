@@ -66,11 +66,9 @@ class Source(NamedTuple):
     """A table whose key is `number`."""
     text: str
     """SQL for a row's text: a line of JSON, which may be empty, and then plain text."""
-    has_names: bool
-    """Whether a whole query can be the id, title or alias of a row."""
 
 
-NOTES = Source("notes", "record || char(10) || body", has_names=True)
+NOTES = Source("notes", "record || char(10) || body")
 
 
 class Keywords:
@@ -134,8 +132,6 @@ class Keywords:
 
     def _notes_called(self, query: str) -> list[int]:
         """The notes that have the whole query as one of their names, or else as their id."""
-        if not self._source.has_names:
-            return []
         db = self.corpus.index.db
         by_name = "select group_concat(number) from names where name = ?"
         by_id = "select group_concat(number) from notes where id = ?"

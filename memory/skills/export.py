@@ -104,8 +104,7 @@ def _read_skills(workspace: Workspace) -> tuple[dict[str, dict[str, _File]], dic
         for skill in view.notes("skill")
         if skill.store == workspace.store.name and not skill.placement.is_left_to_harness
     ]
-    broken = [record for record in view.with_errors() if record.broken]
-    for record in (*skills, *broken):
+    for record in (*skills, *view.broken()):
         name = record.id.removeprefix("skills/")
         if ids.keys_path(record.path) or (record.original and record.type == "skill"):
             statuses[name] = "unreadable" if record.broken else record.status

@@ -12,8 +12,6 @@ IGNORED = "ignored by git"
 LINK = "a symbolic link, which is not followed"
 
 _GENERATED_FOLDERS = frozenset(("node_modules", "__pycache__", "site-packages", "venv"))
-# A repository's own configuration could otherwise have git run a program.
-NO_PROGRAMS = ("-c", "core.fsmonitor=false")
 
 
 class WalkEntry(NamedTuple):
@@ -65,7 +63,7 @@ def is_ignored(file: Path) -> bool:
     if repository_of(file.parent) is None:
         return False
     git = Git(file.parent, literal_paths=False)
-    return bool(git.try_output(*NO_PROGRAMS, "check-ignore", "--", f"./{file.name}"))
+    return bool(git.try_output("check-ignore", "--", f"./{file.name}"))
 
 
 def _not_plain(entry: os.DirEntry[str]) -> str | None:
@@ -81,7 +79,7 @@ def ignored_under(folder: Path) -> set[Path]:
     """
     if repository_of(folder.resolve()) is None:
         return set()
-    command = (*NO_PROGRAMS, "ls-files", "-z", "--directory")
+    command = ("ls-files", "-z", "--directory")
     listing = Git(folder).try_output(*command, "--others", "--ignored", "--exclude-standard")
     names = [name for name in listing.split("\0") if name]
     return set() if "./" in names else {folder / name for name in names}

@@ -22,6 +22,8 @@ def imported(memory, text, name="CLAUDE.md"):
         ("## Ovens\nBefore baking:\n\n1. Heat\n2. Wait", "Ovens: Before baking: Heat; Wait"),
         ("## Ovens\n<!-- ask Bo\nfirst -->\nHeat them\nslowly.", "Ovens: Heat them slowly."),
         ("## Ovens\nKeep `<!-- hot -->` marks.", "Ovens: Keep `<!-- hot -->` marks."),
+        ("## Never bake twice\n```\nbake --once\n```", "Never bake twice"),
+        ("## Trays are washed daily\nBy whoever is last.", "Trays are washed daily"),
         ("## How trays are washed\nBy hand.", "How trays are washed: By hand."),
         ("Weigh the flour\nSift it too", "Weigh the flour; Sift it too"),
     ],

@@ -12,7 +12,7 @@ import pytest
 
 from memory.embedding.models import DEFAULT_MODEL, DEFAULT_REVISION
 
-FILES = ("config.json", "model.safetensors", "tokenizer.json")
+FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 CONTENT = b"x" * 1000
 OTHER_MODEL = "cellar/barrels"
 # The hub's client reads its address when it is imported, so each download has its own process.
@@ -96,6 +96,12 @@ def test_a_busy_hub_ends_a_download_with_no_retry(download, step, status):
     assert steps.count("HEAD model.safetensors") == 1
     assert steps.count("GET model.safetensors") <= (2 if step == "resume" else 1)
     assert "GET tokenizer.json" not in steps
+
+
+def test_a_download_that_broke_off_at_its_last_file_is_finished(download):
+    download(OTHER_MODEL, f"GET {FILES[-1]}", 500)
+    assert download(OTHER_MODEL)[0].split() == list(FILES)
+    assert download(OTHER_MODEL)[1] == []
 
 
 def test_the_default_model_comes_after_a_failure_and_never_gets_the_token(download):

@@ -1,9 +1,11 @@
 """`memory setup` with no harness named."""
 
+import json
 from pathlib import Path
 
 import pytest
 from helpers import git
+from logs import codex, codex_says
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +30,26 @@ def test_it_does_it_all_from_any_folder_and_again_changes_nothing(cli, monkeypat
     git("commit", "-qm", "Set up")
     assert "Jobs run on PostgreSQL" in cli("setup").out
     assert git("status", "--porcelain") == ""
+
+
+def test_it_tells_how_much_talk_waits_and_for_whose_model(cli, tmp_path):
+    Path("CLAUDE.md").unlink()
+    talk = [codex("session_meta", id="a", cwd=str(tmp_path)), codex_says("user", "Go on. " * 200)]
+    sessions = Path.home() / ".codex/sessions"
+    sessions.mkdir(parents=True)
+    (sessions / "rollout-a.jsonl").write_text("\n".join(map(json.dumps, talk)))
+    done = cli.json("setup")
+    assert done["waiting"] == 1 and 300 < done["tokens"] < 900
+    said = cli("setup").out
+    assert f"about {done['tokens']} tokens" in said and "learn --with codex" in said
+
+
+def test_copilot_is_not_given_the_instructions_twice(cli):
+    (Path.home() / ".copilot").mkdir()
+    assert "copilot-instructions" not in cli("setup").out
+    assert not Path(".github/copilot-instructions.md").exists()
+    cli("setup", "claude-code", "--remove")
+    assert "copilot-instructions.md: warning: it is missing" in cli("doctor", status=None).out
 
 
 def test_it_says_so_if_it_finds_no_harness(cli):

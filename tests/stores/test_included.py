@@ -97,3 +97,4 @@ def test_a_wrong_value_in_its_settings_is_a_warning_that_names_the_file(memory, 
     warning = f"{Path('../acme/memory.toml').resolve()}: warning: `sources` is 'adr'"
     assert warning in cli("list").err and warning in cli("lint").out
     assert "deny" in told(before("Bash", "yarn add x"))
+    assert "`sources` is 'adr'" in told(start())

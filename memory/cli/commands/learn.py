@@ -60,7 +60,7 @@ def learn(
     if any(options.values()):
         raise click.UsageError("--dry-run, --share and --max-tokens go with --with MODEL.")
     candidates = run.memory.learn(k, sources=sources)
-    waiting = run.memory.unread_conversations(sources=sources)
+    waiting = len(run.memory.unread_conversations(sources=sources))
     lines = [line for candidate in candidates for line in _candidate_lines(candidate)]
     advice = "Edit and run the commands that you agree with. `--dismiss KEY` drops a candidate."
     nothing = "No failure recurs in three conversations that a note does not cover."

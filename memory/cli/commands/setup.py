@@ -12,6 +12,7 @@ from memory.cli.rows import progress_line
 from memory.errors import HalflifeError
 from memory.harnesses import HARNESSES, harnesses_in_use
 from memory.locate import find_store
+from memory.notes.model import file_of
 from memory.results import SetUp
 from memory.support.project import project_folder
 from memory.support.text import first_few, plural
@@ -74,7 +75,7 @@ def _first_day(run: Run, options: dict[str, Any]) -> None:
     results = [memory.setup(name, **options) for name in names]
     # This comes second, so that it also lists an instruction file that was just made.
     imported = memory.import_notes(())
-    originals = list(dict.fromkeys(note.origin.partition("#")[0] for note in imported.notes))
+    originals = list(dict.fromkeys(file_of(note.origin) for note in imported.notes))
     try:
         memory.index(progress=progress_line())
     except HalflifeError as error:
@@ -82,7 +83,8 @@ def _first_day(run: Run, options: dict[str, Any]) -> None:
             raise
         run.warn(f"{error.message} Until then, all works but search by meaning.")
     briefing = memory.context()
-    waiting = memory.unread_conversations()
+    waiting = memory.unread_conversations() if memory.settings["conversations.enabled"] else {}
+    tokens = sum(waiting.values())
 
     lines: list[Line] = [f"The store is in {memory.root}."]
     if originals:
@@ -97,11 +99,13 @@ def _first_day(run: Run, options: dict[str, Any]) -> None:
     lines += ["", Span("At the start of a conversation, an agent is now told:", "bold")]
     lines.append(briefing.text.strip() or "Nothing more than its instruction files say.")
     if waiting:
+        model = next((name for name in names if HARNESSES[name].can_be_asked), "COMMAND")
         lines += [
             "",
-            f"What you decided in {plural(waiting, 'past conversation')} can become notes. "
-            "This shows what your own model would be sent, and its size:",
-            "  memory learn --with claude-code --dry-run",
+            f"What you decided in {plural(len(waiting), 'past conversation')} can become notes. "
+            f"Your own model would read about {tokens:,} tokens of talk. To see them first:",
+            f"  memory learn --with {model} --dry-run",
         ]
     summary = {"store": memory.root, "originals": originals, "harnesses": results}
-    run.emit(summary | {"briefing": briefing.text, "waiting": waiting}, lines)
+    summary |= {"briefing": briefing.text, "waiting": len(waiting), "tokens": tokens}
+    run.emit(summary, lines)
