@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
-from memory.support.files import remove_empty_folders, replace_file, require_inside, write_atomic
+from memory.support.files import remove_empty_folders, replace_file, write_atomic
 from memory.support.git import GitFailed
 from memory.sync.merge_trees import Conflicts, merge_trees
 from memory.sync.repository import (
@@ -23,13 +23,7 @@ from memory.sync.repository import (
     recording_locks,
     with_parents,
 )
-from memory.sync.snapshot import (
-    Flags,
-    differing_files,
-    flag_again,
-    refuse_overwrite_of_unseen,
-    take_snapshot,
-)
+from memory.sync.snapshot import differing_files, refuse_overwrite_of_unseen, take_snapshot
 
 _JOURNAL_FILE = "sync.json"
 _MAX_ATTEMPTS = 5
@@ -52,10 +46,7 @@ class PlannedCheckout(NamedTuple):
 
 
 class _SavedMeanwhile(Exception):
-    """A file is no longer as it was seen, so it was left alone."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
+    """The file at this path is no longer as it was seen, so it was left alone."""
 
 
 def write_journal(repository: Repository, checkout: PlannedCheckout) -> None:
@@ -63,13 +54,13 @@ def write_journal(repository: Repository, checkout: PlannedCheckout) -> None:
     write_atomic(repository.store.state_path(_JOURNAL_FILE), json.dumps(checkout).encode())
 
 
-def resume(repository: Repository, tip: str, flags: Flags) -> None:
+def resume(repository: Repository, tip: str) -> None:
     """Finish the checkout of a run that was killed after it had pushed to what is now `tip`."""
     journal = repository.store.state_path(_JOURNAL_FILE)
     unfinished = _read_journal(repository, journal)
     if unfinished and repository.contains(tip, unfinished.commit):
         with contextlib.suppress(Conflicts):  # This run's own merge will report them.
-            check_out(repository, unfinished, flags)
+            check_out(repository, unfinished)
     journal.unlink(missing_ok=True)
 
 
@@ -87,15 +78,14 @@ def _read_journal(repository: Repository, journal: Path) -> PlannedCheckout | No
 
 def _head_has_moved(repository: Repository, checkout: PlannedCheckout) -> bool:
     branch = repository.try_output("symbolic-ref", "--quiet", "HEAD")
-    head = repository.resolve("HEAD")
-    return branch != checkout.branch or head != checkout.head
+    return branch != checkout.branch or repository.resolve("HEAD") != checkout.head
 
 
-def refuse_overwrite(repository: Repository, checkout: PlannedCheckout, flags: Flags) -> None:
+def refuse_overwrite(repository: Repository, checkout: PlannedCheckout) -> None:
     """Refuse a checkout that would overwrite local changes which its snapshot does not hold."""
     changes = repository.changes(checkout.snapshot, checkout.commit)
     _refuse_overwrite_outside_store(repository, checkout, changes)
-    refuse_overwrite_of_unseen(repository, flags, changes)
+    refuse_overwrite_of_unseen(repository, changes)
 
 
 def _refuse_overwrite_outside_store(
@@ -123,7 +113,7 @@ def _refuse_overwrite_outside_store(
         ) from None
 
 
-def check_out(repository: Repository, checkout: PlannedCheckout, flags: Flags) -> None:
+def check_out(repository: Repository, checkout: PlannedCheckout) -> None:
     """Update the working tree, then git's index, then the branch.
 
     If an edit made during the sync conflicts, this raises `Conflicts` and leaves that edit.
@@ -132,11 +122,10 @@ def check_out(repository: Repository, checkout: PlannedCheckout, flags: Flags) -
         if _head_has_moved(repository, checkout):
             message = "The branch moved while the notes were being synced. Sync again."
             raise HalflifeError("moved", message)
-        _update_files(repository, checkout, flags)
-        index_changes = repository.changes(checkout.head, checkout.commit)
+        _update_files(repository, checkout)
+        staged = repository.changes(checkout.head, checkout.commit)
         with recording_locks(repository, "index"):
-            repository.stage(None, new_entries(index_changes))
-            flag_again(repository, flags, index_changes)
+            repository.stage_for_user(staged)
         with recording_locks(repository, "HEAD", checkout.branch):
             move = (checkout.branch, checkout.commit, checkout.head)
             repository.output("update-ref", "-m", "memory sync", *move)
@@ -145,7 +134,7 @@ def check_out(repository: Repository, checkout: PlannedCheckout, flags: Flags) -
         repository.run("update-index", "-q", "--refresh")
 
 
-def _update_files(repository: Repository, checkout: PlannedCheckout, flags: Flags) -> None:
+def _update_files(repository: Repository, checkout: PlannedCheckout) -> None:
     """Write the commit's files, merged with any edits made since the snapshot.
 
     The store is not locked while sync waits for the network, and an editor takes no lock at all.
@@ -159,17 +148,17 @@ def _update_files(repository: Repository, checkout: PlannedCheckout, flags: Flag
         paths = {change.path for change in (*incoming, *changes)}
         seen = {path: _digest(repository.folder / path) for path in paths}
         _refuse_overwrite_outside_store(repository, checkout, incoming)
-        current = take_snapshot(repository, checkout.head, flags).tree
+        current = take_snapshot(repository, checkout.head).tree
         changes = incoming
         if current != checkout.snapshot:
             target = merge_trees(repository, checkout.snapshot, current, checkout.commit)
             changes = repository.changes(current, target)
-        refuse_overwrite_of_unseen(repository, flags, changes)
+        refuse_overwrite_of_unseen(repository, changes)
         try:
             _write_changes(repository, changes, seen)
             return
         except _SavedMeanwhile as saved:
-            busy_path = saved.path
+            busy_path = str(saved)
     raise HalflifeError(
         "busy",
         f"{busy_path} kept being saved while the remote's changes were brought in, so it was left "
@@ -244,8 +233,7 @@ def _move_into_place(repository: Repository, path: str, source: Path, seen: Seen
 def _safe_path(repository: Repository, path: str) -> Path:
     """Where a path is on disk. A link on the way is refused, since a commit may have brought it."""
     target = repository.folder / path
-    real_parent = require_inside(repository.folder, target.parent).resolve()
-    if real_parent != repository.folder.resolve() / Path(path).parent:
+    if Path(os.path.realpath(target.parent)) != repository.folder.resolve() / Path(path).parent:
         message = f"{target.parent} is a link, so {path} was not written. Make it a real folder."
         raise HalflifeError("outside_store", message)
     return target

@@ -14,7 +14,6 @@ from memory.support.git import Git
 from memory.sync.merge_note import Merged, merge_note, whole_conflict
 from memory.sync.repository import is_merged_by_key
 
-DRIVER = "halflife"
 NOT_ONE_NOTE = "which note this is"
 
 
@@ -23,10 +22,6 @@ def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged:
     bare = PurePosixPath(path).name == ids.SKILL_KEYS_FILE
     if is_merged_by_key(path) and (merged := merge_note(base, ours, theirs, bare=bare)):
         return merged
-    return _merge_lines(base, ours, theirs)
-
-
-def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> Merged:
     versions = {"ours": ours, "base": base, "theirs": theirs}
     with tempfile.TemporaryDirectory() as folder:
         for name, data in versions.items():
@@ -88,7 +83,7 @@ def install(store: Store) -> Path:
         message = f"{store.root} is not in a git repository. Run `git init` first."
         raise HalflifeError("no_repository", message)
     attributes_path, _, store_prefix = output.partition("\n")
-    git.output("config", f"merge.{DRIVER}.driver", _driver_command())
+    git.output("config", "merge.halflife.driver", _driver_command())
     file = (store.root / attributes_path).resolve()
     attributes = before = file.read_bytes() if file.exists() else b""
     for line in _attribute_lines(store_prefix + store.prefix):
@@ -120,5 +115,5 @@ def _attribute_lines(folder: str) -> list[bytes]:
     lines = []
     for pattern in (f"/{escaped}/**/*.[mM][dD]", f"/{escaped}/skills/*/{ids.SKILL_KEYS_FILE}"):
         quoted = re.sub(r'["\\]', r"\\\g<0>", pattern)
-        lines.append(f'"{quoted}" merge={DRIVER}\n'.encode())
+        lines.append(f'"{quoted}" merge=halflife\n'.encode())
     return lines

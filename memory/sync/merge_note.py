@@ -22,15 +22,11 @@ from memory.notes.yaml_text import read_yaml
 from memory.support.text import decode, saved_text
 
 T = TypeVar("T")
-LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
 """Matches one line together with its line end."""
 
 Part = tuple[str, str]
 """A part's kind (`key`, `comment` or `frame`) and its name, by which a conflict is reported."""
-_OPENING_FENCE = ("frame", "---")
-_TRAILING_COMMENTS = ("frame", "comment")
-_CLOSING_FENCE = ("frame", "end")
-_BODY = ("frame", "body")
 
 
 class Conflict(Exception):
@@ -40,17 +36,11 @@ class Conflict(Exception):
 class _BlockList(NamedTuple):
     """A key whose value is written as `- item` lines.
 
-    `header` is the text before the first item. `items` holds each item's value and its lines.
+    `header` is the text before the first item. `items` has each item's lines, by its value.
     """
 
     header: str
-    items: list[tuple[Any, str]]
-
-    def values(self) -> list[Any]:
-        return [value for value, _ in self.items]
-
-    def texts_by_value(self, indent: str) -> dict[Any, str]:
-        return {value: _reindent(text, indent) for value, text in self.items}
+    items: dict[Any, str]
 
 
 def pick_changed(base: T, ours: T, theirs: T) -> T:
@@ -62,7 +52,7 @@ def pick_changed(base: T, ours: T, theirs: T) -> T:
     raise Conflict
 
 
-def merge_key(name: str, base: str, ours: str, theirs: str) -> str:
+def _merge_key(name: str, base: str, ours: str, theirs: str) -> str:
     """The merged lines of a key that both sides changed. Empty text stands for an absent key."""
     texts = (base, ours, theirs)
     try:
@@ -124,19 +114,11 @@ def _merge_values(name: str, base: Any, ours: Any, theirs: Any) -> Any:
     if all(isinstance(value, list | tuple) for value in present):
         return tuple(_merge_lists(name, base or (), ours or (), theirs or ())) or None
     if all(isinstance(value, dict) for value in present):
-        return _merge_dicts(base or {}, ours or {}, theirs or {}) or None
+        sides = (base or {}, ours or {}, theirs or {})
+        keys = (ours or {}) | (theirs or {})
+        merged = {key: _merge_values("", *(side.get(key) for side in sides)) for key in keys}
+        return {key: value for key, value in merged.items() if value is not None} or None
     raise Conflict
-
-
-def _merge_dicts(
-    base: dict[Any, Any], ours: dict[Any, Any], theirs: dict[Any, Any]
-) -> dict[Any, Any]:
-    merged = {}
-    for key in ours | theirs:
-        value = _merge_values("", base.get(key), ours.get(key), theirs.get(key))
-        if value is not None:
-            merged[key] = value
-    return merged
 
 
 def _limits(scope: Sequence[Any]) -> bool:
@@ -180,10 +162,10 @@ def _interleave_events(ours: list[Event], theirs: list[Event]) -> list[Event]:
 
 def _parse_block_list(text: str) -> _BlockList:
     """Split a key's lines into its items. Raises `Conflict` unless each item starts with `- `."""
-    lines = LINE.findall(text)
+    lines = _LINE.findall(text)
     root, _ = read_yaml([line.rstrip("\r\n") for line in lines])
     if root is None:
-        return _BlockList("", [])
+        return _BlockList("", {})
     key = root.children[0]
     items = root.children[1].children
     starts = [item.start_line for item in items]
@@ -192,22 +174,21 @@ def _parse_block_list(text: str) -> _BlockList:
     ends = [*starts[1:], None]
     item_texts = ["".join(lines[start:end]) for start, end in zip(starts, ends, strict=True)]
     values = _parse_value(key_name(key.value), text) or ()
-    if len(values) != len(item_texts):
+    if not len(values) == len(set(values)) == len(item_texts):
         raise Conflict
-    return _BlockList("".join(lines[: starts[0]]), list(zip(values, item_texts, strict=True)))
+    return _BlockList("".join(lines[: starts[0]]), dict(zip(values, item_texts, strict=True)))
 
 
 def _merge_block_lists(name: str, base: _BlockList, ours: _BlockList, theirs: _BlockList) -> str:
     """Merge lists line by line, so that each item keeps its spelling, comments and unknown keys."""
-    values = _merge_lists(name, base.values(), ours.values(), theirs.values())
+    sides = (base.items, ours.items, theirs.items)
+    values = _merge_lists(name, *map(list, sides))
     if not values or not ours.header or not theirs.header:
         raise Conflict
-    _, our_first_item = ours.items[0]
-    indent = _indent_of(our_first_item)
-    texts_by_side = [side.texts_by_value(indent) for side in (base, ours, theirs)]
+    indent = _indent_of(next(iter(ours.items.values())))
     merged = pick_changed(base.header, ours.header, theirs.header)
     for value in values:
-        base_text, our_text, their_text = (texts.get(value, "") for texts in texts_by_side)
+        base_text, our_text, their_text = (_reindent(side.get(value, ""), indent) for side in sides)
         # A version that lacks the item borrows another's text, so its absence is no conflict.
         merged += pick_changed(
             base_text or their_text, our_text or their_text, their_text or our_text
@@ -222,7 +203,7 @@ def _indent_of(item_text: str) -> str:
 def _reindent(item_text: str, indent: str) -> str:
     old_indent = _indent_of(item_text)
     lines = []
-    for line in LINE.findall(item_text):
+    for line in _LINE.findall(item_text):
         if line.startswith(old_indent) and line.strip():
             line = indent + line.removeprefix(old_indent)
         lines.append(line)
@@ -258,9 +239,8 @@ def merge_note(base: bytes, ours: bytes, theirs: bytes, *, bare: bool = False) -
 
 def whole_conflict(ours: bytes, theirs: bytes, what: str) -> Merged:
     """Both files in full between one set of markers, for when no part of them may be mixed."""
-    our_text, their_text = (decode(data).rstrip("\r\n") for data in (ours, theirs))
-    text = f"<<<<<<< ours\n{our_text}\n=======\n{their_text}\n>>>>>>> theirs\n"
-    return Merged(text.encode(errors="replace"), (what,))
+    our_text, their_text = (decode(data).rstrip("\r\n") + "\n" for data in (ours, theirs))
+    return Merged(_marked(our_text, their_text).encode(errors="replace"), (what,))
 
 
 def _merge_versions(versions: list[_Version]) -> Merged:
@@ -270,8 +250,13 @@ def _merge_versions(versions: list[_Version]) -> Merged:
     conflicts: list[str] = []
     text = ""
     for part in _merged_order(ours.parts, theirs.parts):
-        texts = [_part_text(version, part, newline) for version in versions]
-        text += _merge_part(part, texts, newline, conflicts)
+        kind, name = part
+        base_text, our_text, their_text = (_part_text(one, part, newline) for one in versions)
+        try:
+            text += _merge_part(part, base_text, our_text, their_text)
+        except Conflict:
+            conflicts.append(f"the comment above {name}" if kind == "comment" else name)
+            text += _with_conflict_markers(our_text, their_text, newline)
     lacks_final_newline = _prefer_ours(*(version.lacks_final_newline for version in versions))
     if lacks_final_newline and not conflicts:
         text = text.removesuffix(newline)
@@ -291,7 +276,7 @@ def _parse(data: bytes, bare: bool) -> _Version:
     lacks_final_newline = bool(text) and not text.endswith(("\r", "\n"))
     if lacks_final_newline:
         text += newline
-    parts = _split_into_parts(document, LINE.findall(text), bare)
+    parts = _split_into_parts(document, _LINE.findall(text), bare)
     return _Version(parts, newline, lacks_final_newline)
 
 
@@ -301,7 +286,7 @@ def _split_into_parts(document: Document, lines: list[str], bare: bool) -> dict[
     if len({start for start, _ in key_starts}) < len(key_starts):
         raise Unreadable(1, "several keys share a line.")
     keys_start, keys_end, body_start = _boundaries(document, lines, bare)
-    parts = {_OPENING_FENCE: lines[:keys_start]}
+    parts = {("frame", "---"): lines[:keys_start]}
     previous_end = keys_start
     next_starts = [*(start for start, _ in key_starts[1:]), keys_end]
     for (start, name), end in zip(key_starts, next_starts, strict=False):
@@ -312,9 +297,9 @@ def _split_into_parts(document: Document, lines: list[str], bare: bool) -> dict[
         parts["comment", name] = lines[previous_end:start]
         parts["key", name] = lines[start:end]
         previous_end = end
-    parts[_TRAILING_COMMENTS] = lines[previous_end:keys_end]
-    parts[_CLOSING_FENCE] = lines[keys_end:body_start]
-    parts[_BODY] = lines[body_start:]
+    parts["frame", "comment"] = lines[previous_end:keys_end]
+    parts["frame", "end"] = lines[keys_end:body_start]
+    parts["frame", "body"] = lines[body_start:]
     return {part: "".join(part_lines) for part, part_lines in parts.items()}
 
 
@@ -347,32 +332,27 @@ def _merged_order(ours: dict[Part, str], theirs: dict[Part, str]) -> list[Part]:
     return order
 
 
-def _merge_part(part: Part, texts: list[str], newline: str, conflicts: list[str]) -> str:
-    """The merged text of one part. A conflict is marked in the text and added to `conflicts`."""
+def _merge_part(part: Part, base: str, ours: str, theirs: str) -> str:
+    """The merged text of one part. Raises `Conflict`."""
     kind, name = part
-    base, ours, theirs = texts
     with contextlib.suppress(Conflict):
         return pick_changed(base, ours, theirs)
-    if kind == "key":
-        with contextlib.suppress(Conflict):
-            return merge_key(name, base, ours, theirs)
-    conflicts.append(f"the comment above {name}" if kind == "comment" else name)
-    return _with_conflict_markers(LINE.findall(ours), LINE.findall(theirs), newline)
+    if kind != "key":
+        raise Conflict
+    return _merge_key(name, base, ours, theirs)
 
 
-def _with_conflict_markers(ours: list[str], theirs: list[str], newline: str) -> str:
+def _with_conflict_markers(our_text: str, their_text: str, newline: str) -> str:
     """Both versions, with git's markers around each hunk in which they differ."""
-    lines = []
-    hunks = SequenceMatcher(None, ours, theirs).get_opcodes()
-    for tag, our_start, our_end, their_start, their_end in hunks:
-        if tag == "equal":
-            lines += ours[our_start:our_end]
-        else:
-            lines += [
-                f"<<<<<<< ours{newline}",
-                *ours[our_start:our_end],
-                f"======={newline}",
-                *theirs[their_start:their_end],
-                f">>>>>>> theirs{newline}",
-            ]
-    return "".join(lines)
+    ours, theirs = _LINE.findall(our_text), _LINE.findall(their_text)
+    text = ""
+    for tag, start, end, their_start, their_end in SequenceMatcher(
+        None, ours, theirs
+    ).get_opcodes():
+        our_hunk, their_hunk = "".join(ours[start:end]), "".join(theirs[their_start:their_end])
+        text += our_hunk if tag == "equal" else _marked(our_hunk, their_hunk, newline)
+    return text
+
+
+def _marked(ours: str, theirs: str, newline: str = "\n") -> str:
+    return f"<<<<<<< ours{newline}{ours}======={newline}{theirs}>>>>>>> theirs{newline}"

@@ -1,17 +1,17 @@
-"""Merging two commits or trees. Git merges only what lies outside the store.
+"""Merging two commits or trees.
 
 Inside the store, a unit is merged at a time: a skill's whole folder, or any other file. A move is
 followed only if it is proved, because git takes any two short notes for one that was renamed.
+Outside the store, a file is taken whole from the side that changed it. `sync` refuses unpushed
+code beforehand, so both sides have changed some only where their histories cross.
 """
 
 import contextlib
-import os
 from collections.abc import Iterable
 from functools import cached_property
 
 from memory.notes import identity, ids
 from memory.notes.model import Record
-from memory.support.git import GitFailed
 from memory.sync.repository import (
     ABSENT,
     Entry,
@@ -64,56 +64,35 @@ def merge_trees(
 
     Raises `Conflicts`, with those that are already `known` among them.
     """
-    our_notes, our_others = _split(repository, repository.changes(base, ours))
-    their_notes, their_others = _split(repository, repository.changes(base, theirs))
-    notes = _StoreMerge(repository, our_notes, their_notes)
+    our_changes, their_changes = repository.changes(base, ours), repository.changes(base, theirs)
+    notes = _StoreMerge(repository, our_changes, their_changes)
     conflicts = (known or {}) | notes.conflicts
-    if our_others:
-        start, conflicting = _merge_with_git(repository, base, our_others, their_others)
-        conflicts |= dict.fromkeys(conflicting, "text")
-        tree = repository.tree_with(start, new_entries(their_notes) | notes.entries)
-    else:
-        tree = repository.tree_with(theirs, notes.entries)
+    our_entries, their_entries = new_entries(our_changes), new_entries(their_changes)
+    for path in our_entries.keys() & their_entries.keys():
+        if not repository.owns(path) and our_entries[path] != their_entries[path]:
+            conflicts[path] = "text"
+    entries = our_entries | notes.entries
+    for path in _files_in_the_way(their_entries | entries):
+        conflicts[path] = "a file on one side and a folder on the other"
+    tree = repository.tree_with(theirs, entries)
     if conflicts:
         raise Conflicts(conflicts, tree)
     return tree
 
 
-def _split(
-    repository: Repository, changes: list[TreeChange]
-) -> tuple[list[TreeChange], list[TreeChange]]:
-    """The changes inside the store, and those outside it."""
-    inside = [change for change in changes if repository.owns(change.path)]
-    return inside, [change for change in changes if not repository.owns(change.path)]
-
-
-def _merge_with_git(
-    repository: Repository, base: str, ours: list[TreeChange], theirs: list[TreeChange]
-) -> tuple[str, list[str]]:
-    """Have git merge just these changes, so it sees no note move. Returns tree and conflicts."""
-    parent = repository.commit(repository.tree(base), [], "base", final=False)
-    sides = []
-    for changes in (ours, theirs):
-        tree = repository.tree_with(base, new_entries(changes))
-        sides.append(repository.commit(tree, [parent], "side", final=False))
-    result = repository.run(
-        *("-c", "merge.directoryRenames=false"),
-        *("merge-tree", "--write-tree", "-z", "--no-messages", "--name-only", *sides),
-    )
-    # Exit status 0 means a clean merge, and 1 a merge with conflicts.
-    if result.returncode > 1 or not result.stdout:
-        stderr = result.stderr.decode(errors="replace").strip()
-        raise GitFailed("merge-tree", repository.folder, stderr)
-    tree, *conflicting = filter(None, os.fsdecode(result.stdout).split("\0"))
-    return tree, conflicting
+def _files_in_the_way(entries: dict[str, Entry]) -> set[str]:
+    """The files whose path is also the folder of another."""
+    files = {path for path, entry in entries.items() if entry != ABSENT}
+    folders = {path.rpartition("/")[0] for path in files}
+    return files.intersection(parent for folder in folders for parent in with_parents(folder))
 
 
 class _Side:
-    """One side's changes since the base."""
+    """One side's changes to the store since the base."""
 
     def __init__(self, repository: Repository, changes: Iterable[TreeChange]) -> None:
         self.repository = repository
-        self.changes = {change.path: change for change in changes}
+        self.changes = {change.path: change for change in changes if repository.owns(change.path)}
         self.units: dict[str, dict[str, TreeChange]] = {}
         """Each unit's changes, by what follows the unit in their paths."""
         for path, change in self.changes.items():
@@ -185,7 +164,7 @@ class _Side:
 
 
 class _StoreMerge:
-    """Merges the store's files. `entries` is what to change in their tree, if nothing conflicts."""
+    """Merges the store's files. `entries` has the outcome for the units that both changed."""
 
     def __init__(
         self, repository: Repository, ours: list[TreeChange], theirs: list[TreeChange]
@@ -193,7 +172,7 @@ class _StoreMerge:
         self.repository = repository
         self.ours = _Side(repository, ours)
         self.theirs = _Side(repository, theirs)
-        self.entries = new_entries(ours)
+        self.entries: dict[str, Entry] = {}
         self.conflicts: dict[str, str] = {}
         places = {
             unit: (self.ours.place_of(unit), self.theirs.place_of(unit))
@@ -204,7 +183,6 @@ class _StoreMerge:
         for unit, (our_place, their_place) in places.items():
             if unit not in targets:
                 self._merge_unit(unit, our_place, their_place)
-        self._find_files_in_the_way()
 
     def _merge_unit(self, unit: str, our_place: str | None, their_place: str | None) -> None:
         if our_place is None and their_place is None:
@@ -270,13 +248,6 @@ class _StoreMerge:
         blob = self.repository.output("hash-object", "-w", "--stdin", stdin=merged.data)
         we_changed_mode = base.is_file and base.mode != ours.mode
         return Entry(ours.mode if we_changed_mode else theirs.mode, blob)
-
-    def _find_files_in_the_way(self) -> None:
-        entries = new_entries(self.theirs.changes.values()) | self.entries
-        written = {path for path, entry in entries.items() if entry != ABSENT}
-        for folder in {path.rpartition("/")[0] for path in written}:
-            for path in written.intersection(with_parents(folder)):
-                self.conflicts[path] = "a file on one side and a folder on the other"
 
 
 def _files_at(

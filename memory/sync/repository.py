@@ -23,6 +23,8 @@ _MAX_VERSIONS = 50
 _MARKER_FILE = "sync.busy"
 _LOCK_SECONDS = 3.0
 """A local git command takes its lock within this time, and holds it for no longer than this."""
+_OVERLOOKING_TAGS = {"--skip-worktree": ("S", "s"), "--assume-unchanged": ("h", "s")}
+"""The tags that `git ls-files -v` gives a file under each option."""
 
 
 class Entry(NamedTuple):
@@ -82,6 +84,9 @@ class Repository(Git):
         self.settings_path = (self.store_root / FILE_NAME).as_posix()
         self.owned_paths = [self.settings_path, self.knowledge_path]
         self.scratch = store.state_path("sync", os.urandom(4).hex())
+        listing = self.paths("ls-files", "-z", "-v")
+        self.overlooked = {line[2:]: line[0] for line in listing if line[0] not in "HM"}
+        """The files under `skip-worktree` or `assume-unchanged`, each with git's tag for that."""
 
     def owns(self, path: str) -> bool:
         """Whether a path is the store's settings file or lies in its folder of notes."""
@@ -119,10 +124,7 @@ class Repository(Git):
 
         A commit that is not `final` is only the input of a merge, so it is never signed.
         """
-        options = []
-        for parent in parents:
-            if parent:
-                options += ["-p", parent]
+        options = [word for parent in parents if parent for word in ("-p", parent)]
         sign = final and self.try_output("config", "--type=bool", "commit.gpgSign") == "true"
         if sign:
             options.append("-S")
@@ -190,6 +192,14 @@ class Repository(Git):
                 lines.append(f"{entry.mode} {entry.blob}\t{path}")
         self.update_index(index, ["--index-info"], lines)
 
+    def stage_for_user(self, changes: list[TreeChange]) -> None:
+        """Stage changes in the user's index. Files that git was told to overlook stay so."""
+        self.stage(None, new_entries(changes))
+        staged = [change.path for change in changes if not change.deleted]
+        for option, tags in _OVERLOOKING_TAGS.items():
+            paths = [path for path in staged if self.overlooked.get(path) in tags]
+            self.update_index(None, [option, "--stdin"], paths)
+
     def update_index(self, index: Path | None, options: list[str], lines: list[str]) -> None:
         """Run `git update-index` with `lines` as its input, if there are any."""
         if lines:
@@ -209,21 +219,22 @@ def is_merged_by_key(path: str) -> bool:
 
 
 def open_store(root: Path, warn: Callable[[str], None]) -> Store:
-    """The store despite a mistake in its settings. It warns of the mistake."""
-    store = _open_despite_mistake(root)
+    """The store despite a mistake in its settings. It warns of the mistake.
+
+    A wrong value gives way to its default, and a broken file to its last good version in git.
+    """
+    try:
+        store = Store(root, load_settings(root, forgiving=True))
+    except HalflifeError as error:
+        if error.code == "newer_format":
+            raise
+        store = _open_as_it_was(root, error)
     if store.settings.mistake:
         warn(store.settings.mistake)
     return store
 
 
-def _open_despite_mistake(root: Path) -> Store:
-    """A wrong value gives way to its default, and a broken file to its last good version in git."""
-    try:
-        return Store(root, load_settings(root, forgiving=True))
-    except HalflifeError as error:
-        if error.code == "newer_format":
-            raise
-        mistake = error
+def _open_as_it_was(root: Path, mistake: HalflifeError) -> Store:
     with open(require_inside(root, root / FILE_NAME), "rb") as file:
         written = file.read(MAX_BYTES)
     # A file of a newer format may fail to load for that very reason.
@@ -254,12 +265,12 @@ def left_in_former_folders(root: Path) -> Iterator[str]:
         present = Store(root)
         former = {old.prefix: old for one in versions if one and (old := _try_open(root, one))}
         former.pop(present.prefix, None)
-        names = (
-            {ids.id_under(present.prefix, path) for path in present.scan().stamps} if former else ()
-        )
-        for prefix, old in former.items():
-            paths = (path for path in old.scan().stamps if not ids.id_under(present.prefix, path))
-            yield from sorted(path for path in paths if ids.id_under(prefix, path) not in names)
+        if not former:
+            return
+        names = {present.id_of(path) for path in present.scan().stamps}
+        for old in former.values():
+            paths = (path for path in old.scan().stamps if not present.id_of(path))
+            yield from sorted(path for path in paths if old.id_of(path) not in names)
 
 
 def _try_open(root: Path, settings: bytes) -> Store | None:

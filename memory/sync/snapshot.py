@@ -28,9 +28,6 @@ _EDITOR_FILES = (
     ".obsidian/",
 )
 
-Flags = dict[str, list[str]]
-"""For each file whose edits git was told to overlook, the options that tell it so."""
-
 
 class Snapshot(NamedTuple):
     """A tree, the index that holds it, and every path in the store that git has looked at."""
@@ -40,8 +37,8 @@ class Snapshot(NamedTuple):
     paths: set[str]
 
 
-def take_snapshot(repository: Repository, head: str, flags: Flags) -> Snapshot:
-    """The tree of `head`, but with the store's files as they are on disk, unless flagged."""
+def take_snapshot(repository: Repository, head: str) -> Snapshot:
+    """The tree of `head`, but with the store's files as they are on disk, unless overlooked."""
     index = repository.new_index(copy=True)
     repository.output("read-tree", "--reset", head or repository.tree(""), index=index)
     listing = repository.paths(
@@ -53,7 +50,7 @@ def take_snapshot(repository: Repository, head: str, flags: Flags) -> Snapshot:
     # Each path follows a tag, which is `C` if the file changed and `?` if it is new.
     changed = [line[2:] for line in listing if line[0] in "C?"]
     # A path that ends in a slash is a repository of its own.
-    files = [path for path in changed if not path.endswith("/") and path not in flags]
+    files = [path for path in changed if path[-1] != "/" and path not in repository.overlooked]
     repository.update_index(index, ["--add", "--remove", "--replace", "--stdin"], files)
     tree = repository.output("write-tree", index=index)
     return Snapshot(tree, index, {line[2:] for line in listing})
@@ -70,55 +67,31 @@ def after_pre_commit_hook(repository: Repository, snapshot: Snapshot) -> str:
     except GitFailed as error:
         message = f"The pre-commit hook refused the notes, so nothing was synced.\n{error.output}"
         raise HalflifeError("hook", message) from None
-    tree = repository.output("write-tree", index=index)
-    staged = repository.changes(snapshot.tree, tree)
-    if corrected := [change for change in staged if repository.owns(change.path)]:
-        return repository.tree_with(snapshot.tree, new_entries(corrected))
-    return snapshot.tree
-
-
-def flagged(repository: Repository) -> Flags:
-    """The files under `skip-worktree` or `assume-unchanged`, in the whole repository."""
-    flags: Flags = {}
-    for line in repository.paths("ls-files", "-z", "-v"):
-        tag, path = line[0], line[2:]
-        if tag in "Ss":
-            flags.setdefault(path, []).append("--skip-worktree")
-        if tag.islower():
-            flags.setdefault(path, []).append("--assume-unchanged")
-    return flags
-
-
-def flag_again(repository: Repository, flags: Flags, changes: list[TreeChange]) -> None:
-    """Put back the flags that staging these changes has cleared."""
-    staged = [change.path for change in changes if not change.deleted]
-    for option in ("--skip-worktree", "--assume-unchanged"):
-        paths = [path for path in staged if option in flags.get(path, ())]
-        repository.update_index(None, [option, "--stdin"], paths)
+    staged = repository.changes(snapshot.tree, repository.output("write-tree", index=index))
+    corrected = new_entries(change for change in staged if repository.owns(change.path))
+    return repository.tree_with(snapshot.tree, corrected) if corrected else snapshot.tree
 
 
 def left_out_by_reason(
-    repository: Repository, notes: Iterable[str], known: set[str], flags: Flags, tree: str
+    repository: Repository, notes: Iterable[str], snapshot: Snapshot
 ) -> dict[str, list[str]]:
-    """The files that the snapshot `tree` misses, by the reason.
-
-    `notes` are paths in the store, and `known` are those in the repository that git looked at.
-    """
+    """The files that a snapshot misses, by the reason. `notes` are paths in the store."""
     by_reason: dict[str, list[str]] = {}
-    for path in _unknown_notes(repository, notes, known):
+    for path in _unknown_notes(repository, notes, snapshot.paths):
         if repository_of((repository.folder / path).parent) == repository.folder:
             reason = "because git ignores them (`git check-ignore -v PATH` names the rule)"
         else:
             reason = "because they lie in a submodule or a repository of their own"
         by_reason.setdefault(reason, []).append(path)
-    if edited := _edited(repository, flags, tree):
+    if edited := _edited(repository, snapshot.tree):
         by_reason["because they are edits under skip-worktree or assume-unchanged"] = edited
     return by_reason
 
 
-def _edited(repository: Repository, flags: Flags, tree: str) -> list[str]:
-    """The store's flagged files that differ from `tree`. A sparse checkout's missing ones don't."""
-    present = {path for path in flags if repository.owns(path) and _is_file(repository, path)}
+def _edited(repository: Repository, tree: str) -> list[str]:
+    """The store's overlooked files that differ from `tree`, without a sparse checkout's gaps."""
+    own = filter(repository.owns, repository.overlooked)
+    present = {path for path in own if _is_file(repository, path)}
     if not present:
         return []
     entries = {path: new for path, _, new in repository.changes("", tree) if path in present}
@@ -141,15 +114,14 @@ def _unknown_notes(repository: Repository, notes: Iterable[str], known: set[str]
     return sorted(path for path in unknown if fold(path) not in known_folded)
 
 
-def refuse_overwrite_of_unseen(
-    repository: Repository, flags: Flags, changes: list[TreeChange]
-) -> None:
-    """Refuse changes to flagged files with edits, and new files in the place of ignored ones."""
+def refuse_overwrite_of_unseen(repository: Repository, changes: list[TreeChange]) -> None:
+    """Refuse changes to overlooked files with edits, and new files in the place of ignored ones."""
     leaving = {change.path.lower() for change in changes if change.deleted}
     at_risk = [
         change
         for change in changes
-        if change.path in flags or (change.added and change.path.lower() not in leaving)
+        if change.path in repository.overlooked
+        or (change.added and change.path.lower() not in leaving)
         if _is_file(repository, change.path)
     ]
     # A file that already has its new content was written by a run that was then killed.

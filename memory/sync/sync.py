@@ -32,13 +32,7 @@ from memory.sync.repository import (
     is_merged_by_key,
     left_in_former_folders,
 )
-from memory.sync.snapshot import (
-    Flags,
-    after_pre_commit_hook,
-    flagged,
-    left_out_by_reason,
-    take_snapshot,
-)
+from memory.sync.snapshot import after_pre_commit_hook, left_out_by_reason, take_snapshot
 from memory.workspace import Workspace
 
 _MAX_PUSH_ATTEMPTS = 30
@@ -64,14 +58,14 @@ class SyncResult:
 
 
 def sync(workspace: Workspace, message: str | None, *, force: bool = False) -> SyncResult:
-    repository = Repository(workspace.store)
     with locked(workspace.store.state_path("sync.lock"), timeout=300):
+        repository = Repository(workspace.store)
         if unfinished := repository.unfinished_work():
             raise unfinished
         remote = Remote.for_current_branch(repository)
         clear_stale_locks(repository, remote.tracking_ref if remote else "")
         try:
-            result = _Sync(workspace, repository, remote, flagged(repository), message, force).run()
+            result = _Sync(workspace, repository, remote, message, force).run()
         except Conflicts as error:
             raise _conflict_error(repository, remote, error.by_path) from None
         finally:
@@ -95,14 +89,13 @@ class _Sync:
     workspace: Workspace
     repository: Repository
     remote: Remote | None
-    flags: Flags
     message: str | None
     force: bool
 
     def run(self) -> SyncResult:
         repository = self.repository
         tip = self._fetch()
-        checkout.resume(repository, tip, self.flags)
+        checkout.resume(repository, tip)
         head = repository.resolve("HEAD")
         tip, unpushed = self._compare_histories(head, tip)
         snapshot, committed, left_out = self._snapshot(head)
@@ -119,7 +112,7 @@ class _Sync:
             deleted = self._deletions(tip or head, published)
             planned = PlannedCheckout(repository.branch, head, snapshot, commit)
             if commit != head:
-                checkout.refuse_overwrite(repository, planned, self.flags)
+                checkout.refuse_overwrite(repository, planned)
                 checkout.write_journal(repository, planned)
             if not self.remote or commit == tip or self.remote.push(commit, tip):
                 break
@@ -127,11 +120,10 @@ class _Sync:
             time.sleep(random.uniform(0, min(1.0, 0.05 * 2**attempt)))
             tip, _ = self._compare_histories(head, self._fetch())
         else:
-            raise HalflifeError(
-                "busy", f"Others won {_MAX_PUSH_ATTEMPTS} races to push. Sync again."
-            )
+            message = f"Others won {_MAX_PUSH_ATTEMPTS} races to push. Sync again."
+            raise HalflifeError("busy", message)
         if commit != head:
-            checkout.check_out(repository, planned, self.flags)
+            checkout.check_out(repository, planned)
         pulled = self._changed_paths(snapshot, commit)
         if not self.remote:
             return SyncResult(None, commit or None, committed, pulled, (), (), left_out)
@@ -162,7 +154,13 @@ class _Sync:
         show = ("--format=", "--name-only", "-z", "-c", "--root", "--no-renames", "--no-relative")
         log = ("log", "--no-show-signature", *show, head, "--not", published)
         paths = set(self.repository.paths(*log))
-        _refuse_outside_store(self.repository, remote, paths)
+        if outside := sorted(path for path in paths if not self.repository.owns(path)):
+            raise HalflifeError(
+                "unpushed_commits",
+                f"Commits that are not on {remote} change files outside the store "
+                f"({one_line(', '.join(outside), 200)}), and syncing would publish them. "
+                "Push them yourself, then sync again. Nothing was changed.",
+            )
         return tip, paths
 
     def _deletions(self, before: str, published: list[TreeChange]) -> tuple[str, ...]:
@@ -198,11 +196,11 @@ class _Sync:
         repository = self.repository
         with self.workspace.store.lock():
             notes = self.workspace.store.scan().stamps
-            snapshot = take_snapshot(repository, head, self.flags)
+            snapshot = take_snapshot(repository, head)
         if repository.try_output("check-ignore", "--", repository.knowledge_path):
             message = f"Git ignores {repository.knowledge_path}, so new notes cannot be shared."
             raise HalflifeError("ignored", f"{message} Remove the rule from .gitignore.")
-        left_out = left_out_by_reason(repository, notes, snapshot.paths, self.flags, snapshot.tree)
+        left_out = left_out_by_reason(repository, notes, snapshot)
         for reason, paths in left_out.items():
             self.workspace.warn(f"Not shared, {reason}: {one_line(', '.join(paths), 500)}")
         left_out_paths = tuple(sorted(path for paths in left_out.values() for path in paths))
@@ -229,16 +227,6 @@ class _Sync:
         if tree == repository.tree(tip):
             return tip
         return repository.commit(tree, [tip], message, final=True)
-
-
-def _refuse_outside_store(repository: Repository, remote: Remote, paths: set[str]) -> None:
-    if outside := sorted(path for path in paths if not repository.owns(path)):
-        raise HalflifeError(
-            "unpushed_commits",
-            f"Commits that are not on {remote} change files outside the store "
-            f"({one_line(', '.join(outside), 200)}), and syncing would publish them. "
-            "Push them yourself, then sync again. Nothing was changed.",
-        )
 
 
 def _refuse_conflict_markers(repository: Repository, paths: Iterable[str]) -> None:
@@ -329,9 +317,9 @@ def _conflict_error(
 ) -> HalflifeError:
     """The error that lists the conflicts, and the commands with which to resolve them."""
     shown = sorted(conflicts.items())[:_MAX_CONFLICTS_SHOWN]
-    lines = [f"  {path}: {description}" for path, description in shown]
+    listing = "".join(f"  {path}: {description}\n" for path, description in shown)
     if len(conflicts) > len(shown):
-        lines.append(f"  and {len(conflicts) - len(shown)} more")
+        listing += f"  and {len(conflicts) - len(shown)} more\n"
     owned = " ".join(map(shell_word, repository.owned_paths))
     memory = f"memory --store {shell_word(str(repository.store_root))}"
     # Without --autostash, git refuses to merge while other changes are staged.
@@ -343,17 +331,12 @@ def _conflict_error(
         pull += f" {shell_word(remote.name)} {shell_word(remote.branch)}"
     return HalflifeError(
         "conflict",
-        "\n".join(
-            [
-                f"This clone and {remote} made different changes to:",
-                *lines,
-                f"Nothing here was changed. To settle it, in {repository.folder} run",
-                f"  {memory} merge-driver --install",
-                f"  git add -- {owned} && git commit -m Notes -- {owned}",
-                f"  {pull}",
-                "then keep one side of each marked conflict, and run",
-                f"  git add -- {owned} && git commit --no-edit",
-                f"  {memory} sync",
-            ]
-        ),
+        f"This clone and {remote} made different changes to:\n{listing}"
+        f"Nothing here was changed. To settle it, in {repository.folder} run\n"
+        f"  {memory} merge-driver --install\n"
+        f"  git add -- {owned} && git commit -m Notes -- {owned}\n"
+        f"  {pull}\n"
+        "then keep one side of each marked conflict, and run\n"
+        f"  git add -- {owned} && git commit --no-edit\n"
+        f"  {memory} sync",
     )

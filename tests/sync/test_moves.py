@@ -115,7 +115,22 @@ def test_a_deletion_holds_across_two_merge_bases(ana, ben):
     assert [note.id for note in ben.list()] == [BRIEF]
 
 
-def test_code_that_both_sides_changed_is_merged_by_git(ana, ben):
+def test_code_holds_across_two_merge_bases(ana, ben):
+    for clone, name in ((ana, "app.py"), (ben, "lib.py")):
+        (clone.top / name).write_text("two\n")
+        commit_all(cwd=clone.top)
+    ana.git("push", "-q")
+    ben.git("push", "-q", "origin", "HEAD:side")
+    for clone, other in ((ben, "main"), (ana, "side")):
+        clone.git("pull", "-q", "--no-rebase", "--no-edit", "origin", other)
+    (ana.top / "lib.py").write_text("three\n")
+    ana.push()
+    ben.write("lessons/new")
+    assert ben.sync().pushed == ("knowledge/lessons/new.md",)
+    assert (ben.files()["app.py"], ben.files()["lib.py"]) == (b"two\n", b"three\n")
+
+
+def test_a_file_of_code_comes_from_the_side_that_changed_it(ana, ben):
     from memory.notes.store import Store
     from memory.sync.merge_trees import Conflicts, merge_commits
     from memory.sync.repository import Repository
