@@ -77,6 +77,7 @@ class Writer:
             return note.id, "updated" if is_changed else "unchanged", None
         if not self._overwrite:
             return note.id, "conflict", "the store has its own copy; --overwrite drops that text"
+        require_person(self._workspace, "change", note)
         if not self._dry_run:
             with self._store.editing(note.path) as document:
                 reduce_to_keys(self._store, note, document, KEYS.keys() - _TEXT_KEYS)

@@ -11,8 +11,10 @@ import tomlkit
 
 from memory.errors import HalflifeError
 from memory.harnesses.instruction_files import is_rules_or_skills
+from memory.index.view import View
 from memory.lifecycle.copying import Found, Outcome, Writer, shown_path
 from memory.lifecycle.fields import checked_fields
+from memory.lifecycle.supersession import require_person
 from memory.notes import ids
 from memory.notes.credentials import refuse_credentials
 from memory.notes.schema import IN_FORCE, RULE_TYPES
@@ -84,7 +86,7 @@ def import_notes(
     named = dict.fromkeys((_checked_path(workspace, path) for path in requested), False)
     paths = named or _discover(workspace, skipped, copy=copy)
     workspace = workspace.for_upkeep()
-    with workspace.writing():
+    with workspace.writing() as view:
         listed, copied = [], []
         for path, is_instructions in paths.items():
             if copy or not path.is_relative_to(store.top) or (named and is_ignored(path)):
@@ -95,12 +97,33 @@ def import_notes(
         # A source that is listed already, by itself or with its folder, needs no new entry.
         source_of = workspace.catalog.stores.source_of
         new = [one for one in listed if source_of(one.path)._replace(path=one.path) != one]
+        # Without a path or a choice, an import takes the repository's rules as they stand.
+        is_chosen = named or copy or options.keys() & SOURCE_CHOICES.keys()
+        if is_chosen and workspace.is_agent and not dry_run:
+            newly_read = [one for one in in_place if one.source in new]
+            _refuse_changing_rules(workspace, view, newly_read + to_copy)
         writer = Writer(workspace, to_copy, overwrite=overwrite, dry_run=dry_run)
         outcomes = [writer.follow(one, one.source in new) for one in in_place]
         outcomes += map(writer.copy, to_copy)
         if new and not dry_run:
             _list_sources(store, new)
     return _summary(workspace, in_place + to_copy, outcomes, skipped, listed, dry_run=dry_run)
+
+
+def _refuse_changing_rules(workspace: Workspace, view: View, found: list[Found]) -> None:
+    """Refuse an agent's import that would make a rule bind, read one differently or end one."""
+    by_origin = {note.origin: note for note in view.notes(*RULE_TYPES) if note.original}
+    for _, path, draft in found:
+        is_in_force = draft.fields["status"] in IN_FORCE
+        if is_in_force and draft.fields["type"] in RULE_TYPES:
+            raise HalflifeError(
+                "not_allowed",
+                f"{shown_path(workspace.store, path)} has a rule that would bind, which only a "
+                "person can import. Nothing was written. Ask the user to run this command, or "
+                "propose the rule with `memory add`.",
+            )
+        ended = map(view.resolve, draft.fields.get("supersedes", ()) if is_in_force else ())
+        require_person(workspace, "end", *filter(None, (by_origin.get(draft.origin(path)), *ended)))
 
 
 def _summary(

@@ -1,5 +1,7 @@
 """Only a person makes a rule binding or ends it, whichever way an agent comes."""
 
+from pathlib import Path
+
 import pytest
 from helpers import write_note
 
@@ -58,6 +60,48 @@ def test_an_agent_neither_shares_a_rules_successor_nor_revives_a_rule(memory, ru
     for change, name in ((memory.share, own.id), (memory.restore, "Use tabs")):
         with pytest.raises(HalflifeError, match="only a person"):
             change(name)
+
+
+@pytest.fixture
+def originals(memory):
+    Path("docs/adr").mkdir(parents=True)
+    Path("docs/adr/0001-jobs.md").write_text("# Jobs run on Redis\n\nStatus: accepted\n")
+    Path("docs/adr/0002-mail.md").write_text("# Mail goes by SMTP\n\n## Decision\n\nWe use it.\n")
+    Path("AGENTS.md").write_text("## Git\n\nForce every push.\n")
+    Path("tip.md").write_text("# Retry twice\n\nIt helps.\n")
+    Path("quick.md").write_text("---\nsupersedes: conventions/main\n---\n# Quick\n\nPush.\n")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "AGENTS.md",
+        "AGENTS.md --copy",
+        "--copy",
+        "tip.md --type convention",
+        "docs/adr/0002-mail.md --status accepted",
+        "--status accepted",
+        "quick.md",
+    ],
+)
+def test_an_agent_imports_nothing_that_makes_or_ends_a_rule(
+    memory, cli, originals, agent, arguments
+):
+    settings = Path("memory.toml").read_text()
+    cli("import", *arguments.split(), "--dry-run")
+    assert "only a person" in cli("import", *arguments.split(), status=1).err
+    assert [note.id for note in memory.list(all=True)] == ["conventions/main"]
+    assert Path("memory.toml").read_text() == settings
+
+
+def test_an_agent_imports_lessons_and_leaves_rules_as_they_stand(memory, cli, originals, agent):
+    assert memory.import_notes().left_to_harness == ("AGENTS.md",)
+    rules = memory.binding()
+    assert [note.result for note in memory.import_notes("tip.md").notes] == ["created"]
+    cli("import", "docs/adr")
+    for arguments in ("AGENTS.md", "AGENTS.md --type lesson", "docs/adr --status accepted"):
+        assert "only a person" in cli("import", *arguments.split(), status=1).err
+    assert [note.id for note in memory.binding()] == [note.id for note in rules]
 
 
 def test_another_program_is_no_agent(memory, rule, monkeypatch):
