@@ -104,8 +104,7 @@ def add(
             fields["status"] = "proposed"
         names = fields["title"], *fields.get("aliases", ())
         check_agents_titles(workspace, view, *names, proposal=fields["status"] == "proposed")
-        is_preference = fields["type"] == "preference"
-        over_cap_before = preferences.beyond_cap(view) if is_preference else []
+        over_cap_before = preferences.beyond_cap(view) if fields["type"] == "preference" else []
 
         if note := _find_duplicate(view, fields, body, store.name):
             result = "duplicate"
@@ -121,9 +120,7 @@ def add(
             result = "created"
             events = stamp_predecessors(workspace, note, replaced)
 
-        displaced = (
-            preferences.displaced(workspace.view(), over_cap_before) if is_preference else []
-        )
+        displaced = preferences.displaced(workspace, note, over_cap_before)
         own_ids = (note.id, *fields["supersedes"])
         similar = [neighbour for neighbour in neighbours if neighbour.id not in own_ids]
         note = workspace.reread(note)
@@ -154,9 +151,8 @@ def _new_fields(workspace: Workspace, raw_fields: Mapping[str, object]) -> dict[
     fields = checked_fields(raw_fields)
     note_type = fields["type"] = one_of(fields.get("type", ""), TYPES, "type")
     if note_type in _DEDICATED_COMMANDS:
-        raise HalflifeError(
-            "usage", f"A {note_type} is added with `{_DEDICATED_COMMANDS[note_type]}`."
-        )
+        command = _DEDICATED_COMMANDS[note_type]
+        raise HalflifeError("usage", f"A {note_type} is added with `{command}`.")
     if "title" not in fields:
         raise HalflifeError("usage", "The title is empty. Give one line that says it.")
     if "forbids" in fields:
@@ -167,13 +163,11 @@ def _new_fields(workspace: Workspace, raw_fields: Mapping[str, object]) -> dict[
         if "status" in fields:
             workspace.warn("An agent's rule is a proposal, until a person accepts it.")
     if status == "proposed" and note_type == "decision":
-        # Whoever accepts it looks at these. One that binds at once has to be given them.
-        conversation = next(conversations_in_environment(), None)
+        # Defaults will do for a proposal, because whoever accepts it checks them.
         fields.setdefault("owner", workspace.person)
-        origin = (
-            f"conversation {conversation}" if conversation else f"proposed by {workspace.actor}"
-        )
-        fields.setdefault("source", origin)
+        if conversation := next(conversations_in_environment(), None):
+            fields.setdefault("source", f"conversation {conversation}")
+        fields.setdefault("source", f"proposed by {workspace.actor}")
     require_keys(note_type, fields)
     if status not in ("proposed", "rejected", *IN_FORCE):
         allowed = f"proposed, rejected or {active_status(note_type)}"
@@ -184,25 +178,16 @@ def _new_fields(workspace: Workspace, raw_fields: Mapping[str, object]) -> dict[
 
 def _find_duplicate(view: View, fields: Mapping[str, Any], body: str, store: str) -> Note | None:
     """The existing note with the same text, scope and thread as the new one, if any."""
+    scope_keys = [name for name, key in KEYS.items() if key.scope]
     for note in view.as_notes(view.catalog.named(ids.reference(fields["title"]), TITLE)):
-        status_fits = note.active or note.status in ("proposed", fields["status"])
-        same_text = (
-            note.type == fields["type"]
+        if (
+            (note.store, note.type) == (store, fields["type"])
+            and (note.active or note.status in ("proposed", fields["status"]))
             and fold(note.title) == fold(fields["title"])
             and one_line(note.body) == one_line(body)
-        )
-        same_scope = _same_thread(note, fields) and all(
-            set(getattr(note, name)) == set(fields.get(name, ()))
-            for name, key in KEYS.items()
-            if key.scope
-        )
-        supersedes_nothing_new = set(fields["supersedes"]) <= set(note.supersedes)
-        if (
-            note.store == store
-            and status_fits
-            and same_text
-            and same_scope
-            and supersedes_nothing_new
+            and _same_thread(note, fields)
+            and all(set(getattr(note, name)) == set(fields.get(name, ())) for name in scope_keys)
+            and set(fields["supersedes"]) <= set(note.supersedes)
         ):
             return note
     return None

@@ -7,7 +7,6 @@ from memory.errors import HalflifeError
 from memory.index.catalog import FILE_NAME, TITLE, names_of, pack, unpack
 from memory.index.view import View
 from memory.notes import git_history, identity, ids, standing
-from memory.notes.ids import name_of
 from memory.notes.model import Record
 from memory.support.files import write_atomic
 from memory.support.text import fold
@@ -19,26 +18,25 @@ class Deletion(NamedTuple):
     record: Record
 
 
+def head_of_history(workspace: Workspace) -> tuple[str, bool] | None:
+    """As `git_history.head`, with a warning if the clone is shallow."""
+    head = git_history.head(workspace.store, workspace.warn)
+    if head and head[1] and not workspace.passive:  # In a hook, a warning counts as a failure.
+        workspace.warn(
+            "This clone is shallow, so notes deleted before its history begins cannot be seen. "
+            "`git fetch --unshallow` brings the rest."
+        )
+    return head
+
+
 def deleted_while_binding(workspace: Workspace, view: View) -> list[Deletion]:
     """The decisions that were in force when they were deleted, and that nothing has replaced."""
-    if (head := git_history.head(workspace.store, workspace.warn)) is None:
+    if (head := head_of_history(workspace)) is None:
         return []
-    commit, shallow = head
-    if shallow and not workspace.passive:  # In a hook, a warning would count as a failure.
-        workspace.warn(
-            "This clone is shallow, so decisions deleted before its history begins cannot be "
-            "seen. `git fetch --unshallow` brings the rest."
-        )
-    uncommitted = _deleted_decisions(
-        workspace,
-        "deleted now",
-        f"{commit} {workspace.catalog.generation}",
-        git_history.uncommitted,
-    )
-    committed = _deleted_decisions(
-        workspace, "deleted before", f"{commit} {shallow}", git_history.committed
-    )
-    deletions = uncommitted + committed
+    commit, is_shallow = head
+    now, before = f"{commit} {workspace.catalog.generation}", f"{commit} {is_shallow}"
+    deletions = _deleted_decisions(workspace, "deleted now", now, git_history.uncommitted)
+    deletions += _deleted_decisions(workspace, "deleted before", before, git_history.committed)
     latest = {deletion.record.id: deletion for deletion in reversed(deletions)}
     return [
         deletion
@@ -75,7 +73,7 @@ def _deleted_decisions(
 
 def is_present(view: View, record: Record) -> bool:
     """Whether a deleted note still exists, perhaps in another folder or under another name."""
-    same_file_name = view.catalog.named(fold(name_of(record.id)), FILE_NAME)
+    same_file_name = view.catalog.named(fold(ids.name_of(record.id)), FILE_NAME)
     same_title = view.catalog.named(ids.reference(record.title), TITLE)
     return any(
         candidate.id == record.id
@@ -115,26 +113,15 @@ def bring_back(workspace: Workspace, reference: str) -> Record | None:
         raise HalflifeError("ambiguous", f"`{reference}` fits several deleted notes:{id_lines}")
     if not matches:
         return None
-    deletion = matches[0]
-    files = [*_other_skill_files(deletion, revisions), deletion.revision]
+    deletion, record = matches[0]
+    files = [deletion]
+    if ids.keys_path(record.path):
+        # A skill's other files come first, so that half a folder is no skill.
+        folder = record.path.removesuffix(ids.SKILL_FILE)
+        with_it = (one for one in revisions if one.commit == deletion.commit and one != deletion)
+        files[:0] = (one for one in with_it if one.path.startswith(folder))
     contents = git_history.blobs(store, (file.old_blob for file in files))
     for file in files:
         if file.old_blob in contents and not store.file(file.path).exists():
             write_atomic(store.file(file.path), contents[file.old_blob])
-    return store.read(deletion.record.path)
-
-
-def _other_skill_files(
-    deletion: Deletion, revisions: list[git_history.Revision]
-) -> list[git_history.Revision]:
-    """If the deleted note is a skill, the other files of its folder that were deleted with it."""
-    if not ids.keys_path(deletion.record.path):
-        return []
-    folder = deletion.record.path.removesuffix(ids.SKILL_FILE)
-    return [
-        revision
-        for revision in revisions
-        if revision.path.startswith(folder)
-        and revision.commit == deletion.revision.commit
-        and revision != deletion.revision
-    ]
+    return store.read(record.path)

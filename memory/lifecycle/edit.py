@@ -99,14 +99,11 @@ def _keys_to_remove(note: Note, unset: Sequence[str]) -> list[str]:
     settable = dict.fromkeys(name for name, _ in arguments_of("edit").values())
     required = REQUIRED.get(note.type, ())
     removable = [name for name in settable if KEYS[name].removable and name not in required]
-    keys = []
     for written in unset:
-        key = key_name(written)
-        if key not in removable:
+        if key_name(written) not in removable:
             allowed = ", ".join(removable)
             raise HalflifeError("usage", f"`{written}` cannot be unset. These can: {allowed}.")
-        keys.append(key)
-    return keys
+    return list(map(key_name, unset))
 
 
 def _changed_fields(

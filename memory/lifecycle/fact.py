@@ -15,8 +15,6 @@ from memory.notes.schema import FACT_KEYS, PERSONAL
 from memory.support.text import fold, plural
 from memory.workspace import Workspace
 
-_UNSET_DETAILS = {"cause": "unset"}
-
 
 def timeline(
     view: View, entity: str, attribute: str | None = None, since: date | None = None
@@ -155,10 +153,10 @@ def unset(workspace: Workspace, entity: str, attribute: str, reason: str) -> lis
         if not holding:
             message = f"`{entity}` has no `{attribute}` now. `memory fact get` shows what it has."
             raise HalflifeError("not_found", message)
-        fields = {"valid_until": workspace.today}
+        fields, details = {"valid_until": workspace.today}, {"cause": "unset"}
         return [
             workspace.change_note(
-                note, "archived", reason, status="archived", fields=fields, details=_UNSET_DETAILS
+                note, "archived", reason, status="archived", fields=fields, details=details
             )
             for note in holding
         ]

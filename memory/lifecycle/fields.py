@@ -85,15 +85,11 @@ def _texts(raw: object) -> list[str]:
 
 def _parts_as_written(name: str, raw_lists: Mapping[str, object]) -> dict[str, list[str]]:
     """The parts that have globs. A glob is never split, because it may hold a comma."""
-    lists = {}
-    for part, raw_globs in raw_lists.items():
-        if globs := _texts(raw_globs):
-            if not all(glob.strip() for glob in globs):
-                what = f"the {part} to trigger on" if name == "triggers" else "the globs to forbid"
-                raise HalflifeError(
-                    "usage", f"One of {what} is blank. Give a glob, or leave it out."
-                )
-            lists[part] = globs
+    lists = {part: globs for part, raw in raw_lists.items() if (globs := _texts(raw))}
+    for part, globs in lists.items():
+        if not all(glob.strip() for glob in globs):
+            what = f"the {part} to trigger on" if name == "triggers" else "the globs to forbid"
+            raise HalflifeError("usage", f"One of {what} is blank. Give a glob, or leave it out.")
     return lists
 
 

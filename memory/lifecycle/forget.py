@@ -58,12 +58,9 @@ def _warn_of_linked_skill(workspace: Workspace, view: View, note: Note) -> None:
         lesson = view.resolve(skill.source) if skill.source else None
         if not lesson or note.id not in (skill.id, lesson.id):
             continue
-        if note.id == skill.id:
-            linked = view.as_note(lesson)
-            role = "The lesson behind it"
-        else:
-            linked = skill
-            role = "The skill made from it"
+        is_skill = note.id == skill.id
+        linked = view.as_note(lesson) if is_skill else skill
+        role = "The lesson behind it" if is_skill else "The skill made from it"
         verb = "forget" if linked.active else "restore"
         workspace.warn(f"{role}, {linked.id}, stays {linked.status}. `memory {verb}` changes that.")
 
@@ -99,14 +96,8 @@ def restore(
 def _require_whole_history(workspace: Workspace) -> None:
     """Raise or warn if git may have had a deleted note, and only failed to show it."""
     git_history.require_readable(workspace.store)
-    if (head := git_history.head(workspace.store, workspace.warn)) is None:
+    if deletions.head_of_history(workspace) is None:
         return
-    _, is_shallow = head
-    if is_shallow:
-        workspace.warn(
-            "This clone is shallow, so notes deleted before its history begins cannot be seen. "
-            "`git fetch --unshallow` brings the rest."
-        )
     if unreadable := git_history.unreadable_deletions(workspace.store):
         names = one_line(", ".join(unreadable), 300)
         workspace.warn(f"Git cannot read these deleted notes: {names}. Try a complete clone.")
@@ -156,11 +147,11 @@ def _reinstate(workspace: Workspace, view: View, note: Note, reason: str | None)
     if note.expired:
         fields["expires"] = None
         workspace.warn(f"{note.id} had expired on {note.expires}, and now has no expiry date.")
-    over_cap_before = preferences.beyond_cap(view)
+    over_cap_before = preferences.beyond_cap(view) if note.type == "preference" else []
     status = standing.status_before_archive(note)
     require_person(workspace, "restore", replace(note, status=status))
     event = workspace.change_note(note, "restored", reason, status=status, fields=fields)
-    for omission in preferences.displaced(workspace.view(), over_cap_before):
+    for omission in preferences.displaced(workspace, note, over_cap_before):
         workspace.warn(f"{omission.id} is now {omission.reason}.")
     return [event]
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 from pathlib import Path
 
 from memory.errors import HalflifeError
@@ -63,8 +64,5 @@ def _write_settings(root: Path, knowledge: str | None, index: str | None) -> Non
 def _unused_name(root: Path, name: str) -> str:
     """The first of `name`, `memory-name`, `memory-name-2` and so on that is free in `root`."""
     numbered = (f"memory-{name}-{number}" for number in itertools.count(2))
-    return next(
-        candidate
-        for candidate in itertools.chain([name, f"memory-{name}"], numbered)
-        if not (root / candidate).exists() and not (root / candidate).is_symlink()
-    )
+    candidates = itertools.chain([name, f"memory-{name}"], numbered)
+    return next(candidate for candidate in candidates if not os.path.lexists(root / candidate))

@@ -70,16 +70,11 @@ def _unrecorded_supersession(view: View, note: Note) -> list[Event]:
     successor = successors[0]
     activations = [event for event in successor.history if event.to_status in IN_FORCE]
     if activations and not note.valid_until:
-        timestamp = activations[0].at
-        actor = activations[0].by
+        at, by = activations[0].at, activations[0].by
     else:
-        day = note.valid_until or successor.created or view.today
-        timestamp = f"{day}T00:00:00Z"
-        actor = None
+        at, by = f"{note.valid_until or successor.created or view.today}T00:00:00Z", None
     reason = f"replaced by {successor.id}"
-    return [
-        Event(timestamp, note.id, "superseded", actor, reason, note.written_status, note.status)
-    ]
+    return [Event(at, note.id, "superseded", by, reason, note.written_status, note.status)]
 
 
 def _manual_edits(workspace: Workspace, revisions: list[git_history.Revision]) -> Iterator[Event]:
@@ -110,18 +105,13 @@ def _manual_edits(workspace: Workspace, revisions: list[git_history.Revision]) -
         expected = recorded_statuses[-1] if recorded_statuses else before.status
         # A file of keys has a status only while that differs from its original's.
         has_status = after.status or (before.original and not recorded)
+        is_reworded = (before.title, before.body) != (after.title, after.body)
+        explains_words = after.original or any(event.action == "edited" for event in recorded)
         if after.status != expected and has_status and not (before.broken or after.broken):
             event = _from_git(revision, after.id, _action(expected, after.status), "by hand")
             yield replace(event, from_status=expected, to_status=after.status)
-        elif not recorded or _text_changed_unrecorded(before, after, recorded):
+        elif not recorded or (is_reworded and not explains_words):
             yield _from_git(revision, after.id, "edited", "by hand")
-
-
-def _text_changed_unrecorded(before: Record, after: Record, recorded: list[Event]) -> bool:
-    changed = (before.title, before.body) != (after.title, after.body)
-    return (
-        changed and not after.original and not any(event.action == "edited" for event in recorded)
-    )
 
 
 def _action(old_status: str, new_status: str) -> str:

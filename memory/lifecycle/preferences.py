@@ -7,6 +7,7 @@ from memory.index.view import View
 from memory.notes import display
 from memory.notes.model import Note, Omission, is_for
 from memory.tokens import Budget, estimate_tokens
+from memory.workspace import Workspace
 
 _UNDATED_STRENGTH = 0.5
 
@@ -65,9 +66,9 @@ def beyond_cap(view: View, leaving: Iterable[str] = ()) -> list[Note]:
     return [note for note in notes if note.id not in loaded_ids]
 
 
-def displaced(view: View, over_cap_before: list[Note]) -> list[Omission]:
-    """The preferences that a change has pushed beyond the cap."""
-    known = {note.id for note in over_cap_before}
-    return [
-        Omission(note.id, cap_reason(view)) for note in beyond_cap(view) if note.id not in known
-    ]
+def displaced(workspace: Workspace, changed: Note, over_cap_before: list[Note]) -> list[Omission]:
+    """The preferences that adding or restoring a note has pushed beyond the cap."""
+    if changed.type != "preference":
+        return []
+    view, known = workspace.view(), {note.id for note in over_cap_before}
+    return [Omission(one.id, cap_reason(view)) for one in beyond_cap(view) if one.id not in known]

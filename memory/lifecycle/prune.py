@@ -1,6 +1,7 @@
 """`prune`: archiving what has decayed, expired or been crowded out. Nothing is ever deleted."""
 
 from collections import Counter
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from memory.errors import HalflifeError
@@ -64,27 +65,24 @@ def mass_archive_warning(view: View, layer: str, leaving: list[PlannedArchive]) 
 
 def prune(workspace: Workspace, layer: str | None, *, dry_run: bool, force: bool) -> list[Event]:
     workspace = workspace.for_upkeep()
-    if dry_run:
-        archives = _checked_plan(workspace, workspace.view(), layer, dry_run=True, force=force)
-        return [
-            workspace.event(archive.note.id, "archived", archive.reason, **_details(archive))
-            for archive in archives
-        ]
-    with workspace.writing() as view:
-        archives = _checked_plan(workspace, view, layer, dry_run=False, force=force)
+    with nullcontext(workspace.view()) if dry_run else workspace.writing() as view:
         events = []
-        for archive in archives:
-            note, details = archive.note, _details(archive)
+        for note, cause, reason in _checked_plan(workspace, view, layer, dry_run, force):
+            details = {"cause": cause, "seen": str(note.clock) if note.clock else None}
+            if dry_run:
+                details |= {"from_status": note.status, "to_status": "archived"}
+                events.append(workspace.event(note.id, "archived", reason, **details))
+                continue
             with workspace.skipping_on_failure(note):
                 event = workspace.change_note(
-                    note, "archived", archive.reason, status="archived", details=details
+                    note, "archived", reason, status="archived", details=details
                 )
                 events.append(event)
         return events
 
 
 def _checked_plan(
-    workspace: Workspace, view: View, layer: str | None, *, dry_run: bool, force: bool
+    workspace: Workspace, view: View, layer: str | None, dry_run: bool, force: bool
 ) -> list[PlannedArchive]:
     """What to archive from `layer`, or from every layer.
 
@@ -97,8 +95,7 @@ def _checked_plan(
     archives = []
     for name in layers:
         leaving = plan(view, name)
-        warning = None if force else mass_archive_warning(view, name, leaving)
-        if warning:
+        if not force and (warning := mass_archive_warning(view, name, leaving)):
             if not dry_run:
                 raise HalflifeError(
                     "needs_force",
@@ -108,12 +105,3 @@ def _checked_plan(
             workspace.warn(f"{warning} A real run would stop, unless given --force.")
         archives += leaving
     return archives
-
-
-def _details(archive: PlannedArchive) -> dict[str, str | None]:
-    return {
-        "from_status": archive.note.status,
-        "to_status": "archived",
-        "cause": archive.cause,
-        "seen": str(archive.note.clock) if archive.note.clock else None,
-    }

@@ -127,26 +127,22 @@ def _stamp(workspace: Workspace, successor: Note, old: Note) -> list[Event]:
     return [workspace.change_note(before, "superseded", reason, status=status, fields=fields)]
 
 
-def check_title(view: View, title: str, *, proposal: bool) -> None:
-    """Refuse a title that would change what a hand-written supersession of a rule refers to."""
-    slug = ids.slug(title)
-    for holder in view.with_supersession():
+def check_agents_titles(
+    workspace: Workspace, view: View, *titles: str, proposal: bool = False
+) -> None:
+    """Refuse an agent a title that would change what a rule's hand-written supersession means."""
+    slugs = set(map(ids.slug, titles))
+    for holder in view.with_supersession() if slugs and workspace.is_agent else ():
         for written in (*holder.supersedes, *holder.superseded_by):
             reference = ids.reference(written)
-            spellings = (reference, reference.rpartition("/")[2], ids.slug_of(reference))
-            if slug in map(ids.slug, spellings) and _would_matter(view, holder, written, proposal):
+            spellings = (reference, ids.name_of(reference), ids.slug_of(reference))
+            fits = slugs.intersection(map(ids.slug, spellings))
+            if fits and _would_matter(view, holder, written, proposal):
                 raise HalflifeError(
                     "not_allowed",
                     f"{holder.id} names `{written}` in a supersession, so a note called that "
                     "would change what binds. Nothing was written. Choose another title.",
                 )
-
-
-def check_agents_titles(
-    workspace: Workspace, view: View, *titles: str, proposal: bool = False
-) -> None:
-    for title in titles if workspace.is_agent else ():
-        check_title(view, title, proposal=proposal)
 
 
 def _would_matter(view: View, holder: Record, written: str, proposal: bool) -> bool:

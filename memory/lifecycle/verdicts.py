@@ -21,8 +21,6 @@ _ADVICE_BY_STATUS = {
     "rejected": "To reopen the question, add a new proposal.",
     "superseded": "To return to it, add a new proposal that supersedes its successor.",
 }
-
-
 MAX_REASON_LENGTH = 1000
 MAX_OPEN_DISPUTES = 20
 """These two limits keep disputes from filling a note's frontmatter."""
@@ -122,9 +120,8 @@ def dispute(workspace: Workspace, reference: str, reason: str, against: str | No
             refuse_naming(other, note.store)
         other_id = other.id if other else None
         if other_id == note.id:
-            raise HalflifeError(
-                "usage", "--against names the disputed note itself. Name the other."
-            )
+            message = "--against names the disputed note itself. Name the other."
+            raise HalflifeError("usage", message)
         if not note.active and note.status != "proposed":
             message = f"{note.id} is {note.status}, so it is out of force already."
             raise HalflifeError("not_allowed", message)

@@ -10,7 +10,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -29,23 +29,18 @@ _CRON_PATH = "/usr/bin:/bin"
 _MAX_DELAY = timedelta(days=1)
 
 
-def lines(
-    settings: Settings,
-    *,
-    prune: bool = True,
-    program: Sequence[str] = PROGRAM,
-    variables: Mapping[str, str] | None = None,
-) -> list[str]:
+def lines(settings: Settings, *, prune: bool = True) -> list[str]:
     """The store's crontab lines, one for each scheduled job."""
-    if variables is None:
-        variables = _needed_variables(settings)
-    words = [f"{name}={_quote(value)}" for name, value in variables.items()]
-    words += map(_quote, [*program, "--store", str(settings.root), "cron", "--run"])
-    command = " ".join(words)
+    variables = [f"{name}={_quote(value)}" for name, value in _needed_variables(settings).items()]
     return [
-        f"{schedule} {command} {job} {_tag(settings.root)}"
+        " ".join([str(schedule), *variables, _command(settings.root, job)])
         for job, schedule in jobs.scheduled(settings, prune=prune).items()
     ]
+
+
+def _command(root: Path, job: str) -> str:
+    words = map(_quote, [*PROGRAM, "--store", str(root), "cron", "--run", job])
+    return " ".join([*words, _tag(root)])
 
 
 def _needed_variables(settings: Settings) -> dict[str, str]:
@@ -180,17 +175,18 @@ def _crontab_faults(store: Store, *, is_needed: bool) -> Iterator[str]:
             yield f"nothing runs this store's schedules here. {fix}"
         return
     prune = any(" --run prune-" in line for line in ours)
+    schedules = jobs.scheduled(store.settings, prune=prune)
     # The variables came from the shell in which the lines were installed, so they are not compared.
-    expected = [line.split(" ", 5) for line in lines(store.settings, prune=prune, variables={})]
+    expected = [(str(one).split(), _command(store.root, job)) for job, one in schedules.items()]
     are_expected = (
-        any(line.split()[:5] == times and line.endswith(command) for *times, command in expected)
+        any(line.split()[:5] == times and line.endswith(command) for times, command in expected)
         for line in ours
     )
     if len(ours) != len(expected) or not all(are_expected):
         install = "memory cron --install" + ("" if prune else " --no-prune")
         yield f"its lines are for other settings or another installation. Run `{install}`."
         return
-    for job, schedule in jobs.scheduled(store.settings, prune=prune).items():
+    for job, schedule in schedules.items():
         due = jobs.next_due(store, job, schedule)
         if due and due + _MAX_DELAY < datetime.now(UTC):
             yield (

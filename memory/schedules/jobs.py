@@ -167,10 +167,10 @@ def _prune(workspace: Workspace, layer: str) -> str:
         sync(workspace, None)
     with workspace.store.lock():
         events = prune.prune(workspace, layer, dry_run=False, force=False)
-        view = workspace.for_upkeep().view()
-        own = {note.id: note.path for note in view.notes() if note.store == workspace.store.name}
+        notes = workspace.for_upkeep().view().notes() if events else []
     summary = f"Archived {plural(len(events), 'note')}."
     # What was archived from the personal store is no matter for git.
+    own = {note.id: note.path for note in notes if note.store == workspace.store.name}
     events = [event for event in events if event.id in own]
     paths = [own[event.id] for event in events]
     reasons = "\n".join(f"{event.id}: {event.reason}" for event in events)

@@ -41,7 +41,10 @@ def answers(memory):
 
 
 def test_a_year(monkeypatch):
-    Path("memory.toml").write_text('[index]\nschedule = "@weekly"')
+    # These two jobs change no note, and are slow.
+    Path("memory.toml").write_text(
+        'index.schedule = "0 4 1 */3 *"\nincidents.schedule = "@monthly"'
+    )
     memory = Memory()
     chance = random.Random(7)
     for offset in range(365):

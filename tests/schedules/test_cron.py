@@ -16,9 +16,10 @@ from memory.schedules.cron import schedule_problems
 from memory.settings import Settings
 
 
-def test_the_example_is_what_the_generator_writes():
-    settings = Settings(Path("/srv/team-memory"), {})
-    wanted = cron.lines(settings, program=["/usr/local/bin/memory"], variables={})
+def test_the_example_is_what_the_generator_writes(monkeypatch):
+    monkeypatch.setattr(cron, "PROGRAM", ["/usr/local/bin/memory"])
+    monkeypatch.setattr(cron, "_needed_variables", lambda settings: {})
+    wanted = cron.lines(Settings(Path("/srv/team-memory"), {}))
     written = (PROJECT / "crontab.example").read_text().splitlines()
     assert [line for line in written if line and not line.startswith("#")] == wanted
 
