@@ -28,7 +28,7 @@ _GIT_NEEDS = {
     "`review` of deleted code": (2, 29),
     "`sync`": MIN_VERSION_FOR_SYNC,
 }
-"""The first git with `--no-relative`, with patches of merges, and with `--write-tree`."""
+"""The first two need `--no-relative`, and the patches of merges."""
 
 
 @dataclass(frozen=True)

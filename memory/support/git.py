@@ -10,7 +10,7 @@ from pathlib import Path
 from memory.errors import HalflifeError
 
 MIN_VERSION_FOR_SYNC = (2, 38)
-"""This is the first version that has `merge-tree --write-tree`."""
+"""Sync needs `git hook run`, and is not known to work with an older git than this."""
 _TIMEOUT_SECONDS = 600
 _LOCK_WAIT_SECONDS = 5.0
 

@@ -66,7 +66,7 @@ def _queue_lines(run: Run, notes: list[QueuedNote]) -> Iterator[Line]:
     if run.memory.workspace.is_agent and any(note.has_evidence and note.binding for note in notes):
         yield "Only a person changes or ends a binding rule. Tell the user of these."
     elif any(note.has_evidence for note in notes):
-        yield "Correct a note with `memory edit` or in its original, or else `forget` or `confirm` it."
+        yield "Mend a note with `memory edit` or in its original, or `forget` or `confirm` it."
 
 
 def _review_cells(note: QueuedNote) -> list[Cell]:
