@@ -56,5 +56,12 @@ def test_notes_git_and_the_model_are_checked(healthy, cli, monkeypatch, tmp_path
     assert not (tmp_path / "empty").exists()
 
 
+def test_without_cron_it_advises_only_the_service(healthy, cli, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    problems = cli.json("doctor", status=None)["problems"]
+    (message,) = (problem["message"] for problem in problems if problem["path"] == "crontab")
+    assert "memory serve" in message and "memory cron" not in message
+
+
 def test_without_a_store_it_says_how_to_make_one(cli):
     assert "memory init" in cli("doctor", status=3).out

@@ -43,9 +43,7 @@ class Copilot(Harness):
     # A file of its own, `.github/mcp.json`, would be ignored as soon as this one exists.
     mcp_servers = ClaudeCode.mcp_servers
     mcp_server_fields = ClaudeCode.mcp_server_fields
-    instructions = Instructions(
-        (_INSTRUCTIONS,), new_file=_INSTRUCTIONS, also_reads=("AGENTS.md", "CLAUDE.md", "GEMINI.md")
-    )
+    instructions = Instructions((_INSTRUCTIONS,), new_file=_INSTRUCTIONS)
     rule_files = r"^(?:\.github/copilot-instructions|AGENTS|CLAUDE|GEMINI)\.md"
     folders = (".github", ".agents")
     own_folder = ".copilot"

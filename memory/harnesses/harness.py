@@ -68,8 +68,6 @@ class Instructions(NamedTuple):
     """Whether it is sure to read only the first of `files` at the root, and none in a subfolder."""
     follows_imports: bool = False
     """Whether it also reads a file that one of them names as `@path`."""
-    also_reads: tuple[str, ...] = ()
-    """Other harnesses' files that it always reads too."""
 
 
 class Headless(NamedTuple):

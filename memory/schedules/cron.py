@@ -171,9 +171,8 @@ def _crontab_faults(store: Store, *, is_needed: bool) -> Iterator[str]:
         ours = []
     if not ours:
         if is_needed:
-            with_cron = ", or run `memory cron --install`" if shutil.which("crontab") else ""
-            fix = f"Keep `memory serve` running{with_cron}."
-            yield f"nothing runs this store's schedules here. {fix}"
+            fix = "Run `memory cron --install`, or keep" if shutil.which("crontab") else "Keep"
+            yield f"nothing runs this store's schedules here. {fix} `memory serve` running."
         return
     prune = any(" --run prune-" in line for line in ours)
     schedules = jobs.scheduled(store.settings, prune=prune)

@@ -49,5 +49,5 @@ def _harness_problems(project: Path, harness: Harness) -> Iterator[Problem]:
     if (switch := harness.hook_file.off_switch) and settings.get(switch):
         yield Problem(hook_file, None, "warning", f"`{switch}` keeps the hooks from running.")
     for file in files.values():
-        if file.old is None and file.new is not None:
+        if file.old is None:
             yield Problem(file.name, None, "warning", f"it is missing. {remedy}")

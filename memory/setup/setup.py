@@ -100,9 +100,7 @@ def set_up(
             _write(folder, files)
             skills = export_skills(dry_run=False)
     changes = [
-        _describe_change(file)
-        for file in files.values()
-        if file.old != file.new or (file.old and not remove)
+        _describe_change(file) for file in files.values() if file.old != file.new or not remove
     ]
     changes += [FileChange(skill.path, skill.action, reason=skill.reason) for skill in skills]
     advice = () if remove else tuple(_advice(wiring, changes, files.values(), others))

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from memory.harnesses import sharing_server_with
 from memory.harnesses.harness import ConfigTable, Harness
-from memory.language.sections import BLOCK_BEGIN
 from memory.setup import edits
 from memory.setup.edits import Table
 from memory.setup.our_hooks import (
@@ -175,11 +174,7 @@ class Wiring(NamedTuple):
             content += ACTOR_LINE.format(harness=self.harness.name)
         if instructions.fallback_file and self._would_hide(instructions.fallback_file, text):
             content = f"@{instructions.fallback_file}\n\n{content}"
-        is_given = any(
-            BLOCK_BEGIN in read_text(self.project / one) for one in instructions.also_reads
-        )
-        is_wanted = self.wanted and not is_given
-        return edits.set_block(text, content if is_wanted else None, instructions.new_file_head)
+        return edits.set_block(text, content if self.wanted else None, instructions.new_file_head)
 
     def _would_hide(self, fallback_file: str, text: str) -> bool:
         """Whether the file with `text` would hide the instructions in `fallback_file`.

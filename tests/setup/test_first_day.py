@@ -44,14 +44,6 @@ def test_it_tells_how_much_talk_waits_and_for_whose_model(cli, tmp_path):
     assert f"about {done['tokens']} tokens" in said and "learn --with codex" in said
 
 
-def test_copilot_is_not_given_the_instructions_twice(cli):
-    (Path.home() / ".copilot").mkdir()
-    assert "copilot-instructions" not in cli("setup").out
-    assert not Path(".github/copilot-instructions.md").exists()
-    cli("setup", "claude-code", "--remove")
-    assert "copilot-instructions.md: warning: it is missing" in cli("doctor", status=None).out
-
-
 def test_it_says_so_if_it_finds_no_harness(cli):
     Path("CLAUDE.md").unlink()
     Path(".github").mkdir()
