@@ -13,15 +13,16 @@ from memory.arrival.offer import Offer
 from memory.errors import HalflifeError
 from memory.findings import stale_code
 from memory.findings.changes import NewFile
+from memory.findings.earlier_rules import note_path, notes_before
 from memory.findings.gone import GIT_SECONDS, Wanted, is_code, keys_of, missing_after, words_in
 from memory.index.stale_findings import StaleReason
 from memory.lifecycle.supersession import lost_refusals
 from memory.notes.credentials import masked
-from memory.notes.model import Note
+from memory.notes.model import Note, Record
 from memory.notes.schema import IN_FORCE, UNKNOWN
 from memory.notes.standing import last_archive, note_on_date, review_as_written
 from memory.support.git import MAX_DIFFED_BYTES, Git
-from memory.support.patches import FileChange, Sides, contents
+from memory.support.patches import FileChange, Sides
 from memory.support.project import notes_folder_in
 from memory.support.text import decode_saved, one_line
 from memory.workspace import Workspace
@@ -104,16 +105,18 @@ class _Check:
         unseen = self._rules_outside_cone()
         self._require_readable(unseen)
         present = [*self.view.with_conditions(), *unseen]
-        held, weakened = [], []
-        for change in self._changes:
-            old = self._note_before(change)
+        held = []
+        weakened: list[Concerned] = []
+        for record, moved_to in notes_before(self._workspace, self._folder, self._changes):
+            old = self._as_note(record)
             # A file that only adds keys to an original has the status that this gives it.
-            if not (old and old.forbids and (old.binding or (old.original and not old.status))):
+            if not (old.forbids and (old.binding or (old.original and not old.status))):
                 continue
-            moved_to = self._store.id_of(self._note_path(change.path))
             now = self.view.get(moved_to or old.id)
             # Git sees no move in an untracked file, so the title counts too.
             now = now or next((one for one in present if one.title == old.title), None)
+            if old.id in {one.note.id for one in weakened}:
+                continue  # Both its original and its keys have changed.
             self._earlier[now.id if now else old.id] = old
             why, is_proper = self._weakening(old, now)
             if why and not is_proper:
@@ -123,21 +126,10 @@ class _Check:
         return forbids.enforced(self._workspace, [*held, *present]), weakened
 
     def _note_path(self, path: str) -> str:
-        """The store's path for a file of the checkout that holds a note, or else ""."""
-        own = f"{self._store.prefix}/{path.removeprefix(self._notes_folder)}"
-        return own if path.startswith(self._notes_folder) and self._store.id_of(own) else ""
+        return note_path(self._store, self._notes_folder, path)
 
-    def _parsed(self, path: str, data: bytes) -> Note:
-        record = self._store.parse(self._note_path(path), (data, b""))
+    def _as_note(self, record: Record) -> Note:
         return note_on_date(record, (), self._workspace.today, self._workspace.settings)
-
-    def _note_before(self, change: FileChange) -> Note | None:
-        if not self._note_path(change.old_path):
-            return None
-        # The patch of a file that was only renamed names no blob.
-        blob = re.search(r"(?m)^index (\w+)", change.header)
-        data = self._git.try_bytes("cat-file", "blob", blob[1]) if blob else None
-        return self._parsed(change.old_path, data or contents(self._folder, change.path))
 
     def _rules_outside_cone(self) -> list[Note]:
         """The notes that may forbid something, of those that a sparse checkout leaves out."""
@@ -149,9 +141,11 @@ class _Check:
             advice = f"Run `git sparse-checkout add {self._notes_folder}`."
             raise HalflifeError("no_store", f"This clone lacks the rules. {advice}")
         paths = sorted(left_out.intersection(os.fsdecode(found.stdout).split("\0")))
-        return [
-            self._parsed(one, self._git.try_bytes("cat-file", "blob", f":{one}")) for one in paths
-        ]
+        blobs = {
+            self._note_path(one): self._git.try_bytes("cat-file", "blob", f":{one}")
+            for one in paths
+        }
+        return [self._as_note(self._store.parse(path, (data, b""))) for path, data in blobs.items()]
 
     def _weakening(self, old: Note, now: Note | None) -> tuple[str, bool]:
         """How a rule now refuses less, if it does, and whether a successor or `forget` did that."""
@@ -164,7 +158,8 @@ class _Check:
             return "it is deleted", False
         if not now.active:
             return f"it is {now.status}", now.status == "archived" and bool(last_archive(now))
-        lost = lost_refusals(replace(now, forbids=old.forbids) if old.original else old, now)
+        is_keys_alone = old.original and old.path != old.original
+        lost = lost_refusals(replace(now, forbids=old.forbids) if is_keys_alone else old, now)
         return lost and f"it {lost}", False
 
     def _require_readable(self, unseen: list[Note]) -> None:

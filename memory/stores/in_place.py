@@ -9,6 +9,7 @@ import hashlib
 import os
 import posixpath
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -44,8 +45,8 @@ def path_from_top(source: Source, path: str) -> str:
     return Path(os.path.relpath(source.store.root / path, source.top)).as_posix()
 
 
-def drafts_of(source: Source, path: str) -> list[Draft]:
-    """The notes in one of a source's files. Raises `SkipFile` if it has none."""
+def drafts_of(source: Source, path: str, data: bytes | None = None) -> list[Draft]:
+    """The notes in one of a source's files, or in `data`. Raises `SkipFile` if it has none."""
     file, given = source.store.absolute(path), source.options
     in_vault = any(os.path.isdir(folder / ".obsidian") for folder in file.parents)
     is_named = path == source.path
@@ -55,7 +56,7 @@ def drafts_of(source: Source, path: str) -> list[Draft]:
     defaults = {name: given[name] for name in Options._fields if name in given}
     options = Options(**defaults, in_vault=in_vault, outside="" if is_checkout else str(source.top))
     try:
-        drafts = read(path_from_top(source, path), read_bytes(file), options)
+        drafts = read(path_from_top(source, path), data or read_bytes(file), options)
     except OSError as error:
         raise SkipFile(f"cannot be read: {error.strerror}", is_fault=True) from None
     # Globs start at the store's folder, for the files below it.
@@ -100,6 +101,19 @@ def read_originals(
         ages = Ages(top, [path_from_top(sources[path], path) for path in sources if asks_git])
         for path, source in sources.items():
             yield path, _notes_of(source, _as_written(source, path, ages), additions[path])
+
+
+def notes_if_it_held(source: Source, path: str, data: bytes | None) -> list[Record]:
+    """An original's notes as of today, with the keys that the store adds. `None` reads the file."""
+    store = source.store
+    try:
+        drafts = drafts_of(source, path, data)
+        written = [_record(source, store.name, path, draft, time.time()) for draft in drafts]
+    except (SkipFile, OSError):
+        return []
+    places = (f"{store.prefix}/{record.id}.md" for record in written)
+    added = [store.read(place) for place in places if store.absolute(place).is_file()]
+    return _notes_of(source, written, [record for record in added if record.original])
 
 
 def _notes_of(source: Source, written: list[Record], additions: Sequence[Record]) -> list[Record]:

@@ -367,6 +367,40 @@ def test_a_change_is_held_against_the_rule_that_it_weakens(project, rule, cli, o
     assert "billing/new.py:1" in output and "ends or weakens" in output
 
 
+@pytest.mark.parametrize(
+    ("path", "old", "new", "why"),
+    [
+        ("AGENTS.md", "## Times", "## Clocks", "it is deleted"),
+        ("adr/0001-eval.md", "accepted", "deprecated", "it is archived"),
+        ("adr/0001-eval.md", "eval(", "exec(", "it does not forbid `eval(`"),
+        ("memory.toml", "adr", "other", "it is deleted"),
+        ("adr/0001-eval.md", "Never.", "Not ever.", None),
+    ],
+)
+def test_a_rule_may_also_be_weakened_in_its_original_or_its_source(
+    project, cli, path, old, new, why
+):
+    project.write("AGENTS.md", "# Rules\n\n## Times\n\nName the zone.\n")
+    keys = 'status: accepted\nforbids: {code: ["eval("]}'
+    project.write("adr/0001-eval.md", f"---\n{keys}\n---\n# No eval\n\nNever.\n")
+    cli("import", "AGENTS.md", "adr")
+    cli("edit", "times", "--forbid-code", "utcnow(")
+    project.commit("02-01")
+    Path(path).write_text(Path(path).read_text().replace(old, new))
+    project.write("billing/new.py", "eval(utcnow())\n")
+    checked = cli.json("check", "--diff", "HEAD", status=3)
+    assert len(checked["violations"]) == 2
+    assert [one["why"].partition(",")[0] for one in checked["weakened"]] == ([why] if why else [])
+
+
+def test_a_store_that_is_no_longer_included_is_named(project, cli):
+    settings = Path("memory.toml").read_text()
+    project.write("memory.toml", f'{settings}\n[stores]\ninclude = ["../acme"]\n')
+    project.commit("02-01")
+    project.write("memory.toml", settings)
+    assert "no longer includes `../acme`" in cli("check", "--diff", "HEAD").err
+
+
 def test_a_rule_that_is_moved_or_widened_is_not_reported(project, rule, cli):
     project.memory.edit(rule.id, applies_to="web/**", forbid_code="today(")
     Path(rule.path).rename("knowledge/decisions/zones.md")

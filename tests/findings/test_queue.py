@@ -165,7 +165,7 @@ def test_evidence_comes_before_age_and_deliveries_are_counted_but_restart_no_clo
     summary = [(note["title"], note["reasons"][0]["kind"], note["delivered"]) for note in queue]
     assert summary == [("Often", "disputed", 3), ("Rare", "disputed", 0), ("Old", "age", 0)]
     output = cli("review").out
-    assert output.startswith("tester, on evidence:") and "delivered 3×" in output
+    assert output.startswith("tester, may be wrong:") and "delivered 3×" in output
     assert [note.title for note in memory.review(owner="Tester")] == ["Often", "Rare"]
     assert memory.show("old") in memory.review()
 
