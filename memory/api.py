@@ -264,6 +264,7 @@ class Memory:
             layers=layer,
             tags=tags,
             entity=entity,
+            where=lambda note: not self.workspace.is_actors_own(note),
             all=all,
             budget=budget,
             mode=mode,

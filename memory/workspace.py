@@ -151,6 +151,10 @@ class Workspace:
         """
         return not note.audience or is_for(note, self.actor)
 
+    def is_actors_own(self, note: Note) -> bool:
+        """Whether a note is from the own memory of the harness that is calling."""
+        return bool(note.placement.harness) and note.placement.harness == self.actor
+
     @cached_property
     def person(self) -> str:
         """The user's own name, also when an agent acts for them."""

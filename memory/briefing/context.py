@@ -74,7 +74,7 @@ def brief(
         note.id
         for note in candidates.values()
         if note.placement.is_left_to_harness
-        or (note.placement.harness and note.placement.harness == workspace.actor)
+        or workspace.is_actors_own(note)
         or (leave_out and leave_out(note))
     }
     tied_ids = _arriving_with_code(view, rules) - relevant.keys() - known_ids

@@ -15,7 +15,7 @@ from memory.index.catalog import Catalog, ChangeCounts
 from memory.settings import Settings
 from memory.support.text import one_line, plural
 
-_DOWNLOAD_RETRY_SECONDS = 60.0
+_DOWNLOAD_RETRY_SECONDS = 600.0
 MAX_PASSIVE_BACKLOG = 8
 """The largest backlog that a hook embeds by itself."""
 _REBUILD = "Run `memory index --rebuild`."
@@ -52,8 +52,6 @@ class Indexer:
         self.passive = passive
         self._embedder: Embedder | None = None
         self._last_query: tuple[str, Vectors] | None = None
-        self._download_failure: tuple[float, HalflifeError] | None = None
-        """When a failed download may be tried again, and the error that it raised."""
 
     def embedder(self, *, build: bool = True, for_index: bool = False) -> Embedder:
         """The store's model, or `HalflifeError("no_model")`. `build` allows a first download.
@@ -69,7 +67,7 @@ class Indexer:
             except HalflifeError:
                 if self.passive or not build or (self._is_for_agent() and not for_index):
                     raise
-                self._embedder = self._download_model(name, backend)
+                self._embedder = self._download_model(name, backend, again=for_index)
         return self._embedder
 
     def query_vector(self, text: str) -> Vectors:
@@ -79,20 +77,20 @@ class Indexer:
             last = self._last_query = (text, self.embedder().embed_query(text))
         return last[1]
 
-    def _download_model(self, name: str, backend: str) -> Embedder:
+    def _download_model(self, name: str, backend: str, *, again: bool) -> Embedder:
         """Download and load the model.
 
-        A failure is remembered for a while, so that a long-lived process that is offline does not
-        wait for the hub at every search.
+        Unless `again`, a recent failure stands, so that not every search waits for the hub.
         """
-        if self._download_failure:
-            retry_at, last_error = self._download_failure
-            if time.monotonic() < retry_at:
-                raise last_error
+        index, key = self.index, f"download of {name} failed"
+        failed_at, _, message = str(index.run(lambda: index.get(key)) or 0).partition(" ")
+        if not again and 0 <= time.time() - float(failed_at) < _DOWNLOAD_RETRY_SECONDS:
+            raise HalflifeError("no_model", message)
         try:
             return embedding.load(name, backend, notify=self.warn)
         except HalflifeError as error:
-            self._download_failure = (time.monotonic() + _DOWNLOAD_RETRY_SECONDS, error)
+            failure = f"{time.time()} {error.message}"
+            index.run(lambda: index.put(key, failure))
             raise
 
     def update_passages(self) -> bool:
@@ -103,7 +101,6 @@ class Indexer:
         self, *, rebuild: bool = False, embed: bool = True, progress: vectors.Progress | None = None
     ) -> IndexResult:
         """Index every note and embed what is new. An interrupted run is resumed."""
-        self._download_failure = None
         model = embedding.known_key(self.settings.model, self.settings.backend)
         changes = (
             self.index.run(lambda: self._rebuild(model)) if rebuild else self.catalog.refresh()

@@ -75,7 +75,7 @@ class Added:
         reason = shell_word(f"Contradicted by: {one_line(self.note.title, 200)}")
         dispute = f"memory dispute {old} --against {new} --reason {reason}"
         is_outranked = other.type == "decision" and self.note.type != "decision"
-        if is_outranked or (self._by_agent and other.binding):
+        if is_outranked or other.original or (self._by_agent and other.binding):
             return [dispute]
         return [f"memory edit {new} --supersedes {old}", dispute]
 

@@ -34,7 +34,7 @@ class Discovery(NamedTuple):
     instructions: list[str]
     """The instruction files, rule files and skills that a harness loads by itself."""
     records: list[str]
-    """Folders of decision records, single records and logs, and the other skills."""
+    """Folders of decision records, single records and logs."""
     left_out: dict[str, str]
     """Why a file or folder was not taken, and how to take it."""
 
@@ -67,7 +67,9 @@ def discover(checkout: Path, skip: Collection[Path]) -> Discovery:
         elif is_record:
             decisions.append(file)
         elif skill and AGENT_FOLDERS.isdisjoint(file.parts):
-            found.records.append(str(file))
+            # It may well be a product's, for its customers.
+            folder = skill.parent if skill.parent.name else skill
+            found.left_out[str(folder)] = _advice("no harness loads skills from here", folder)
         else:
             found.instructions.append(str(file))
     found.records.extend(_collections(decisions, pages))

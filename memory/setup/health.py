@@ -9,7 +9,7 @@ from memory.harnesses import HARNESSES
 from memory.harnesses.harness import Harness
 from memory.setup.hook_failures import recent_failures
 from memory.setup.our_hooks import OurHooks, is_set_up, read_setting, words_of
-from memory.setup.setup import default_project, plan
+from memory.setup.setup import default_project, plan, unread_instructions
 from memory.setup.wiring import Wiring
 
 
@@ -48,6 +48,8 @@ def _harness_problems(project: Path, harness: Harness) -> Iterator[Problem]:
             yield Problem(hook_file, None, "warning", message)
     if (switch := harness.hook_file.off_switch) and settings.get(switch):
         yield Problem(hook_file, None, "warning", f"`{switch}` keeps the hooks from running.")
+    for name, message in unread_instructions(harness, files.values()):
+        yield Problem(name, None, "warning", message)
     for file in files.values():
         if file.old is None:
             yield Problem(file.name, None, "warning", f"it is missing. {remedy}")

@@ -14,6 +14,7 @@ from memory import embedding
 from memory.errors import HalflifeError
 from memory.harnesses import HARNESSES
 from memory.harnesses.harness import Harness
+from memory.language.sections import BLOCK_END
 from memory.setup.our_hooks import installed_commands, is_set_up, words_of
 from memory.setup.wiring import Edit, Wiring, instruction_files
 from memory.skills.export import Exported, export
@@ -223,11 +224,7 @@ def _advice(
             f"Git ignores {first_few(ignored, 5)}, so other clones will lack that part of the "
             "set-up. To share it, use `git add --force`."
         )
-    limit = harness.instructions.max_kibibytes
-    for file in files:
-        is_too_long = limit and len(file.new or b"") > limit * 1024
-        if is_too_long and file.name in harness.instructions.files:
-            yield f"{harness.title} reads only the first {limit} KiB of {file.name}. Shorten it."
+    yield from (message for _, message in unread_instructions(harness, files))
     if wiring.spill and not harness.can_spill:
         yield (
             f"No result is spilled in {harness.title}, where that would make the call fail. "
@@ -252,6 +249,20 @@ def _advice(
     if not embedding.status().ready:
         yield "Hooks never download the model, so run `memory index` once."
     yield harness.next_step
+
+
+def unread_instructions(
+    harness: Harness, files: Iterable[PlannedFile]
+) -> Iterator[tuple[str, str]]:
+    """Each file whose end the harness does not read, with a sentence that says so."""
+    limit = harness.instructions.max_kibibytes
+    for file in files:
+        data = file.new or b""
+        if limit and len(data) > limit * 1024 and file.name in harness.instructions.files:
+            is_cut = BLOCK_END.encode() not in data[: limit * 1024]
+            loss = ", and so misses Halflife's instructions" if is_cut else ""
+            reads = f"{harness.title} reads only the first {limit} KiB of {file.name}"
+            yield file.name, f"{reads}{loss}. Shorten it."
 
 
 def _ignored_by_git(project: Path, paths: list[str]) -> list[str]:

@@ -73,8 +73,9 @@ def test_what_claude_code_sends_to_the_model(cli, memory, on_path):
     for text in ("equal widths", "stale lock", "The current goal: Port the mailer", "binding, "):
         assert text in last
     assert memory.show("Mail is slow").history[0].by == "claude-code"
+    assert "Begin the summary with what still binds" in json.dumps(requests[compacted - 1])
     assert "dropped 1 thing" in json.dumps(requests[compacted])  # as the output of /compact
-    restated = json.dumps('- "Never mail real customers from a test."')[1:-1]
+    restated = json.dumps('- "Get to work. Never mail real customers from a test."')[1:-1]
     assert json.dumps(requests[compacted]["messages"]).count(restated) == 1
     assert "Jobs run on PostgreSQL" in json.dumps(requests[compacted]["messages"])
     lost = {event.id for event in memory.ledger("last") if event.action == "lost"}

@@ -44,6 +44,23 @@ def test_it_tells_how_much_talk_waits_and_for_whose_model(cli, tmp_path):
     assert f"about {done['tokens']} tokens" in said and "learn --with codex" in said
 
 
+def test_skills_that_no_harness_loads_are_named_and_never_copied(cli):
+    skill = Path("plugin/skills/onboard/SKILL.md")
+    skill.parent.mkdir(parents=True)
+    skill.write_text("---\nname: onboard\ndescription: For our customers.\n---\nWelcome.\n")
+    for _ in range(2):
+        said = cli("setup").out
+        assert "Left out: plugin/skills." in said and "memory index" not in said
+    assert not Path(".claude/skills").exists()
+
+
+def test_instructions_past_the_end_of_what_codex_reads_are_named(cli):
+    Path("AGENTS.md").write_text("Mind the gap.\n" * 2400)
+    cli("init")
+    assert "misses Halflife's instructions" in cli("setup", "codex").out
+    assert "misses Halflife's instructions" in cli("doctor", status=None).out
+
+
 def test_it_says_so_if_it_finds_no_harness(cli):
     Path("CLAUDE.md").unlink()
     Path(".github").mkdir()
@@ -54,7 +71,7 @@ def test_it_works_without_the_model(cli, monkeypatch, tmp_path_factory):
     for name in ("MEMORY_CACHE", "HF_HOME"):
         monkeypatch.setenv(name, str(tmp_path_factory.mktemp("empty")))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    assert "all works but search by meaning" in cli("setup").err
+    assert "by keywords only" in cli("setup").err
     assert "Jobs run on PostgreSQL" in cli("search", "jobs").out
 
 

@@ -31,12 +31,13 @@ def test_only_the_teams_own_instructions_are_taken():
 
     instructions, records, left_out = found()
     assert sorted(instructions) == sorted([*taken, ".claude/skills/test/SKILL.md"])
-    assert records == ["tools/saw/SKILL.md"]
+    assert records == []
     assert left_out.keys() == {
         "tests",
         "vendor",
         "docs",
         "examples",
+        "tools",
         "CLAUDE.local.md",
         "GEMINI.md",
     }

@@ -126,6 +126,9 @@ def test_auto_memory_reaches_every_harness_but_its_own(memory, auto_memory, told
     for actor, is_told in (("claude-code", False), ("codex", True)):
         with Memory(actor=actor) as asking:
             assert ("brief" in asking.context().text) == is_told
+            assert (
+                any("5 times" in hit.note.title for hit in asking.search("retry").hits) == is_told
+            )
     (auto_memory / "style.md").unlink()
     assert "brief" not in told(start(), "codex")
 

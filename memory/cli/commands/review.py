@@ -49,7 +49,7 @@ def _queue_lines(run: Run, notes: list[QueuedNote]) -> Iterator[Line]:
     notes_by_heading: dict[str, list[QueuedNote]] = {}
     for note in notes:
         name = note.answerable or "no owner"
-        heading = f"{name}, on evidence:" if note.has_evidence else f"{name}:"
+        heading = f"{name}, may be wrong:" if note.has_evidence else f"{name}:"
         heading = f"{name}, to decide:" if note.is_undecided and not note.has_evidence else heading
         notes_by_heading.setdefault(heading, []).append(note)
     for heading, own_notes in notes_by_heading.items():

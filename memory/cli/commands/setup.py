@@ -72,16 +72,16 @@ def _first_day(run: Run, options: dict[str, Any]) -> None:
         Memory.init(os.path.expanduser(folder)).close()
     memory = run.memory
     names = harnesses_in_use(Path(options["project"] or project_folder(memory.root)))
-    results = [memory.setup(name, **options) for name in names]
-    # This comes second, so that it also lists an instruction file that was just made.
-    imported = memory.import_notes(())
-    originals = list(dict.fromkeys(file_of(note.origin) for note in imported.notes))
+    memory.import_notes(())
     try:
         memory.index(progress=progress_line())
     except HalflifeError as error:
         if error.code != "no_model":
             raise
-        run.warn(f"{error.message} Until then, all works but search by meaning.")
+        run.warn(error.message)
+    results = [memory.setup(name, **options) for name in names]
+    imported = memory.import_notes(())  # This also lists an instruction file that was just made.
+    originals = list(dict.fromkeys(file_of(note.origin) for note in imported.notes))
     briefing = memory.context()
     waiting = memory.unread_conversations() if memory.settings["conversations.enabled"] else {}
     tokens = sum(waiting.values())
@@ -89,8 +89,8 @@ def _first_day(run: Run, options: dict[str, Any]) -> None:
     lines: list[Line] = [f"The store is in {memory.root}."]
     if originals:
         lines.append(f"Read in place: {first_few(originals, 5)}.")
-    if imported.skipped:
-        lines.append(f"Left out {plural(len(imported.skipped), 'file')}. `memory import` says why.")
+    if left_out := [skipped.path for skipped in imported.skipped]:
+        lines.append(f"Left out: {first_few(left_out, 5)}. `memory import` says why.")
     for result in results:
         lines += ["", Span(HARNESSES[result.harness].title, "bold"), *_change_lines(run, result)]
         lines += result.advice
