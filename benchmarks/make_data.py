@@ -36,7 +36,6 @@ COMMITS = {
     "jbranchaud/til": "453e9edbdf2be4165b65cbcce7342ac7bb9c4859",
     "KaiserWhoLearns/skillsbench": "037a854d3d15ef93a016bb8425124a195e7d5ad9",
     "kepano/kepano-obsidian": "473697347a0eaac790a6596229c741b3915f3b77",
-    "marot/spotter": "8cc42b0bd39d04e71e509d7d58e6782ab435329f",
     "ML-Recipes/BERT-FAQ": "3c184030c1819b462e29f665465ab4968657440e",
     "obra/superpowers": "44c9b2d6e889982ac18c27d05a19fefe335194e1",
     "PatrickJS/awesome-cursorrules": "b044f956f021b6e8877f16781bcfc466a6a120e9",
@@ -271,11 +270,6 @@ def mcp_tools(target: Path) -> None:
     write(target, json.dumps({"tools": list(map(json.loads, found))}, indent=1).encode())
 
 
-def transcripts(target: Path) -> None:
-    (content,) = contents("marot/spotter", r"test/fixtures/transcripts/ae4a77f8[^/]+")
-    write(target / "claude-code-compacted-1.jsonl", content)
-
-
 def conversations(target: Path) -> None:
     """A Claude Code session is saved again at each checkpoint. Its largest file has the most."""
     for _, content in files("entireio/cli", r".*/full\.jsonl", CHECKPOINTS):
@@ -309,7 +303,6 @@ SETS: dict[str, Callable[[Path], None]] = {
     "markdown/skills": partial(notes, "obra/superpowers", "skills/", r"[^/]+/SKILL\.md"),
     "markdown/til": partial(notes, "jbranchaud/til", "", r".*/.*\.md"),
     "window/github-mcp-tools.json": mcp_tools,
-    "window/transcripts": transcripts,
     "conversations": conversations,
     "repositories/agents": partial(clone, "cloudflare/agents"),
     "repositories/cli": partial(clone, "entireio/cli"),
