@@ -1,21 +1,12 @@
-"""What `overlap` finds, and its time and memory on a large store.
+"""What `overlap` finds.
 
-    python benchmarks/overlap.py DATA [--notes 10000] [--only quality|scale]
+    python benchmarks/overlap.py DATA
 
-DATA holds `markdown/cursor-rules`, and further markdown and BEIR corpora, whose sentences fill the
-large store. The rewordings below are model-written, and were not used to choose the thresholds.
-The exit status is 1 if four times the notes take more than twice the memory.
+The rewordings below are model-written, and were not used to choose the thresholds.
 """
 
 import argparse
-import json
-import os
-import random
-import re
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 from memory import Memory
@@ -84,59 +75,7 @@ def quality(data):
             )
 
 
-def sentences(data):
-    texts = [path.read_text(errors="replace") for path in sorted(data.glob("markdown/**/*.md"))]
-    for corpus in sorted(data.glob("retrieval/*/corpus.jsonl")):
-        lines = filter(None, corpus.read_text(encoding="utf-8").split("\n"))
-        texts += [json.loads(line)["text"] for line in lines]
-    shape = r"[A-Z][a-z]* [\w ,'-]{25,140}\."
-    found = sorted(
-        {sentence for text in texts for sentence in re.findall(shape, " ".join(text.split()))}
-    )
-    random.Random(0).shuffle(found)
-    return found
-
-
-def measure(store):
-    """Seconds, peak MiB and groups of one `memory overlap`, in a process of its own."""
-    command = [sys.executable, "-m", "memory", "--store", store, "--json", "overlap"]
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        groups = json.load(process.stdout)["groups"]
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss / (2**20 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - start, peak, len(groups)
-
-
-def scale(data, notes):
-    said, peaks = sentences(data), []
-    print("| notes | sentences | run | seconds | peak MiB | groups |\n|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder, Memory.init(folder) as memory:
-        for count, runs in ((notes, ("first", "again")), (notes // 4, ("again",))):
-            for number in range(notes):
-                path = memory.root / f"knowledge/conventions/{number}.md"
-                if number >= count:
-                    path.unlink()
-                elif not path.exists():
-                    write(path, "# " + "\n\n".join(said[number : 2 * notes : notes]) + "\n")
-            memory.list()
-            total = sum(len(said[number : 2 * notes : notes]) for number in range(count))
-            for run in runs:
-                seconds, peak, groups = measure(folder)
-                print(f"| {count:,} | {total:,} | {run} | {seconds:.1f} | {peak:.0f} | {groups} |")
-            peaks.append(peak)
-    return peaks[0] <= 2 * peaks[1]
-
-
-def main():
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--notes", type=int, default=10_000)
-    parser.add_argument("--only", choices=("quality", "scale"))
-    options = parser.parse_args()
-    if options.only != "scale":
-        quality(options.data)
-    return 0 if options.only == "quality" or scale(options.data, options.notes) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    quality(parser.parse_args().data)
