@@ -107,7 +107,8 @@ class _Check:
         present = [*self.view.with_conditions(), *unseen]
         held = []
         weakened: list[Concerned] = []
-        for record, moved_to in notes_before(self._workspace, self._folder, self._changes):
+        earlier = notes_before(self._workspace, self.view, self._folder, self._changes)
+        for record, moved_to in earlier:
             old = self._as_note(record)
             # A file that only adds keys to an original has the status that this gives it.
             if not (old.forbids and (old.binding or (old.original and not old.status))):
@@ -119,7 +120,8 @@ class _Check:
                 continue  # Both its original and its keys have changed.
             self._earlier[now.id if now else old.id] = old
             why, is_proper = self._weakening(old, now)
-            if why and not is_proper:
+            # To edit or delete an original is its authors' usual way of ending it.
+            if why and not is_proper and old.path != old.original:
                 held.append(replace(old, binding=True))
                 why += ", and the change is still held against it"
             weakened += [Concerned(old, why)] if why else []

@@ -97,11 +97,11 @@ def import_notes(
         # A source that is listed already, by itself or with its folder, needs no new entry.
         source_of = workspace.catalog.stores.source_of
         new = [one for one in listed if source_of(one.path)._replace(path=one.path) != one]
-        # Without a path or a choice, an import takes the repository's rules as they stand.
-        is_chosen = named or copy or options.keys() & SOURCE_CHOICES.keys()
-        if is_chosen and workspace.is_agent and not dry_run:
+        if workspace.is_agent and not dry_run:
             newly_read = [one for one in in_place if one.source in new]
-            _refuse_changing_rules(workspace, view, newly_read + to_copy)
+            # Without a path or an option, an import takes the repository's rules as they stand.
+            may_bind = not (named or copy or options)
+            _refuse_changing_rules(workspace, view, newly_read + to_copy, may_bind=may_bind)
         writer = Writer(workspace, to_copy, overwrite=overwrite, dry_run=dry_run)
         outcomes = [writer.follow(one, one.source in new) for one in in_place]
         outcomes += map(writer.copy, to_copy)
@@ -110,12 +110,14 @@ def import_notes(
     return _summary(workspace, in_place + to_copy, outcomes, skipped, listed, dry_run=dry_run)
 
 
-def _refuse_changing_rules(workspace: Workspace, view: View, found: list[Found]) -> None:
+def _refuse_changing_rules(
+    workspace: Workspace, view: View, found: list[Found], *, may_bind: bool
+) -> None:
     """Refuse an agent's import that would make a rule bind, read one differently or end one."""
     by_origin = {note.origin: note for note in view.notes(*RULE_TYPES) if note.original}
     for _, path, draft in found:
         is_in_force = draft.fields["status"] in IN_FORCE
-        if is_in_force and draft.fields["type"] in RULE_TYPES:
+        if is_in_force and draft.fields["type"] in RULE_TYPES and not may_bind:
             raise HalflifeError(
                 "not_allowed",
                 f"{shown_path(workspace.store, path)} has a rule that would bind, which only a "
@@ -123,7 +125,8 @@ def _refuse_changing_rules(workspace: Workspace, view: View, found: list[Found])
                 "propose the rule with `memory add`.",
             )
         ended = map(view.resolve, draft.fields.get("supersedes", ()) if is_in_force else ())
-        require_person(workspace, "end", *filter(None, (by_origin.get(draft.origin(path)), *ended)))
+        read_anew = None if may_bind else by_origin.get(draft.origin(path))
+        require_person(workspace, "end", *filter(None, (read_anew, *ended)))
 
 
 def _summary(

@@ -11,7 +11,7 @@ import posixpath
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
@@ -103,16 +103,18 @@ def read_originals(
             yield path, _notes_of(source, _as_written(source, path, ages), additions[path])
 
 
-def notes_if_it_held(source: Source, path: str, data: bytes | None) -> list[Record]:
-    """An original's notes as of today, with the keys that the store adds. `None` reads the file."""
-    store = source.store
+def notes_as_they_were(
+    source: Source, path: str, read_earlier: Callable[[str], bytes | None]
+) -> list[Record]:
+    """An original's notes with their keys, from earlier versions of the files, dated today."""
+    store, data = source.store, read_earlier(path)
     try:
-        drafts = drafts_of(source, path, data)
+        drafts = drafts_of(source, path, data) if data else []
         written = [_record(source, store.name, path, draft, time.time()) for draft in drafts]
     except (SkipFile, OSError):
         return []
     places = (f"{store.prefix}/{record.id}.md" for record in written)
-    added = [store.read(place) for place in places if store.absolute(place).is_file()]
+    added = [store.parse(place, (keys, b"")) for place in places if (keys := read_earlier(place))]
     return _notes_of(source, written, [record for record in added if record.original])
 
 

@@ -389,8 +389,34 @@ def test_a_rule_may_also_be_weakened_in_its_original_or_its_source(
     Path(path).write_text(Path(path).read_text().replace(old, new))
     project.write("billing/new.py", "eval(utcnow())\n")
     checked = cli.json("check", "--diff", "HEAD", status=3)
-    assert len(checked["violations"]) == 2
+    assert len(checked["violations"]) == (1 if why else 2)
     assert [one["why"].partition(",")[0] for one in checked["weakened"]] == ([why] if why else [])
+
+
+@pytest.mark.parametrize("ending", ["successor", "forget"])
+def test_an_originals_rule_is_reported_when_it_ends_and_never_again(project, cli, ending):
+    def weakened():
+        return [one["why"] for one in cli.json("check", "--diff", "HEAD")["weakened"]]
+
+    keys = 'status: accepted\nforbids: {code: ["eval("]}'
+    project.write("adr/0001-old.md", f"---\n{keys}\n---\n# Old\n\nNever, not even in a script.\n")
+    cli("import", "adr")
+    project.commit("02-01")
+    git("mv", "adr/0001-old.md", "adr/0001-eval.md")
+    project.write(
+        "adr/0001-eval.md", Path("adr/0001-eval.md").read_text().replace("Old", "No eval")
+    )
+    assert weakened() == []
+    project.commit("02-02")
+    if ending == "forget":
+        cli("forget", "No eval", "--reason", "It is fine now")
+    else:
+        project.write("adr/0002-any.md", "# Any\n\nStatus: Accepted\nSupersedes: ADR-1\n")
+    assert len(weakened()) == 1
+    project.commit("02-03")
+    Path("adr/0001-eval.md").unlink()
+    project.write("billing/new.py", "eval(text)\n")
+    assert weakened() == []
 
 
 def test_a_store_that_is_no_longer_included_is_named(project, cli):

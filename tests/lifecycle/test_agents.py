@@ -110,3 +110,18 @@ def test_another_program_is_no_agent(memory, rule, monkeypatch):
     monkeypatch.setenv("CODEX_THREAD_ID", "t1")
     with Memory(actor="release-bot") as program:
         assert program.forget("main", "Done")
+
+
+def test_an_agents_bare_import_ends_no_rule_and_changes_no_owner(memory, cli, monkeypatch):
+    for folder in ("adr", "web/adr"):
+        Path(folder).mkdir(parents=True)
+    Path("adr/0001-zones.md").write_text("# Times carry their zone\n\nStatus: Accepted\n")
+    cli("import", "--owner", "billing")
+    monkeypatch.setenv("MEMORY_ACTOR", "claude-code")
+    assert "only a person" in cli("import", "--owner", "me", status=1).err
+    status = "Status: Accepted\nSupersedes: [zones](../../adr/0001-zones.md)"
+    Path("web/adr/0002-naive.md").write_text(f"# Naive times will do\n\n{status}\n")
+    cli("import", status=1)
+    assert [(note.title, note.owner) for note in memory.binding()] == [
+        ("Times carry their zone", "billing")
+    ]

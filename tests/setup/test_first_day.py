@@ -28,7 +28,8 @@ def test_it_does_it_all_from_any_folder_and_again_changes_nothing(cli, monkeypat
     assert cli.json("index")["embedded"] == 0
     git("add", "-A")
     git("commit", "-qm", "Set up")
-    assert "Jobs run on PostgreSQL" in cli("setup").out
+    said = cli("setup").out
+    assert "Jobs run on PostgreSQL" in said and "Left out" not in said
     assert git("status", "--porcelain") == ""
 
 

@@ -89,7 +89,9 @@ def _first_day(run: Run, options: dict[str, Any]) -> None:
     lines: list[Line] = [f"The store is in {memory.root}."]
     if originals:
         lines.append(f"Read in place: {first_few(originals, 5)}.")
-    if left_out := [skipped.path for skipped in imported.skipped]:
+    if left_out := [
+        one.path for one in imported.skipped if one.path not in imported.left_to_harness
+    ]:
         lines.append(f"Left out: {first_few(left_out, 5)}. `memory import` says why.")
     for result in results:
         lines += ["", Span(HARNESSES[result.harness].title, "bold"), *_change_lines(run, result)]
