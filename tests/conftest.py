@@ -4,10 +4,21 @@ import json
 import os
 from pathlib import Path
 
+import hypothesis
 import pytest
 from helpers import MEMORY, TODAY, Cli
 
 from memory.support.files import cache_folder
+
+# Every run tries the same examples, and none fails for being slow.
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
 
 # Found before any test moves HOME, so that the model is downloaded and compiled only once.
 CACHES = {

@@ -192,9 +192,10 @@ def _simple_commands(line: str) -> Iterator[list[str]]:
     if re.fullmatch(_PLAIN_WORDS, line):
         yield line.split()
         return
-    root = _parse(line)
+    line = re.sub(r"(?m)^[ \t]*\\\r?\n", "", line)  # The grammar stumbles over a lone backslash.
+    root = _parse(source := line.encode(errors="replace"))
     if root.has_error and "<<" in line:
-        root = _parse(_with_plain_here_documents(line))
+        root = _parse(source := _with_plain_here_documents(line).encode(errors="replace"))
     # Each node goes with the words that follow its redirections, as `b` does in `a >log b`.
     pending: list[tuple[Node, list[Node]]] = [(root, [])]
     while pending:
@@ -202,7 +203,7 @@ def _simple_commands(line: str) -> Iterator[list[str]]:
         children = node.children
         if node.type in _COMMAND_NODES:
             words = [child for child in children if child.type not in _REDIRECT_NODES]
-            lines = _split_at_line_ends(words + late_words)
+            lines = _split_at_line_ends(words + late_words, source)
             if lines and any(_base_name(word) in (*_SHELLS, "ssh") for word in lines[-1]):
                 lines[-1] += _script_on_input(node)
             yield from lines
@@ -233,12 +234,12 @@ def _with_plain_here_documents(line: str) -> str:
     return re.sub(opening, lambda match: f"{match[1]} {match[2].replace(';', ' && ')}", line)
 
 
-def _split_at_line_ends(nodes: list[Node]) -> list[list[str]]:
+def _split_at_line_ends(nodes: list[Node], source: bytes) -> list[list[str]]:
     """The grammar wrongly joins a line that starts with a backslash to the line before it."""
     lines: list[list[str]] = []
-    for node in nodes:
-        starts_line = (node.text or b"").startswith(b"\n")
-        if starts_line or not lines:
+    for place, node in enumerate(nodes):
+        gap = source[nodes[place - 1].end_byte : node.start_byte + 1] if place else b"\n"
+        if starts_line := re.search(rb"(?<![\\\r])\r?\n", gap):
             lines.append([])
         lines[-1].append(_word(node).lstrip("\n") if starts_line else _word(node))
     return lines
@@ -262,7 +263,7 @@ def _word(node: Node) -> str:
     return re.sub(r"\\(\W)", r"\1", text)
 
 
-def _parse(line: str) -> Node:
+def _parse(data: bytes) -> Node:
     """The syntax tree of a line, or of as much of its start as can be parsed in time.
 
     On some bad syntax the parser's time and memory grow with the square of the length, and it
@@ -272,7 +273,6 @@ def _parse(line: str) -> Node:
     from tree_sitter import Language, Parser
 
     parser = Parser(Language(tree_sitter_bash.language()))
-    data = line.encode(errors="replace")
     length = 0
     while True:
         length += _PARSE_STEP_BYTES

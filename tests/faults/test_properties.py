@@ -5,18 +5,12 @@ import tempfile
 from pathlib import Path
 
 from helpers import write_note
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory import Memory
 from memory.support.jsonable import jsonable
 
-seeded = settings(
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
 TEXTS = [
     "# Retries\nA retry needs an idempotency key. See [[b]].",
     "# Ports\nFind the process on a port.\n\n## Linux\nUse `ss -ltnp`.",
@@ -55,7 +49,7 @@ def answers(memory):
     return jsonable([found, graph, memory.list(all=True), memory.lint(), memory.context()])
 
 
-@settings(seeded, max_examples=25)
+@settings(max_examples=25)
 @given(st.lists(st.tuples(changes, st.booleans()), min_size=4, max_size=14))
 def test_an_updated_index_answers_as_a_rebuilt_one(steps):
     with tempfile.TemporaryDirectory() as folder, Memory.init(folder) as memory:
@@ -69,7 +63,7 @@ def test_an_updated_index_answers_as_a_rebuilt_one(steps):
             assert answers(rebuilt) == updated
 
 
-@settings(seeded, max_examples=120)
+@settings(max_examples=120)
 @given(st.text() | st.text('"*^:()-+{} ANDORNEAR\0\ud800%_\\', max_size=12))
 def test_any_string_is_a_valid_query(memory, query):
     if not memory.list():

@@ -11,7 +11,7 @@ from memory.errors import Unreadable
 from memory.notes.frontmatter import Document
 from memory.notes.parse import parse_note
 
-seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=150)
 texts = st.text(st.characters(exclude_categories=["Cs"]), min_size=1, max_size=30) | st.text(
     "ab #:-[]{},'\"\\&*!|>%@`?\n", min_size=1, max_size=8
 )

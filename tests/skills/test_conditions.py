@@ -137,6 +137,11 @@ def test_very_long_input_is_answered(piece):
     assert [firing.note.id for firing in found] == ["yes"]
 
 
+@pytest.mark.parametrize("start", ["\\\n", "\\\n  ", "\\\r\n", "\\"])
+def test_a_line_that_starts_with_a_backslash_is_a_command_of_its_own(start):
+    assert {"ls -l", "rm -rf a"} <= set(commands(f"ls \\\n -l\n{start}rm -rf a"))
+
+
 @given(st.lists(st.sampled_from([*"\"'`$()<>&|;#\\\n =-", "<<", "a", "sh", "-c", "env", "git"])))
 def test_whatever_follows_a_command_cannot_hide_it(pieces):
     assert "git push" in list(commands("git push\n" + "".join(pieces)))
