@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from helpers import commit_all
+from helpers import commit_all, git
 from originals import snapshot
 
 from memory import Memory
@@ -100,3 +100,33 @@ def test_the_first_write_reduces_a_copy_to_its_keys_and_raises_the_format(tmp_pa
         record = Path("project/adr/0001-queues.md")
         record.write_text(record.read_text().replace("Accepted", "Proposed"))
         assert memory.show("ADR-0001").status == "proposed"
+
+
+def test_the_stores_of_format_2_open_whole(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).with_name("format-2"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("MEMORY_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir("shop")
+    commit_all()
+    git("remote", "add", "origin", "https://example.org/acme/shop.git")
+    with Memory() as memory:
+        assert memory.lint() == []
+        notes = {note.title: note for note in memory.list(all=True)}
+    assert {title: (note.store, note.status) for title, note in notes.items()} == {
+        "Rules: Times": ("team", "active"),
+        "Jobs run on PostgreSQL": ("team", "accepted"),
+        "Half cents round down": ("team", "proposed"),
+        "No Docker on this machine": ("personal", "active"),
+        "Use pnpm": ("acme", "active"),
+    }
+    times, jobs, cents = (
+        notes[title]
+        for title in ("Rules: Times", "Jobs run on PostgreSQL", "Half cents round down")
+    )
+    assert (times.body, times.owner) == ("Name the zone.", "billing")
+    assert times.forbids == {"code": ("utcnow(",)}
+    assert (jobs.owner, list(jobs.doubts)) == ("platform", ["disputed"])
+    assert "the ledger rounds halves down" in cents.said["quote"] and cents.arrives
+    assert cents.triggers == {"examples": ("our totals are a cent off",)}
+    assert notes["No Docker on this machine"].projects == ("example.org/acme/shop",)
+    with Memory(tmp_path / "home") as personal:
+        assert personal.settings["learn.with"] == "codex"
