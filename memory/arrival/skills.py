@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memory.arrival.gate import Gate, bar, parts_of
 from memory.arrival.offer import MAX_SKILLS
+from memory.embedding.models import Vectors
 from memory.errors import HalflifeError
 from memory.notes.ids import name_of
 from memory.notes.model import Note
 from memory.workspace import Workspace
-
-Vectors = NDArray[np.float32]
 
 _MAX_SCORE_GAP = 0.2
 """A skill that trails the best by this much is left out, since it merely shares the subject."""

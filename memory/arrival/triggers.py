@@ -1,5 +1,6 @@
 """Exact conditions: globs on a command, a path or an error's text. No model is involved."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -42,13 +43,16 @@ def fired(
     """
     shell_line = ShellLine(command or "")
     paths = [path for path in paths if len(path) <= _MAX_PATH_LENGTH]
-    error_text = fold(re.sub(COLOUR_CODE, "", both_ends(error or "", MAX_OUTPUT_LENGTH)))
+
+    @functools.cache
+    def error_text() -> str:
+        return fold(re.sub(COLOUR_CODE, "", both_ends(error or "", MAX_OUTPUT_LENGTH)))
 
     def conditions_met(note: Note) -> Iterator[Fired]:
         for glob in filter(shell_line.runs, note.triggers.get("commands", ())):
             yield Fired(note, "command", glob)
         for glob in note.triggers.get("errors", ()):
-            if error and contains(error_text, fold(glob)):
+            if error and contains(error_text(), fold(glob)):
                 yield Fired(note, "error", glob)
         for globs in filter(None, (note.triggers.get("paths"), note.applies_to)):
             longest_first = sorted(globs, key=lambda glob: -len(glob.replace("*", "")))

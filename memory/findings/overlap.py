@@ -9,8 +9,8 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 import numpy as np
-from numpy.typing import NDArray
 
+from memory.embedding.models import Vectors
 from memory.errors import Finding
 from memory.findings.wording import (
     COMPARED_TYPES,
@@ -39,7 +39,6 @@ _LONG_LESSON_MARGIN = 0.55
 _MAX_PLACES_CHECKED = 8
 """How many places of each text are looked at to decide whether two texts may be linked."""
 
-Vectors = NDArray[np.float32]
 
 # Similarity is the cosine, rescaled so that 0 is the model's cosine for two texts on one subject
 # and 1 is the same text. Shared words and units adjust it, because the cosine alone is not enough:

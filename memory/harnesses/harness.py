@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from memory.errors import HalflifeError
 from memory.harnesses.event import Event, Kind
 from memory.harnesses.logs import Detail, Header, Log, Project, Record
 from memory.harnesses.prompts import typed_text
@@ -250,12 +251,14 @@ class Harness:
 
     # Asking its model
 
-    can_be_asked = False
-    """Whether it has a `headless` call."""
-
     def headless(self, schema: Path) -> Headless:
-        """The call for an answer that follows the JSON Schema in a file."""
-        raise NotImplementedError
+        """The call for an answer that follows the JSON Schema in a file. Most have no safe one."""
+        advice = "Give a command line that reads the request and prints the answer."
+        raise HalflifeError("usage", f"{self.title} cannot be asked safely. {advice}")
+
+    @property
+    def can_be_asked(self) -> bool:
+        return type(self).headless is not Harness.headless
 
     def answer_in(self, output: str) -> str:
         """The answer, of all that such a call printed. A failure raises `ValueError`."""

@@ -16,6 +16,8 @@ from memory.settings import Settings
 from memory.support.text import one_line, plural
 
 _DOWNLOAD_RETRY_SECONDS = 600.0
+_MAX_KEPT_QUERIES = 32
+"""Enough for a long prompt and its sentences."""
 MAX_PASSIVE_BACKLOG = 8
 """The largest backlog that a hook embeds by itself."""
 _REBUILD = "Run `memory index --rebuild`."
@@ -51,7 +53,7 @@ class Indexer:
         self.warn = warn
         self.passive = passive
         self._embedder: Embedder | None = None
-        self._last_query: tuple[str, Vectors] | None = None
+        self._query_vectors: dict[str, Vectors] = {}
 
     def embedder(self, *, build: bool = True, for_index: bool = False) -> Embedder:
         """The store's model, or `HalflifeError("no_model")`. `build` allows a first download.
@@ -71,11 +73,13 @@ class Indexer:
         return self._embedder
 
     def query_vector(self, text: str) -> Vectors:
-        """The vector of a query. The last is kept, as a hook asks several times for one prompt."""
-        last = self._last_query
-        if last is None or last[0] != text:
-            last = self._last_query = (text, self.embedder().embed_query(text))
-        return last[1]
+        """The vector of a query. The latest are kept, as skills and notes ask for the same ones."""
+        kept = self._query_vectors
+        if text not in kept:
+            kept[text] = self.embedder().embed_query(text)
+            if len(kept) > _MAX_KEPT_QUERIES:
+                del kept[next(iter(kept))]
+        return kept[text]
 
     def _download_model(self, name: str, backend: str, *, again: bool) -> Embedder:
         """Download and load the model.

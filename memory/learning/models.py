@@ -27,9 +27,6 @@ def ask(model: str, request: str, folder: Path | None, warn: Callable[[str], Non
     harness = HARNESSES.get(model.strip())
     if harness is None:
         return _notes_in(model, _run(model, model, request, folder, variables))
-    if not harness.can_be_asked:
-        advice = "Give a command line that reads the request and prints the answer."
-        raise HalflifeError("usage", f"{harness.title} cannot be asked safely. {advice}")
     # In an empty folder, the harness finds no project's instructions, hooks or servers.
     with tempfile.TemporaryDirectory() as empty:
         schema = Path(empty, "schema.json")

@@ -67,7 +67,6 @@ class ClaudeCode(Harness):
     hides_automatic_compaction_notice = True
     unspilled_tools = f"Skill|Agent|Task|TaskOutput|SendMessage|Workflow|mcp__{OUR_SERVER}__.+"
     can_spill = True
-    can_be_asked = True
     project_variable = "CLAUDE_PROJECT_DIR"
     conversation_variable = "CLAUDE_CODE_SESSION_ID"
 

@@ -53,7 +53,6 @@ class Codex(Harness):
     next_step = "Start Codex here, trust the project, and approve the new hooks with /hooks."
 
     events = Harness.events | {"PostCompact": "compaction"}
-    can_be_asked = True
     conversation_variable = "CODEX_THREAD_ID"
 
     def read_result(self, call: Event, text: str, response: Json, *, failed: bool) -> Event:
